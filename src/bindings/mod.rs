@@ -1,0 +1,246 @@
+//! Rust declarations for a library's headers: shipped and proven, or generated.
+
+#[cfg(feature = "bindgen")]
+mod checks;
+#[cfg(feature = "bindgen")]
+mod generate;
+mod prove;
+mod shipped;
+
+use crate::error::{Result, bail};
+use crate::host::{cargo, fs};
+use crate::installed::{Installed, Obtained};
+use crate::recipe::Cc;
+use crate::text::strings;
+use prove::Prover;
+use shipped::Set;
+use std::path::{Path, PathBuf};
+
+/// Writes a library's Rust bindings into `OUT_DIR`.
+///
+/// By default they come from a set that the crate [ships](Self::shipped), so users need no
+/// libclang. A set is used only if it agrees with the header in use: every size, alignment, offset
+/// and constant, and the form of every call, is asserted in C, which is compiled for the target and
+/// never run. With [`generate`](Self::generate), bindgen makes them instead.
+///
+/// Macros that are integer constants get their C type, and `static inline` functions are wrapped.
+///
+/// ```no_run
+/// # let lib = sysforge::Library::new("foo", "1.0").link()?;
+/// sysforge::Bindings::new(&lib)
+///     .header("foo.h")
+///     .allow("foo_.*|FOO_.*")
+///     .generate(cfg!(feature = "bindgen"))
+///     .write("bindings.rs")?;
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "bindings do nothing until they are written"]
+#[cfg_attr(not(feature = "bindgen"), allow(dead_code))]
+pub struct Bindings {
+    library: Installed,
+    headers: Vec<String>,
+    shipped: PathBuf,
+    generate: bool,
+    compatible: bool,
+    grows_at_front: Vec<String>,
+    allowed: Vec<String>,
+    allowed_files: Vec<String>,
+    blocked: Vec<String>,
+    blocked_files: Vec<String>,
+    opaque: Vec<String>,
+    libc_types: Vec<String>,
+    default_enum_style: EnumStyle,
+    enum_styles: Vec<(String, EnumStyle)>,
+    constant_types: Vec<(String, String)>,
+    wrap_inline: bool,
+    clang_args: Vec<String>,
+}
+
+/// How a C enum appears in Rust. None is a Rust `enum`, which C code could give an invalid value.
+///
+/// ```no_run
+/// # use sysforge::{Bindings, EnumStyle};
+/// # let lib = sysforge::Library::new("foo", "1.0").link()?;
+/// let bindings = Bindings::new(&lib).default_enum_style(EnumStyle::Module).enum_style(".*_flags", EnumStyle::Flags);
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EnumStyle {
+    /// Constants under their C names, and an integer alias. The default.
+    Constants,
+    /// A module of constants: `color::RED`, of type `color::Type`.
+    Module,
+    /// A newtype with associated constants.
+    Newtype,
+    /// A newtype with associated constants and bit operators.
+    Flags,
+}
+
+/// Patterns are regular expressions that must fit a whole name or path.
+impl Bindings {
+    /// Bindings for `library`, with the sets in the crate's `bindings` folder.
+    pub fn new(library: &Installed) -> Self {
+        Self {
+            library: library.clone(),
+            headers: Vec::new(),
+            shipped: "bindings".into(),
+            generate: false,
+            compatible: false,
+            grows_at_front: Vec::new(),
+            allowed: Vec::new(),
+            allowed_files: Vec::new(),
+            blocked: Vec::new(),
+            blocked_files: Vec::new(),
+            opaque: Vec::new(),
+            libc_types: Vec::new(),
+            default_enum_style: EnumStyle::Constants,
+            enum_styles: Vec::new(),
+            constant_types: Vec::new(),
+            wrap_inline: true,
+            clang_args: Vec::new(),
+        }
+    }
+
+    /// A header, as it is written in `#include <...>`, or a path in the crate.
+    pub fn header(mut self, header: impl Into<String>) -> Self {
+        self.headers.push(header.into());
+        self
+    }
+
+    /// The folder of shipped sets. It has a subfolder for each series, such as `7.1`.
+    pub fn shipped(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.shipped = dir.into();
+        self
+    }
+
+    /// Generates the bindings from the header in use, which needs the `bindgen` feature and
+    /// libclang. If `SYSFORGE_SHIP_BINDINGS` names a folder, the set is also written there.
+    pub fn generate(mut self, yes: bool) -> Self {
+        self.generate = yes;
+        self
+    }
+
+    /// For a library that keeps its ABI: a shipped set also fits a header that lacks some of its
+    /// items or whose structs have another length, as long as all that both have agrees.
+    pub fn stable_abi(mut self) -> Self {
+        self.compatible = true;
+        self
+    }
+
+    /// With [`stable_abi`](Self::stable_abi): this struct gains fields at its start, so offsets
+    /// count from its end.
+    pub fn grows_at_front(mut self, name: impl Into<String>) -> Self {
+        self.grows_at_front.push(name.into());
+        self
+    }
+
+    /// Includes the items with such names, and what they use. With nothing allowed, all is included.
+    pub fn allow(mut self, pattern: impl Into<String>) -> Self {
+        self.allowed.push(pattern.into());
+        self
+    }
+
+    /// Includes the items of the headers with such paths.
+    pub fn allow_file(mut self, pattern: impl Into<String>) -> Self {
+        self.allowed_files.push(pattern.into());
+        self
+    }
+
+    /// Leaves out the items with such names.
+    pub fn block(mut self, pattern: impl Into<String>) -> Self {
+        self.blocked.push(pattern.into());
+        self
+    }
+
+    /// Leaves out the items of the headers with such paths, which another set declares.
+    pub fn block_file(mut self, pattern: impl Into<String>) -> Self {
+        self.blocked_files.push(pattern.into());
+        self
+    }
+
+    /// Hides the fields of the types with such names.
+    pub fn opaque(mut self, pattern: impl Into<String>) -> Self {
+        self.opaque.push(pattern.into());
+        self
+    }
+
+    /// Takes these types from the `libc` crate, which the crate must depend on. Their layouts
+    /// differ between targets, so a shipped set must not spell them out.
+    pub fn libc_types(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.libc_types.extend(strings(names));
+        self
+    }
+
+    /// The style of the enums that no [`enum_style`](Self::enum_style) names.
+    pub fn default_enum_style(mut self, style: EnumStyle) -> Self {
+        self.default_enum_style = style;
+        self
+    }
+
+    /// The style of the enums with such names.
+    pub fn enum_style(mut self, pattern: impl Into<String>, style: EnumStyle) -> Self {
+        self.enum_styles.push((pattern.into(), style));
+        self
+    }
+
+    /// Gives the macros with such names this C type, where C would convert them at each use.
+    pub fn constant_type(mut self, pattern: impl Into<String>, c_type: impl Into<String>) -> Self {
+        self.constant_types.push((pattern.into(), c_type.into()));
+        self
+    }
+
+    /// Whether `static inline` functions are wrapped, which is the default, or left out.
+    pub fn wrap_inline(mut self, yes: bool) -> Self {
+        self.wrap_inline = yes;
+        self
+    }
+
+    /// An argument for libclang. `-D`, `-U`, `-I` and `-std=` also reach the C compiler.
+    pub fn clang_arg(mut self, argument: impl Into<String>) -> Self {
+        self.clang_args.push(argument.into());
+        self
+    }
+
+    /// Writes the bindings as `file` in `OUT_DIR`, and links any wrappers.
+    pub fn write(&self, file: impl AsRef<Path>) -> Result<()> {
+        cargo::finish(self.write_set(file.as_ref()))
+    }
+
+    fn write_set(&self, file: &Path) -> Result<()> {
+        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+        if fs::below(file).is_none() || !crate::text::is_name(&stem) || self.headers.is_empty() {
+            bail!(Config, "bindings need a `header`, and a plain file name to write under OUT_DIR, not {file:?}");
+        }
+        let output = cargo::out_dir()?.join(file);
+        if self.library.obtained == Obtained::None {
+            return fs::write(&output, shipped::for_pin(self, &stem)?.rust);
+        }
+        let prover = Prover::new(self, &stem)?;
+        let set = if self.generate { self.generated(&prover, &stem)? } else { shipped::proven(self, &prover, &stem)? };
+        fs::write(&output, &set.rust)?;
+        let Some(wrappers) = prover.wrappers(&set)? else { return Ok(()) };
+        let shim =
+            prover.flags().into_iter().fold(Cc::new().files([wrappers.display().to_string()]).flag("-w"), Cc::flag);
+        self.library.link_shim(&format!("{}-{stem}-inline", self.library.name), shim)
+    }
+
+    #[cfg(feature = "bindgen")]
+    fn generated(&self, prover: &Prover<'_>, stem: &str) -> Result<Set> {
+        let set = generate::generate(self, prover)?;
+        shipped::export(self, &set, stem)?;
+        Ok(set)
+    }
+
+    #[cfg(not(feature = "bindgen"))]
+    fn generated(&self, _prover: &Prover<'_>, _stem: &str) -> Result<Set> {
+        bail!(Unsupported, "generating bindings needs sysforge's `bindgen` feature")
+    }
+
+    fn compiler_args(&self) -> impl Iterator<Item = &String> {
+        self.clang_args
+            .iter()
+            .filter(|argument| ["-D", "-U", "-I", "-std="].iter().any(|start| argument.starts_with(start)))
+    }
+}

@@ -1,0 +1,173 @@
+//! Compiling lines of C against the header in use, to learn which of them hold.
+
+use super::{Bindings, Set};
+use crate::error::{Result, bail};
+use crate::host::command::Command;
+use crate::host::toolchain::{Compiler, Language};
+use crate::host::{cargo, compile, fs};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// What the lines of a set's checks mean. `M` is the set's own idea of the type `T`, in C.
+const PRELUDE: &str = r#"
+#define SF_SAME(a, b) _Static_assert((a) == (b), "");
+#define SF_SIZE(T, f) sizeof(((T *)0)->f)
+#define SF_AT(T, f) __builtin_offsetof(T, f)
+#define SF_CONSTANT(name, T, value) SF_SAME((T)(name), (T)(value))
+#define SF_ALIAS(name, M) SF_SAME(sizeof(name), sizeof(M))
+#define SF_FLEXIBLE(T, f, M, m) SF_SAME(SF_AT(T, f), SF_AT(M, m))
+#define SF_CALL(name, arguments) SF_SAME(sizeof((name) arguments, 0), sizeof(int))
+#define SF_RETURNS(name, arguments, M) SF_SAME(sizeof((name) arguments), sizeof(M))
+#define SF_FIELD(T, f, M, m) SF_SAME(SF_AT(T, f), SF_AT(M, m)) SF_SAME(SF_SIZE(T, f), SF_SIZE(M, m))
+#define SF_FROM_END(T, f, M, m) SF_SAME(sizeof(T) - SF_AT(T, f), sizeof(M) - SF_AT(M, m))
+#ifdef SF_STABLE_ABI
+#define SF_LAYOUT(T, M)
+#define SF_INNER SF_FLEXIBLE
+#define SF_RESERVED(T, f, M, m)
+#define SF_COUNT(name, T, value)
+#else
+#define SF_LAYOUT(T, M) SF_SAME(sizeof(T), sizeof(M)) SF_SAME(_Alignof(T), _Alignof(M))
+#define SF_INNER SF_FIELD
+#define SF_RESERVED SF_FIELD
+#define SF_COUNT SF_CONSTANT
+#endif
+#pragma GCC diagnostic error "-Wint-conversion"
+"#;
+
+pub(super) struct Prover<'a> {
+    bindings: &'a Bindings,
+    compiler: Compiler,
+    pub(super) dir: PathBuf,
+}
+
+impl<'a> Prover<'a> {
+    pub(super) fn new(bindings: &'a Bindings, stem: &str) -> Result<Self> {
+        let dir = cargo::own_dir("bindings")?.join(stem);
+        fs::empty_dir(&dir)?;
+        let prover = Self { bindings, compiler: Compiler::find(Language::C)?, dir };
+        let includes: String = bindings.headers.iter().map(|header| format!("#include <{header}>\n")).collect();
+        fs::write(&prover.header(), includes)?;
+        Ok(prover)
+    }
+
+    /// A header that includes all the others.
+    pub(super) fn header(&self) -> PathBuf {
+        self.dir.join("headers.h")
+    }
+
+    /// The library's flags, and the recipe's. The crate's folder is searched last, for its own headers.
+    pub(super) fn flags(&self) -> Vec<String> {
+        let own = ["-idirafter".to_owned(), cargo::in_crate(Path::new("")).display().to_string()];
+        self.bindings
+            .library
+            .compile_flags()
+            .into_iter()
+            .chain(self.bindings.compiler_args().cloned())
+            .chain(own)
+            .collect()
+    }
+
+    pub(super) fn compiler(&self) -> Result<Command> {
+        // A packager's -Werror must not fail a line for a warning.
+        let flags = self.compiler.flags.iter().filter(|flag| !flag.starts_with("-W") || flag.starts_with("-Wp,"));
+        Ok(Command::tool(&self.compiler.program)?.args(self.flags()).args(flags).dir(&cargo::in_crate(Path::new(""))))
+    }
+
+    /// Compiles `lines` after the headers, and returns the errors by line index.
+    pub(super) fn failures(&self, prelude: &str, lines: &str) -> Result<BTreeMap<usize, String>> {
+        const NAME: &str = "sysforge-line";
+        let (source, depfile) = (self.dir.join("check.c"), self.dir.join("check.d"));
+        fs::write(&source, format!("#include \"headers.h\"\n{prelude}\n#line 1 \"{NAME}\"\n{lines}\n"))?;
+        let terse: &[&str] = if self.compiler.is_clang {
+            &["-ferror-limit=0", "-fno-caret-diagnostics", "-fno-spell-checking"]
+        } else {
+            &["-fmax-errors=0", "-fno-diagnostics-show-caret", "-ftrack-macro-expansion=0"]
+        };
+        let command =
+            || self.compiler().map(|command| command.args(terse).args(["-fdiagnostics-color=never", "-fsyntax-only"]));
+        let output = command()?.args(["-MD", "-MF"]).arg(&depfile).arg(&source).output()?;
+        compile::read_depfile(&fs::read_text(&depfile).unwrap_or_default())
+            .iter()
+            .for_each(|header| cargo::watch_path(header));
+
+        let (mut failures, mut is_about_lines) = (BTreeMap::new(), true);
+        for line in String::from_utf8_lossy(&output.stderr).lines() {
+            let Some((place, message)) = line.split_once("error: ") else { continue };
+            match place.strip_prefix(NAME).and_then(|rest| rest.split(':').nth(1)?.parse::<usize>().ok()) {
+                Some(number) => drop(failures.entry(number.saturating_sub(1)).or_insert(message.to_owned())),
+                None => is_about_lines = false,
+            }
+        }
+        if !is_about_lines || (failures.is_empty() && !output.status.success()) {
+            let name = &self.bindings.library.name;
+            command()?
+                .args(["-x", "c"])
+                .arg(self.header())
+                .read()
+                .map_err(|error| error.context(format!("the headers of {name} do not compile: ")))?;
+            if failures.is_empty() {
+                bail!(
+                    Bindings,
+                    "the checks in {} do not compile; generate the shipped bindings again",
+                    source.display()
+                );
+            }
+        }
+        Ok(failures)
+    }
+
+    /// Where the set and the header disagree. With `compatible`, what the header lacks does not count.
+    pub(super) fn disagreements(&self, set: &Set, compatible: bool) -> Result<Vec<String>> {
+        let prelude = format!("{}{PRELUDE}", if compatible { "#define SF_STABLE_ABI" } else { "" });
+        let lines: Vec<&str> = set.checks.lines().collect();
+        let mut problems = Vec::new();
+        for (index, message) in self.failures(&prelude, &set.checks)? {
+            let is_absent =
+                ["undeclared", "no member", "incomplete", "undefined type", "not an integer", "not an integral"]
+                    .iter()
+                    .any(|sign| message.contains(sign));
+            if !(compatible && is_absent) {
+                problems.push(format!(
+                    "{} {}",
+                    subject(lines.get(index).unwrap_or(&"")),
+                    if is_absent { "is missing" } else { "differs" }
+                ));
+            }
+        }
+        Ok(problems)
+    }
+
+    /// Writes the wrappers of the inline functions that this header has, if there are any.
+    pub(super) fn wrappers(&self, set: &Set) -> Result<Option<PathBuf>> {
+        if set.wrappers.is_empty() {
+            return Ok(None);
+        }
+        let strict = "#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n\
+                      #pragma GCC diagnostic error \"-Wincompatible-pointer-types\"";
+        let absent = if self.bindings.compatible { self.failures(strict, &set.wrappers)? } else { BTreeMap::new() };
+        let kept = set
+            .wrappers
+            .lines()
+            .enumerate()
+            .filter(|(index, _)| !absent.contains_key(index))
+            .map(|(_, line)| format!("{line}\n"));
+        let source = self.dir.join("inline.c");
+        fs::write(&source, format!("#include \"headers.h\"\n{}", kept.collect::<String>()))?;
+        Ok(Some(source))
+    }
+}
+
+/// What a line of checks is about, in words.
+fn subject(line: &str) -> String {
+    let (check, rest) = line.split_once('(').unwrap_or(("", line));
+    let mut arguments = rest.split(',').map(str::trim);
+    let (first, second) = (arguments.next().unwrap_or(""), arguments.next().unwrap_or(""));
+    match check {
+        "SF_FIELD" | "SF_INNER" | "SF_RESERVED" | "SF_FLEXIBLE" | "SF_FROM_END" => {
+            format!("the field `{second}` of `{first}`")
+        }
+        "SF_LAYOUT" | "SF_ALIAS" => format!("the size of `{first}`"),
+        "SF_CALL" | "SF_RETURNS" => format!("the function `{first}`"),
+        _ => format!("`{first}`"),
+    }
+}

@@ -1,0 +1,93 @@
+//! The sets of bindings that a crate ships: `SERIES/STEM.rs`, `STEM.checks.c` and `STEM.inline.c`.
+
+use super::{Bindings, Prover};
+use crate::error::{Error, Result, error};
+use crate::host::{cargo, fs};
+use crate::version;
+use std::path::{Path, PathBuf};
+
+/// Bindings with their proof. The C parts have one item on each line and include nothing.
+#[derive(Debug, Default)]
+pub(super) struct Set {
+    pub(super) rust: String,
+    pub(super) checks: String,
+    pub(super) wrappers: String,
+}
+
+const PARTS: [&str; 3] = ["rs", "checks.c", "inline.c"];
+
+fn read(dir: &Path, stem: &str) -> Result<Set> {
+    let [rust, checks, wrappers] = PARTS.map(|part| dir.join(format!("{stem}.{part}")));
+    let wrappers = if wrappers.exists() { fs::read_text(&wrappers)? } else { String::new() };
+    Ok(Set { rust: fs::read_text(&rust)?, checks: fs::read_text(&checks)?, wrappers })
+}
+
+/// The sets' folders: that of `version` first, then the newest.
+fn candidates(bindings: &Bindings, stem: &str, version: &str) -> Vec<PathBuf> {
+    let root = cargo::in_crate(&bindings.shipped);
+    cargo::watch_path(&root);
+    let mut dirs = fs::children(&root);
+    dirs.retain(|dir| dir.join(format!("{stem}.rs")).is_file());
+    dirs.sort_by(|a, b| version::compare(&fs::file_name(b), &fs::file_name(a)));
+    dirs.sort_by_key(|dir| !version::in_series(version, &fs::file_name(dir)));
+    dirs
+}
+
+fn none_shipped(bindings: &Bindings, stem: &str) -> Error {
+    error!(
+        Bindings,
+        "the crate ships no {}/*/{stem}.rs for {}.\nTurn on its `bindgen` feature, which needs libclang. \
+         With SYSFORGE_SHIP_BINDINGS set to that folder's absolute path, the build also writes the set to ship.",
+        bindings.shipped.display(),
+        bindings.library.name
+    )
+}
+
+/// The set for the pinned version, unproven, as there is no header.
+pub(super) fn for_pin(bindings: &Bindings, stem: &str) -> Result<Set> {
+    read(candidates(bindings, stem, &bindings.library.pin).first().ok_or_else(|| none_shipped(bindings, stem))?, stem)
+}
+
+/// The first set that agrees with the header in use.
+pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Result<Set> {
+    let library = &bindings.library;
+    let mut reasons = String::new();
+    for dir in candidates(bindings, stem, library.version().unwrap_or(&library.pin)) {
+        let set = read(&dir, stem)?;
+        let problems = prover.disagreements(&set, bindings.compatible)?;
+        let Some(first) = problems.first() else { return Ok(set) };
+        let more = if problems.len() > 1 { format!(", and {} more", problems.len() - 1) } else { String::new() };
+        reasons += &format!("  - set {}: {first}{more}\n", fs::file_name(&dir));
+    }
+    if reasons.is_empty() {
+        return Err(none_shipped(bindings, stem));
+    }
+    Err(error!(
+        Bindings,
+        "no shipped bindings fit the headers of {} {} ({}):\n{reasons}\
+         Turn on the crate's `bindgen` feature, which generates them with libclang.",
+        library.name,
+        library.version().unwrap_or("of unknown version"),
+        library
+            .find(Path::new(&bindings.headers[0]))
+            .map_or(bindings.headers[0].clone(), |path| path.display().to_string())
+    ))
+}
+
+/// Writes a generated set where `SYSFORGE_SHIP_BINDINGS` says, under its version's first two numbers.
+#[cfg(feature = "bindgen")]
+pub(super) fn export(bindings: &Bindings, set: &Set, stem: &str) -> Result<()> {
+    use crate::host::env;
+    let Some(root) = env::get("SYSFORGE_SHIP_BINDINGS")? else { return Ok(()) };
+    let version = bindings.library.version().unwrap_or(&bindings.library.pin);
+    let series: Vec<&str> = version::find(version).unwrap_or("0").split('.').take(2).collect();
+    let dir = env::typed_path(root.as_str()).join(series.join("."));
+    for (part, text) in PARTS.iter().zip([&set.rust, &set.checks, &set.wrappers]) {
+        let path = dir.join(format!("{stem}.{part}"));
+        // The folder may be watched, so a file that is right keeps its time.
+        if fs::read_text(&path).unwrap_or_default() != *text {
+            if text.is_empty() { fs::remove(&path) } else { fs::write(&path, text) }?;
+        }
+    }
+    Ok(())
+}

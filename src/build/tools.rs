@@ -1,0 +1,148 @@
+//! The compilers and flags of one build: the target's, with the toolchain options applied.
+
+use crate::error::{Result, bail};
+use crate::fields::Fields;
+use crate::host::command::which;
+use crate::host::env::{self, Variable};
+use crate::host::toolchain::{self, Compiler, Language};
+use crate::host::{cargo, fs, hash};
+use crate::recipe::{Library, Need, Toolchain};
+use std::path::Path;
+
+const OPT_LEVELS: &[&str] = &["0", "1", "2", "3", "s", "z", "g", "fast"];
+const SANITIZERS: &[&str] = &["address", "undefined", "thread", "leak"];
+
+/// The recipe's options, overridden by `SYSFORGE_NAME_OPTION` or else `SYSFORGE_OPTION`.
+pub(crate) fn options(recipe: &Library) -> Result<Toolchain> {
+    let names =
+        |option: &str| [format!("SYSFORGE_{}_{option}", env::shout(&recipe.name)), format!("SYSFORGE_{option}")];
+    let read = |option: &str| env::first(&names(option));
+    let switch = |option: &str| read(option)?.map(|value| value.to_bool()).transpose();
+    let is_off = |value: &Variable| matches!(value.to_bool(), Ok(false)) || value.as_str() == "none";
+    let mut options = recipe.toolchain.clone();
+    if let Some(value) =
+        read("OPT_LEVEL")?.or(options.opt_level.as_ref().map(|level| Variable::new("Toolchain::opt_level", level)))
+    {
+        options.opt_level = Some(value.one_of(value.as_str().trim_start_matches(['-', 'O']), OPT_LEVELS)?.to_owned());
+    }
+    let sanitize = read("SANITIZE")?.unwrap_or(Variable::new("Toolchain::sanitize", &options.sanitizers.join(",")));
+    let wanted = if is_off(&sanitize) { Vec::new() } else { sanitize.to_list() };
+    options.sanitizers = wanted
+        .iter()
+        .map(|name| sanitize.one_of(name, SANITIZERS).map(str::to_owned))
+        .collect::<Result<Vec<String>>>()?;
+    options.debug = switch("DEBUG")?.or(options.debug);
+    options.lto = switch("LTO")?.unwrap_or(options.lto);
+    options.strip = switch("STRIP")?.unwrap_or(options.strip);
+    options.hidden_visibility = switch("HIDDEN_VISIBILITY")?.unwrap_or(options.hidden_visibility);
+    options.static_runtime = switch("STATIC_RUNTIME")?.unwrap_or(options.static_runtime);
+    let [own, general] = names("LAUNCHER");
+    if let Some(value) = env::setting(&own)?.or(env::setting(&general)?) {
+        options.launcher = (!is_off(&value)).then(|| value.as_str().to_owned());
+    }
+    // SYSFORGE_JOBS caps the whole process instead.
+    if let Some(value) = env::setting(&names("JOBS")[0])? {
+        options.jobs = Some((value.to_count()? as usize).clamp(1, options.jobs.unwrap_or(usize::MAX)));
+    }
+    Ok(options)
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Tools {
+    pub(super) c: Compiler,
+    pub(super) cxx: Compiler,
+    pub(super) ar: String,
+    pub(super) ranlib: String,
+    pub(super) strip: Option<String>,
+    pub(super) ldflags: Vec<String>,
+    pub(super) jobs: Option<usize>,
+    uses_cxx: bool,
+}
+
+impl Tools {
+    pub(super) fn find(options: &Toolchain, uses_cxx: bool) -> Result<Self> {
+        let (c, cxx) = (compiler(Language::C, options)?, compiler(Language::Cxx, options)?);
+        let mut ldflags = toolchain::user_words("LDFLAGS")?;
+        ldflags.extend(
+            c.flags.iter().filter(|flag| flag.starts_with("-fsanitize=") || flag.starts_with("-flto")).cloned(),
+        );
+        if options.static_runtime {
+            ldflags.extend(
+                ["-static-libgcc"].into_iter().chain(uses_cxx.then_some("-static-libstdc++")).map(str::to_owned),
+            );
+        }
+        if options.lto && c.is_clang {
+            cargo::warn("building without LTO: clang's LTO objects hold no code that rustc can link; use CC=gcc");
+        }
+        let [ar, ranlib] = toolchain::archivers()?;
+        let strip =
+            options.strip.then(|| format!("{}strip", ar.strip_suffix("ar").unwrap_or("").trim_end_matches("gcc-")));
+        Ok(Self { c, cxx, ar, ranlib, strip, ldflags, jobs: options.jobs, uses_cxx })
+    }
+
+    fn in_use(&self) -> impl Iterator<Item = &Compiler> {
+        [&self.c].into_iter().chain(self.uses_cxx.then_some(&self.cxx))
+    }
+
+    /// The launcher and the compiler.
+    pub(super) fn words(compiler: &Compiler) -> Vec<String> {
+        compiler.launcher.iter().chain([&compiler.program]).cloned().collect()
+    }
+
+    pub(super) fn are_installed(&self) -> bool {
+        self.in_use().all(|compiler| which(&compiler.program).is_some())
+    }
+
+    pub(super) fn needs(&self) -> Vec<Need> {
+        let compilers =
+            self.in_use().map(|compiler| Need { package: Some(compiler.package()), ..Need::tool(&compiler.program) });
+        let binutils =
+            [&self.ar].into_iter().chain(&self.strip).map(|tool| Need::tool(tool).package("binutils", "binutils"));
+        compilers.chain(binutils).chain(self.c.launcher.iter().map(Need::tool)).collect()
+    }
+
+    /// The launcher and the folders that tools are in do not count; what the compilers are does.
+    pub(super) fn describe(&self, inputs: &mut Fields) -> Result<()> {
+        inputs.add_all("cflag", &self.c.flags);
+        inputs.add_all("cxxflag", &self.cxx.flags);
+        inputs.add_all("ldflag", &self.ldflags);
+        inputs.add_all("strip", self.strip.as_ref().map(|_| "yes"));
+        // Wrappers such as mpicc answer for the compiler behind them, but add flags of their own.
+        let name = |program: &str| fs::file_name(Path::new(program));
+        inputs.add("tools", format!("{} {} {}", name(&self.c.program), name(&self.cxx.program), name(&self.ar)));
+        for compiler in self.in_use() {
+            let identity = compiler.identity()?;
+            let value =
+                |name: &str| identity.macros.iter().find_map(|line| line.strip_prefix(&format!("#define {name} ")));
+            inputs.add("compiler", &identity.version);
+            inputs.add("compiler macros", hash::of_bytes(identity.macros.join("\n")));
+            inputs.add_all(
+                "c library",
+                value("__GLIBC__").zip(value("__GLIBC_MINOR__")).map(|(major, minor)| format!("glibc {major}.{minor}")),
+            );
+        }
+        Ok(())
+    }
+}
+
+fn compiler(language: Language, options: &Toolchain) -> Result<Compiler> {
+    let mut compiler = if options.prefer_gcc { Compiler::find_gcc(language) } else { Compiler::find(language) }?;
+    if let Some(launcher) = &options.launcher {
+        if launcher.contains(char::is_whitespace) {
+            bail!(Config, "the launcher `{launcher}` must be one program, without arguments or spaces");
+        }
+        compiler.launcher = Some(launcher.clone());
+    }
+    // The defaults go before the user's CFLAGS, and explicit options after them.
+    compiler.flags.splice(0..0, ["-O2", "-g0"].map(str::to_owned));
+    let flags = &mut compiler.flags;
+    flags.extend(options.opt_level.iter().map(|level| format!("-O{level}")));
+    flags.extend(options.debug.map(|debug| if debug { "-g" } else { "-g0" }.to_owned()));
+    if !options.sanitizers.is_empty() {
+        flags.extend([format!("-fsanitize={}", options.sanitizers.join(",")), "-fno-omit-frame-pointer".to_owned()]);
+    }
+    flags.extend((options.lto && !compiler.is_clang).then(|| "-flto".to_owned()));
+    flags.extend(options.hidden_visibility.then(|| "-fvisibility=hidden".to_owned()));
+    compiler.keep_machine_code();
+    Ok(compiler)
+}

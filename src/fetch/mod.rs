@@ -1,0 +1,70 @@
+//! Obtaining sources: origins, transports, unpacking and patching.
+
+#[cfg(feature = "archive")]
+mod apt;
+#[cfg(feature = "archive")]
+mod compression;
+pub(crate) mod git;
+#[cfg(feature = "download")]
+mod http;
+mod limits;
+mod origins;
+mod patch;
+#[cfg(feature = "download")]
+mod proxy;
+#[cfg(feature = "archive")]
+pub(crate) mod remote;
+mod tree;
+#[cfg(feature = "archive")]
+mod unpack;
+#[cfg(feature = "download")]
+mod wire;
+#[cfg(feature = "zstd")]
+mod zstd;
+
+pub(crate) use origins::Fetcher;
+pub(crate) use tree::SourceTree;
+
+/// Why one place did not yield a file.
+#[derive(Debug)]
+struct Failure {
+    reason: String,
+    kind: FailureKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum FailureKind {
+    /// The file is not there.
+    Absent,
+    /// Asking again may help.
+    Transient,
+    Permanent,
+}
+
+impl Failure {
+    fn new(kind: FailureKind, reason: impl ToString) -> Self {
+        Self { reason: reason.to_string(), kind }
+    }
+
+    fn permanent(reason: impl ToString) -> Self {
+        Self::new(FailureKind::Permanent, reason)
+    }
+}
+
+impl From<crate::Error> for Failure {
+    fn from(error: crate::Error) -> Self {
+        Self::permanent(error)
+    }
+}
+
+fn is_http(location: &str) -> bool {
+    let lower = location.to_ascii_lowercase();
+    lower.starts_with("http://") || lower.starts_with("https://")
+}
+
+fn feature_off(what: &str, feature: &str) -> crate::Error {
+    crate::error::error!(
+        Unsupported,
+        "{what} needs the `{feature}` feature of sysforge, or of the -sys crate that uses it"
+    )
+}

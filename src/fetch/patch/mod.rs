@@ -1,0 +1,206 @@
+//! Applying patches: exact context, offsets allowed, no guessing.
+
+mod hunks;
+mod split;
+
+use crate::error::{At, Result, bail, error};
+use crate::host::fs;
+use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchKind, PatchSet};
+use split::Section;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// Applies every file's changes in `patch` to the tree at `root`.
+pub(super) fn apply(patch: &[u8], strip: usize, root: &Path) -> Result<()> {
+    let patch = split::normalise(patch);
+    let tree = Tree { root: root.canonicalize().at("read", root)?, strip, now: SystemTime::now() };
+    let sections = split::sections(&patch)?;
+    let mut changes = Vec::new();
+    for section in &sections {
+        let options = if section.is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
+        for file in PatchSet::parse_bytes(section.text, options) {
+            changes.push((
+                section,
+                file.map_err(|cause| error!(Patch, "cannot read the diff at line {}: {cause}", section.line))?,
+            ));
+        }
+    }
+    let mut changed = false;
+    // Within one git diff, renames and copies refer to the tree as it was before any of it.
+    for commit in changes.chunk_by(|(a, _), (b, _)| a.commit == b.commit) {
+        let mut originals = Vec::new();
+        for (_, file) in commit {
+            originals.push(match file.operation() {
+                FileOperation::Rename { from, .. } | FileOperation::Copy { from, .. } => {
+                    Some(tree.read_existing(&tree.git_path(from)?)?)
+                }
+                _ => None,
+            });
+        }
+        // A file may make way for a folder of the same name, or the reverse.
+        let (deletions, others): (Vec<usize>, Vec<usize>) =
+            (0..commit.len()).partition(|&at| commit[at].0.is_git && commit[at].1.operation().is_delete());
+        for (_, file) in commit {
+            if let FileOperation::Rename { from, .. } = file.operation() {
+                tree.remove(&tree.git_path(from)?)?;
+            }
+        }
+        for at in deletions.into_iter().chain(others) {
+            changed |= tree.change(commit[at].0, &commit[at].1, originals[at].take())?;
+        }
+    }
+    if !changed {
+        bail!(
+            Patch,
+            "it changes nothing; it must be a unified diff (`diff -u` or `git diff`) with at least one change"
+        );
+    }
+    Ok(())
+}
+
+struct Tree {
+    root: PathBuf,
+    strip: usize,
+    /// One time for all patched files, so that make takes none for older than another.
+    now: SystemTime,
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct Content {
+    /// For a link, its target.
+    bytes: Vec<u8>,
+    is_link: bool,
+    is_executable: bool,
+}
+
+impl Tree {
+    fn path(&self, name: &[u8], strip: usize) -> Result<PathBuf> {
+        let shown = String::from_utf8_lossy(name);
+        let mut rest = name;
+        for _ in 0..strip {
+            let Some(slash) = rest.iter().position(|byte| *byte == b'/') else {
+                bail!(
+                    Patch,
+                    "{shown} has no folder to strip; use `Patch::strip(0)`, or make the patch with `git diff`"
+                );
+            };
+            rest = &rest[slash..];
+            rest = &rest[rest.iter().take_while(|byte| **byte == b'/').count()..];
+        }
+        let path = fs::below(&fs::path_from_bytes(rest))
+            .filter(|path| path.file_name().is_some())
+            .map(|path| self.root.join(path));
+        path.filter(|path| fs::lands_inside(&self.root, path))
+            .ok_or_else(|| error!(Patch, "{shown} is outside the source tree"))
+    }
+
+    /// The names after `rename from` and the like have no `a/`.
+    fn git_path(&self, name: &[u8]) -> Result<PathBuf> {
+        self.path(name, self.strip.saturating_sub(1))
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+    }
+
+    fn read(&self, path: &Path) -> Result<Option<Content>> {
+        if let Ok(target) = path.read_link() {
+            return Ok(Some(Content {
+                bytes: target.into_os_string().into_encoded_bytes(),
+                is_link: true,
+                is_executable: false,
+            }));
+        }
+        let content = || Ok(Content { bytes: fs::read(path)?, is_link: false, is_executable: fs::is_executable(path) });
+        path.is_file().then(content).transpose()
+    }
+
+    fn read_existing(&self, path: &Path) -> Result<Content> {
+        let missing = || {
+            error!(
+                Patch,
+                "there is no {} to change; check the version and the strip level ({})",
+                self.shown(path),
+                self.strip
+            )
+        };
+        self.read(path)?.ok_or_else(missing)
+    }
+
+    /// Removes a file, and the folders that this leaves empty.
+    fn remove(&self, path: &Path) -> Result<()> {
+        fs::remove(path)?;
+        let mut parents = path.ancestors().skip(1).take_while(|dir| *dir != self.root);
+        while parents.next().is_some_and(|dir| std::fs::remove_dir(dir).is_ok()) {}
+        Ok(())
+    }
+
+    /// Applies one file's change, and says whether anything changed.
+    fn change(&self, section: &Section<'_>, file: &FilePatch<'_, [u8]>, moved: Option<Content>) -> Result<bool> {
+        let hunks = file.patch().as_text().map_or(&[][..], |patch| patch.hunks());
+        let from_nothing = matches!(hunks, [hunk] if hunk.old_range().is_empty() && hunk.old_range().start() == 0);
+        let (path, creates) = match file.operation() {
+            FileOperation::Create(name) => (self.path(name, self.strip)?, true),
+            FileOperation::Delete(name) => (self.path(name, self.strip)?, false),
+            FileOperation::Rename { to, .. } | FileOperation::Copy { to, .. } => (self.git_path(to)?, true),
+            FileOperation::Modify { original, modified } => {
+                // `diff -u a/x.c.orig a/x.c` names a file that the tree does not have.
+                let new = self.path(modified, self.strip)?;
+                let old = self.path(original, self.strip).ok().filter(|old| old.is_file() && !new.exists());
+                let path = old.unwrap_or(new);
+                let creates = !section.is_git && from_nothing && (section.old_is_absent || !path.exists());
+                (path, creates)
+            }
+        };
+        let name = self.shown(&path);
+        if creates && (path.is_dir() || self.read(&path)?.is_some_and(|content| !content.bytes.is_empty())) {
+            bail!(Patch, "it creates {name}, which exists; is the patch already applied?");
+        }
+        let before = if creates { moved.unwrap_or_default() } else { self.read_existing(&path)? };
+        if before.is_link && !section.is_git {
+            bail!(Patch, "{name} is a link; patch the file that it leads to");
+        }
+        let mut after = before.clone();
+        after.bytes = match file.patch() {
+            PatchKind::Text(_) => {
+                hunks::apply(&before.bytes, hunks).map_err(|error| error.context(format!("{name}:")))?
+            }
+            PatchKind::Binary(diffy::binary::BinaryPatch::Marker) => {
+                bail!(Patch, "it lacks the content of {name}; make it with `git diff --binary`")
+            }
+            PatchKind::Binary(binary) => {
+                let patched = binary.apply(&before.bytes).map_err(|cause| error!(Patch, "{name}: {cause}"))?;
+                // A literal hunk would replace any content, so the way back must lead to what is there.
+                if binary.apply_reverse(&patched).is_ok_and(|original| original != before.bytes) {
+                    bail!(Patch, "{name} is not the binary file that the patch was made from");
+                }
+                patched
+            }
+        };
+        if file.operation().is_delete() || (section.new_is_absent && after.bytes.is_empty()) {
+            if !after.bytes.is_empty() {
+                bail!(Patch, "it deletes {name}, which holds more than the patch expects");
+            }
+            return self.remove(&path).map(|()| true);
+        }
+        match file.new_mode() {
+            Some(FileMode::Gitlink) => bail!(Patch, "it changes the submodule {name}; pin another commit instead"),
+            Some(mode) => {
+                (after.is_link, after.is_executable) = (*mode == FileMode::Symlink, *mode == FileMode::Executable)
+            }
+            None => {}
+        }
+        self.write(&path, &after)?;
+        Ok(creates || after != before)
+    }
+
+    fn write(&self, path: &Path, content: &Content) -> Result<()> {
+        if content.is_link {
+            return fs::symlink(&fs::path_from_bytes(&content.bytes), path);
+        }
+        fs::remove(path)?;
+        fs::write(path, &content.bytes)?;
+        fs::set_executable(path, content.is_executable)?;
+        fs::set_modified(path, self.now)
+    }
+}

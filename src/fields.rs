@@ -1,0 +1,64 @@
+//! `name: value` lines: the format of key inputs, manifests and recorded recipes.
+
+use std::fmt;
+
+/// An ordered list of named values. A name may repeat.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fields(Vec<(String, String)>);
+
+impl Fields {
+    /// Reads what `Display` wrote.
+    pub fn parse(text: &str) -> Self {
+        let pairs = text.split('\n').filter_map(|line| line.split_once(": "));
+        Self(pairs.map(|(name, value)| (name.to_owned(), unescape(value))).collect())
+    }
+
+    /// Appends a value.
+    pub fn add(&mut self, name: &str, value: impl fmt::Display) {
+        self.0.push((name.to_owned(), value.to_string()));
+    }
+
+    /// Appends each of `values` under one name.
+    pub fn add_all(&mut self, name: &str, values: impl IntoIterator<Item = impl fmt::Display>) {
+        values.into_iter().for_each(|value| self.add(name, value));
+    }
+
+    /// The first value of that name.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.iter().find(|(found, _)| *found == name).map(|(_, value)| value)
+    }
+
+    /// Every value of that name.
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.iter().filter(move |(found, _)| *found == name).map(|(_, value)| value)
+    }
+
+    /// Every name and value, in order.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+}
+
+impl fmt::Display for Fields {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.iter()
+            .try_for_each(|(name, value)| writeln!(f, "{name}: {}", value.replace('\\', "\\\\").replace('\n', "\\n")))
+    }
+}
+
+fn unescape(value: &str) -> String {
+    let pieces: Vec<String> = value.split("\\\\").map(|piece| piece.replace("\\n", "\n")).collect();
+    pieces.join("\\")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_value_survives_a_round_trip() {
+        let mut fields = Fields::default();
+        fields.add_all("v", ["", "a: b", "x\ny: z", "\\n", "\\\n\\\\", "\r"]);
+        assert_eq!(Fields::parse(&fields.to_string()), fields);
+    }
+}

@@ -1,0 +1,186 @@
+//! The only spawner of processes.
+
+use super::{env, fs, inherit};
+use crate::error::{At, Error, ErrorKind, Result, error};
+use crate::text::is_plain_word;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::process::{self, Child, Output, Stdio};
+use std::time::Duration;
+
+/// A command with a controlled environment, whose output never reaches Cargo.
+pub(crate) struct Command {
+    inner: process::Command,
+    failure: ErrorKind,
+}
+
+impl Command {
+    /// A compiler or build tool.
+    pub(crate) fn tool(program: impl AsRef<OsStr>) -> Result<Self> {
+        Ok(Self::new(program.as_ref(), inherit::for_builds()?, ErrorKind::Build))
+    }
+
+    /// git or apt.
+    pub(crate) fn fetcher(program: &str) -> Self {
+        Self::new(program.as_ref(), inherit::for_fetchers(), ErrorKind::Fetch)
+    }
+
+    #[allow(clippy::disallowed_methods)]
+    fn new(program: &OsStr, variables: Vec<(String, OsString)>, failure: ErrorKind) -> Self {
+        let mut inner = process::Command::new(program);
+        inner.env_clear().envs(variables).env("LC_ALL", "C").stdin(Stdio::null());
+        Self { inner, failure }
+    }
+
+    pub(crate) fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.inner.arg(argument);
+        self
+    }
+
+    pub(crate) fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.inner.args(arguments);
+        self
+    }
+
+    pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.inner.env(name, value);
+        self
+    }
+
+    pub(crate) fn dir(mut self, dir: &Path) -> Self {
+        // Makefiles use $(PWD), which only a shell would update.
+        self.inner.current_dir(dir).env("PWD", dir);
+        self
+    }
+
+    pub(crate) fn stdin(mut self, file: File) -> Self {
+        self.inner.stdin(file);
+        self
+    }
+
+    #[cfg(feature = "source")]
+    pub(crate) fn jobserver(mut self, client: &jobserver::Client) -> Self {
+        client.configure_make(&mut self.inner);
+        self
+    }
+
+    fn program(&self) -> String {
+        self.inner.get_program().to_string_lossy().into_owned()
+    }
+
+    fn spawn(&mut self) -> Result<Child> {
+        let mut tries = 0;
+        loop {
+            match self.inner.spawn() {
+                // Another thread's fork can hold a just-unpacked script open until it has exec'd.
+                Err(cause) if cause.kind() == io::ErrorKind::ExecutableFileBusy && tries < 100 => {
+                    tries += 1;
+                    std::thread::sleep(Duration::from_millis(20));
+                }
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                    return Err(error!(
+                        MissingTool,
+                        "cannot run `{}`: it, or its interpreter, is not installed",
+                        self.program()
+                    ));
+                }
+                result => return result.at("run", Path::new(self.inner.get_program())),
+            }
+        }
+    }
+
+    /// Runs to the end, whatever the exit status.
+    pub(crate) fn output(&mut self) -> Result<Output> {
+        self.inner.stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.spawn()?.wait_with_output().at("wait for", Path::new(self.inner.get_program()))
+    }
+
+    /// Starts the command, with its standard output to be read while it runs.
+    pub(crate) fn stream(mut self) -> Result<Child> {
+        self.inner.stdout(Stdio::piped()).stderr(Stdio::null());
+        self.spawn()
+    }
+
+    /// Runs, and returns standard output. Failure is an error that quotes the cause.
+    pub(crate) fn read(mut self) -> Result<String> {
+        let output = self.output()?;
+        if !output.status.success() {
+            return Err(self.failed(output.status, output.stderr.as_slice()));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// Runs, appending the command line and all output to the file `log`.
+    pub(crate) fn run_logged(mut self, log: &Path) -> Result<()> {
+        let mut file = File::options().create(true).append(true).open(log).at("open", log)?;
+        let words = [self.inner.get_program()].into_iter().chain(self.inner.get_args());
+        let line: Vec<String> = words.map(|word| quoted(&word.to_string_lossy())).collect();
+        writeln!(file, "$ {}", line.join(" ")).at("write", log)?;
+        let start = file.stream_position().at("read", log)?;
+        self.inner.stdout(file.try_clone().at("open", log)?).stderr(file);
+        let status = self.spawn()?.wait().at("wait for", Path::new(self.inner.get_program()))?;
+        if status.success() {
+            return Ok(());
+        }
+        let mut file = File::open(log).at("open", log)?;
+        file.seek(SeekFrom::Start(start)).at("read", log)?;
+        Err(self.failed(status, BufReader::new(file)))
+    }
+
+    fn failed(&self, status: process::ExitStatus, output: impl BufRead) -> Error {
+        Error::new(self.failure, format!("`{}` failed ({status}):\n{}", self.program(), excerpt(output)))
+    }
+}
+
+/// Shows a word so that its bounds are plain.
+pub(crate) fn quoted(word: &str) -> String {
+    if is_plain_word(word) && !word.is_empty() {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// The first real error in a tool's output with the lines around it, or else the end.
+fn excerpt(output: impl BufRead) -> String {
+    const SIGNS: &[&str] = &[
+        "error:",
+        "Error:",
+        "CMake Error",
+        "ERROR:",
+        "undefined reference",
+        "fatal:",
+        "*** ",
+        "No space left",
+        "command not found",
+    ];
+    const BEFORE: usize = 3;
+    const LINES: usize = 16;
+    let (mut kept, mut found) = (Vec::new(), false);
+    for line in output.split(b'\n').map_while(io::Result::ok) {
+        let line = String::from_utf8_lossy(&line);
+        if !found && SIGNS.iter().any(|sign| line.contains(sign)) && !line.contains("(ignored)") {
+            found = true;
+            kept.drain(..kept.len().saturating_sub(BEFORE));
+        }
+        if kept.len() == LINES {
+            if found {
+                break;
+            }
+            kept.remove(0);
+        }
+        let shown: String = line.chars().filter(|c| !c.is_control() || *c == '\t').take(240).collect();
+        kept.push(format!("  | {shown}"));
+    }
+    kept.join("\n")
+}
+
+/// Where `program` is, if it can be run.
+pub(crate) fn which(program: &str) -> Option<PathBuf> {
+    if program.contains('/') {
+        return Some(PathBuf::from(program)).filter(|path| fs::is_executable(path));
+    }
+    let path = env::unwatched("PATH")?;
+    std::env::split_paths(&path).map(|dir| dir.join(program)).find(|path| fs::is_executable(path))
+}

@@ -1,0 +1,99 @@
+//! Compiling a list of files into an archive.
+
+use super::command::Command;
+use super::toolchain::{Compiler, Language, archivers};
+use super::{fs, locked};
+use crate::error::Result;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+/// One list of sources and how to compile them.
+pub(crate) struct Compilation<'a> {
+    pub(crate) sources: Vec<PathBuf>,
+    pub(crate) compiler: &'a (dyn Fn(Language) -> Result<Compiler> + Sync),
+    pub(crate) flags: Vec<String>,
+    /// Where relative paths in flags start.
+    pub(crate) dir: &'a Path,
+    pub(crate) env: Vec<(String, String)>,
+    pub(crate) object_dir: &'a Path,
+    pub(crate) jobs: usize,
+}
+
+impl Compilation<'_> {
+    /// Compiles everything, and returns the objects in the order of the sources.
+    pub(crate) fn run(&self) -> Result<Vec<PathBuf>> {
+        fs::create_dir(self.object_dir)?;
+        let object =
+            |(index, source): (usize, &PathBuf)| self.object_dir.join(format!("{index}-{}.o", fs::file_name(source)));
+        let objects: Vec<PathBuf> = self.sources.iter().enumerate().map(object).collect();
+        let queue = Mutex::new(self.sources.iter().zip(&objects));
+        let failure = Mutex::new(None);
+        let next = || locked(&queue).next().filter(|_| locked(&failure).is_none());
+        std::thread::scope(|scope| {
+            for _ in 0..self.jobs.max(1) {
+                scope.spawn(|| {
+                    while let Some((source, object)) = next() {
+                        if let Err(error) = self.compile(source, object) {
+                            locked(&failure).get_or_insert(error);
+                        }
+                    }
+                });
+            }
+        });
+        locked(&failure).take().map_or(Ok(objects.clone()), Err)
+    }
+
+    fn compile(&self, source: &Path, object: &Path) -> Result<()> {
+        let language = Language::of(source);
+        let compiler = (self.compiler)(language)?;
+        let command = match &compiler.launcher {
+            Some(launcher) => Command::tool(launcher)?.arg(&compiler.program).args(&compiler.flags),
+            None => compiler.command()?,
+        };
+        // A list may mix the languages, and each compiler rejects the other's standard.
+        let applies = |flag: &&String| !flag.starts_with("-std=") || flag.contains("++") == (language == Language::Cxx);
+        let command = self.env.iter().fold(command, |command, (name, value)| command.env(name, value));
+        command
+            .args(self.flags.iter().filter(applies))
+            .arg("-c")
+            .arg(source)
+            .arg("-o")
+            .arg(object)
+            .dir(self.dir)
+            .read()?;
+        Ok(())
+    }
+}
+
+/// Makes a new archive of `objects`.
+pub(crate) fn archive(objects: &[PathBuf], library: &Path) -> Result<()> {
+    let [ar, _] = archivers()?;
+    fs::remove(library)?;
+    library.parent().map_or(Ok(()), fs::create_dir)?;
+    Command::tool(ar)?.arg("qcsD").arg(library).args(objects).read().map(drop)
+}
+
+/// The files that `patterns` name under `base`. A pattern that names none is an error.
+pub(crate) fn expand(base: &Path, patterns: &[String]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for pattern in patterns {
+        let found = fs::glob(base, Path::new(pattern));
+        if found.is_empty() {
+            crate::error::bail!(
+                Build,
+                "no file fits `{pattern}` in {}; correct the path in the recipe",
+                base.display()
+            );
+        }
+        files.extend(found);
+    }
+    Ok(files)
+}
+
+/// The inputs that a compiler listed for `-M`.
+pub(crate) fn read_depfile(text: &str) -> Vec<PathBuf> {
+    let joined = text.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
+    let inputs =
+        joined.lines().filter_map(|rule| rule.split_once(": ")).flat_map(|(_, inputs)| inputs.split_whitespace());
+    inputs.map(|input| input.replace('\0', " ").into()).collect()
+}

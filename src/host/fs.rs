@@ -1,0 +1,212 @@
+//! File operations whose errors name the path, and the ones that are specific to Unix.
+
+use crate::error::{At, Result};
+use crate::text::wildcard;
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
+
+#[cfg(unix)]
+mod platform {
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::PermissionsExt;
+    use std::{ffi::OsStr, fs, io, path::Path, path::PathBuf};
+
+    pub(super) use std::os::unix::fs::symlink;
+
+    pub(super) fn mode(metadata: &fs::Metadata) -> u32 {
+        metadata.permissions().mode()
+    }
+
+    pub(super) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+        fs::set_permissions(path, fs::Permissions::from_mode(mode))
+    }
+
+    pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+        OsStr::from_bytes(bytes).into()
+    }
+}
+
+#[cfg(not(unix))]
+mod platform {
+    use std::{fs, io, path::Path, path::PathBuf};
+
+    pub(super) fn symlink(_target: &Path, _link: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub(super) fn mode(_metadata: &fs::Metadata) -> u32 {
+        0o755
+    }
+
+    pub(super) fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+        String::from_utf8_lossy(bytes).into_owned().into()
+    }
+}
+
+pub(crate) use platform::path_from_bytes;
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).at("read", path)
+}
+
+/// Reads text in any ASCII-compatible encoding, without a byte order mark.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read(path)?).trim_start_matches('\u{feff}').to_owned())
+}
+
+pub(crate) fn open(path: &Path) -> Result<File> {
+    File::open(path).at("open", path)
+}
+
+pub(crate) fn create_dir(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).at("create", path)
+}
+
+fn create_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), create_dir)
+}
+
+/// Writes a file, making its folder first.
+pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    create_parent(path)?;
+    fs::write(path, contents).at("write", path)
+}
+
+/// Copies what `from` leads to as a new, writable file.
+pub(crate) fn copy(from: &Path, to: &Path) -> Result<()> {
+    create_parent(to)?;
+    remove(to)?;
+    fs::copy(from, to).at(&format!("copy {} to", from.display()), to)?;
+    set_executable(to, is_executable(from))
+}
+
+pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
+    create_parent(to)?;
+    fs::rename(from, to).at(&format!("move {} to", from.display()), to)
+}
+
+/// Makes or replaces a symbolic link.
+pub(crate) fn symlink(target: &Path, link: &Path) -> Result<()> {
+    create_parent(link)?;
+    remove(link)?;
+    platform::symlink(target, link).at("create the link", link)
+}
+
+/// Removes a file, link or tree, if it is there.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    match fs::symlink_metadata(path) {
+        Err(_) => Ok(()),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            make_writable(path);
+            fs::remove_dir_all(path).at("remove", path)
+        }),
+        Ok(_) => fs::remove_file(path).at("remove", path),
+    }
+}
+
+/// Builds sometimes install read-only folders.
+fn make_writable(dir: &Path) {
+    if !dir.is_symlink() && dir.is_dir() && platform::set_mode(dir, 0o755).is_ok() {
+        children(dir).iter().for_each(|child| make_writable(child));
+    }
+}
+
+/// Makes `dir` an empty folder.
+pub(crate) fn empty_dir(dir: &Path) -> Result<()> {
+    remove(dir)?;
+    create_dir(dir)
+}
+
+/// Makes a new folder that other users cannot enter.
+pub(crate) fn create_private_dir(dir: &Path) -> Result<()> {
+    fs::create_dir(dir).and_then(|()| platform::set_mode(dir, 0o700)).at("create", dir)
+}
+
+pub(crate) fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && platform::mode(&metadata) & 0o100 != 0)
+}
+
+pub(crate) fn set_executable(path: &Path, executable: bool) -> Result<()> {
+    platform::set_mode(path, if executable { 0o755 } else { 0o644 }).at("set the mode of", path)
+}
+
+pub(crate) fn set_modified(path: &Path, time: SystemTime) -> Result<()> {
+    open(path)?.set_modified(time).at("set the time of", path)
+}
+
+/// What `dir` holds, sorted.
+pub(crate) fn list(dir: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(dir).at("list", dir)?;
+    let mut paths = entries.map(|entry| Ok(entry.at("list", dir)?.path())).collect::<Result<Vec<PathBuf>>>()?;
+    paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    Ok(paths)
+}
+
+/// Like [`list`], but a folder that cannot be read is empty.
+pub(crate) fn children(dir: &Path) -> Vec<PathBuf> {
+    list(dir).unwrap_or_default()
+}
+
+/// The existing paths that fit `pattern`, which starts at `base` and may hold `*` in any component.
+pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
+    let mut found = vec![base.to_owned()];
+    for component in pattern.strip_prefix(base).unwrap_or(pattern).components() {
+        let text = component.as_os_str().to_string_lossy();
+        found = if text.contains('*') {
+            let all = found.iter().flat_map(|dir| children(dir));
+            all.filter(|path| wildcard(&text, &file_name(path))).collect()
+        } else {
+            found.iter().map(|dir| dir.join(component)).collect()
+        };
+    }
+    found.retain(|path| path.exists());
+    found
+}
+
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// `path` without `.` components, if it stays below the folder that it is joined to.
+pub(crate) fn below(path: &Path) -> Option<PathBuf> {
+    let parts = path.components().filter(|part| *part != Component::CurDir);
+    parts.map(|part| matches!(part, Component::Normal(_)).then_some(part)).collect()
+}
+
+/// Whether writing to `path` stays under `root`, a real path, after following its folders' links.
+pub(crate) fn lands_inside(root: &Path, path: &Path) -> bool {
+    let existing = path.ancestors().skip(1).find(|dir| dir.symlink_metadata().is_ok());
+    existing.and_then(|dir| dir.canonicalize().ok()).is_some_and(|real| real.starts_with(root))
+}
+
+/// A name that no other process, on any machine that shares the folder, will pick.
+pub(crate) fn random_name() -> String {
+    format!("{:012x}", RandomState::new().hash_one((std::process::id(), SystemTime::now())) >> 16)
+}
+
+/// A fresh folder that is removed when dropped.
+pub(crate) struct Scratch(PathBuf);
+
+impl Scratch {
+    pub(crate) fn new(parent: &Path) -> Result<Self> {
+        let dir = parent.join(random_name());
+        create_dir(&dir)?;
+        Ok(Self(dir))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = remove(&self.0);
+    }
+}

@@ -1,0 +1,118 @@
+//! The policy on what child processes inherit. `docs/guarantees.md` states it for users.
+
+use super::{cargo, env};
+use crate::error::Result;
+use crate::text::wildcard;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+
+/// Needed to run tools, and no input to what they produce.
+const KEPT: &[&str] = &[
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "TMPDIR",
+    "LD_LIBRARY_PATH",
+    "XDG_*",
+    "CCACHE_*",
+    "SCCACHE_*",
+    "DISTCC_*",
+    "ICECC*",
+    "*_LICENSE_FILE",
+    "PYENV_*",
+    "PYTHONHOME",
+    "PYTHONPATH",
+    "PERL5LIB",
+    "PYTHONDONTWRITEBYTECODE",
+];
+
+/// Read by compilers, their wrappers or build tools, so part of the key.
+const KEYED: &[&str] = &[
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "LD_RUN_PATH",
+    "COMPILER_PATH",
+    "GCC_EXEC_PREFIX",
+    "CMAKE_PREFIX_PATH",
+    "CMAKE_TOOLCHAIN_FILE",
+    "ACLOCAL_PATH",
+    "PKG_CONFIG",
+    "PKG_CONFIG_PATH",
+    "PKG_CONFIG_LIBDIR",
+    "PKG_CONFIG_SYSROOT_DIR",
+    "SOURCE_DATE_EPOCH",
+    "NIX_CFLAGS_COMPILE",
+    "NIX_LDFLAGS",
+];
+
+/// Families that compiler wrappers read: Nix, Cray, Spack and MPI. Also part of the key.
+const KEYED_FAMILIES: &[&str] = &[
+    "NIX_CC*",
+    "NIX_BINTOOLS*",
+    "NIX_CFLAGS*",
+    "NIX_CXXSTDLIB*",
+    "NIX_LDFLAGS*",
+    "NIX_HARDENING*",
+    "NIX_PKG_CONFIG*",
+    "CRAY*",
+    "PE_*",
+    "SPACK_CC*",
+    "OMPI_C*",
+    "MPICH_C*",
+    "I_MPI_ROOT",
+    "I_MPI_C*",
+];
+
+/// What a git hook exports to point at the user's repository.
+const GIT_REPOSITORY: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_DEFAULT_HASH",
+];
+
+fn listed(patterns: &[&str], name: &str) -> bool {
+    patterns.iter().any(|pattern| wildcard(pattern, name))
+}
+
+/// The inherited variables that can change a build's result.
+pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
+    let mut names = env::get("SYSFORGE_KEEP_ENV")?.map(|value| value.to_list()).unwrap_or_default();
+    names.extend(KEYED.iter().map(|name| (*name).to_owned()));
+    names.extend(env::all().map(|(name, _)| name).filter(|name| listed(KEYED_FAMILIES, name)));
+    let mut values = BTreeMap::new();
+    for name in names {
+        cargo::watch_variable(&name);
+        let for_target = if name.starts_with("PKG_CONFIG") || name.starts_with("CMAKE_") {
+            env::get(&name)?.map(|value| value.as_str().to_owned())
+        } else {
+            env::unwatched(&name)
+        };
+        values.extend(for_target.map(|value| (name, value)));
+    }
+    Ok(values)
+}
+
+/// The whole environment of a compiler or build tool.
+pub(super) fn for_builds() -> Result<Vec<(String, OsString)>> {
+    let kept = env::all().filter(|(name, _)| listed(KEPT, name));
+    Ok(kept.chain(keyed()?.into_iter().map(|(name, value)| (name, value.into()))).collect())
+}
+
+/// The environment of git and apt, whose results are verified by hash. They keep the user's
+/// proxies, agents and credentials.
+pub(super) fn for_fetchers() -> Vec<(String, OsString)> {
+    env::all().filter(|(name, _)| !listed(GIT_REPOSITORY, name)).collect()
+}

@@ -1,0 +1,107 @@
+//! Staying within Cargo's job limit.
+
+use super::{env, locked};
+use crate::error::{Result, error};
+use jobserver::{Acquired, Client};
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::time::Duration;
+
+/// The job slots that this process can use: its own, and the jobserver's.
+pub(crate) struct Jobs {
+    client: Client,
+    limit: usize,
+    own_is_free: Mutex<bool>,
+}
+
+/// Permission to keep one core busy.
+pub(crate) struct Slot<'a> {
+    jobs: &'a Jobs,
+    /// `None` for the process's own slot.
+    token: Option<Acquired>,
+}
+
+impl Jobs {
+    pub(crate) fn get() -> Result<&'static Self> {
+        static JOBS: OnceLock<Jobs> = OnceLock::new();
+        static START: Mutex<()> = Mutex::new(());
+        let _once = locked(&START);
+        if let Some(jobs) = JOBS.get() {
+            return Ok(jobs);
+        }
+        let jobs = Self::connect()?;
+        Ok(JOBS.get_or_init(|| jobs))
+    }
+
+    fn connect() -> Result<Self> {
+        let cargo = env::unwatched("NUM_JOBS").and_then(|jobs| jobs.parse().ok()).unwrap_or(1_usize).max(1);
+        let cap = env::setting("SYSFORGE_JOBS")?.map(|value| value.to_count()).transpose()?;
+        let limit = cap.map_or(cargo, |cap| (cap as usize).clamp(1, cargo));
+        let inherited = if limit == cargo && env::unwatched("CARGO_MAKEFLAGS").is_some() {
+            // SAFETY: Cargo opened the descriptors that CARGO_MAKEFLAGS names for this process, and
+            // nothing here closes them. The client works on duplicates.
+            unsafe { Client::from_env_ext(true) }.client.ok()
+        } else {
+            None
+        };
+        let client = inherited.map_or_else(|| Client::new(limit - 1), Ok);
+        let client = client.map_err(|cause| error!(Io, "cannot create a jobserver: {cause}"))?;
+        Ok(Self { client, limit, own_is_free: Mutex::new(true) })
+    }
+
+    pub(crate) fn client(&self) -> &Client {
+        &self.client
+    }
+
+    pub(crate) fn limit(&self) -> usize {
+        self.limit
+    }
+
+    fn take_own(&self) -> Option<Slot<'_>> {
+        std::mem::take(&mut *locked(&self.own_is_free)).then(|| Slot { jobs: self, token: None })
+    }
+
+    /// Waits for the process's own slot or a token, whichever is free first.
+    pub(crate) fn acquire(&self) -> Result<Slot<'_>> {
+        if let Some(slot) = self.take_own() {
+            return Ok(slot);
+        }
+        let (sender, tokens) = mpsc::channel();
+        let helper = self.client.clone().into_helper_thread(move |token| drop(sender.send(token)));
+        let helper = helper.map_err(|cause| error!(Io, "cannot wait for a job slot: {cause}"))?;
+        helper.request_token();
+        loop {
+            if let Ok(Ok(token)) = tokens.recv_timeout(Duration::from_millis(20)) {
+                return Ok(Slot { jobs: self, token: Some(token) });
+            }
+            if let Some(slot) = self.take_own() {
+                return Ok(slot);
+            }
+        }
+    }
+
+    /// Up to `count` more slots, without waiting.
+    pub(crate) fn spare(&self, count: usize) -> Vec<Slot<'_>> {
+        let token = || self.client.try_acquire().ok().flatten().map(|token| Slot { jobs: self, token: Some(token) });
+        std::iter::from_fn(|| self.take_own().or_else(token)).take(count).collect()
+    }
+
+    /// Runs `wait` with the process's own slot lent to the jobserver, so that whoever is being
+    /// waited for can use it.
+    pub(crate) fn while_idle<T>(&self, wait: impl FnOnce() -> T) -> T {
+        let own = self.take_own();
+        let lent = own.is_some() && self.client.release_raw().is_ok();
+        let result = wait();
+        if lent {
+            let _ = self.client.acquire_raw();
+        }
+        result
+    }
+}
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        if self.token.is_none() {
+            *locked(&self.jobs.own_is_free) = true;
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Everything that touches the machine: variables, processes, compilers and files.
+//! Nothing here knows about recipes.
+
+pub(crate) mod binary;
+pub(crate) mod cargo;
+pub(crate) mod command;
+pub(crate) mod compile;
+pub(crate) mod distribution;
+pub(crate) mod env;
+pub(crate) mod fs;
+#[cfg(feature = "source")]
+pub(crate) mod hash;
+pub(crate) mod inherit;
+#[cfg(feature = "source")]
+pub(crate) mod jobs;
+#[cfg(feature = "source")]
+pub(crate) mod progress;
+pub(crate) mod toolchain;
+#[cfg(feature = "source")]
+pub(crate) mod tree;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks `mutex`. No data here is left half-updated by a panic, so poison is ignored.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,212 @@
+//! The result of resolving a recipe.
+
+use crate::error::{Result, error};
+use crate::host::{binary, cargo, fs};
+use crate::text::unique;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// A library that is ready to compile against and link.
+///
+/// ```no_run
+/// let zlib = sysforge::Library::new("zlib", "1.3.1").pkg_config("zlib").libs(["z"]).link()?;
+/// let mut build = cc::Build::new();
+/// build.includes(zlib.include_dirs());
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Installed {
+    pub(crate) name: String,
+    /// The version in the recipe.
+    pub(crate) pin: String,
+    pub(crate) version: Option<String>,
+    pub(crate) obtained: Obtained,
+    pub(crate) root: Option<PathBuf>,
+    pub(crate) include_dirs: Vec<PathBuf>,
+    pub(crate) lib_dirs: Vec<PathBuf>,
+    /// `-D` flags that users of the headers need.
+    pub(crate) defines: Vec<String>,
+    pub(crate) files: Vec<LibFile>,
+    /// Left to the linker to find.
+    pub(crate) system_libs: Vec<String>,
+    pub(crate) linker_flags: Vec<String>,
+    pub(crate) runtime: Runtime,
+    pub(crate) dependencies: Vec<Installed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct LibFile {
+    pub(crate) path: PathBuf,
+    pub(crate) whole_archive: bool,
+}
+
+/// The compiler's libraries that the code needs.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Runtime {
+    pub(crate) cxx: bool,
+    pub(crate) static_cxx: bool,
+    pub(crate) sanitizers: Vec<String>,
+}
+
+/// How a library was obtained. It prints as in `DEP_<LINKS>_OBTAINED`.
+///
+/// ```
+/// assert_eq!(sysforge::Obtained::RemoteCache.to_string(), "remote-cache");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Obtained {
+    /// From `NAME_DIR` or its relatives.
+    Prefix,
+    /// From the system.
+    System,
+    /// From an earlier build on this machine.
+    Store,
+    /// From another machine's build.
+    RemoteCache,
+    /// Built just now.
+    Built,
+    /// From another -sys crate.
+    Crate,
+    /// Not at all: there are only declarations, as on docs.rs.
+    None,
+}
+
+impl Obtained {
+    /// Whether the library was built from the recipe, now or earlier.
+    pub fn is_from_source(self) -> bool {
+        matches!(self, Self::Store | Self::RemoteCache | Self::Built)
+    }
+}
+
+impl fmt::Display for Obtained {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Prefix => "prefix",
+            Self::System => "system",
+            Self::Store => "store",
+            Self::RemoteCache => "remote-cache",
+            Self::Built => "built",
+            Self::Crate => "crate",
+            Self::None => "none",
+        })
+    }
+}
+
+impl LibFile {
+    pub(crate) fn is_static(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "a")
+    }
+}
+
+impl Installed {
+    pub(crate) fn new(name: &str, pin: &str, obtained: Obtained) -> Self {
+        Self {
+            name: name.to_owned(),
+            pin: pin.to_owned(),
+            version: None,
+            obtained,
+            root: None,
+            include_dirs: Vec::new(),
+            lib_dirs: Vec::new(),
+            defines: Vec::new(),
+            files: Vec::new(),
+            system_libs: Vec::new(),
+            linker_flags: Vec::new(),
+            runtime: Runtime::default(),
+            dependencies: Vec::new(),
+        }
+    }
+
+    /// The name in the recipe.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The version in use, where it is known.
+    pub fn version(&self) -> Option<&str> {
+        self.version.as_deref()
+    }
+
+    /// How it was obtained.
+    pub fn obtained(&self) -> Obtained {
+        self.obtained
+    }
+
+    /// The prefix, where there is one. For a build from source it is under `OUT_DIR`.
+    pub fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
+    }
+
+    /// The folders of its headers, then those of its dependencies.
+    pub fn include_dirs(&self) -> Vec<PathBuf> {
+        unique(link_order([self]).into_iter().flat_map(|library| library.include_dirs.clone()))
+    }
+
+    /// The folders of its libraries, then those of its dependencies.
+    pub fn lib_dirs(&self) -> Vec<PathBuf> {
+        unique(link_order([self]).into_iter().flat_map(|library| library.lib_dirs.clone()))
+    }
+
+    /// The files that are linked, without those of dependencies.
+    pub fn lib_files(&self) -> Vec<PathBuf> {
+        self.files.iter().map(|file| file.path.clone()).collect()
+    }
+
+    /// Whether it is linked statically.
+    pub fn is_static(&self) -> bool {
+        self.files.first().is_some_and(LibFile::is_static)
+    }
+
+    /// The global symbols that its files define, as the linker spells them.
+    pub fn symbols(&self) -> Result<Vec<String>> {
+        let lists: Result<Vec<Vec<String>>> = self.files.iter().map(|file| binary::symbols(&file.path)).collect();
+        Ok(lists?.concat())
+    }
+
+    /// The text of a header or another installed file. `path` starts at an include folder or the root.
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<String> {
+        let path = path.as_ref();
+        let file = self.find(path).ok_or_else(|| error!(NotFound, "{} has no {}", self.name, path.display()))?;
+        fs::read_text(&file)
+    }
+
+    /// The text after `#define name` in a configured header. The header is not preprocessed.
+    pub fn define(&self, header: impl AsRef<Path>, name: &str) -> Result<Option<String>> {
+        Ok(self.read(header)?.lines().find_map(|line| {
+            let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("define")?;
+            let value = rest.trim_start().strip_prefix(name)?;
+            let code = value.split("/*").next()?.split(" //").next()?;
+            (value.is_empty() || value.starts_with(char::is_whitespace)).then(|| code.trim().to_owned())
+        }))
+    }
+
+    pub(crate) fn find(&self, path: &Path) -> Option<PathBuf> {
+        let found = self.include_dirs.iter().chain(&self.root).map(|dir| dir.join(path)).find(|file| file.is_file())?;
+        cargo::watch_path(&found);
+        Some(found)
+    }
+
+    /// What a compiler needs to use the headers. The host's `/usr/include` is never named, since
+    /// that would put it ahead of the compiler's own folders.
+    pub(crate) fn compile_flags(&self) -> Vec<String> {
+        let dirs = self.include_dirs().into_iter().filter(|dir| dir != Path::new("/usr/include"));
+        let defines = link_order([self]).into_iter().flat_map(|library| library.defines.clone());
+        dirs.map(|dir| format!("-I{}", dir.display())).chain(defines).collect()
+    }
+}
+
+/// The libraries and all that they depend on, each once, users before providers.
+pub(crate) fn link_order<'a>(libraries: impl IntoIterator<Item = &'a Installed>) -> Vec<&'a Installed> {
+    fn visit<'a>(library: &'a Installed, providers_first: &mut Vec<&'a Installed>) {
+        if providers_first.iter().all(|seen| seen.name != library.name) {
+            library.dependencies.iter().rev().for_each(|dependency| visit(dependency, providers_first));
+            providers_first.push(library);
+        }
+    }
+    let mut order = Vec::new();
+    let roots: Vec<&Installed> = libraries.into_iter().collect();
+    roots.into_iter().rev().for_each(|library| visit(library, &mut order));
+    order.reverse();
+    order
+}

@@ -1,0 +1,119 @@
+//! Find a native library, or fetch, patch and build it once per machine, from `build.rs`.
+//!
+//! # A recipe
+//!
+//! Say that a crate wraps utf8proc. Its build script describes the library, and links it:
+//!
+//! ```no_run
+//! use sysforge::{Archive, Bindings, CMake, Library};
+//!
+//! const URL: &str = "https://github.com/JuliaStrings/utf8proc/archive/refs/tags/v2.8.0.tar.gz";
+//! const SHA256: &str = "a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1bcecc";
+//!
+//! fn main() -> sysforge::Result<()> {
+//!     let lib = Library::new("utf8proc", "2.8.0")
+//!         .license("MIT")
+//!         .pkg_config("libutf8proc >= 2.6")
+//!         .source(Archive::new(URL, SHA256).debian("utf8proc", "bookworm"))
+//!         .build_with(CMake::new())
+//!         .libs(["utf8proc"])
+//!         .prefer_source(cfg!(feature = "vendored"))
+//!         .link()?;
+//!     Bindings::new(&lib)
+//!         .header("utf8proc.h")
+//!         .allow("utf8proc_.*|UTF8PROC_.*")
+//!         .generate(cfg!(feature = "bindgen"))
+//!         .write("bindings.rs")
+//! }
+//! ```
+//!
+//! # What happens
+//!
+//! [`Library::link`] takes the first of these:
+//!
+//! 1. The installation in `UTF8PROC_DIR`. If that is set and unusable, it is an error.
+//! 2. The system's, through pkg-config, if its version fits.
+//! 3. An earlier build in this machine's store, or else in `SYSFORGE_REMOTE_CACHE`.
+//! 4. A new build. The archive is fetched, checked against its hash and unpacked, patches are
+//!    applied, and CMake runs with the target's compiler. The result enters the store under a key
+//!    made of everything that could change it.
+//!
+//! So the first build on a machine takes a few seconds, and `cargo clean`, `--release`, clippy and
+//! other projects then reuse it. A failure shows the first real error and the path of the log. If
+//! nothing works, the error lists each attempt and its fix.
+//!
+//! [`Bindings`] then copies the Rust declarations that the crate ships, after having the C
+//! compiler prove them against the header in use, so users need no libclang.
+//!
+//! # What users can say
+//!
+//! The recipe gets all of these without another line. `docs/variables.md` has the whole list.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `SYSFORGE_USE=system` | never build: the one switch that a packager needs |
+//! | `UTF8PROC_DIR`, `UTF8PROC_STATIC` | an installation, and how to link |
+//! | `SYSFORGE_UTF8PROC_SOURCE`, `SYSFORGE_UTF8PROC_PATCHES` | another source, and more patches |
+//! | `SYSFORGE_ORIGINS=/shared/sources,apt` | where sources come from, on a machine without internet |
+//!
+//! # Going further
+//!
+//! - Sources are an [`Archive`], a [`Git`] commit or a [`Directory`], with any [`Patch`]es.
+//! - Builds are [`CMake`], [`Autotools`], [`Make`], [`Meson`], [`Cc`] or a [`Script`].
+//! - [`Library::depends_on`] and [`link_all`] build a graph of libraries side by side.
+//! - A [`Need`] names a tool, header or target; a [`Toolchain`] sets sanitizers, LTO and the like.
+//! - [`Installed`] says where everything is, and compiles a C shim against it.
+//!
+//! # Features
+//!
+//! Features only add capability. Every recipe compiles under all of them, and a step whose
+//! feature is off fails with that feature's name.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | none | installed libraries and shipped bindings |
+//! | `source` | builds, patches, git and the store |
+//! | `archive` | `source`, and tar and gzip from folders and apt |
+//! | `download` (default) | `archive`, and HTTP and HTTPS |
+//! | `xz`, `bzip2`, `zstd`, `zip` | that archive format |
+//! | `bindgen` | generating bindings |
+//! | `hip` | finding ROCm, and linking GPU code |
+//!
+//! Linux is the supported platform.
+
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
+// Recipes and `host` are whole under every feature set, so that features never change a recipe.
+#![cfg_attr(not(feature = "download"), allow(dead_code, unused_imports))]
+
+mod bindings;
+#[cfg(feature = "source")]
+mod build;
+mod error;
+#[cfg(feature = "source")]
+mod fetch;
+mod fields;
+mod host;
+mod installed;
+#[cfg(feature = "download")]
+#[doc(hidden)]
+pub mod internal;
+mod link;
+mod probe;
+mod recipe;
+mod resolve;
+#[cfg(feature = "source")]
+mod store;
+mod text;
+mod version;
+
+pub use bindings::{Bindings, EnumStyle};
+pub use error::{Error, ErrorKind, Result};
+pub use host::cargo::{metadata, warn};
+pub use host::env::{Variable, var};
+pub use installed::{Installed, Obtained};
+pub use link::rpath;
+pub use recipe::{
+    Archive, Autotools, Build, CMake, Cc, Directory, Git, Lib, Library, Make, Meson, Need, Patch, Script, Setting,
+    Source, Toolchain,
+};
+pub use resolve::{link_all, resolve_all};

@@ -1,0 +1,45 @@
+//! A library that another -sys crate provides.
+
+use crate::error::Result;
+use crate::host::{env, fs};
+use crate::installed::{Installed, LibFile, Obtained};
+use crate::recipe::Library;
+use crate::text::unique;
+use std::path::PathBuf;
+
+/// Reads `DEP_<LINKS>_*`. Crates name their keys and lay out their folders in many ways, and
+/// publish nothing when the library is in the compiler's default folders.
+pub(crate) fn probe(recipe: &Library, links: &str) -> Result<Installed> {
+    let value = |key: &str| env::unwatched(&format!("DEP_{}_{key}", env::shout(links)));
+    let dirs = |keys: &[&str]| -> Vec<PathBuf> {
+        let lists = keys.iter().filter_map(|key| value(key));
+        let split = |list: String| -> Vec<PathBuf> {
+            let whole = PathBuf::from(&list);
+            if whole.is_dir() { vec![whole] } else { list.split([':', ',', ';']).map(PathBuf::from).collect() }
+        };
+        lists.flat_map(split).filter(|dir| dir.is_dir()).collect()
+    };
+    let is_absent = value("OBTAINED").is_some_and(|how| how == "none");
+    let mut installed = Installed::new(&recipe.name, "", if is_absent { Obtained::None } else { Obtained::Crate });
+    installed.version = value("VERSION");
+    installed.root = dirs(&["ROOT", "PREFIX", "OUT_DIR"]).into_iter().next();
+    installed.include_dirs = dirs(&["INCLUDE", "INCLUDE_DIR", "INCLUDE_PATH"]);
+    installed.lib_dirs = dirs(&["LIB", "LIB_DIR", "LIBDIR", "LIB_PATH"]);
+    if let Some(root) = &installed.root {
+        if installed.include_dirs.is_empty() {
+            installed.include_dirs.extend(Some(root.join("include")).filter(|dir| dir.is_dir()));
+        }
+        if installed.lib_dirs.is_empty() {
+            installed.lib_dirs = super::prefix::lib_dirs(root)?;
+            installed.lib_dirs.extend([root.join("build"), root.clone()].into_iter().filter(|dir| dir.is_dir()));
+        }
+    }
+    installed.lib_dirs.retain(|dir| !crate::host::toolchain::is_default_lib_dir(dir));
+    let is_library = |path: &PathBuf| {
+        let name = fs::file_name(path);
+        name.starts_with("lib") && (name.ends_with(".a") || name.contains(".so")) && path.is_file()
+    };
+    let files = installed.lib_dirs.iter().flat_map(|dir| fs::children(dir)).filter(is_library);
+    installed.files = unique(files).into_iter().map(|path| LibFile { path, whole_archive: false }).collect();
+    Ok(installed)
+}

@@ -1,0 +1,196 @@
+//! From folders to exact files, with every check that the recipe asks for.
+
+use super::pc::{self, Flags};
+use crate::error::{Error, Result, bail};
+use crate::host::toolchain::{Compiler, Language};
+use crate::host::{binary, cargo, fs};
+use crate::installed::{Installed, LibFile};
+use crate::recipe::{Lib, Library};
+use crate::text::unique;
+use crate::version;
+use std::path::{Path, PathBuf};
+
+/// Parts of the C library and the compiler's runtime, which are never linked statically.
+const ALWAYS_DYNAMIC: &[&str] = &["c", "m", "dl", "rt", "pthread", "util", "resolv", "gcc", "gcc_s", "atomic", "gomp"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    Static,
+    Dynamic,
+    /// Either will do, and the named kind comes first.
+    StaticFirst,
+    DynamicFirst,
+}
+
+impl Linkage {
+    pub(crate) fn tries_static_first(self) -> bool {
+        matches!(self, Self::Static | Self::StaticFirst)
+    }
+}
+
+/// Completes `installed`, which holds the folders to search, or says why it is not usable.
+/// `flags` gives what the `.pc` files say about a static or a dynamic link.
+pub(super) fn locate(
+    recipe: &Library,
+    mut installed: Installed,
+    linkage: Linkage,
+    flags: &dyn Fn(bool) -> Result<Flags>,
+) -> Result<Installed> {
+    let attempt = |is_static: bool| {
+        let flags = flags(is_static)?;
+        Ok((own_files(recipe, &installed.lib_dirs, &flags, is_static)?, flags, is_static))
+    };
+    let (files, flags, is_static) = attempt(linkage.tries_static_first()).or_else(|error: Error| match linkage {
+        Linkage::Static | Linkage::Dynamic => Err(error),
+        _ => attempt(!linkage.tries_static_first()).map_err(|_| error),
+    })?;
+
+    installed.files = files;
+    installed.include_dirs = unique(installed.include_dirs.iter().chain(&flags.include_dirs).cloned());
+    installed.defines.clone_from(&flags.defines);
+    installed.linker_flags.clone_from(&flags.linker_flags);
+    if !recipe.libs.is_empty() {
+        add_further_libs(recipe, &mut installed, &flags, is_static);
+    }
+    if is_static || recipe.libs.is_empty() {
+        installed.system_libs.extend(recipe.system_libs.iter().cloned());
+        installed.runtime.cxx |= recipe.cxx;
+    }
+    if !installed.files.is_empty() {
+        installed.lib_dirs = unique(installed.files.iter().filter_map(|file| file.path.parent()).map(Path::to_owned));
+    }
+    let target = cargo::target()?;
+    for file in &installed.files {
+        binary::check_architecture(&file.path, &target)?;
+        cargo::watch_path(&file.path);
+    }
+    check_contents(recipe, &installed)?;
+    if installed.version.is_none() {
+        installed.version = version_from_macros(recipe, &installed);
+    }
+    check_version(recipe, &installed)?;
+    Ok(installed)
+}
+
+fn file_pattern(lib: &Lib, is_static: bool) -> String {
+    if lib.verbatim { lib.name.clone() } else { format!("lib{}.{}", lib.name, if is_static { "a" } else { "so" }) }
+}
+
+/// The files that fit, from the first folder that has any.
+fn search(dirs: &[PathBuf], pattern: &str) -> Vec<PathBuf> {
+    dirs.iter().map(|dir| fs::glob(dir, Path::new(pattern))).find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+fn own_files(recipe: &Library, dirs: &[PathBuf], flags: &Flags, is_static: bool) -> Result<Vec<LibFile>> {
+    let dirs = unique(dirs.iter().chain(&flags.lib_dirs).cloned());
+    let mut files = Vec::new();
+    for lib in recipe.libs.iter().filter(|lib| is_static || !lib.if_static) {
+        let pattern = file_pattern(lib, is_static);
+        let found = search(&dirs, &pattern);
+        if found.is_empty() && !lib.optional {
+            let other = search(&dirs, &file_pattern(lib, !is_static));
+            let hint = other.first().map_or(String::new(), |path| {
+                let wanted = if is_static { "static" } else { "dynamic" };
+                format!("; only {} exists, and a {wanted} link was asked for", path.display())
+            });
+            bail!(NotFound, "no {pattern} in {}{hint}", shown(&dirs));
+        }
+        for path in found {
+            if files.iter().all(|file: &LibFile| file.path != path) {
+                files.push(LibFile { path, whole_archive: lib.whole_archive });
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn shown(dirs: &[PathBuf]) -> String {
+    let mut names: Vec<String> = dirs.iter().take(4).map(|dir| dir.display().to_string()).collect();
+    names.extend((dirs.len() > 4).then(|| "...".to_owned()));
+    if names.is_empty() { "any folder".to_owned() } else { names.join(", ") }
+}
+
+/// Adds what the `.pc` files list beyond the recipe's own libraries, such as `Libs.private`.
+fn add_further_libs(recipe: &Library, installed: &mut Installed, flags: &Flags, is_static: bool) {
+    let dirs = unique(installed.lib_dirs.iter().chain(&flags.lib_dirs).cloned());
+    for name in &flags.libs {
+        let named = |extension: &str| format!("lib{name}.{extension}");
+        let has = |file: &LibFile| [named("a"), named("so")].contains(&fs::file_name(&file.path));
+        if installed.files.iter().any(has) || (is_static && provided_by_dependency(recipe, name)) {
+            continue;
+        }
+        if name == "stdc++" || name == "c++" {
+            installed.runtime.cxx = true;
+            continue;
+        }
+        let extensions = if is_static { ["a", "so"] } else { ["so", "a"] };
+        let found = extensions.iter().find_map(|extension| search(&dirs, &named(extension)).pop());
+        match found.filter(|_| !ALWAYS_DYNAMIC.contains(&name.as_str())) {
+            Some(path) => installed.files.push(LibFile { path, whole_archive: false }),
+            None => installed.system_libs.push(name.clone()),
+        }
+    }
+    installed.files.extend(flags.files.iter().map(|path| LibFile { path: path.clone(), whole_archive: false }));
+}
+
+fn provided_by_dependency(recipe: &Library, name: &str) -> bool {
+    recipe.dependencies.iter().any(|dependency| {
+        dependency.links.as_deref() == Some(name)
+            || dependency.libs.iter().any(|lib| lib.name == name)
+            || provided_by_dependency(dependency, name)
+    })
+}
+
+fn check_contents(recipe: &Library, installed: &Installed) -> Result<()> {
+    let defining = recipe.defines.iter().map(|(header, _)| header);
+    for header in recipe.headers.iter().chain(defining) {
+        if !installed.include_dirs.iter().any(|dir| dir.join(header).is_file()) {
+            bail!(NotFound, "no {header} in {}", shown(&installed.include_dirs));
+        }
+        installed.find(Path::new(header));
+    }
+    for (header, name) in &recipe.defines {
+        if installed.define(header, name)?.is_none_or(|value| value == "0") {
+            bail!(NotFound, "its {header} does not define {name}, so it was built without that option");
+        }
+    }
+    if !recipe.symbols.is_empty() {
+        let defined = installed.symbols()?;
+        if let Some(symbol) = recipe.symbols.iter().find(|symbol| !defined.contains(symbol)) {
+            bail!(NotFound, "{} does not define `{symbol}`", shown(&installed.lib_files()));
+        }
+    }
+    Ok(())
+}
+
+fn version_from_macros(recipe: &Library, installed: &Installed) -> Option<String> {
+    let (header, names) = recipe.version_macros.as_ref()?;
+    let part = |name: &String| Some(version::find(&installed.define(header, name).ok()??)?.to_owned());
+    Some(names.iter().map(part).collect::<Option<Vec<String>>>()?.join("."))
+}
+
+fn check_version(recipe: &Library, installed: &Installed) -> Result<()> {
+    // A module's range is in the module's own numbering, which a pin need not follow.
+    let module_range = recipe.modules.first().map(|module| pc::split_module(module).1);
+    let module_range = module_range.filter(|range| !range.is_empty() && !installed.obtained.is_from_source());
+    for range in recipe.version_range.as_deref().into_iter().chain(module_range) {
+        match &installed.version {
+            Some(found) if version::satisfies(found, range)? => {}
+            Some(found) => bail!(NotFound, "it is version {found}, and {range} is needed"),
+            None => cargo::warn(format!("cannot tell the version of {}; assuming that it is {range}", recipe.name)),
+        }
+    }
+    Ok(())
+}
+
+/// The compiler's own header folders that hold any of the recipe's headers.
+pub(super) fn default_include_dirs(recipe: &Library) -> Result<Vec<PathBuf>> {
+    let headers: Vec<&String> =
+        recipe.headers.iter().chain(recipe.version_macros.iter().map(|(header, _)| header)).collect();
+    if headers.is_empty() {
+        return Ok(Vec::new());
+    }
+    let dirs = Compiler::find(Language::C)?.identity()?.include_dirs;
+    let holding = |header: &&String| dirs.iter().find(|dir| dir.join(header).is_file()).cloned();
+    Ok(unique(headers.iter().filter_map(holding)))
+}

@@ -1,0 +1,93 @@
+//! An installation in known folders: the user's, or a build of ours.
+
+use super::locate::{self, Linkage};
+use super::pc::{self, Flags, PcFile};
+use super::system;
+use crate::error::Result;
+use crate::host::{cargo, fs};
+use crate::installed::{Installed, Obtained};
+use crate::recipe::Library;
+use std::path::{Path, PathBuf};
+
+/// A prefix, or its parts.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Folders {
+    pub(crate) root: Option<PathBuf>,
+    pub(crate) lib: Option<PathBuf>,
+    pub(crate) include: Option<PathBuf>,
+}
+
+impl Folders {
+    pub(crate) fn at(root: &Path) -> Self {
+        Self { root: Some(root.to_owned()), ..Self::default() }
+    }
+}
+
+/// The folders under `root` that may hold the target's libraries.
+pub(crate) fn lib_dirs(root: &Path) -> Result<Vec<PathBuf>> {
+    let target = cargo::target()?;
+    let arch = target.split('-').next().unwrap_or("");
+    let family =
+        [("i686", "i386"), ("riscv64", "riscv64"), ("arm", "arm")].into_iter().find(|(rust, _)| arch.starts_with(rust));
+    let abi = target.rsplit('-').next().unwrap_or("");
+    let mut dirs = fs::glob(root, Path::new(&format!("lib/{}-*-{abi}", family.map_or(arch, |(_, gnu)| gnu))));
+    dirs.extend([root.join("lib64"), root.join("lib")].into_iter().filter(|dir| dir.is_dir()));
+    Ok(dirs)
+}
+
+/// Checks the installation in `folders`. `version` is given when the source says what it is.
+pub(crate) fn probe(
+    recipe: &Library,
+    folders: &Folders,
+    obtained: Obtained,
+    linkage: Linkage,
+    version: Option<&str>,
+) -> Result<Installed> {
+    let mut installed = Installed::new(&recipe.name, &recipe.version, obtained);
+    installed.root.clone_from(&folders.root);
+    installed.lib_dirs = match (&folders.lib, &folders.root) {
+        (Some(dir), _) => vec![dir.clone()],
+        (None, Some(root)) => Some(lib_dirs(root)?)
+            .filter(|dirs| !dirs.is_empty() || recipe.libs.is_empty())
+            .unwrap_or(vec![root.clone()]),
+        (None, None) => system::default_lib_dirs()?,
+    };
+    installed.include_dirs = match (&folders.include, &folders.root) {
+        (Some(dir), _) => vec![dir.clone()],
+        (None, Some(root)) if root.join("include").is_dir() => vec![root.join("include")],
+        (None, Some(root)) => vec![root.clone()],
+        (None, None) => beside_or_default(recipe, &installed.lib_dirs)?,
+    };
+
+    let shared = folders.root.iter().map(|root| root.join("share"));
+    let pc_dirs: Vec<PathBuf> =
+        installed.lib_dirs.iter().cloned().chain(shared).map(|dir| dir.join("pkgconfig")).collect();
+    let modules: Vec<String> = recipe.modules.iter().map(|module| pc::split_module(module).0.to_owned()).collect();
+    let read = |module: &str| PcFile::find(&pc_dirs, module, folders.root.as_deref());
+    installed.version = version.map(str::to_owned).or_else(|| read(modules.first()?)?.version());
+
+    let flags = |is_static: bool| {
+        let (mut flags, mut queue, mut next) = (Flags::default(), modules.clone(), 0);
+        while let Some(module) = queue.get(next).cloned() {
+            if let Some(file) = read(&module) {
+                file.add_to(&mut flags, is_static);
+                queue = crate::text::unique(queue.into_iter().chain(file.requires(is_static)));
+            } else if next >= modules.len() && is_static && recipe.dependencies.is_empty() {
+                // A private requirement that the prefix lacks was met by the system.
+                system::add_module(&module, is_static, &mut flags).ok();
+            }
+            next += 1;
+        }
+        Ok(flags)
+    };
+    locate::locate(recipe, installed, linkage, &flags)
+}
+
+/// With only a library folder given, its own headers are a better guess than the system's.
+fn beside_or_default(recipe: &Library, lib_dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let candidates =
+        lib_dirs.iter().take(1).flat_map(|dir| dir.ancestors().skip(1).take(2)).map(|dir| dir.join("include"));
+    let mut holding =
+        candidates.filter(|dir| dir.is_dir() && recipe.headers.iter().all(|header| dir.join(header).is_file()));
+    holding.next().map_or_else(|| locate::default_include_dirs(recipe), |dir| Ok(vec![dir]))
+}

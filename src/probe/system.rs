@@ -1,0 +1,114 @@
+//! The system's installation: through pkg-config, or in the compiler's own folders.
+
+use super::locate::{self, Linkage};
+use super::pc::{self, Flags};
+use crate::error::{Result, bail, error};
+use crate::host::toolchain::{Compiler, Language};
+use crate::host::{cargo, env};
+use crate::installed::{Installed, Obtained};
+use crate::recipe::{Lib, Library};
+use crate::version;
+use std::path::{Path, PathBuf};
+
+pub(super) fn default_lib_dirs() -> Result<Vec<PathBuf>> {
+    Compiler::find(Language::C)?.library_dirs()
+}
+
+/// Adds a module's flags, and returns its version.
+pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Result<String> {
+    ["PKG_CONFIG", "PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR", "PKG_CONFIG_ALLOW_CROSS"]
+        .into_iter()
+        .for_each(env::watch_tool_variable);
+    let (name, range) = pc::split_module(module);
+    cargo::watch_variable(&format!("{}_NO_PKG_CONFIG", env::shout(name)));
+    let mut config = pkg_config::Config::new();
+    config.cargo_metadata(false).env_metadata(false).statik(is_static);
+    let found = config.probe(name).map_err(|cause| error!(NotFound, "{}", explain(name, &cause)))?;
+    if !version::satisfies(&found.version, range)? {
+        bail!(NotFound, "{name} is version {}, and {range} is needed", found.version);
+    }
+    flags.include_dirs.extend(found.include_paths);
+    flags.lib_dirs.extend(found.link_paths);
+    flags.libs.extend(found.libs);
+    flags.files.extend(found.link_files);
+    flags.linker_flags.extend(found.ld_args.iter().map(|words| format!("-Wl,{}", words.join(","))));
+    let mut defines: Vec<String> = found
+        .defines
+        .iter()
+        .map(|(name, value)| value.as_ref().map_or(format!("-D{name}"), |value| format!("-D{name}={value}")))
+        .collect();
+    defines.sort();
+    flags.defines.extend(defines);
+    Ok(found.version)
+}
+
+/// pkg-config's errors run to a page, and suggest variables that do not apply here.
+fn explain(name: &str, cause: &pkg_config::Error) -> String {
+    match cause {
+        pkg_config::Error::CrossCompilation => {
+            "pkg-config would answer for the host; set PKG_CONFIG_SYSROOT_DIR or PKG_CONFIG for the target".to_owned()
+        }
+        pkg_config::Error::Command { .. } => "pkg-config is not installed".to_owned(),
+        pkg_config::Error::Failure { output, .. } | pkg_config::Error::ProbeFailure { output, .. } => {
+            let report = String::from_utf8_lossy(&output.stderr);
+            match report.lines().find(|line| line.contains("required by") && !line.contains("virtual:world")) {
+                Some(line) => line.to_owned(),
+                None => format!("no {name}.pc in pkg-config's search path; PKG_CONFIG_PATH adds to it"),
+            }
+        }
+        other => other.to_string().trim().to_owned(),
+    }
+}
+
+pub(crate) fn through_pkg_config(recipe: &Library, linkage: Linkage) -> Result<Installed> {
+    let ask = |is_static: bool| {
+        let mut flags = Flags::default();
+        let versions: Result<Vec<String>> =
+            recipe.modules.iter().map(|module| add_module(module, is_static, &mut flags)).collect();
+        Ok((flags, versions?.into_iter().next()))
+    };
+    let first_kind = linkage.tries_static_first();
+    let (first, version) = ask(first_kind)?;
+
+    // A recipe that names no libraries takes the module's word for them.
+    let mut recipe = recipe.clone();
+    if recipe.libs.is_empty() && recipe.sources.is_empty() {
+        recipe.libs.extend(first.libs.first().map(Lib::new));
+    }
+    let mut installed = Installed::new(&recipe.name, &recipe.version, Obtained::System);
+    installed.version = version;
+    installed.lib_dirs.clone_from(&first.lib_dirs);
+    installed.include_dirs.clone_from(&first.include_dirs);
+    let flags = |is_static: bool| {
+        if is_static == first_kind { Ok(first.clone()) } else { ask(is_static).map(|(flags, _)| flags) }
+    };
+    // Some `.pc` files leave out the folders that the compiler searches anyway. A file that does
+    // name its folder is believed, or its headers could be paired with another installation's library.
+    if installed.lib_dirs.is_empty() && !recipe.libs.is_empty() {
+        installed.lib_dirs = default_lib_dirs()?;
+    }
+    if !recipe.headers.iter().all(|header| installed.include_dirs.iter().any(|dir| dir.join(header).is_file())) {
+        installed.include_dirs.extend(locate::default_include_dirs(&recipe)?);
+    }
+    locate::locate(&recipe, installed, linkage, &flags).map(with_root)
+}
+
+pub(crate) fn in_default_dirs(recipe: &Library, linkage: Linkage) -> Result<Installed> {
+    let mut installed = Installed::new(&recipe.name, &recipe.version, Obtained::System);
+    installed.include_dirs = locate::default_include_dirs(recipe)?;
+    if !recipe.libs.is_empty() {
+        installed.lib_dirs = default_lib_dirs()?;
+    }
+    locate::locate(recipe, installed, linkage, &|_| Ok(Flags::default())).map(with_root)
+}
+
+/// The prefix is the folder above `lib`, or else above `include`.
+fn with_root(mut installed: Installed) -> Installed {
+    let above = |dirs: &[PathBuf], names: &[&str]| {
+        let named = dirs.first()?.ancestors().find(|dir| names.iter().any(|name| dir.ends_with(name)))?;
+        named.parent().map(Path::to_owned)
+    };
+    installed.root =
+        above(&installed.lib_dirs, &["lib", "lib64"]).or_else(|| above(&installed.include_dirs, &["include"]));
+    installed
+}

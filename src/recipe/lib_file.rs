@@ -1,0 +1,63 @@
+//! One library file to link.
+
+/// An entry in [`Library::libs`](crate::Library::libs) that needs more than a name.
+///
+/// ```
+/// use sysforge::{Lib, Library};
+///
+/// let recipe = Library::new("foo", "1.0").libs([
+///     Lib::new("foo"),
+///     Lib::new("foo-plugin-*").if_static().whole_archive().optional(),
+/// ]);
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Lib {
+    pub(crate) name: String,
+    pub(crate) verbatim: bool,
+    pub(crate) whole_archive: bool,
+    pub(crate) if_static: bool,
+    pub(crate) optional: bool,
+}
+
+impl Lib {
+    /// `libNAME.a` or `libNAME.so`. A `*` stands for any text, and links every file that fits.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), verbatim: false, whole_archive: false, if_static: false, optional: false }
+    }
+
+    /// A file by its whole name, such as `libfoo.so.3`.
+    pub fn verbatim(file_name: impl Into<String>) -> Self {
+        Self { verbatim: true, ..Self::new(file_name) }
+    }
+
+    /// Links every member of the archive, for members that only register themselves.
+    pub fn whole_archive(mut self) -> Self {
+        self.whole_archive = true;
+        self
+    }
+
+    /// Links it only in a static link, since the shared library loads it by itself.
+    pub fn if_static(mut self) -> Self {
+        self.if_static = true;
+        self
+    }
+
+    /// Goes without it where it does not exist.
+    pub fn optional(mut self) -> Self {
+        self.optional = true;
+        self
+    }
+}
+
+impl From<&str> for Lib {
+    fn from(name: &str) -> Self {
+        Self::new(name)
+    }
+}
+
+impl From<String> for Lib {
+    fn from(name: String) -> Self {
+        Self::new(name)
+    }
+}

@@ -1,0 +1,295 @@
+//! The recipe for one library.
+
+use super::{Build, Lib, Need, Patch, Source, Toolchain};
+use crate::host::distribution::Package;
+use crate::text::strings;
+use std::path::PathBuf;
+
+/// How to find or build one native library.
+///
+/// A recipe is plain data until [`resolve`](Self::resolve) or [`link`](Self::link) is called.
+/// Relative paths start at the crate's folder.
+///
+/// ```no_run
+/// use sysforge::{Archive, CMake, Library};
+///
+/// let snappy = Library::new("snappy", "1.1.9")
+///     .license("BSD-3-Clause")
+///     .pkg_config("snappy >= 1.1")
+///     .source(Archive::new(
+///         "https://github.com/google/snappy/archive/refs/tags/1.1.9.tar.gz",
+///         "75c1fbb3d618dd3a0483bff0e26d0a92b495bbe5059c8b4f1c962b478b6e06e7",
+///     ))
+///     .build_with(CMake::new().define("SNAPPY_BUILD_TESTS", "OFF"))
+///     .libs(["snappy"])
+///     .cxx()
+///     .link()?;
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use = "a recipe does nothing until it is resolved or linked"]
+pub struct Library {
+    pub(crate) name: String,
+    pub(crate) version: String,
+    pub(crate) license: Option<String>,
+
+    pub(crate) modules: Vec<String>,
+    pub(crate) search_system: bool,
+    pub(crate) search_prefixes: Vec<PathBuf>,
+    pub(crate) package: Option<Package>,
+    pub(crate) links: Option<String>,
+
+    /// Each source with the targets that it is for.
+    pub(crate) sources: Vec<(String, Source)>,
+    pub(crate) patches: Vec<Patch>,
+    pub(crate) build: Option<Build>,
+    pub(crate) toolchain: Toolchain,
+    pub(crate) needs: Vec<Need>,
+    pub(crate) key_inputs: Vec<(String, String)>,
+    pub(crate) dependencies: Vec<Library>,
+
+    pub(crate) libs: Vec<Lib>,
+    pub(crate) system_libs: Vec<String>,
+    pub(crate) cxx: bool,
+    pub(crate) headers: Vec<String>,
+    pub(crate) symbols: Vec<String>,
+    pub(crate) defines: Vec<(String, String)>,
+    pub(crate) version_range: Option<String>,
+    pub(crate) version_macros: Option<(String, Vec<String>)>,
+
+    pub(crate) prefer_source: bool,
+    pub(crate) prefer_static: bool,
+    pub(crate) source_reasons: Vec<String>,
+    pub(crate) static_reason: Option<String>,
+    pub(crate) aliases: Vec<(Setting, String)>,
+    pub(crate) source_name: Option<String>,
+}
+
+/// One of a library's own variables, for [`Library::alias`].
+///
+/// ```
+/// use sysforge::{Library, Setting};
+///
+/// let zlib = Library::new("zlib", "1.3.1").alias(Setting::Static, "LIBZ_SYS_STATIC");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Setting {
+    /// `NAME_DIR`
+    Dir,
+    /// `NAME_LIB_DIR`
+    LibDir,
+    /// `NAME_INCLUDE_DIR`
+    IncludeDir,
+    /// `NAME_STATIC`
+    Static,
+    /// `NAME_NO_VENDOR`
+    NoVendor,
+}
+
+/// What the library is.
+impl Library {
+    /// Starts a recipe. `name` gives the variables their names: `rdma-core` reads `RDMA_CORE_DIR`.
+    /// `version` is that of the pinned source.
+    pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
+        Self { name: name.into(), version: version.into(), ..Self::default() }
+    }
+
+    /// The library that another -sys crate provides, read from its `DEP_<LINKS>_*` metadata, for
+    /// use in [`depends_on`](Self::depends_on). That crate must be a direct dependency, and it
+    /// does the linking.
+    pub fn from_crate(links: impl Into<String>) -> Self {
+        let links = links.into();
+        Self { name: links.clone(), links: Some(links), ..Self::default() }
+    }
+
+    /// The licence, as an SPDX expression, for `cargo sysforge sbom`.
+    pub fn license(mut self, spdx: impl Into<String>) -> Self {
+        self.license = Some(spdx.into());
+        self
+    }
+
+    /// The libraries to link, users before providers: `"z"` is `libz.a` or `libz.so`.
+    /// A recipe with none is header-only, or only data.
+    pub fn libs(mut self, libs: impl IntoIterator<Item = impl Into<Lib>>) -> Self {
+        self.libs.extend(libs.into_iter().map(Into::into));
+        self
+    }
+
+    /// Libraries that the linker finds by itself and that a static link needs, such as `m`.
+    pub fn system_libs(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.system_libs.extend(strings(names));
+        self
+    }
+
+    /// The library is C++: it needs a C++ compiler, and a static link needs the standard library.
+    pub fn cxx(mut self) -> Self {
+        self.cxx = true;
+        self
+    }
+
+    /// A library that this one is built against. It is resolved first and linked after this one.
+    pub fn depends_on(mut self, dependency: Self) -> Self {
+        self.dependencies.push(dependency);
+        self
+    }
+}
+
+/// Where to look for an installation, and what makes one usable. The checks apply wherever the
+/// library comes from, a fresh build included.
+impl Library {
+    /// A pkg-config module, with an optional range: `"libfoo >= 1.2, < 2"`.
+    /// With several calls all must be found, and the first gives the version.
+    pub fn pkg_config(mut self, module: impl Into<String>) -> Self {
+        self.modules.push(module.into());
+        self
+    }
+
+    /// Also looks in the compiler's own folders, for a system library that has no `.pc` file.
+    pub fn search_system(mut self) -> Self {
+        self.search_system = true;
+        self
+    }
+
+    /// Also tries this prefix as a system installation. Unlike with `NAME_DIR`, a miss is no error.
+    pub fn search_prefix(mut self, prefix: impl Into<PathBuf>) -> Self {
+        self.search_prefixes.push(prefix.into());
+        self
+    }
+
+    /// The development package in Debian and in Fedora, named when the library is not found.
+    pub fn package(mut self, deb: &str, rpm: &str) -> Self {
+        self.package = Some(Package::new(deb, rpm));
+        self
+    }
+
+    /// A header that must be there, as it is written in `#include <...>`.
+    pub fn require_header(mut self, header: impl Into<String>) -> Self {
+        self.headers.push(header.into());
+        self
+    }
+
+    /// A symbol that one of the libraries must define.
+    pub fn require_symbol(mut self, symbol: impl Into<String>) -> Self {
+        self.symbols.push(symbol.into());
+        self
+    }
+
+    /// A macro that a configured header must define, and not as `0`.
+    pub fn require_define(mut self, header: impl Into<String>, name: impl Into<String>) -> Self {
+        self.defines.push((header.into(), name.into()));
+        self
+    }
+
+    /// The versions that will do, such as `">= 1.2, < 2"`.
+    pub fn require_version(mut self, range: impl Into<String>) -> Self {
+        self.version_range = Some(range.into());
+        self
+    }
+
+    /// Where to read the version when there is no `.pc` file: one macro that holds it all, or
+    /// one for each number.
+    pub fn version_macros(
+        mut self,
+        header: impl Into<String>,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.version_macros = Some((header.into(), strings(names)));
+        self
+    }
+
+    /// Another name for one of the library's variables. The usual name comes first.
+    pub fn alias(mut self, setting: Setting, variable: impl Into<String>) -> Self {
+        self.aliases.push((setting, variable.into()));
+        self
+    }
+}
+
+/// How to build it.
+impl Library {
+    /// The pinned source: an [`Archive`](crate::Archive), [`Git`](crate::Git) or
+    /// [`Directory`](crate::Directory).
+    pub fn source(self, source: impl Into<Source>) -> Self {
+        self.source_for("*", source)
+    }
+
+    /// The source for the Rust targets that fit `targets`, such as `"aarch64-*-linux-gnu"`.
+    /// The last one that fits is used. This is how prebuilt archives are chosen.
+    pub fn source_for(mut self, targets: impl Into<String>, source: impl Into<Source>) -> Self {
+        self.sources.push((targets.into(), source.into()));
+        self
+    }
+
+    /// A patch for the pinned source. Patches are applied in order.
+    pub fn patch(mut self, patch: impl Into<Patch>) -> Self {
+        self.patches.push(patch.into());
+        self
+    }
+
+    /// The build system. Without one, the source is installed as it is, which suits prebuilt
+    /// archives, header-only libraries and data.
+    pub fn build_with(mut self, build: impl Into<Build>) -> Self {
+        self.build = Some(build.into());
+        self
+    }
+
+    /// Optimisation, sanitizers and the like, for this library's build.
+    pub fn toolchain(mut self, toolchain: Toolchain) -> Self {
+        self.toolchain = toolchain;
+        self
+    }
+
+    /// Something that a build from source needs. All that is missing is reported at once, before
+    /// anything is fetched. A [`Need::target`] applies wherever the library comes from.
+    pub fn needs(mut self, need: Need) -> Self {
+        self.needs.push(need);
+        self
+    }
+
+    /// A fact that changes the build and that sysforge cannot see, such as the page size.
+    pub fn key_input(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        self.key_inputs.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Makes this a second recipe over the source of the library `name`: it follows that
+    /// library's `SOURCE` and `PATCHES` variables, and is rebuilt with it.
+    pub fn shares_source_with(mut self, name: impl Into<String>) -> Self {
+        self.source_name = Some(name.into());
+        self
+    }
+}
+
+/// Which way to go. Pass the crate's own features here; users' variables override preferences.
+impl Library {
+    /// Builds from source without looking for an installation: the `vendored` feature.
+    pub fn prefer_source(mut self, yes: bool) -> Self {
+        self.prefer_source = yes;
+        self
+    }
+
+    /// Links statically, or fails: the `static` feature. `false` leaves the default, which is
+    /// static from source and dynamic from the system.
+    pub fn prefer_static(mut self, yes: bool) -> Self {
+        self.prefer_static = yes;
+        self
+    }
+
+    /// Says that `setting`, as the user knows it, can only be honoured by a build from source.
+    /// Asking for the system's library as well is then an error that names it.
+    pub fn require_source(mut self, setting: impl Into<String>) -> Self {
+        self.source_reasons.push(setting.into());
+        self
+    }
+
+    /// Refuses a dynamic build from source, for this reason.
+    pub fn builds_static_only(mut self, reason: impl Into<String>) -> Self {
+        self.static_reason = Some(reason.into());
+        self
+    }
+
+    /// The name in the source variables and in folder origins.
+    pub(crate) fn source_name(&self) -> &str {
+        self.source_name.as_deref().unwrap_or(&self.name)
+    }
+}

@@ -1,0 +1,186 @@
+//! The order in which a library is looked for, and the public calls that start it.
+
+mod choice;
+#[cfg(feature = "source")]
+mod dependency;
+mod graph;
+mod record;
+#[cfg(feature = "source")]
+mod schedule;
+#[cfg_attr(not(feature = "source"), path = "no_source.rs")]
+mod source;
+
+pub use record::RECORD_VARIABLE;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::host::distribution::install_command;
+use crate::host::{cargo, env};
+use crate::installed::{Installed, Obtained};
+use crate::link;
+use crate::probe::{self, Linkage, prefix::Folders};
+use crate::recipe::{Library, Requirement};
+use crate::text::hang;
+use choice::{Choice, Mode};
+
+impl Library {
+    /// Finds or builds the library, without linking it.
+    pub fn resolve(&self) -> Result<Installed> {
+        Ok(resolve_all([self.clone()])?.remove(0))
+    }
+
+    /// Finds or builds the library, links it, and publishes its metadata, as [`Installed::link`] lists.
+    pub fn link(&self) -> Result<Installed> {
+        let installed = self.resolve()?;
+        installed.link()?;
+        Ok(installed)
+    }
+
+    /// Like [`link`](Self::link), but warns and returns `None` where the library is not found, is
+    /// unsupported or lacks a tool. A failed download or build is still an error.
+    pub fn link_optional(&self) -> Result<Option<Installed>> {
+        match self.link() {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool) =>
+            {
+                cargo::warn(format!("building without {}: {error}", self.name));
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    /// Whether the user has replaced the pinned source through `SYSFORGE_NAME_SOURCE`.
+    pub fn source_is_replaced(&self) -> Result<bool> {
+        cargo::finish(choice::replacement(self).map(|source| source.is_some()))
+    }
+}
+
+/// Resolves several libraries together: a shared dependency is built once, and independent ones
+/// are built side by side. The results are in the order of the recipes.
+///
+/// ```no_run
+/// # use sysforge::Library;
+/// # let (headers, data) = (Library::new("a", "1"), Library::new("b", "1"));
+/// let found = sysforge::resolve_all([headers, data])?;
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+pub fn resolve_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Installed>> {
+    let libraries: Vec<Library> = libraries.into_iter().collect();
+    cargo::finish(graph::resolve(&libraries))
+}
+
+/// Like [`resolve_all`], and links them all, users before providers. Each library's metadata has
+/// its name in front: `DEP_<LINKS>_<NAME>_INCLUDE`.
+///
+/// ```no_run
+/// # use sysforge::Library;
+/// # let (glog, leveldb) = (Library::new("a", "1"), Library::new("b", "1"));
+/// sysforge::link_all([glog, leveldb])?;
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+pub fn link_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Installed>> {
+    let all = resolve_all(libraries)?;
+    let linked = link::link(&all.iter().collect::<Vec<&Installed>>());
+    let publish =
+        |library: &Installed| link::publish(library, &format!("{}_", env::shout(&library.name).to_lowercase()));
+    cargo::finish(linked.and_then(|()| all.iter().try_for_each(publish)))?;
+    Ok(all)
+}
+
+/// One library's way through the order.
+struct Search<'a> {
+    recipe: &'a Library,
+    choice: Choice,
+    /// Why each earlier step did not provide it.
+    attempts: Vec<String>,
+}
+
+impl<'a> Search<'a> {
+    fn new(recipe: &'a Library) -> Result<Self> {
+        Ok(Self { recipe, choice: Choice::read(recipe)?, attempts: Vec::new() })
+    }
+
+    /// Steps 1 and 2: the user's prefix, then the system. `None` leaves the store and a build.
+    fn existing(&mut self) -> Result<Option<Installed>> {
+        let recipe = self.recipe;
+        if self.choice.mode == Mode::None {
+            return Ok(Some(declarations_only(recipe)));
+        }
+        if let Some(links) = &recipe.links {
+            return probe::dep_crate::probe(recipe, links).map(Some);
+        }
+        let targets = recipe.needs.iter().filter(|need| matches!(need.requirement, Requirement::Target(_)));
+        probe::needs::check_all(targets).map_err(|error| error.context(format!("{}: ", recipe.name)))?;
+        if self.choice.mode == Mode::Source {
+            return Ok(None);
+        }
+        let linkage = self.choice.linkage(Linkage::DynamicFirst);
+        if let Some((variable, folders)) = choice::folders(recipe)? {
+            return probe::prefix::probe(recipe, &folders, Obtained::Prefix, linkage, None).map(Some).map_err(
+                |error| {
+                    let advice = format!("{error}\nPoint it at an installation of {}, or unset it.", recipe.name);
+                    variable.invalid(&advice)
+                },
+            );
+        }
+        let found = self.on_system(linkage)?;
+        if found.is_none() && self.choice.mode == Mode::System {
+            return Err(
+                self.failed(Error::new(ErrorKind::NotFound, format!("not tried, because of {}", self.choice.reason)))
+            );
+        }
+        Ok(found)
+    }
+
+    fn on_system(&mut self, linkage: Linkage) -> Result<Option<Installed>> {
+        type Probe<'p> = Box<dyn Fn() -> Result<Installed> + 'p>;
+        let recipe = self.recipe;
+        let mut probes: Vec<(String, Probe<'_>)> = Vec::new();
+        for prefix in &recipe.search_prefixes {
+            let folders = Folders::at(&cargo::in_crate(prefix));
+            probes.push((
+                prefix.display().to_string(),
+                Box::new(move || probe::prefix::probe(recipe, &folders, Obtained::System, linkage, None)),
+            ));
+        }
+        if !recipe.modules.is_empty() {
+            probes.push(("pkg-config".into(), Box::new(|| probe::system::through_pkg_config(recipe, linkage))));
+        }
+        if recipe.search_system {
+            probes
+                .push(("the compiler's folders".into(), Box::new(|| probe::system::in_default_dirs(recipe, linkage))));
+        }
+        for (place, probe) in probes {
+            match probe() {
+                Ok(installed) => return Ok(Some(installed)),
+                Err(error) if error.kind() == ErrorKind::Config => return Err(error),
+                Err(error) => self.attempts.push(format!("{place}: {error}")),
+            }
+        }
+        Ok(None)
+    }
+
+    /// The error for a library that no step provided. `cause` is why the source did not.
+    fn failed(&self, cause: Error) -> Error {
+        let recipe = self.recipe;
+        let mut lines = vec![format!("cannot find or build {} {}", recipe.name, recipe.version)];
+        let attempts = self.attempts.iter().cloned().chain([format!("source: {cause}")]);
+        lines.extend(attempts.map(|attempt| format!("  - {}", hang(&attempt))));
+        if self.choice.mode != Mode::Source {
+            let install = recipe
+                .package
+                .iter()
+                .map(|package| format!("run `{}`, or ", install_command(std::slice::from_ref(package))));
+            lines.push(format!(
+                "To use an installed copy, {}set {}_DIR to its prefix.",
+                install.collect::<String>(),
+                env::shout(&recipe.name)
+            ));
+        }
+        Error::new(cause.kind(), lines.join("\n"))
+    }
+}
+
+fn declarations_only(recipe: &Library) -> Installed {
+    Installed::new(&recipe.name, &recipe.version, Obtained::None)
+}

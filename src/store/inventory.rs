@@ -1,0 +1,117 @@
+//! What the store holds, and eviction.
+
+use super::{FORMAT_DIR, Store, entry};
+use crate::error::{Result, bail};
+use crate::host::fs::{self, Scratch};
+use crate::host::{env, hash, tree};
+use std::fs::TryLockError;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+const DEFAULT_SIZE: u64 = 10 << 30;
+
+/// What an [`Item`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemKind {
+    /// A built library.
+    Build,
+    /// An archive, a patch or a git commit.
+    Download,
+}
+
+/// One build or download.
+#[derive(Clone, Debug)]
+pub struct Item {
+    /// What it is.
+    pub kind: ItemKind,
+    /// Its name in the store.
+    pub id: String,
+    /// Its file or folder.
+    pub path: PathBuf,
+    /// Its size.
+    pub bytes: u64,
+    /// How long ago it was last used.
+    pub idle: Duration,
+}
+
+fn idle_time(path: &Path) -> Duration {
+    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
+    modified.ok().and_then(|time| SystemTime::now().duration_since(time).ok()).unwrap_or_default()
+}
+
+impl Item {
+    /// Checks a build against its manifest, or a file against its hash. A git commit is checked
+    /// by the code that fetches it.
+    pub fn verify(&self) -> Result<()> {
+        match self.kind {
+            ItemKind::Build => entry::check(&self.path, &self.id, &self.path.join("prefix")),
+            ItemKind::Download if self.id.ends_with(".pack") || hash::of_file(&self.path)? == self.id => Ok(()),
+            ItemKind::Download => bail!(Io, "its content no longer has that hash"),
+        }
+    }
+}
+
+impl Store {
+    /// Everything in the store, most recently used first.
+    pub fn items(&self) -> Vec<Item> {
+        let mut items = Vec::new();
+        for (kind, bucket) in [(ItemKind::Build, "builds"), (ItemKind::Download, "downloads")] {
+            for path in fs::children(&self.root().join(FORMAT_DIR).join(bucket)) {
+                let recorded = entry::manifest(&path).ok().and_then(|manifest| manifest.get("bytes")?.parse().ok());
+                let bytes = recorded.unwrap_or_else(|| tree::size(&path));
+                items.push(Item { kind, id: fs::file_name(&path), bytes, idle: idle_time(&path), path });
+            }
+        }
+        items.sort_by_key(|item| item.idle);
+        items
+    }
+
+    /// Removes an item, unless it is being built. It vanishes at once, and a reader that was
+    /// copying it sees a miss.
+    pub fn remove(&self, item: &Item) -> Result<bool> {
+        let lock = (item.kind == ItemKind::Build).then(|| self.lock_file(&item.id).ok()).flatten();
+        if lock.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock))) {
+            return Ok(false);
+        }
+        let trash = Scratch::new(&self.root().join(FORMAT_DIR).join("tmp"))?;
+        match fs::rename(&item.path, &trash.path().join("old")) {
+            Err(error) if item.path.exists() => Err(error),
+            _ => Ok(true),
+        }
+    }
+
+    /// The items that are idle for longer than `max_idle`, or that do not fit in `max_bytes`.
+    pub fn surplus(&self, max_bytes: u64, max_idle: Option<Duration>) -> Vec<Item> {
+        let mut total = 0;
+        let mut items = self.items();
+        items.retain(|item| {
+            total += item.bytes;
+            total > max_bytes || max_idle.is_some_and(|limit| item.idle > limit)
+        });
+        items
+    }
+
+    /// Removes what killed processes left half-written.
+    pub fn sweep(&self) {
+        const ABANDONED: Duration = Duration::from_secs(24 * 60 * 60);
+        for path in fs::children(&self.root().join(FORMAT_DIR).join("tmp")) {
+            if idle_time(&path) > ABANDONED {
+                let _ = fs::remove(&path);
+            }
+        }
+    }
+
+    /// `SYSFORGE_CACHE_SIZE`, or its default.
+    pub fn size_limit() -> Result<u64> {
+        env::setting("SYSFORGE_CACHE_SIZE")?.map_or(Ok(DEFAULT_SIZE), |value| value.to_size())
+    }
+
+    /// Keeps the store within its size.
+    pub(crate) fn trim(&self) -> Result<()> {
+        self.sweep();
+        for item in self.surplus(Self::size_limit()?, None) {
+            let _ = self.remove(&item);
+        }
+        Ok(())
+    }
+}

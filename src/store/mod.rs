@@ -1,0 +1,129 @@
+//! The store: downloads by hash and builds by key. `docs/store.md` describes the format.
+//!
+//! Nothing here is trusted for being present. Everything arrives by rename and is checked on use,
+//! so locks only save work.
+
+pub(crate) mod entry;
+mod inventory;
+pub(crate) mod relocate;
+
+pub use inventory::{Item, ItemKind};
+
+use crate::error::{At, Result, error};
+use crate::host::fs::{self, Scratch};
+use crate::host::jobs::Jobs;
+use crate::host::tree::{self, Scope};
+use crate::host::{cargo, env, progress};
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// The folder of this format, in the store and in a remote cache.
+pub(crate) const FORMAT_DIR: &str = "v1";
+
+const CACHEDIR_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# sysforge can rebuild everything here.\n";
+
+/// The user's store, and inside a build script a second one in `OUT_DIR` for when that fails.
+#[derive(Clone, Debug)]
+pub struct Store {
+    roots: Vec<PathBuf>,
+}
+
+impl Store {
+    /// The store that the variables name.
+    pub fn open() -> Result<Self> {
+        let shared = match env::setting("SYSFORGE_CACHE_DIR")? {
+            Some(value) if matches!(value.to_bool(), Ok(false)) => None,
+            Some(value) if !env::relative_hint(value.as_str()).is_empty() => {
+                return Err(value.invalid("use an absolute path or `off`: a relative one would differ for every crate"));
+            }
+            Some(value) => Some(env::typed_path(value.as_str())),
+            None => {
+                let xdg = env::unwatched("XDG_CACHE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+                xdg.or_else(|| Some(Path::new(&env::unwatched("HOME")?).join(".cache"))).map(|dir| dir.join("sysforge"))
+            }
+        };
+        let roots: Vec<PathBuf> = shared.into_iter().chain(cargo::own_dir("store").ok()).collect();
+        if roots.is_empty() {
+            return Err(error!(Config, "there is no store: set SYSFORGE_CACHE_DIR to a folder"));
+        }
+        Ok(Self { roots })
+    }
+
+    /// The store's folder.
+    pub fn root(&self) -> &Path {
+        &self.roots[0]
+    }
+
+    fn places(&self, bucket: &str, id: &str) -> Vec<PathBuf> {
+        self.roots.iter().map(|root| root.join(FORMAT_DIR).join(bucket).join(id)).collect()
+    }
+
+    /// The folders of the build `id`, if it is stored. They have not been checked.
+    pub fn builds(&self, id: &str) -> Vec<PathBuf> {
+        self.places("builds", id).into_iter().filter(|path| path.exists()).collect()
+    }
+
+    /// The files of the download `id`, if it is stored. They have not been checked.
+    pub(crate) fn downloads(&self, id: &str) -> Vec<PathBuf> {
+        self.places("downloads", id).into_iter().filter(|path| path.exists()).collect()
+    }
+
+    pub(crate) fn add_download(&self, id: &str, verified: &Path) {
+        self.add("downloads", id, &|to| fs::copy(verified, to));
+    }
+
+    pub(crate) fn add_build(&self, id: &str, sealed: &Path) {
+        self.add("builds", id, &|to| tree::copy(sealed, to, Scope::All));
+    }
+
+    /// The caller has its own copy, so a store that cannot be written costs only a warning.
+    fn add(&self, bucket: &str, id: &str, fill: &dyn Fn(&Path) -> Result<()>) {
+        for (root, place) in self.roots.iter().zip(self.places(bucket, id)) {
+            match publish(root, &place, fill) {
+                Ok(()) => return,
+                Err(error) if bucket == "builds" => {
+                    cargo::warn(format!("{error}; other projects cannot reuse this build (see SYSFORGE_CACHE_DIR)"));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// Waits until no other process is building `id`. `None` where files cannot be locked.
+    pub(crate) fn lock(&self, library: &str, id: &str) -> Result<Option<File>> {
+        let Ok(file) = self.lock_file(id) else { return Ok(None) };
+        Ok(match file.try_lock() {
+            Ok(()) => Some(file),
+            Err(TryLockError::WouldBlock) => {
+                progress::report(library, "step", "waiting for another build of it");
+                Jobs::get()?.while_idle(|| file.lock()).is_ok().then_some(file)
+            }
+            Err(TryLockError::Error(_)) => None,
+        })
+    }
+
+    fn lock_file(&self, id: &str) -> Result<File> {
+        let dir = self.root().join(FORMAT_DIR).join("locks");
+        fs::create_dir(&dir)?;
+        let path = dir.join(id);
+        File::options().append(true).create(true).open(&path).at("open", &path)
+    }
+}
+
+fn publish(root: &Path, place: &Path, fill: &dyn Fn(&Path) -> Result<()>) -> Result<()> {
+    let scratch = Scratch::new(&root.join(FORMAT_DIR).join("tmp"))?;
+    if !root.join("CACHEDIR.TAG").exists() {
+        fs::write(&root.join("CACHEDIR.TAG"), CACHEDIR_TAG)?;
+    }
+    let new = scratch.path().join("new");
+    fill(&new)?;
+    // Whatever is there is damaged, outdated, or an equal build that won a race without locks.
+    let _ = std::fs::rename(place, scratch.path().join("old"));
+    fs::rename(&new, place).or_else(|error| if place.exists() { Ok(()) } else { Err(error) })
+}
+
+/// Records a use, for eviction. A read-only store goes without.
+pub(crate) fn touch(path: &Path) {
+    let _ = fs::set_modified(path, SystemTime::now());
+}

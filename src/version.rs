@@ -1,0 +1,67 @@
+//! Dotted versions and ranges of them.
+
+use crate::error::{Result, bail};
+use std::cmp::Ordering;
+
+/// The first dotted number in `text`, such as `3.25.1` in `cmake version 3.25.1`.
+pub(crate) fn find(text: &str) -> Option<&str> {
+    let runs = || text.split(|c: char| !c.is_ascii_digit() && c != '.').map(|run| run.trim_matches('.'));
+    runs().find(|run| run.contains('.')).or_else(|| runs().find(|run| !run.is_empty()))
+}
+
+fn numbers(version: &str) -> Vec<u64> {
+    find(version).unwrap_or("").split('.').filter_map(|part| part.parse().ok()).collect()
+}
+
+/// Compares number by number; a missing number is zero.
+pub(crate) fn compare(a: &str, b: &str) -> Ordering {
+    let (mut a, mut b) = (numbers(a), numbers(b));
+    let length = a.len().max(b.len());
+    a.resize(length, 0);
+    b.resize(length, 0);
+    a.cmp(&b)
+}
+
+/// Whether `version` is `series` or a release within it, as 7.0.1 is within 7.0.
+pub(crate) fn in_series(version: &str, series: &str) -> bool {
+    numbers(version).starts_with(&numbers(series)) || compare(version, series).is_eq()
+}
+
+/// Whether `version` meets every comma-separated bound in `range`, such as `>= 1.2, < 2`.
+pub(crate) fn satisfies(version: &str, range: &str) -> Result<bool> {
+    let mut fits = true;
+    for bound in range.split(',').map(str::trim).filter(|bound| !bound.is_empty()) {
+        let (operator, wanted) = bound.split_at(bound.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+        let order = compare(version, wanted);
+        fits &= match operator.trim() {
+            _ if wanted.contains(['<', '>', '=', ' ']) => false_range(range)?,
+            ">=" => order.is_ge(),
+            ">" => order.is_gt(),
+            "<=" => order.is_le(),
+            "<" => order.is_lt(),
+            "=" | "==" => in_series(version, wanted),
+            "!=" => !in_series(version, wanted),
+            _ => false_range(range)?,
+        };
+    }
+    Ok(fits)
+}
+
+fn false_range(range: &str) -> Result<bool> {
+    bail!(Config, "`{range}` is not a version range; write it like `>= 1.2, < 2`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_compare_numbers_not_text() {
+        assert!(satisfies("1.10.0", ">= 1.9, <2").unwrap());
+        assert!(!satisfies("2.0", ">=1.9,<2").unwrap());
+        assert!(satisfies("7.0.0.0", "= 7.0").unwrap());
+        assert!(satisfies("1", "~> 1").is_err());
+        assert!(satisfies("1", ">= 1 < 2").is_err());
+        assert_eq!(find("x86_64 GNU Make 4.3\n"), Some("4.3"));
+    }
+}
