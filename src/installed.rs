@@ -32,6 +32,9 @@ pub struct Installed {
     pub(crate) linker_flags: Vec<String>,
     pub(crate) runtime: Runtime,
     pub(crate) dependencies: Vec<Installed>,
+    /// The user asked for the system's, and so for no write outside `OUT_DIR`.
+    #[cfg_attr(not(feature = "hip"), allow(dead_code))]
+    pub(crate) is_system_only: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,6 +118,7 @@ impl Installed {
             linker_flags: Vec::new(),
             runtime: Runtime::default(),
             dependencies: Vec::new(),
+            is_system_only: false,
         }
     }
 

@@ -4,8 +4,7 @@
 pub use crate::fields::Fields;
 pub use crate::host::distribution::{Package, install_command};
 pub use crate::host::hash::of_file as sha256_of_file;
-pub use crate::host::progress::PROGRESS_VARIABLE;
-pub use crate::resolve::RECORD_VARIABLE;
+pub use crate::host::progress::{PROGRESS_VARIABLE, RECORD_VARIABLE};
 pub use crate::store::entry::{inputs, manifest};
 pub use crate::store::{Item, ItemKind, Store};
 pub use crate::text::redact;
@@ -138,6 +137,11 @@ impl Agent {
         relocate::rewrite(copy, &neutral.iter().map(|from| (from.as_path(), prefix)).collect::<Vec<(&Path, &Path)>>())?;
         tree::copy(copy, tree, Scope::All)
     }
+}
+
+/// Splits at white space, keeping quoted runs together. `None` if a quote is left open.
+pub fn split_words(text: &str) -> Option<Vec<String>> {
+    crate::text::split_words(text)
 }
 
 /// A size as people type it, given under `name`.

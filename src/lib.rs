@@ -92,6 +92,8 @@ mod error;
 #[cfg(feature = "source")]
 mod fetch;
 mod fields;
+#[cfg(feature = "hip")]
+pub mod hip;
 mod host;
 mod installed;
 #[cfg(feature = "download")]

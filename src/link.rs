@@ -246,7 +246,7 @@ pub(crate) fn publish(library: &Installed, prefix: &str) -> Result<()> {
 }
 
 /// One list for the whole crate, which grows with each library.
-fn publish_rpath(library: &Installed) -> Result<()> {
+pub(crate) fn publish_rpath(library: &Installed) -> Result<()> {
     static DIRS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
     let mut dirs = locked(&DIRS);
     *dirs = unique(dirs.iter().cloned().chain(shared_dirs(&link_order([library]))));

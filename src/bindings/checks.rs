@@ -58,6 +58,8 @@ struct Writer<'a> {
     bindings: &'a Bindings,
     /// `struct` or `union` for each tag that the headers define.
     tags: BTreeMap<&'a str, &'a str>,
+    /// Every tag that they mention.
+    mentioned_tags: BTreeSet<&'a str>,
     enums: BTreeSet<&'a str>,
     identifiers: BTreeSet<&'a str>,
     aliases: BTreeMap<String, &'a Type>,
@@ -77,6 +79,7 @@ pub(super) fn for_bindings(rust: &str, preprocessed: &str, bindings: &Bindings) 
             .filter(|run| matches!(run, ["struct" | "union", _, "{"]))
             .map(|run| (run[1], run[0]))
             .collect(),
+        mentioned_tags: code.windows(2).filter(|run| matches!(run[0], "struct" | "union")).map(|run| run[1]).collect(),
         enums: code.windows(2).filter(|run| run[0] == "enum").map(|run| run[1]).collect(),
         identifiers: code.iter().copied().collect(),
         aliases: BTreeMap::new(),
@@ -151,11 +154,12 @@ impl<'a> Writer<'a> {
         rust.strip_suffix('_').filter(|_| !self.identifiers.contains(rust)).unwrap_or(rust).to_owned()
     }
 
-    /// How the headers name the type, unless they leave it unnamed.
+    /// How the headers name the type, unless they leave it unnamed or incomplete.
     fn spelling(&self, rust: &str) -> Option<String> {
         let name = self.c_name(rust);
         match self.tags.get(name.as_str()) {
             Some(keyword) => Some(format!("{keyword} {name}")),
+            None if self.mentioned_tags.contains(name.as_str()) => None,
             None => self.identifiers.contains(name.as_str()).then_some(name),
         }
     }

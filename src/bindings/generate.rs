@@ -39,7 +39,7 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
     if !bindings.allowed.is_empty() || !bindings.allowed_files.is_empty() {
         builder = builder.allowlist_file(".*/input\\.h");
     }
-    let rust = run(builder.parse_callbacks(Box::new(Callbacks { macros })))?;
+    let rust = without_numbered_aliases(&run(builder.parse_callbacks(Box::new(Callbacks { macros })))?);
     let words: BTreeSet<&str> = rust.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let used: Vec<&str> = bindings.libc_types.iter().map(String::as_str).filter(|name| words.contains(name)).collect();
     let imports = if used.is_empty() {
@@ -63,6 +63,19 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
         );
     }
     Ok(set)
+}
+
+/// bindgen names each anonymous enum's type by a count that depends on the system's headers, and
+/// that two sets would share. Its constants get the integer type instead.
+fn without_numbered_aliases(rust: &str) -> String {
+    let alias = |line: &'_ str| {
+        line.strip_prefix("pub type _bindgen_ty_")?
+            .strip_suffix(';')?
+            .split_once(" = ")
+            .map(|(number, integer)| (format!(": _bindgen_ty_{number} ="), format!(": {integer} =")))
+    };
+    let kept: String = rust.lines().filter(|line| alias(line).is_none()).flat_map(|line| [line, "\n"]).collect();
+    rust.lines().filter_map(alias).fold(kept, |text, (numbered, integer)| text.replace(&numbered, &integer))
 }
 
 /// One expression for names that fit any of `patterns`.
@@ -130,6 +143,8 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
         .layout_tests(false)
         .derive_default(true)
         .prepend_enum_name(false)
+        // An anonymous enum has no name to give a module or a type.
+        .constified_enum(".*_bindgen_ty_[0-9]+")
         .merge_extern_blocks(true)
         .wrap_unsafe_ops(true)
         .rust_target(bindgen::RustTarget::stable(85, 0).map_err(|cause| error!(Bindings, "{cause}"))?)

@@ -8,7 +8,7 @@ mod prove;
 mod shipped;
 
 use crate::error::{Result, bail};
-use crate::host::{cargo, fs};
+use crate::host::{cargo, fs, progress};
 use crate::installed::{Installed, Obtained};
 use crate::recipe::Cc;
 use crate::text::strings;
@@ -215,7 +215,10 @@ impl Bindings {
         }
         let output = cargo::out_dir()?.join(file);
         if self.library.obtained == Obtained::None {
-            return fs::write(&output, shipped::for_pin(self, &stem)?.rust);
+            // `cargo sysforge` needs the script to go on, but not the crate to compile.
+            let set = shipped::for_pin(self, &stem)
+                .or_else(|error| progress::record_dir().map(|_| Set::default()).ok_or(error));
+            return fs::write(&output, set?.rust);
         }
         let prover = Prover::new(self, &stem)?;
         let set = if self.generate { self.generated(&prover, &stem)? } else { shipped::proven(self, &prover, &stem)? };

@@ -91,6 +91,10 @@ impl Plan {
         Ok(Self { name: recipe.name.clone(), common, steps, builds_in_source, tools, needs })
     }
 
+    pub(crate) fn has_launcher(&self) -> bool {
+        self.tools.as_ref().is_some_and(|tools| tools.c.launcher.is_some())
+    }
+
     /// Whether the compilers are there to be asked who they are.
     pub(crate) fn can_describe(&self) -> bool {
         self.tools.as_ref().is_none_or(Tools::are_installed)

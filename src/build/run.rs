@@ -148,7 +148,11 @@ impl Run<'_> {
             fs::set_executable(path, fs::is_executable(path))?;
             match self.tools.as_ref().and_then(|tools| tools.strip.as_ref()) {
                 Some(strip) if binary::is_native(path) => {
-                    Command::tool(strip)?.args(["--strip-unneeded", "-D"]).arg(path).run_logged(&self.workspace.log())
+                    // Bytecode refers to the debug info that is going, so the machine code stays alone.
+                    Command::tool(strip)?
+                        .args(["--strip-unneeded", "-D", "-R", ".gnu.lto_*", "-R", ".gnu.debuglto_*"])
+                        .arg(path)
+                        .run_logged(&self.workspace.log())
                 }
                 _ => Ok(()),
             }

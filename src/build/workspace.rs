@@ -22,12 +22,14 @@ pub(crate) fn is_safe(dir: &Path) -> bool {
 impl Workspace {
     /// Under `OUT_DIR`, or in the temporary folder if that path is too long or has odd characters.
     /// The name is new each time, since a killed build's children may still be writing to the last.
-    pub(crate) fn new(name: &str) -> Result<Self> {
+    /// A compiler cache only hits on the same paths, so with one the name stays after a clean finish.
+    pub(crate) fn new(name: &str, has_compiler_cache: bool) -> Result<Self> {
         let parent = cargo::own_dir("work")?.join(name);
+        let is_steady = has_compiler_cache && fs::children(&parent).is_empty();
         Self::clear(&parent);
         fs::create_dir(&parent)?;
         let unique = fs::random_name();
-        let mut root = parent.canonicalize().at("read", &parent)?.join(&unique);
+        let mut root = parent.canonicalize().at("read", &parent)?.join(if is_steady { "cached" } else { &unique });
         if !is_safe(&root) {
             let candidates = env::unwatched("TMPDIR").into_iter().chain(["/tmp", "/var/tmp"].map(str::to_owned));
             let real = candidates.filter_map(|dir| Path::new(&dir).canonicalize().ok());

@@ -125,13 +125,22 @@ impl Fetcher {
             if round > 0 && !open.is_empty() {
                 std::thread::sleep(Duration::from_millis(500 << (round - 1).min(5)));
             }
+            // A server that is in trouble is not asked for the same file under its other names.
+            let mut troubled = Vec::new();
             for (place, failure) in open {
+                let base = self.base_of(place);
+                if base.is_some() && troubled.contains(&base) {
+                    continue;
+                }
                 match self.try_place(wanted, place, &file) {
                     Ok(verified) => {
                         self.store.add_download(&wanted.id, &file);
                         return Ok(verified);
                     }
-                    Err(cause) => *failure = Some(cause),
+                    Err(cause) => {
+                        troubled.extend((cause.kind == FailureKind::Transient).then_some(base));
+                        *failure = Some(cause);
+                    }
                 }
             }
         }
@@ -155,6 +164,13 @@ impl Fetcher {
             }
         }
         unique(places.into_iter().filter(|place| place.is_local() || !self.limits.offline))
+    }
+
+    fn base_of(&self, place: &Place) -> Option<&Origin> {
+        let label = place.label();
+        self.origins
+            .iter()
+            .find(|origin| matches!(origin, Origin::Base(base) if label.starts_with(&join_url(base, ""))))
     }
 
     fn try_place(&self, wanted: &Wanted<'_>, place: &Place, file: &Path) -> Result<File, Failure> {
@@ -211,7 +227,8 @@ impl Fetcher {
             _ if counted.bytes > limit => Err(too_large()),
             Err(cause) if counted.failed => Err(Failure::new(
                 FailureKind::Transient,
-                format!("the transfer stopped after {} bytes: {cause}", counted.bytes),
+                format!("the transfer stopped after {} bytes: {cause}", counted.bytes)
+                    .replace("timeout: per read", "the server fell silent; SYSFORGE_TIMEOUT sets the wait"),
             )),
             other => Ok(other.at("write", file)?),
         }

@@ -84,16 +84,18 @@ impl<'a> Elf<'a> {
         self.sections().filter_map(|section| Some((self.string(names, section.name_offset)?, section.data))).collect()
     }
 
-    /// The global symbols that the file defines.
-    pub(crate) fn symbols(&self) -> Vec<String> {
+    /// The global symbols that the file defines, or else those that it only uses.
+    pub(crate) fn symbols(&self, defined: bool) -> Vec<String> {
         const SYMTAB: u64 = 2;
         const DYNSYM: u64 = 11;
         let wanted = if self.sections().any(|section| section.kind == DYNSYM) { DYNSYM } else { SYMTAB };
         let (size, info) = if self.word() == 8 { (24, 4) } else { (16, 12) };
         let Some(table) = self.sections().find(|section| section.kind == wanted) else { return Vec::new() };
-        let defined =
-            table.data.chunks_exact(size).filter(|entry| entry[info] >> 4 != 0 && entry[info + 2..info + 4] != [0, 0]);
-        defined.filter_map(|entry| self.string(table.link, self.number(entry, 0, 4)? as usize)).collect()
+        let chosen = table
+            .data
+            .chunks_exact(size)
+            .filter(|entry| entry[info] >> 4 != 0 && (entry[info + 2..info + 4] != [0, 0]) == defined);
+        chosen.filter_map(|entry| self.string(table.link, self.number(entry, 0, 4)? as usize)).collect()
     }
 
     /// The names under which the loader looks for this library and for those that it needs.
@@ -132,7 +134,7 @@ pub(crate) fn objects(bytes: &[u8]) -> Vec<&[u8]> {
 /// The symbols that a static or shared library defines.
 pub(crate) fn symbols(library: &Path) -> Result<Vec<String>> {
     let bytes = fs::read(&behind_script(library))?;
-    Ok(objects(&bytes).into_iter().filter_map(Elf::new).flat_map(|elf| elf.symbols()).collect())
+    Ok(objects(&bytes).into_iter().filter_map(Elf::new).flat_map(|elf| elf.symbols(true)).collect())
 }
 
 fn start_of(path: &Path, length: u64) -> Result<Vec<u8>> {

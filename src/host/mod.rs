@@ -13,7 +13,6 @@ pub(crate) mod hash;
 pub(crate) mod inherit;
 #[cfg(feature = "source")]
 pub(crate) mod jobs;
-#[cfg(feature = "source")]
 pub(crate) mod progress;
 pub(crate) mod toolchain;
 #[cfg(feature = "source")]

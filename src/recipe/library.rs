@@ -59,10 +59,13 @@ pub struct Library {
 
     pub(crate) prefer_source: bool,
     pub(crate) prefer_static: bool,
+    pub(crate) static_first: bool,
     pub(crate) source_reasons: Vec<String>,
     pub(crate) static_reason: Option<String>,
     pub(crate) aliases: Vec<(Setting, String)>,
     pub(crate) source_name: Option<String>,
+    /// Set for a step of sysforge's own, which is always run: whether its result may leave `OUT_DIR`.
+    pub(crate) own_step_is_shared: Option<bool>,
 }
 
 /// One of a library's own variables, for [`Library::alias`].
@@ -272,6 +275,12 @@ impl Library {
     /// static from source and dynamic from the system.
     pub fn prefer_static(mut self, yes: bool) -> Self {
         self.prefer_static = yes;
+        self
+    }
+
+    /// Takes the archive of an installation that has both kinds, unless the user says otherwise.
+    pub fn static_first(mut self) -> Self {
+        self.static_first = true;
         self
     }
 

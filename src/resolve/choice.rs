@@ -127,6 +127,9 @@ impl Choice {
 /// The first of these decides: the library's own `USE` or `NO_VENDOR`, a setting that only a source
 /// build can honour, `SYSFORGE_USE`, and `prefer_source`.
 fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)> {
+    if recipe.own_step_is_shared.is_some() {
+        return Ok((Mode::Source, "its being a device link".to_owned()));
+    }
     let no_vendor = theirs(recipe, Setting::NoVendor, "NO_VENDOR")?;
     let general = env::get("SYSFORGE_USE")?.as_ref().map(mode).transpose()?;
     let shared =
@@ -146,6 +149,10 @@ fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)>
         }
         (Some((Mode::None, reason)), _) if own.is_some() => (Mode::None, reason),
         (_, Some(setting)) => (Mode::Source, setting.to_owned()),
+        // Building everything from source cannot mean a library that has none, such as a driver.
+        (Some((Mode::Source, _)), None) if own.is_none() && recipe.sources.is_empty() => {
+            (Mode::Auto, "its having no source".to_owned())
+        }
         (Some(decided), None) => decided,
         (None, None) if recipe.prefer_source => (Mode::Source, "the recipe's preference for source".to_owned()),
         (None, None) => (Mode::Auto, "the default order".to_owned()),

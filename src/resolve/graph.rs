@@ -27,7 +27,7 @@ pub(super) fn resolve(libraries: &[Library]) -> Result<Vec<Installed>> {
     let earlier = locked(&RESOLVED).clone();
     let mut seen: Vec<&Library> = earlier.iter().map(|(recipe, ..)| recipe).collect();
     libraries.iter().try_for_each(|library| check_names(library, &mut seen))?;
-    if record::is_on() {
+    if crate::host::progress::record_dir().is_some() {
         return record::record(libraries);
     }
     let mut nodes = Vec::new();
@@ -44,6 +44,7 @@ pub(super) fn resolve(libraries: &[Library]) -> Result<Vec<Installed>> {
 pub(super) fn assemble(nodes: &[Node<'_>], at: usize) -> Installed {
     let node = &nodes[at];
     let mut installed = node.installed.clone().unwrap_or_else(|| super::declarations_only(node.search.recipe));
+    installed.is_system_only = node.search.choice.mode == super::Mode::System;
     installed.dependencies = node.dependencies.iter().map(|&dependency| assemble(nodes, dependency)).collect();
     installed
 }

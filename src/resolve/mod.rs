@@ -10,8 +10,6 @@ mod schedule;
 #[cfg_attr(not(feature = "source"), path = "no_source.rs")]
 mod source;
 
-pub use record::RECORD_VARIABLE;
-
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::distribution::install_command;
 use crate::host::{cargo, env};
@@ -114,7 +112,8 @@ impl<'a> Search<'a> {
         if self.choice.mode == Mode::Source {
             return Ok(None);
         }
-        let linkage = self.choice.linkage(Linkage::DynamicFirst);
+        let linkage =
+            self.choice.linkage(if recipe.static_first { Linkage::StaticFirst } else { Linkage::DynamicFirst });
         if let Some((variable, folders)) = choice::folders(recipe)? {
             return probe::prefix::probe(recipe, &folders, Obtained::Prefix, linkage, None).map(Some).map_err(
                 |error| {

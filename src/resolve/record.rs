@@ -4,19 +4,11 @@ use super::graph::{self, Node};
 use super::{Search, declarations_only};
 use crate::error::Result;
 use crate::fields::Fields;
-use crate::host::{cargo, env, fs};
+use crate::host::{cargo, env, fs, progress};
 use crate::installed::{Installed, Obtained};
 use crate::recipe::{Archive, Library, Location, PatchFile};
 use crate::text::redact;
 use std::path::Path;
-
-/// The variable that names the folder for the records, one file for each library.
-pub const RECORD_VARIABLE: &str = "SYSFORGE_INTERNAL_RECORD";
-
-pub(super) fn is_on() -> bool {
-    // Watched only when set, which is only in the command's own target folder.
-    env::unwatched(RECORD_VARIABLE).inspect(|_| cargo::watch_variable(RECORD_VARIABLE)).is_some()
-}
 
 pub(super) fn record(libraries: &[Library]) -> Result<Vec<Installed>> {
     let (mut nodes, mut seen) = (Vec::new(), Vec::new());
@@ -46,6 +38,9 @@ fn record_one<'a>(
     record.add("name", &recipe.name);
     record.add("origin name", recipe.source_name());
     record.add("crate", &package);
+    record.add_all("crate version", env::unwatched("CARGO_PKG_VERSION"));
+    record.add("target", cargo::target()?);
+    record.add_all("own step", recipe.own_step_is_shared);
     record.add_all("license", &recipe.license);
     record.add_all("depends on", recipe.dependencies.iter().map(|dependency| &dependency.name));
     record.add_all("package", recipe.package.iter().map(|package| format!("{} {}", package.deb, package.rpm)));
@@ -59,7 +54,7 @@ fn record_one<'a>(
             record.add("error", error);
         }
     }
-    let dir = env::unwatched(RECORD_VARIABLE).unwrap_or_default();
+    let dir = progress::record_dir().unwrap_or_default();
     fs::write(
         &Path::new(&dir).join(format!("{package}.{}.{}", cargo::target()?, recipe.name)),
         redact(&record.to_string()),

@@ -53,7 +53,7 @@ impl SourceBuild {
                 names.join(", ")
             ));
         }
-        let store = Store::open()?;
+        let store = if recipe.own_step_is_shared == Some(false) { Store::in_out_dir() } else { Store::open() }?;
         let fetcher = Fetcher::new(&store, recipe.source_name(), &cargo::own_dir("fetch")?)?;
         let options = build::options(recipe)?;
         let linkage = choice.linkage(Linkage::StaticFirst);
@@ -219,7 +219,7 @@ impl SourceBuild {
             ));
         }
         let started = Instant::now();
-        let workspace = Workspace::new(&self.recipe.name)?;
+        let workspace = Workspace::new(&self.recipe.name, self.plan.has_launcher())?;
         if let Err(error) = self.source.copy_to(&workspace.source(), &self.fetcher) {
             workspace.remove();
             return Err(error);

@@ -50,6 +50,11 @@ impl Store {
         Ok(Self { roots })
     }
 
+    /// A store for when nothing may be written elsewhere.
+    pub(crate) fn in_out_dir() -> Result<Self> {
+        Ok(Self { roots: vec![cargo::own_dir("store")?] })
+    }
+
     /// The store's folder.
     pub fn root(&self) -> &Path {
         &self.roots[0]

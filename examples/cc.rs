@@ -1,0 +1,25 @@
+//! A list of sources in the crate, a system library without a `.pc` file, and a shim: libz-sys's shape.
+//!
+//! This is a `build.rs`, kept as an example so that it is compiled.
+
+use sysforge::{Cc, Directory, Library, Setting};
+
+fn main() -> sysforge::Result<()> {
+    let build = Cc::new()
+        .files(["*.c"])
+        .define("HAVE_UNISTD_H", "1")
+        .collect("zlib.h", "include")
+        .collect("zconf.h", "include");
+    let zlib = Library::new("zlib", "1.3.1")
+        .pkg_config("zlib")
+        .search_system()
+        .require_header("zlib.h")
+        .version_macros("zlib.h", ["ZLIB_VERSION"])
+        .require_version(">= 1.2.11")
+        .alias(Setting::Static, "LIBZ_SYS_STATIC")
+        .source(Directory::new("src/zlib"))
+        .build_with(build)
+        .libs(["z"])
+        .link()?;
+    zlib.link_shim("z-macros", Cc::new().files(["src/macros.c"]))
+}

@@ -1,0 +1,188 @@
+//! The Rust versions of the headers' inline functions, against the headers themselves.
+
+use std::process::Command;
+use testkit::{Run, Sandbox, build_script, cargo, executable, require};
+
+const HEADERS: [&str; 6] = [
+    "infiniband/verbs.h",
+    "rdma/rdma_cma.h",
+    "rdma/rdma_verbs.h",
+    "rdma/rsocket.h",
+    "infiniband/mlx5dv.h",
+    "infiniband/efadv.h",
+];
+
+/// A function that gcc found in the headers.
+struct Function {
+    header: String,
+    name: String,
+    is_inline: bool,
+    returns: bool,
+    parameters: Vec<String>,
+}
+
+fn functions(sandbox: &Sandbox, include: &str) -> Vec<Function> {
+    sandbox.write("all.c", HEADERS.map(|header| format!("#include <{header}>\n")).concat());
+    let listing = sandbox.sh(&format!("gcc -I{include} -aux-info list -fsyntax-only all.c; cat list"));
+    let parse = |line: &str| {
+        let (place, declaration) = line.strip_prefix("/* ")?.split_once(" */ ")?;
+        let header = HEADERS.iter().find(|header| place.starts_with(&format!("{include}/{header}")))?;
+        let (before, rest) = declaration.split_once(" (")?;
+        let name = before.rsplit([' ', '*']).next()?.to_owned();
+        let parameters =
+            rest.split_once(");")?.0.split(", ").filter(|parameter| *parameter != "void").map(str::to_owned).collect();
+        let returns = before != format!("static void {name}");
+        Some(Function {
+            header: (*header).to_owned(),
+            is_inline: before.starts_with("static"),
+            returns,
+            parameters,
+            name,
+        })
+    };
+    listing
+        .lines()
+        .filter_map(parse)
+        .filter(|function| !function.name.starts_with('_') && !function.name.contains("_x86_"))
+        .collect()
+}
+
+/// Objects whose every table slot holds a stub that prints which slot it is and what it was given.
+const MOCKS: &str = r#"
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+static int shown;
+static _Alignas(16) char scratch[4096];
+static long record(int slot, long *arguments) {
+    printf("slot %d:", slot);
+    for (int i = 0; i < shown; i++) printf(" %x", (unsigned)arguments[i] & (i < 4 ? 0xffff : 0xff));
+    printf("\n");
+    return (long)scratch;
+}
+#define STUB(n) static long stub##n(long a, long b, long c, long d, long e, long f) { return record(n, (long[]){a, b, c, d, e, f}); }
+#define NAME(n) stub##n,
+#define TEN(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) X(n##8) X(n##9)
+#define ALL(X) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4) TEN(X, 5) TEN(X, 6) TEN(X, 7) TEN(X, 8) TEN(X, 9) TEN(X, 10) TEN(X, 11) TEN(X, 12)
+ALL(STUB)
+static void *const stubs[] = { ALL(NAME) };
+static struct verbs_context table;
+static struct { _Alignas(256) void *words[120]; } objects[9];
+
+/* Modes: 0, a whole table; 1, an older library's, which ends before most slots; 2, no table. */
+void prepare(int mode, int arguments) {
+    shown = arguments;
+    errno = 0;
+    memcpy(&table, stubs, sizeof table);
+    table.sz = mode == 0 ? sizeof table : sizeof table - offsetof(struct verbs_context, create_qp_ex);
+    table.context.abi_compat = mode == 2 ? NULL : __VERBS_ABI_IS_EXTENDED;
+}
+
+/* An object of stubs. `context` is the word that holds its context; -1 for the context itself, -2 for zeroes. */
+void *object(int number, int context) {
+    if (context == -1) return &table.context;
+    memcpy(objects[number].words, stubs, sizeof stubs);
+    if (context == -2) memset(objects[number].words, 0, sizeof stubs);
+    else objects[number].words[context] = &table.context;
+    return objects[number].words;
+}
+
+void report(const char *name, long result) { printf("%s = %x, errno %d\n", name, (unsigned)result & 0xff, errno); }
+"#;
+
+#[test]
+fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
+    require!("cmake");
+    let sandbox = Sandbox::with_shared_store();
+    let run = sandbox.env("SYSFORGE_RDMA_CORE_USE", "source").run(&build_script("rdma-core-sys", &[])).ok();
+    let all = functions(&sandbox, run.meta("include"));
+    assert!(all.iter().filter(|function| function.is_inline && function.header.ends_with("/verbs.h")).count() > 90);
+    let mut rust: String =
+        all.iter().map(|function| format!("std::hint::black_box({} as usize);\n", function.name)).collect();
+    let mut c = String::new();
+
+    let tabled = |function: &&Function| {
+        function.header.ends_with("/verbs.h")
+            || function.name.starts_with("mlx5dv_wr_")
+            || function.name.starts_with("efadv_wc_")
+    };
+    // These go on to exported functions, which need a real device.
+    let needs_device = ["ibv_query_gid_ex", "ibv_query_gid_table"];
+    let query_port = Function {
+        header: "/verbs.h".into(),
+        name: "ibv_query_port".into(),
+        is_inline: true,
+        returns: true,
+        parameters: ["struct ibv_context *", "uint8_t", "struct ibv_port_attr *"].map(String::from).into(),
+    };
+    for function in all
+        .iter()
+        .chain([&query_port])
+        .filter(|function| function.is_inline && !needs_device.contains(&function.name.as_str()))
+        .filter(tabled)
+    {
+        let name = function.name.as_str();
+        let passes_size = ["ibv_query_port", "ibv_query_device_ex"].contains(&name);
+        let argument = |(number, parameter): (usize, &String)| match parameter
+            .split(" *")
+            .next()
+            .unwrap()
+            .trim_start_matches("const ")
+        {
+            _ if !parameter.contains('*') => (number + 3).to_string(),
+            "struct ibv_context" => "object(0, -1)".to_owned(),
+            "struct ibv_flow" => format!("object({number}, 1)"),
+            kind if kind.contains("_attr") || kind.ends_with("_input") => format!("object({number}, -2)"),
+            kind if kind.contains("mlx5dv") || kind.contains("efadv") => format!("object({number}, 119)"),
+            _ => format!("object({number}, 0)"),
+        };
+        let arguments: Vec<String> = function.parameters.iter().enumerate().map(argument).collect();
+        let modes = if passes_size {
+            0..1
+        } else if name == "ibv_close_xrcd" {
+            0..2
+        } else {
+            0..3
+        };
+        for mode in modes {
+            let prepare = format!("prepare({mode}, {});", arguments.len() + usize::from(passes_size));
+            let in_rust: Vec<String> = arguments.iter().map(|argument| format!("{argument} as _")).collect();
+            let (c_call, rust_call) =
+                (format!("{name}({})", arguments.join(", ")), format!("{name}({})", in_rust.join(", ")));
+            let (c_result, rust_result) = match function.returns {
+                true => (format!("(long){c_call}"), format!("{rust_call} as i64")),
+                false => (format!("({c_call}, 0)"), format!("{{ {rust_call}; 0 }}")),
+            };
+            c += &format!("{prepare} report(\"{name}\", {c_result});\n");
+            rust += &format!("{prepare} report(c\"{name}\".as_ptr(), {rust_result});\n");
+        }
+    }
+    let includes = sandbox.read("all.c");
+    sandbox.write("mocks.c", format!("{includes}{MOCKS}\nvoid in_c(void) {{\n{c}}}"));
+    sandbox.sh(&format!("gcc -w -fPIC -I{} -c mocks.c; ar rcs libmocks.a mocks.o", run.meta("include")));
+    let main = format!(
+        "use rdma_core_sys::*;
+        unsafe extern \"C\" {{ fn in_c(); fn prepare(mode: i32, count: i32); fn object(number: i32, context: i32) -> *mut u8; fn report(name: *const std::ffi::c_char, result: i64); }}
+        fn main() {{ unsafe {{ in_c(); prepare(0, 0); report(c\"now in Rust\".as_ptr(), 0); {rust}
+            let mut segment = mlx5_wqe_ctrl_seg::default();
+            mlx5dv_set_ctrl_seg(&mut segment, 1, 2, 3, 4, 5, 6, 7, 8);
+            assert_eq!((segment.fm_ce_se, segment.signature, segment.imm, size_of_val(&segment)), (5, 7, 8, 16));
+        }} }}"
+    );
+    let tail = "[dependencies]\nrdma-core-sys = { path = '{checkout}/rdma-core-sys', features = ['vendored', 'mlx5dv', 'efadv'] }";
+    let build = format!(
+        "fn main() {{ println!(\"cargo::rustc-link-search={}\\ncargo::rustc-link-lib=static=mocks\") }}",
+        sandbox.at("")
+    );
+    let package = sandbox.package("inline-check", tail, &[("src/main.rs", &main), ("build.rs", &build)]);
+    let printed =
+        Run::of(&mut Command::new(executable(cargo(&package).arg("build"), &sandbox.path("program")))).ok().stdout;
+    let (from_c, from_rust) = printed.split_once("now in Rust = 0, errno 0\n").unwrap();
+    assert!(from_c.matches("slot ").count() > 200 && from_c.contains("ibv_alloc_dm = 0, errno 95"));
+    from_c
+        .lines()
+        .zip(from_rust.lines())
+        .zip(from_c.lines().skip(1))
+        .for_each(|((c, rust), next)| assert_eq!(c, rust, "before {next}"));
+    assert_eq!(from_c.lines().count(), from_rust.lines().count());
+}

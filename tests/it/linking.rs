@@ -1,0 +1,127 @@
+//! The right file is linked, or there is an error.
+
+use crate::{got, tiny};
+use testkit::{Sandbox, require, script};
+
+#[test]
+fn lib64_and_multiarch_folders_are_found() {
+    let sandbox = Sandbox::new();
+    let recipe =
+        script! { tiny().build_with(Make::new().var("LIBDIR", format!("{{prefix}}/{}", arg("LIB")))).link()?; };
+    for lib in ["lib64".to_owned(), format!("lib/{}-linux-gnu", std::env::consts::ARCH)] {
+        assert_eq!(sandbox.env("LIB", lib).outcome(&recipe), got("built", 1));
+    }
+}
+
+#[test]
+fn a_default_folder_is_never_emitted_and_static_is_static() {
+    require!("pkg-config", "/usr/include/zlib.h");
+    let sandbox = Sandbox::new();
+    let zlib = script! { Library::new("zlib", "1").pkg_config("zlib").libs(["z"]).system_libs(["m", "dl"]).link()?; };
+    let program = "unsafe extern \"C\" { safe fn compressBound(n: u64) -> u64; }
+        fn main() { print!(\"{} {}\", compressBound(0), std::fs::read_to_string(\"/proc/self/maps\").unwrap().contains(\"libz.so\")) }";
+    let dynamic = sandbox.run(&zlib).ok();
+    assert!(dynamic.directives("rustc-link-search").is_empty() && dynamic.directives("rustc-link-arg").is_empty());
+    assert_eq!(sandbox.rust(&dynamic, program), "13 true");
+
+    let fixed = sandbox.env("ZLIB_STATIC", "ON").run(&zlib).ok();
+    assert_eq!(fixed.directives("rustc-link-lib"), ["static=z", "dylib=m", "dylib=dl"]);
+    assert_eq!(
+        sandbox.sh(&format!("ls {}", fixed.directives("rustc-link-search").concat().replace("native=", ""))),
+        "libz.a"
+    );
+    assert_eq!(sandbox.rust(&fixed, program), "13 false");
+}
+
+#[test]
+fn linkage_is_honoured_or_refused() {
+    let sandbox = Sandbox::new();
+    let prefix = sandbox.env("TINY_DIR", sandbox.install_tiny("prefix", 3, ""));
+    assert_eq!(prefix.run(&tiny()).ok().directives("rustc-link-lib"), ["dylib=tiny"]);
+    sandbox.sh("rm prefix/lib/libtiny.a");
+    prefix.env("TINY_STATIC", "1").run(&tiny()).fails(&["no libtiny.a", "libtiny.so exists", "static link"]);
+
+    let shared = sandbox.env("TINY_STATIC", "no");
+    let run = shared.run(&tiny()).ok();
+    assert_eq!((run.directives("rustc-link-lib"), shared.value(&run)), (vec!["dylib=tiny"], 1));
+    shared
+        .run(&script! { tiny().builds_static_only("plugins need it").link()?; })
+        .fails(&["TINY_STATIC", "plugins need it"]);
+}
+
+#[test]
+fn a_member_that_only_registers_itself_can_be_kept() {
+    let sandbox = Sandbox::new();
+    sandbox.write("crate/tiny/tiny.c", "int registered; int tiny_value(void) { return registered; }");
+    sandbox.write(
+        "crate/tiny/plugin.c",
+        "extern int registered; __attribute__((constructor)) static void init(void) { registered = 9; }",
+    );
+    let recipe = script! {
+        let lib = if arg("WHOLE") == "1" { Lib::new("tiny").whole_archive() } else { Lib::new("tiny") };
+        Library::new("tiny", "1").source(Directory::new("tiny")).build_with(Cc::new().files(["*.c"])).libs([lib]).link()?.link()?;
+    };
+    assert_eq!(sandbox.outcome(&recipe).1, 0);
+    assert_eq!(sandbox.env("WHOLE", "1").outcome(&recipe).1, 9);
+}
+
+#[test]
+fn a_shim_that_is_the_only_user_links_with_gnu_ld() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "crate/shim.c",
+        "#include <tiny.h>\n#include \"factor.h\"\nint doubled(void) { return FACTOR * tiny_value(); }",
+    );
+    sandbox.write("crate/factor.h", "#define FACTOR 2");
+    let recipe = script! { tiny().link()?.link_shim("shim", Cc::new().files(["shim.c"]))?; };
+    for is_static in ["0", "1"] {
+        let run = sandbox.env("TINY_STATIC", is_static).run(&recipe).ok();
+        assert_eq!(
+            sandbox.rust(
+                &run,
+                "unsafe extern \"C\" { safe fn doubled() -> i32; } fn main() { print!(\"{}\", doubled()) }"
+            ),
+            "2"
+        );
+        assert!(run.directives("rerun-if-changed").iter().any(|path| path.ends_with("factor.h")));
+    }
+}
+
+#[test]
+fn private_libraries_linker_flags_and_verbatim_names() {
+    require!("pkg-config");
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "crate/tiny/tiny.c",
+        "int helper(void); double cbrt(double); int tiny_value(void) { return cbrt(helper()) + 0.5; }",
+    );
+    let prefix = sandbox.install_tiny("prefix", 0, "");
+    sandbox.write("helper.c", "int helper(void) { return 27; }");
+    sandbox.sh("cc -c -fPIC helper.c && ar rcs prefix/lib/libhelper.a helper.o");
+    sandbox.sh("echo 'Libs.private: -lhelper -lm -Wl,-z,now' >>prefix/lib/pkgconfig/tiny.pc");
+    for with in [sandbox.env("TINY_DIR", &prefix), sandbox.env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig"))] {
+        let run = with.env("TINY_STATIC", "1").run(&tiny()).ok();
+        assert_eq!(run.directives("rustc-link-lib"), ["static=tiny", "static=helper", "dylib=m"]);
+        assert!(run.warnings().contains("-Wl,-z,now") && run.directives("rustc-link-arg") == ["-Wl,-z,now"]);
+        assert_eq!(with.value(&run), 3);
+    }
+
+    let other = Sandbox::new();
+    let runtime_only = other.env("TINY_DIR", other.install_tiny("prefix", 4, ""));
+    other.sh("rm prefix/lib/libtiny.so prefix/lib/libtiny.a");
+    assert_eq!(
+        runtime_only.outcome(&script! { Library::new("tiny", "1").libs([Lib::verbatim("libtiny.so.1")]).link()?; }).1,
+        4
+    );
+}
+
+#[test]
+fn an_install_without_the_right_library_is_an_error() {
+    require!("aarch64-linux-gnu-gcc");
+    let sandbox = Sandbox::new();
+    let foreign = script! { tiny().build_with(Make::new().var("CC", "aarch64-linux-gnu-gcc -fPIC")).link()?; };
+    sandbox.run(&foreign).fails(&["libtiny.a is for aarch64", "It installed: lib/libtiny.a"]);
+    sandbox.sh("sed -i '/cp libtiny/d; /ln -sf/d' crate/tiny/Makefile");
+    sandbox.run(&tiny()).fails(&["no libtiny.a", "It installed: ", "include/tiny.h"]);
+    assert!(sandbox.stored("builds").is_empty());
+}

@@ -1,0 +1,39 @@
+//! sysforge, tested through real build scripts.
+
+mod archives;
+mod bindings;
+mod build_systems;
+mod downloads;
+mod environment;
+mod git;
+mod graphs;
+mod hostile;
+mod keys;
+mod linking;
+mod patches;
+mod resolution;
+mod shipped;
+mod toolchain;
+mod with_cargo;
+
+use testkit::{Script, script};
+
+const AARCH64: &str = "aarch64-unknown-linux-gnu";
+
+fn tiny() -> Script {
+    script! { tiny().link()?; }
+}
+
+fn from_archive() -> Script {
+    script! { tiny().source(archive()).link()?; }
+}
+
+/// How the library was obtained, and what it returns.
+fn got(how: &str, value: i32) -> (String, i32) {
+    (how.to_owned(), value)
+}
+
+/// A patch that makes `tiny` return `value`.
+fn patch_to(value: i32) -> String {
+    format!("--- a/tiny.c\n+++ b/tiny.c\n@@ -3,3 +3,3 @@\n #ifndef V\n-#define V 1\n+#define V {value}\n #endif\n")
+}

@@ -1,0 +1,70 @@
+//! What only shows under Cargo itself.
+
+use std::process::Command;
+use testkit::{Run, Sandbox, cargo, cargo_lock};
+
+const RECIPE: &str = r#"use sysforge::*;
+fn main() -> Result<()> {
+    Library::new("tiny", "1.0").source(Directory::new("tiny")).build_with(Make::new()).libs(["tiny"]).link().map(drop)
+}"#;
+
+fn sys_crate(sandbox: &Sandbox, dir: &str, features: &str) {
+    let tail = format!(
+        "links = 'tiny'\n[build-dependencies]\nsysforge = {{ path = '{{checkout}}', default-features = false, features = [{features}] }}"
+    );
+    let files = [("build.rs", RECIPE), ("src/lib.rs", "unsafe extern \"C\" { pub safe fn tiny_value() -> i32; }")];
+    sandbox.package(dir, &tail, &files);
+    sandbox.sh(&format!("cp -r crate/tiny {dir}"));
+}
+
+#[test]
+fn a_shared_library_two_crates_down_runs_with_and_without_cargo() {
+    let sandbox = Sandbox::new();
+    sys_crate(&sandbox, "tiny-sys", "'source'");
+    let safe = "pub fn value() -> i32 { tiny_sys::tiny_value() }";
+    sandbox.package("safe", "[dependencies]\ntiny-sys.path = '../tiny-sys'", &[("src/lib.rs", safe)]);
+    let main = "fn main() { print!(\"{}\", safe::value()) } #[test] fn t() { assert_eq!(safe::value(), 1) }";
+    let app = sandbox.package("tiny-app", "[dependencies]\nsafe.path = '../safe'", &[("src/main.rs", main)]);
+    let shared = |arguments: &[&str]| {
+        let mut command = cargo(&app);
+        command.args(arguments).env("TINY_STATIC", "0").env("SYSFORGE_CACHE_DIR", sandbox.path("store"));
+        command
+    };
+    let lock = cargo_lock();
+    assert_eq!(Run::of(&mut shared(&["run"])).ok().stdout, "1");
+    assert!(Run::of(&mut shared(&["test"])).ok().stdout.contains("1 passed"));
+
+    let fresh = Run::of(&mut shared(&["build", "-v"])).ok().stderr;
+    assert!(fresh.contains("Fresh tiny-sys") && !fresh.contains("Compiling"), "{fresh}");
+    sandbox.sh("sed -i 's/V 1/V 2/' tiny-sys/tiny/tiny.c");
+    assert_eq!(Run::of(&mut shared(&["run"])).ok().stdout, "2");
+    sandbox.sh("touch tiny-sys/build.rs; echo >>tiny-sys/src/lib.rs; rm -r store/v1/locks");
+    assert_eq!(Run::of(shared(&["run"]).env("CFLAGS", "")).ok().stdout, "2");
+    assert!(sandbox.stored("locks").is_empty(), "a native build started");
+    drop(lock);
+
+    let tail = "[dependencies]\nsafe.path = '../safe'\ntiny-sys.path = '../tiny-sys'
+        [build-dependencies]\nsysforge = { path = '{checkout}', default-features = false }";
+    sandbox.package(
+        "tiny-app",
+        tail,
+        &[("build.rs", "fn main() -> sysforge::Result<()> { sysforge::rpath(\"tiny\") }")],
+    );
+    let program = testkit::executable(&mut shared(&["build"]), &sandbox.path("program"));
+    assert_eq!(Run::of(Command::new(program).env_clear()).ok().stdout, "2");
+}
+
+#[test]
+fn a_step_whose_feature_is_off_names_the_feature() {
+    let sandbox = Sandbox::new();
+    let _lock = cargo_lock();
+    sys_crate(&sandbox, "bare-sys", "");
+    Run::of(cargo(&sandbox.path("bare-sys")).arg("build")).fails(&["needs the `source` or `download` feature"]);
+
+    sys_crate(&sandbox, "source-sys", "'source'");
+    let source =
+        format!("{}#sha256={}", sandbox.with_archive().at("origin/tiny.tar.gz"), sandbox.sha256("origin/tiny.tar.gz"));
+    let mut build = cargo(&sandbox.path("source-sys"));
+    build.arg("build").env("SYSFORGE_TINY_SOURCE", source).env("SYSFORGE_CACHE_DIR", "off");
+    Run::of(&mut build).fails(&["needs the `archive` feature"]);
+}

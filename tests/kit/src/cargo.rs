@@ -1,0 +1,130 @@
+//! Cargo runs inside tests. They share one target folder and one store, apart from the outer run's.
+
+use crate::{Run, checkout};
+use serde_json::Value;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+/// A compiled build script.
+#[derive(Clone)]
+pub struct Script {
+    pub program: PathBuf,
+    /// The folder of its crate, unless that is the sandbox's.
+    pub crate_dir: Option<PathBuf>,
+}
+
+fn target_dir() -> PathBuf {
+    let dir = checkout().join("target/nested");
+    fs::create_dir_all(dir.join("kept")).unwrap();
+    dir
+}
+
+/// The store that tests of real libraries share.
+pub fn shared_store() -> PathBuf {
+    checkout().join("target/test-store")
+}
+
+/// Cargo, without the outer run's variables. Hold [`cargo_lock`] until its outputs have been used.
+pub fn cargo(dir: &Path) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    let kept = ["PATH", "HOME", "CARGO_HOME", "RUSTUP_", "SSL_CERT_", "http_proxy", "https_proxy", "no_proxy"];
+    cargo.env_clear().envs(std::env::vars().filter(|(name, _)| kept.iter().any(|start| name.starts_with(start))));
+    cargo
+        .current_dir(dir)
+        .env("CARGO_TARGET_DIR", target_dir())
+        .env("CARGO_INCREMENTAL", "0")
+        .env("CARGO_PROFILE_DEV_DEBUG", "0");
+    cargo.env("SYSFORGE_ORIGINS", "apt").env("SYSFORGE_CACHE_DIR", shared_store());
+    cargo
+}
+
+/// Keeps other tests from replacing what is in the shared target folder.
+pub fn cargo_lock() -> File {
+    let file = File::create(target_dir().join("tests.lock")).unwrap();
+    file.lock().unwrap();
+    file
+}
+
+fn artifacts(cargo: &mut Command) -> Vec<Value> {
+    let run = Run::of(cargo.arg("--message-format=json-render-diagnostics")).ok();
+    let messages = run.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    messages.filter(|message| message["reason"] == "compiler-artifact").collect()
+}
+
+/// Runs a `cargo build`, and copies the one program that it makes to `to`.
+pub fn executable(cargo: &mut Command, to: &Path) -> PathBuf {
+    let _lock = cargo_lock();
+    let built = artifacts(cargo).iter().rev().find_map(|artifact| artifact["executable"].as_str().map(PathBuf::from));
+    copy_program(&built.unwrap(), to);
+    to.to_owned()
+}
+
+/// In another process, since a descriptor that this one writes can leak into a fork and block `exec`.
+fn copy_program(from: &Path, to: &Path) {
+    Run::of(Command::new("cp").arg("--remove-destination").arg(from).arg(to)).ok();
+}
+
+fn digest(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+/// The build script of a workspace package, compiled with these arguments for `cargo check`.
+pub fn build_script(package: &str, arguments: &[&str]) -> Script {
+    let _lock = cargo_lock();
+    let all = artifacts(cargo(&checkout()).env("DOCS_RS", "1").args(["check", "--package", package]).args(arguments));
+    let is_it = |artifact: &&Value| {
+        artifact["target"]["kind"][0] == "custom-build" && artifact["package_id"].as_str().unwrap().starts_with("path+")
+    };
+    let artifact = all.iter().rfind(is_it).unwrap();
+    let crate_dir = Path::new(artifact["manifest_path"].as_str().unwrap()).parent().map(Path::to_owned);
+    Script { program: artifact["filenames"][0].as_str().unwrap().into(), crate_dir }
+}
+
+/// sysforge with every feature.
+fn library() -> &'static Path {
+    static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
+    LIBRARY.get_or_init(|| {
+        let _lock = cargo_lock();
+        // ureq inflates bodies when any crate in a build turns on its gzip feature.
+        let all = artifacts(cargo(&checkout()).args([
+            "build",
+            "--package",
+            "sysforge",
+            "--all-features",
+            "--features",
+            "ureq/gzip",
+        ]));
+        let files = all.last().unwrap()["filenames"].as_array().unwrap();
+        let metadata = files
+            .iter()
+            .map(|file| Path::new(file.as_str().unwrap()))
+            .find(|file| file.extension().unwrap() == "rmeta");
+        metadata.unwrap().with_extension("rlib")
+    })
+}
+
+pub fn compile_script(body: &str) -> Script {
+    let source =
+        format!("#![allow(unused)]\n{}\nfn main() -> Result<()> {{ {body}\nOk(()) }}", include_str!("../prelude.rs"));
+    let build = digest(library().metadata().unwrap().modified().unwrap());
+    let dir = target_dir().join("kept").join(&build);
+    let program = dir.join(digest(&source));
+    if !program.exists() {
+        let earlier =
+            fs::read_dir(dir.parent().unwrap()).unwrap().flatten().filter(|entry| entry.file_name() != *build);
+        earlier.for_each(|entry| drop(fs::remove_dir_all(entry.path())));
+        fs::create_dir_all(&dir).unwrap();
+        let scratch = tempfile::tempdir_in(&dir).unwrap();
+        fs::write(scratch.path().join("script.rs"), source).unwrap();
+        let mut rustc = Command::new("rustc");
+        rustc.current_dir(scratch.path()).args(["--edition=2024", "-Cstrip=debuginfo", "script.rs", "--extern"]);
+        Run::of(rustc.arg(format!("sysforge={}", library().display())).arg("-L").arg(library().parent().unwrap())).ok();
+        fs::rename(scratch.path().join("script"), &program).unwrap();
+    }
+    Script { program, crate_dir: None }
+}

@@ -1,0 +1,90 @@
+//! What the workspace's tests share: sandboxes that run real build scripts, nested Cargo runs, and
+//! servers on loopback.
+
+mod cargo;
+mod sandbox;
+mod servers;
+
+pub use cargo::{Script, build_script, cargo, cargo_lock, compile_script, executable, shared_store};
+pub use sandbox::{Run, Sandbox};
+pub use servers::{Daemon, Server, free_port, respond};
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The root of the checkout.
+pub fn checkout() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
+}
+
+/// A folder that `scripts/test-data` fills.
+pub fn data(name: &str) -> String {
+    checkout().join("target/test-data").join(name).display().to_string()
+}
+
+/// A program's path.
+pub fn which(program: &str) -> Option<PathBuf> {
+    let path = std::env::var("PATH").unwrap() + ":/usr/sbin:/sbin";
+    std::env::split_paths(&path).map(|dir| dir.join(program)).find(|path| path.exists())
+}
+
+/// Reports a skipped test where the harness cannot hide it, and fails it in CI.
+pub fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    assert!(std::env::var_os("CI").is_none(), "{test} cannot run: {reason}");
+    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
+}
+
+/// Skips the test unless these programs or absolute paths exist.
+#[macro_export]
+macro_rules! require {
+    ($($needed:expr),*) => {$(
+        if $crate::which(&$needed).is_none() {
+            return $crate::skip(&format!("{} is missing; scripts/test installs it", $needed));
+        }
+    )*};
+}
+
+/// Skips the test unless it may create user, mount and network namespaces.
+#[macro_export]
+macro_rules! require_namespaces {
+    () => {
+        if !$crate::Run::of(std::process::Command::new("unshare").args(["-rmn", "true"])).success {
+            return $crate::skip("namespaces are not available");
+        }
+    };
+}
+
+/// Compiles the statements as the `main` of a build script, with `prelude.rs` in scope.
+#[macro_export]
+macro_rules! script {
+    ($($body:tt)*) => {
+        $crate::compile_script(stringify!($($body)*))
+    };
+}
+
+/// Runs a shell command that must succeed, and returns its output.
+pub fn sh(dir: &Path, command: &str) -> String {
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", command]).current_dir(dir).env("GIT_CONFIG_GLOBAL", "/dev/null");
+    for role in ["AUTHOR", "COMMITTER"] {
+        shell.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
+    }
+    Run::of(&mut shell).ok().stdout.trim().to_owned()
+}
+
+/// A small seeded generator, so that a failing case can be run again.
+pub struct Rng(pub u64);
+
+impl Rng {
+    /// A number below `bound`.
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (self.0 >> 33) as usize % bound
+    }
+
+    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())]
+    }
+}

@@ -1,0 +1,317 @@
+//! A private crate, `OUT_DIR`, home and store, in which a build script runs as Cargo would run it.
+
+use crate::{Script, checkout, sh, which};
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+/// A finished process.
+#[derive(Debug)]
+pub struct Run {
+    pub success: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { success: output.status.success(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        let shown: Vec<&str> =
+            self.stdout.lines().filter(|line| !line.contains("rerun-if") && !line.starts_with('{')).collect();
+        assert!(self.success, "it failed:\n{}\n{}", shown.join("\n"), self.stderr);
+        self
+    }
+
+    /// Asserts a failure, without a panic, whose message has all of `parts`.
+    #[track_caller]
+    pub fn fails(self, parts: &[&str]) -> Self {
+        assert!(!self.success, "it succeeded, and {parts:?} was expected");
+        assert!(!self.stderr.contains("panicked"), "{}", self.stderr);
+        parts.iter().for_each(|part| assert!(self.stderr.contains(part), "no {part:?} in:\n{}", self.stderr));
+        self
+    }
+
+    /// The values of one kind of Cargo directive.
+    pub fn directives(&self, name: &str) -> Vec<&str> {
+        self.stdout
+            .lines()
+            .filter_map(|line| line.strip_prefix("cargo::")?.strip_prefix(name)?.strip_prefix('='))
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn meta(&self, key: &str) -> &str {
+        self.directives(&format!("metadata={key}"))
+            .last()
+            .unwrap_or_else(|| panic!("no metadata {key}:\n{}", self.stderr))
+    }
+
+    pub fn warnings(&self) -> String {
+        self.directives("warning").join("\n")
+    }
+}
+
+#[derive(Clone)]
+pub struct Sandbox {
+    dir: Arc<tempfile::TempDir>,
+    variables: BTreeMap<String, String>,
+    wrapper: Vec<String>,
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Sandbox {
+    /// Its crate holds the `tiny` fixture, and its only origin is the folder `origin`.
+    pub fn new() -> Self {
+        let dir = Arc::new(tempfile::Builder::new().prefix("sysforge-test-").tempdir().unwrap());
+        let sandbox = Self { dir, variables: BTreeMap::new(), wrapper: Vec::new() };
+        sandbox.sh(&format!(
+            "chmod 755 . && mkdir crate out home origin bin && cp -r '{}/tests/fixtures/tiny' crate",
+            checkout().display()
+        ));
+        let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+        let folders = [
+            ("CARGO_MANIFEST_DIR", "crate"),
+            ("OUT_DIR", "out"),
+            ("HOME", "home"),
+            ("SYSFORGE_CACHE_DIR", "store"),
+            ("SYSFORGE_ORIGINS", "origin"),
+        ];
+        let sandbox = folders.iter().fold(sandbox.clone(), |with, (name, folder)| with.env(name, sandbox.path(folder)));
+        let path = format!("{}:/usr/bin:/bin", sandbox.path("bin").display());
+        sandbox
+            .env("PATH", path)
+            .env("HOST", &target)
+            .target(&target)
+            .env("NUM_JOBS", "2")
+            .env("OPT_LEVEL", "0")
+            .env("DEBUG", "true")
+            .env("PROFILE", "debug")
+    }
+
+    /// For a real library: sources come through apt, and builds are shared with other tests.
+    pub fn with_shared_store() -> Self {
+        Self::new().env("SYSFORGE_ORIGINS", "apt").env("SYSFORGE_CACHE_DIR", crate::shared_store())
+    }
+
+    /// The same folders, with one more variable.
+    pub fn env(&self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut with = self.clone();
+        with.variables.insert(name.to_owned(), value.as_ref().to_str().unwrap().to_owned());
+        with
+    }
+
+    /// The same folders, with what Cargo sets for this Linux target.
+    pub fn target(&self, target: &str) -> Self {
+        let facts = [
+            ("ARCH", target.split('-').next().unwrap()),
+            ("VENDOR", "unknown"),
+            ("OS", "linux"),
+            ("ENV", "gnu"),
+            ("ENDIAN", "little"),
+        ];
+        facts.iter().fold(self.env("TARGET", target), |with, (name, value)| {
+            with.env(&format!("CARGO_CFG_TARGET_{name}"), value)
+        })
+    }
+
+    /// The same folders, with scripts run through this command.
+    pub fn under(&self, wrapper: &[&str]) -> Self {
+        Self { wrapper: wrapper.iter().map(|word| (*word).to_owned()).collect(), ..self.clone() }
+    }
+
+    /// The same folders, for a user whom file permissions bind.
+    pub fn unprivileged(&self) -> Self {
+        self.sh("chmod -R a+rwX out");
+        if self.sh("id -u") == "0" {
+            self.under(&["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"])
+        } else {
+            self.clone()
+        }
+    }
+
+    /// The same folders, with nothing on `PATH` but these programs.
+    pub fn with_only(&self, programs: &[&str]) -> Self {
+        let dir = self.path(&format!("only-{}", programs.len()));
+        fs::create_dir_all(&dir).unwrap();
+        programs.iter().for_each(|name| drop(std::os::unix::fs::symlink(which(name).unwrap(), dir.join(name))));
+        self.env("PATH", dir)
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.dir.path().join(relative)
+    }
+
+    /// [`Self::path`] as text.
+    pub fn at(&self, relative: &str) -> String {
+        self.path(relative).display().to_string()
+    }
+
+    pub fn write(&self, relative: &str, contents: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(relative).parent().unwrap()).unwrap();
+        fs::write(self.path(relative), contents).unwrap();
+        self
+    }
+
+    /// The file's text, or nothing if it is not there.
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn sh(&self, command: &str) -> String {
+        sh(self.dir.path(), command)
+    }
+
+    /// Puts a shell script on `PATH`.
+    pub fn tool(&self, name: &str, body: &str) -> &Self {
+        self.write("tool.tmp", format!("#!/bin/sh\n{body}\n")).sh(&format!("install -m 755 tool.tmp 'bin/{name}'"));
+        self
+    }
+
+    /// Has a real program write its arguments to `NAME.calls` at each run.
+    pub fn spy(&self, name: &str) -> &Self {
+        self.tool(
+            name,
+            &format!("echo \"$*\" >>'{}.calls'\nexec '{}' \"$@\"", self.at(name), which(name).unwrap().display()),
+        )
+    }
+
+    pub fn sha256(&self, relative: &str) -> String {
+        self.sh(&format!("sha256sum <'{relative}'"))[..64].to_owned()
+    }
+
+    /// Packs the crate's `tiny` as `origin/tiny.tar.gz`, and sets `SHA` to its hash.
+    pub fn with_archive(&self) -> Self {
+        self.sh("tar -czf origin/tiny.tar.gz -C crate tiny");
+        self.env("SHA", self.sha256("origin/tiny.tar.gz"))
+    }
+
+    /// Installs a `tiny` that returns `value` under `prefix`, without sysforge.
+    pub fn install_tiny(&self, prefix: &str, value: u32, make_arguments: &str) -> String {
+        let make =
+            format!("make -s -C built CC='cc -fPIC' DEFINES=-DV={value} PREFIX=\"$PWD/{prefix}\" {make_arguments}");
+        self.sh(&format!("rm -rf built && cp -r crate/tiny built && {make} && {make} install"));
+        self.at(prefix)
+    }
+
+    /// What one of the store's buckets holds.
+    pub fn stored(&self, bucket: &str) -> Vec<PathBuf> {
+        let dir = Path::new(&self.variables["SYSFORGE_CACHE_DIR"]).join("v1").join(bucket);
+        fs::read_dir(dir).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+    }
+
+    pub fn command(&self, script: &Script) -> Command {
+        let mut words = self
+            .wrapper
+            .iter()
+            .map(|word| which(word).filter(|_| word == &self.wrapper[0]).unwrap_or(word.into()))
+            .chain([script.program.clone()]);
+        let mut command = Command::new(words.next().unwrap());
+        let crate_dir = script.crate_dir.clone().unwrap_or(self.variables["CARGO_MANIFEST_DIR"].clone().into());
+        fs::create_dir_all(&self.variables["OUT_DIR"]).unwrap();
+        command
+            .args(words)
+            .env_clear()
+            .envs(&self.variables)
+            .env("CARGO_MANIFEST_DIR", &crate_dir)
+            .current_dir(crate_dir);
+        command
+    }
+
+    pub fn run(&self, script: &Script) -> Run {
+        Run::of(&mut self.command(script))
+    }
+
+    /// Runs the script, and returns how it obtained the library and what `tiny_value` then returns.
+    #[track_caller]
+    pub fn outcome(&self, script: &Script) -> (String, i32) {
+        let run = self.run(script).ok();
+        (run.meta("obtained").to_owned(), self.value(&run))
+    }
+
+    /// What `tiny_value` returns in a program that is linked as the run says.
+    #[track_caller]
+    pub fn value(&self, run: &Run) -> i32 {
+        self.rust(
+            run,
+            "unsafe extern \"C\" { safe fn tiny_value() -> i32; } fn main() { print!(\"{}\", tiny_value()) }",
+        )
+        .parse()
+        .unwrap()
+    }
+
+    /// Compiles and runs a Rust program with the run's directives. GNU ld links it, since it minds
+    /// the order of libraries and rust-lld does not, unless `LINKER` says `lld`.
+    #[track_caller]
+    pub fn rust(&self, run: &Run, source: &str) -> String {
+        let out = Path::new(&self.variables["OUT_DIR"]);
+        fs::write(out.join("main.rs"), source).unwrap();
+        let mut rustc = Command::new("rustc");
+        rustc.current_dir(out).env("OUT_DIR", out).args([
+            "--edition=2024",
+            "-Awarnings",
+            "-Cprefer-dynamic",
+            "-Crpath",
+            "main.rs",
+        ]);
+        rustc.arg(format!("-Clink-arg=-fuse-ld={}", self.variables.get("LINKER").map_or("bfd", String::as_str)));
+        for (directive, flag) in
+            [("rustc-link-search", "-L"), ("rustc-link-lib", "-l"), ("rustc-link-arg", "-Clink-arg=")]
+        {
+            rustc.args(run.directives(directive).iter().map(|value| format!("{flag}{value}")));
+        }
+        Run::of(&mut rustc).ok();
+        Run::of(Command::new(out.join("main")).env_clear()).ok().stdout
+    }
+
+    /// Compiles C or C++ for aarch64 with the run's directives, and runs it under qemu-user.
+    #[track_caller]
+    pub fn on_aarch64(&self, run: &Run, file: &str, source: &str) -> String {
+        self.write(file, source);
+        let mut gcc = Command::new("aarch64-linux-gnu-gcc");
+        gcc.current_dir(self.path("")).args([file, "-o", "cross"]);
+        let includes = run
+            .directives("metadata")
+            .into_iter()
+            .filter_map(|pair| pair.split_once('='))
+            .filter(|(key, _)| key.ends_with("include"));
+        gcc.args(includes.flat_map(|(_, dirs)| dirs.split(':')).map(|dir| format!("-I{dir}")));
+        gcc.args(run.directives("rustc-link-search").iter().map(|dir| dir.replace("native=", "-L")));
+        for (kind, name) in run.directives("rustc-link-lib").iter().map(|lib| lib.split_once('=').unwrap()) {
+            let whole = if kind.contains("+whole-archive") { "-Wl,--whole-archive" } else { "-Wl,--no-whole-archive" };
+            gcc.args([whole, &format!("-l{name}"), "-Wl,--no-whole-archive"]);
+        }
+        Run::of(&mut gcc).ok();
+        self.sh("qemu-aarch64 -L /usr/aarch64-linux-gnu ./cross")
+    }
+
+    /// Writes a Cargo package in `dir`, locked to the workspace's versions. `{checkout}` in the
+    /// manifest's tail is replaced.
+    pub fn package(&self, dir: &str, manifest_tail: &str, files: &[(&str, &str)]) -> PathBuf {
+        let name = dir.rsplit('/').next().unwrap();
+        let tail = manifest_tail.replace("{checkout}", checkout().to_str().unwrap());
+        self.write(
+            &format!("{dir}/Cargo.toml"),
+            format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n{tail}"),
+        );
+        self.write(&format!("{dir}/Cargo.lock"), fs::read(checkout().join("Cargo.lock")).unwrap());
+        for (file, text) in files {
+            self.write(&format!("{dir}/{file}"), text);
+        }
+        self.path(dir)
+    }
+}
