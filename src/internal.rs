@@ -134,9 +134,28 @@ impl Agent {
         let mut neutral: Vec<PathBuf> = names.iter().map(|name| Path::new(relocate::NEUTRAL).join(name)).collect();
         // One name may be the start of another.
         neutral.sort_by_key(|path| std::cmp::Reverse(path.as_os_str().len()));
-        relocate::rewrite(copy, &neutral.iter().map(|from| (from.as_path(), prefix)).collect::<Vec<(&Path, &Path)>>())?;
+        let moves =
+            |to: &Path| neutral.iter().map(|from| (from.clone(), to.to_owned())).collect::<Vec<(PathBuf, PathBuf)>>();
+        // pkg-config can find the prefix from a file's own place, so a bundle works wherever it is unpacked.
+        let pc_dirs =
+            ["*/pkgconfig", "lib/*/pkgconfig"].into_iter().flat_map(|pattern| fs::glob(copy, Path::new(pattern)));
+        let relative = |dir: PathBuf| {
+            let depth = dir.strip_prefix(copy).map_or(0, |below| below.components().count());
+            (dir, moves(&Path::new("${pcfiledir}").join(vec![".."; depth].join("/"))))
+        };
+        for (dir, moves) in pc_dirs.map(relative).chain([(copy.to_owned(), moves(prefix))]) {
+            relocate::rewrite(
+                &dir,
+                &moves.iter().map(|(from, to)| (from.as_path(), to.as_path())).collect::<Vec<(&Path, &Path)>>(),
+            )?;
+        }
         tree::copy(copy, tree, Scope::All)
     }
+}
+
+/// One error for all of `needs` that are not met. Unlike `Need::check`, it prints nothing for Cargo.
+pub fn check_needs(needs: &[crate::Need]) -> Result<()> {
+    crate::probe::needs::check_all(needs)
 }
 
 /// Splits at white space, keeping quoted runs together. `None` if a quote is left open.

@@ -43,10 +43,11 @@ fn record_one<'a>(
     record.add_all("own step", recipe.own_step_is_shared);
     record.add_all("license", &recipe.license);
     record.add_all("depends on", recipe.dependencies.iter().map(|dependency| &dependency.name));
-    record.add_all("package", recipe.package.iter().map(|package| format!("{} {}", package.deb, package.rpm)));
+    record.add_all("package", recipe.package.iter().map(|package| format!("{}\t{}", package.deb, package.rpm)));
     let is_used = is_root || nodes.iter().any(|node| node.search.recipe.name == recipe.name);
-    let outcome = add_sources(recipe, &mut record)
-        .and_then(|()| if is_used { add_outcome(recipe, nodes, &mut record) } else { Ok(()) });
+    let sources = add_sources(recipe, &mut record);
+    record.add_all("sources unknown", sources.is_err().then_some("yes"));
+    let outcome = sources.and_then(|()| if is_used { add_outcome(recipe, nodes, &mut record) } else { Ok(()) });
     match outcome {
         Ok(()) => record.add_all("from", (!is_used).then_some("unused")),
         Err(error) => {

@@ -276,7 +276,7 @@ impl SourceBuild {
         for missing in probe::needs::all_missing(self.needs().iter().filter(|_| stored.is_none()))? {
             record.add("missing", missing.problem);
             record
-                .add_all("missing package", missing.package.map(|package| format!("{} {}", package.deb, package.rpm)));
+                .add_all("missing package", missing.package.map(|package| format!("{}\t{}", package.deb, package.rpm)));
         }
         Ok(stored)
     }

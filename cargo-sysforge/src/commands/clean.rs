@@ -1,0 +1,32 @@
+use super::gc::Removal;
+use anyhow::{Result, bail};
+use sysforge::internal::{Item, Store};
+
+/// Remove some libraries' builds from the store, or everything in it
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  cargo sysforge clean papi\n  cargo sysforge clean --all")]
+pub struct Clean {
+    /// Libraries, or ids as `list` prints them
+    #[arg(required_unless_present = "all")]
+    names: Vec<String>,
+    /// Everything, downloads too
+    #[arg(long, conflicts_with = "names")]
+    all: bool,
+    #[command(flatten)]
+    removal: Removal,
+}
+
+impl Clean {
+    pub fn run(self) -> Result<()> {
+        let store = Store::open()?;
+        let mut items = store.items();
+        let is_named = |item: &Item, name: &String| {
+            item.id == *name || item.id.rsplit_once('-').is_some_and(|(library, _)| library == name)
+        };
+        if let Some(name) = self.names.iter().find(|name| !items.iter().any(|item| is_named(item, name))) {
+            bail!("the store has no `{name}`; `cargo sysforge list` shows what it has");
+        }
+        items.retain(|item| self.all || self.names.iter().any(|name| is_named(item, name)));
+        self.removal.remove(&store, items)
+    }
+}

@@ -1,0 +1,15 @@
+//! One file for each subcommand.
+
+pub mod build;
+pub mod clean;
+mod cpack;
+pub mod doctor;
+pub mod explain;
+pub mod gc;
+pub mod list;
+pub mod package;
+pub mod pin;
+pub mod push;
+pub mod sbom;
+pub mod vendor;
+pub mod verify;

@@ -1,0 +1,103 @@
+//! Sharing builds between machines.
+
+use crate::{App, sysforge};
+use std::io::Write;
+use testkit::{Daemon, Run, Sandbox, Server, build_script, cargo_lock, checkout, require};
+
+const WEBDAV: &str = "dav_methods PUT; create_full_put_path on; client_max_body_size 0;";
+
+#[test]
+fn papi_and_rdma_core_link_on_a_second_machine_without_make_or_cmake() {
+    require!("nginx", "cmake");
+    let server = Sandbox::new();
+    let nginx =
+        Daemon::nginx(&server, "", &format!("{WEBDAV} if ($http_authorization != 'Bearer t0ken') {{ return 401; }}"));
+    let url = format!("http://127.0.0.1:{}/cache", nginx.port);
+    let variables =
+        [("SYSFORGE_USE", "source"), ("SYSFORGE_REMOTE_CACHE", &url), ("SYSFORGE_REMOTE_CACHE_TOKEN", "t0ken")];
+    for (package, call, expected) in
+        [("papi-sys", "PAPI_is_initialized()", "0"), ("rdma-core-sys", "ibv_rate_to_mbps(3)", "10000")]
+    {
+        let script = build_script(package, &[]);
+        Sandbox::with_shared_store().env("SYSFORGE_USE", "source").run(&script).ok();
+        let lock = cargo_lock();
+        Run::of(sysforge(&checkout(), &["push", "-p", package]).envs(variables)).ok();
+        drop(lock);
+
+        let second = variables
+            .iter()
+            .fold(Sandbox::new().with_only(&["cc", "c++", "ar", "gzip"]), |with, (name, value)| with.env(name, value));
+        let run = second.run(&script).ok();
+        let (name, argument) = call.trim_end_matches(')').split_once('(').unwrap();
+        let parameter = if argument.is_empty() { "" } else { "_: i32" };
+        let program = format!(
+            "unsafe extern \"C\" {{ safe fn {name}({parameter}) -> i32; }} fn main() {{ print!(\"{{}}\", {call}) }}"
+        );
+        assert_eq!((run.meta("obtained"), second.rust(&run, &program).as_str()), ("remote-cache", expected));
+        assert_eq!(second.run(&script).ok().meta("obtained"), "store");
+    }
+    assert_eq!(server.read("access.log").matches("\"PUT ").count(), 2, "only `push` may write");
+}
+
+#[test]
+fn a_folder_or_a_server_with_a_password_shares_only_what_fits() {
+    require!("nginx", "openssl", "clang");
+    let app = App::new();
+    app.sandbox.sh("echo \"me:$(openssl passwd -apr1 secret)\" >users");
+    let nginx = Daemon::nginx(
+        &app.sandbox,
+        "",
+        &format!("{WEBDAV} auth_basic x; auth_basic_user_file {};", app.sandbox.at("users")),
+    );
+    let url = |password: &str| format!("http://me:{password}@127.0.0.1:{}/cache/", nginx.port);
+    app.run(&["push"]).fails(&["set SYSFORGE_REMOTE_CACHE"]);
+    app.env("SYSFORGE_REMOTE_CACHE", &url("secret")).run(&["push"]).fails(&["not built yet: headers, tiny"]);
+    app.build().ok();
+    assert!(
+        !app.env("SYSFORGE_REMOTE_CACHE", &url("wrong")).run(&["push"]).fails(&["HTTP 401"]).stderr.contains("wrong")
+    );
+
+    for remote in [url("secret"), app.sandbox.at("shared folder")] {
+        let sharing = app.env("SYSFORGE_REMOTE_CACHE", &remote);
+        sharing.run(&["push"]).ok();
+        app.sandbox.sh("rm -rf other");
+        let other = sharing.env("SYSFORGE_CACHE_DIR", &app.sandbox.at("other"));
+        assert!(other.build().ok().stderr.contains("Reused tiny from the remote cache"));
+        assert!(other.env("CC", "clang").build().ok().stderr.contains("Built tiny"));
+    }
+}
+
+#[test]
+fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
+    let app = App::new();
+    let push = |app: &App, remote: &str| {
+        app.build().ok();
+        app.env("SYSFORGE_REMOTE_CACHE", &app.sandbox.at(remote)).run(&["push"]).ok();
+    };
+    push(&app, "good");
+    push(&app.env("CFLAGS", "-O1"), "other");
+    app.sandbox.sh("for copy in altered swapped cut; do cp -r good $copy; done; cp other/v1/tiny-* swapped/v1/tiny-*; truncate -s 300 cut/v1/tiny-*
+        mkdir x; tar -xf good/v1/tiny-* -C x; echo >>x/prefix/include/tiny.h; tar -czf altered/v1/tiny-* -C x .");
+    let dripping = Server::start(|_, _, stream| {
+        let _ = stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n");
+        (0..100)
+            .try_for_each(|_| {
+                stream.write_all(b"x").inspect(|()| std::thread::sleep(std::time::Duration::from_millis(200)))
+            })
+            .ok();
+    });
+    for (remote, reason) in [
+        (app.sandbox.at("altered"), "include/tiny.h was changed"),
+        (app.sandbox.at("swapped"), "built from other inputs"),
+        (app.sandbox.at("cut"), "damaged"),
+        (app.sandbox.at("absent"), "no such folder"),
+        (format!("http://127.0.0.1:{}", testkit::free_port()), "refused"),
+        (dripping.url.clone(), "slower than"),
+        // Refused before any look-up.
+        ("http://cache.invalid".into(), "SYSFORGE_REMOTE_CACHE_ALLOW_HTTP=1"),
+    ] {
+        app.sandbox.sh("rm -r store/v1/builds");
+        let output = app.env("SYSFORGE_REMOTE_CACHE", &remote).env("SYSFORGE_TIMEOUT", "1").build().ok().stderr;
+        assert!(output.contains(reason) && output.contains("Built tiny"), "{remote}:\n{output}");
+    }
+}

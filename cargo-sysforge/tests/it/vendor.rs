@@ -1,0 +1,50 @@
+//! Building without a network.
+
+use crate::App;
+use std::process::Command;
+use testkit::{Daemon, Run, cargo, cargo_lock, require, require_namespaces};
+
+#[test]
+fn a_vendored_project_builds_with_no_store_and_no_network() {
+    require!("nginx");
+    require_namespaces!();
+    let app = App::new();
+    // What is installed here is vendored too.
+    let config =
+        app.env("TINY_DIR", &app.sandbox.install_tiny("prefix", 2, "")).run(&["vendor", "third party"]).ok().stdout;
+    assert_eq!(config, "[env]\nSYSFORGE_ORIGINS = { value = \"third party\", relative = true }\n");
+    app.sandbox.write("app/.cargo/config.toml", config).sh("rm -rf store origin headers sub");
+
+    let mut isolated = Command::new("unshare");
+    isolated
+        .env_clear()
+        .envs(cargo(&app.sandbox.path("app")).get_envs().filter_map(|(name, value)| Some((name, value?))));
+    isolated.envs(app.variables.clone()).env_remove("SYSFORGE_ORIGINS").current_dir(app.sandbox.path("app"));
+    let lock = cargo_lock();
+    assert_eq!(Run::of(isolated.args(["-rn", "cargo", "run", "--offline"])).ok().stdout, "5");
+    drop(lock);
+
+    app.sandbox.sh("rm -r store; mv 'app/third party' origin");
+    let nginx = Daemon::nginx(&app.sandbox, "", "");
+    assert!(
+        app.env("SYSFORGE_ORIGINS", &format!("http://127.0.0.1:{}", nginx.port))
+            .build()
+            .ok()
+            .stderr
+            .contains("Built tiny")
+    );
+}
+
+#[test]
+fn nothing_unverified_is_vendored_and_nothing_is_overwritten() {
+    let app = App::new();
+    app.sandbox.write("app/v/tiny/tiny.tar.gz", "another version");
+    app.run(&["vendor", "v"]).ok();
+    assert_eq!(app.sandbox.read("app/v/tiny/tiny.tar.gz"), "another version");
+    app.sandbox.sh("rm -r store");
+    app.env("SYSFORGE_ORIGINS", &app.sandbox.at("app/v")).build().ok();
+
+    app.sandbox.sh("rm -r store; echo >>origin/tiny.tar.gz");
+    app.run(&["vendor", "w"]).fails(&["cannot vendor tiny", "wrong content"]);
+    assert!(!app.sandbox.path("app/w/tiny").exists());
+}
