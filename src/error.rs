@@ -1,6 +1,5 @@
 //! The one error type.
 
-use crate::host::cargo::Unflushed;
 use crate::text::redact;
 use std::path::Path;
 use std::{fmt, io};
@@ -21,7 +20,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    unflushed: Option<Unflushed>,
 }
 
 /// The broad cause of an [`Error`].
@@ -61,7 +59,7 @@ pub enum ErrorKind {
 impl Error {
     /// An error of a recipe's own. Passwords in URLs are removed from the message.
     pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: redact(message.as_ref()), unflushed: None }
+        Self { kind, message: redact(message.as_ref()) }
     }
 
     /// The broad cause.
@@ -73,11 +71,6 @@ impl Error {
     pub(crate) fn context(self, text: impl fmt::Display) -> Self {
         Self::new(self.kind, format!("{text}{}", self.message))
     }
-
-    pub(crate) fn carrying(mut self, unflushed: Unflushed) -> Self {
-        self.unflushed.get_or_insert(unflushed);
-        self
-    }
 }
 
 impl fmt::Display for Error {
@@ -88,10 +81,6 @@ impl fmt::Display for Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // `main` and `unwrap` report through `Debug`: the script is ending.
-        if let Some(unflushed) = &self.unflushed {
-            unflushed.discard();
-        }
         f.write_str(&self.message)
     }
 }

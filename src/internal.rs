@@ -153,7 +153,7 @@ impl Agent {
     }
 }
 
-/// One error for all of `needs` that are not met. Unlike `Need::check`, it prints nothing for Cargo.
+/// One error for all of `needs` that are not met.
 pub fn check_needs(needs: &[crate::Need]) -> Result<()> {
     crate::probe::needs::check_all(needs)
 }

@@ -15,7 +15,7 @@ impl Installed {
     /// Links the library and its dependencies, and publishes `DEP_<LINKS>_ROOT`, `INCLUDE`, `LIB`,
     /// `VERSION`, `STATIC` and `OBTAINED`. [`Library::link`](crate::Library::link) does this too.
     pub fn link(&self) -> Result<()> {
-        cargo::finish(link(&[self]).and_then(|()| publish(self, "")))
+        link(&[self]).and_then(|()| publish(self, ""))
     }
 
     /// Compiles C or C++ files of the crate's own against the library, and links them as `name`.
@@ -24,10 +24,6 @@ impl Installed {
         if self.obtained == Obtained::None {
             return Ok(());
         }
-        cargo::finish(self.compile_shim(name, &shim))
-    }
-
-    fn compile_shim(&self, name: &str, shim: &Cc) -> Result<()> {
         if !crate::text::is_name(name) {
             bail!(Config, "{name:?} cannot name a shim; use letters, digits, `_` and `-`");
         }
@@ -36,7 +32,9 @@ impl Installed {
         let dir = cargo::own_dir("shims")?.join(name);
         fs::empty_dir(&dir)?;
         let mut flags = self.compile_flags();
-        flags.extend(shim.flags.iter().cloned().chain(["-MMD".to_owned()]));
+        flags.extend(
+            shim.flags.iter().cloned().chain(compile::supported(&shim.optional_flags)?).chain(["-MMD".to_owned()]),
+        );
         let compiler = |language: Language| {
             let mut compiler = Compiler::find(language)?;
             compiler.flags.insert(0, "-O2".to_owned());
@@ -157,7 +155,7 @@ fn compiler_file(language: Language, name: &str) -> Result<Option<LibFile>> {
 
 fn link_cxx_runtime(statically: bool) -> Result<()> {
     let libcxx = Compiler::find(Language::Cxx)?.flags.iter().any(|flag| flag == "-stdlib=libc++");
-    let chosen = env::get("CXXSTDLIB")?;
+    let chosen = env::var("CXXSTDLIB")?;
     let name = chosen.as_ref().map_or(if libcxx { "c++" } else { "stdc++" }, |value| value.as_str());
     if !statically {
         return cargo::directive("rustc-link-lib", &format!("dylib={name}"));

@@ -114,7 +114,7 @@ fn component_lists_are_checked_before_anything_is_fetched() {
 #[test]
 fn the_utilities_list_lmsensors_and_every_other_component_that_needs_no_sdk() {
     require!("/usr/include/sensors/sensors.h", "python3");
-    let named = ["example", "lustre", "micpower", "mx", "powercap", "rapl", "sde", "stealtime", "vmware"];
+    let named = ["example", "lustre", "micpower", "mx", "powercap", "rapl", "sde", "stealtime"];
     let sandbox = from_source().env("PAPI_COMPONENTS", format!("auto {}", named.join(" ")));
     let run = sandbox.run(&build_script("papi-sys", &["--features", "utils"])).ok();
     let bin = run.meta("bin");

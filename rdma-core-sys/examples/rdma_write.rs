@@ -17,7 +17,7 @@ const SERVICE: &CStr = c"18515";
 
 fn main() -> Result<()> {
     let Some(&device) = common::devices().first() else { return Ok(()) };
-    let address = std::env::args().nth(1).or_else(|| ipv4_address(device));
+    let address = std::env::args().nth(1).or_else(|| own_address(device));
     let address = CString::new(address.ok_or(Error::other("give an IP address of an RDMA port as the argument"))?)?;
     let (listening, ready) = mpsc::channel();
     let served = address.clone();
@@ -30,17 +30,17 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn ipv4_address(device: *mut ibv_device) -> Option<String> {
+/// An IPv4 address of the device, or else an IPv6 one. The kernel cannot route RoCE to a loopback address.
+fn own_address(device: *mut ibv_device) -> Option<String> {
     let mut gids = [ibv_gid_entry::default(); 256];
-    // SAFETY: the context is checked, the query has room for its answer, and any GID is 16 bytes.
-    unsafe {
-        let context = object("open", ibv_open_device(device)).ok()?;
-        let count = ibv_query_gid_table(context, gids.as_mut_ptr(), gids.len(), 0).max(0) as usize;
-        gids[..count]
-            .iter()
-            .find_map(|entry| Ipv6Addr::from(entry.gid.raw).to_ipv4_mapped())
-            .map(|address| address.to_string())
-    }
+    // SAFETY: the context is checked, and the query has room for its answer.
+    let count =
+        unsafe { ibv_query_gid_table(object("open", ibv_open_device(device)).ok()?, gids.as_mut_ptr(), gids.len(), 0) };
+    let ethernet = gids[..count.max(0) as usize].iter().filter(|entry| entry.ndev_ifindex != 0);
+    // SAFETY: any GID is 16 bytes.
+    let addresses = ethernet.map(|entry| (Ipv6Addr::from(unsafe { entry.gid.raw }).to_canonical(), entry.ndev_ifindex));
+    let (address, interface) = addresses.filter(|(address, _)| !address.is_loopback()).min()?;
+    Some(if address.is_ipv4() { address.to_string() } else { format!("{address}%{interface}") })
 }
 
 fn endpoint(address: &CStr, ai_flags: c_int) -> Result<*mut rdma_cm_id> {

@@ -35,9 +35,9 @@ pub fn libraries(library: &Installed) -> Result<()> {
         .write("verbs.rs")?;
     let on_verbs = |header: &str| set(library, header).block_file(VERBS_HEADERS).block("__(u|be)(16|32|64)");
     if cfg!(feature = "rdmacm") {
-        on_verbs("rdma/rdma_cma.h")
+        on_verbs("rdma/rdma_verbs.h")
             .header("rdma/rsocket.h")
-            .allow_file(".*/(rdma/rdma_cma|rdma/rsocket|infiniband/sa)\\.h")
+            .allow_file(".*/(rdma/rdma_cma|rdma/rdma_verbs|rdma/rsocket|infiniband/sa)\\.h")
             .write("rdmacm.rs")?;
     }
     if cfg!(feature = "mlx5dv") {

@@ -43,7 +43,7 @@ fn real_traffic_flows_through_the_static_build_and_older_and_newer_libraries() {
     for line in [
         "GID 1: ::ffff:127.0.1.1",
         "rxe0: 100 round trips, 819200 bytes sent, received and checked",
-        "127.0.1.1: connected through rdmacm, 65536 bytes written, read back and checked",
+        ": connected through rdmacm, 65536 bytes written, read back and checked",
     ] {
         assert_eq!(console.matches(line).count(), 3, "{console}");
     }

@@ -205,10 +205,7 @@ impl Bindings {
 
     /// Writes the bindings as `file` in `OUT_DIR`, and links any wrappers.
     pub fn write(&self, file: impl AsRef<Path>) -> Result<()> {
-        cargo::finish(self.write_set(file.as_ref()))
-    }
-
-    fn write_set(&self, file: &Path) -> Result<()> {
+        let file = file.as_ref();
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         if fs::below(file).is_none() || !crate::text::is_name(&stem) || self.headers.is_empty() {
             bail!(Config, "bindings need a `header`, and a plain file name to write under OUT_DIR, not {file:?}");

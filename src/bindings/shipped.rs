@@ -78,7 +78,7 @@ pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Re
 #[cfg(feature = "bindgen")]
 pub(super) fn export(bindings: &Bindings, set: &Set, stem: &str) -> Result<()> {
     use crate::host::env;
-    let Some(root) = env::get("SYSFORGE_SHIP_BINDINGS")? else { return Ok(()) };
+    let Some(root) = env::var("SYSFORGE_SHIP_BINDINGS")? else { return Ok(()) };
     let version = bindings.library.version().unwrap_or(&bindings.library.pin);
     let series: Vec<&str> = version::find(version).unwrap_or("0").split('.').take(2).collect();
     let dir = env::typed_path(root.as_str()).join(series.join("."));

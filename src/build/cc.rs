@@ -3,6 +3,7 @@
 use super::Request;
 use super::step::Step;
 use crate::error::{Result, bail};
+use crate::host::compile;
 use crate::recipe::{Cc, Need};
 use crate::text::is_name;
 
@@ -16,6 +17,6 @@ pub(super) fn plan(build: &Cc, request: &Request<'_>) -> Result<(Vec<Step>, Vec<
     } else {
         format!("lib{}.{}", lib.name, if request.is_static { "a" } else { "so" })
     };
-    let flags = build.flags.iter().chain(&request.extra_args).cloned().collect();
+    let flags = [build.flags.clone(), compile::supported(&build.optional_flags)?, request.extra_args.clone()].concat();
     Ok((vec![Step::Compile { files: build.files.clone(), flags, library }], Vec::new()))
 }

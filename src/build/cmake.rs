@@ -24,7 +24,7 @@ pub(super) fn plan(build: &CMake, request: &Request<'_>) -> Result<(Vec<Step>, V
         ("CMAKE_FIND_USE_PACKAGE_REGISTRY", "OFF"),
     ];
     let processor = processor()?;
-    let has_toolchain_file = env::get("CMAKE_TOOLCHAIN_FILE")?.is_some();
+    let has_toolchain_file = env::var("CMAKE_TOOLCHAIN_FILE")?.is_some();
     if has_toolchain_file {
         defaults.push(("CMAKE_TOOLCHAIN_FILE", "{cmake-toolchain}"));
     } else {

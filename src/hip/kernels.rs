@@ -93,17 +93,13 @@ impl Kernels {
 
     /// Compiles and links. It does nothing where a library has only declarations.
     pub fn link(&self) -> Result<()> {
-        cargo::finish(self.run())
-    }
-
-    fn run(&self) -> Result<()> {
         if !is_name(&self.name) {
             bail!(Config, "{:?} cannot name kernels; use letters, digits, `_` and `-`", self.name);
         }
         self.libraries.iter().take(1).try_for_each(|library| link::publish(library, ""))?;
         let mut rest = self.libraries.clone();
         let Some(mut base) = self.base(&mut rest)? else { return Ok(()) };
-        let rocm = Rocm::search()?;
+        let rocm = Rocm::find()?;
         let archives = base.archives.iter().map(|archive| fs::read(archive)).collect::<Result<Vec<Vec<u8>>>>()?;
         let objects: Vec<&[u8]> = archives.iter().flat_map(|archive| binary::objects(archive)).collect();
         let code = offload::inspect(&objects);
@@ -172,7 +168,7 @@ impl Kernels {
         let available = if base.targets.is_empty() { in_archives } else { &base.targets };
         let mut targets = if self.targets.is_empty() { available.to_vec() } else { self.targets.clone() };
         if targets.is_empty() {
-            let listed = env::get("GPU_TARGETS")?.map(|value| value.to_list());
+            let listed = env::var("GPU_TARGETS")?.map(|value| value.to_list());
             targets = listed.ok_or_else(|| {
                 error!(Config, "no GPU is named for {}; set GPU_TARGETS, for example to gfx942", self.name)
             })?;
@@ -222,7 +218,7 @@ impl Kernels {
         }
         let link = ["--hip-link", "-r", "-nostdlib", "-no-hip-rt", "-Wl,-z,noexecstack", "-o", "{prefix}/linked.o"];
         script = script.run(clang.iter().cloned().chain(strings(link)).chain(inputs));
-        let is_packaging = env::get("SYSFORGE_USE")?.is_some_and(|value| value.as_str().eq_ignore_ascii_case("system"));
+        let is_packaging = env::var("SYSFORGE_USE")?.is_some_and(|value| value.as_str().eq_ignore_ascii_case("system"));
         let recipe =
             Library::new(format!("{}-hip", self.name), env::unwatched("CARGO_PKG_VERSION").unwrap_or_default())
                 .source(Directory::new(&stage.dir))

@@ -3,7 +3,7 @@
 use crate::error::{Result, bail, error};
 use crate::host::command::{Command, which};
 use crate::host::distribution::{Package, install_command};
-use crate::host::{cargo, env, fs};
+use crate::host::{env, fs};
 use crate::installed::{Installed, LibFile, Obtained};
 use crate::probe::prefix::lib_dirs;
 use crate::version;
@@ -27,10 +27,6 @@ impl Rocm {
     /// The one in `ROCM_PATH` or `HIP_PATH`, or else in `/opt/rocm`, or else the one whose `hipcc`
     /// is on `PATH`, as a distribution's is. A variable that names none is an error.
     pub fn find() -> Result<Self> {
-        cargo::finish(Self::search())
-    }
-
-    pub(super) fn search() -> Result<Self> {
         if let Some(value) = env::first(&["ROCM_PATH".to_owned(), "HIP_PATH".to_owned()])? {
             let dir = value.to_dir()?;
             // HIP_PATH was once ROCM_PATH/hip.
@@ -96,7 +92,7 @@ impl Rocm {
 
     /// The compiler behind hipcc, which is called directly because some hipccs break `-r`.
     pub(super) fn clang(&self) -> Result<PathBuf> {
-        let chosen = env::get("HIP_CLANG_PATH")?.map(|value| value.to_dir()).transpose()?;
+        let chosen = env::var("HIP_CLANG_PATH")?.map(|value| value.to_dir()).transpose()?;
         let dirs = chosen.into_iter().chain(["llvm/bin", "lib/llvm/bin"].map(|dir| self.root.join(dir)));
         if let Some(clang) = dirs.map(|dir| dir.join("clang++")).find(|clang| fs::is_executable(clang)) {
             return Ok(clang);

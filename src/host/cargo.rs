@@ -3,17 +3,10 @@
 use super::{env, locked};
 use crate::error::{Result, bail, error};
 use crate::text::redact;
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-/// Each `rerun-if` directive, and whether it has been printed.
-///
-/// Cargo shows all of a failed script's output, so these dozens of lines are held back until the
-/// operation has succeeded.
-static WATCHES: Mutex<BTreeMap<String, bool>> = Mutex::new(BTreeMap::new());
 
 fn required(name: &str) -> Result<String> {
     env::unwatched(name)
@@ -56,40 +49,51 @@ pub(crate) fn watch_path(path: &Path) {
     }
 }
 
+/// Whether Cargo is reading standard output.
+fn is_build_script() -> bool {
+    env::unwatched("OUT_DIR").is_some() && env::unwatched("TARGET").is_some()
+}
+
 fn watch(directive: String) {
-    if !directive.contains(['\n', '\r']) {
-        locked(&WATCHES).entry(directive).or_insert(false);
+    let mut watches = locked(&WATCHES);
+    if directive.contains(['\n', '\r']) || watches.contains(&directive) || !is_build_script() {
+        return;
     }
+    if !prints_at_exit() {
+        println!("cargo::{directive}");
+    }
+    watches.insert(directive);
 }
 
-fn flush() {
-    for (directive, printed) in locked(&WATCHES).iter_mut() {
-        if !std::mem::replace(printed, true) {
-            println!("cargo::{directive}");
+static WATCHES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// Cargo shows all that a failed script printed, and reruns it regardless, so a hundred `rerun-if`
+/// lines would only bury the error. They are printed when the script has ended well.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn prints_at_exit() -> bool {
+    use std::ffi::{c_int, c_void};
+    use std::io::Write;
+
+    unsafe extern "C" {
+        fn on_exit(callback: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+
+    extern "C" fn print(status: c_int, _: *mut c_void) {
+        if status == 0 {
+            let lines: String = locked(&WATCHES).iter().map(|directive| format!("\ncargo::{directive}")).collect();
+            let mut stdout = std::io::stdout();
+            let _ = writeln!(stdout, "{lines}").and_then(|()| stdout.flush());
         }
     }
+
+    static REGISTERED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    // SAFETY: this is glibc's signature, and the callback neither unwinds nor reads its argument.
+    *REGISTERED.get_or_init(|| unsafe { on_exit(print, std::ptr::null_mut()) } == 0)
 }
 
-/// Ends a public operation, telling Cargo what it read.
-pub(crate) fn finish<T>(result: Result<T>) -> Result<T> {
-    result.inspect(|_| flush()).map_err(|error| error.carrying(Unflushed(AtomicBool::new(true))))
-}
-
-/// Prints the held-back directives when a script recovers from an error and goes on.
-pub(crate) struct Unflushed(AtomicBool);
-
-impl Unflushed {
-    pub(crate) fn discard(&self) {
-        self.0.store(false, Ordering::Relaxed);
-    }
-}
-
-impl Drop for Unflushed {
-    fn drop(&mut self) {
-        if *self.0.get_mut() {
-            flush();
-        }
-    }
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn prints_at_exit() -> bool {
+    false
 }
 
 pub(crate) fn directive(name: &str, value: &str) -> Result<()> {
@@ -106,9 +110,8 @@ pub(crate) fn directive(name: &str, value: &str) -> Result<()> {
 /// sysforge::warn("building without compression");
 /// ```
 pub fn warn(message: impl AsRef<str>) {
-    let in_script = env::unwatched("OUT_DIR").is_some() && env::unwatched("TARGET").is_some();
     for line in redact(message.as_ref()).split(['\n', '\r']).filter(|line| !line.is_empty()) {
-        if in_script {
+        if is_build_script() {
             println!("cargo::warning={line}");
         } else {
             eprintln!("warning: {line}");

@@ -65,6 +65,15 @@ impl Compilation<'_> {
     }
 }
 
+/// Those of `flags` that the target's C compiler takes without a warning.
+pub(crate) fn supported(flags: &[String]) -> Result<Vec<String>> {
+    let compiler = Compiler::find(Language::C)?;
+    let probe = |flag: &&String| {
+        compiler.command().and_then(|command| command.args([flag, "-Werror", "-E", "-x", "c", "-"]).read()).is_ok()
+    };
+    Ok(flags.iter().filter(probe).cloned().collect())
+}
+
 /// Makes a new archive of `objects`.
 pub(crate) fn archive(objects: &[PathBuf], library: &Path) -> Result<()> {
     let [ar, _] = archivers()?;

@@ -7,18 +7,6 @@ use crate::text::{nearest, unique};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// Reads a variable as sysforge reads its own, and has Cargo watch it.
-///
-/// `NAME_<target>`, with `-` or `_` in the target, comes before `NAME`. An empty value is unset.
-///
-/// ```no_run
-/// let backends = sysforge::var("FOO_BACKENDS")?.map(|value| value.to_list());
-/// # Ok::<(), sysforge::Error>(())
-/// ```
-pub fn var(name: &str) -> Result<Option<Variable>> {
-    cargo::finish(get(name))
-}
-
 /// The value of an environment variable, with readers that accept what people type.
 ///
 /// Errors name the variable. It comes from [`var`].
@@ -163,15 +151,22 @@ fn spellings(name: &str) -> Vec<String> {
     suffixes.map(|suffix| format!("{name}_{suffix}")).chain([name.to_owned()]).collect()
 }
 
-/// Reads a variable that can change the result, and watches it.
-pub(crate) fn get(name: &str) -> Result<Option<Variable>> {
+/// Reads a variable as sysforge reads its own, and has Cargo watch it.
+///
+/// `NAME_<target>`, with `-` or `_` in the target, comes before `NAME`. An empty value is unset.
+///
+/// ```no_run
+/// let backends = sysforge::var("FOO_BACKENDS")?.map(|value| value.to_list());
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+pub fn var(name: &str) -> Result<Option<Variable>> {
     spellings(name).iter().for_each(|spelling| cargo::watch_variable(spelling));
     setting(name)
 }
 
 /// The first of `names` that is set.
 pub(crate) fn first(names: &[String]) -> Result<Option<Variable>> {
-    let values: Result<Vec<Option<Variable>>> = names.iter().map(|name| get(name)).collect();
+    let values: Result<Vec<Option<Variable>>> = names.iter().map(|name| var(name)).collect();
     Ok(values?.into_iter().flatten().next())
 }
 

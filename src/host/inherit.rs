@@ -89,14 +89,14 @@ fn listed(patterns: &[&str], name: &str) -> bool {
 
 /// The inherited variables that can change a build's result.
 pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
-    let mut names = env::get("SYSFORGE_KEEP_ENV")?.map(|value| value.to_list()).unwrap_or_default();
+    let mut names = env::var("SYSFORGE_KEEP_ENV")?.map(|value| value.to_list()).unwrap_or_default();
     names.extend(KEYED.iter().map(|name| (*name).to_owned()));
     names.extend(env::all().map(|(name, _)| name).filter(|name| listed(KEYED_FAMILIES, name)));
     let mut values = BTreeMap::new();
     for name in names {
         cargo::watch_variable(&name);
         let for_target = if name.starts_with("PKG_CONFIG") || name.starts_with("CMAKE_") {
-            env::get(&name)?.map(|value| value.as_str().to_owned())
+            env::var(&name)?.map(|value| value.as_str().to_owned())
         } else {
             env::unwatched(&name)
         };

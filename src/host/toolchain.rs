@@ -175,7 +175,7 @@ impl Compiler {
 
 /// The words of a flags variable that cc does not read, split as cc splits `CFLAGS`.
 pub(crate) fn user_words(name: &str) -> Result<Vec<String>> {
-    Ok(env::get(name)?.iter().flat_map(|value| value.as_str().split_whitespace()).map(str::to_owned).collect())
+    Ok(env::var(name)?.iter().flat_map(|value| value.as_str().split_whitespace()).map(str::to_owned).collect())
 }
 
 /// The target's `ar` and `ranlib`.

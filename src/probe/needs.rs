@@ -20,17 +20,17 @@ pub(crate) struct Missing {
 impl Need {
     /// Whether the need is met.
     pub fn is_met(&self) -> Result<bool> {
-        cargo::finish(missing(self).map(|missing| missing.is_none()))
+        missing(self).map(|missing| missing.is_none())
     }
 
     /// Fails with the reason and the install command, unless the need is met.
     pub fn check(&self) -> Result<()> {
-        cargo::finish(check_all([self]))
+        check_all([self])
     }
 
     /// Whether the need is met. If not, warns that the build goes without `option`, and why.
     pub fn met_or_warn(&self, option: &str) -> Result<bool> {
-        let missing = cargo::finish(missing(self))?;
+        let missing = missing(self)?;
         if let Some(missing) = &missing {
             cargo::warn(format!("building without {option}: {}", missing.problem));
         }

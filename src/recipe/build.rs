@@ -272,6 +272,7 @@ pub struct Cc {
     pub(crate) common: Common,
     pub(crate) files: Vec<String>,
     pub(crate) flags: Vec<String>,
+    pub(crate) optional_flags: Vec<String>,
 }
 
 impl Cc {
@@ -289,6 +290,12 @@ impl Cc {
     /// A macro.
     pub fn define(self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.flag(format!("-D{}={}", name.into(), value.into()))
+    }
+
+    /// A flag that is left out where the target's C compiler does not know it.
+    pub fn flag_if_supported(mut self, flag: impl Into<String>) -> Self {
+        self.optional_flags.push(flag.into());
+        self
     }
 
     /// Any other compiler flag.

@@ -28,7 +28,7 @@ pub(super) struct Choice {
 }
 
 fn ours(name: &str, suffix: &str) -> Result<Option<Variable>> {
-    env::get(&format!("SYSFORGE_{}_{suffix}", env::shout(name)))
+    env::var(&format!("SYSFORGE_{}_{suffix}", env::shout(name)))
 }
 
 fn theirs(recipe: &Library, setting: Setting, suffix: &str) -> Result<Option<Variable>> {
@@ -131,7 +131,7 @@ fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)>
         return Ok((Mode::Source, "its being a device link".to_owned()));
     }
     let no_vendor = theirs(recipe, Setting::NoVendor, "NO_VENDOR")?;
-    let general = env::get("SYSFORGE_USE")?.as_ref().map(mode).transpose()?;
+    let general = env::var("SYSFORGE_USE")?.as_ref().map(mode).transpose()?;
     let shared =
         ours(recipe.source_name(), "USE")?.as_ref().map(mode).transpose()?.filter(|(mode, _)| *mode == Mode::None);
     let own = match (ours(&recipe.name, "USE")?, no_vendor) {

@@ -49,7 +49,7 @@ impl Library {
 
     /// Whether the user has replaced the pinned source through `SYSFORGE_NAME_SOURCE`.
     pub fn source_is_replaced(&self) -> Result<bool> {
-        cargo::finish(choice::replacement(self).map(|source| source.is_some()))
+        choice::replacement(self).map(|source| source.is_some())
     }
 }
 
@@ -64,7 +64,7 @@ impl Library {
 /// ```
 pub fn resolve_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Installed>> {
     let libraries: Vec<Library> = libraries.into_iter().collect();
-    cargo::finish(graph::resolve(&libraries))
+    graph::resolve(&libraries)
 }
 
 /// Like [`resolve_all`], and links them all, users before providers. Each library's metadata has
@@ -81,7 +81,7 @@ pub fn link_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Inst
     let linked = link::link(&all.iter().collect::<Vec<&Installed>>());
     let publish =
         |library: &Installed| link::publish(library, &format!("{}_", env::shout(&library.name).to_lowercase()));
-    cargo::finish(linked.and_then(|()| all.iter().try_for_each(publish)))?;
+    linked.and_then(|()| all.iter().try_for_each(publish))?;
     Ok(all)
 }
 

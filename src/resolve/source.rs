@@ -60,7 +60,7 @@ impl SourceBuild {
         let mut plan = Plan::new(recipe, &options, linkage.tries_static_first(), &choice.configure_args)?;
         let source = SourceTree::read(&location, &patches, &fetcher)?;
         plan.needs.extend(source.is_git().then(|| Need::tool("git")));
-        let rebuilt = env::get("SYSFORGE_REBUILD")?.map(|value| value.to_list()).unwrap_or_default();
+        let rebuilt = env::var("SYSFORGE_REBUILD")?.map(|value| value.to_list()).unwrap_or_default();
         let names = [&recipe.name, recipe.source_name(), "all", "1", "true", "yes", "on"].map(env::shout);
         let rebuild = rebuilt.iter().any(|name| names.contains(&env::shout(name)));
         let version = (!choice.is_replaced()).then(|| recipe.version.clone());

@@ -72,8 +72,11 @@ fn a_shim_that_is_the_only_user_links_with_gnu_ld() {
         "crate/shim.c",
         "#include <tiny.h>\n#include \"factor.h\"\nint doubled(void) { return FACTOR * tiny_value(); }",
     );
-    sandbox.write("crate/factor.h", "#define FACTOR 2");
-    let recipe = script! { tiny().link()?.link_shim("shim", Cc::new().files(["shim.c"]))?; };
+    sandbox.write("crate/factor.h", "#define FACTOR TWO");
+    let recipe = script! {
+        let shim = Cc::new().files(["shim.c"]).flag_if_supported("-DTWO=2").flag_if_supported("-fno-such-flag");
+        tiny().link()?.link_shim("shim", shim)?;
+    };
     for is_static in ["0", "1"] {
         let run = sandbox.env("TINY_STATIC", is_static).run(&recipe).ok();
         assert_eq!(
@@ -113,6 +116,14 @@ fn private_libraries_linker_flags_and_verbatim_names() {
         runtime_only.outcome(&script! { Library::new("tiny", "1").libs([Lib::verbatim("libtiny.so.1")]).link()?; }).1,
         4
     );
+}
+
+#[test]
+fn a_library_can_be_named_by_its_path() {
+    let sandbox = Sandbox::new();
+    let file = format!("{}/lib/libtiny.a", sandbox.install_tiny("prefix", 4, ""));
+    let recipe = script! { Library::new("tiny", "1").search_system().libs([Lib::verbatim(arg("FILE"))]).link()?; };
+    assert_eq!(sandbox.env("FILE", file).outcome(&recipe), got("system", 4));
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn a_papi_bundle_has_its_utilities_and_licences() {
     let sandbox = Sandbox::new();
     // The same build as papi-sys's own test of the utilities.
     let variant =
-        "--variant=tools: utils PAPI_COMPONENTS='auto example lustre micpower mx powercap rapl sde stealtime vmware'";
+        "--variant=tools: utils PAPI_COMPONENTS='auto example lustre micpower mx powercap rapl sde stealtime'";
     let lock = cargo_lock();
     Run::of(&mut sysforge(&checkout(), &["package", "-p", "papi-sys", variant, "--out", &sandbox.at("dist")])).ok();
     drop(lock);

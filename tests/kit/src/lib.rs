@@ -65,13 +65,16 @@ macro_rules! script {
 }
 
 /// Runs a shell command that must succeed, and returns its output.
+#[track_caller]
 pub fn sh(dir: &Path, command: &str) -> String {
     let mut shell = Command::new("sh");
     shell.args(["-ec", command]).current_dir(dir).env("GIT_CONFIG_GLOBAL", "/dev/null");
     for role in ["AUTHOR", "COMMITTER"] {
         shell.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
     }
-    Run::of(&mut shell).ok().stdout.trim().to_owned()
+    let run = Run::of(&mut shell);
+    assert!(run.success, "`{command}` failed:\n{}{}", run.stdout, run.stderr);
+    run.stdout.trim().to_owned()
 }
 
 /// A small seeded generator, so that a failing case can be run again.
