@@ -219,12 +219,11 @@ impl Kernels {
         let link = ["--hip-link", "-r", "-nostdlib", "-no-hip-rt", "-Wl,-z,noexecstack", "-o", "{prefix}/linked.o"];
         script = script.run(clang.iter().cloned().chain(strings(link)).chain(inputs));
         let is_packaging = env::var("SYSFORGE_USE")?.is_some_and(|value| value.as_str().eq_ignore_ascii_case("system"));
-        let recipe =
-            Library::new(format!("{}-hip", self.name), env::unwatched("CARGO_PKG_VERSION").unwrap_or_default())
-                .source(Directory::new(&stage.dir))
-                .build_with(script)
-                .key_input("rocm", rocm.identity()?)
-                .key_input("other headers", hash::of_bytes(&stage.outside));
+        let recipe = Library::new(format!("{}-hip", self.name), "")
+            .source(Directory::new(&stage.dir))
+            .build_with(script)
+            .key_input("rocm", rocm.identity()?)
+            .key_input("other headers", hash::of_bytes(&stage.outside));
         let may_share = !is_packaging && !self.libraries.iter().any(|library| library.is_system_only);
         Ok(Library { own_step_is_shared: Some(may_share), ..recipe })
     }
