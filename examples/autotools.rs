@@ -20,7 +20,7 @@ fn main() -> sysforge::Result<()> {
         .system_libs(["pthread"])
         .require_symbol("_rjem_mallocx")
         .link()?;
-    if jemalloc.define("jemalloc/jemalloc.h", "JEMALLOC_HAVE_ATTR").is_ok_and(|value| value.is_some()) {
+    if jemalloc.define("jemalloc/jemalloc.h", "JEMALLOC_HAVE_ATTR")?.is_some() {
         sysforge::metadata("has_attributes", "1")?;
     }
     Ok(())

@@ -41,7 +41,7 @@ fn main() -> Result<()> {
         sysforge::metadata("components", components.names().join(","))?;
     }
     // The last two numbers differ within a series, so this one constant comes from the header.
-    let version = papi.define("papi.h", "PAPI_VERSION").ok().flatten().unwrap_or("(7,0,0,0)".into());
+    let version = papi.define("papi.h", "PAPI_VERSION")?.unwrap_or("(7,0,0,0)".into());
     let numbers: Vec<u8> = version.split(['(', ',', ')']).filter_map(|part| part.trim().parse().ok()).collect();
     let packed = numbers.iter().fold(0_i32, |packed, number| packed << 8 | i32::from(*number));
     println!("cargo::rustc-env=PAPI_SYS_VERSION={packed}");

@@ -47,7 +47,7 @@ fn main() -> Result<()> {
     let mut kernels =
         Kernels::new("rocshmem-sys").files([source]).flag("-std=c++20").targets(targets).against(&rocshmem);
     // The headers then include mpi.h, whoever built the library.
-    if !is_absent && rocshmem.define(CONFIG, "HAVE_EXTERNAL_MPI")?.is_some() {
+    if rocshmem.define(CONFIG, "HAVE_EXTERNAL_MPI")?.is_some() {
         kernels = kernels.against(&mpi().resolve()?);
     }
     kernels.rocm_libs(["hsa-runtime64"]).link()

@@ -71,7 +71,8 @@ pub enum Obtained {
     Built,
     /// From another -sys crate.
     Crate,
-    /// Not at all: there are only declarations, as on docs.rs.
+    /// Not at all: there are only declarations, as on docs.rs, or while `cargo sysforge` asks about
+    /// a library that is not built yet.
     None,
 }
 
@@ -169,6 +170,7 @@ impl Installed {
     }
 
     /// The text of a header or another installed file. `path` starts at an include folder or the root.
+    /// It fails where there are [only declarations](Obtained::None).
     pub fn read(&self, path: impl AsRef<Path>) -> Result<String> {
         let path = path.as_ref();
         let file = self.find(path).ok_or_else(|| error!(NotFound, "{} has no {}", self.name, path.display()))?;
@@ -176,7 +178,11 @@ impl Installed {
     }
 
     /// The text after `#define name` in a configured header. The header is not preprocessed.
+    /// Where there are only declarations, nothing is defined.
     pub fn define(&self, header: impl AsRef<Path>, name: &str) -> Result<Option<String>> {
+        if self.obtained == Obtained::None {
+            return Ok(None);
+        }
         Ok(self.read(header)?.lines().find_map(|line| {
             let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("define")?;
             let value = rest.trim_start().strip_prefix(name)?;

@@ -87,12 +87,10 @@ fn link_file(owner: &str, file: &LibFile) -> Result<()> {
     static WITH_MODIFIERS: Mutex<Vec<String>> = Mutex::new(Vec::new());
     let file_name = fs::file_name(&file.path);
     let real_dir = file.path.parent().unwrap_or(Path::new("/"));
-    if file.is_static() || !toolchain::is_default_lib_dir(real_dir) {
-        let dir = link_dir(owner)?;
-        fs::symlink(&file.path, &dir.join(&file_name))?;
-        if !file.is_static() {
-            expose_to_loader(&file.path, real_dir, &dir)?;
-        }
+    let dir = link_dir(owner)?;
+    fs::symlink(&file.path, &dir.join(&file_name))?;
+    if !file.is_static() && !toolchain::is_default_lib_dir(real_dir) {
+        expose_to_loader(&file.path, real_dir, &dir)?;
     }
     let stem = file_name.strip_prefix("lib").and_then(|rest| rest.strip_suffix(".a").or(rest.strip_suffix(".so")));
     let modifiers = [(file.whole_archive && file.is_static(), "+whole-archive"), (stem.is_none(), "+verbatim")];

@@ -138,10 +138,10 @@ fn from_git_through_two_crates_with_the_users_kernel() {
 fn a_prebuilt_library_is_checked_and_gives_the_targets() {
     require!("clang++-15", "hipcc", "cmake");
     let sandbox = with_rocm(&Sandbox::new(), "clang++-15", "-Qunused-arguments");
-    let prefix = prebuild(&sandbox, "prefix", "-DGPU_TARGETS=gfx906");
+    let prefix = prebuild(&sandbox, "prefix", "-DGPU_TARGETS=gfx906:xnack-");
     let prebuilt = sandbox.env("ROCSHMEM_INSTALL_DIR", &prefix);
-    let run = prebuilt.env("SYSFORGE_USE", "system").run(&script()).ok();
-    assert_eq!([run.meta("obtained"), run.meta("hip_targets")], ["prefix", "gfx906"]);
+    let run = prebuilt.env("SYSFORGE_USE", "system").env("GPU_TARGETS", "gfx906").run(&script()).ok();
+    assert_eq!([run.meta("obtained"), run.meta("hip_targets")], ["prefix", "gfx906:xnack-"]);
     assert!(!sandbox.path("store").exists());
     // This release lacks the later stream functions.
     let declared = sandbox.read("out/api.rs");

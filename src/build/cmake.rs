@@ -44,8 +44,8 @@ pub(super) fn plan(build: &CMake, request: &Request<'_>) -> Result<(Vec<Step>, V
     }
     let defines = merged(defaults.into_iter().map(|(name, value)| (name, value.to_owned())).collect(), &build.defines);
     let configure = Step::run("{build}", ["cmake", "--no-warn-unused-cli", "-G", "{generator}", "{project}"])
-        .args(defines.iter().map(|(name, value)| format!("-D{name}={value}")))
-        .args(&request.extra_args);
+        .args(defines.iter().map(|(name, value)| keeping_flags(&format!("-D{name}={value}"))))
+        .args(request.extra_args.iter().map(|argument| keeping_flags(argument)));
 
     let (targets, install) = targets_and_install(&build.targets);
     let compile = Step::run("{build}", ["cmake", "--build", "."]).parallel(Parallel::CMake);
@@ -54,4 +54,14 @@ pub(super) fn plan(build: &CMake, request: &Request<'_>) -> Result<(Vec<Step>, V
     steps.extend(install.then(|| Step::run("{build}", ["cmake", "--install", "."]).with_destdir()));
     let make = which("ninja").is_none().then(|| Need::tool("make"));
     Ok((steps, [Need::tool("cmake").at_least("3.15")].into_iter().chain(make).collect()))
+}
+
+/// CMake ignores `CFLAGS` once `CMAKE_C_FLAGS` is defined, so such a define gets ours in front.
+fn keeping_flags(argument: &str) -> String {
+    let Some((define, value)) = argument.split_once('=') else { return argument.to_owned() };
+    match define.split(':').next() {
+        Some("-DCMAKE_C_FLAGS") => format!("{define}={{cflags}} {value}"),
+        Some("-DCMAKE_CXX_FLAGS") => format!("{define}={{cxxflags}} {value}"),
+        _ => argument.to_owned(),
+    }
 }

@@ -72,7 +72,7 @@ impl Run<'_> {
 
     /// The dependencies' folders, then the inherited list.
     fn search_path(&self, variable: &str, dirs: impl IntoIterator<Item = PathBuf>) -> Result<String> {
-        let own = dirs.into_iter().filter(|dir| dir.is_dir() && !dir.starts_with("/usr"));
+        let own = dirs.into_iter().filter(|dir| dir.is_dir() && !toolchain::is_default_dir(dir));
         let inherited = inherit::keyed()?.remove(variable).or_else(|| env::unwatched(variable));
         Ok(own.map(|dir| dir.display().to_string()).chain(inherited).collect::<Vec<String>>().join(":"))
     }

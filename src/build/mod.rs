@@ -25,6 +25,7 @@ use crate::fields::Fields;
 use crate::host::{cargo, inherit};
 use crate::recipe::{Common, Library, Need, System, Toolchain};
 use crate::store::relocate::NEUTRAL;
+use crate::text::{redact, strings};
 use step::Step;
 use tools::Tools;
 
@@ -107,8 +108,11 @@ impl Plan {
         inputs.add_all("build env", self.common.env.iter().map(|(name, value)| format!("{name}={value}")));
         self.steps.iter().for_each(|step| step.describe(inputs));
         if let Some(tools) = &self.tools {
-            tools.describe(inputs)?;
-            inputs.add_all("inherited", inherit::keyed()?.iter().map(|(name, value)| format!("{name}={value}")));
+            let so_far = inputs.to_string();
+            let cpu_flags = ["-march=native", "-mcpu=native"].into_iter().filter(|flag| so_far.contains(flag));
+            tools.describe(inputs, &strings(cpu_flags))?;
+            inputs
+                .add_all("inherited", inherit::keyed()?.iter().map(|(name, value)| redact(&format!("{name}={value}"))));
         }
         Ok(())
     }

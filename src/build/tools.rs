@@ -102,7 +102,8 @@ impl Tools {
     }
 
     /// The launcher and the folders that tools are in do not count; what the compilers are does.
-    pub(super) fn describe(&self, inputs: &mut Fields) -> Result<()> {
+    /// `cpu_flags` are those of the build's own flags whose meaning depends on this machine.
+    pub(super) fn describe(&self, inputs: &mut Fields, cpu_flags: &[String]) -> Result<()> {
         inputs.add_all("cflag", &self.c.flags);
         inputs.add_all("cxxflag", &self.cxx.flags);
         inputs.add_all("ldflag", &self.ldflags);
@@ -111,10 +112,12 @@ impl Tools {
         let name = |program: &str| fs::file_name(Path::new(program));
         inputs.add("tools", format!("{} {} {}", name(&self.c.program), name(&self.cxx.program), name(&self.ar)));
         for compiler in self.in_use() {
-            let identity = compiler.identity()?;
+            let identity = Compiler { flags: [&compiler.flags, cpu_flags].concat(), ..compiler.clone() }.identity()?;
             let value =
                 |name: &str| identity.macros.iter().find_map(|line| line.strip_prefix(&format!("#define {name} ")));
             inputs.add("compiler", &identity.version);
+            // Two MPI wrappers over one compiler differ only in these.
+            inputs.add_all("compiler includes", identity.include_dirs.iter().map(|dir| dir.display()));
             inputs.add("compiler macros", hash::of_bytes(identity.macros.join("\n")));
             inputs.add_all(
                 "c library",

@@ -173,6 +173,14 @@ impl Kernels {
                 error!(Config, "no GPU is named for {}; set GPU_TARGETS, for example to gfx942", self.name)
             })?;
         }
+        // `gfx90a` stands for `gfx90a:xnack-` and `gfx90a:xnack+`.
+        let variants = |target: &String| {
+            let with_features = available.iter().filter(|known| known.split(':').next() == Some(target)).cloned();
+            Some(with_features.collect::<Vec<String>>())
+                .filter(|found| !found.is_empty())
+                .unwrap_or(vec![target.clone()])
+        };
+        let targets = unique(targets.iter().flat_map(variants));
         if let Some(wrong) = targets.iter().find(|target| !in_archives.is_empty() && !available.contains(target)) {
             bail!(
                 Unsupported,

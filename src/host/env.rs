@@ -101,7 +101,16 @@ impl Variable {
                 || typed_path(word.split('#').next().unwrap_or(word)).exists()
         };
         let mut items = Vec::new();
-        for piece in self.text.split([',', ';', '\n']).map(str::trim).filter(|piece| !piece.is_empty()) {
+        let is_separator = |at: usize, c: char| {
+            // A password may hold either, and must not be torn into parts that nothing would redact.
+            let in_authority =
+                self.text[..at].rsplit_once("://").is_some_and(|(_, host)| !host.contains(['/', '@', ' ']));
+            let before_host = self.text[at..].split(['/', ' ']).next().is_some_and(|rest| rest.contains('@'));
+            c == '\n' || (matches!(c, ',' | ';') && !(in_authority && before_host))
+        };
+        let lines: String =
+            self.text.char_indices().map(|(at, c)| if is_separator(at, c) { '\n' } else { c }).collect();
+        for piece in lines.lines().map(str::trim).filter(|piece| !piece.is_empty()) {
             if !typed_path(piece).exists() && piece.split_whitespace().all(stands_alone) {
                 items.extend(piece.split_whitespace().map(str::to_owned));
             } else {
@@ -228,6 +237,7 @@ mod tests {
         assert_eq!(value("a, b;c  d,,a").to_list(), ["a", "b", "c", "d"]);
         assert_eq!(value("1.5 GiB").to_size().unwrap(), 3 << 29);
         assert_eq!(value("500m").to_size().unwrap(), 500 << 20);
+        assert_eq!(value("http://me:a;b,c@h,http://i;apt").to_locations(&[]), ["http://me:a;b,c@h", "http://i", "apt"]);
         assert!(value("5 parsecs").to_size().is_err());
         assert_eq!(value("apt http://x/y, /no such/dir").to_locations(&["apt"]), ["apt", "http://x/y", "/no such/dir"]);
     }

@@ -7,80 +7,36 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 /// Needed to run tools, and no input to what they produce.
+#[rustfmt::skip]
 const KEPT: &[&str] = &[
-    "PATH",
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "TMPDIR",
-    "LD_LIBRARY_PATH",
-    "XDG_*",
-    "CCACHE_*",
-    "SCCACHE_*",
-    "DISTCC_*",
-    "ICECC*",
-    "*_LICENSE_FILE",
-    "PYENV_*",
-    "PYTHONHOME",
-    "PYTHONPATH",
-    "PERL5LIB",
-    "PYTHONDONTWRITEBYTECODE",
+    "PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LD_LIBRARY_PATH", "XDG_*", "CCACHE_*", "SCCACHE_*", "DISTCC_*",
+    "ICECC*", "*_LICENSE_FILE", "PYENV_*", "PYTHONHOME", "PYTHONPATH", "PERL5LIB", "PYTHONDONTWRITEBYTECODE",
 ];
 
-/// Read by compilers, their wrappers or build tools, so part of the key.
+/// Read by compilers, their wrappers or build tools, so part of the key. The last few are also in
+/// the families below, but Cargo can watch an unset variable only by its name.
+#[rustfmt::skip]
 const KEYED: &[&str] = &[
-    "CPATH",
-    "C_INCLUDE_PATH",
-    "CPLUS_INCLUDE_PATH",
-    "LIBRARY_PATH",
-    "LD_RUN_PATH",
-    "COMPILER_PATH",
-    "GCC_EXEC_PREFIX",
-    "CMAKE_PREFIX_PATH",
-    "CMAKE_TOOLCHAIN_FILE",
-    "ACLOCAL_PATH",
-    "PKG_CONFIG",
-    "PKG_CONFIG_PATH",
-    "PKG_CONFIG_LIBDIR",
-    "PKG_CONFIG_SYSROOT_DIR",
-    "SOURCE_DATE_EPOCH",
-    "NIX_CFLAGS_COMPILE",
-    "NIX_LDFLAGS",
+    "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH", "COMPILER_PATH",
+    "GCC_EXEC_PREFIX", "CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE", "ACLOCAL_PATH", "PKG_CONFIG", "PKG_CONFIG_PATH",
+    "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR", "SOURCE_DATE_EPOCH", "NIX_CFLAGS_COMPILE", "NIX_LDFLAGS",
+    "OMPI_CC", "OMPI_CXX", "OMPI_CFLAGS", "MPICH_CC", "MPICH_CXX", "I_MPI_CC", "PE_ENV", "CRAY_CPU_TARGET",
 ];
 
-/// Families that compiler wrappers read: Nix, Cray, Spack and MPI. Also part of the key.
+/// Families that compiler wrappers read: Nix, Cray, Spack and MPI. Also part of the key. The last few are also in
+/// the families below, but Cargo can watch an unset variable only by its name.
+#[rustfmt::skip]
 const KEYED_FAMILIES: &[&str] = &[
-    "NIX_CC*",
-    "NIX_BINTOOLS*",
-    "NIX_CFLAGS*",
-    "NIX_CXXSTDLIB*",
-    "NIX_LDFLAGS*",
-    "NIX_HARDENING*",
-    "NIX_PKG_CONFIG*",
-    "CRAY*",
-    "PE_*",
-    "SPACK_CC*",
-    "OMPI_C*",
-    "MPICH_C*",
-    "I_MPI_ROOT",
-    "I_MPI_C*",
+    "NIX_CC*", "NIX_BINTOOLS*", "NIX_CFLAGS*", "NIX_CXXSTDLIB*", "NIX_LDFLAGS*", "NIX_HARDENING*", "NIX_PKG_CONFIG*",
+    "CRAY*", "PE_*", "SPACK_CC*", "OMPI_C*", "MPICH_C*", "I_MPI_ROOT", "I_MPI_C*",
 ];
 
 /// What a git hook exports to point at the user's repository.
+#[rustfmt::skip]
 const GIT_REPOSITORY: &[&str] = &[
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_COMMON_DIR",
-    "GIT_PREFIX",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-    "GIT_QUARANTINE_PATH",
-    "GIT_SHALLOW_FILE",
-    "GIT_GRAFT_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_DEFAULT_HASH",
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE", "GIT_DEFAULT_HASH",
 ];
 
 fn listed(patterns: &[&str], name: &str) -> bool {

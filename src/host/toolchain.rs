@@ -196,3 +196,10 @@ pub(crate) fn is_default_lib_dir(dir: &Path) -> bool {
     let base = if multiarch { real.parent().unwrap_or(&real) } else { &real };
     ["/lib", "/lib64", "/usr/lib", "/usr/lib64"].iter().any(|default| base == Path::new(default))
 }
+
+/// Whether `dir` is one of the system's own, which tools search without being told.
+pub(crate) fn is_default_dir(dir: &Path) -> bool {
+    let dir = if dir.ends_with("pkgconfig") { dir.parent().unwrap_or(dir) } else { dir };
+    is_default_lib_dir(dir)
+        || ["/", "/usr", "/usr/bin", "/usr/include", "/usr/share"].iter().any(|default| dir == Path::new(default))
+}

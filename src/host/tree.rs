@@ -26,15 +26,18 @@ pub(crate) enum Scope {
 
 /// Whether a [`Scope::Source`] walk passes over this entry.
 pub(crate) fn is_not_source(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name == ".git") || path.join("CACHEDIR.TAG").exists()
+    // Cargo tags only a target folder that it created itself.
+    let marks = ["CACHEDIR.TAG", ".rustc_info.json", ".cargo-lock"];
+    path.ends_with(".git") || (path.is_dir() && marks.iter().any(|mark| path.join(mark).exists()))
 }
 
 /// Calls `visit` with the full path, the relative path and the kind of each entry, in a fixed order.
 pub(crate) fn walk(root: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
-    walk_below(root, Path::new(""), scope, visit)
+    walk_below(root, Path::new(""), 0, scope, visit)
 }
 
-fn walk_below(dir: &Path, relative: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
+/// `depth` is how far `dir` is below the root, or below the last link that was followed.
+fn walk_below(dir: &Path, relative: &Path, depth: usize, scope: Scope, visit: Visit<'_>) -> Result<()> {
     for path in fs::list(dir)? {
         if scope == Scope::Source && is_not_source(&path) {
             continue;
@@ -44,7 +47,7 @@ fn walk_below(dir: &Path, relative: &Path, scope: Scope, visit: Visit<'_>) -> Re
         if kind.is_symlink() {
             let target = path.read_link().at("read", &path)?;
             match path.metadata() {
-                Ok(metadata) if scope == Scope::Source && leaves_tree(relative, &target) => {
+                Ok(metadata) if scope == Scope::Source && leaves_tree(depth, &target) => {
                     let real = path.canonicalize().at("read", &path)?;
                     if dir.canonicalize().is_ok_and(|dir| dir.starts_with(&real)) {
                         bail!(Config, "the link {} leads to a folder that holds it; remove the link", path.display());
@@ -59,7 +62,7 @@ fn walk_below(dir: &Path, relative: &Path, scope: Scope, visit: Visit<'_>) -> Re
         }
         if kind.is_dir() {
             visit(&path, &name, Node::Dir)?;
-            walk_below(&path, &name, scope, visit)?;
+            walk_below(&path, &name, if path.is_symlink() { 0 } else { depth + 1 }, scope, visit)?;
         } else if kind.is_file() {
             visit(&path, &name, Node::File)?;
         }
@@ -67,9 +70,9 @@ fn walk_below(dir: &Path, relative: &Path, scope: Scope, visit: Visit<'_>) -> Re
     Ok(())
 }
 
-fn leaves_tree(dir: &Path, target: &Path) -> bool {
+fn leaves_tree(depth: usize, target: &Path) -> bool {
     let ups = target.components().filter(|part| *part == std::path::Component::ParentDir).count();
-    target.is_absolute() || ups > dir.components().count()
+    target.is_absolute() || ups > depth
 }
 
 /// One line for each entry: its kind, content and name. Times and owners do not count.

@@ -1,5 +1,6 @@
 //! A library that another -sys crate provides.
 
+use super::locate;
 use crate::error::Result;
 use crate::host::{env, fs};
 use crate::installed::{Installed, LibFile, Obtained};
@@ -41,5 +42,14 @@ pub(crate) fn probe(recipe: &Library, links: &str) -> Result<Installed> {
     };
     let files = installed.lib_dirs.iter().flat_map(|dir| fs::children(dir)).filter(is_library);
     installed.files = unique(files).into_iter().map(|path| LibFile { path, whole_archive: false }).collect();
-    Ok(installed)
+    if is_absent {
+        return Ok(installed);
+    }
+    if installed.include_dirs.is_empty() {
+        installed.include_dirs = locate::default_include_dirs(recipe)?;
+    }
+    // Without files, the library is in a default folder, and the linker is left to check it.
+    let symbols = if installed.files.is_empty() { Vec::new() } else { recipe.symbols.clone() };
+    locate::checked(&Library { symbols, ..recipe.clone() }, installed)
+        .map_err(|error| error.context(format!("the library of the crate that links `{links}` will not do: ")))
 }

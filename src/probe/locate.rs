@@ -36,9 +36,22 @@ pub(super) fn locate(
     linkage: Linkage,
     flags: &dyn Fn(bool) -> Result<Flags>,
 ) -> Result<Installed> {
+    // A recipe that names no libraries, and builds none, takes its module's word for them.
+    let mut recipe = recipe.clone();
+    if let (Some(module), true) = (recipe.modules.first(), recipe.libs.is_empty() && recipe.sources.is_empty()) {
+        if installed.version.is_none() {
+            bail!(NotFound, "it has no {}.pc to say which libraries to link", pc::split_module(module).0);
+        }
+        recipe.libs.extend(flags(linkage.tries_static_first())?.libs.first().map(Lib::new));
+    }
+    let recipe = &recipe;
     let attempt = |is_static: bool| {
         let flags = flags(is_static)?;
-        Ok((own_files(recipe, &installed.lib_dirs, &flags, is_static)?, flags, is_static))
+        // Another folder that a .pc file names may hold another installation of the same library.
+        let inside =
+            flags.lib_dirs.iter().filter(|dir| installed.root.as_ref().is_some_and(|root| dir.starts_with(root)));
+        let dirs = unique(installed.lib_dirs.iter().chain(inside).cloned());
+        Ok((own_files(recipe, &dirs, is_static)?, flags, is_static))
     };
     let (files, flags, is_static) = attempt(linkage.tries_static_first()).or_else(|error: Error| match linkage {
         Linkage::Static | Linkage::Dynamic => Err(error),
@@ -64,6 +77,11 @@ pub(super) fn locate(
         binary::check_architecture(&file.path, &target)?;
         cargo::watch_path(&file.path);
     }
+    checked(recipe, installed)
+}
+
+/// Applies the recipe's requirements.
+pub(super) fn checked(recipe: &Library, mut installed: Installed) -> Result<Installed> {
     check_contents(recipe, &installed)?;
     if installed.version.is_none() {
         installed.version = version_from_macros(recipe, &installed);
@@ -81,19 +99,18 @@ fn search(dirs: &[PathBuf], pattern: &str) -> Vec<PathBuf> {
     dirs.iter().map(|dir| fs::glob(dir, Path::new(pattern))).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
-fn own_files(recipe: &Library, dirs: &[PathBuf], flags: &Flags, is_static: bool) -> Result<Vec<LibFile>> {
-    let dirs = unique(dirs.iter().chain(&flags.lib_dirs).cloned());
+fn own_files(recipe: &Library, dirs: &[PathBuf], is_static: bool) -> Result<Vec<LibFile>> {
     let mut files = Vec::new();
     for lib in recipe.libs.iter().filter(|lib| is_static || !lib.if_static) {
         let pattern = file_pattern(lib, is_static);
-        let found = search(&dirs, &pattern);
+        let found = search(dirs, &pattern);
         if found.is_empty() && !lib.optional {
-            let other = search(&dirs, &file_pattern(lib, !is_static));
+            let other = search(dirs, &file_pattern(lib, !is_static));
             let hint = other.first().map_or(String::new(), |path| {
                 let wanted = if is_static { "static" } else { "dynamic" };
                 format!("; only {} exists, and a {wanted} link was asked for", path.display())
             });
-            bail!(NotFound, "no {pattern} in {}{hint}", shown(&dirs));
+            bail!(NotFound, "no {pattern} in {}{hint}", shown(dirs));
         }
         for path in found {
             if files.iter().all(|file: &LibFile| file.path != path) {
@@ -114,6 +131,12 @@ fn shown(dirs: &[PathBuf]) -> String {
 fn add_further_libs(recipe: &Library, installed: &mut Installed, flags: &Flags, is_static: bool) {
     let dirs = unique(installed.lib_dirs.iter().chain(&flags.lib_dirs).cloned());
     for name in &flags.libs {
+        if let Some(file) = name.strip_prefix(':') {
+            let found =
+                search(&dirs, file).pop().filter(|path| installed.files.iter().all(|known| known.path != *path));
+            installed.files.extend(found.map(|path| LibFile { path, whole_archive: false }));
+            continue;
+        }
         let named = |extension: &str| format!("lib{name}.{extension}");
         let has = |file: &LibFile| [named("a"), named("so")].contains(&fs::file_name(&file.path));
         if installed.files.iter().any(has) || (is_static && provided_by_dependency(recipe, name)) {
@@ -133,9 +156,11 @@ fn add_further_libs(recipe: &Library, installed: &mut Installed, flags: &Flags, 
     installed.files.extend(flags.files.iter().map(|path| LibFile { path: path.clone(), whole_archive: false }));
 }
 
-fn provided_by_dependency(recipe: &Library, name: &str) -> bool {
+pub(super) fn provided_by_dependency(recipe: &Library, name: &str) -> bool {
     recipe.dependencies.iter().any(|dependency| {
         dependency.links.as_deref() == Some(name)
+            || dependency.name == name
+            || dependency.modules.iter().any(|module| pc::split_module(module).0 == name)
             || dependency.libs.iter().any(|lib| lib.name == name)
             || provided_by_dependency(dependency, name)
     })
@@ -144,8 +169,24 @@ fn provided_by_dependency(recipe: &Library, name: &str) -> bool {
 fn check_contents(recipe: &Library, installed: &Installed) -> Result<()> {
     let defining = recipe.defines.iter().map(|(header, _)| header);
     for header in recipe.headers.iter().chain(defining) {
-        if !installed.include_dirs.iter().any(|dir| dir.join(header).is_file()) {
+        let Some(dir) = installed.include_dirs.iter().find(|dir| dir.join(header).is_file()) else {
             bail!(NotFound, "no {header} in {}", shown(&installed.include_dirs));
+        };
+        // This folder cannot be moved forward with -I, so a loaded module's header would win over it.
+        if dir == Path::new("/usr/include") {
+            let searched = Compiler::find(Language::C)
+                .and_then(|compiler| compiler.identity())
+                .map(|identity| identity.include_dirs);
+            let first = searched.unwrap_or_default().into_iter().find(|dir| dir.join(header).is_file());
+            if let Some(other) =
+                first.filter(|first| first.join(header).canonicalize().ok() != dir.join(header).canonicalize().ok())
+            {
+                bail!(
+                    NotFound,
+                    "the compiler takes {header} from {}, which belongs to another installation",
+                    other.display()
+                );
+            }
         }
         installed.find(Path::new(header));
     }

@@ -68,7 +68,12 @@ impl PcFile {
     }
 
     pub(super) fn add_to(&self, flags: &mut Flags, is_static: bool) {
-        for word in self.words("cflags", is_static).into_iter().chain(self.words("libs", is_static)) {
+        let mut words = self.words("cflags", is_static).into_iter().chain(self.words("libs", is_static));
+        while let Some(mut word) = words.next() {
+            if ["-I", "-L", "-l", "-D", "-isystem"].contains(&word.as_str()) {
+                word += &words.next().unwrap_or_default();
+            }
+            let word = word.strip_prefix("-isystem").map_or(word.clone(), |dir| format!("-I{dir}"));
             let existing = |dir: &str| Some(PathBuf::from(dir)).filter(|dir| dir.is_dir());
             match word.split_at_checked(2) {
                 Some(("-I", dir)) => flags.include_dirs.extend(existing(dir)),
@@ -76,6 +81,7 @@ impl PcFile {
                 Some(("-l", name)) => flags.libs.push(name.to_owned()),
                 Some(("-D", _)) => flags.defines.push(word),
                 _ if word == "-pthread" => flags.libs.push("pthread".to_owned()),
+                _ if word == "-fopenmp" => flags.libs.push("gomp".to_owned()),
                 _ if word.starts_with("-Wl,") => flags.linker_flags.push(word),
                 _ if Path::new(&word).is_absolute() && Path::new(&word).is_file() => flags.files.push(word.into()),
                 _ => {}

@@ -72,9 +72,11 @@ pub(crate) fn probe(
             if let Some(file) = read(&module) {
                 file.add_to(&mut flags, is_static);
                 queue = crate::text::unique(queue.into_iter().chain(file.requires(is_static)));
-            } else if next >= modules.len() && is_static && recipe.dependencies.is_empty() {
+            } else if next >= modules.len() && is_static && !locate::provided_by_dependency(recipe, &module) {
                 // A private requirement that the prefix lacks was met by the system.
-                system::add_module(&module, is_static, &mut flags).ok();
+                if let Err(error) = system::add_module(&module, is_static, &mut flags) {
+                    cargo::warn(format!("linking {} without {module}, which it asks for: {error}", recipe.name));
+                }
             }
             next += 1;
         }

@@ -3,10 +3,10 @@
 use super::locate::{self, Linkage};
 use super::pc::{self, Flags};
 use crate::error::{Result, bail, error};
-use crate::host::toolchain::{Compiler, Language};
+use crate::host::toolchain::{Compiler, Language, is_default_lib_dir};
 use crate::host::{cargo, env};
 use crate::installed::{Installed, Obtained};
-use crate::recipe::{Lib, Library};
+use crate::recipe::Library;
 use crate::version;
 use std::path::{Path, PathBuf};
 
@@ -70,27 +70,24 @@ pub(crate) fn through_pkg_config(recipe: &Library, linkage: Linkage) -> Result<I
     let first_kind = linkage.tries_static_first();
     let (first, version) = ask(first_kind)?;
 
-    // A recipe that names no libraries takes the module's word for them.
-    let mut recipe = recipe.clone();
-    if recipe.libs.is_empty() && recipe.sources.is_empty() {
-        recipe.libs.extend(first.libs.first().map(Lib::new));
-    }
     let mut installed = Installed::new(&recipe.name, &recipe.version, Obtained::System);
     installed.version = version;
     installed.lib_dirs.clone_from(&first.lib_dirs);
+    // One module's default folder may hold an older copy of another module's library.
+    installed.lib_dirs.sort_by_key(|dir| is_default_lib_dir(dir));
     installed.include_dirs.clone_from(&first.include_dirs);
     let flags = |is_static: bool| {
         if is_static == first_kind { Ok(first.clone()) } else { ask(is_static).map(|(flags, _)| flags) }
     };
     // Some `.pc` files leave out the folders that the compiler searches anyway. A file that does
     // name its folder is believed, or its headers could be paired with another installation's library.
-    if installed.lib_dirs.is_empty() && !recipe.libs.is_empty() {
+    if installed.lib_dirs.is_empty() && !(recipe.libs.is_empty() && first.libs.is_empty()) {
         installed.lib_dirs = default_lib_dirs()?;
     }
     if !recipe.headers.iter().all(|header| installed.include_dirs.iter().any(|dir| dir.join(header).is_file())) {
-        installed.include_dirs.extend(locate::default_include_dirs(&recipe)?);
+        installed.include_dirs.extend(locate::default_include_dirs(recipe)?);
     }
-    locate::locate(&recipe, installed, linkage, &flags).map(with_root)
+    locate::locate(recipe, installed, linkage, &flags).map(with_root)
 }
 
 pub(crate) fn in_default_dirs(recipe: &Library, linkage: Linkage) -> Result<Installed> {

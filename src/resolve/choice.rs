@@ -131,9 +131,13 @@ fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)>
         return Ok((Mode::Source, "its being a device link".to_owned()));
     }
     let no_vendor = theirs(recipe, Setting::NoVendor, "NO_VENDOR")?;
+    let no_vendor = no_vendor.or(env::var(&format!("{}_NO_VENDOR", env::shout(recipe.source_name())))?);
     let general = env::var("SYSFORGE_USE")?.as_ref().map(mode).transpose()?;
-    let shared =
-        ours(recipe.source_name(), "USE")?.as_ref().map(mode).transpose()?.filter(|(mode, _)| *mode == Mode::None);
+    let shared = ours(recipe.source_name(), "USE")?
+        .as_ref()
+        .map(mode)
+        .transpose()?
+        .filter(|(mode, _)| matches!(mode, Mode::None | Mode::System));
     let own = match (ours(&recipe.name, "USE")?, no_vendor) {
         (Some(value), _) => Some(mode(&value)?),
         (None, Some(value)) if value.to_bool()? => Some((Mode::System, format!("{}={}", value.name(), value.as_str()))),

@@ -3,6 +3,7 @@
 use super::graph::Node;
 use crate::build::{Workspace, is_safe};
 use crate::error::Result;
+use crate::host::toolchain::is_default_dir;
 use crate::host::tree::{self, Scope};
 use crate::host::{cargo, fs, hash};
 use crate::installed::{Installed, Obtained, link_order};
@@ -18,7 +19,7 @@ pub(super) fn home(name: &str) -> Result<PathBuf> {
 fn is_gathered(found: &Installed) -> bool {
     let mut dirs = found.root.iter().chain(&found.include_dirs).chain(&found.lib_dirs);
     match found.obtained {
-        Obtained::Crate => !found.files.is_empty() || found.include_dirs.iter().any(|dir| !dir.starts_with("/usr")),
+        Obtained::Crate => !found.files.is_empty() || found.include_dirs.iter().any(|dir| !is_default_dir(dir)),
         Obtained::Prefix | Obtained::System => !dirs.all(|dir| is_safe(dir)),
         _ => false,
     }
@@ -56,7 +57,7 @@ fn gather(found: &Installed) -> Result<String> {
         fs::copy(&file, &prefix.join("lib").join(fs::file_name(&file)))?;
     }
     let parents = found.lib_dirs.iter().cloned().chain(found.root.iter().map(|root| root.join("lib")));
-    for dir in parents.map(|dir| dir.join("pkgconfig")).filter(|dir| dir.is_dir() && !dir.starts_with("/usr")) {
+    for dir in parents.map(|dir| dir.join("pkgconfig")).filter(|dir| dir.is_dir() && !is_default_dir(dir)) {
         tree::copy(&dir, &prefix.join("lib/pkgconfig"), Scope::Source)?;
     }
     let neutral = Path::new(NEUTRAL).join(&found.name);
@@ -65,7 +66,7 @@ fn gather(found: &Installed) -> Result<String> {
         found.lib_dirs.iter().filter(|dir| Some(*dir) != found.root.as_ref()).map(|dir| (dir.as_path(), lib.as_path()));
     let moves = lib_dirs.chain(found.include_dirs.iter().map(|dir| (dir.as_path(), include.as_path())));
     let moves = moves.chain(found.root.iter().map(|root| (root.as_path(), neutral.as_path())));
-    relocate::rewrite(&prefix, &moves.filter(|(from, _)| !from.starts_with("/usr")).collect::<Vec<(&Path, &Path)>>())?;
+    relocate::rewrite(&prefix, &moves.filter(|(from, _)| !is_default_dir(from)).collect::<Vec<(&Path, &Path)>>())?;
     let content = hash::of_bytes(tree::listing(&prefix, Scope::All)?);
     relocate::from_neutral(&prefix)?;
     Ok(content)

@@ -1,9 +1,10 @@
 //! Obtaining every library that has to come from source, side by side where the graph allows.
 
 use super::graph::{Node, assemble};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::installed::Installed;
 use crate::probe::needs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc;
 
@@ -45,7 +46,14 @@ fn build_all(nodes: &mut [Node<'_>], mut waiting: Vec<usize>) -> Result<()> {
                 running += 1;
                 scope.spawn(move || {
                     let direct: Vec<&Installed> = dependencies.iter().collect();
-                    drop(sender.send((at, build.build(&direct, has_company, failed))));
+                    // Without an answer, the loop below would wait for ever.
+                    let result = catch_unwind(AssertUnwindSafe(|| build.build(&direct, has_company, failed)));
+                    drop(sender.send((
+                        at,
+                        result.unwrap_or_else(|_| {
+                            Err(error!(Build, "sysforge has a bug; please report the message above"))
+                        }),
+                    )));
                 });
             }
             let Some((at, result)) = (running > 0).then(|| results.recv().ok()).flatten() else { break };

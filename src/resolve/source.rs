@@ -80,7 +80,8 @@ impl SourceBuild {
         for &at in &node.dependencies {
             let identity = dependency::identity(&earlier[at])?;
             let name = &earlier[at].search.recipe.name;
-            if identity.is_none() && earlier[at].installed.is_some() {
+            // While recipes are only recorded, another crate's library may just not be built yet.
+            if identity.is_none() && earlier[at].installed.is_some() && progress::record_dir().is_none() {
                 build.plan.needs.push(Need::unmet(format!("its dependency {name} has only declarations")));
             }
             dependencies.push(identity);

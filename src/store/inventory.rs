@@ -85,8 +85,10 @@ impl Store {
         let mut total = 0;
         let mut items = self.items();
         items.retain(|item| {
-            total += item.bytes;
-            total > max_bytes || max_idle.is_some_and(|limit| item.idle > limit)
+            // What goes takes no room, so one oversized item does not take all the older ones along.
+            let goes = total + item.bytes > max_bytes || max_idle.is_some_and(|limit| item.idle > limit);
+            total += if goes { 0 } else { item.bytes };
+            goes
         });
         items
     }

@@ -17,7 +17,7 @@ pub fn any_system(sandbox: &Sandbox) -> Script {
     script! {
         let build: Build = match arg("SYSTEM").as_str() {
             "make" => Make::new().into(),
-            "cmake" => CMake::new().into(),
+            "cmake" => CMake::new().define("CMAKE_C_FLAGS", "-DOWN").into(),
             "meson" => Meson::new().into(),
             "autotools" => Autotools::new().subdir("auto").autoreconf().into(),
             "cc" => Cc::new().files(["*.c"]).collect("tiny.h", "include").into(),

@@ -118,3 +118,13 @@ fn a_library_resolved_twice_is_obtained_once() {
     sandbox.run(&tiny()).ok();
     assert_eq!(sandbox.read("make.calls").lines().count(), 2 * calls);
 }
+
+#[test]
+fn another_crates_library_is_checked_too() {
+    let sandbox = Sandbox::new();
+    let recipe =
+        script! { Library::from_crate("tiny").require_version(">= 2").require_symbol(arg("SYMBOL")).resolve()?; };
+    let with = sandbox.env("DEP_TINY_ROOT", sandbox.install_tiny("other", 1, "")).env("DEP_TINY_VERSION", "1.0");
+    with.env("SYMBOL", "nope").run(&recipe).fails(&["links `tiny`", "does not define `nope`"]);
+    with.env("SYMBOL", "tiny_value").run(&recipe).fails(&["version 1.0, and >= 2"]);
+}

@@ -142,9 +142,30 @@ fn the_least_recently_used_entries_go_first() {
     }
     let bytes: u64 =
         sandbox.sh("cat store/v1/builds/*/manifest.txt | sed -n 's/^bytes: //p' | head -1").parse().unwrap();
+    let oversized = sandbox.env("CFLAGS", "-g3 -DV=4 -include stdio.h -include stdlib.h");
+    oversized.env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();
+    assert_eq!(sandbox.stored("builds").len(), 2);
     with(3).env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();
     assert_eq!(
         [1, 3, 2].map(|value| with(value).run(&tiny()).ok().meta("obtained").to_owned()),
         ["store", "store", "built"]
     );
+}
+
+#[test]
+fn wrappers_of_one_name_and_a_recipes_native_flag_count() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("sed -i '1i #include <v.h>' crate/tiny/tiny.c");
+    let recipe = script! { tiny().build_with(Make::new().var("DEFINES", "-march=native")).link()?; };
+    for (mpi, cpu) in [(10, 1), (20, 1), (20, 2)] {
+        sandbox.write(&format!("mpi{mpi}/v.h"), format!("#define V {mpi} + CPU"));
+        sandbox.tool(
+            "cc",
+            &format!(
+                "case $* in *=native*) set -- -DCPU={cpu} \"$@\";; esac; exec /usr/bin/cc -I{} \"$@\"",
+                sandbox.at(&format!("mpi{mpi}"))
+            ),
+        );
+        assert_eq!(sandbox.outcome(&recipe), got("built", mpi + cpu));
+    }
 }

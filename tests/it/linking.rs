@@ -21,7 +21,11 @@ fn a_default_folder_is_never_emitted_and_static_is_static() {
     let program = "unsafe extern \"C\" { safe fn compressBound(n: u64) -> u64; }
         fn main() { print!(\"{} {}\", compressBound(0), std::fs::read_to_string(\"/proc/self/maps\").unwrap().contains(\"libz.so\")) }";
     let dynamic = sandbox.run(&zlib).ok();
-    assert!(dynamic.directives("rustc-link-search").is_empty() && dynamic.directives("rustc-link-arg").is_empty());
+    let searched = dynamic.directives("rustc-link-search").concat().replace("native=", "");
+    assert_eq!(
+        (sandbox.sh(&format!("ls {searched}")).as_str(), dynamic.directives("rustc-link-arg").len()),
+        ("libz.so", 0)
+    );
     assert_eq!(sandbox.rust(&dynamic, program), "13 true");
 
     let fixed = sandbox.env("ZLIB_STATIC", "ON").run(&zlib).ok();

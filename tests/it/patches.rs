@@ -99,6 +99,7 @@ fn a_patch_that_does_not_fit_says_where_and_why() {
         (good.replace(" #endif\n", ""), "does not have the length"),
         (good.clone() + "+added by hand\n", "does not have the length"),
         (good.clone() + "prose\n@@ -9 +9 @@\n-a\n+b\n", "belongs to no file"),
+        (good.replace("-3,3", "-3,18446744073709551615"), "does not have the length"),
         (create("tiny.h"), "creates tiny.h, which exists"),
         (create("../escape"), "outside the source tree"),
         (create("door/escape"), "outside the source tree"),

@@ -224,3 +224,33 @@ fn a_name_cannot_leave_the_store() {
         assert_eq!(sandbox.env("NAME", name).run(&recipe).fails(&["cannot name a library"]).stdout, "");
     }
 }
+
+#[test]
+fn one_installations_files_are_never_paired_with_anothers() {
+    require!("pkg-config", "/usr/include/zlib.h");
+    let (sandbox, prefix) = with_installations();
+    sandbox.sh("rm prefix/lib/libtiny.a; echo \"Libs.private: -L$PWD/system/lib\" >>prefix/lib/pkgconfig/tiny.pc");
+    sandbox.env("TINY_DIR", &prefix).env("TINY_STATIC", "1").run(&tiny()).fails(&["no libtiny.a"]);
+
+    let zlib = script! { Library::new("zlib", "1").pkg_config("zlib").require_header("zlib.h").link()?; };
+    sandbox
+        .write("module/zlib.h", "")
+        .env("CPATH", sandbox.path("module"))
+        .run(&zlib)
+        .fails(&["takes zlib.h from", "module"]);
+}
+
+#[test]
+fn a_recipe_that_only_names_a_module_links_it_from_a_prefix_too() {
+    let (sandbox, prefix) = with_installations();
+    let recipe = script! { Library::new("tiny", "1").pkg_config("tiny").link()?; };
+    sandbox.sh(
+        "sed -i 's/-ltiny/-l tiny -fopenmp -l:libextra.a/' prefix/lib/pkgconfig/tiny.pc; ar rc prefix/lib/libextra.a",
+    );
+    let run = sandbox.env("TINY_DIR", prefix).run(&recipe).ok();
+    assert_eq!(
+        (run.directives("rustc-link-lib"), sandbox.value(&run)),
+        (vec!["dylib=tiny", "static=extra", "dylib=gomp"], 3)
+    );
+    sandbox.env("TINY_DIR", sandbox.path("home")).run(&recipe).fails(&["no tiny.pc"]);
+}

@@ -137,7 +137,7 @@ fn end_of_hunk(lines: &[&[u8]], header: usize) -> Result<usize> {
         .map(|range| range.split_once(',').map_or(Some(1), |(_, length)| length.parse::<usize>().ok()));
     let (mut old, mut new) = (lengths.next().flatten().ok_or_else(wrong)?, lengths.next().flatten().ok_or_else(wrong)?);
     let mut at = header + 1;
-    while old + new > 0 || lines.get(at).is_some_and(|line| line.starts_with(b"\\")) {
+    while old > 0 || new > 0 || lines.get(at).is_some_and(|line| line.starts_with(b"\\")) {
         let (from_old, from_new) = match lines.get(at).ok_or_else(wrong)?[0] {
             // Editors strip the space from an empty line of context.
             b' ' | b'\n' => (1, 1),
