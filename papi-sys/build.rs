@@ -68,6 +68,8 @@ fn build() -> Autotools {
         // OPTFLAGS comes after PAPI's own -g, and DBG holds libpfm's -Werror.
         .var("OPTFLAGS", "{cflags} $(COMPONENT_FLAGS)")
         .var("DBG", "")
+        .var("F77", "")
+        .var("MPICC", "")
         .var("CONFIG_PFMLIB_SHARED", "n")
         .var("DIRS", "lib include")
         // install-lib builds neither library, and succeeds without them.

@@ -97,8 +97,14 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
     let run = sandbox.env("SYSFORGE_RDMA_CORE_USE", "source").run(&build_script("rdma-core-sys", &[])).ok();
     let all = functions(&sandbox, run.meta("include"));
     assert!(all.iter().filter(|function| function.is_inline && function.header.ends_with("/verbs.h")).count() > 90);
-    let mut rust: String =
-        all.iter().map(|function| format!("std::hint::black_box({} as usize);\n", function.name)).collect();
+    let mut rust: String = all
+        .iter()
+        .map(|function| match function.name.as_str() {
+            // Upstream declares this one in the public header, but keeps its symbol private.
+            name @ "ibv_wr_opcode_str" => format!("let _ = {name};\n"),
+            name => format!("std::hint::black_box({name} as *const ());\n"),
+        })
+        .collect();
     let mut c = String::new();
 
     let tabled = |function: &&Function| {

@@ -142,7 +142,8 @@ fn the_least_recently_used_entries_go_first() {
     }
     let bytes: u64 =
         sandbox.sh("cat store/v1/builds/*/manifest.txt | sed -n 's/^bytes: //p' | head -1").parse().unwrap();
-    let oversized = sandbox.env("CFLAGS", "-g3 -DV=4 -include stdio.h -include stdlib.h");
+    let oversized =
+        sandbox.write("big.h", "char big[1000000] = {1};").env("CFLAGS", format!("-include {}", sandbox.at("big.h")));
     oversized.env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();
     assert_eq!(sandbox.stored("builds").len(), 2);
     with(3).env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();

@@ -85,8 +85,15 @@ impl Bundle<'_> {
             ("PACKAGE_DESCRIPTION_SUMMARY", summary),
             ("PACKAGE_CONTACT", self.maintainer.replace(['\n', '\r'], " ")),
             ("PACKAGE_VENDOR", self.maintainer.replace(['\n', '\r'], " ").replace('%', "%%")),
-            ("INSTALLED_DIRECTORIES", format!("{};.", self.tree.display())),
-            ("PACKAGING_INSTALL_PREFIX", if is_installed { self.prefix.display().to_string() } else { "/".to_owned() }),
+            (
+                "INSTALLED_DIRECTORIES",
+                format!(
+                    "{};.{}",
+                    self.tree.display(),
+                    if is_installed { self.prefix } else { Path::new("") }.display()
+                ),
+            ),
+            ("PACKAGING_INSTALL_PREFIX", "/".to_owned()),
             ("RESOURCE_FILE_LICENSE", scratch.join("licence.txt").display().to_string()),
             ("DEBIAN_PACKAGE_ARCHITECTURE", deb_arch.to_owned()),
             ("RPM_PACKAGE_ARCHITECTURE", rpm_arch.to_owned()),
