@@ -52,13 +52,13 @@ const MOCKS: &str = r#"
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-static int shown;
+static int shown, gives_bool;
 static _Alignas(16) char scratch[4096];
 static long record(int slot, long *arguments) {
     printf("slot %d:", slot);
     for (int i = 0; i < shown; i++) printf(" %x", (unsigned)arguments[i] & (i < 4 ? 0xffff : 0xff));
     printf("\n");
-    return (long)scratch;
+    return gives_bool ? 1 : (long)scratch;
 }
 #define STUB(n) static long stub##n(long a, long b, long c, long d, long e, long f) { return record(n, (long[]){a, b, c, d, e, f}); }
 #define NAME(n) stub##n,
@@ -70,7 +70,8 @@ static struct verbs_context table;
 static struct { _Alignas(256) void *words[120]; } objects[9];
 
 /* Modes: 0, a whole table; 1, an older library's, which ends before most slots; 2, no table. */
-void prepare(int mode, int arguments) {
+void prepare(int mode, int arguments, int is_predicate) {
+    gives_bool = is_predicate;
     shown = arguments;
     errno = 0;
     memcpy(&table, stubs, sizeof table);
@@ -151,7 +152,8 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
             0..3
         };
         for mode in modes {
-            let prepare = format!("prepare({mode}, {});", arguments.len() + usize::from(passes_size));
+            let (count, is_predicate) = (arguments.len() + usize::from(passes_size), u8::from(name.contains("_is_")));
+            let prepare = format!("prepare({mode}, {count}, {is_predicate});");
             let in_rust: Vec<String> = arguments.iter().map(|argument| format!("{argument} as _")).collect();
             let (c_call, rust_call) =
                 (format!("{name}({})", arguments.join(", ")), format!("{name}({})", in_rust.join(", ")));
@@ -168,8 +170,8 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
     sandbox.sh(&format!("gcc -w -fPIC -I{} -c mocks.c; ar rcs libmocks.a mocks.o", run.meta("include")));
     let main = format!(
         "use rdma_core_sys::*;
-        unsafe extern \"C\" {{ fn in_c(); fn prepare(mode: i32, count: i32); fn object(number: i32, context: i32) -> *mut u8; fn report(name: *const std::ffi::c_char, result: i64); }}
-        fn main() {{ unsafe {{ in_c(); prepare(0, 0); report(c\"now in Rust\".as_ptr(), 0); {rust}
+        unsafe extern \"C\" {{ fn in_c(); fn prepare(mode: i32, count: i32, is_predicate: i32); fn object(number: i32, context: i32) -> *mut u8; fn report(name: *const std::ffi::c_char, result: i64); }}
+        fn main() {{ unsafe {{ in_c(); prepare(0, 0, 0); report(c\"now in Rust\".as_ptr(), 0); {rust}
             let mut segment = mlx5_wqe_ctrl_seg::default();
             mlx5dv_set_ctrl_seg(&mut segment, 1, 2, 3, 4, 5, 6, 7, 8);
             assert_eq!((segment.fm_ce_se, segment.signature, segment.imm, size_of_val(&segment)), (5, 7, 8, 16));
