@@ -145,8 +145,10 @@ fn the_least_recently_used_entries_go_first() {
     let oversized =
         sandbox.write("big.h", "char big[1000000] = {1};").env("CFLAGS", format!("-include {}", sandbox.at("big.h")));
     oversized.env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();
-    assert_eq!(sandbox.stored("builds").len(), 2);
+    // It pushes nothing out, and stays until the next build, since others may be waiting for it.
+    assert_eq!(sandbox.stored("builds").len(), 3);
     with(3).env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();
+    assert_eq!(sandbox.stored("builds").len(), 2);
     assert_eq!(
         [1, 3, 2].map(|value| with(value).run(&tiny()).ok().meta("obtained").to_owned()),
         ["store", "store", "built"]
