@@ -14,7 +14,9 @@ extern "C" fn poll(_: *mut ibv_cq, _: i32, _: *mut ibv_wc) -> i32 {
 
 fn main() {
     let mut context = ibv_context::default();
-    (context.ops.post_send, context.ops.post_recv, context.ops.poll_cq) = (Some(post), Some(post), Some(poll));
+    context.ops.post_send = Some(post);
+    context.ops.post_recv = Some(post);
+    context.ops.poll_cq = Some(poll);
     let context = &raw mut context;
     let (mut qp, mut cq) = (ibv_qp { context, ..Default::default() }, ibv_cq { context, ..Default::default() });
     let (qp, cq) = black_box((&raw mut qp, &raw mut cq));

@@ -10,8 +10,13 @@ mod vendor;
 use std::process::Command;
 use testkit::{Run, Sandbox, cargo, cargo_lock, checkout};
 
+// Setting CC or CFLAGS for Cargo would compile ring and all above it again, so tests use APP_CC and CPPFLAGS.
 const RECIPE: &str = r#"use sysforge::*;
 fn main() -> Result<()> {
+    if let Ok(compiler) = std::env::var("APP_CC") {
+        // SAFETY: no other thread has started.
+        unsafe { std::env::set_var("CC", compiler) };
+    }
     let arg = |name| std::env::var(name).unwrap();
     let headers = Library::new("headers", "2.0").source(Git::new(arg("REPOSITORY"), arg("COMMIT")));
     let mut tiny = Library::new("tiny", "1.0")

@@ -63,7 +63,7 @@ fn a_folder_or_a_server_with_a_password_shares_only_what_fits() {
         app.sandbox.sh("rm -rf other");
         let other = sharing.env("SYSFORGE_CACHE_DIR", &app.sandbox.at("other"));
         assert!(other.build().ok().stderr.contains("Reused tiny from the remote cache"));
-        assert!(other.env("CC", "clang").build().ok().stderr.contains("Built tiny"));
+        assert!(other.env("APP_CC", "clang").build().ok().stderr.contains("Built tiny"));
     }
 }
 
@@ -75,7 +75,7 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
         app.env("SYSFORGE_REMOTE_CACHE", &app.sandbox.at(remote)).run(&["push"]).ok();
     };
     push(&app, "good");
-    push(&app.env("CFLAGS", "-O1"), "other");
+    push(&app.env("CPPFLAGS", "-DOTHER"), "other");
     app.sandbox.sh("for copy in altered swapped cut; do cp -r good $copy; done; cp other/v1/tiny-* swapped/v1/tiny-*; truncate -s 300 cut/v1/tiny-*
         mkdir x; tar -xf good/v1/tiny-* -C x; echo >>x/prefix/include/tiny.h; tar -czf altered/v1/tiny-* -C x .");
     let dripping = Server::start(|_, _, stream| {
