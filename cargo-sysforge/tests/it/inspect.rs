@@ -59,7 +59,7 @@ fn build_shows_the_work_and_explain_shows_the_difference() {
     let changed = app.env("LDFLAGS", "-s").run(&["explain", "TINY"]).ok().stdout;
     assert!(changed.contains("is not in the store") && changed.contains(":\n  + ldflag: -s\nIts log: "), "{changed}");
     app.run(&["explain", "tinny"]).fails(&["it has: headers, tiny"]);
-    app.env("CPPFLAGS", "-Dtiny_value=(").build().fails(&["build.log", "cargo build failed"]);
+    app.env("APP_CFLAGS", "-Dtiny_value=(").build().fails(&["build.log", "cargo build failed"]);
 }
 
 #[test]

@@ -10,12 +10,14 @@ mod vendor;
 use std::process::Command;
 use testkit::{Run, Sandbox, cargo, cargo_lock, checkout};
 
-// Setting CC or CFLAGS for Cargo would compile ring and all above it again, so tests use APP_CC and CPPFLAGS.
+// Setting CC or CFLAGS for Cargo would compile ring and all above it again, so tests use APP_CC and APP_CFLAGS.
 const RECIPE: &str = r#"use sysforge::*;
 fn main() -> Result<()> {
-    if let Ok(compiler) = std::env::var("APP_CC") {
-        // SAFETY: no other thread has started.
-        unsafe { std::env::set_var("CC", compiler) };
+    for name in ["CC", "CFLAGS"] {
+        if let Ok(value) = std::env::var(format!("APP_{name}")) {
+            // SAFETY: no other thread has started.
+            unsafe { std::env::set_var(name, value) };
+        }
     }
     let arg = |name| std::env::var(name).unwrap();
     let headers = Library::new("headers", "2.0").source(Git::new(arg("REPOSITORY"), arg("COMMIT")));

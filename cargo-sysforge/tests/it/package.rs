@@ -16,7 +16,7 @@ fn every_format_is_written_and_a_failed_variant_spares_the_others() {
         "--out=../dist",
         "--variant=broken: needy",
         "--variant",
-        "Core: CPPFLAGS='-O1 -g'",
+        "Core: APP_CFLAGS='-O1 -g'",
     ];
     app.run(&[&arguments[..], &["--format", &formats.join(",")]].concat()).fails(&["these variants failed: broken"]);
 

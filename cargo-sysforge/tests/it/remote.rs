@@ -75,7 +75,7 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
         app.env("SYSFORGE_REMOTE_CACHE", &app.sandbox.at(remote)).run(&["push"]).ok();
     };
     push(&app, "good");
-    push(&app.env("CPPFLAGS", "-DOTHER"), "other");
+    push(&app.env("APP_CFLAGS", "-O1"), "other");
     app.sandbox.sh("for copy in altered swapped cut; do cp -r good $copy; done; cp other/v1/tiny-* swapped/v1/tiny-*; truncate -s 300 cut/v1/tiny-*
         mkdir x; tar -xf good/v1/tiny-* -C x; echo >>x/prefix/include/tiny.h; tar -czf altered/v1/tiny-* -C x .");
     let dripping = Server::start(|_, _, stream| {
