@@ -23,8 +23,7 @@ const KEYED: &[&str] = &[
     "OMPI_CC", "OMPI_CXX", "OMPI_CFLAGS", "MPICH_CC", "MPICH_CXX", "I_MPI_CC", "PE_ENV", "CRAY_CPU_TARGET",
 ];
 
-/// Families that compiler wrappers read: Nix, Cray, Spack and MPI. Also part of the key. The last few are also in
-/// the families below, but Cargo can watch an unset variable only by its name.
+/// Families that compiler wrappers read: Nix, Cray, Spack and MPI. Also part of the key.
 #[rustfmt::skip]
 const KEYED_FAMILIES: &[&str] = &[
     "NIX_CC*", "NIX_BINTOOLS*", "NIX_CFLAGS*", "NIX_CXXSTDLIB*", "NIX_LDFLAGS*", "NIX_HARDENING*", "NIX_PKG_CONFIG*",
