@@ -48,16 +48,15 @@ fn pinned(name: &str) -> Library {
     Library::new(name, "56.1")
         .license("GPL-2.0-only OR Linux-OpenIB")
         .source(Archive::new(URL, SHA256).debian("rdma-core", "trixie"))
-        .patch("patches/static-only.patch")
-        .patch("patches/faster-merge.patch")
+        .patches(["patches/static-only.patch", "patches/faster-merge.patch"])
         .needs(Need::target(["*-linux-*"]))
         .needs(Need::tool("python3"))
         .needs(Need::tool("pkg-config").package("pkgconf", "pkgconf"))
 }
 
 fn cmake() -> CMake {
-    let cmake = WARNING_PROBES.iter().fold(CMake::new(), |cmake, probe| cmake.define(format!("HAVE_{probe}"), "0"));
-    cmake
+    CMake::new()
+        .defines(WARNING_PROBES.iter().map(|probe| (format!("HAVE_{probe}"), "0")))
         .define("NO_MAN_PAGES", "1")
         .define("NO_PYVERBS", "1")
         .define("ENABLE_RESOLVE_NEIGH", "0")
@@ -94,8 +93,7 @@ fn libraries() -> Result<Library> {
 
     let mut providers = PROVIDERS.to_vec();
     if let Some(value) = sysforge::var("RDMA_CORE_PROVIDERS")? {
-        let named: Result<Vec<&str>> = value.to_list().iter().map(|name| value.one_of(name, PROVIDERS)).collect();
-        let named = named?;
+        let named = value.to_list_of(PROVIDERS)?;
         providers.retain(|name| named.contains(name) || direct.contains(name));
         recipe = recipe.require_source(value.name());
         if recipe.source_is_replaced()? {
@@ -105,14 +103,13 @@ fn libraries() -> Result<Library> {
         }
     }
     // `cmake --install` fails unless everything was built.
+    let rdmacm_headers = ["rdma_cma.h", "rdma_cma_abi.h", "rdma_verbs.h", "rsocket.h"];
     let build = cmake()
         .define("ENABLE_STATIC", "1")
         .define("STATIC_PROVIDERS", providers.join(";"))
-        .build_target("make_static");
-    let build =
-        build.collect("lib/*.a", "lib").collect("lib/pkgconfig", "lib").collect("include/infiniband", "include");
-    let rdmacm_headers = ["rdma_cma.h", "rdma_cma_abi.h", "rdma_verbs.h", "rsocket.h"];
-    Ok(recipe.build_with(
-        rdmacm_headers.iter().fold(build, |build, name| build.collect(format!("include/rdma/{name}"), "include/rdma")),
-    ))
+        .build_target("make_static")
+        .collect_all(["lib/*.a", "lib/pkgconfig"], "lib")
+        .collect("include/infiniband", "include")
+        .collect_all(rdmacm_headers.map(|name| format!("include/rdma/{name}")), "include/rdma");
+    Ok(recipe.build_with(build))
 }

@@ -77,11 +77,11 @@ fn recipe(targets: &[String]) -> Result<Library> {
         .static_first();
     let mut build =
         CMake::new().subdir_if_present("projects/rocshmem").switch("USE_EXTERNAL_MPI", cfg!(feature = "mpi"));
-    build = OFF.into_iter().fold(build, |build, option| build.switch(option, false));
+    build = build.switches(OFF.map(|option| (option, false)));
     for (option, on) in BACKENDS {
         build = build.switch(option, on);
         // Newer releases turn a backend off with only a warning, so a fresh build is checked too.
-        recipe = if on { recipe.require_define(CONFIG, option) } else { recipe };
+        recipe = recipe.when(on, |recipe| recipe.require_define(CONFIG, option));
     }
     if cfg!(feature = "mpi") {
         recipe = recipe.require_define(CONFIG, "HAVE_EXTERNAL_MPI").depends_on(mpi());

@@ -88,6 +88,8 @@
 mod bindings;
 #[cfg(feature = "source")]
 mod build;
+mod conditional;
+mod constant;
 mod error;
 #[cfg(feature = "source")]
 mod fetch;
@@ -110,8 +112,9 @@ mod version;
 
 pub use bindings::{Bindings, EnumStyle};
 pub use error::{Error, ErrorKind, Result};
-pub use host::cargo::{metadata, warn};
+pub use host::cargo::{feature, metadata, rustc_env, warn};
 pub use host::env::{Variable, var};
+pub use host::target::{Target, target};
 pub use installed::{Installed, Obtained};
 pub use link::rpath;
 pub use recipe::{

@@ -6,7 +6,7 @@ use crate::host::compile::{self, Compilation};
 use crate::host::toolchain::{self, Compiler, Language};
 use crate::host::{cargo, env, fs, locked};
 use crate::installed::{Installed, LibFile, Obtained, link_order};
-use crate::recipe::Cc;
+use crate::recipe::{Cc, expand_paths};
 use crate::text::unique;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -28,20 +28,25 @@ impl Installed {
             bail!(Config, "{name:?} cannot name a shim; use letters, digits, `_` and `-`");
         }
         let base = cargo::in_crate(Path::new(shim.common.subdir.as_deref().unwrap_or("")));
-        let sources = compile::expand(&base, &shim.files)?;
+        let with_paths =
+            |texts: &[String]| texts.iter().map(|text| expand_paths(text)).collect::<Result<Vec<String>>>();
+        let sources = compile::expand(&base, &with_paths(&shim.files)?)?;
         let dir = cargo::own_dir("shims")?.join(name);
         fs::empty_dir(&dir)?;
         let mut flags = self.compile_flags();
-        flags.extend(
-            shim.flags.iter().cloned().chain(compile::supported(&shim.optional_flags)?).chain(["-MMD".to_owned()]),
-        );
+        flags.extend(with_paths(&shim.flags)?);
+        flags.extend(compile::supported(&shim.optional_flags)?);
+        flags.push("-MMD".to_owned());
         let compiler = |language: Language| {
             let mut compiler = Compiler::find(language)?;
             compiler.flags.insert(0, "-O2".to_owned());
             Ok(compiler)
         };
         let cxx = sources.iter().any(|source| Language::of(source) == Language::Cxx);
-        let env = shim.common.env.clone();
+        let mut env = Vec::new();
+        for (name, value) in &shim.common.env {
+            env.push((name.clone(), expand_paths(value)?));
+        }
         let objects = Compilation { sources, compiler: &compiler, flags, dir: &base, env, object_dir: &dir, jobs: 1 }
             .run()
             .map_err(|error| error.context(format!("cannot compile the shim `{name}`: ")))?;

@@ -109,6 +109,14 @@ impl Bindings {
         self
     }
 
+    /// Calls [`header`](Self::header) for each of `headers`.
+    pub fn headers(mut self, headers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        for header in headers {
+            self = self.header(header);
+        }
+        self
+    }
+
     /// The folder of shipped sets. It has a subfolder for each series, such as `7.1`.
     pub fn shipped(mut self, dir: impl Into<PathBuf>) -> Self {
         self.shipped = dir.into();
@@ -203,6 +211,14 @@ impl Bindings {
         self
     }
 
+    /// Calls [`clang_arg`](Self::clang_arg) for each of `arguments`.
+    pub fn clang_args(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        for argument in arguments {
+            self = self.clang_arg(argument);
+        }
+        self
+    }
+
     /// Writes the bindings as `file` in `OUT_DIR`, and links any wrappers.
     pub fn write(&self, file: impl AsRef<Path>) -> Result<()> {
         let file = file.as_ref();
@@ -221,8 +237,7 @@ impl Bindings {
         let set = if self.generate { self.generated(&prover, &stem)? } else { shipped::proven(self, &prover, &stem)? };
         fs::write(&output, &set.rust)?;
         let Some(wrappers) = prover.wrappers(&set)? else { return Ok(()) };
-        let shim =
-            prover.flags().into_iter().fold(Cc::new().files([wrappers.display().to_string()]).flag("-w"), Cc::flag);
+        let shim = Cc::new().file_path(wrappers).flag("-w").flags(prover.flags());
         self.library.link_shim(&format!("{}-{stem}-inline", self.library.name), shim)
     }
 

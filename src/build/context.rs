@@ -57,6 +57,16 @@ impl Run<'_> {
         self.tools.as_ref().ok_or_else(|| error!(Config, "a toolchain placeholder is used, but nothing is compiled"))
     }
 
+    pub(super) fn with_library_flags(&self, mut tools: Tools) -> Result<Tools> {
+        let expand = |flags: &[String]| placeholders::expand_arguments(flags, &|name| self.lookup(name));
+        tools.c.flags.extend(expand(&self.plan.flags.c)?);
+        tools.cxx.flags.extend(expand(&self.plan.flags.cxx)?);
+        tools.ldflags.extend(expand(&self.plan.flags.link)?);
+        tools.c.keep_machine_code();
+        tools.cxx.keep_machine_code();
+        Ok(tools)
+    }
+
     pub(super) fn build_dir(&self) -> PathBuf {
         if self.plan.builds_in_source { self.project.clone() } else { self.workspace.root().join("build") }
     }

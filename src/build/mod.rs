@@ -23,7 +23,7 @@ pub(crate) use workspace::{Workspace, is_safe};
 use crate::error::{Result, bail};
 use crate::fields::Fields;
 use crate::host::{cargo, inherit};
-use crate::recipe::{Common, Library, Need, System, Toolchain};
+use crate::recipe::{Common, Flags, Library, Need, System, Toolchain};
 use crate::store::relocate::NEUTRAL;
 use crate::text::{redact, strings};
 use step::Step;
@@ -48,6 +48,8 @@ pub(crate) struct Plan {
     builds_in_source: bool,
     /// `None` if nothing is compiled.
     tools: Option<Tools>,
+    /// The flags of this library alone, which may hold placeholders.
+    flags: Flags,
     pub(crate) needs: Vec<Need>,
 }
 
@@ -89,7 +91,8 @@ impl Plan {
             common.collect.iter().map(|(pattern, into)| Step::Collect { pattern: pattern.clone(), into: into.clone() }),
         );
         needs.extend(tools.iter().flat_map(Tools::needs).chain(recipe.needs.iter().cloned()));
-        Ok(Self { name: recipe.name.clone(), common, steps, builds_in_source, tools, needs })
+        let flags = tools::library_flags(recipe)?;
+        Ok(Self { name: recipe.name.clone(), common, steps, builds_in_source, tools, flags, needs })
     }
 
     pub(crate) fn has_launcher(&self) -> bool {
@@ -108,6 +111,9 @@ impl Plan {
         inputs.add_all("build env", self.common.env.iter().map(|(name, value)| format!("{name}={value}")));
         self.steps.iter().for_each(|step| step.describe(inputs));
         if let Some(tools) = &self.tools {
+            inputs.add_all("library cflag", &self.flags.c);
+            inputs.add_all("library cxxflag", &self.flags.cxx);
+            inputs.add_all("library ldflag", &self.flags.link);
             let so_far = inputs.to_string();
             let cpu_flags = ["-march=native", "-mcpu=native"].into_iter().filter(|flag| so_far.contains(flag));
             tools.describe(inputs, &strings(cpu_flags))?;

@@ -1,6 +1,7 @@
 //! Replacing `{source}` and its like. Replacement is one pass, so a value is never read again.
 
 use crate::error::{Result, bail};
+use crate::recipe::{PATH_PLACEHOLDER, decode_path};
 
 const NAMES: &[&str] = &[
     "source",
@@ -36,7 +37,8 @@ pub(super) type Lookup<'a> = &'a dyn Fn(&str) -> Result<Vec<String>>;
 /// The placeholder that `text` starts with, and what follows it.
 fn leading(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.strip_prefix('{')?.split_once('}')?;
-    (NAMES.contains(&name) || name.starts_with("prefix:")).then_some((name, rest))
+    let is_known = NAMES.contains(&name) || name.starts_with("prefix:") || name.starts_with(PATH_PLACEHOLDER);
+    is_known.then_some((name, rest))
 }
 
 /// Calls `replace` for each placeholder, telling it whether the placeholder is in double braces.
@@ -65,27 +67,34 @@ pub(super) fn escape(text: &str) -> String {
     rewrite(text, &|name, _| Ok(format!("{{{{{name}}}}}")), false).unwrap_or_default()
 }
 
+fn words(name: &str, lookup: Lookup<'_>) -> Result<Vec<String>> {
+    match name.strip_prefix(PATH_PLACEHOLDER) {
+        Some(encoded) => Ok(vec![decode_path(encoded)?]),
+        None => lookup(name),
+    }
+}
+
 pub(super) fn expand(text: &str, lookup: Lookup<'_>) -> Result<String> {
     if text.contains('\0') {
         bail!(Config, "{text:?} holds a NUL character, which no command can be given");
     }
     rewrite(
         text,
-        &|name, is_literal| Ok(if is_literal { format!("{{{name}}}") } else { lookup(name)?.join(" ") }),
+        &|name, is_literal| Ok(if is_literal { format!("{{{name}}}") } else { words(name, lookup)?.join(" ") }),
         true,
     )
 }
 
 /// Like [`expand`], but an argument that is just a placeholder keeps its words apart.
 pub(super) fn expand_arguments(arguments: &[String], lookup: Lookup<'_>) -> Result<Vec<String>> {
-    let mut words = Vec::new();
+    let mut all = Vec::new();
     for argument in arguments {
         match leading(argument) {
-            Some((name, "")) => words.extend(lookup(name)?),
-            _ => words.push(expand(argument, lookup)?),
+            Some((name, "")) => all.extend(words(name, lookup)?),
+            _ => all.push(expand(argument, lookup)?),
         }
     }
-    Ok(words)
+    Ok(all)
 }
 
 #[cfg(test)]

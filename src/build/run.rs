@@ -27,8 +27,10 @@ impl Plan {
             }
             _ => source,
         };
-        let tools = self.tools.as_ref().map(|tools| with_paths(tools.clone(), workspace, dependencies)).transpose()?;
-        let run = Run { plan: self, workspace, dependencies, tools, project, has_company };
+        let mut run = Run { plan: self, workspace, dependencies, tools: self.tools.clone(), project, has_company };
+        if let Some(tools) = &self.tools {
+            run.tools = Some(with_paths(run.with_library_flags(tools.clone())?, workspace, dependencies)?);
+        }
         fs::create_dir(&run.build_dir())?;
         fs::create_dir(&workspace.prefix())?;
         fs::write(&workspace.log(), "")?;

@@ -1,12 +1,14 @@
 //! The compilers and flags of one build: the target's, with the toolchain options applied.
 
+use super::placeholders;
 use crate::error::{Result, bail};
 use crate::fields::Fields;
 use crate::host::command::which;
 use crate::host::env::{self, Variable};
 use crate::host::toolchain::{self, Compiler, Language};
 use crate::host::{cargo, fs, hash};
-use crate::recipe::{Library, Need, Toolchain};
+use crate::recipe::{Flags, Library, Need, Toolchain};
+use crate::text::{split_words, strings};
 use std::path::Path;
 
 const OPT_LEVELS: &[&str] = &["0", "1", "2", "3", "s", "z", "g", "fast"];
@@ -26,11 +28,7 @@ pub(crate) fn options(recipe: &Library) -> Result<Toolchain> {
         options.opt_level = Some(value.one_of(value.as_str().trim_start_matches(['-', 'O']), OPT_LEVELS)?.to_owned());
     }
     let sanitize = read("SANITIZE")?.unwrap_or(Variable::new("Toolchain::sanitize", &options.sanitizers.join(",")));
-    let wanted = if is_off(&sanitize) { Vec::new() } else { sanitize.to_list() };
-    options.sanitizers = wanted
-        .iter()
-        .map(|name| sanitize.one_of(name, SANITIZERS).map(str::to_owned))
-        .collect::<Result<Vec<String>>>()?;
+    options.sanitizers = if is_off(&sanitize) { Vec::new() } else { strings(sanitize.to_list_of(SANITIZERS)?) };
     options.debug = switch("DEBUG")?.or(options.debug);
     options.lto = switch("LTO")?.unwrap_or(options.lto);
     options.strip = switch("STRIP")?.unwrap_or(options.strip);
@@ -45,6 +43,18 @@ pub(crate) fn options(recipe: &Library) -> Result<Toolchain> {
         options.jobs = Some((value.to_count()? as usize).clamp(1, options.jobs.unwrap_or(usize::MAX)));
     }
     Ok(options)
+}
+
+/// The recipe's flags, followed by those of `SYSFORGE_NAME_CFLAGS` and its like.
+pub(super) fn library_flags(recipe: &Library) -> Result<Flags> {
+    let mut flags = recipe.flags.clone();
+    for (suffix, list) in [("CFLAGS", &mut flags.c), ("CXXFLAGS", &mut flags.cxx), ("LDFLAGS", &mut flags.link)] {
+        if let Some(value) = env::var(&format!("SYSFORGE_{}_{suffix}", env::shout(&recipe.name)))? {
+            let words = split_words(value.as_str()).ok_or_else(|| value.invalid("a quote is left open"))?;
+            list.extend(words.iter().map(|word| placeholders::escape(word)));
+        }
+    }
+    Ok(flags)
 }
 
 #[derive(Clone, Debug)]

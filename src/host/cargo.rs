@@ -127,10 +127,33 @@ pub fn warn(message: impl AsRef<str>) {
 /// # Ok::<(), sysforge::Error>(())
 /// ```
 pub fn metadata(key: &str, value: impl AsRef<OsStr>) -> Result<()> {
+    assign("metadata", key, value.as_ref())
+}
+
+/// Sets a variable that the crate's own code reads with `env!`.
+///
+/// ```
+/// sysforge::rustc_env("FOO_SYS_BACKEND", "epoll")?;
+/// assert!(sysforge::rustc_env("A=B", "c").is_err());
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+pub fn rustc_env(name: &str, value: impl AsRef<OsStr>) -> Result<()> {
+    assign("rustc-env", name, value.as_ref())
+}
+
+fn assign(kind: &str, key: &str, value: &OsStr) -> Result<()> {
     if key.is_empty() || !key.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-') {
-        bail!(Config, "{key:?} is not a metadata key; use letters, digits, `_` and `-`");
+        bail!(Config, "{key:?} is not a {kind} key; use letters, digits, `_` and `-`");
     }
-    let value = value.as_ref();
     let text = value.to_str().ok_or_else(|| error!(Config, "Cargo cannot carry {value:?}: it is not UTF-8"))?;
-    directive("metadata", &format!("{key}={text}"))
+    directive(kind, &format!("{key}={text}"))
+}
+
+/// Whether the crate's Cargo feature `name` is on. Unlike with `cfg!`, the name can be computed.
+///
+/// ```
+/// let backends: Vec<&str> = ["epoll", "io-uring"].into_iter().filter(|name| sysforge::feature(name)).collect();
+/// ```
+pub fn feature(name: &str) -> bool {
+    env::unwatched(&format!("CARGO_FEATURE_{}", name.to_uppercase().replace('-', "_"))).is_some()
 }

@@ -59,6 +59,13 @@ impl Variable {
         unique(items.filter(|item| !item.is_empty()).map(str::to_owned))
     }
 
+    /// The items of [`to_list`](Self::to_list), each checked with [`one_of`](Self::one_of) and
+    /// spelt as in `known`.
+    pub fn to_list_of<'a>(&self, known: &[&'a str]) -> Result<Vec<&'a str>> {
+        let items: Result<Vec<&str>> = self.to_list().iter().map(|item| self.one_of(item, known)).collect();
+        Ok(unique(items?))
+    }
+
     /// The value as a folder that exists. `~` is the home folder.
     pub fn to_dir(&self) -> Result<PathBuf> {
         let path = self.existing(&self.text)?;
@@ -235,6 +242,8 @@ mod tests {
         }
         assert_eq!(value("maybe").to_bool().unwrap_err().to_string(), "V=maybe: use 1 or 0");
         assert_eq!(value("a, b;c  d,,a").to_list(), ["a", "b", "c", "d"]);
+        assert_eq!(value("A-b, c;a_B").to_list_of(&["c", "a_b"]).unwrap(), ["a_b", "c"]);
+        assert!(value("c d").to_list_of(&["c"]).unwrap_err().to_string().starts_with("V=c d: `d` is unknown"));
         assert_eq!(value("1.5 GiB").to_size().unwrap(), 3 << 29);
         assert_eq!(value("500m").to_size().unwrap(), 500 << 20);
         assert_eq!(value("http://me:a;b,c@h,http://i;apt").to_locations(&[]), ["http://me:a;b,c@h", "http://i", "apt"]);

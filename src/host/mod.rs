@@ -14,6 +14,7 @@ pub(crate) mod inherit;
 #[cfg(feature = "source")]
 pub(crate) mod jobs;
 pub(crate) mod progress;
+pub(crate) mod target;
 pub(crate) mod toolchain;
 #[cfg(feature = "source")]
 pub(crate) mod tree;

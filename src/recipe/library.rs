@@ -1,6 +1,6 @@
 //! The recipe for one library.
 
-use super::{Build, Lib, Need, Patch, Source, Toolchain};
+use super::{Build, Flags, Lib, Need, Patch, Source, Toolchain};
 use crate::host::distribution::Package;
 use crate::text::strings;
 use std::path::PathBuf;
@@ -44,6 +44,7 @@ pub struct Library {
     pub(crate) patches: Vec<Patch>,
     pub(crate) build: Option<Build>,
     pub(crate) toolchain: Toolchain,
+    pub(crate) flags: Flags,
     pub(crate) needs: Vec<Need>,
     pub(crate) key_inputs: Vec<(String, String)>,
     pub(crate) dependencies: Vec<Library>,
@@ -172,9 +173,25 @@ impl Library {
         self
     }
 
+    /// Calls [`require_header`](Self::require_header) for each of `headers`.
+    pub fn require_headers(mut self, headers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        for header in headers {
+            self = self.require_header(header);
+        }
+        self
+    }
+
     /// A symbol that one of the libraries must define.
     pub fn require_symbol(mut self, symbol: impl Into<String>) -> Self {
         self.symbols.push(symbol.into());
+        self
+    }
+
+    /// Calls [`require_symbol`](Self::require_symbol) for each of `symbols`.
+    pub fn require_symbols(mut self, symbols: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        for symbol in symbols {
+            self = self.require_symbol(symbol);
+        }
         self
     }
 
@@ -229,6 +246,14 @@ impl Library {
         self
     }
 
+    /// Calls [`patch`](Self::patch) for each of `patches`.
+    pub fn patches(mut self, patches: impl IntoIterator<Item = impl Into<Patch>>) -> Self {
+        for patch in patches {
+            self = self.patch(patch);
+        }
+        self
+    }
+
     /// The build system. Without one, the source is installed as it is, which suits prebuilt
     /// archives, header-only libraries and data.
     pub fn build_with(mut self, build: impl Into<Build>) -> Self {
@@ -246,6 +271,14 @@ impl Library {
     /// anything is fetched. A [`Need::target`] applies wherever the library comes from.
     pub fn needs(mut self, need: Need) -> Self {
         self.needs.push(need);
+        self
+    }
+
+    /// Calls [`needs`](Self::needs) for each of `needs`.
+    pub fn needs_all(mut self, needs: impl IntoIterator<Item = Need>) -> Self {
+        for need in needs {
+            self = self.needs(need);
+        }
         self
     }
 

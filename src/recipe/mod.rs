@@ -1,21 +1,25 @@
 //! Recipes: data only. Setters do no I/O and cannot fail.
 
 mod build;
+mod flags;
 mod lib_file;
 mod library;
 mod need;
 mod patch;
+mod path;
 mod source;
 mod toolchain;
 
 pub use build::{Autotools, Build, CMake, Cc, Make, Meson, Script};
 pub(crate) use build::{Common, System};
+pub(crate) use flags::Flags;
 pub use lib_file::Lib;
 pub use library::{Library, Setting};
 pub use need::Need;
 pub(crate) use need::Requirement;
 pub use patch::Patch;
 pub(crate) use patch::PatchFile;
+pub(crate) use path::{PATH_PLACEHOLDER, decode_path, expand_paths, path_placeholder};
 pub(crate) use source::Location;
 pub use source::{Archive, Directory, Git, Source};
 pub use toolchain::Toolchain;

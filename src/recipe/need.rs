@@ -76,6 +76,14 @@ impl Need {
         self
     }
 
+    /// Calls [`also_in`](Self::also_in) for each of `dirs`.
+    pub fn also_in_all(mut self, dirs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        for dir in dirs {
+            self = self.also_in(dir);
+        }
+        self
+    }
+
     /// The package that provides it, in Debian and in Fedora.
     pub fn package(mut self, deb: &str, rpm: &str) -> Self {
         self.package = Some(Package::new(deb, rpm));

@@ -28,7 +28,12 @@ pub fn any_system(sandbox: &Sandbox) -> Script {
                 .collect("{source}/tiny.h", "include")
                 .into(),
         };
-        tiny().build_with(build).link()?;
+        tiny()
+            .build_with(build)
+            .when(arg("OWN_FLAGS") == "yes", |tiny| {
+                tiny.cflags(["-DA=(1 + 2)", "-include", "{source}/b.h"]).include_paths(["odd {source}"])
+            })
+            .link()?;
     }
 }
 
@@ -53,6 +58,24 @@ fn every_system_gets_the_flags_and_options() {
         assert!(!details.contains(&sandbox.at("")), "{system} left the build folder in the debug info");
         assert!(sandbox.read("env.calls").contains("tiny.c"), "{system} dropped the launcher");
     }
+}
+
+#[test]
+fn every_system_gets_a_librarys_own_flags() {
+    require!("cmake", "meson", "ninja", "autoreconf");
+    let sandbox = Sandbox::new().env("OWN_FLAGS", "yes").env("CFLAGS", "-DD=9000");
+    let recipe = any_system(&sandbox);
+    sandbox.write("crate/tiny/b.h", "#define B 20").write("crate/odd {source}/c.h", "#define C 100");
+    sandbox.write("crate/tiny/tiny.c", "#include <c.h>\nint tiny_value(void) { return A + B + C + D; }");
+    for system in SYSTEMS {
+        let with = sandbox.env("SYSTEM", system).env("SYSFORGE_TINY_CFLAGS", "-UD '-DD=(500 * 2)'");
+        assert_eq!(with.outcome(&recipe), got("built", 1123), "{system}");
+    }
+    assert_eq!(sandbox.env("SYSTEM", "cc").outcome(&recipe), got("built", 9123));
+    sandbox
+        .env("SYSFORGE_TINY_CFLAGS", "-D'x")
+        .run(&recipe)
+        .fails(&["SYSFORGE_TINY_CFLAGS=-D'x: a quote is left open"]);
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod keys;
 mod linking;
 mod patches;
 mod resolution;
+mod setters;
 mod shipped;
 mod toolchain;
 mod with_cargo;

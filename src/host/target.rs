@@ -1,0 +1,75 @@
+//! The platform that is being built for.
+
+use super::{cargo, env};
+use crate::error::Result;
+use crate::text::wildcard;
+
+/// The platform that Cargo is building for. It comes from [`target`].
+///
+/// `cfg!(target_os = ..)` in a build script describes the machine that runs the script, which is
+/// another one in a cross build.
+///
+/// ```no_run
+/// let target = sysforge::target()?;
+/// let build = sysforge::CMake::new().switch("FOO_NEON", target.arch() == "aarch64");
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    triple: String,
+    os: String,
+    arch: String,
+    env: String,
+    is_big_endian: bool,
+    is_cross: bool,
+}
+
+/// The platform that Cargo is building for. It fails outside a build script.
+pub fn target() -> Result<Target> {
+    let fact = |name: &str| env::unwatched(&format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default();
+    Ok(Target {
+        triple: cargo::target()?,
+        os: fact("OS"),
+        arch: fact("ARCH"),
+        env: fact("ENV"),
+        is_big_endian: fact("ENDIAN") == "big",
+        is_cross: cargo::is_cross()?,
+    })
+}
+
+impl Target {
+    /// Rust's name for it, such as `aarch64-unknown-linux-gnu`.
+    pub fn triple(&self) -> &str {
+        &self.triple
+    }
+
+    /// Its `target_os`, such as `linux`.
+    pub fn os(&self) -> &str {
+        &self.os
+    }
+
+    /// Its `target_arch`, such as `x86_64` or `aarch64`.
+    pub fn arch(&self) -> &str {
+        &self.arch
+    }
+
+    /// Its `target_env`, such as `gnu` or `musl`. It is empty where there is no choice.
+    pub fn env(&self) -> &str {
+        &self.env
+    }
+
+    /// Whether the most significant byte comes first.
+    pub fn is_big_endian(&self) -> bool {
+        self.is_big_endian
+    }
+
+    /// Whether it differs from the platform that runs the build.
+    pub fn is_cross(&self) -> bool {
+        self.is_cross
+    }
+
+    /// Whether its triple fits `pattern`, in which `*` stands for any text.
+    pub fn matches(&self, pattern: &str) -> bool {
+        wildcard(pattern, &self.triple)
+    }
+}

@@ -1,0 +1,90 @@
+//! A `configure` script.
+
+use super::{Common, Make};
+use crate::recipe::path_placeholder;
+use crate::text::strings;
+use std::path::Path;
+
+/// A `configure` script followed by make.
+///
+/// ```
+/// let build = sysforge::Autotools::new().autoreconf().arg("--disable-docs");
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Autotools {
+    pub(super) common: Common,
+    pub(crate) args: Vec<String>,
+    pub(crate) in_source: bool,
+    pub(crate) autoreconf: bool,
+    pub(crate) make: Make,
+}
+
+impl Autotools {
+    /// An argument for `configure`.
+    pub fn arg(self, argument: impl Into<String>) -> Self {
+        self.args([argument])
+    }
+
+    /// Several arguments for `configure`.
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.args.extend(strings(arguments));
+        self
+    }
+
+    /// Configures in the source folder, for projects that cannot build elsewhere.
+    pub fn in_source(mut self) -> Self {
+        self.in_source = true;
+        self
+    }
+
+    /// Generates `configure` first.
+    pub fn autoreconf(mut self) -> Self {
+        self.autoreconf = true;
+        self
+    }
+
+    /// As [`Make::var`].
+    pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.make = self.make.var(name, value);
+        self
+    }
+
+    /// As [`Make::build_target`].
+    pub fn build_target(self, target: impl Into<String>) -> Self {
+        self.build_target_in(".", target)
+    }
+
+    /// As [`Make::build_target_in`].
+    pub fn build_target_in(mut self, dir: impl Into<String>, target: impl Into<String>) -> Self {
+        self.make = self.make.build_target_in(dir, target);
+        self
+    }
+
+    /// An argument that ends in a [path](super::Build#paths): `arg_path("--with-cuda=", dir)`.
+    pub fn arg_path(self, start: impl Into<String>, path: impl AsRef<Path>) -> Self {
+        self.arg(start.into() + &path_placeholder(path.as_ref()))
+    }
+
+    /// Calls [`var`](Self::var) for each of `vars`.
+    pub fn vars(mut self, vars: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        for (name, value) in vars {
+            self = self.var(name, value);
+        }
+        self
+    }
+
+    /// As [`Make::var_path`].
+    pub fn var_path(mut self, name: impl Into<String>, path: impl AsRef<Path>) -> Self {
+        self.make = self.make.var_path(name, path);
+        self
+    }
+
+    /// Calls [`build_target`](Self::build_target) for each of `targets`.
+    pub fn build_targets(mut self, targets: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        for target in targets {
+            self = self.build_target(target);
+        }
+        self
+    }
+}

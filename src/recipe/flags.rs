@@ -1,0 +1,45 @@
+//! Compiler and linker flags for one library.
+
+use super::{Library, path_placeholder};
+use crate::text::strings;
+use std::path::Path;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Flags {
+    pub(crate) c: Vec<String>,
+    pub(crate) cxx: Vec<String>,
+    pub(crate) link: Vec<String>,
+}
+
+/// Flags for this library's build, which mean the same in every build system. Each item is one
+/// argument, and may hold [placeholders](crate::Build#placeholders). They come after the user's
+/// `CFLAGS` and its like, and before `SYSFORGE_NAME_CFLAGS` and its like.
+///
+/// ```
+/// let recipe = sysforge::Library::new("foo", "1.0").cflags(["-std=gnu11", "-I{source}/compat"]).ldflags(["-pthread"]);
+/// ```
+impl Library {
+    /// Flags for the C compiler.
+    pub fn cflags(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.flags.c.extend(strings(flags));
+        self
+    }
+
+    /// Flags for the C++ compiler.
+    pub fn cxxflags(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.flags.cxx.extend(strings(flags));
+        self
+    }
+
+    /// Flags for the programs and shared libraries that the build links. They do not reach rustc.
+    pub fn ldflags(mut self, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.flags.link.extend(strings(flags));
+        self
+    }
+
+    /// Folders that both compilers search for headers, by their [paths](crate::Build#paths).
+    pub fn include_paths(self, dirs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let flags: Vec<String> = dirs.into_iter().map(|dir| format!("-I{}", path_placeholder(dir.as_ref()))).collect();
+        self.cflags(&flags).cxxflags(&flags)
+    }
+}
