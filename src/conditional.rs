@@ -1,7 +1,7 @@
 //! `when` and `when_some`, which let a recipe with options stay one expression.
 
 use crate::{
-    Archive, Autotools, Bindings, CMake, Cc, Directory, Git, Lib, Library, Make, Meson, Need, Script, Toolchain,
+    Archive, Autotools, Bindings, CMake, Cc, Directory, Git, Lib, Library, Make, Meson, Need, Pin, Script, Toolchain,
 };
 
 macro_rules! conditional_setters {
@@ -24,7 +24,7 @@ macro_rules! conditional_setters {
 }
 
 conditional_setters!(Library, Lib, Need, Toolchain, Bindings);
-conditional_setters!(Archive, Git, Directory);
+conditional_setters!(Pin, Archive, Git, Directory);
 conditional_setters!(CMake, Autotools, Make, Meson, Cc, Script);
 #[cfg(feature = "hip")]
 conditional_setters!(crate::hip::Kernels);

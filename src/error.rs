@@ -20,6 +20,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// A source is certainly not to be had, as opposed to out of reach just now.
+    is_lacking: bool,
 }
 
 /// The broad cause of an [`Error`].
@@ -59,7 +61,7 @@ pub enum ErrorKind {
 impl Error {
     /// An error of a recipe's own. Passwords in URLs are removed from the message.
     pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: redact(message.as_ref()) }
+        Self { kind, message: redact(message.as_ref()), is_lacking: false }
     }
 
     /// The broad cause.
@@ -69,7 +71,16 @@ impl Error {
 
     /// Puts `text` in front of the message.
     pub(crate) fn context(self, text: impl fmt::Display) -> Self {
-        Self::new(self.kind, format!("{text}{}", self.message))
+        Self::new(self.kind, format!("{text}{}", self.message)).lacking(self.is_lacking)
+    }
+
+    /// Says whether every place that may be asked for a source has answered that it lacks it.
+    pub(crate) fn lacking(self, is_lacking: bool) -> Self {
+        Self { is_lacking, ..self }
+    }
+
+    pub(crate) fn is_lacking(&self) -> bool {
+        self.is_lacking
     }
 }
 

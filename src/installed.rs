@@ -20,6 +20,7 @@ pub struct Installed {
     /// The version in the recipe.
     pub(crate) pin: String,
     pub(crate) version: Option<String>,
+    pub(crate) version_reason: Option<String>,
     pub(crate) obtained: Obtained,
     pub(crate) root: Option<PathBuf>,
     pub(crate) include_dirs: Vec<PathBuf>,
@@ -109,6 +110,7 @@ impl Installed {
             name: name.to_owned(),
             pin: pin.to_owned(),
             version: None,
+            version_reason: None,
             obtained,
             root: None,
             include_dirs: Vec::new(),
@@ -131,6 +133,11 @@ impl Installed {
     /// The version in use, where it is known.
     pub fn version(&self) -> Option<&str> {
         self.version.as_deref()
+    }
+
+    /// Why this version was built and no other, where the recipe has [earlier pins](crate::Library::earlier).
+    pub fn version_reason(&self) -> Option<&str> {
+        self.version_reason.as_deref()
     }
 
     /// How it was obtained.

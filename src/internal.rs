@@ -10,6 +10,7 @@ pub use crate::store::{Item, ItemKind, Store};
 pub use crate::text::redact;
 
 use crate::error::{At, Result, error};
+use crate::fetch::fallback::{self, Reach};
 use crate::fetch::remote::Remote;
 use crate::fetch::{Fetcher, SourceTree, git};
 use crate::host::env::{self, Variable};
@@ -26,6 +27,13 @@ pub struct Agent {
     fetcher: Fetcher,
     name: String,
     scratch: PathBuf,
+}
+
+/// What [`Agent::vendor`] did.
+pub struct Vendored {
+    pub paths: Vec<PathBuf>,
+    /// Where an earlier pin was saved: which, and why not the newer ones.
+    pub fallback: Option<String>,
 }
 
 /// Reads a source or a patch as a build script recorded it. `None` for a local patch.
@@ -63,8 +71,35 @@ impl Agent {
         Ok(Self { fetcher: Fetcher::new(store, name, scratch)?, name: name.to_owned(), scratch: scratch.to_owned() })
     }
 
-    /// Puts the files of a source or patch where an origin at `dir` has them, and returns their paths.
-    pub fn vendor(&self, recorded: &Fields, dir: &Path) -> Result<Vec<PathBuf>> {
+    /// Puts the source and patches of the newest pin that can be had where an origin at `dir` has them.
+    pub fn vendor(&self, record: &Fields, dir: &Path) -> Result<Vendored> {
+        let save = |pin: &Fields, reach: Reach| {
+            let (fetcher, mut paths) = (self.fetcher.clone().within(reach), Vec::new());
+            for file in pin.all("source").chain(pin.all("patch")) {
+                paths.extend(self.vendor_file(&Fields::parse(file), dir, &fetcher)?);
+            }
+            Ok(paths)
+        };
+        let pins: Vec<Fields> = record.all("pin").map(Fields::parse).collect();
+        if pins.is_empty() {
+            return Ok(Vendored { paths: save(record, Reach::Origins)?, fallback: None });
+        }
+        let outcome = fallback::newest_to_be_had(&pins, save)?;
+        let versions: Vec<&str> = pins.iter().map(|pin| pin.get("version").unwrap_or("")).collect();
+        let variable = record.get("version variable").unwrap_or("");
+        let paths = outcome.found.ok_or_else(|| fallback::none_to_be_had(&versions, &outcome.passed_over, variable))?;
+        let saved = versions[outcome.passed_over.len()];
+        let fallback = (!outcome.passed_over.is_empty()).then(|| {
+            format!(
+                "saved the earlier {} {saved}, as {}",
+                self.name,
+                fallback::reasons(&versions, &outcome.passed_over)
+            )
+        });
+        Ok(Vendored { paths, fallback })
+    }
+
+    fn vendor_file(&self, recorded: &Fields, dir: &Path, fetcher: &Fetcher) -> Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
         let mut keep = |name: &str, id: &str, mut file: File| {
             let scratch = Scratch::new(dir)?;
@@ -79,9 +114,9 @@ impl Agent {
         };
         match location(recorded) {
             Some(Location::Archive(archive)) => {
-                keep(&archive.file_name(), &archive.sha256, self.fetcher.archive(&archive)?)?
+                keep(&archive.file_name(), &archive.sha256, fetcher.archive(&archive)?)?
             }
-            Some(Location::Git(source)) => self.fetcher.git(&source, None, &mut |name, pack| keep(name, name, pack))?,
+            Some(Location::Git(source)) => fetcher.git(&source, None, &mut |name, pack| keep(name, name, pack))?,
             _ => {}
         }
         Ok(paths)

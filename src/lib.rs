@@ -118,7 +118,7 @@ pub use host::target::{Target, target};
 pub use installed::{Installed, Obtained};
 pub use link::rpath;
 pub use recipe::{
-    Archive, Autotools, Build, CMake, Cc, Directory, Git, Lib, Library, Make, Meson, Need, Patch, Script, Setting,
+    Archive, Autotools, Build, CMake, Cc, Directory, Git, Lib, Library, Make, Meson, Need, Patch, Pin, Script, Setting,
     Source, Toolchain,
 };
 pub use resolve::{link_all, resolve_all};

@@ -13,7 +13,8 @@ use std::sync::Mutex;
 
 impl Installed {
     /// Links the library and its dependencies, and publishes `DEP_<LINKS>_ROOT`, `INCLUDE`, `LIB`,
-    /// `VERSION`, `STATIC` and `OBTAINED`. [`Library::link`](crate::Library::link) does this too.
+    /// `VERSION`, `VERSION_REASON`, `STATIC` and `OBTAINED`. [`Library::link`](crate::Library::link)
+    /// does this too.
     pub fn link(&self) -> Result<()> {
         link(&[self]).and_then(|()| publish(self, ""))
     }
@@ -237,6 +238,9 @@ pub(crate) fn publish(library: &Installed, prefix: &str) -> Result<()> {
     cargo::metadata(&key("obtained"), library.obtained.to_string())?;
     cargo::metadata(&key("static"), if library.is_static() { "1" } else { "0" })?;
     library.version.iter().try_for_each(|version| cargo::metadata(&key("version"), version))?;
+    if let Some(reason) = &library.version_reason {
+        cargo::metadata(&key("version_reason"), reason.split_whitespace().collect::<Vec<&str>>().join(" "))?;
+    }
     library.root.iter().try_for_each(|root| cargo::metadata(&key("root"), root))?;
     for (name, dirs) in [("include", library.include_dirs()), ("lib", library.lib_dirs())] {
         if !dirs.is_empty() {

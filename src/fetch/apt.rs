@@ -4,7 +4,7 @@
 //! system. Its signature and expiry checks are left as the machine has them.
 
 use super::{Failure, FailureKind, Fetcher};
-use crate::error::{Result, bail, error};
+use crate::error::{Error, Result};
 use crate::host::command::{Command, which};
 use crate::host::fs::{self, Scratch};
 use crate::host::{hash, locked};
@@ -22,7 +22,7 @@ const NO_HOOKS: &str = "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Pos
 static UPDATED: Mutex<Vec<(String, String)>> = Mutex::new(Vec::new());
 
 impl Fetcher {
-    /// Puts the package's archive in `file`: the one with the hash `expected` if there is one.
+    /// Puts the package's archive that has the hash `expected` in `file`.
     pub(super) fn through_apt(
         &self,
         package: &str,
@@ -31,7 +31,7 @@ impl Fetcher {
         file: &Path,
     ) -> Result<String, Failure> {
         if which("apt-get").is_none() {
-            return Err(Failure::permanent("skipped, as there is no apt-get here"));
+            return Err(Failure::unavailable("skipped, as there is no apt-get here"));
         }
         if !is_name(package) || !is_name(suite) {
             return Err(Failure::permanent("that is not a Debian package and suite"));
@@ -40,22 +40,44 @@ impl Fetcher {
         let apt = Apt { lists: self.state_dir.join("apt").join(suite), dir: scratch.path(), suite };
         let downloads = scratch.path().join("downloads");
         fs::create_dir(&downloads)?;
-        let transient = |error: crate::Error| {
-            let is_network = ["Temporary failure", "timed out", " 503 ", " 502 "]
-                .iter()
-                .any(|sign| error.to_string().contains(sign));
-            Failure::new(if is_network { FailureKind::Transient } else { FailureKind::Permanent }, error)
-        };
-        let mirror = apt.update().map_err(transient)?;
+        let mirror = apt.update()?;
         let source = apt.command(&mirror)?.args(["source", "--download-only", "--tar-only", "--only-source"]);
-        source.arg(format!("{package}/{suite}")).dir(&downloads).read().map_err(transient)?;
+        source.arg(format!("{package}/{suite}")).dir(&downloads).read().map_err(classify)?;
 
         let mut archives = fs::list(&downloads)?;
         archives.sort_by_key(|path| !fs::file_name(path).contains(".orig.tar"));
-        let right = archives.iter().find(|path| hash::of_file(path).is_ok_and(|hash| hash == expected));
-        let archive = right.or(archives.first()).ok_or_else(|| Failure::permanent("the package has no archive"))?;
-        self.receive(&mut fs::open(archive)?, None, file)
+        if let Some(right) = archives.iter().find(|path| hash::of_file(path).is_ok_and(|hash| hash == expected)) {
+            return self.receive(&mut fs::open(right)?, None, file);
+        }
+        // apt has checked what it fetched, so the suite has another version.
+        Err(Failure::unavailable(match archives.first() {
+            Some(other) => format!("wrong content: its SHA-256 is {}", hash::of_file(other)?),
+            None => "the package has no archive".to_owned(),
+        }))
     }
+}
+
+/// Tells a mirror's or apt's own refusal from a fault of the network. apt has only text for both.
+fn classify(error: Error) -> Failure {
+    const PASSING: &[&str] = &["Temporary failure", "timed out", "  408 ", "  429 ", "  50", "Connection failed"];
+    const UNREACHABLE: &[&str] =
+        &["Could not connect", "Could not resolve", "Unable to connect", "Cannot initiate", "NOSPLIT"];
+    #[rustfmt::skip]
+    const REFUSED: &[&str] = &[
+        "  403 ", "  404 ", "  410 ", "have a Release file", "is not signed", "is expired", "not valid yet",
+        "Unable to find a source package",
+    ];
+    let text = error.to_string();
+    let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+    // After a fault of the network, apt goes on to say that the repository is not signed.
+    let kind = if says(PASSING) {
+        FailureKind::Transient
+    } else if says(REFUSED) && !says(UNREACHABLE) {
+        FailureKind::Unavailable
+    } else {
+        FailureKind::Permanent
+    };
+    Failure::new(kind, text)
 }
 
 struct Apt<'a> {
@@ -66,24 +88,26 @@ struct Apt<'a> {
 
 impl Apt<'_> {
     /// Fetches the suite's index, once for this process, and returns the mirror that has it.
-    fn update(&self) -> Result<String> {
+    fn update(&self) -> Result<String, Failure> {
         let mut updated = locked(&UPDATED);
         if let Some((_, mirror)) = updated.iter().find(|(suite, _)| suite == self.suite) {
             return Ok(mirror.clone());
         }
         fs::empty_dir(&self.lists)?;
         fs::create_dir(&self.lists.join("partial"))?;
-        let mut first_error = None;
+        let mut failures = Vec::new();
         for mirror in mirrors()? {
             match self.command(&mirror)?.args(["-o", "APT::Update::Error-Mode=any", "update"]).read() {
                 Ok(_) => {
                     updated.push((self.suite.to_owned(), mirror.clone()));
                     return Ok(mirror);
                 }
-                Err(error) => drop(first_error.get_or_insert(error)),
+                Err(error) => failures.push(classify(error)),
             }
         }
-        Err(first_error.unwrap_or_else(|| error!(Fetch, "apt is not configured with a Debian mirror")))
+        // A mirror that did not answer may well have the suite.
+        let telling = failures.into_iter().min_by_key(Failure::is_lacking);
+        Err(telling.unwrap_or_else(|| Failure::unavailable("skipped, as this machine has no Debian mirror")))
     }
 
     fn command(&self, mirror: &str) -> Result<Command> {
@@ -114,7 +138,7 @@ fn mirrors() -> Result<Vec<String>> {
     if mirrors.iter().any(|uri| uri.contains("debian")) {
         mirrors.retain(|uri| uri.contains("debian"));
     } else if !Path::new(KEYRING).exists() {
-        bail!(Fetch, "skipped, as this machine has no Debian mirror");
+        mirrors.clear();
     }
     mirrors.sort_by_key(|uri| !uri.trim_end_matches('/').ends_with("/debian"));
     Ok(mirrors)

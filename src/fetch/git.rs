@@ -150,7 +150,7 @@ pub(super) fn fetch_pack(fetcher: &Fetcher, source: &Git, file: &Path) -> Result
     }
     let tree = repository.git().args(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).read();
     let mut objects =
-        format!("{commit}\n{}", tree.map_err(|_| Failure::permanent("the repository has no such commit"))?);
+        format!("{commit}\n{}", tree.map_err(|_| Failure::unavailable("the repository has no such commit"))?);
     objects.extend(
         repository
             .entries(&commit)?

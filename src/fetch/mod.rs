@@ -4,6 +4,7 @@
 mod apt;
 #[cfg(feature = "archive")]
 mod compression;
+pub(crate) mod fallback;
 pub(crate) mod git;
 #[cfg(feature = "download")]
 mod http;
@@ -23,6 +24,7 @@ mod wire;
 mod zstd;
 
 pub(crate) use origins::Fetcher;
+pub(crate) use patch::fingerprints;
 pub(crate) use tree::SourceTree;
 
 /// Why one place did not yield a file.
@@ -36,6 +38,8 @@ struct Failure {
 enum FailureKind {
     /// The file is not there.
     Absent,
+    /// The place cannot supply the file to this machine or this build, and will not later.
+    Unavailable,
     /// Asking again may help.
     Transient,
     Permanent,
@@ -44,6 +48,15 @@ enum FailureKind {
 impl Failure {
     fn new(kind: FailureKind, reason: impl ToString) -> Self {
         Self { reason: reason.to_string(), kind }
+    }
+
+    fn unavailable(reason: impl ToString) -> Self {
+        Self::new(FailureKind::Unavailable, reason)
+    }
+
+    /// Whether the place has given a final no, as opposed to no answer or a wrong one.
+    fn is_lacking(&self) -> bool {
+        matches!(self.kind, FailureKind::Absent | FailureKind::Unavailable)
     }
 
     fn permanent(reason: impl ToString) -> Self {

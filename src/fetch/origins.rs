@@ -1,10 +1,11 @@
 //! Finding one verified file: in the store, then at each origin.
 
+use super::fallback::Reach;
 use super::limits::Limits;
 use super::{Failure, FailureKind, git, is_http};
 use crate::error::{At, Error, Result, error};
 use crate::host::fs::{self, Scratch};
-use crate::host::{env, hash, progress};
+use crate::host::{cargo, env, hash, progress};
 use crate::recipe::{Archive, Git};
 use crate::store::{self, Store};
 use crate::text::{hang, unique};
@@ -46,6 +47,7 @@ pub(super) struct Wanted<'a> {
 }
 
 /// Fetches for one library.
+#[derive(Clone)]
 pub(crate) struct Fetcher {
     store: Store,
     pub(super) library: String,
@@ -71,6 +73,20 @@ impl Fetcher {
             limits: Limits::read()?,
             origins: listed.map_or(vec![Origin::Upstream, Origin::Apt], |items| items.iter().map(parse).collect()),
         })
+    }
+
+    pub(crate) fn within(mut self, reach: Reach) -> Self {
+        self.limits.offline |= reach == Reach::ThisMachine;
+        self
+    }
+
+    /// Has Cargo run the script again when `cargo sysforge vendor` adds to the library's folders.
+    pub(crate) fn watch_folders(&self) {
+        for origin in &self.origins {
+            if let Origin::Folder(dir, _) = origin {
+                cargo::watch_path(&dir.join(&self.library));
+            }
+        }
     }
 
     /// Whether the addresses in a recipe may be contacted.
@@ -204,12 +220,12 @@ impl Fetcher {
 
     #[cfg(not(feature = "download"))]
     pub(super) fn download(&self, _url: &str, _file: &Path) -> Result<String, Failure> {
-        Err(super::feature_off("a URL", "download").into())
+        Err(Failure::unavailable(super::feature_off("a URL", "download")))
     }
 
     #[cfg(not(feature = "archive"))]
     fn through_apt(&self, _package: &str, _suite: &str, _hash: &str, _file: &Path) -> Result<String, Failure> {
-        Err(super::feature_off("apt", "archive").into())
+        Err(Failure::unavailable(super::feature_off("apt", "archive")))
     }
 
     /// Streams `body` into `file`, within the size limit, and returns its hash.
@@ -281,7 +297,8 @@ impl Fetcher {
             }
             _ => "Correct the path or the hash.".to_owned(),
         });
-        error!(Fetch, "{}", lines.join("\n"))
+        let is_lacking = outcomes.iter().all(|(_, failure)| failure.as_ref().is_some_and(Failure::is_lacking));
+        error!(Fetch, "{}", lines.join("\n")).lacking(is_lacking)
     }
 }
 

@@ -28,11 +28,9 @@ impl SourceTree {
                     fetcher.initialise_submodule(&dir)?;
                 }
                 if fs::children(&dir).is_empty() {
-                    bail!(
-                        Fetch,
-                        "the source folder {} is missing or empty; check that the crate's `include` has it",
-                        dir.display()
-                    );
+                    let advice = "check that the crate's `include` has it";
+                    let missing = error!(Fetch, "the source folder {} is missing or empty; {advice}", dir.display());
+                    return Err(missing.lacking(true));
                 }
                 directory_hashes(directory)?
             }
@@ -77,6 +75,21 @@ impl SourceTree {
                 PatchFile::Local(_) => hash::of_bytes(bytes.as_deref().unwrap_or_default()),
             };
             inputs.add("patch", format!("{hash} -p{}", patch.strip));
+        }
+        Ok(())
+    }
+
+    /// Brings every file that is not on disk yet into the store.
+    pub(crate) fn fetch(&self, fetcher: &Fetcher) -> Result<()> {
+        match &self.location {
+            Location::Archive(archive) => drop(fetcher.archive(archive)?),
+            Location::Git(source) => fetcher.git(source, None, &mut |_, _| Ok(()))?,
+            Location::Directory(_) => {}
+        }
+        for (patch, _) in &self.patches {
+            if let PatchFile::Download(archive) = &patch.file {
+                fetcher.archive(archive)?;
+            }
         }
         Ok(())
     }

@@ -2,7 +2,8 @@
 
 use super::fs;
 use crate::error::{At, Result, bail};
-use std::io::Read;
+use crate::text::wildcard;
+use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
 const AR_MAGIC: &[u8] = b"!<arch>\n";
@@ -135,6 +136,44 @@ pub(crate) fn objects(bytes: &[u8]) -> Vec<&[u8]> {
 pub(crate) fn symbols(library: &Path) -> Result<Vec<String>> {
     let bytes = fs::read(&behind_script(library))?;
     Ok(objects(&bytes).into_iter().filter_map(Elf::new).flat_map(|elf| elf.symbols(true)).collect())
+}
+
+/// A symbol that fits `pattern` and that the `archives` use, unless they define any that fits.
+pub(crate) fn left_undefined(archives: &[PathBuf], pattern: &str) -> Result<Option<String>> {
+    let contents = archives.iter().map(|archive| fs::read(archive)).collect::<Result<Vec<Vec<u8>>>>()?;
+    if contents.iter().flat_map(|bytes| indexed_symbols(bytes)).any(|name| wildcard(pattern, &name)) {
+        return Ok(None);
+    }
+    let objects = contents.iter().flat_map(|bytes| objects(bytes)).filter_map(Elf::new);
+    Ok(objects.flat_map(|elf| elf.symbols(false)).find(|name| wildcard(pattern, name)))
+}
+
+/// The defined symbols, from an archive's index, which is much quicker to read than its members.
+fn indexed_symbols(archive: &[u8]) -> Vec<String> {
+    let names = raw_members(archive).next().filter(|(name, _)| *name == b"/").and_then(|(_, index)| {
+        let (count, rest) = index.split_first_chunk::<4>()?;
+        rest.get((u32::from_be_bytes(*count) as usize).checked_mul(4)?..)
+    });
+    match names {
+        Some(names) => String::from_utf8_lossy(names).split('\0').map(str::to_owned).collect(),
+        None => objects(archive).into_iter().filter_map(Elf::new).flat_map(|elf| elf.symbols(true)).collect(),
+    }
+}
+
+/// Whether the library holds these bytes anywhere.
+pub(crate) fn holds(library: &Path, marker: &[u8]) -> Result<bool> {
+    let bytes = fs::read(&behind_script(library))?;
+    let Some((first, rest_of_marker)) = marker.split_first() else { return Ok(true) };
+    // skip_until is optimised even in a build script, unlike a loop over every byte.
+    let mut rest = bytes.as_slice();
+    while !rest.is_empty() {
+        let skipped = rest;
+        let count = rest.skip_until(*first).at("read", library)?;
+        if skipped[count - 1] == *first && rest.starts_with(rest_of_marker) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn start_of(path: &Path, length: u64) -> Result<Vec<u8>> {

@@ -2,6 +2,7 @@
 
 use super::pc::{self, Flags};
 use crate::error::{Error, Result, bail};
+use crate::host::distribution::install_command;
 use crate::host::toolchain::{Compiler, Language};
 use crate::host::{binary, cargo, fs};
 use crate::installed::{Installed, LibFile};
@@ -51,7 +52,7 @@ pub(super) fn locate(
         let inside =
             flags.lib_dirs.iter().filter(|dir| installed.root.as_ref().is_some_and(|root| dir.starts_with(root)));
         let dirs = unique(installed.lib_dirs.iter().chain(inside).cloned());
-        Ok((own_files(recipe, &dirs, is_static)?, flags, is_static))
+        Ok((own_files(recipe, &dirs, &flags, is_static)?, flags, is_static))
     };
     let (files, flags, is_static) = attempt(linkage.tries_static_first()).or_else(|error: Error| match linkage {
         Linkage::Static | Linkage::Dynamic => Err(error),
@@ -99,9 +100,13 @@ fn search(dirs: &[PathBuf], pattern: &str) -> Vec<PathBuf> {
     dirs.iter().map(|dir| fs::glob(dir, Path::new(pattern))).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
-fn own_files(recipe: &Library, dirs: &[PathBuf], is_static: bool) -> Result<Vec<LibFile>> {
+fn own_files(recipe: &Library, dirs: &[PathBuf], flags: &Flags, is_static: bool) -> Result<Vec<LibFile>> {
     let mut files = Vec::new();
     for lib in recipe.libs.iter().filter(|lib| is_static || !lib.if_static) {
+        if let Some(symbols) = &lib.provides {
+            files.extend(provider(lib, symbols, &files, &[dirs, &flags.lib_dirs].concat())?);
+            continue;
+        }
         let pattern = file_pattern(lib, is_static);
         let found = search(dirs, &pattern);
         if found.is_empty() && !lib.optional {
@@ -110,7 +115,7 @@ fn own_files(recipe: &Library, dirs: &[PathBuf], is_static: bool) -> Result<Vec<
                 let wanted = if is_static { "static" } else { "dynamic" };
                 format!("; only {} exists, and a {wanted} link was asked for", path.display())
             });
-            bail!(NotFound, "no {pattern} in {}{hint}", shown(dirs));
+            bail!(NotFound, "no {pattern} in {}{hint}{}", shown(dirs), install_hint(lib));
         }
         for path in found {
             if files.iter().all(|file: &LibFile| file.path != path) {
@@ -119,6 +124,29 @@ fn own_files(recipe: &Library, dirs: &[PathBuf], is_static: bool) -> Result<Vec<
         }
     }
     Ok(files)
+}
+
+/// The file of `lib`, if the archives among `users` need its `symbols`.
+fn provider(lib: &Lib, symbols: &str, users: &[LibFile], dirs: &[PathBuf]) -> Result<Option<LibFile>> {
+    let archives: Vec<PathBuf> = users.iter().filter(|file| file.is_static()).map(|file| file.path.clone()).collect();
+    let Some(symbol) = binary::left_undefined(&archives, symbols)? else { return Ok(None) };
+    let dirs = unique(dirs.iter().cloned().chain(Compiler::find(Language::C)?.library_dirs()?));
+    match [true, false].into_iter().find_map(|is_static| search(&dirs, &file_pattern(lib, is_static)).pop()) {
+        Some(path) => Ok(Some(LibFile { path, whole_archive: lib.whole_archive })),
+        None if lib.optional => Ok(None),
+        None => bail!(
+            NotFound,
+            "{} uses `{symbol}`, and there is no {} to provide it{}",
+            shown(&archives),
+            file_pattern(lib, true),
+            install_hint(lib)
+        ),
+    }
+}
+
+fn install_hint(lib: &Lib) -> String {
+    let command = lib.package.as_ref().map(|package| install_command(std::slice::from_ref(package)));
+    command.map_or(String::new(), |command| format!("; run `{command}`"))
 }
 
 fn shown(dirs: &[PathBuf]) -> String {
@@ -139,7 +167,9 @@ fn add_further_libs(recipe: &Library, installed: &mut Installed, flags: &Flags, 
         }
         let named = |extension: &str| format!("lib{name}.{extension}");
         let has = |file: &LibFile| [named("a"), named("so")].contains(&fs::file_name(&file.path));
-        if installed.files.iter().any(has) || (is_static && provided_by_dependency(recipe, name)) {
+        // Whether a provider is needed has been seen from the symbols.
+        let is_settled = recipe.libs.iter().any(|lib| lib.name == *name && lib.provides.is_some()) && is_static;
+        if is_settled || installed.files.iter().any(has) || (is_static && provided_by_dependency(recipe, name)) {
             continue;
         }
         if name == "stdc++" || name == "c++" {
@@ -193,6 +223,16 @@ fn check_contents(recipe: &Library, installed: &Installed) -> Result<()> {
     for (header, name) in &recipe.defines {
         if installed.define(header, name)?.is_none_or(|value| value == "0") {
             bail!(NotFound, "its {header} does not define {name}, so it was built without that option");
+        }
+    }
+    // A build from source was given the options, and searching for them would slow down every reuse.
+    for option in recipe.options.iter().filter(|_| !installed.obtained.is_from_source()) {
+        let mut is_there = false;
+        for file in installed.lib_files() {
+            is_there = is_there || binary::holds(&file, &option.marker)?;
+        }
+        if !is_there {
+            bail!(NotFound, "it was built without {}, which {} asks for", option.name, option.setting);
         }
     }
     if !recipe.symbols.is_empty() {

@@ -1,5 +1,7 @@
 //! One library file to link.
 
+use crate::host::distribution::Package;
+
 /// An entry in [`Library::libs`](crate::Library::libs) that needs more than a name.
 ///
 /// ```
@@ -18,12 +20,22 @@ pub struct Lib {
     pub(crate) whole_archive: bool,
     pub(crate) if_static: bool,
     pub(crate) optional: bool,
+    pub(crate) provides: Option<String>,
+    pub(crate) package: Option<Package>,
 }
 
 impl Lib {
     /// `libNAME.a` or `libNAME.so`. A `*` stands for any text, and links every file that fits.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), verbatim: false, whole_archive: false, if_static: false, optional: false }
+        Self {
+            name: name.into(),
+            verbatim: false,
+            whole_archive: false,
+            if_static: false,
+            optional: false,
+            provides: None,
+            package: None,
+        }
     }
 
     /// A file by its whole name, such as `libfoo.so.3`.
@@ -46,6 +58,21 @@ impl Lib {
     /// Goes without it where it does not exist.
     pub fn optional(mut self) -> Self {
         self.optional = true;
+        self
+    }
+
+    /// Links it only where the archives before it use symbols that fit `pattern`, such as `pfm_*`,
+    /// and define none. This suits a library that some installations merge into another.
+    ///
+    /// Where it is needed, it may also come from the system, and an installation without it is unusable.
+    pub fn provides(mut self, pattern: impl Into<String>) -> Self {
+        self.provides = Some(pattern.into());
+        self
+    }
+
+    /// The package that has it in Debian and in Fedora, named when it is missing.
+    pub fn package(mut self, deb: &str, rpm: &str) -> Self {
+        self.package = Some(Package::new(deb, rpm));
         self
     }
 }

@@ -1,6 +1,6 @@
 //! The recipe for one library.
 
-use super::{Build, Flags, Lib, Need, Patch, Source, Toolchain};
+use super::{Build, Flags, Lib, Need, Patch, Pin, Source, Toolchain};
 use crate::host::distribution::Package;
 use crate::text::strings;
 use std::path::PathBuf;
@@ -42,6 +42,7 @@ pub struct Library {
     /// Each source with the targets that it is for.
     pub(crate) sources: Vec<(String, Source)>,
     pub(crate) patches: Vec<Patch>,
+    pub(crate) earlier: Vec<Pin>,
     pub(crate) build: Option<Build>,
     pub(crate) toolchain: Toolchain,
     pub(crate) flags: Flags,
@@ -62,11 +63,20 @@ pub struct Library {
     pub(crate) prefer_static: bool,
     pub(crate) static_first: bool,
     pub(crate) source_reasons: Vec<String>,
+    pub(crate) options: Vec<RequiredOption>,
     pub(crate) static_reason: Option<String>,
     pub(crate) aliases: Vec<(Setting, String)>,
     pub(crate) source_name: Option<String>,
     /// Set for a step of sysforge's own, which is always run: whether its result may leave `OUT_DIR`.
     pub(crate) own_step_is_shared: Option<bool>,
+}
+
+/// What [`Library::require_option`] was given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct RequiredOption {
+    pub(crate) name: String,
+    pub(crate) setting: String,
+    pub(crate) marker: Vec<u8>,
 }
 
 /// One of a library's own variables, for [`Library::alias`].
@@ -321,6 +331,22 @@ impl Library {
     /// Asking for the system's library as well is then an error that names it.
     pub fn require_source(mut self, setting: impl Into<String>) -> Self {
         self.source_reasons.push(setting.into());
+        self
+    }
+
+    /// Says that `setting`, as the user knows it, asks for the part `name`, which the recipe's build
+    /// has and an installation may lack.
+    ///
+    /// This acts like [`require_source`](Self::require_source), except that an installation which the
+    /// user names is still used if one of its library files holds the bytes `marker`. Bytes are what
+    /// is left to go by where the part shows in no header and no exported symbol.
+    pub fn require_option(
+        mut self,
+        name: impl Into<String>,
+        setting: impl Into<String>,
+        marker: impl Into<Vec<u8>>,
+    ) -> Self {
+        self.options.push(RequiredOption { name: name.into(), setting: setting.into(), marker: marker.into() });
         self
     }
 

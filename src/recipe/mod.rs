@@ -7,6 +7,7 @@ mod library;
 mod need;
 mod patch;
 mod path;
+mod pin;
 mod source;
 mod toolchain;
 
@@ -20,6 +21,7 @@ pub(crate) use need::Requirement;
 pub use patch::Patch;
 pub(crate) use patch::PatchFile;
 pub(crate) use path::{PATH_PLACEHOLDER, decode_path, expand_paths, path_placeholder};
+pub use pin::Pin;
 pub(crate) use source::Location;
 pub use source::{Archive, Directory, Git, Source};
 pub use toolchain::Toolchain;

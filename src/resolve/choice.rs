@@ -1,11 +1,12 @@
 //! What a library's variables and its recipe's preferences add up to.
 
+use super::user_source::{user_patch, user_source};
 use crate::error::{Result, bail};
 use crate::host::cargo;
 use crate::host::env::{self, Variable};
 use crate::probe::{Linkage, prefix::Folders};
-use crate::recipe::{Archive, Directory, Git, Library, Location, Patch, PatchFile, Setting};
-use crate::text::{is_name, split_words, wildcard};
+use crate::recipe::{Library, Patch, Setting};
+use crate::text::{is_name, split_words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -23,12 +24,23 @@ pub(super) struct Choice {
     /// `None` leaves it to where the library comes from.
     pub(super) is_static: Option<bool>,
     pub(super) configure_args: Vec<String>,
-    replacement: Option<Location>,
-    patches: Vec<Patch>,
+    /// `SYSFORGE_NAME_SOURCE`, `SYSFORGE_NAME_VERSION` and `SYSFORGE_NAME_PATCHES`.
+    pub(super) source: Option<Variable>,
+    pub(super) version: Option<Variable>,
+    pub(super) patches: Vec<Patch>,
 }
 
 fn ours(name: &str, suffix: &str) -> Result<Option<Variable>> {
     env::var(&format!("SYSFORGE_{}_{suffix}", env::shout(name)))
+}
+
+pub(super) fn source_variable(recipe: &Library) -> Result<Option<Variable>> {
+    ours(recipe.source_name(), "SOURCE")
+}
+
+/// The name of the variable that fixes the pin.
+pub(super) fn version_variable(recipe: &Library) -> String {
+    format!("SYSFORGE_{}_VERSION", env::shout(recipe.source_name()))
 }
 
 fn theirs(recipe: &Library, setting: Setting, suffix: &str) -> Result<Option<Variable>> {
@@ -59,7 +71,8 @@ impl Choice {
             reason: "DOCS_RS".into(),
             is_static: None,
             configure_args: Vec::new(),
-            replacement: None,
+            source: None,
+            version: None,
             patches: Vec::new(),
         };
         cargo::watch_variable("DOCS_RS");
@@ -67,12 +80,14 @@ impl Choice {
             return Ok(choice);
         }
         let (patches, arguments) = (ours(recipe.source_name(), "PATCHES")?, ours(&recipe.name, "CONFIGURE_ARGS")?);
-        let source_only = [ours(recipe.source_name(), "SOURCE")?, patches.clone(), arguments.clone()];
-        let source_only = source_only
-            .iter()
-            .flatten()
+        (choice.source, choice.version) = (source_variable(recipe)?, env::var(&version_variable(recipe))?);
+        let variables = [&choice.source, &choice.version, &patches, &arguments].into_iter().flatten();
+        // An installation that the user named may have the options, so only without one do they decide.
+        let options = if recipe.options.is_empty() || is_named(recipe)? { &[][..] } else { &recipe.options };
+        let source_only = variables
             .map(Variable::name)
             .chain(recipe.source_reasons.iter().map(String::as_str))
+            .chain(options.iter().map(|option| option.setting.as_str()))
             .next();
         (choice.mode, choice.reason) = decide(recipe, source_only)?;
         if choice.mode == Mode::None {
@@ -86,7 +101,7 @@ impl Choice {
         }
         let asked = theirs(recipe, Setting::Static, "STATIC")?.map(|value| value.to_bool()).transpose()?;
         choice.is_static = asked.or(recipe.prefer_static.then_some(true));
-        choice.replacement = replacement(recipe)?;
+        choice.source.as_ref().map(user_source).transpose()?;
         if let Some(value) = patches {
             choice.patches =
                 value.to_locations(&[]).iter().map(|item| user_patch(&value, item)).collect::<Result<Vec<Patch>>>()?;
@@ -99,28 +114,6 @@ impl Choice {
 
     pub(super) fn linkage(&self, default: Linkage) -> Linkage {
         self.is_static.map_or(default, |is_static| if is_static { Linkage::Static } else { Linkage::Dynamic })
-    }
-
-    pub(super) fn is_replaced(&self) -> bool {
-        self.replacement.is_some()
-    }
-
-    /// The source to build and its patches. The recipe's patches are for the pin alone.
-    pub(super) fn source(&self, recipe: &Library) -> Result<Option<(Location, Vec<Patch>)>> {
-        let own = if self.is_replaced() { &[][..] } else { &recipe.patches };
-        let location = self.replacement.clone().or(pin(recipe)?.cloned());
-        let from_user = ours(recipe.source_name(), "SOURCE")?.map(|value| user_source(&value)).transpose()?;
-        let location = match (location, from_user) {
-            // The pin from another place: that place comes first, and the origins still serve.
-            (Some(Location::Archive(pin)), Some(Location::Archive(user))) if !self.is_replaced() => {
-                Some(Location::Archive(Archive { url: user.url, mirrors: Vec::new(), from_user: true, ..pin }))
-            }
-            (Some(Location::Git(pin)), Some(Location::Git(user))) if !self.is_replaced() => {
-                Some(Location::Git(Git { url: user.url, tag: None, from_user: true, ..pin }))
-            }
-            (location, _) => location,
-        };
-        Ok(location.map(|location| (location, [own, &self.patches].concat())))
     }
 }
 
@@ -163,6 +156,11 @@ fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)>
     })
 }
 
+/// Whether the user has named an installation.
+fn is_named(recipe: &Library) -> Result<bool> {
+    Ok(theirs(recipe, Setting::Dir, "DIR")?.or(theirs(recipe, Setting::LibDir, "LIB_DIR")?).is_some())
+}
+
 /// The installation that the user named, with the variable to blame if it is unusable.
 pub(super) fn folders(recipe: &Library) -> Result<Option<(Variable, Folders)>> {
     let root = theirs(recipe, Setting::Dir, "DIR")?;
@@ -177,64 +175,4 @@ pub(super) fn folders(recipe: &Library) -> Result<Option<(Variable, Folders)>> {
         folders.root = lib.and_then(|lib| lib.parent()).map(ToOwned::to_owned).or(folders.root);
     }
     Ok(lib.or(root).or(include).map(|variable| (variable, folders)))
-}
-
-fn pin(recipe: &Library) -> Result<Option<&Location>> {
-    let target = cargo::target()?;
-    Ok(recipe.sources.iter().rev().find(|(targets, _)| wildcard(targets, &target)).map(|(_, source)| &source.0))
-}
-
-/// The user's own source, unless it is the pin itself.
-pub(super) fn replacement(recipe: &Library) -> Result<Option<Location>> {
-    let Some(value) = ours(recipe.source_name(), "SOURCE")? else { return Ok(None) };
-    let source = user_source(&value)?;
-    let same = |a: &str, b: &str| a.trim().to_lowercase().trim_start_matches("sha256:") == b;
-    let is_pin = match (pin(recipe)?, &source) {
-        (Some(Location::Archive(pin)), Location::Archive(user)) => same(&pin.sha256, &user.sha256),
-        (Some(Location::Git(pin)), Location::Git(user)) => same(&pin.commit, &user.commit),
-        (Some(Location::Directory(pin)), Location::Directory(user)) => {
-            cargo::in_crate(&pin.path).canonicalize().ok() == user.path.canonicalize().ok()
-        }
-        _ => false,
-    };
-    Ok((!is_pin).then_some(source))
-}
-
-fn user_source(value: &Variable) -> Result<Location> {
-    const FORMS: &str = "use a folder, PATH-OR-URL#sha256=HEX, or git+URL#COMMIT";
-    let text = value.as_str();
-    if let Some(rest) = text.strip_prefix("git+") {
-        let (url, commit) = rest.rsplit_once('#').ok_or_else(|| value.invalid(FORMS))?;
-        let commit = crate::text::parse_commit(commit).map_err(|error| value.invalid(&error.to_string()))?;
-        return Ok(Location::Git(Git { from_user: true, ..Git::new(url, commit) }));
-    }
-    if let Some(archive) = hashed(value, text)? {
-        return Ok(Location::Archive(archive));
-    }
-    if is_url(text) || env::typed_path(text).is_file() {
-        return Err(value.invalid(&format!("an archive needs its hash, which `sha256sum` prints; {FORMS}")));
-    }
-    Ok(Location::Directory(Directory::new(value.to_dir()?)))
-}
-
-fn user_patch(value: &Variable, item: &str) -> Result<Patch> {
-    match hashed(value, item)? {
-        Some(archive) => Ok(Patch { file: PatchFile::Download(archive), strip: 1 }),
-        None if is_url(item) => Err(value.invalid("a patch from a URL needs its hash: URL#sha256=HEX")),
-        None => Ok(Patch::new(value.existing(item)?)),
-    }
-}
-
-fn is_url(text: &str) -> bool {
-    text.contains("://") && !text.starts_with("file://")
-}
-
-/// Reads `PATH-OR-URL#sha256=HEX`.
-fn hashed(value: &Variable, item: &str) -> Result<Option<Archive>> {
-    let Some((location, fragment)) = item.rsplit_once('#').filter(|_| !env::typed_path(item).exists()) else {
-        return Ok(None);
-    };
-    let sha256 = crate::text::parse_sha256(fragment).map_err(|error| value.invalid(&error.to_string()))?;
-    let location = if is_url(location) { location.to_owned() } else { value.existing(location)?.display().to_string() };
-    Ok(Some(Archive { from_user: true, ..Archive::new(location, sha256) }))
 }

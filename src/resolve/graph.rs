@@ -45,6 +45,7 @@ pub(super) fn assemble(nodes: &[Node<'_>], at: usize) -> Installed {
     let node = &nodes[at];
     let mut installed = node.installed.clone().unwrap_or_else(|| super::declarations_only(node.search.recipe));
     installed.is_system_only = node.search.choice.mode == super::Mode::System;
+    installed.version_reason = node.search.version_reason.clone().or(installed.version_reason);
     installed.dependencies = node.dependencies.iter().map(|&dependency| assemble(nodes, dependency)).collect();
     installed
 }
@@ -73,11 +74,47 @@ pub(super) fn add<'a>(
     let dependencies = wanted.map(|dependency| add(dependency, nodes, earlier)).collect::<Result<Vec<usize>>>()?;
     let mut node = Node { search, dependencies, installed, build: None, id };
     if node.installed.is_none() {
-        let build = SourceBuild::new(&node, nodes).map_err(|error| node.search.failed(error))?;
-        (node.id, node.build) = (build.id(), Some(build));
+        from_source(&mut node, nodes, earlier).map_err(|error| node.search.failed(error))?;
     }
     nodes.push(node);
     Ok(nodes.len() - 1)
+}
+
+/// Gives the node its build, and the result if an earlier build has it.
+#[cfg(feature = "source")]
+fn from_source(
+    node: &mut Node<'_>,
+    nodes: &[Node<'_>],
+    earlier: &[(Library, Installed, Option<String>)],
+) -> Result<()> {
+    let recipe = node.search.recipe;
+    let mut dependencies = Vec::new();
+    for dependency in node.dependencies.iter().map(|&at| &nodes[at]) {
+        dependencies.push(super::source::Dependency {
+            name: dependency.search.recipe.name.clone(),
+            identity: super::dependency::identity(dependency)?,
+            is_resolved: dependency.installed.is_some(),
+        });
+    }
+    let mut settled = None;
+    for (other, installed, _) in earlier {
+        if other.source_name() == recipe.source_name() && installed.obtained.is_from_source() {
+            settled = Some(installed.pin.as_str());
+        }
+    }
+    for other in nodes.iter().filter(|other| other.search.recipe.source_name() == recipe.source_name()) {
+        settled = other.build.as_ref().map(SourceBuild::pin).or(settled);
+    }
+    let selection = super::select::select(recipe, &node.search.choice, &dependencies, settled)?;
+    node.search.pin = Some(selection.build.pin().to_owned());
+    node.search.version_reason = selection.reason;
+    (node.id, node.installed, node.build) = (selection.build.id(), selection.installed, Some(selection.build));
+    Ok(())
+}
+
+#[cfg(not(feature = "source"))]
+fn from_source(node: &mut Node<'_>, _: &[Node<'_>], _: &[(Library, Installed, Option<String>)]) -> Result<()> {
+    super::source::refuse(node.search.recipe, &node.search.choice)
 }
 
 /// One name must mean one recipe, since only one library of that name can be linked.

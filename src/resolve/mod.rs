@@ -1,5 +1,6 @@
 //! The order in which a library is looked for, and the public calls that start it.
 
+mod candidate;
 mod choice;
 #[cfg(feature = "source")]
 mod dependency;
@@ -7,8 +8,11 @@ mod graph;
 mod record;
 #[cfg(feature = "source")]
 mod schedule;
+#[cfg(feature = "source")]
+mod select;
 #[cfg_attr(not(feature = "source"), path = "no_source.rs")]
 mod source;
+mod user_source;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::distribution::install_command;
@@ -47,9 +51,9 @@ impl Library {
         }
     }
 
-    /// Whether the user has replaced the pinned source through `SYSFORGE_NAME_SOURCE`.
+    /// Whether the user has named a source in `SYSFORGE_NAME_SOURCE` that is none of the pins.
     pub fn source_is_replaced(&self) -> Result<bool> {
-        choice::replacement(self).map(|source| source.is_some())
+        candidate::is_replaced(self)
     }
 }
 
@@ -91,11 +95,14 @@ struct Search<'a> {
     choice: Choice,
     /// Why each earlier step did not provide it.
     attempts: Vec<String>,
+    /// The version of the pin that was settled on, and why, where the recipe has several.
+    pin: Option<String>,
+    version_reason: Option<String>,
 }
 
 impl<'a> Search<'a> {
     fn new(recipe: &'a Library) -> Result<Self> {
-        Ok(Self { recipe, choice: Choice::read(recipe)?, attempts: Vec::new() })
+        Ok(Self { recipe, choice: Choice::read(recipe)?, attempts: Vec::new(), pin: None, version_reason: None })
     }
 
     /// Steps 1 and 2: the user's prefix, then the system. `None` leaves the store and a build.
@@ -114,13 +121,20 @@ impl<'a> Search<'a> {
         }
         let linkage =
             self.choice.linkage(if recipe.static_first { Linkage::StaticFirst } else { Linkage::DynamicFirst });
-        if let Some((variable, folders)) = choice::folders(recipe)? {
-            return probe::prefix::probe(recipe, &folders, Obtained::Prefix, linkage, None).map(Some).map_err(
-                |error| {
-                    let advice = format!("{error}\nPoint it at an installation of {}, or unset it.", recipe.name);
-                    variable.invalid(&advice)
-                },
-            );
+        match (named_installation(recipe, linkage), recipe.options.first()) {
+            (Ok(None), _) => {}
+            // A loaded module sets NAME_DIR, and must not stop a build that needs more than it has.
+            (Err(error), Some(option)) if self.choice.mode == Mode::Auto => {
+                let problem = error.to_string().lines().next().unwrap_or("").to_owned();
+                cargo::warn(format!(
+                    "building {} from source for {}, and not using {problem}",
+                    recipe.name, option.setting
+                ));
+                self.attempts.push(problem);
+                self.choice.reason.clone_from(&option.setting);
+                return Ok(None);
+            }
+            (outcome, _) => return outcome,
         }
         let found = self.on_system(linkage)?;
         if found.is_none() && self.choice.mode == Mode::System {
@@ -162,9 +176,20 @@ impl<'a> Search<'a> {
     /// The error for a library that no step provided. `cause` is why the source did not.
     fn failed(&self, cause: Error) -> Error {
         let recipe = self.recipe;
-        let mut lines = vec![format!("cannot find or build {} {}", recipe.name, recipe.version)];
+        let mut lines =
+            vec![format!("cannot find or build {} {}", recipe.name, self.pin.as_ref().unwrap_or(&recipe.version))];
         let attempts = self.attempts.iter().cloned().chain([format!("source: {cause}")]);
         lines.extend(attempts.map(|attempt| format!("  - {}", hang(&attempt))));
+        if !recipe.earlier.is_empty()
+            && matches!(cause.kind(), ErrorKind::Patch | ErrorKind::Build | ErrorKind::Unsupported)
+        {
+            let versions: Vec<String> = recipe.pins().into_iter().map(|pin| pin.version).collect();
+            lines.push(format!(
+                "{} chooses among the pins: {}.",
+                choice::version_variable(recipe),
+                versions.join(", ")
+            ));
+        }
         if self.choice.mode != Mode::Source {
             let install = recipe
                 .package
@@ -178,6 +203,14 @@ impl<'a> Search<'a> {
         }
         Error::new(cause.kind(), lines.join("\n"))
     }
+}
+
+/// Step 1. `None` if the user named no installation.
+fn named_installation(recipe: &Library, linkage: Linkage) -> Result<Option<Installed>> {
+    let Some((variable, folders)) = choice::folders(recipe)? else { return Ok(None) };
+    probe::prefix::probe(recipe, &folders, Obtained::Prefix, linkage, None).map(Some).map_err(|error| {
+        variable.invalid(&format!("{error}\nPoint it at an installation of {}, or unset it.", recipe.name))
+    })
 }
 
 fn declarations_only(recipe: &Library) -> Installed {

@@ -1,28 +1,30 @@
 //! Steps 3 and 4 without the `source` feature.
 
-use super::graph::Node;
+use super::candidate::candidates;
+use super::choice::Choice;
 use crate::error::{Result, bail};
 use crate::fields::Fields;
-use crate::installed::Installed;
+use crate::recipe::Library;
 
 pub(super) enum SourceBuild {}
 
-impl SourceBuild {
-    pub(super) fn new(node: &Node<'_>, _earlier: &[Node<'_>]) -> Result<Self> {
-        if node.search.choice.source(node.search.recipe)?.is_none() {
-            bail!(NotFound, "the recipe has none for this target");
-        }
-        bail!(
-            Unsupported,
-            "building needs the `source` or `download` feature of sysforge, or of the -sys crate that uses it"
-        )
+/// Why the library cannot come from source.
+pub(super) fn refuse(recipe: &Library, choice: &Choice) -> Result<()> {
+    if candidates(recipe, choice)?.iter().all(|candidate| candidate.location().is_err()) {
+        bail!(NotFound, "the recipe has none for this target");
     }
+    bail!(
+        Unsupported,
+        "building needs the `source` or `download` feature of sysforge, or of the -sys crate that uses it"
+    )
+}
 
-    pub(super) fn id(&self) -> Option<String> {
+impl SourceBuild {
+    pub(super) fn pin(&self) -> &str {
         match *self {}
     }
 
-    pub(super) fn record(&self, _record: &mut Fields) -> Result<Option<Installed>> {
+    pub(super) fn record(&self, _record: &mut Fields, _is_stored: bool) -> Result<()> {
         match *self {}
     }
 }

@@ -1,7 +1,9 @@
 //! The mode in which `cargo sysforge` learns a project's recipes. Nothing is fetched or built.
 
+use super::candidate::{Candidate, candidates};
+use super::choice::{Choice, version_variable};
+use super::declarations_only;
 use super::graph::{self, Node};
-use super::{Search, declarations_only};
 use crate::error::Result;
 use crate::fields::Fields;
 use crate::host::{cargo, env, fs, progress};
@@ -45,9 +47,19 @@ fn record_one<'a>(
     record.add_all("depends on", recipe.dependencies.iter().map(|dependency| &dependency.name));
     record.add_all("package", recipe.package.iter().map(|package| format!("{}\t{}", package.deb, package.rpm)));
     let is_used = is_root || nodes.iter().any(|node| node.search.recipe.name == recipe.name);
-    let sources = add_sources(recipe, &mut record);
-    record.add_all("sources unknown", sources.is_err().then_some("yes"));
-    let outcome = sources.and_then(|()| if is_used { add_outcome(recipe, nodes, &mut record) } else { Ok(()) });
+    let candidates = Choice::read(recipe).and_then(|choice| candidates(recipe, &choice));
+    record.add_all("sources unknown", candidates.is_err().then_some("yes"));
+    let outcome = candidates.and_then(|candidates| {
+        let outcome = if is_used { add_outcome(recipe, nodes, &mut record) } else { Ok(()) };
+        let node = nodes.iter().find(|node| node.search.recipe.name == recipe.name);
+        add_sources(
+            recipe,
+            &candidates,
+            node.and_then(|node| node.build.as_ref()).map(|build| build.pin()),
+            &mut record,
+        );
+        outcome
+    });
     match outcome {
         Ok(()) => record.add_all("from", (!is_used).then_some("unused")),
         Err(error) => {
@@ -65,11 +77,18 @@ fn record_one<'a>(
 
 fn add_outcome<'a>(recipe: &'a Library, nodes: &mut Vec<Node<'a>>, record: &mut Fields) -> Result<()> {
     let at = graph::add(recipe, nodes, &[])?;
-    if let Some(build) = &nodes[at].build {
-        nodes[at].installed = build.record(record)?;
+    let Node { search, installed, build, .. } = &nodes[at];
+    if let Some(build) = build {
+        build.record(record, installed.is_some())?;
     }
-    let Node { search, installed, .. } = &nodes[at];
-    record.add("from", installed.as_ref().map_or("build".to_owned(), |found| found.obtained.to_string()));
+    let from = match installed {
+        None => "build".to_owned(),
+        // What came from the remote cache is in the store now.
+        Some(found) if found.obtained.is_from_source() => Obtained::Store.to_string(),
+        Some(found) => found.obtained.to_string(),
+    };
+    record.add("from", from);
+    record.add_all("version because", &search.version_reason);
     record.add("because", &search.choice.reason);
     record.add_all("attempt", &search.attempts);
     if let Some(found) =
@@ -81,12 +100,23 @@ fn add_outcome<'a>(recipe: &'a Library, nodes: &mut Vec<Node<'a>>, record: &mut 
     Ok(())
 }
 
-fn add_sources(recipe: &Library, record: &mut Fields) -> Result<()> {
-    let choice = Search::new(recipe)?.choice;
-    record.add_all("version", (!choice.is_replaced()).then_some(&recipe.version));
-    let Some((location, patches)) = choice.source(recipe)? else { return Ok(()) };
+/// The candidate that a build uses, or else the newest, and where there are several, each of them.
+fn add_sources(recipe: &Library, candidates: &[Candidate], chosen: Option<&str>, record: &mut Fields) {
+    let chosen = candidates.iter().find(|candidate| Some(candidate.pin.version.as_str()) == chosen);
+    add_candidate(chosen.unwrap_or(&candidates[0]), record);
+    record.add("version variable", version_variable(recipe));
+    for candidate in candidates.iter().filter(|candidate| candidates.len() > 1 && candidate.location().is_ok()) {
+        let mut pin = Fields::default();
+        add_candidate(candidate, &mut pin);
+        record.add("pin", pin);
+    }
+}
+
+fn add_candidate(candidate: &Candidate, record: &mut Fields) {
+    record.add_all("version", (!candidate.is_replaced).then_some(&candidate.pin.version));
+    let Ok(location) = candidate.location() else { return };
     let mut source = Fields::default();
-    match &location {
+    match location {
         Location::Archive(archive) => source = describe_archive(archive),
         Location::Directory(directory) => source.add("folder", cargo::in_crate(&directory.path).display()),
         Location::Git(git) => {
@@ -103,7 +133,7 @@ fn add_sources(recipe: &Library, record: &mut Fields) -> Result<()> {
         }
     }
     record.add("source", source);
-    for patch in &patches {
+    for patch in &candidate.patches {
         let mut fields = Fields::default();
         match &patch.file {
             PatchFile::Download(archive) => fields = describe_archive(archive),
@@ -111,7 +141,6 @@ fn add_sources(recipe: &Library, record: &mut Fields) -> Result<()> {
         }
         record.add("patch", fields);
     }
-    Ok(())
 }
 
 /// The command does not run in the crate's folder.

@@ -9,11 +9,6 @@ use std::sync::atomic::AtomicBool;
 use std::sync::mpsc;
 
 pub(super) fn complete(nodes: &mut [Node<'_>]) -> Result<()> {
-    for node in nodes.iter_mut() {
-        if let Some(build) = &node.build {
-            node.installed = build.stored().map_or_else(|| build.shared(), |installed| Ok(Some(installed)))?;
-        }
-    }
     let missing: Vec<usize> = (0..nodes.len()).filter(|&at| nodes[at].installed.is_none()).collect();
     check_needs(nodes, &missing)?;
     build_all(nodes, missing)

@@ -1,9 +1,11 @@
 //! Steps 3 and 4 for one library: the store, the remote cache, and a build.
 
+use super::candidate::Candidate;
+use super::choice::Choice;
 use super::dependency;
-use super::graph::Node;
 use crate::build::{self, Plan, Workspace};
 use crate::error::{Error, ErrorKind, Result, bail};
+use crate::fetch::fallback::Reach;
 use crate::fetch::{Fetcher, SourceTree};
 use crate::fields::Fields;
 use crate::host::jobs::Jobs;
@@ -16,6 +18,14 @@ use crate::store::{self, Store, entry};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
+
+/// A library that the build is made against.
+pub(super) struct Dependency {
+    pub(super) name: String,
+    /// What stands for it in the key. `None` if it cannot be had.
+    pub(super) identity: Option<String>,
+    pub(super) is_resolved: bool,
+}
 
 pub(super) struct SourceBuild {
     recipe: Library,
@@ -33,19 +43,18 @@ pub(super) struct SourceBuild {
 }
 
 impl SourceBuild {
-    pub(super) fn new(node: &Node<'_>, earlier: &[Node<'_>]) -> Result<Self> {
-        let (recipe, choice) = (node.search.recipe, &node.search.choice);
-        let Some((location, patches)) = choice.source(recipe)? else {
-            let targets: Vec<&str> = recipe.sources.iter().map(|(targets, _)| targets.as_str()).collect();
-            if targets.is_empty() {
-                bail!(NotFound, "the recipe has none");
-            }
-            bail!(Unsupported, "the recipe has none for {}, only for {}", cargo::target()?, targets.join(", "));
-        };
+    pub(super) fn new(
+        recipe: &Library,
+        choice: &Choice,
+        candidate: &Candidate,
+        dependencies: &[Dependency],
+        reach: Reach,
+    ) -> Result<Self> {
+        let (recipe, location) = (recipe.at(&candidate.pin), candidate.location()?);
         if let (Some(reason), Some(false)) = (&recipe.static_reason, choice.is_static) {
             bail!(Unsupported, "{}_STATIC asks for a dynamic link, but {reason}", env::shout(&recipe.name));
         }
-        if choice.is_replaced() && !recipe.patches.is_empty() {
+        if candidate.is_replaced && !recipe.patches.is_empty() {
             let names: Vec<String> = recipe.patches.iter().map(Patch::label).collect();
             cargo::warn(format!(
                 "the source of {} was replaced, so these patches are left out: {}",
@@ -54,42 +63,27 @@ impl SourceBuild {
             ));
         }
         let store = if recipe.own_step_is_shared == Some(false) { Store::in_out_dir() } else { Store::open() }?;
-        let fetcher = Fetcher::new(&store, recipe.source_name(), &cargo::own_dir("fetch")?)?;
-        let options = build::options(recipe)?;
+        let fetcher = Fetcher::new(&store, recipe.source_name(), &cargo::own_dir("fetch")?)?.within(reach);
+        let options = build::options(&recipe)?;
         let linkage = choice.linkage(Linkage::StaticFirst);
-        let mut plan = Plan::new(recipe, &options, linkage.tries_static_first(), &choice.configure_args)?;
-        let source = SourceTree::read(&location, &patches, &fetcher)?;
+        let mut plan = Plan::new(&recipe, &options, linkage.tries_static_first(), &choice.configure_args)?;
+        let source = SourceTree::read(location, &candidate.patches, &fetcher)?;
         plan.needs.extend(source.is_git().then(|| Need::tool("git")));
         let rebuilt = env::var("SYSFORGE_REBUILD")?.map(|value| value.to_list()).unwrap_or_default();
         let names = [&recipe.name, recipe.source_name(), "all", "1", "true", "yes", "on"].map(env::shout);
         let rebuild = rebuilt.iter().any(|name| names.contains(&env::shout(name)));
-        let version = (!choice.is_replaced()).then(|| recipe.version.clone());
-        let mut build = Self {
-            recipe: recipe.clone(),
-            source,
-            plan,
-            options,
-            linkage,
-            version,
-            inputs: None,
-            rebuild,
-            store,
-            fetcher,
-        };
-        let mut dependencies = Vec::new();
-        for &at in &node.dependencies {
-            let identity = dependency::identity(&earlier[at])?;
-            let name = &earlier[at].search.recipe.name;
+        let version = (!candidate.is_replaced).then(|| recipe.version.clone());
+        let mut build = Self { recipe, source, plan, options, linkage, version, inputs: None, rebuild, store, fetcher };
+        for dependency in dependencies {
             // While recipes are only recorded, another crate's library may just not be built yet.
-            if identity.is_none() && earlier[at].installed.is_some() && progress::record_dir().is_none() {
-                build.plan.needs.push(Need::unmet(format!("its dependency {name} has only declarations")));
+            if dependency.identity.is_none() && dependency.is_resolved && progress::record_dir().is_none() {
+                build.plan.needs.push(Need::unmet(format!("its dependency {} has only declarations", dependency.name)));
             }
-            dependencies.push(identity);
         }
-        if let Some(dependencies) =
-            dependencies.into_iter().collect::<Option<Vec<String>>>().filter(|_| build.plan.can_describe())
-        {
-            build.inputs = Some(build.describe(&dependencies)?);
+        let identities: Option<Vec<String>> =
+            dependencies.iter().map(|dependency| dependency.identity.clone()).collect();
+        if let Some(identities) = identities.filter(|_| build.plan.can_describe()) {
+            build.inputs = Some(build.describe(&identities)?);
         }
         Ok(build)
     }
@@ -109,6 +103,24 @@ impl SourceBuild {
 
     pub(super) fn id(&self) -> Option<String> {
         self.inputs.as_ref().map(entry::id)
+    }
+
+    /// The version of the pin, also where the source was replaced.
+    pub(super) fn pin(&self) -> &str {
+        &self.recipe.version
+    }
+
+    pub(super) fn watch_origins(&self) {
+        self.fetcher.watch_folders();
+    }
+
+    /// Brings the source into the store, unless another process builds it meanwhile.
+    pub(super) fn fetch(&self) -> Result<Option<Installed>> {
+        let _lock = self.id().map(|id| self.store.lock(&self.recipe.name, &id)).transpose()?;
+        if let Some(installed) = self.stored() {
+            return Ok(Some(installed));
+        }
+        self.source.fetch(&self.fetcher).map(|()| None)
     }
 
     pub(super) fn needs(&self) -> &[Need] {
@@ -135,6 +147,11 @@ impl SourceBuild {
         Ok(installed)
     }
 
+    /// An earlier build: this machine's, or else another's.
+    pub(super) fn reused(&self) -> Result<Option<Installed>> {
+        self.stored().map_or_else(|| self.shared(), |installed| Ok(Some(installed)))
+    }
+
     /// The stored build, unless there is none, it is damaged, or a fresh one is wanted.
     pub(super) fn stored(&self) -> Option<Installed> {
         let id = self.id().filter(|_| !self.rebuild)?;
@@ -146,7 +163,7 @@ impl SourceBuild {
 
     /// Another machine's build. Whatever goes wrong costs a warning.
     #[cfg(feature = "archive")]
-    pub(super) fn shared(&self) -> Result<Option<Installed>> {
+    fn shared(&self) -> Result<Option<Installed>> {
         let (Some(id), Some(remote)) =
             (self.id().filter(|_| !self.rebuild), crate::fetch::remote::Remote::from_variable()?)
         else {
@@ -170,7 +187,7 @@ impl SourceBuild {
     }
 
     #[cfg(not(feature = "archive"))]
-    pub(super) fn shared(&self) -> Result<Option<Installed>> {
+    fn shared(&self) -> Result<Option<Installed>> {
         if env::setting("SYSFORGE_REMOTE_CACHE")?.is_some() {
             cargo::warn("SYSFORGE_REMOTE_CACHE is ignored without sysforge's `archive` feature");
         }
@@ -268,17 +285,16 @@ impl SourceBuild {
         ))
     }
 
-    /// Adds what `cargo sysforge` wants to know, and returns the library if that takes no work.
-    pub(super) fn record(&self, record: &mut Fields) -> Result<Option<Installed>> {
+    /// Adds what `cargo sysforge` wants to know.
+    pub(super) fn record(&self, record: &mut Fields, is_stored: bool) -> Result<()> {
         record.add("store", self.store.root().display());
         record.add_all("id", self.id());
         record.add_all("inputs", &self.inputs);
-        let stored = self.stored();
-        for missing in probe::needs::all_missing(self.needs().iter().filter(|_| stored.is_none()))? {
+        for missing in probe::needs::all_missing(self.needs().iter().filter(|_| !is_stored))? {
             record.add("missing", missing.problem);
             record
                 .add_all("missing package", missing.package.map(|package| format!("{}\t{}", package.deb, package.rpm)));
         }
-        Ok(stored)
+        Ok(())
     }
 }

@@ -11,6 +11,7 @@ mod hostile;
 mod keys;
 mod linking;
 mod patches;
+mod pins;
 mod resolution;
 mod setters;
 mod shipped;

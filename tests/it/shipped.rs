@@ -28,7 +28,7 @@ fn generating_for_aarch64_gives_the_same_bindings() {
         ("rdma-core-sys", "RDMA_CORE", "bindgen,mlx5dv,efadv", "56.1", "ibverbs rdmacm mlx5 efa"),
     ] {
         let (sandbox, script) = (Sandbox::with_shared_store(), build_script(package, &["--features", features]));
-        let native = sandbox.env("SYSFORGE_USE", "source").run(&script).ok();
+        let native = sandbox.env("SYSFORGE_USE", "source").env("SYSFORGE_PAPI_VERSION", "7.0.0").run(&script).ok();
         sandbox.sh(&format!(
             "mkdir -p arm/lib; cp -r {} arm; rm -r out; cd arm/lib; for l in {libs}; do ar rc lib$l.a; done",
             native.meta("include")

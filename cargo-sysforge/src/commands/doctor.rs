@@ -56,6 +56,7 @@ fn as_json(recipe: &Recipe) -> Value {
         "target": recipe.text("target"),
         "from": recipe.text("from"),
         "because": recipe.0.get("because"),
+        "version_because": recipe.0.get("version because"),
         "passed_over": recipe.0.all("attempt").collect::<Vec<&str>>(),
         "files": recipe.0.all("found file").collect::<Vec<&str>>(),
         "problems": problems(recipe).collect::<Vec<&str>>(),
@@ -79,9 +80,14 @@ fn show(recipe: &Recipe) {
         recipe.version().unwrap_or(""),
         recipe.text("crate")
     ));
-    let details = [("decided by", "because"), ("passed over", "attempt"), ("links", "found file")];
+    let details = [
+        ("decided by", "because"),
+        ("passed over", "attempt"),
+        ("this version, as", "version because"),
+        ("links", "found file"),
+    ];
     for (label, name) in details {
-        recipe.0.all(name).for_each(|value| line(format!("  {label} {value}")));
+        recipe.0.all(name).for_each(|value| line(format!("  {label} {}", value.replace('\n', "\n    "))));
     }
     problems(recipe)
         .for_each(|problem| line(format!("  {} {}", style("problem:").red().bold(), problem.replace('\n', "\n  "))));

@@ -36,11 +36,10 @@ impl Vendor {
         for recipe in recipes.iter().filter(|recipe| recipe.text("from") != "none") {
             ensure!(recipe.0.get("sources unknown").is_none(), "{}", recipe.text("error"));
             let agent = recipe.agent(&store, scratch.path())?;
-            for file in recipe.source().into_iter().chain(recipe.patches()) {
-                let saved =
-                    agent.vendor(&file, &self.dir).with_context(|| format!("cannot vendor {}", recipe.name()))?;
-                saved.iter().for_each(|path| output::status("Vendored", path.display()));
-            }
+            let saved =
+                agent.vendor(&recipe.0, &self.dir).with_context(|| format!("cannot vendor {}", recipe.name()))?;
+            saved.paths.iter().for_each(|path| output::status("Vendored", path.display()));
+            saved.fallback.iter().for_each(output::warn);
         }
         let dir = self.dir.canonicalize()?;
         let (path, relative) =

@@ -33,6 +33,11 @@ fn main() -> Result<()> {
     if cfg!(feature = "needy") {
         tiny = tiny.needs(Need::tool("absent-tool")).needs(Need::header("absent.h").package("libabsent-dev", "absent-devel"));
     }
+    if let Ok(hash) = std::env::var("NEWER_SHA") {
+        let earlier = Pin::new("1.0").source(Archive::new("https://upstream.invalid/tiny.tar.gz", arg("SHA")));
+        let newer = Library::new("tiny", "2.0").source(Archive::new("https://upstream.invalid/tiny-2.tar.gz", hash));
+        tiny = newer.earlier(earlier).pkg_config("tiny").build_with(Make::new()).libs(["tiny"]);
+    }
     tiny.link().map(drop)
 }"#;
 

@@ -48,3 +48,25 @@ fn nothing_unverified_is_vendored_and_nothing_is_overwritten() {
     app.run(&["vendor", "w"]).fails(&["cannot vendor tiny", "wrong content"]);
     assert!(!app.sandbox.path("app/w/tiny").exists());
 }
+
+#[test]
+fn an_earlier_pin_is_reported_by_doctor_vendor_and_sbom() {
+    let app = App::new();
+    app.sandbox.sh("tar -cf tiny-2.tar.gz -C crate tiny");
+    let app = app.env("NEWER_SHA", &app.sandbox.sha256("tiny-2.tar.gz"));
+    let report = app.run(&["doctor"]).ok().stdout;
+    assert!(report.contains("tiny 1.0 (for app") && report.contains("this version, as 2.0 cannot be had"), "{report}");
+    assert_eq!(app.json(&["sbom"])["components"][0]["hashes"][0]["content"], app.sandbox.sha256("origin/tiny.tar.gz"));
+
+    // An installed library has no pin chosen for it, so the command makes the choice.
+    let installed = app.env("TINY_DIR", &app.sandbox.install_tiny("prefix", 2, ""));
+    let said = installed.run(&["vendor", "v"]).ok().stderr;
+    assert!(said.contains("warning: saved the earlier tiny 1.0, as 2.0 cannot be had"), "{said}");
+    assert_eq!(app.sandbox.sh("ls app/v/tiny"), "tiny.tar.gz");
+
+    app.sandbox.sh("mv tiny-2.tar.gz origin");
+    assert!(!installed.run(&["vendor", "w"]).ok().stderr.contains("warning"));
+    assert_eq!(app.sandbox.sh("ls app/w/tiny"), "tiny-2.tar.gz");
+    let library = &app.json(&["doctor", "--json"])["libraries"][0];
+    assert_eq!([&library["version"], &library["version_because"]], ["2.0", "it is the newest pin"]);
+}

@@ -4,11 +4,26 @@ mod hunks;
 mod split;
 
 use crate::error::{At, Result, bail, error};
-use crate::host::fs;
+use crate::host::{cargo, fs, hash};
+use crate::recipe::{Patch, PatchFile};
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchKind, PatchSet};
 use split::Section;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+
+/// The hashes by which two patches are known to be one: of the bytes, and of the bytes as they were
+/// before an editor or a checkout converted them. A patch that cannot be read has none.
+pub(crate) fn fingerprints(patch: &Patch) -> Vec<String> {
+    match &patch.file {
+        PatchFile::Download(archive) => crate::text::parse_sha256(&archive.sha256).into_iter().collect(),
+        PatchFile::Local(path) => {
+            let path = cargo::in_crate(path);
+            cargo::watch_path(&path);
+            fs::read(&path)
+                .map_or(Vec::new(), |bytes| vec![hash::of_bytes(&bytes), hash::of_bytes(split::normalise(&bytes))])
+        }
+    }
+}
 
 /// Applies every file's changes in `patch` to the tree at `root`.
 pub(super) fn apply(patch: &[u8], strip: usize, root: &Path) -> Result<()> {

@@ -31,8 +31,13 @@ pub fn which(program: &str) -> Option<PathBuf> {
 
 /// Reports a skipped test where the harness cannot hide it, and fails it in CI.
 pub fn skip(reason: &str) {
+    assert!(std::env::var_os("CI").is_none(), "it cannot run: {reason}");
+    report_skipped(reason);
+}
+
+/// Reports a test, or a part of one, that a registry's refusal rules out. That is no failure in CI.
+pub fn report_skipped(reason: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    assert!(std::env::var_os("CI").is_none(), "{test} cannot run: {reason}");
     std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
 }
 

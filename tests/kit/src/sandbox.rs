@@ -55,6 +55,17 @@ impl Run {
             .unwrap_or_else(|| panic!("no metadata {key}:\n{}", self.stderr))
     }
 
+    /// The link directives, as Cargo passes them to rustc.
+    pub fn rustc_flags(&self) -> Vec<String> {
+        let mut flags = Vec::new();
+        for (directive, flag) in
+            [("rustc-link-search", "-L"), ("rustc-link-lib", "-l"), ("rustc-link-arg", "-Clink-arg=")]
+        {
+            flags.extend(self.directives(directive).iter().map(|value| format!("{flag}{value}")));
+        }
+        flags
+    }
+
     pub fn warnings(&self) -> String {
         self.directives("warning").join("\n")
     }
@@ -117,7 +128,7 @@ impl Sandbox {
     /// The same folders, with what Cargo sets for this Linux target.
     pub fn target(&self, target: &str) -> Self {
         let facts = [
-            ("ARCH", target.split('-').next().unwrap()),
+            ("ARCH", target.split('-').next().unwrap().trim_end_matches("gc")),
             ("VENDOR", "unknown"),
             ("OS", "linux"),
             ("ENV", "gnu"),
@@ -268,21 +279,27 @@ impl Sandbox {
             "-Crpath",
             "main.rs",
         ]);
-        rustc.arg(format!("-Clink-arg=-fuse-ld={}", self.variables.get("LINKER").map_or("bfd", String::as_str)));
-        for (directive, flag) in
-            [("rustc-link-search", "-L"), ("rustc-link-lib", "-l"), ("rustc-link-arg", "-Clink-arg=")]
-        {
-            rustc.args(run.directives(directive).iter().map(|value| format!("{flag}{value}")));
-        }
+        rustc.arg(self.linker_choice()).args(run.rustc_flags());
         Run::of(&mut rustc).ok();
         Run::of(Command::new(out.join("main")).env_clear()).ok().stdout
+    }
+
+    /// The flag that has rustc link with GNU ld, or with the linker in `LINKER`.
+    pub fn linker_choice(&self) -> String {
+        format!("-Clink-arg=-fuse-ld={}", self.variables.get("LINKER").map_or("bfd", String::as_str))
     }
 
     /// Compiles C or C++ for aarch64 with the run's directives, and runs it under qemu-user.
     #[track_caller]
     pub fn on_aarch64(&self, run: &Run, file: &str, source: &str) -> String {
+        self.emulated("aarch64", run, file, source)
+    }
+
+    /// Like [`Self::on_aarch64`], for the architecture that Debian's cross compilers call `arch`.
+    #[track_caller]
+    pub fn emulated(&self, arch: &str, run: &Run, file: &str, source: &str) -> String {
         self.write(file, source);
-        let mut gcc = Command::new("aarch64-linux-gnu-gcc");
+        let mut gcc = Command::new(format!("{arch}-linux-gnu-gcc"));
         gcc.current_dir(self.path("")).args([file, "-o", "cross"]);
         let includes = run
             .directives("metadata")
@@ -296,7 +313,7 @@ impl Sandbox {
             gcc.args([whole, &format!("-l{name}"), "-Wl,--no-whole-archive"]);
         }
         Run::of(&mut gcc).ok();
-        self.sh("qemu-aarch64 -L /usr/aarch64-linux-gnu ./cross")
+        self.sh(&format!("qemu-{arch} -L /usr/{arch}-linux-gnu ./cross"))
     }
 
     /// Writes a Cargo package in `dir`, locked to the workspace's versions. `{checkout}` in the

@@ -1,0 +1,153 @@
+//! The sources that a build may use: the recipe's pins, as the user's variables narrow and change them.
+
+use super::choice::{self, Choice};
+use super::user_source::user_source;
+use crate::error::{Result, error};
+use crate::host::cargo;
+use crate::host::env::Variable;
+use crate::recipe::{Archive, Git, Library, Location, Patch, Pin};
+use crate::text::{parse_commit, parse_sha256, wildcard};
+use crate::version;
+
+pub(super) struct Candidate {
+    pub(super) pin: Pin,
+    /// `None` if the pin has no source for this target.
+    location: Option<Location>,
+    /// The pin's patches, then the user's.
+    pub(super) patches: Vec<Patch>,
+    /// Whether the location is a source of the user's own, whose version is unknown.
+    pub(super) is_replaced: bool,
+}
+
+impl Candidate {
+    /// Its source, or why it cannot serve.
+    pub(super) fn location(&self) -> Result<&Location> {
+        let targets: Vec<&str> = self.pin.sources.iter().map(|(targets, _)| targets.as_str()).collect();
+        let refusal = match &self.location {
+            _ if !self.pin.refusals.is_empty() => {
+                error!(Unsupported, "{} will not do: {}", self.pin.version, self.pin.refusals.join("; "))
+            }
+            Some(location) => return Ok(location),
+            None if targets.is_empty() => error!(NotFound, "the recipe has none"),
+            None => {
+                error!(Unsupported, "the recipe has none for {}, only for {}", cargo::target()?, targets.join(", "))
+            }
+        };
+        Err(refusal.lacking(true))
+    }
+}
+
+/// The candidates, newest first. There is at least one.
+pub(super) fn candidates(recipe: &Library, choice: &Choice) -> Result<Vec<Candidate>> {
+    let mut pins = recipe.pins();
+    let named = choice.version.as_ref().map(|value| named_pin(&pins, value)).transpose()?;
+    let Some(variable) = &choice.source else {
+        if let Some(at) = named {
+            pins = vec![pins.swap_remove(at)];
+        }
+        return pins.into_iter().map(|pin| Ok(candidate(for_target(&pin)?.cloned(), pin, choice))).collect();
+    };
+    let source = user_source(variable)?;
+    let Some(at) = equal_pin(&pins, &source)? else {
+        // The pin's patches are for its own source alone.
+        let patches = with_user_patches(&[], &choice.patches);
+        let pin = pins.swap_remove(named.unwrap_or(0));
+        return Ok(vec![Candidate { pin, location: Some(source), patches, is_replaced: true }]);
+    };
+    let pin = pins.swap_remove(at);
+    if let Some(version) = choice.version.as_ref().filter(|_| named != Some(at)) {
+        return Err(version.invalid(&format!(
+            "{} names the source of {}; drop one of them",
+            variable.name(),
+            pin.version
+        )));
+    }
+    // The pin from another place: that place comes first, and the origins still serve.
+    let location = match (for_target(&pin)?.cloned(), source) {
+        (Some(Location::Archive(own)), Location::Archive(user)) => {
+            Some(Location::Archive(Archive { url: user.url, mirrors: Vec::new(), from_user: true, ..own }))
+        }
+        (Some(Location::Git(own)), Location::Git(user)) => {
+            Some(Location::Git(Git { url: user.url, tag: None, from_user: true, ..own }))
+        }
+        (own, _) => own,
+    };
+    Ok(vec![candidate(location, pin, choice)])
+}
+
+/// Whether `SYSFORGE_NAME_SOURCE` names a source that is none of the pins.
+pub(super) fn is_replaced(recipe: &Library) -> Result<bool> {
+    let Some(variable) = choice::source_variable(recipe)? else { return Ok(false) };
+    Ok(equal_pin(&recipe.pins(), &user_source(&variable)?)?.is_none())
+}
+
+fn candidate(location: Option<Location>, pin: Pin, choice: &Choice) -> Candidate {
+    Candidate { patches: with_user_patches(&pin.patches, &choice.patches), pin, location, is_replaced: false }
+}
+
+/// `own`, followed by those of the user's patches that are not there yet.
+#[cfg(feature = "source")]
+fn with_user_patches(own: &[Patch], from_user: &[Patch]) -> Vec<Patch> {
+    use crate::fetch::fingerprints;
+    let mut patches = own.to_vec();
+    for patch in from_user {
+        let prints = fingerprints(patch);
+        if !patches.iter().flat_map(fingerprints).any(|print| prints.contains(&print)) {
+            patches.push(patch.clone());
+        }
+    }
+    patches
+}
+
+#[cfg(not(feature = "source"))]
+fn with_user_patches(own: &[Patch], from_user: &[Patch]) -> Vec<Patch> {
+    [own, from_user].concat()
+}
+
+fn for_target(pin: &Pin) -> Result<Option<&Location>> {
+    let target = cargo::target()?;
+    Ok(pin.sources.iter().rev().find(|(targets, _)| wildcard(targets, &target)).map(|(_, source)| &source.0))
+}
+
+/// The place of the pin that `value` names by its version, or by a series that only it is in.
+fn named_pin(pins: &[Pin], value: &Variable) -> Result<usize> {
+    let typed = value.as_str().trim_start_matches(['=', ' ', 'v', 'V']);
+    if let Some(at) = pins.iter().position(|pin| pin.version == value.as_str() || pin.version == typed) {
+        return Ok(at);
+    }
+    let is_number = version::find(typed) == Some(typed);
+    let fitting: Vec<usize> =
+        (0..pins.len()).filter(|&at| is_number && version::in_series(&pins[at].version, typed)).collect();
+    let known = pins.iter().map(|pin| pin.version.as_str()).collect::<Vec<&str>>().join(", ");
+    match fitting[..] {
+        [only] => Ok(only),
+        [] => {
+            let source = value.name().replace("_VERSION", "_SOURCE");
+            Err(value
+                .invalid(&format!("the recipe pins only {known}; name one of those, or another source in {source}")))
+        }
+        _ => Err(value.invalid(&format!("that fits several pins; name one of {known}"))),
+    }
+}
+
+/// The place of the pin whose source has the same content as `source`.
+fn equal_pin(pins: &[Pin], source: &Location) -> Result<Option<usize>> {
+    for (at, pin) in pins.iter().enumerate() {
+        let is_equal = match (for_target(pin)?, source) {
+            (Some(Location::Archive(own)), Location::Archive(user)) => {
+                parse_sha256(&own.sha256).is_ok_and(|hash| hash == user.sha256)
+            }
+            (Some(Location::Git(own)), Location::Git(user)) => {
+                parse_commit(&own.commit).is_ok_and(|commit| commit == user.commit)
+            }
+            (Some(Location::Directory(own)), Location::Directory(user)) => {
+                cargo::in_crate(&own.path).canonicalize().ok() == user.path.canonicalize().ok()
+            }
+            _ => false,
+        };
+        if is_equal {
+            return Ok(Some(at));
+        }
+    }
+    Ok(None)
+}
