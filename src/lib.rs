@@ -58,11 +58,13 @@
 //!
 //! # Going further
 //!
-//! - Sources are an [`Archive`], a [`Git`] commit or a [`Directory`], with any [`Patch`]es.
+//! - Sources are an [`Archive`], a [`Git`] commit or a [`Directory`], with any [`Patch`]es. A [`Pin`]
+//!   keeps an earlier version for machines that have only that.
 //! - Builds are [`CMake`], [`Autotools`], [`Make`], [`Meson`], [`Cc`] or a [`Script`].
 //! - [`Library::depends_on`] and [`link_all`] build a graph of libraries side by side.
 //! - A [`Need`] names a tool, header or target; a [`Toolchain`] sets sanitizers, LTO and the like.
-//! - [`Installed`] says where everything is, and compiles a C shim against it.
+//! - [`Installed`] says where everything is, reads its constants, and compiles a C shim against it.
+//! - [`target`], [`feature`] and [`var`] say what is being built, and for what.
 //!
 //! # Features
 //!

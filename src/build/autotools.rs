@@ -24,14 +24,18 @@ pub(super) fn plan(build: &Autotools, request: &Request<'_>) -> Result<(Vec<Step
     let cross = request
         .is_cross
         .then(|| ["--host={triplet}".to_owned(), format!("--build={}", env::unwatched("HOST").unwrap_or_default())]);
-    steps.push(
-        Step::run(dir, [configure, &format!("--prefix={}", request.prefix)])
-            .args(linkage)
-            .args(cross.into_iter().flatten())
-            .args(build.args.iter().chain(&request.extra_args)),
-    );
+    let configure = Step::run(dir, [configure, &format!("--prefix={}", request.prefix)])
+        .args(linkage)
+        .args(cross.into_iter().flatten())
+        .args(build.args.iter().chain(&request.extra_args));
     let vars: Vec<(String, String)> =
         build.make.vars.iter().cloned().chain([("DESTDIR".into(), "{destdir}".into())]).collect();
+    if build.beside_configure.is_empty() {
+        steps.push(configure);
+    } else {
+        let others = make::steps("{project}", &build.beside_configure, &vars, &[]);
+        steps.push(Step::SideBySide { serial: Box::new(configure), others });
+    }
     steps.extend(make::steps(dir, &build.make.targets, &vars, &[]));
     Ok((steps, needs))
 }

@@ -34,7 +34,7 @@ impl Plan {
         fs::create_dir(&run.build_dir())?;
         fs::create_dir(&workspace.prefix())?;
         fs::write(&workspace.log(), "")?;
-        self.steps.iter().try_for_each(|step| run.step(step))?;
+        self.steps.iter().try_for_each(|step| run.step(step, &workspace.log()))?;
         run.finish()
     }
 }
@@ -52,9 +52,10 @@ pub(crate) fn licence_files(source: &Path) -> Vec<PathBuf> {
 }
 
 impl Run<'_> {
-    fn step(&self, step: &Step) -> Result<()> {
+    fn step(&self, step: &Step, log: &Path) -> Result<()> {
         match step {
-            Step::Run { dir, command, jobs, destdir } => self.run(dir, command, *jobs, *destdir),
+            Step::Run { dir, command, jobs, destdir } => self.run(dir, command, *jobs, *destdir, log),
+            Step::SideBySide { serial, others } => self.side_by_side(serial, others, log),
             Step::MesonMachineFile { cpu } => fs::write(
                 &self.workspace.root().join("machine.ini"),
                 meson::machine_file(self.tools()?, cpu.as_deref()),
@@ -65,7 +66,29 @@ impl Run<'_> {
         }
     }
 
-    fn run(&self, dir: &str, command: &[String], jobs: Parallel, destdir: bool) -> Result<()> {
+    fn side_by_side(&self, serial: &Step, others: &[Step], log: &Path) -> Result<()> {
+        let run_others = |log: &Path| others.iter().try_for_each(|step| self.step(step, log));
+        // Only the jobserver can hand the slot on to make when the serial command is done with it.
+        let jobs = Jobs::get()?;
+        let slot = if self.job_limit()? == jobs.limit() { jobs.spare(1).pop() } else { None };
+        let Some(slot) = slot else {
+            return self.step(serial, log).and_then(|()| run_others(log));
+        };
+        // An error is quoted from the log, so two commands cannot write to one.
+        let other_log = log.with_extension("part");
+        let mut serial_outcome = Ok(());
+        let other_outcome = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                serial_outcome = self.step(serial, log);
+                drop(slot);
+            });
+            run_others(&other_log)
+        });
+        fs::write(log, [fs::read(log)?, fs::read(&other_log).unwrap_or_default()].concat())?;
+        serial_outcome.and(other_outcome)
+    }
+
+    fn run(&self, dir: &str, command: &[String], jobs: Parallel, destdir: bool, log: &Path) -> Result<()> {
         let dir = self.project.join(self.expand(dir)?);
         fs::create_dir(&dir)?;
         let words = placeholders::expand_arguments(command, &|name| self.lookup(name))?;
@@ -93,7 +116,7 @@ impl Run<'_> {
             (count, _slots) = self.fixed_jobs()?;
             command = command.arg(format!("-j{count}"));
         }
-        command.run_logged(&self.workspace.log())
+        command.run_logged(log)
     }
 
     fn compile(&self, files: &[String], flags: &[String], library: &str) -> Result<()> {

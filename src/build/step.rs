@@ -12,6 +12,11 @@ pub(super) enum Step {
         jobs: Parallel,
         destdir: bool,
     },
+    /// A command that uses one core, and steps that may use the others meanwhile.
+    SideBySide {
+        serial: Box<Step>,
+        others: Vec<Step>,
+    },
     /// Describes the toolchain for Meson, in `{work}/machine.ini`.
     MesonMachineFile {
         cpu: Option<String>,
@@ -68,7 +73,7 @@ impl Step {
     }
 
     pub(super) fn uses_toolchain(&self) -> bool {
-        matches!(self, Self::Run { .. } | Self::Compile { .. })
+        matches!(self, Self::Run { .. } | Self::SideBySide { .. } | Self::Compile { .. })
     }
 
     /// One line for each argument, so that a miss can be explained by the one that differs.
@@ -77,6 +82,10 @@ impl Step {
             Self::Run { dir, command, .. } => {
                 inputs.add("run in", dir);
                 inputs.add_all("  argument", command);
+            }
+            Self::SideBySide { serial, others } => {
+                serial.describe(inputs);
+                others.iter().for_each(|step| step.describe(inputs));
             }
             Self::MesonMachineFile { cpu } => inputs.add("meson machine", cpu.as_deref().unwrap_or("native")),
             Self::Compile { files, flags, library } => {

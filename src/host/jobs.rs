@@ -81,8 +81,18 @@ impl Jobs {
 
     /// Up to `count` more slots, without waiting.
     pub(crate) fn spare(&self, count: usize) -> Vec<Slot<'_>> {
-        let token = || self.client.try_acquire().ok().flatten().map(|token| Slot { jobs: self, token: Some(token) });
+        let token = || self.free_token().map(|token| Slot { jobs: self, token: Some(token) });
         std::iter::from_fn(|| self.take_own().or_else(token)).take(count).collect()
+    }
+
+    fn free_token(&self) -> Option<Acquired> {
+        match self.client.try_acquire() {
+            Ok(token) => token,
+            // A pipe that is shared with make cannot be read without blocking. If another job takes
+            // the token first, this only waits for the next one.
+            Err(_) if self.client.available().is_ok_and(|count| count > 0) => self.client.acquire().ok(),
+            Err(_) => None,
+        }
     }
 
     /// Runs `wait` with the process's own slot lent to the jobserver, so that whoever is being

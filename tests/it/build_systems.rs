@@ -145,3 +145,28 @@ fn headers_data_and_prebuilt_archives_need_no_compiler() {
     assert_eq!(sandbox.sh(&format!("cmp {}/libtiny.a arm/lib/libtiny.a", cross.meta("lib"))), "");
     hashed.target("riscv64gc-unknown-linux-gnu").run(&recipe).fails(&["none for riscv64gc", "x86_64-*, aarch64-*"]);
 }
+
+#[test]
+fn a_target_is_made_beside_configure_where_there_is_a_job_to_spare() {
+    let sandbox = Sandbox::new();
+    // With two jobs, configure ends only once the target exists. With one, it must come first.
+    sandbox.write(
+        "crate/tiny/configure",
+        "#!/bin/sh\necho configuring; [ $JOBS = 1 ] && exec test ! -e part/made\n\
+         for try in $(seq 600); do [ -e part/made ] && exit $STATUS; sleep 0.1; done; exit 1",
+    );
+    sandbox.write("crate/tiny/part/Makefile", "made:\n\ttouch made\n\ttest $(PART) = good");
+    let recipe = script! {
+        let build = Autotools::new().in_source().build_target_beside_configure("part", "made").var("PART", arg("PART"));
+        let build = build.env("JOBS", "{jobs}").env("STATUS", arg("STATUS")).build_target("libtiny.a");
+        tiny().build_with(build.collect("libtiny.a", "lib").collect("tiny.h", "include")).link()?;
+    };
+    let good = sandbox.env("PART", "good").env("STATUS", "0").env("SYSFORGE_REBUILD", "all");
+    for with in [good.clone(), good.env("NUM_JOBS", "1"), good.env("SYSFORGE_TINY_JOBS", "1")] {
+        assert_eq!(with.outcome(&recipe), got("built", 1));
+        let log = sandbox.sh("cat store/v1/builds/*/build.log");
+        assert!(log.contains("configuring") && log.contains("touch made"), "{log}");
+    }
+    good.env("STATUS", "3").run(&recipe).fails(&["configure` failed", "| configuring"]);
+    good.env("PART", "bad").run(&recipe).fails(&["`make` failed", "test bad = good"]);
+}

@@ -18,6 +18,8 @@ pub struct Autotools {
     pub(crate) in_source: bool,
     pub(crate) autoreconf: bool,
     pub(crate) make: Make,
+    /// Folders and targets that need nothing from `configure`.
+    pub(crate) beside_configure: Vec<(String, String)>,
 }
 
 impl Autotools {
@@ -58,6 +60,13 @@ impl Autotools {
     /// As [`Make::build_target_in`].
     pub fn build_target_in(mut self, dir: impl Into<String>, target: impl Into<String>) -> Self {
         self.make = self.make.build_target_in(dir, target);
+        self
+    }
+
+    /// Makes `target` in the project's folder `dir` while `configure` runs, which uses only one core.
+    /// It must need nothing from `configure`, like a bundled library with a Makefile of its own.
+    pub fn build_target_beside_configure(mut self, dir: impl Into<String>, target: impl Into<String>) -> Self {
+        self.beside_configure.push((dir.into(), target.into()));
         self
     }
 
