@@ -30,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let set = start(name);
         workload()?;
         if set.is_ok() && name.to_bytes().starts_with(b"net:") {
-            // This component reads the kernel's counters at most once a second.
+            // In an installed PAPI, this component reads the kernel's counters at most once a second.
             std::thread::sleep(std::time::Duration::from_millis(1100));
         }
         match set.and_then(stop) {

@@ -11,9 +11,15 @@ mod generated {
 
 pub use generated::*;
 
+#[cfg(feature = "sde")]
+mod sde;
+#[cfg(feature = "sde")]
+pub use sde::*;
+
 /// The whole version of the header in use. [`PAPI_library_init`] takes [`PAPI_VER_CURRENT`].
 pub const PAPI_VERSION: c_int = match c_int::from_str_radix(env!("PAPI_SYS_VERSION"), 10) {
-    Ok(version) => version,
+    // Without a header the script writes 0, which leaves the series of the declarations.
+    Ok(version) => version | PAPI_VER_CURRENT,
     Err(_) => panic!("the build script writes a number"),
 };
 
