@@ -10,13 +10,14 @@ const URL_7_0: &str = "https://icl.utk.edu/projects/papi/downloads/papi-7.0.0.ta
 const SHA256_7_0: &str = "799dcc317a47da96beaeed445812ecb6ae49df7c0504a4569797c1f7d74c4fd2";
 
 /// Each patch starts with what it mends.
-const FOR_BOTH: [&str; 6] = [
+const FOR_BOTH: [&str; 7] = [
     "patches/appio-any-descriptor.patch",
     "patches/appio-every-call.patch",
     "patches/coretemp-any-count.patch",
     "patches/infiniband-any-count.patch",
     "patches/libpfm-fewer-files.patch",
     "patches/net-any-count.patch",
+    "patches/perf-event-second-init.patch",
 ];
 
 /// The start of the recipe. `beyond_7_0` rules out the earlier pin.

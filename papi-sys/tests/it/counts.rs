@@ -89,6 +89,8 @@ fn appio_counts_the_calls_of_rusts_standard_library() {
         for flags in [&[][..], &["-Ctarget-feature=+crt-static"]] {
             compile(&sandbox, &run, "appio", flags);
             assert_eq!(sandbox.sh("./appio"), expected, "{version} {flags:?}");
+            compile(&sandbox, &run, "cancel", flags);
+            assert_eq!(sandbox.sh("timeout 60 ./cancel"), "-1", "{version} {flags:?}");
         }
     }
 }
@@ -105,5 +107,12 @@ fn appio_adds_no_system_call_while_nothing_is_counted() {
             let names: Vec<&str> = between.map(|line| line.split('(').next().unwrap()).collect();
             assert_eq!(names, ["write", "pwrite64", "lseek", "read", "write"], "{version} {stage}");
         }
+    }
+}
+
+#[test]
+fn papi_can_be_initialised_again_after_a_shutdown() {
+    for version in versions() {
+        assert_eq!(with_program(pinned(version), "again").sh("./again"), "1\n1\n1", "{version}");
     }
 }
