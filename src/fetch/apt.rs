@@ -59,25 +59,32 @@ impl Fetcher {
 
 /// Tells a mirror's or apt's own refusal from a fault of the network. apt has only text for both.
 fn classify(error: Error) -> Failure {
-    const PASSING: &[&str] = &["Temporary failure", "timed out", "  408 ", "  429 ", "  50", "Connection failed"];
+    const PASSING: &[&str] = &["Temporary failure", "timed out", "Connection failed"];
     const UNREACHABLE: &[&str] =
         &["Could not connect", "Could not resolve", "Unable to connect", "Cannot initiate", "NOSPLIT"];
-    #[rustfmt::skip]
-    const REFUSED: &[&str] = &[
-        "  403 ", "  404 ", "  410 ", "have a Release file", "is not signed", "is expired", "not valid yet",
-        "Unable to find a source package",
-    ];
+    const REFUSED: &[&str] =
+        &["have a Release file", "is not signed", "is expired", "not valid yet", "Unable to find a source package"];
     let text = error.to_string();
     let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-    // After a fault of the network, apt goes on to say that the repository is not signed.
-    let kind = if says(PASSING) {
+    let statuses = http_errors(&text);
+    // After any fault of the network, apt goes on to say that the repository is not signed.
+    let kind = if says(PASSING) || statuses.iter().any(|status| matches!(status, 408 | 429 | 500..)) {
         FailureKind::Transient
-    } else if says(REFUSED) && !says(UNREACHABLE) {
+    } else if says(UNREACHABLE) || statuses.iter().any(|status| !matches!(status, 403 | 404 | 410)) {
+        FailureKind::Permanent
+    } else if says(REFUSED) || !statuses.is_empty() {
         FailureKind::Unavailable
     } else {
         FailureKind::Permanent
     };
     Failure::new(kind, text)
+}
+
+/// The error statuses in apt's output. A mirror's follows two spaces, and a proxy's the protocol.
+fn http_errors(text: &str) -> Vec<u16> {
+    let after_marks = ["  ", "HTTP/1.0 ", "HTTP/1.1 "].into_iter().flat_map(|mark| text.split(mark).skip(1));
+    let numbers = after_marks.filter_map(|rest| rest.split_whitespace().next()?.parse().ok());
+    numbers.filter(|number| (400..600).contains(number)).collect()
 }
 
 struct Apt<'a> {

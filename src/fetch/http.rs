@@ -219,6 +219,8 @@ impl Client {
 fn refusal(response: &Response<Body>) -> Failure {
     let kind = match response.status().as_u16() {
         404 | 410 => FailureKind::Absent,
+        // S3 answers so for a missing file, unless the bucket may be listed.
+        403 => FailureKind::Unavailable,
         408 | 429 | 500 | 502..=504 => FailureKind::Transient,
         _ => FailureKind::Permanent,
     };

@@ -86,7 +86,8 @@ fn the_newest_that_a_folder_has_is_used() {
 fn an_earlier_pin_is_downloaded_only_when_every_origin_lacks_the_newest() {
     let sandbox = sandbox();
     let lacking = server(&sandbox, "404 Not Found");
-    for status in ["503 Service Unavailable", "500 Internal Server Error", "507 Full", "403 Forbidden", "200 OK", ""] {
+    for status in ["503 Service Unavailable", "500 Internal Server Error", "507 Full", "401 Unauthorized", "200 OK", ""]
+    {
         let troubled = server(&sandbox, status);
         for origins in [format!("{},{}", troubled.url, lacking.url), format!("{},{}", lacking.url, troubled.url)] {
             let run = sandbox.env("SYSFORGE_ORIGINS", origins).run(&recipe());
@@ -95,7 +96,8 @@ fn an_earlier_pin_is_downloaded_only_when_every_origin_lacks_the_newest() {
         let requests = [troubled.requests(), lacking.requests()].concat().join("\n");
         assert!(!requests.contains("tiny-2") && !requests.contains("tiny-1"), "{status}: {requests}");
     }
-    let origins = format!("{},{},{}", sandbox.at("origin"), server(&sandbox, "410 Gone").url, lacking.url);
+    let [gone, bucket] = ["410 Gone", "403 Forbidden"].map(|status| server(&sandbox, status));
+    let origins = format!("{},{},{},{}", sandbox.at("origin"), gone.url, bucket.url, lacking.url);
     assert_uses(&sandbox.env("SYSFORGE_ORIGINS", origins), "2.0", 2);
 }
 
@@ -221,9 +223,8 @@ fn apt_lacks_what_its_mirror_refuses_and_not_what_it_fails_to_send() {
     };
     let silent = Server::start(|_, _, stream| drop(std::io::Read::read(stream, &mut [0]))).url;
     let closed = format!("http://127.0.0.1:{}", testkit::free_port());
-    for mirror in
-        [answering("503 Busy", b""), answering("500 Oops", b""), answering("200 OK", b"Log in"), silent, closed]
-    {
+    let troubled = ["503 Busy", "500 Oops", "522 Oops", "407 Log In"].map(|status| answering(status, b""));
+    for mirror in troubled.into_iter().chain([answering("200 OK", b"Log in"), silent, closed]) {
         through(&mirror).run(&recipe()).fails(&["apt (tiny/suite3)", "2.0 is not on this machine"]);
     }
     let unsigned = Server::start(|target, _, stream| match target.ends_with("/Release") {
