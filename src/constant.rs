@@ -1,13 +1,13 @@
 //! The value of an integer constant in a header.
 
-use crate::error::{Result, bail, error};
+use crate::error::{Result, error};
 use crate::host::toolchain::{Compiler, Language};
 use crate::host::{cargo, compile, fs};
 use crate::installed::{Installed, Obtained};
 
-/// The compiler writes the value into an object file as text after this, so nothing has to be run.
-const MARK: &str = "sysforge-value:";
-const DIGITS: usize = 16;
+/// The compiler keeps one string for each bit that is set, so nothing has to be assembled or run.
+const BIT: &str = "sysforge-bit-";
+const NEGATIVE: &str = "sysforge-negative";
 
 impl Installed {
     /// The value of a macro, an enumerator or another integer constant expression, as the target's
@@ -37,8 +37,8 @@ impl Installed {
         let include = format!("#include <{header}>\n");
         let mut failures = Vec::new();
         for language in [Language::C, Language::Cxx] {
-            if let Ok(object) = self.compile(&format!("{include}{}", probe(expression)), language) {
-                return read_value(&object).map(Some);
+            if let Ok(assembly) = self.compile(&format!("{include}{}", probe(expression)), language) {
+                return Ok(Some(read_value(&String::from_utf8_lossy(&assembly))));
             }
             match self.compile(&include, language) {
                 Ok(_) => return Ok(None),
@@ -48,42 +48,37 @@ impl Installed {
         Err(failures.remove(0).context(format!("cannot read {expression} from {header} of {}: ", self.name)))
     }
 
-    /// The object file of `code`.
+    /// The assembly text of `code`.
     fn compile(&self, code: &str, language: Language) -> Result<Vec<u8>> {
         let scratch = fs::Scratch::new(&cargo::own_dir("constants")?)?;
         let source = scratch.path().join(if language == Language::C { "value.c" } else { "value.cc" });
-        let object = source.with_extension("o");
+        let assembly = source.with_extension("s");
         fs::write(&source, code)?;
         let command = Compiler::find(language)?.command()?.args(self.compile_flags());
-        command.args(["-w", "-fno-lto", "-MD", "-c"]).arg(&source).arg("-o").arg(&object).read()?;
-        for input in compile::read_depfile(&fs::read_text(&object.with_extension("d"))?) {
+        command.args(["-w", "-fno-lto", "-MD", "-S"]).arg(&source).arg("-o").arg(&assembly).read()?;
+        for input in compile::read_depfile(&fs::read_text(&assembly.with_extension("d"))?) {
             cargo::watch_path(&input);
         }
-        fs::read(&object)
+        fs::read(&assembly)
     }
 }
 
-/// C for an array that holds the mark, a sign and the hex digits of the value.
+/// C for an array of the strings that spell the sign and the magnitude of the value.
 fn probe(expression: &str) -> String {
-    let mut items: Vec<String> = MARK.chars().map(|letter| format!("'{letter}'")).collect();
-    items.push("SF_VALUE < 0 ? '-' : '+'".to_owned());
-    items.extend((0..DIGITS).rev().map(|place| format!("SF_HEX(SF_MAGNITUDE >> {} & 15)", 4 * place)));
+    let mut items = vec![format!("SF_VALUE < 0 ? \"{NEGATIVE}\" : \"\"")];
+    items.extend((0..u64::BITS).map(|bit| format!("SF_MAGNITUDE >> {bit} & 1 ? \"{BIT}{bit}.\" : \"\"")));
     // An enumerator must be constant, and `%` takes only integers.
     format!(
         "#define SF_VALUE ({expression})\n\
          #define SF_MAGNITUDE (SF_VALUE < 0 ? 0ULL - (unsigned long long)SF_VALUE : (unsigned long long)SF_VALUE)\n\
-         #define SF_HEX(digit) (char)((digit) < 10 ? '0' + (digit) : 'a' + (digit) - 10)\n\
          enum {{ sysforge_is_constant = SF_VALUE % 1 }};\n\
-         char sysforge_value[] = {{ {} }};\n",
+         const char *sysforge_value[] = {{ {} }};\n",
         items.join(", ")
     )
 }
 
-fn read_value(object: &[u8]) -> Result<i128> {
-    let text = String::from_utf8_lossy(object);
-    let number = text.split_once(MARK).and_then(|(_, rest)| rest.get(..=DIGITS));
-    match number.and_then(|number| i128::from_str_radix(number, 16).ok()) {
-        Some(value) => Ok(value),
-        None => bail!(Build, "the compiler's object file holds no data; remove flags such as -emit-llvm from CFLAGS"),
-    }
+fn read_value(assembly: &str) -> i128 {
+    let set_bits = (0..u64::BITS).filter(|bit| assembly.contains(&format!("{BIT}{bit}.")));
+    let magnitude: i128 = set_bits.map(|bit| 1 << bit).sum();
+    if assembly.contains(NEGATIVE) { -magnitude } else { magnitude }
 }

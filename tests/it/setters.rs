@@ -104,6 +104,8 @@ fn integer_constants_are_the_targets_own() {
     assert_eq!([cross.meta("target"), cross.meta("features")], ["aarch64 linux true true", "true false"]);
     let clang = sandbox.env("CC", "clang").env("CFLAGS", "-flto -Werror -Wall -fsigned-char");
     assert_eq!(clang.run(&recipe).ok().meta("values"), expected(-1));
+    let no_assembler = sandbox.with_only(&["cc", "c++", "ar"]).env("CFLAGS", "-O0 -g3 -fverbose-asm -fsigned-char");
+    assert_eq!(no_assembler.run(&recipe).ok().meta("values"), expected(-1));
     sandbox.env("HEADER", "numbers.h").run(&recipe).fails(&["VERSION in numbers.h is 1794, which u8 cannot hold"]);
     sandbox.env("HEADER", "absent.h").run(&recipe).fails(&["cannot read VERSION from absent.h of tiny"]);
 }

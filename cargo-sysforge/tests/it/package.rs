@@ -65,6 +65,7 @@ fn a_papi_bundle_has_its_utilities_and_licences() {
     let lock = cargo_lock();
     Run::of(&mut sysforge(&checkout(), &["package", "-p", "papi-sys", variant, "--out", &sandbox.at("dist")])).ok();
     drop(lock);
-    let listed = sandbox.sh("tar -xf dist/papi-7.0.0-*-tools-*.tar.gz; cd papi-*; ls share/licenses/papi/LICENSE.txt share/licenses/papi/src/libpfm4/COPYING; bin/papi_version");
-    assert!(listed.ends_with("PAPI Version: 7.0.0.0"), "{listed}");
+    let listed = sandbox.sh("tar -xf dist/papi-*-tools-*.tar.gz; cd papi-*; ls share/licenses/papi/LICENSE.txt share/licenses/papi/src/libpfm4/COPYING; bin/papi_version");
+    let version = sandbox.sh("ls -d papi-* | cut -d- -f2");
+    assert!(listed.ends_with(&format!("PAPI Version: {version}.0")), "{listed}");
 }
