@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 /// Parts of the C library and the compiler's runtime, which are never linked statically.
 const ALWAYS_DYNAMIC: &[&str] = &["c", "m", "dl", "rt", "pthread", "util", "resolv", "gcc", "gcc_s", "atomic", "gomp"];
 
+const SYSTEM_HEADERS: &str = "/usr/include";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Linkage {
     Static,
@@ -202,21 +204,8 @@ fn check_contents(recipe: &Library, installed: &Installed) -> Result<()> {
         let Some(dir) = installed.include_dirs.iter().find(|dir| dir.join(header).is_file()) else {
             bail!(NotFound, "no {header} in {}", shown(&installed.include_dirs));
         };
-        // This folder cannot be moved forward with -I, so a loaded module's header would win over it.
-        if dir == Path::new("/usr/include") {
-            let searched = Compiler::find(Language::C)
-                .and_then(|compiler| compiler.identity())
-                .map(|identity| identity.include_dirs);
-            let first = searched.unwrap_or_default().into_iter().find(|dir| dir.join(header).is_file());
-            if let Some(other) =
-                first.filter(|first| first.join(header).canonicalize().ok() != dir.join(header).canonicalize().ok())
-            {
-                bail!(
-                    NotFound,
-                    "the compiler takes {header} from {}, which belongs to another installation",
-                    other.display()
-                );
-            }
+        if dir == Path::new(SYSTEM_HEADERS) {
+            check_compiler_takes(recipe, header)?;
         }
         installed.find(Path::new(header));
     }
@@ -242,6 +231,29 @@ fn check_contents(recipe: &Library, installed: &Installed) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The system's headers cannot be moved forward with -I, so the compiler must find this one by itself.
+fn check_compiler_takes(recipe: &Library, header: &str) -> Result<()> {
+    // Without a compiler, nothing reads the header.
+    let Ok(compiler) = Compiler::find(Language::C).and_then(|compiler| compiler.identity()) else { return Ok(()) };
+    let real = |dir: &Path| dir.join(header).canonicalize().ok();
+    match compiler.include_dirs.iter().find(|dir| dir.join(header).is_file()) {
+        // A loaded module's header wins over the system's.
+        Some(other) if real(other) != real(Path::new(SYSTEM_HEADERS)) => {
+            bail!(
+                NotFound,
+                "the compiler takes {header} from {}, which belongs to another installation",
+                other.display()
+            )
+        }
+        // conda's compiler has a C library of its own. A recipe with no source has nothing better to try.
+        None if !compiler.include_dirs.is_empty() && !recipe.sources.is_empty() => bail!(
+            NotFound,
+            "its {header} is in {SYSTEM_HEADERS}, which the compiler does not search; set CC to the system's compiler to use it"
+        ),
+        _ => Ok(()),
+    }
 }
 
 fn version_from_macros(recipe: &Library, installed: &Installed) -> Option<String> {

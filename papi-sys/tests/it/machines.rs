@@ -1,6 +1,6 @@
 //! Other compilers and other CPUs.
 
-use crate::{EARLIER, NEWEST, from_source, has_newest, pinned, script, versions, with_program};
+use crate::{EARLIER, NEWEST, default_version, from_source, has_newest, pinned, script, versions, with_program};
 use testkit::{Sandbox, data, require};
 
 #[test]
@@ -11,6 +11,15 @@ fn both_pins_build_with_the_newest_gcc() {
         let sandbox = with_program(pinned(version).env("CC", &gcc), "list");
         assert!(sandbox.sh("./list").starts_with(&format!("{version} perf_event ")));
     }
+}
+
+#[test]
+fn a_compiler_with_its_own_c_library_passes_over_the_systems_papi() {
+    let gcc = data("gcc-newest/bin/x86_64-conda-linux-gnu-gcc");
+    require!(gcc, "/usr/include/papi.h");
+    let sandbox = Sandbox::with_shared_store().env("CC", &gcc);
+    assert_eq!(sandbox.run(&script()).ok().meta("version"), default_version());
+    sandbox.env("SYSFORGE_USE", "system").run(&script()).fails(&["papi.h is in /usr/include", "set CC"]);
 }
 
 #[test]
