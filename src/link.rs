@@ -3,11 +3,13 @@
 use crate::error::{Result, bail, error};
 use crate::host::binary::Elf;
 use crate::host::compile::{self, Compilation};
-use crate::host::toolchain::{self, Compiler, Language};
+use crate::host::target::target;
+use crate::host::toolchain::{self, Compiler, IN_STATIC_RUNTIME, Language};
 use crate::host::{cargo, env, fs, locked};
 use crate::installed::{Installed, LibFile, Obtained, link_order};
 use crate::recipe::{Cc, expand_paths};
 use crate::text::unique;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -36,7 +38,7 @@ impl Installed {
         fs::empty_dir(&dir)?;
         let mut flags = self.compile_flags();
         flags.extend(with_paths(&shim.flags)?);
-        flags.extend(compile::supported(&shim.optional_flags)?);
+        flags.extend(compile::supported(&shim.optional_flags, &with_paths(&shim.files)?)?);
         flags.push("-MMD".to_owned());
         let compiler = |language: Language| {
             let mut compiler = Compiler::find(language)?;
@@ -77,20 +79,43 @@ pub(crate) fn link(libraries: &[&Installed]) -> Result<()> {
         library.linker_flags.iter().try_for_each(|flag| pass_linker_flag(&library.name, flag))?;
     }
     let sanitizers = unique(order.iter().flat_map(|library| &library.runtime.sanitizers));
-    sanitizers.into_iter().try_for_each(|sanitizer| link_sanitizer(sanitizer))?;
+    let is_fully_static = target()?.is_fully_static();
+    for sanitizer in sanitizers {
+        if is_fully_static {
+            bail!(Unsupported, "the {sanitizer} sanitizer needs a shared C runtime; drop it, or `+crt-static`");
+        }
+        link_sanitizer(sanitizer)?;
+    }
     for name in unique(order.iter().flat_map(|library| &library.system_libs)) {
-        cargo::directive("rustc-link-lib", &format!("dylib={name}"))?;
+        if !is_fully_static {
+            cargo::directive("rustc-link-lib", &format!("dylib={name}"))?;
+        } else if !IN_STATIC_RUNTIME.contains(&name.as_str()) {
+            link_found_by_linker(name)?;
+        }
     }
     if order.iter().any(|library| library.runtime.cxx) {
-        link_cxx_runtime(order.iter().any(|library| library.runtime.static_cxx))?;
+        link_cxx_runtime(is_fully_static || order.iter().any(|library| library.runtime.static_cxx))?;
     }
     set_rpath(&shared_dirs(&order))
+}
+
+/// Links an archive from the linker's own folders.
+fn link_found_by_linker(name: &str) -> Result<()> {
+    if is_first_with_modifiers(&format!("lib{name}.a")) {
+        cargo::directive("rustc-link-lib", &format!("static:-bundle={name}"))?;
+    }
+    Ok(())
+}
+
+/// rustc moves a repeated library to the end, but rejects a repeat that has modifiers.
+fn is_first_with_modifiers(file_name: &str) -> bool {
+    static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    locked(&SEEN).insert(file_name.to_owned())
 }
 
 /// Exposes exactly this file. A library's real folder may hold other libraries, which would shadow
 /// other crates', so rustc gets a folder of links. Cargo also puts that folder on the loader's path.
 fn link_file(owner: &str, file: &LibFile) -> Result<()> {
-    static WITH_MODIFIERS: Mutex<Vec<String>> = Mutex::new(Vec::new());
     let file_name = fs::file_name(&file.path);
     let real_dir = file.path.parent().unwrap_or(Path::new("/"));
     let dir = link_dir(owner)?;
@@ -103,12 +128,9 @@ fn link_file(owner: &str, file: &LibFile) -> Result<()> {
     let modifiers: Vec<&str> = modifiers.iter().filter(|(on, _)| *on).map(|(_, modifier)| *modifier).collect();
     let mut kind = if file.is_static() { "static" } else { "dylib" }.to_owned();
     if !modifiers.is_empty() {
-        // rustc moves a repeated library to the end, but rejects a repeat that has modifiers.
-        let mut seen = locked(&WITH_MODIFIERS);
-        if seen.contains(&file_name) {
+        if !is_first_with_modifiers(&file_name) {
             return Ok(());
         }
-        seen.push(file_name.clone());
         kind = format!("{kind}:{}", modifiers.join(","));
     }
     cargo::directive("rustc-link-lib", &format!("{kind}={}", stem.unwrap_or(&file_name)))
@@ -152,9 +174,7 @@ fn pass_linker_flag(library: &str, flag: &str) -> Result<()> {
 
 /// A file of the compiler's own.
 fn compiler_file(language: Language, name: &str) -> Result<Option<LibFile>> {
-    let answer = Compiler::find(language)?.command()?.arg(format!("-print-file-name={name}")).read()?;
-    let path = PathBuf::from(answer.trim());
-    Ok(path.is_absolute().then_some(LibFile { path, whole_archive: false }))
+    Ok(Compiler::find(language)?.own_file(name)?.map(|path| LibFile { path, whole_archive: false }))
 }
 
 fn link_cxx_runtime(statically: bool) -> Result<()> {

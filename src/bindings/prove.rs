@@ -70,7 +70,7 @@ impl<'a> Prover<'a> {
     pub(super) fn compiler(&self) -> Result<Command> {
         // A packager's -Werror must not fail a line for a warning.
         let flags = self.compiler.flags.iter().filter(|flag| !flag.starts_with("-W") || flag.starts_with("-Wp,"));
-        Ok(Command::tool(&self.compiler.program)?.args(self.flags()).args(flags).dir(&cargo::in_crate(Path::new(""))))
+        Ok(self.compiler.bare_command()?.args(self.flags()).args(flags).dir(&cargo::in_crate(Path::new(""))))
     }
 
     /// Compiles `lines` after the headers, and returns the errors by line index.

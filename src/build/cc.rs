@@ -17,6 +17,8 @@ pub(super) fn plan(build: &Cc, request: &Request<'_>) -> Result<(Vec<Step>, Vec<
     } else {
         format!("lib{}.{}", lib.name, if request.is_static { "a" } else { "so" })
     };
-    let flags = [build.flags.clone(), compile::supported(&build.optional_flags)?, request.extra_args.clone()].concat();
+    let flags =
+        [build.flags.clone(), compile::supported(&build.optional_flags, &build.files)?, request.extra_args.clone()]
+            .concat();
     Ok((vec![Step::Compile { files: build.files.clone(), flags, library }], Vec::new()))
 }

@@ -3,7 +3,7 @@
 use super::tools::Tools;
 use super::{Plan, Workspace, placeholders};
 use crate::error::{Result, bail, error};
-use crate::host::command::which;
+use crate::host::command::{quoted, which};
 use crate::host::jobs::{Jobs, Slot};
 use crate::host::{cargo, env, fs, inherit, toolchain};
 use crate::installed::Installed;
@@ -44,9 +44,8 @@ pub(super) fn with_paths(mut tools: Tools, workspace: &Workspace, dependencies: 
         fs::write(&file, format!("\"{}\"", flag.replace('\\', "\\\\").replace('"', "\\\"")))?;
         *flag = format!("@{}", file.display());
     }
-    if let Some(program) =
-        Tools::words(&tools.c).iter().chain([&tools.cxx.program, &tools.ar]).find(|word| !is_plain_word(word))
-    {
+    let words = [tools.c.launched(), tools.cxx.invocation(), tools.ar.clone()].concat();
+    if let Some(program) = words.iter().find(|word| !is_plain_word(word)) {
         bail!(Config, "build systems cannot run `{program}`; link it from a path without spaces or shell characters");
     }
     Ok(tools)
@@ -95,12 +94,23 @@ impl Run<'_> {
         self.search_path("PKG_CONFIG_PATH", parents.map(|dir| dir.join("pkgconfig")))
     }
 
+    /// A path that runs `words`, for a build system that takes a tool without arguments.
+    fn one_program(&self, name: &str, words: &[String]) -> Result<PathBuf> {
+        if let [program] = words {
+            return Ok(which(program).unwrap_or(program.into()));
+        }
+        let script = self.workspace.root().join("tools").join(name);
+        let words: Vec<String> = words.iter().map(|word| quoted(word)).collect();
+        fs::write(&script, format!("#!/bin/sh\nexec {} \"$@\"\n", words.join(" ")))?;
+        fs::set_executable(&script, true)?;
+        Ok(script)
+    }
+
     pub(super) fn lookup(&self, name: &str) -> Result<Vec<String>> {
         let path = |path: &Path| path.display().to_string();
-        let located = |program: &String| which(program).map_or(program.clone(), |found| path(&found));
         Ok(vec![match name {
-            "cc" => return Ok(Tools::words(&self.tools()?.c)),
-            "cxx" => return Ok(Tools::words(&self.tools()?.cxx)),
+            "cc" => return Ok(self.tools()?.c.launched()),
+            "cxx" => return Ok(self.tools()?.cxx.launched()),
             "cflags" => return Ok(self.tools()?.c.flags.clone()),
             "cxxflags" => return Ok(self.tools()?.cxx.flags.clone()),
             "ldflags" => return Ok(self.tools()?.ldflags.clone()),
@@ -111,12 +121,13 @@ impl Run<'_> {
             "prefix" => path(&self.workspace.prefix()),
             "destdir" => path(&self.workspace.destdir()),
             "jobs" => self.job_limit()?.to_string(),
-            "ar" => self.tools()?.ar.clone(),
-            "ranlib" => self.tools()?.ranlib.clone(),
-            "ar-path" => located(&self.tools()?.ar),
-            "ranlib-path" => located(&self.tools()?.ranlib),
-            "cc-program" => self.tools()?.c.program.clone(),
-            "cxx-program" => self.tools()?.cxx.program.clone(),
+            "ar" => return Ok(self.tools()?.ar.clone()),
+            "ranlib" => return Ok(self.tools()?.ranlib.clone()),
+            "ar-path" => path(&self.one_program("ar", &self.tools()?.ar)?),
+            "ranlib-path" => path(&self.one_program("ranlib", &self.tools()?.ranlib)?),
+            // CMake takes a compiler's further words as a list.
+            "cc-program" => self.tools()?.c.invocation().join(";"),
+            "cxx-program" => self.tools()?.cxx.invocation().join(";"),
             "launcher" => self.tools()?.c.launcher.clone().unwrap_or_default(),
             "triplet" => self.tools()?.c.triplet()?,
             "generator" => if self.uses_ninja() { "Ninja" } else { "Unix Makefiles" }.to_owned(),

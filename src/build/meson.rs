@@ -37,7 +37,7 @@ pub(super) fn machine_file(tools: &Tools, cpu: Option<&str>) -> String {
             words.iter().map(|word| format!("'{}'", word.replace('\\', "\\\\").replace('\'', "\\'"))).collect();
         format!("[{}]", quoted.join(", "))
     };
-    let (c, cpp, link) = (array(&Tools::words(&tools.c)), array(&Tools::words(&tools.cxx)), array(&tools.ldflags));
+    let (c, cpp, link) = (array(&tools.c.launched()), array(&tools.cxx.launched()), array(&tools.ldflags));
     let pkg_config = array(&[env::setting("PKG_CONFIG")
         .ok()
         .flatten()
@@ -45,7 +45,7 @@ pub(super) fn machine_file(tools: &Tools, cpu: Option<&str>) -> String {
     let mut text = format!(
         "[binaries]\nc = {c}\ncpp = {cpp}\nar = {}\npkgconfig = {pkg_config}\npkg-config = {pkg_config}\n\
          [built-in options]\nc_args = {}\ncpp_args = {}\nc_link_args = {link}\ncpp_link_args = {link}\n",
-        array(std::slice::from_ref(&tools.ar)),
+        array(&tools.ar),
         array(&tools.c.flags),
         array(&tools.cxx.flags),
     );

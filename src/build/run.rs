@@ -110,7 +110,7 @@ impl Run<'_> {
         let has_jobserver = jobs == Parallel::Make || (jobs == Parallel::CMake && !self.uses_ninja());
         let mut _slots = Vec::new();
         if has_jobserver && self.job_limit()? == Jobs::get()?.limit() {
-            command = command.jobserver(Jobs::get()?.client());
+            command = command.jobserver(Jobs::get()?)?;
         } else if jobs != Parallel::No {
             let count;
             (count, _slots) = self.fixed_jobs()?;

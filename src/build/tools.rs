@@ -5,7 +5,7 @@ use crate::error::{Result, bail};
 use crate::fields::Fields;
 use crate::host::command::which;
 use crate::host::env::{self, Variable};
-use crate::host::toolchain::{self, Compiler, Language};
+use crate::host::toolchain::{self, Archivers, Compiler, Language};
 use crate::host::{cargo, fs, hash};
 use crate::recipe::{Flags, Library, Need, Toolchain};
 use crate::text::{split_words, strings};
@@ -61,8 +61,8 @@ pub(super) fn library_flags(recipe: &Library) -> Result<Flags> {
 pub(super) struct Tools {
     pub(super) c: Compiler,
     pub(super) cxx: Compiler,
-    pub(super) ar: String,
-    pub(super) ranlib: String,
+    pub(super) ar: Vec<String>,
+    pub(super) ranlib: Vec<String>,
     pub(super) strip: Option<String>,
     pub(super) ldflags: Vec<String>,
     pub(super) jobs: Option<usize>,
@@ -84,19 +84,14 @@ impl Tools {
         if options.lto && c.is_clang {
             cargo::warn("building without LTO: clang's LTO objects hold no code that rustc can link; use CC=gcc");
         }
-        let [ar, ranlib] = toolchain::archivers()?;
+        let Archivers { ar, ranlib } = toolchain::archivers()?;
         let strip =
-            options.strip.then(|| format!("{}strip", ar.strip_suffix("ar").unwrap_or("").trim_end_matches("gcc-")));
+            options.strip.then(|| format!("{}strip", ar[0].strip_suffix("ar").unwrap_or("").trim_end_matches("gcc-")));
         Ok(Self { c, cxx, ar, ranlib, strip, ldflags, jobs: options.jobs, uses_cxx })
     }
 
     fn in_use(&self) -> impl Iterator<Item = &Compiler> {
         [&self.c].into_iter().chain(self.uses_cxx.then_some(&self.cxx))
-    }
-
-    /// The launcher and the compiler.
-    pub(super) fn words(compiler: &Compiler) -> Vec<String> {
-        compiler.launcher.iter().chain([&compiler.program]).cloned().collect()
     }
 
     pub(super) fn are_installed(&self) -> bool {
@@ -107,7 +102,7 @@ impl Tools {
         let compilers =
             self.in_use().map(|compiler| Need { package: Some(compiler.package()), ..Need::tool(&compiler.program) });
         let binutils =
-            [&self.ar].into_iter().chain(&self.strip).map(|tool| Need::tool(tool).package("binutils", "binutils"));
+            [&self.ar[0]].into_iter().chain(&self.strip).map(|tool| Need::tool(tool).package("binutils", "binutils"));
         compilers.chain(binutils).chain(self.c.launcher.iter().map(Need::tool)).collect()
     }
 
@@ -119,8 +114,11 @@ impl Tools {
         inputs.add_all("ldflag", &self.ldflags);
         inputs.add_all("strip", self.strip.as_ref().map(|_| "yes"));
         // Wrappers such as mpicc answer for the compiler behind them, but add flags of their own.
-        let name = |program: &str| fs::file_name(Path::new(program));
-        inputs.add("tools", format!("{} {} {}", name(&self.c.program), name(&self.cxx.program), name(&self.ar)));
+        let words = [self.c.invocation(), self.cxx.invocation(), self.ar.clone()].concat();
+        let names: Vec<String> = words.iter().map(|word| fs::file_name(Path::new(word))).collect();
+        inputs.add("tools", names.join(" "));
+        // A sysroot or a target among these words changes the result, whatever its last part is called.
+        inputs.add_all("compiler word", self.c.subcommand.iter().chain(&self.cxx.subcommand));
         for compiler in self.in_use() {
             let identity = Compiler { flags: [&compiler.flags, cpu_flags].concat(), ..compiler.clone() }.identity()?;
             let value =

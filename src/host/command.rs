@@ -22,6 +22,18 @@ impl Command {
         Ok(Self::new(program.as_ref(), inherit::for_builds()?, ErrorKind::Build))
     }
 
+    /// A tool whose name is followed by arguments, as in `zig ar`.
+    pub(crate) fn of_words(words: &[String]) -> Result<Self> {
+        let (program, arguments) = words.split_first().ok_or_else(|| error!(Config, "a command is empty"))?;
+        Ok(Self::tool(program)?.args(arguments))
+    }
+
+    /// Cargo's rustc, with the variables that rustup needs to find it.
+    pub(crate) fn rustc() -> Self {
+        let program = env::unwatched("RUSTC").unwrap_or("rustc".to_owned());
+        Self::new(program.as_ref(), env::all().collect(), ErrorKind::Config)
+    }
+
     /// git or apt.
     pub(crate) fn fetcher(program: &str) -> Self {
         Self::new(program.as_ref(), inherit::for_fetchers(), ErrorKind::Fetch)
@@ -60,10 +72,11 @@ impl Command {
         self
     }
 
+    /// Lets make take its jobs from the jobserver.
     #[cfg(feature = "source")]
-    pub(crate) fn jobserver(mut self, client: &jobserver::Client) -> Self {
-        client.configure_make(&mut self.inner);
-        self
+    pub(crate) fn jobserver(mut self, jobs: &super::jobs::Jobs) -> Result<Self> {
+        jobs.share_with_make(&mut self.inner)?;
+        Ok(self)
     }
 
     fn program(&self) -> String {

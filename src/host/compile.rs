@@ -4,6 +4,7 @@ use super::command::Command;
 use super::toolchain::{Compiler, Language, archivers};
 use super::{fs, locked};
 use crate::error::Result;
+use crate::text::unique;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -46,15 +47,10 @@ impl Compilation<'_> {
     fn compile(&self, source: &Path, object: &Path) -> Result<()> {
         let language = Language::of(source);
         let compiler = (self.compiler)(language)?;
-        let command = match &compiler.launcher {
-            Some(launcher) => Command::tool(launcher)?.arg(&compiler.program).args(&compiler.flags),
-            None => compiler.command()?,
-        };
-        // A list may mix the languages, and each compiler rejects the other's standard.
-        let applies = |flag: &&String| !flag.starts_with("-std=") || flag.contains("++") == (language == Language::Cxx);
+        let command = Command::of_words(&compiler.launched())?.args(&compiler.flags);
         let command = self.env.iter().fold(command, |command, (name, value)| command.env(name, value));
         command
-            .args(self.flags.iter().filter(applies))
+            .args(self.flags.iter().filter(|flag| applies(flag, language)))
             .arg("-c")
             .arg(source)
             .arg("-o")
@@ -65,21 +61,35 @@ impl Compilation<'_> {
     }
 }
 
-/// Those of `flags` that the target's C compiler takes without a warning.
-pub(crate) fn supported(flags: &[String]) -> Result<Vec<String>> {
-    let compiler = Compiler::find(Language::C)?;
-    let probe = |flag: &&String| {
-        compiler.command().and_then(|command| command.args([flag, "-Werror", "-E", "-x", "c", "-"]).read()).is_ok()
-    };
-    Ok(flags.iter().filter(probe).cloned().collect())
+/// A list may mix the languages, and each compiler rejects the other's standard.
+fn applies(flag: &str, language: Language) -> bool {
+    !flag.starts_with("-std=") || flag.contains("++") == (language == Language::Cxx)
+}
+
+/// Those of `flags` that the compilers of `files` take without a warning.
+pub(crate) fn supported(flags: &[String], files: &[String]) -> Result<Vec<String>> {
+    let languages = unique(files.iter().map(|file| Language::of(Path::new(file))));
+    let mut kept = Vec::new();
+    for flag in flags {
+        let asked: Vec<Language> = languages.iter().copied().filter(|language| applies(flag, *language)).collect();
+        let mut is_supported = !asked.is_empty();
+        for language in asked {
+            let name = if language == Language::C { "c" } else { "c++" };
+            let probe = Compiler::find(language)?.command()?.args([flag, "-Werror", "-E", "-x", name, "-"]);
+            is_supported &= probe.read().is_ok();
+        }
+        if is_supported {
+            kept.push(flag.clone());
+        }
+    }
+    Ok(kept)
 }
 
 /// Makes a new archive of `objects`.
 pub(crate) fn archive(objects: &[PathBuf], library: &Path) -> Result<()> {
-    let [ar, _] = archivers()?;
     fs::remove(library)?;
     library.parent().map_or(Ok(()), fs::create_dir)?;
-    Command::tool(ar)?.arg("qcsD").arg(library).args(objects).read().map(drop)
+    Command::of_words(&archivers()?.ar)?.arg("qcsD").arg(library).args(objects).read().map(drop)
 }
 
 /// The files that `patterns` name under `base`. A pattern that names none is an error.

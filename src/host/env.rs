@@ -207,10 +207,24 @@ pub(crate) fn switch(name: &str) -> Result<bool> {
     setting(name)?.map_or(Ok(false), |value| value.to_bool())
 }
 
+/// Reads a variable as cc, cmake and pkg-config read theirs: `NAME_<target>`, then `TARGET_NAME` in a
+/// cross build or else `HOST_NAME`, then `NAME`.
+pub(crate) fn tool_var(name: &str) -> Result<Option<Variable>> {
+    watch_tool_variable(name);
+    let plain = setting(name)?;
+    if plain.as_ref().is_some_and(|value| value.name != name) {
+        return Ok(plain);
+    }
+    Ok(setting(&for_machine(name))?.or(plain))
+}
+
+fn for_machine(name: &str) -> String {
+    format!("{}_{name}", if cargo::is_cross().unwrap_or(false) { "TARGET" } else { "HOST" })
+}
+
 /// Watches a variable that cc or pkg-config reads, under each name that they try.
 pub(crate) fn watch_tool_variable(name: &str) {
-    let kind = if cargo::is_cross().unwrap_or(false) { "TARGET" } else { "HOST" };
-    spellings(name).iter().chain([&format!("{kind}_{name}")]).for_each(|name| cargo::watch_variable(name));
+    spellings(name).iter().chain([&for_machine(name)]).for_each(|name| cargo::watch_variable(name));
 }
 
 /// Exactly this variable, as it is.

@@ -2,7 +2,7 @@
 
 use super::{cargo, env};
 use crate::error::Result;
-use crate::text::wildcard;
+use crate::text::{strings, wildcard};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
@@ -11,6 +11,7 @@ use std::ffi::OsString;
 const KEPT: &[&str] = &[
     "PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LD_LIBRARY_PATH", "XDG_*", "CCACHE_*", "SCCACHE_*", "DISTCC_*",
     "ICECC*", "*_LICENSE_FILE", "PYENV_*", "PYTHONHOME", "PYTHONPATH", "PERL5LIB", "PYTHONDONTWRITEBYTECODE",
+    "SPACK_ROOT", "SPACK_PYTHON", "SPACK_DEBUG*", "ZIG_*_CACHE_DIR",
 ];
 
 /// Read by compilers, their wrappers or build tools, so part of the key. The last few are also in
@@ -19,15 +20,16 @@ const KEPT: &[&str] = &[
 const KEYED: &[&str] = &[
     "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH", "COMPILER_PATH",
     "GCC_EXEC_PREFIX", "CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE", "ACLOCAL_PATH", "PKG_CONFIG", "PKG_CONFIG_PATH",
+    "FC", "F77", "FFLAGS", "FCFLAGS", "SDKROOT", "DEVELOPER_DIR", "MACOSX_DEPLOYMENT_TARGET",
     "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR", "SOURCE_DATE_EPOCH", "NIX_CFLAGS_COMPILE", "NIX_LDFLAGS",
-    "OMPI_CC", "OMPI_CXX", "OMPI_CFLAGS", "MPICH_CC", "MPICH_CXX", "I_MPI_CC", "PE_ENV", "CRAY_CPU_TARGET",
+    "OMPI_CC", "OMPI_CXX", "OMPI_CFLAGS", "MPICH_CC", "MPICH_CXX", "I_MPI_CC", "PE_ENV", "CRAY_CPU_TARGET", "SPACK_CC",
 ];
 
-/// Families that compiler wrappers read: Nix, Cray, Spack and MPI. Also part of the key.
+/// Families that compiler wrappers and SDKs read: Nix, Cray, MPI, Apple's and Android's. Also part of the key.
 #[rustfmt::skip]
 const KEYED_FAMILIES: &[&str] = &[
     "NIX_CC*", "NIX_BINTOOLS*", "NIX_CFLAGS*", "NIX_CXXSTDLIB*", "NIX_LDFLAGS*", "NIX_HARDENING*", "NIX_PKG_CONFIG*",
-    "CRAY*", "PE_*", "SPACK_CC*", "OMPI_C*", "MPICH_C*", "I_MPI_ROOT", "I_MPI_C*",
+    "CRAY*", "PE_*", "OMPI_C*", "MPICH_C*", "I_MPI_ROOT", "I_MPI_C*", "*_DEPLOYMENT_TARGET", "ANDROID_NDK*",
 ];
 
 /// What a git hook exports to point at the user's repository.
@@ -44,14 +46,21 @@ fn listed(patterns: &[&str], name: &str) -> bool {
 
 /// The inherited variables that can change a build's result.
 pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
-    let mut names = env::var("SYSFORGE_KEEP_ENV")?.map(|value| value.to_list()).unwrap_or_default();
-    names.extend(KEYED.iter().map(|name| (*name).to_owned()));
-    names.extend(env::all().map(|(name, _)| name).filter(|name| listed(KEYED_FAMILIES, name)));
+    let asked = env::var("SYSFORGE_KEEP_ENV")?.map(|value| value.to_list()).unwrap_or_default();
+    let mut families = KEYED_FAMILIES.to_vec();
+    // Spack's shell sets some of these too. They count only inside a build, where its wrappers read them.
+    if env::unwatched("SPACK_CC").is_some() {
+        families.push("SPACK_*");
+    }
+    let mut names = strings(KEYED.iter().copied());
+    names.extend(env::all().map(|(name, _)| name).filter(|name| listed(&families, name) && !listed(KEPT, name)));
+    names.extend(env::all().map(|(name, _)| name).filter(|name| asked.iter().any(|pattern| wildcard(pattern, name))));
+    names.extend(asked.into_iter().filter(|name| !name.contains('*')));
     let mut values = BTreeMap::new();
     for name in names {
         cargo::watch_variable(&name);
         let for_target = if name.starts_with("PKG_CONFIG") || name.starts_with("CMAKE_") {
-            env::var(&name)?.map(|value| value.as_str().to_owned())
+            env::tool_var(&name)?.map(|value| value.as_str().to_owned())
         } else {
             env::unwatched(&name)
         };

@@ -3,6 +3,8 @@
 use super::{env, locked};
 use crate::error::{Result, error};
 use jobserver::{Acquired, Client};
+use std::path::PathBuf;
+use std::process::Command;
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
@@ -48,8 +50,14 @@ impl Jobs {
         Ok(Self { client, limit, own_is_free: Mutex::new(true) })
     }
 
-    pub(crate) fn client(&self) -> &Client {
-        &self.client
+    pub(super) fn share_with_make(&self, command: &mut Command) -> Result<()> {
+        self.client.configure_make(command);
+        let flags = command.get_envs().find(|(name, _)| *name == "MAKEFLAGS").and_then(|(_, value)| value?.to_str());
+        match flags.and_then(|flags| flags.rsplit_once("=fifo:")).map(|(_, path)| PathBuf::from(path)) {
+            #[cfg(unix)]
+            Some(fifo) => share_as_descriptor(&fifo, command),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn limit(&self) -> usize {
@@ -106,6 +114,25 @@ impl Jobs {
         }
         result
     }
+}
+
+/// Only make 4.4 knows a jobserver by its path, and the one on `PATH` may be older than the one that
+/// started Cargo. Every version takes an open descriptor.
+#[cfg(unix)]
+fn share_as_descriptor(fifo: &std::path::Path, command: &mut Command) -> Result<()> {
+    use crate::error::At;
+    use std::os::{fd::AsRawFd, unix::process::CommandExt};
+    let file = std::fs::File::options().read(true).write(true).open(fifo).at("open the jobserver", fifo)?;
+    let flags = format!("-j --jobserver-fds={0},{0} --jobserver-auth={0},{0}", file.as_raw_fd());
+    command.env("MAKEFLAGS", &flags).env("MFLAGS", &flags);
+    // SAFETY: fcntl may be called between fork and exec, and the closure keeps the descriptor open.
+    unsafe {
+        command.pre_exec(move || match libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) {
+            -1 => Err(std::io::Error::last_os_error()),
+            _ => Ok(()),
+        });
+    }
+    Ok(())
 }
 
 impl Drop for Slot<'_> {

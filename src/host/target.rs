@@ -1,8 +1,10 @@
 //! The platform that is being built for.
 
+use super::command::Command;
 use super::{cargo, env};
 use crate::error::Result;
 use crate::text::wildcard;
+use std::sync::OnceLock;
 
 /// The platform that Cargo is building for. It comes from [`target`].
 ///
@@ -22,6 +24,7 @@ pub struct Target {
     env: String,
     is_big_endian: bool,
     is_cross: bool,
+    has_static_runtime: bool,
 }
 
 /// The platform that Cargo is building for. It fails outside a build script.
@@ -34,7 +37,25 @@ pub fn target() -> Result<Target> {
         env: fact("ENV"),
         is_big_endian: fact("ENDIAN") == "big",
         is_cross: cargo::is_cross()?,
+        has_static_runtime: has_static_runtime(&cargo::target()?, &fact("ENV"), &fact("FEATURE"))?,
     })
+}
+
+/// Cargo leaves `crt-static` out of the features where it is only the target's default. For musl that
+/// default differs between rustup's compiler and a distribution's, so the compiler is asked.
+fn has_static_runtime(triple: &str, c_library: &str, features: &str) -> Result<bool> {
+    static ANSWER: OnceLock<bool> = OnceLock::new();
+    let is_listed = features.split(',').any(|feature| feature == "crt-static");
+    if is_listed || c_library != "musl" {
+        return Ok(is_listed);
+    }
+    if let Some(answer) = ANSWER.get() {
+        return Ok(*answer);
+    }
+    let flags = env::unwatched("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let rustc = Command::rustc().args(["--print=cfg", "--target", triple]);
+    let configuration = rustc.args(flags.split('\x1f').filter(|flag| !flag.is_empty())).read()?;
+    Ok(*ANSWER.get_or_init(|| configuration.lines().any(|line| line == "target_feature=\"crt-static\"")))
 }
 
 impl Target {
@@ -66,6 +87,16 @@ impl Target {
     /// Whether it differs from the platform that runs the build.
     pub fn is_cross(&self) -> bool {
         self.is_cross
+    }
+
+    /// Whether the C runtime is linked statically, as with `+crt-static`, and by default with musl.
+    pub fn has_static_runtime(&self) -> bool {
+        self.has_static_runtime
+    }
+
+    /// Whether programs start without a loader, so that no library in them can be shared.
+    pub(crate) fn is_fully_static(&self) -> bool {
+        self.has_static_runtime && self.os != "windows"
     }
 
     /// Whether its triple fits `pattern`, in which `*` stands for any text.

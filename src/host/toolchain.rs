@@ -8,6 +8,9 @@ use crate::text::unique;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+/// The libraries that rustc itself links, or replaces, when the C runtime is static.
+pub(crate) const IN_STATIC_RUNTIME: &[&str] = &["c", "m", "dl", "rt", "pthread", "util", "gcc", "gcc_s"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Language {
     C,
@@ -31,6 +34,8 @@ pub(crate) struct Compiler {
     /// ccache or the like.
     pub(crate) launcher: Option<String>,
     pub(crate) program: String,
+    /// The words that must follow the program directly, as in `zig cc` or `nice gcc`.
+    pub(crate) subcommand: Vec<String>,
     /// What the target needs, and the user's `CFLAGS`. No optimisation or debug level of Cargo's.
     pub(crate) flags: Vec<String>,
     pub(crate) is_clang: bool,
@@ -87,16 +92,24 @@ impl Compiler {
         }
         let tool =
             build.try_get_compiler().map_err(|cause| error!(MissingTool, "no compiler for this target: {cause}"))?;
-        let command = tool.to_command();
-        let text = |word: &std::ffi::OsStr| word.to_string_lossy().into_owned();
-        let mut words = [command.get_program()].into_iter().chain(command.get_args()).map(text);
-        let program = text(tool.path().as_os_str());
-        let launcher = words.next().filter(|first| *first != program);
-        let mut flags: Vec<String> = words.skip(usize::from(launcher.is_some())).collect();
+        let mut words = words_of(&tool.to_command());
+        let program = tool.path().to_string_lossy().into_owned();
+        let launcher = (words[0] != program).then(|| words.remove(0));
+        // cc puts the other words of `CC` between the program and its own flags.
+        let from_variable = &words[1..words.len().saturating_sub(tool.args().len()).max(1)];
+        let are_flags = from_variable.iter().all(|word| word.starts_with('-'));
+        let subcommand = if are_flags { Vec::new() } else { from_variable.to_vec() };
+        let mut flags = words.split_off(1 + subcommand.len());
         // cc adds these only when the user gave no flags; a foreign project chooses its own warnings.
-        let user_flags = env::setting(language.pick("CFLAGS", "CXXFLAGS"))?.is_some();
-        flags.retain(|flag| flag != "-Osysforge" && (user_flags || !["-Wall", "-Wextra"].contains(&flag.as_str())));
-        let mut compiler = Self { language, launcher, program, flags, is_clang: tool.is_like_clang() };
+        let user_flags = env::tool_var(language.pick("CFLAGS", "CXXFLAGS"))?;
+        flags.retain(|flag| {
+            flag != "-Osysforge" && (user_flags.is_some() || !["-Wall", "-Wextra"].contains(&flag.as_str()))
+        });
+        // cc adds this for a static runtime. It does nothing to an object, and breaks a project that also links a shared library.
+        if !user_flags.is_some_and(|flags| flags.to_list().contains(&"-static".to_owned())) {
+            flags.retain(|flag| flag != "-static");
+        }
+        let mut compiler = Self { language, launcher, program, subcommand, flags, is_clang: tool.is_like_clang() };
         compiler.flags.extend(user_words("CPPFLAGS")?);
         compiler.keep_machine_code();
         Ok(compiler)
@@ -125,12 +138,33 @@ impl Compiler {
 
     /// The compiler with its flags, for asking it questions.
     pub(crate) fn command(&self) -> Result<Command> {
-        Ok(Command::tool(&self.program)?.args(&self.flags))
+        Ok(self.bare_command()?.args(&self.flags))
+    }
+
+    /// The compiler without its launcher and its flags.
+    pub(crate) fn bare_command(&self) -> Result<Command> {
+        Ok(Command::tool(&self.program)?.args(&self.subcommand))
+    }
+
+    /// The words that run the compiler, without its launcher.
+    pub(crate) fn invocation(&self) -> Vec<String> {
+        [std::slice::from_ref(&self.program), &self.subcommand].concat()
+    }
+
+    /// The words that run the compiler through its launcher.
+    pub(crate) fn launched(&self) -> Vec<String> {
+        self.launcher.iter().cloned().chain(self.invocation()).collect()
+    }
+
+    /// A file that the compiler would give the linker, such as `libstdc++.a`.
+    pub(crate) fn own_file(&self, name: &str) -> Result<Option<PathBuf>> {
+        let answer = self.command()?.arg(format!("-print-file-name={name}")).read()?;
+        Ok(Some(PathBuf::from(answer.trim())).filter(|path| path.is_absolute()))
     }
 
     pub(crate) fn identity(&self) -> Result<Identity> {
         static KNOWN: Mutex<Vec<(Vec<String>, Identity)>> = Mutex::new(Vec::new());
-        let question = [std::slice::from_ref(&self.program), &self.flags, &[format!("{:?}", self.language)]].concat();
+        let question = [self.invocation(), self.flags.clone(), vec![format!("{:?}", self.language)]].concat();
         let mut known = locked(&KNOWN);
         if let Some((_, identity)) = known.iter().find(|(asked, _)| *asked == question) {
             return Ok(identity.clone());
@@ -178,15 +212,32 @@ pub(crate) fn user_words(name: &str) -> Result<Vec<String>> {
     Ok(env::var(name)?.iter().flat_map(|value| value.as_str().split_whitespace()).map(str::to_owned).collect())
 }
 
-/// The target's `ar` and `ranlib`.
-pub(crate) fn archivers() -> Result<[String; 2]> {
+fn words_of(command: &std::process::Command) -> Vec<String> {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// The words that run the target's `ar` and `ranlib`, such as `zig ar`.
+#[derive(Clone, Debug)]
+pub(crate) struct Archivers {
+    pub(crate) ar: Vec<String>,
+    pub(crate) ranlib: Vec<String>,
+}
+
+pub(crate) fn archivers() -> Result<Archivers> {
     ["AR", "RANLIB"].into_iter().for_each(env::watch_tool_variable);
     let build = base();
-    let name = |found: Result<std::process::Command, cc::Error>| {
-        let command = found.map_err(|cause| error!(MissingTool, "no archiver for this target: {cause}"))?;
-        Ok(command.get_program().to_string_lossy().into_owned())
+    let words = |found: Result<std::process::Command, cc::Error>, flags_variable: &str| {
+        let mut words = words_of(&found.map_err(|cause| error!(MissingTool, "no archiver for this target: {cause}"))?);
+        // cc appends these, and each build system has flags of its own for that place.
+        let flags = env::tool_var(flags_variable)?.map_or(0, |flags| flags.as_str().split_whitespace().count());
+        words.truncate(words.len().saturating_sub(flags).max(1));
+        Ok(words)
     };
-    Ok([name(build.try_get_archiver())?, name(build.try_get_ranlib())?])
+    Ok(Archivers {
+        ar: words(build.try_get_archiver(), "ARFLAGS")?,
+        ranlib: words(build.try_get_ranlib(), "RANLIBFLAGS")?,
+    })
 }
 
 /// Whether the linker and the loader both search `dir` by themselves.

@@ -3,7 +3,8 @@
 use super::pc::{self, Flags};
 use crate::error::{Error, Result, bail};
 use crate::host::distribution::install_command;
-use crate::host::toolchain::{Compiler, Language};
+use crate::host::target::target;
+use crate::host::toolchain::{Compiler, IN_STATIC_RUNTIME, Language};
 use crate::host::{binary, cargo, fs};
 use crate::installed::{Installed, LibFile};
 use crate::recipe::{Lib, Library};
@@ -11,8 +12,8 @@ use crate::text::unique;
 use crate::version;
 use std::path::{Path, PathBuf};
 
-/// Parts of the C library and the compiler's runtime, which are never linked statically.
-const ALWAYS_DYNAMIC: &[&str] = &["c", "m", "dl", "rt", "pthread", "util", "resolv", "gcc", "gcc_s", "atomic", "gomp"];
+/// Parts of the C library and the compiler's runtime, which are linked as the runtime itself is.
+const RUNTIME_LIBS: &[&str] = &["c", "m", "dl", "rt", "pthread", "util", "resolv", "gcc", "gcc_s", "atomic", "gomp"];
 
 const SYSTEM_HEADERS: &str = "/usr/include";
 
@@ -75,12 +76,29 @@ pub(super) fn locate(
     if !installed.files.is_empty() {
         installed.lib_dirs = unique(installed.files.iter().filter_map(|file| file.path.parent()).map(Path::to_owned));
     }
-    let target = cargo::target()?;
+    let target = target()?;
+    if target.is_fully_static() {
+        check_all_static(&installed)?;
+    }
     for file in &installed.files {
-        binary::check_architecture(&file.path, &target)?;
+        binary::check_architecture(&file.path, target.triple())?;
         cargo::watch_path(&file.path);
     }
     checked(recipe, installed)
+}
+
+/// A shared library in a program without a loader links well, and crashes before `main`.
+fn check_all_static(installed: &Installed) -> Result<()> {
+    const WHY: &str = "a program with a static C runtime needs";
+    if let Some(shared) = installed.files.iter().find(|file| !file.is_static()) {
+        bail!(NotFound, "{WHY} an archive in place of {}", shared.path.display());
+    }
+    for name in installed.system_libs.iter().filter(|name| !IN_STATIC_RUNTIME.contains(&name.as_str())) {
+        if Compiler::find(Language::C)?.own_file(&format!("lib{name}.a"))?.is_none() {
+            bail!(NotFound, "{WHY} lib{name}.a, which the linker does not find; install its package");
+        }
+    }
+    Ok(())
 }
 
 /// Applies the recipe's requirements.
@@ -180,7 +198,7 @@ fn add_further_libs(recipe: &Library, installed: &mut Installed, flags: &Flags, 
         }
         let extensions = if is_static { ["a", "so"] } else { ["so", "a"] };
         let found = extensions.iter().find_map(|extension| search(&dirs, &named(extension)).pop());
-        match found.filter(|_| !ALWAYS_DYNAMIC.contains(&name.as_str())) {
+        match found.filter(|_| !RUNTIME_LIBS.contains(&name.as_str())) {
             Some(path) => installed.files.push(LibFile { path, whole_archive: false }),
             None => installed.system_libs.push(name.clone()),
         }

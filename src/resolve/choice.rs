@@ -4,6 +4,7 @@ use super::user_source::{user_patch, user_source};
 use crate::error::{Result, bail};
 use crate::host::cargo;
 use crate::host::env::{self, Variable};
+use crate::host::target::target;
 use crate::probe::{Linkage, prefix::Folders};
 use crate::recipe::{Library, Patch, Setting};
 use crate::text::{is_name, split_words};
@@ -99,8 +100,7 @@ impl Choice {
             }
             return Ok(choice);
         }
-        let asked = theirs(recipe, Setting::Static, "STATIC")?.map(|value| value.to_bool()).transpose()?;
-        choice.is_static = asked.or(recipe.prefer_static.then_some(true));
+        choice.is_static = is_static(recipe)?;
         choice.source.as_ref().map(user_source).transpose()?;
         if let Some(value) = patches {
             choice.patches =
@@ -115,6 +115,20 @@ impl Choice {
     pub(super) fn linkage(&self, default: Linkage) -> Linkage {
         self.is_static.map_or(default, |is_static| if is_static { Linkage::Static } else { Linkage::Dynamic })
     }
+}
+
+/// What the target, the user or the recipe says about linking, in that order.
+fn is_static(recipe: &Library) -> Result<Option<bool>> {
+    let must_be = target()?.is_fully_static();
+    let Some(value) = theirs(recipe, Setting::Static, "STATIC")? else {
+        return Ok((must_be || recipe.prefer_static).then_some(true));
+    };
+    if must_be && !value.to_bool()? {
+        let advice = "a program with a static C runtime cannot load a shared library; \
+                      unset this, or build with `-C target-feature=-crt-static`";
+        return Err(value.invalid(advice));
+    }
+    value.to_bool().map(Some)
 }
 
 /// The first of these decides: the library's own `USE` or `NO_VENDOR`, a setting that only a source

@@ -12,6 +12,7 @@ mod keys;
 mod linking;
 mod patches;
 mod pins;
+mod platforms;
 mod resolution;
 mod setters;
 mod shipped;

@@ -38,7 +38,7 @@ impl Cc {
         self.flag(format!("-D{}={}", name.into(), value.into()))
     }
 
-    /// A flag that is left out where the target's C compiler does not know it.
+    /// A flag that is left out unless the compiler of each of the files' languages knows it.
     pub fn flag_if_supported(mut self, flag: impl Into<String>) -> Self {
         self.optional_flags.push(flag.into());
         self

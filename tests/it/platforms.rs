@@ -1,0 +1,138 @@
+//! The toolchain and the target are taken whole, as cc and Cargo give them.
+
+use crate::build_systems::{SYSTEMS, any_system};
+use crate::{got, tiny};
+use std::process::Command;
+use testkit::{Run, Sandbox, require, script};
+
+#[test]
+fn a_tool_of_several_words_stays_together() {
+    require!("cmake", "meson", "ninja", "autoreconf");
+    let sandbox = Sandbox::new();
+    let recipe = any_system(&sandbox);
+    sandbox.tool(
+        "driver",
+        &format!(
+            "echo \"$*\" >>{}; tool=$1; shift; case $tool in cc|c++|ar|ranlib) exec $tool \"$@\";; esac; exit 9",
+            sandbox.at("driver.calls")
+        ),
+    );
+    let with = sandbox.env("CC", "driver cc -DV=4").env("CXX", "driver c++").env("AR", "driver ar");
+    for system in SYSTEMS {
+        sandbox.sh("rm -f driver.calls");
+        let with = with.env("SYSTEM", system).env("RANLIB", "driver ranlib").env("ARFLAGS", "crs");
+        assert_eq!(with.outcome(&recipe), got("built", 4), "{system}");
+        let calls = sandbox.read("driver.calls");
+        assert!(calls.lines().any(|call| call.starts_with("ar ") && call.contains("libtiny.a")), "{system}: {calls}");
+    }
+    assert_eq!(sandbox.env("CC", "nice -n 1 gcc -DV=5").outcome(&tiny()), got("built", 5));
+}
+
+#[test]
+fn spack_fortran_and_whole_families_of_variables_reach_the_build_and_its_key() {
+    let sandbox = Sandbox::new().env("SYSFORGE_KEEP_ENV", "SITE_*").env("SPACK_CC", "/usr/bin/gcc");
+    sandbox.sh("printf '\\tenv >$(PREFIX)/env\\n' >>crate/tiny/Makefile");
+    let seen = |run: &Run| std::fs::read_to_string(format!("{}/env", run.meta("root"))).unwrap();
+    sandbox.run(&tiny()).ok();
+    for name in ["SPACK_SYSTEM_DIRS", "FC", "FFLAGS", "SITE_MPI", "SDKROOT"] {
+        let run = sandbox.env(name, "kept").run(&tiny()).ok();
+        assert!(run.meta("obtained") == "built" && seen(&run).contains(&format!("{name}=kept\n")), "{name}");
+    }
+    // Neither where Spack writes its log nor being in its shell changes a result.
+    assert_eq!(sandbox.env("SPACK_DEBUG_LOG_DIR", "/tmp/1").run(&tiny()).ok().meta("obtained"), "store");
+    let outside = sandbox.env("SPACK_CC", "");
+    outside.run(&tiny()).ok();
+    assert_eq!(outside.env("SPACK_ENV", "/e").env("SPACK_ROOT", "/r").run(&tiny()).ok().meta("obtained"), "store");
+}
+
+#[test]
+fn an_optional_flag_is_asked_of_the_compiler_that_gets_it() {
+    require!("clang++");
+    let sandbox = Sandbox::new().env("CC", "clang").env("CXX", "clang++");
+    sandbox.write(
+        "crate/tiny/a.cc",
+        "extern \"C\" int tiny_value() { return __cplusplus / 100 + __has_feature(cxx_rtti); }",
+    );
+    let recipe = script! {
+        let flags = ["-std=c++20", "-std=c++99", "-std=c11", "-fno-rtti", "-fno-such-thing"];
+        let build = flags.into_iter().fold(Cc::new().files(["a.cc"]), Cc::flag_if_supported);
+        tiny().build_with(build.collect("tiny.h", "include")).cxx().link()?;
+    };
+    assert_eq!(sandbox.outcome(&recipe), got("built", 2020));
+}
+
+#[test]
+fn an_older_make_shares_a_jobserver_that_is_a_named_pipe() {
+    let sandbox = Sandbox::new();
+    // Each of two jobs waits for the other, so the build ends only if make gets the token.
+    let meet = "a b:\n\ttouch $@.began; for try in $$(seq 600); do [ -e a.began -a -e b.began ] && exit; sleep 0.1; done; exit 1\n";
+    sandbox.write("crate/tiny/Makefile", format!("all: a b\n{meet}{}", sandbox.read("crate/tiny/Makefile")));
+    let under_make = sandbox
+        .env("CARGO_MAKEFLAGS", format!("-j2 --jobserver-auth=fifo:{}", sandbox.at("crate/jobs")))
+        .under(&["sh", "-c", "mkfifo jobs; exec 9<>jobs; printf + >&9; \"$0\" && timeout 60 head -c1 jobs >&2"]);
+    let run = under_make.run(&tiny()).ok();
+    assert_eq!((sandbox.value(&run), run.stderr.as_str()), (1, "+"));
+}
+
+fn with_static_runtime() -> Sandbox {
+    Sandbox::new().env("CARGO_CFG_TARGET_FEATURE", "crt-static,sse2")
+}
+
+/// What `tiny_value` returns in a program with a static C runtime, which must need no library.
+fn static_value(sandbox: &Sandbox, run: &Run) -> String {
+    sandbox.write(
+        "main.rs",
+        "unsafe extern \"C\" { safe fn tiny_value() -> i32; } fn main() { print!(\"{}\", tiny_value()) }",
+    );
+    let mut rustc = Command::new("rustc");
+    rustc.current_dir(sandbox.path("")).args(["--edition=2024", "-Ctarget-feature=+crt-static", "main.rs"]);
+    Run::of(rustc.arg(sandbox.linker_choice()).args(run.rustc_flags())).ok();
+    assert!(!sandbox.sh("readelf -d main").contains("NEEDED"));
+    sandbox.sh("./main")
+}
+
+#[test]
+fn a_static_runtime_takes_an_installations_archive_or_passes_it_over() {
+    require!("pkg-config");
+    let sandbox = with_static_runtime();
+    let prefix = sandbox.install_tiny("prefix", 7, "");
+    let found = sandbox.env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig"));
+    assert_eq!(static_value(&found, &found.run(&tiny()).ok()), "7");
+    found.env("TINY_STATIC", "0").run(&tiny()).fails(&["TINY_STATIC=0", "static C runtime"]);
+
+    let only_installed = found.env("SYSFORGE_USE", "system");
+    sandbox.sh("cp prefix/lib/libtiny.so.1 prefix/lib/libshared.so; sed -i 's/-ltiny/& -lshared/' prefix/lib/pkgconfig/tiny.pc");
+    only_installed.run(&tiny()).fails(&["needs an archive in place of", "libshared.so"]);
+    sandbox.sh("rm prefix/lib/libshared.so");
+    only_installed.run(&tiny()).fails(&["needs libshared.a"]);
+    sandbox.sh("rm prefix/lib/libtiny.a");
+    assert_eq!(static_value(&found, &found.run(&tiny()).ok()), "1");
+}
+
+#[test]
+fn a_static_runtime_gets_every_further_library_statically() {
+    require!("/usr/include/zlib.h");
+    let sandbox = with_static_runtime();
+    sandbox.write(
+        "crate/tiny/a.cc",
+        "#include <cmath>\n#include <string>\n#include <zlib.h>\nvolatile double x = 27;
+         extern \"C\" int tiny_value() { try { throw std::string(3, 'a'); } catch (std::string &s) {
+             return s.size() * 100 + std::lround(std::cbrt(x)) * 10 + adler32(0, 0, 0); } }",
+    );
+    let recipe = script! {
+        tiny().build_with(Cc::new().files(["a.cc"]).collect("tiny.h", "include")).cxx().system_libs(["z", "m", "dl"]).link()?;
+    };
+    assert_eq!(static_value(&sandbox, &sandbox.run(&recipe).ok()), "331");
+    sandbox.env("SYSFORGE_SANITIZE", "address").run(&recipe).fails(&["sanitizer needs a shared C runtime"]);
+}
+
+#[test]
+fn musl_has_a_static_runtime_unless_rustc_says_otherwise() {
+    let rustc = testkit::sh(&testkit::checkout(), "echo $(rustc --print sysroot)/bin/rustc");
+    let musl =
+        Sandbox::new().target("x86_64-unknown-linux-musl").env("CARGO_CFG_TARGET_ENV", "musl").env("RUSTC", rustc);
+    let recipe = script! { metadata("is_static", target()?.has_static_runtime().to_string())?; };
+    assert_eq!(musl.run(&recipe).ok().meta("is_static"), "true");
+    let shared = musl.env("CARGO_ENCODED_RUSTFLAGS", "-C\x1ftarget-feature=-crt-static");
+    assert_eq!(shared.run(&recipe).ok().meta("is_static"), "false");
+}
