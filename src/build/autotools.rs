@@ -1,13 +1,14 @@
 //! `configure` and make.
 
+use super::context::Run;
 use super::step::Step;
-use super::{Request, make};
+use super::{Request, adviser, make, programs};
 use crate::error::Result;
 use crate::host::env;
 use crate::recipe::{Autotools, Need};
 
 pub(super) fn plan(build: &Autotools, request: &Request<'_>) -> Result<(Vec<Step>, Vec<Need>)> {
-    let (mut steps, mut needs) = (Vec::new(), vec![Need::tool("make")]);
+    let (mut steps, mut needs) = (Vec::new(), vec![programs::need("make")?]);
     if build.autoreconf {
         steps.push(Step::run("{project}", ["autoreconf", "--force", "--install"]));
         needs.push(Need::tool("autoreconf").package("autoconf", "autoconf"));
@@ -27,7 +28,8 @@ pub(super) fn plan(build: &Autotools, request: &Request<'_>) -> Result<(Vec<Step
     let configure = Step::run(dir, [configure, &format!("--prefix={}", request.prefix)])
         .args(linkage)
         .args(cross.into_iter().flatten())
-        .args(build.args.iter().chain(&request.extra_args));
+        .args(build.args.iter().chain(&request.extra_args))
+        .for_platform(for_platform);
     let vars: Vec<(String, String)> =
         build.make.vars.iter().cloned().chain([("DESTDIR".into(), "{destdir}".into())]).collect();
     if build.beside_configure.is_empty() {
@@ -38,4 +40,23 @@ pub(super) fn plan(build: &Autotools, request: &Request<'_>) -> Result<(Vec<Step
     }
     steps.extend(make::steps(dir, &build.make.targets, &vars, &[]));
     Ok((steps, needs))
+}
+
+/// Adds what the `autotools` crate advises.
+fn for_platform(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
+    for argument in adviser::autotools(run.tools()?)? {
+        let Some(host) = argument.strip_prefix("--host=") else {
+            command.insert(1, argument);
+            continue;
+        };
+        // The crate takes the host from the compiler's file name, folder and all, and gives one in a
+        // native build too. Where that name is no triplet, the compiler's own answer stays.
+        let (named, own) = (host.rsplit('/').next().unwrap_or(host), run.tools()?.c.triplet()?);
+        let is_triplet = named.contains('-') && named.split('-').next() == own.split('-').next();
+        let ours = command.iter_mut().find(|word| **word == format!("--host={own}"));
+        if let Some(word) = ours.filter(|_| is_triplet) {
+            *word = format!("--host={named}");
+        }
+    }
+    Ok(())
 }

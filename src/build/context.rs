@@ -1,7 +1,7 @@
 //! What one run's commands are given: placeholder values, variables and job counts.
 
 use super::tools::Tools;
-use super::{Plan, Workspace, placeholders};
+use super::{Plan, Workspace, cmake, placeholders};
 use crate::error::{Result, bail, error};
 use crate::host::command::{quoted, which};
 use crate::host::jobs::{Jobs, Slot};
@@ -70,11 +70,6 @@ impl Run<'_> {
         if self.plan.builds_in_source { self.project.clone() } else { self.workspace.root().join("build") }
     }
 
-    /// Ninja cannot share Cargo's jobserver, so make is the generator when several builds run.
-    pub(super) fn uses_ninja(&self) -> bool {
-        which("ninja").is_some() && !(self.has_company && which("make").is_some())
-    }
-
     fn roots(&self) -> Vec<PathBuf> {
         self.dependencies.iter().filter_map(|dependency| dependency.root.clone()).collect()
     }
@@ -130,7 +125,7 @@ impl Run<'_> {
             "cxx-program" => self.tools()?.cxx.invocation().join(";"),
             "launcher" => self.tools()?.c.launcher.clone().unwrap_or_default(),
             "triplet" => self.tools()?.c.triplet()?,
-            "generator" => if self.uses_ninja() { "Ninja" } else { "Unix Makefiles" }.to_owned(),
+            "generator" => if cmake::uses_ninja(self)? { cmake::NINJA } else { cmake::MAKEFILES }.to_owned(),
             "pkg-config-path" => self.pkg_config_path()?.replace(':', ","),
             "cmake-toolchain" => inherit::keyed()?.remove("CMAKE_TOOLCHAIN_FILE").unwrap_or_default(),
             "cmake-roots" => {

@@ -1,10 +1,11 @@
 //! Plain Makefiles.
 
 use super::step::{Parallel, Step};
-use super::{Request, merged};
+use super::{Request, merged, programs};
+use crate::error::Result;
 use crate::recipe::{Make, Need};
 
-pub(super) fn plan(build: &Make, request: &Request<'_>) -> (Vec<Step>, Vec<Need>) {
+pub(super) fn plan(build: &Make, request: &Request<'_>) -> Result<(Vec<Step>, Vec<Need>)> {
     // Many hand-written Makefiles ignore DESTDIR, so the prefix is the real staging folder.
     let defaults = [
         ("CC", "{cc} {cflags}"),
@@ -15,7 +16,7 @@ pub(super) fn plan(build: &Make, request: &Request<'_>) -> (Vec<Step>, Vec<Need>
         ("prefix", "{prefix}"),
     ];
     let vars = merged(defaults.map(|(name, value)| (name, value.to_owned())).into(), &build.vars);
-    (steps("{project}", &build.targets, &vars, &request.extra_args), vec![Need::tool("make")])
+    Ok((steps("{project}", &build.targets, &vars, &request.extra_args), vec![programs::need("make")?]))
 }
 
 /// One run of make for each target, or for the default and then `install`.

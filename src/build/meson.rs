@@ -2,9 +2,9 @@
 
 use super::step::{Parallel, Step};
 use super::tools::Tools;
-use super::{Request, merged, processor, targets_and_install};
+use super::{Request, merged, targets_and_install};
 use crate::error::Result;
-use crate::host::env;
+use crate::host::{cargo, env};
 use crate::recipe::{Meson, Need};
 
 pub(super) fn plan(build: &Meson, request: &Request<'_>) -> Result<(Vec<Step>, Vec<Need>)> {
@@ -24,7 +24,7 @@ pub(super) fn plan(build: &Meson, request: &Request<'_>) -> Result<(Vec<Step>, V
         Step::run("{build}", ["meson", "setup", machine, "{work}/machine.ini", ".", "{project}"])
             .args(defines.iter().map(|(name, value)| format!("-D{name}={value}")))
             .args(&request.extra_args),
-        Step::run("{build}", ["ninja"]).args(targets).parallel(Parallel::Ninja),
+        Step::run("{build}", ["ninja"]).args(targets).parallel(Parallel::Count),
     ];
     steps.extend(install.then(|| Step::run("{build}", ["meson", "install", "--no-rebuild"]).with_destdir()));
     Ok((steps, vec![Need::tool("meson").at_least("0.56"), Need::tool("ninja").package("ninja-build", "ninja-build")]))
@@ -53,8 +53,26 @@ pub(super) fn machine_file(tools: &Tools, cpu: Option<&str>) -> String {
         let families = [("i", "x86"), ("arm", "arm"), ("thumb", "arm"), ("ppc64", "ppc64")];
         let family = families.iter().find(|(start, _)| cpu.starts_with(start)).map_or(cpu, |(_, family)| family);
         let endian = env::unwatched("CARGO_CFG_TARGET_ENDIAN").unwrap_or("little".to_owned());
-        text +=
-            &format!("[host_machine]\nsystem = 'linux'\ncpu_family = '{family}'\ncpu = '{cpu}'\nendian = '{endian}'\n");
+        let system = match env::unwatched("CARGO_CFG_TARGET_OS").as_deref() {
+            Some("macos" | "ios" | "tvos" | "watchos" | "visionos") => "darwin".to_owned(),
+            other => other.unwrap_or("linux").to_owned(),
+        };
+        text += &format!(
+            "[host_machine]\nsystem = '{system}'\ncpu_family = '{family}'\ncpu = '{cpu}'\nendian = '{endian}'\n"
+        );
     }
     text
+}
+
+/// The target's processor, as `uname -m` names it.
+fn processor() -> Result<String> {
+    let target = cargo::target()?;
+    Ok(match target.split('-').next().unwrap_or("") {
+        "powerpc64le" => "ppc64le",
+        "powerpc64" => "ppc64",
+        "powerpc" => "ppc",
+        arch if arch.starts_with("riscv64") => "riscv64",
+        arch => arch,
+    }
+    .to_owned())
 }

@@ -3,6 +3,7 @@
 //! Each build system only turns its description into [`Step`]s, which hold placeholders instead of
 //! paths. The key is made from the steps' text, so no option can reach a command and miss the key.
 
+mod adviser;
 mod autotools;
 mod cc;
 mod cmake;
@@ -10,6 +11,7 @@ mod context;
 mod make;
 mod meson;
 mod placeholders;
+mod programs;
 mod run;
 mod script;
 mod step;
@@ -74,7 +76,7 @@ impl Plan {
             None => (vec![Step::InstallAsIs], Vec::new()),
             Some(System::CMake(build)) => cmake::plan(build, &request)?,
             Some(System::Autotools(build)) => autotools::plan(build, &request)?,
-            Some(System::Make(build)) => make::plan(build, &request),
+            Some(System::Make(build)) => make::plan(build, &request)?,
             Some(System::Meson(build)) => meson::plan(build, &request)?,
             Some(System::Cc(build)) => cc::plan(build, &request)?,
             Some(System::Script(build)) => script::plan(build, &request)?,
@@ -136,17 +138,4 @@ fn targets_and_install(targets: &[String]) -> (Vec<String>, bool) {
     let built: Vec<String> = targets.iter().filter(|target| *target != "install").cloned().collect();
     let install = targets.is_empty() || built.len() < targets.len();
     (built, install)
-}
-
-/// The target's processor, as CMake and `uname -m` name it.
-fn processor() -> Result<String> {
-    let target = cargo::target()?;
-    Ok(match target.split('-').next().unwrap_or("") {
-        "powerpc64le" => "ppc64le",
-        "powerpc64" => "ppc64",
-        "powerpc" => "ppc",
-        arch if arch.starts_with("riscv64") => "riscv64",
-        arch => arch,
-    }
-    .to_owned())
 }

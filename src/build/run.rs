@@ -1,8 +1,8 @@
 //! Carrying out a plan.
 
 use super::context::{NEUTRAL_WORKSPACE, Run, with_paths};
-use super::step::{Parallel, Step};
-use super::{Plan, Workspace, meson, placeholders};
+use super::step::{Invocation, Parallel, Step};
+use super::{Plan, Workspace, cmake, meson, placeholders, programs};
 use crate::error::{Result, bail, error};
 use crate::host::command::Command;
 use crate::host::compile::{self, Compilation};
@@ -54,7 +54,7 @@ pub(crate) fn licence_files(source: &Path) -> Vec<PathBuf> {
 impl Run<'_> {
     fn step(&self, step: &Step, log: &Path) -> Result<()> {
         match step {
-            Step::Run { dir, command, jobs, destdir } => self.run(dir, command, *jobs, *destdir, log),
+            Step::Run(invocation) => self.run(invocation, log),
             Step::SideBySide { serial, others } => self.side_by_side(serial, others, log),
             Step::MesonMachineFile { cpu } => fs::write(
                 &self.workspace.root().join("machine.ini"),
@@ -88,10 +88,17 @@ impl Run<'_> {
         serial_outcome.and(other_outcome)
     }
 
-    fn run(&self, dir: &str, command: &[String], jobs: Parallel, destdir: bool, log: &Path) -> Result<()> {
+    fn run(&self, invocation: &Invocation, log: &Path) -> Result<()> {
+        let &Invocation { ref dir, ref command, jobs, destdir, for_platform } = invocation;
         let dir = self.project.join(self.expand(dir)?);
         fs::create_dir(&dir)?;
-        let words = placeholders::expand_arguments(command, &|name| self.lookup(name))?;
+        let mut words = placeholders::expand_arguments(command, &|name| self.lookup(name))?;
+        if let Some(complete) = for_platform {
+            complete(self, &mut words)?;
+        }
+        if let Some(name) = words.first() {
+            words.splice(..1, programs::chosen(name)?);
+        }
         let (name, arguments) = words.split_first().ok_or_else(|| error!(Config, "a command is empty"))?;
         progress::report(&self.plan.name, "step", format!("running {}", fs::file_name(Path::new(name))));
         let program = if name.contains('/') { dir.join(name) } else { name.into() };
@@ -107,7 +114,7 @@ impl Run<'_> {
         if destdir {
             command = command.env("DESTDIR", self.workspace.destdir());
         }
-        let has_jobserver = jobs == Parallel::Make || (jobs == Parallel::CMake && !self.uses_ninja());
+        let has_jobserver = jobs == Parallel::Make || (jobs == Parallel::CMake && !cmake::uses_ninja(self)?);
         let mut _slots = Vec::new();
         if has_jobserver && self.job_limit()? == Jobs::get()?.limit() {
             command = command.jobserver(Jobs::get()?)?;

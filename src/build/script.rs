@@ -1,7 +1,7 @@
 //! A recipe's own commands.
 
-use super::Request;
 use super::step::{Parallel, Step};
+use super::{Request, programs};
 use crate::error::{Result, bail};
 use crate::recipe::{Need, Script};
 use crate::text::is_name;
@@ -14,7 +14,7 @@ pub(super) fn plan(build: &Script, request: &Request<'_>) -> Result<(Vec<Step>, 
         };
         // A path or a placeholder may name something that an earlier command, or a dependency, makes.
         if is_name(program) && request.recipe.dependencies.is_empty() {
-            needs.push(Need::tool(program));
+            needs.push(programs::need(program)?);
         }
         steps.push(Step::run(dir, command).parallel(if program == "make" { Parallel::Make } else { Parallel::No }));
     }

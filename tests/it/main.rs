@@ -3,6 +3,7 @@
 mod archives;
 mod bindings;
 mod build_systems;
+mod cmake_and_configure;
 mod downloads;
 mod environment;
 mod git;

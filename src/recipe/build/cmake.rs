@@ -2,9 +2,11 @@
 
 use super::Common;
 use crate::recipe::path_placeholder;
+use crate::text::strings;
 use std::path::Path;
 
-/// A CMake project, built with Ninja where it is installed and with make otherwise.
+/// A CMake project, built with Ninja where it is installed and with make otherwise. The arguments
+/// that name the platform come from the `cmake` crate.
 ///
 /// ```
 /// let build = sysforge::CMake::new().define("FOO_BACKEND", "epoll").switch("BUILD_TESTING", false);
@@ -15,6 +17,8 @@ pub struct CMake {
     pub(super) common: Common,
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) targets: Vec<String>,
+    pub(crate) args: Vec<String>,
+    pub(crate) generator: Option<String>,
 }
 
 impl CMake {
@@ -27,6 +31,23 @@ impl CMake {
     /// Defines `name` as `ON` or `OFF`.
     pub fn switch(self, name: impl Into<String>, on: bool) -> Self {
         self.define(name, if on { "ON" } else { "OFF" })
+    }
+
+    /// Any other argument for the configure step, such as `-Wno-dev` or `-C`.
+    pub fn arg(self, argument: impl Into<String>) -> Self {
+        self.args([argument])
+    }
+
+    /// Several arguments for the configure step.
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.args.extend(strings(arguments));
+        self
+    }
+
+    /// The generator, for a project that works with only one. It comes before `CMAKE_GENERATOR`.
+    pub fn generator(mut self, name: impl Into<String>) -> Self {
+        self.generator = Some(name.into());
+        self
     }
 
     /// Builds only the named targets, and installs only if one is `install`.
