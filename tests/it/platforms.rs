@@ -23,7 +23,9 @@ fn a_tool_of_several_words_stays_together() {
         let with = with.env("SYSTEM", system).env("RANLIB", "driver ranlib").env("ARFLAGS", "crs");
         assert_eq!(with.outcome(&recipe), got("built", 4), "{system}");
         let calls = sandbox.read("driver.calls");
-        assert!(calls.lines().any(|call| call.starts_with("ar ") && call.contains("libtiny.a")), "{system}: {calls}");
+        // Without AM_PROG_AR, automake takes no archiver from the environment.
+        let tool = if system == "autotools" { "ranlib " } else { "ar " };
+        assert!(calls.lines().any(|call| call.starts_with(tool) && call.contains("libtiny.a")), "{system}: {calls}");
     }
     assert_eq!(sandbox.env("CC", "nice -n 1 gcc -DV=5").outcome(&tiny()), got("built", 5));
 }

@@ -124,7 +124,9 @@ pub fn compile_script(body: &str) -> Script {
         let mut rustc = Command::new("rustc");
         rustc.current_dir(scratch.path()).args(["--edition=2024", "-Cstrip=debuginfo", "script.rs", "--extern"]);
         Run::of(rustc.arg(format!("sysforge={}", library().display())).arg("-L").arg(library().parent().unwrap())).ok();
-        fs::rename(scratch.path().join("script"), &program).unwrap();
+        // Another test may have been quicker, and be running its copy, which must stay in place.
+        let linked = fs::hard_link(scratch.path().join("script"), &program);
+        assert!(program.exists(), "{linked:?}");
     }
     Script { program, crate_dir: None }
 }
