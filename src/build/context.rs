@@ -169,7 +169,7 @@ impl Run<'_> {
                 self.search_path("LD_LIBRARY_PATH", shared.flat_map(|dependency| dependency.lib_dirs.clone()))?,
             );
         } else if !inherit::keyed()?.keys().any(|name| matches!(name.as_str(), "PKG_CONFIG" | "PKG_CONFIG_LIBDIR")) {
-            set("PKG_CONFIG_LIBDIR", format!("/usr/lib/{}/pkgconfig", self.tools()?.c.triplet()?));
+            set("PKG_CONFIG_LIBDIR", format!("/usr/lib/{}/pkgconfig", self.tools()?.c.multiarch()?));
         }
         for (name, value) in &self.plan.common.env {
             variables.push((name.clone(), self.expand(value)?));

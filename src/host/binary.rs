@@ -1,6 +1,7 @@
 //! Just enough of ELF and `ar` to check a library without the target's binutils.
 
 use super::fs;
+use super::target::Target;
 use crate::error::{At, Result, bail};
 use crate::text::wildcard;
 use std::io::{BufRead, Read};
@@ -192,32 +193,37 @@ fn behind_script(path: &Path) -> PathBuf {
     files.next().unwrap_or_else(|| path.to_owned())
 }
 
-/// Checks that `library` holds code that rustc can link for `target`.
-pub(crate) fn check_architecture(library: &Path, target: &str) -> Result<()> {
-    let shown = library.display();
+/// Checks that `library` holds code that rustc can link for `target`, and none for another machine.
+pub(crate) fn check_architecture(library: &Path, target: &Target) -> Result<()> {
+    let (shown, triple) = (library.display(), target.triple());
     let file = behind_script(library);
     let mut bytes = start_of(&file, 1 << 20)?;
     if bytes.starts_with(THIN_MAGIC) {
         bail!(NotFound, "{shown} is a thin archive, which only points into its build folder; install a full one");
     }
-    if bytes.starts_with(AR_MAGIC) && objects(&bytes).is_empty() {
+    // Only an archive has further objects, and only musl's target needs a shared library's tables.
+    if bytes.starts_with(AR_MAGIC) || target.env() == "musl" {
         bytes = fs::read(&file)?;
     }
     let objects = objects(&bytes);
-    let Some(elf) = objects.iter().find_map(|object| Elf::new(object)) else {
-        if objects.is_empty() || !target.contains("linux") {
-            return Ok(());
-        }
+    let elves: Vec<Elf<'_>> = objects.iter().filter_map(|object| Elf::new(object)).collect();
+    if elves.is_empty() && !objects.is_empty() && matches!(target.os(), "linux" | "android") {
         bail!(NotFound, "{shown} holds no machine code that rustc can link; rebuild it, without LTO if it had that");
-    };
-    let expected = MACHINES.iter().find(|(_, names)| names.iter().any(|name| target.starts_with(name)));
-    if expected.is_some_and(|(machine, _)| *machine != elf.machine()) {
+    }
+    if !elves.is_empty() && !target.uses_elf() {
+        bail!(NotFound, "{shown} is for Linux or another ELF system, not for {triple}");
+    }
+    let expected = MACHINES.iter().find(|(_, names)| names.iter().any(|name| triple.starts_with(name)));
+    for (index, elf) in elves.iter().enumerate() {
         let found = MACHINES.iter().find(|(machine, _)| *machine == elf.machine());
-        bail!(
-            NotFound,
-            "{shown} is for {}, not for {target}",
-            found.map_or("another architecture", |(_, names)| names[0])
-        );
+        // Behind the first member, an unknown machine is a GPU or the like, whose code no linker takes.
+        if expected.is_some() && found != expected && (found.is_some() || index == 0) {
+            let name = found.map_or("another architecture", |(_, names)| names[0]);
+            bail!(NotFound, "{shown} is for {name}, not for {triple}");
+        }
+        if target.env() == "musl" && elf.loader_names().iter().any(|name| name == "libc.so.6") {
+            bail!(NotFound, "{shown} is for glibc, not for {triple}");
+        }
     }
     Ok(())
 }

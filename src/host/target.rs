@@ -99,6 +99,11 @@ impl Target {
         self.has_static_runtime && self.os != "windows"
     }
 
+    /// Whether its objects are ELF files, as opposed to Windows's COFF or Apple's Mach-O.
+    pub(crate) fn uses_elf(&self) -> bool {
+        !matches!(self.os.as_str(), "windows" | "cygwin" | "macos" | "ios" | "tvos" | "watchos" | "visionos")
+    }
+
     /// Whether its triple fits `pattern`, in which `*` stands for any text.
     pub fn matches(&self, pattern: &str) -> bool {
         wildcard(pattern, &self.triple)

@@ -203,7 +203,17 @@ impl Compiler {
 
     /// The GNU name of the target, such as `aarch64-linux-gnu`.
     pub(crate) fn triplet(&self) -> Result<String> {
-        Ok(self.command()?.arg("-dumpmachine").read()?.trim().to_owned())
+        let answer = self.command()?.arg("-dumpmachine").read()?;
+        // gcc names the machine that it was made for, whatever -m32 says.
+        match answer.trim().strip_prefix("x86_64-") {
+            Some(rest) if self.flags.iter().any(|flag| flag == "-m32") => Ok(format!("i686-{rest}")),
+            _ => Ok(answer.trim().to_owned()),
+        }
+    }
+
+    /// Debian's name for the target's library folder, which has no vendor and one name for all of 32-bit x86.
+    pub(crate) fn multiarch(&self) -> Result<String> {
+        Ok(self.triplet()?.replace("-unknown-", "-").replace("-pc-", "-").replace("i686-", "i386-"))
     }
 }
 

@@ -81,7 +81,7 @@ pub(super) fn locate(
         check_all_static(&installed)?;
     }
     for file in &installed.files {
-        binary::check_architecture(&file.path, target.triple())?;
+        binary::check_architecture(&file.path, &target)?;
         cargo::watch_path(&file.path);
     }
     checked(recipe, installed)

@@ -16,7 +16,7 @@ fn with_cmake() -> Script {
     }
 }
 
-fn for_target(sandbox: &Sandbox, triple: &str, os: &str, arch: &str) -> Sandbox {
+pub fn for_target(sandbox: &Sandbox, triple: &str, os: &str, arch: &str) -> Sandbox {
     let c_library = if triple.ends_with("gnu") { "gnu" } else { "" };
     let facts = [("OS", os), ("ARCH", arch), ("ENV", c_library), ("VENDOR", triple.split('-').nth(1).unwrap())];
     facts
@@ -106,7 +106,9 @@ fn assembly_in_a_cmake_project_is_for_the_target() {
     let sandbox = Sandbox::new();
     sandbox.sh("sed -i 's/tiny C)/tiny C ASM)/; s/tiny tiny.c/tiny tiny.S/' crate/tiny/CMakeLists.txt");
     sandbox.write("crate/tiny/tiny.S", ".globl tiny_value\ntiny_value:\n mov w0, V\n ret\n");
-    let cross = sandbox.target(AARCH64).env("CC", "clang").env("CFLAGS", "-DV=6");
+    // Under Rust's name for the target, clang does not find Debian's linker.
+    let linker = format!("--ld-path={}", testkit::which("aarch64-linux-gnu-ld").unwrap().display());
+    let cross = sandbox.target(AARCH64).env("CC", "clang").env("CFLAGS", "-DV=6").env("LDFLAGS", linker);
     let program = "#include <stdio.h>\n#include <tiny.h>\nint main(void) { printf(\"%d\", tiny_value()); }";
     assert_eq!(cross.on_aarch64(&cross.run(&with_cmake()).ok(), "main.c", program), "6");
 }
@@ -154,5 +156,25 @@ fn a_toolchain_file_is_read_under_each_of_its_names() {
     for name in ["TARGET_CMAKE_TOOLCHAIN_FILE", "CMAKE_TOOLCHAIN_FILE_aarch64_unknown_linux_gnu"] {
         let with = sandbox.env(name, sandbox.path("arm.cmake")).env("HOST_CMAKE_TOOLCHAIN_FILE", "/absent");
         assert_eq!(with.on_aarch64(&with.run(&with_cmake()).ok(), "main.c", program), "8", "{name}");
+    }
+}
+
+#[test]
+fn a_cross_build_gets_the_targets_triplet_and_pkg_config_folder() {
+    require!("clang");
+    let sandbox = Sandbox::new();
+    let record = format!("#!/bin/sh\necho \"$* $PKG_CONFIG_LIBDIR\" >{}; exit 1", sandbox.at("seen"));
+    sandbox.write("crate/tiny/configure", record).write("crate/no-libc/limits.h", "");
+    let recipe = script! { tiny().build_with(Autotools::new()).link()?; };
+    let sandbox = sandbox.env("CFLAGS", format!("-I{}", sandbox.at("crate/no-libc")));
+    for (triple, arch, compiler, host, folder) in [
+        ("i686-unknown-linux-gnu", "x86", "gcc", "i686-linux-gnu", "i386-linux-gnu"),
+        ("i686-unknown-linux-gnu", "x86", "clang", "i686-unknown-linux-gnu", "i386-linux-gnu"),
+        (AARCH64, "aarch64", "clang", "aarch64-unknown-linux-gnu", "aarch64-linux-gnu"),
+    ] {
+        for_target(&sandbox, triple, "linux", arch).env("CC", compiler).run(&recipe).fails(&["configure` failed"]);
+        let seen = sandbox.read("seen");
+        assert!(seen.contains(&format!("--host={host} ")), "{seen}");
+        assert!(seen.contains(&format!(" /usr/lib/{folder}/pkgconfig")), "{seen}");
     }
 }

@@ -1,6 +1,7 @@
 //! The toolchain and the target are taken whole, as cc and Cargo give them.
 
 use crate::build_systems::{SYSTEMS, any_system};
+use crate::cmake_and_configure::for_target;
 use crate::{got, tiny};
 use std::process::Command;
 use testkit::{Run, Sandbox, require, script};
@@ -128,13 +129,32 @@ fn a_static_runtime_gets_every_further_library_statically() {
     sandbox.env("SYSFORGE_SANITIZE", "address").run(&recipe).fails(&["sanitizer needs a shared C runtime"]);
 }
 
+fn for_musl(sandbox: &Sandbox) -> Sandbox {
+    let rustc = testkit::sh(&testkit::checkout(), "echo $(rustc --print sysroot)/bin/rustc");
+    sandbox.target("x86_64-unknown-linux-musl").env("CARGO_CFG_TARGET_ENV", "musl").env("RUSTC", rustc)
+}
+
 #[test]
 fn musl_has_a_static_runtime_unless_rustc_says_otherwise() {
-    let rustc = testkit::sh(&testkit::checkout(), "echo $(rustc --print sysroot)/bin/rustc");
-    let musl =
-        Sandbox::new().target("x86_64-unknown-linux-musl").env("CARGO_CFG_TARGET_ENV", "musl").env("RUSTC", rustc);
+    let musl = for_musl(&Sandbox::new());
     let recipe = script! { metadata("is_static", target()?.has_static_runtime().to_string())?; };
     assert_eq!(musl.run(&recipe).ok().meta("is_static"), "true");
     let shared = musl.env("CARGO_ENCODED_RUSTFLAGS", "-C\x1ftarget-feature=-crt-static");
     assert_eq!(shared.run(&recipe).ok().meta("is_static"), "false");
+}
+
+#[test]
+fn a_library_for_another_system_or_machine_is_refused_whichever_member_shows_it() {
+    require!("aarch64-linux-gnu-gcc");
+    let sandbox = Sandbox::new();
+    sandbox.write("crate/tiny/tiny.c", "int puts(const char *); int tiny_value(void) { return puts(\"\"); }");
+    let sandbox = sandbox.env("TINY_DIR", sandbox.install_tiny("prefix", 1, ""));
+    let windows = for_target(&sandbox, "x86_64-pc-windows-gnu", "windows", "x86_64").env("TINY_STATIC", "1");
+    windows.run(&tiny()).fails(&["libtiny.a is for Linux or another ELF system, not for x86_64-pc-windows-gnu"]);
+    let dynamic_musl = for_musl(&sandbox).env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=-crt-static");
+    dynamic_musl.run(&tiny()).fails(&["libtiny.so is for glibc"]);
+
+    sandbox.write("large.c", "char large[2 << 20] = {1};").write("late.c", "int late;");
+    sandbox.sh("cc -c large.c; aarch64-linux-gnu-gcc -c late.c; ar q prefix/lib/libtiny.a large.o late.o");
+    sandbox.env("TINY_STATIC", "1").run(&tiny()).fails(&["libtiny.a is for aarch64, not for x86_64"]);
 }
