@@ -182,8 +182,10 @@ fn a_users_source_selects_its_pin_and_a_patch_that_it_has_is_applied_once() {
     assert_eq!(assert_uses(&named, "1.0", 10).warnings(), "");
 
     sandbox.write("copy.diff", patch_to(10)).write("windows.patch", patch_to(10).replace('\n', "\r\n"));
+    sandbox.write("pasted.patch", patch_to(10).replace('\n', " \n") + "\n\n");
     let by_url = format!("https://upstream.invalid/p#sha256={}", sandbox.sha256("copy.diff"));
-    for patches in ["ten.patch".to_owned(), sandbox.at("copy.diff"), sandbox.at("windows.patch"), by_url] {
+    let copies = ["copy.diff", "windows.patch", "pasted.patch"].map(|name| sandbox.at(name));
+    for patches in copies.into_iter().chain(["ten.patch".to_owned(), by_url]) {
         assert_eq!(named.env("SYSFORGE_TINY_PATCHES", patches).run(&recipe()).ok().meta("obtained"), "store");
     }
     sandbox.write("more.patch", patch_to(11).replace("-#define V 1\n", "-#define V 10\n"));

@@ -11,16 +11,19 @@ use split::Section;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// The hashes by which two patches are known to be one: of the bytes, and of the bytes as they were
-/// before an editor or a checkout converted them. A patch that cannot be read has none.
+/// The hashes by which two patches are known to be one: of the bytes, and of the text apart from
+/// what pasting it or checking it out changes. A patch that cannot be read has none.
 pub(crate) fn fingerprints(patch: &Patch) -> Vec<String> {
     match &patch.file {
         PatchFile::Download(archive) => crate::text::parse_sha256(&archive.sha256).into_iter().collect(),
         PatchFile::Local(path) => {
             let path = cargo::in_crate(path);
             cargo::watch_path(&path);
-            fs::read(&path)
-                .map_or(Vec::new(), |bytes| vec![hash::of_bytes(&bytes), hash::of_bytes(split::normalise(&bytes))])
+            let Ok(bytes) = fs::read(&path) else { return Vec::new() };
+            let text = split::normalise(&bytes);
+            let lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end);
+            let visible: Vec<&[u8]> = lines.filter(|line| !line.is_empty()).collect();
+            vec![hash::of_bytes(&bytes), hash::of_bytes(visible.join(&b'\n'))]
         }
     }
 }
