@@ -4,6 +4,7 @@ use super::step::{Parallel, Step};
 use super::tools::Tools;
 use super::{Request, merged, targets_and_install};
 use crate::error::Result;
+use crate::host::target::Target;
 use crate::host::{cargo, env};
 use crate::recipe::{Meson, Need};
 
@@ -31,7 +32,7 @@ pub(super) fn plan(build: &Meson, request: &Request<'_>) -> Result<(Vec<Step>, V
 }
 
 /// The toolchain in Meson's terms. `cpu` is given for a cross build.
-pub(super) fn machine_file(tools: &Tools, cpu: Option<&str>) -> String {
+pub(super) fn machine_file(tools: &Tools, target: &Target, cpu: Option<&str>) -> String {
     let array = |words: &[String]| {
         let quoted: Vec<String> =
             words.iter().map(|word| format!("'{}'", word.replace('\\', "\\\\").replace('\'', "\\'"))).collect();
@@ -52,11 +53,8 @@ pub(super) fn machine_file(tools: &Tools, cpu: Option<&str>) -> String {
     if let Some(cpu) = cpu {
         let families = [("i", "x86"), ("arm", "arm"), ("thumb", "arm"), ("ppc64", "ppc64")];
         let family = families.iter().find(|(start, _)| cpu.starts_with(start)).map_or(cpu, |(_, family)| family);
-        let endian = env::unwatched("CARGO_CFG_TARGET_ENDIAN").unwrap_or("little".to_owned());
-        let system = match env::unwatched("CARGO_CFG_TARGET_OS").as_deref() {
-            Some("macos" | "ios" | "tvos" | "watchos" | "visionos") => "darwin".to_owned(),
-            other => other.unwrap_or("linux").to_owned(),
-        };
+        let endian = if target.is_big_endian() { "big" } else { "little" };
+        let system = if target.is_apple() { "darwin" } else { target.os() };
         text += &format!(
             "[host_machine]\nsystem = '{system}'\ncpu_family = '{family}'\ncpu = '{cpu}'\nendian = '{endian}'\n"
         );

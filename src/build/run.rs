@@ -7,6 +7,7 @@ use crate::error::{Result, bail, error};
 use crate::host::command::Command;
 use crate::host::compile::{self, Compilation};
 use crate::host::jobs::Jobs;
+use crate::host::target::target;
 use crate::host::toolchain::Language;
 use crate::host::tree::{self, Node, Scope};
 use crate::host::{binary, fs, progress};
@@ -58,7 +59,7 @@ impl Run<'_> {
             Step::SideBySide { serial, others } => self.side_by_side(serial, others, log),
             Step::MesonMachineFile { cpu } => fs::write(
                 &self.workspace.root().join("machine.ini"),
-                meson::machine_file(self.tools()?, cpu.as_deref()),
+                meson::machine_file(self.tools()?, &target()?, cpu.as_deref()),
             ),
             Step::Compile { files, flags, library } => self.compile(files, flags, library),
             Step::Collect { pattern, into } => self.collect(pattern, into),

@@ -197,7 +197,7 @@ fn behind_script(path: &Path) -> PathBuf {
 pub(crate) fn check_architecture(library: &Path, target: &Target) -> Result<()> {
     let (shown, triple) = (library.display(), target.triple());
     let file = behind_script(library);
-    let mut bytes = start_of(&file, 1 << 20)?;
+    let mut bytes = start_of(&file, 64)?;
     if bytes.starts_with(THIN_MAGIC) {
         bail!(NotFound, "{shown} is a thin archive, which only points into its build folder; install a full one");
     }

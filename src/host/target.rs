@@ -101,7 +101,11 @@ impl Target {
 
     /// Whether its objects are ELF files, as opposed to Windows's COFF or Apple's Mach-O.
     pub(crate) fn uses_elf(&self) -> bool {
-        !matches!(self.os.as_str(), "windows" | "cygwin" | "macos" | "ios" | "tvos" | "watchos" | "visionos")
+        !self.is_apple() && !matches!(self.os.as_str(), "windows" | "cygwin")
+    }
+
+    pub(crate) fn is_apple(&self) -> bool {
+        matches!(self.os.as_str(), "macos" | "ios" | "tvos" | "watchos" | "visionos")
     }
 
     /// Whether its triple fits `pattern`, in which `*` stands for any text.

@@ -143,7 +143,7 @@ impl Compiler {
 
     /// The compiler without its launcher and its flags.
     pub(crate) fn bare_command(&self) -> Result<Command> {
-        Ok(Command::tool(&self.program)?.args(&self.subcommand))
+        Command::of_words(&self.invocation())
     }
 
     /// The words that run the compiler, without its launcher.

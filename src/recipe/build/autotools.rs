@@ -77,9 +77,7 @@ impl Autotools {
 
     /// Calls [`var`](Self::var) for each of `vars`.
     pub fn vars(mut self, vars: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
-        for (name, value) in vars {
-            self = self.var(name, value);
-        }
+        self.make = self.make.vars(vars);
         self
     }
 
@@ -91,9 +89,7 @@ impl Autotools {
 
     /// Calls [`build_target`](Self::build_target) for each of `targets`.
     pub fn build_targets(mut self, targets: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        for target in targets {
-            self = self.build_target(target);
-        }
+        self.make = self.make.build_targets(targets);
         self
     }
 }

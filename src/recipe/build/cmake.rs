@@ -79,9 +79,7 @@ impl CMake {
 
     /// Calls [`build_target`](Self::build_target) for each of `targets`.
     pub fn build_targets(mut self, targets: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        for target in targets {
-            self = self.build_target(target);
-        }
+        self.targets.extend(strings(targets));
         self
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Common;
 use crate::recipe::path_placeholder;
+use crate::text::strings;
 use std::path::Path;
 
 /// A Meson project. Wraps are never downloaded: use [`depends_on`](crate::Library::depends_on).
@@ -45,9 +46,7 @@ impl Meson {
 
     /// Calls [`build_target`](Self::build_target) for each of `targets`.
     pub fn build_targets(mut self, targets: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        for target in targets {
-            self = self.build_target(target);
-        }
+        self.targets.extend(strings(targets));
         self
     }
 }
