@@ -1,8 +1,6 @@
 //! `when` and `when_some`, which let a recipe with options stay one expression.
 
-use crate::{
-    Archive, Autotools, Bindings, CMake, Cc, Directory, Git, Lib, Library, Make, Meson, Need, Pin, Script, Toolchain,
-};
+use crate::{Archive, Bindings, Directory, Git, Lib, Library, Need, Pin, Toolchain};
 
 macro_rules! conditional_setters {
     ($($builder:ty),*) => {$(
@@ -23,8 +21,9 @@ macro_rules! conditional_setters {
     )*};
 }
 
+pub(crate) use conditional_setters;
+
 conditional_setters!(Library, Lib, Need, Toolchain, Bindings);
 conditional_setters!(Pin, Archive, Git, Directory);
-conditional_setters!(CMake, Autotools, Make, Meson, Cc, Script);
 #[cfg(feature = "hip")]
 conditional_setters!(crate::hip::Kernels);

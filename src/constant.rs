@@ -1,13 +1,15 @@
 //! The value of an integer constant in a header.
 
-use crate::error::{Result, error};
-use crate::host::toolchain::{Compiler, Language};
-use crate::host::{cargo, compile, fs};
+use crate::error::{Result, bail, error};
+use crate::host::{cargo, fs};
 use crate::installed::{Installed, Obtained};
+use crate::platform::{Language, Platform};
 
 /// The compiler keeps one string for each bit that is set, so nothing has to be assembled or run.
 const BIT: &str = "sysforge-bit-";
 const NEGATIVE: &str = "sysforge-negative";
+/// Shows a compiler that also keeps the strings that it does not use.
+const UNUSED: &str = "sysforge-unused";
 
 impl Installed {
     /// The value of a macro, an enumerator or another integer constant expression, as the target's
@@ -38,7 +40,7 @@ impl Installed {
         let mut failures = Vec::new();
         for language in [Language::C, Language::Cxx] {
             if let Ok(assembly) = self.compile(&format!("{include}{}", probe(expression)), language) {
-                return Ok(Some(read_value(&String::from_utf8_lossy(&assembly))));
+                return read_value(&String::from_utf8_lossy(&assembly)).map(Some);
             }
             match self.compile(&include, language) {
                 Ok(_) => return Ok(None),
@@ -48,24 +50,28 @@ impl Installed {
         Err(failures.remove(0).context(format!("cannot read {expression} from {header} of {}: ", self.name)))
     }
 
-    /// The assembly text of `code`.
+    /// The assembly text of `code`, or its object where the compiler needs no assembler for that.
     fn compile(&self, code: &str, language: Language) -> Result<Vec<u8>> {
         let scratch = fs::Scratch::new(&cargo::own_dir("constants")?)?;
         let source = scratch.path().join(if language == Language::C { "value.c" } else { "value.cc" });
         let assembly = source.with_extension("s");
         fs::write(&source, code)?;
-        let command = Compiler::find(language)?.command()?.args(self.compile_flags());
-        command.args(["-w", "-fno-lto", "-MD", "-S"]).arg(&source).arg("-o").arg(&assembly).read()?;
-        for input in compile::read_depfile(&fs::read_text(&assembly.with_extension("d"))?) {
-            cargo::watch_path(&input);
-        }
+        let (compiler, depfile) = (Platform::current()?.compiler(language)?, source.with_extension("d"));
+        let command =
+            compiler.command()?.args(self.compile_flags()).arg("-w").args(compiler.header_list_flags(&depfile));
+        let output = if compiler.is_like_msvc() {
+            command.args(["-O1", "-GL-"]).args(compiler.object_arguments(&source, &assembly)).read()?
+        } else {
+            command.args(["-fno-lto", "-S"]).arg(&source).arg("-o").arg(&assembly).read()?
+        };
+        compiler.headers_read(&depfile, &output).iter().for_each(|header| cargo::watch_path(header));
         fs::read(&assembly)
     }
 }
 
 /// C for an array of the strings that spell the sign and the magnitude of the value.
 fn probe(expression: &str) -> String {
-    let mut items = vec![format!("SF_VALUE < 0 ? \"{NEGATIVE}\" : \"\"")];
+    let mut items = vec![format!("SF_VALUE < 0 ? \"{NEGATIVE}\" : \"\""), format!("0 ? \"{UNUSED}\" : \"\"")];
     items.extend((0..u64::BITS).map(|bit| format!("SF_MAGNITUDE >> {bit} & 1 ? \"{BIT}{bit}.\" : \"\"")));
     // An enumerator must be constant, and `%` takes only integers.
     format!(
@@ -77,8 +83,11 @@ fn probe(expression: &str) -> String {
     )
 }
 
-fn read_value(assembly: &str) -> i128 {
+fn read_value(assembly: &str) -> Result<i128> {
+    if assembly.contains(UNUSED) {
+        bail!(Unsupported, "this compiler's output does not show the values of constants; use gcc, clang or clang-cl");
+    }
     let set_bits = (0..u64::BITS).filter(|bit| assembly.contains(&format!("{BIT}{bit}.")));
     let magnitude: i128 = set_bits.map(|bit| 1 << bit).sum();
-    if assembly.contains(NEGATIVE) { -magnitude } else { magnitude }
+    Ok(if assembly.contains(NEGATIVE) { -magnitude } else { magnitude })
 }

@@ -1,10 +1,12 @@
 //! The result of resolving a recipe.
 
 use crate::error::{Result, error};
-use crate::host::{binary, cargo, fs};
+use crate::host::{binary, cargo, fs, paths};
+use crate::platform::{Platform, Target, symbols};
 use crate::text::unique;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// A library that is ready to compile against and link.
 ///
@@ -30,17 +32,20 @@ pub struct Installed {
     pub(crate) files: Vec<LibFile>,
     /// Left to the linker to find.
     pub(crate) system_libs: Vec<String>,
+    pub(crate) frameworks: Vec<String>,
+    pub(crate) framework_dirs: Vec<PathBuf>,
+    /// What its import libraries lead to.
+    pub(crate) dlls: Vec<PathBuf>,
     pub(crate) linker_flags: Vec<String>,
     pub(crate) runtime: Runtime,
-    pub(crate) dependencies: Vec<Installed>,
-    /// The user asked for the system's, and so for no write outside `OUT_DIR`.
-    #[cfg_attr(not(feature = "hip"), allow(dead_code))]
-    pub(crate) is_system_only: bool,
+    pub(crate) dependencies: Vec<Arc<Installed>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct LibFile {
     pub(crate) path: PathBuf,
+    /// Whether its code goes into the program. That of an import library does not.
+    pub(crate) is_static: bool,
     pub(crate) whole_archive: bool,
 }
 
@@ -99,8 +104,10 @@ impl fmt::Display for Obtained {
 }
 
 impl LibFile {
-    pub(crate) fn is_static(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension == "a")
+    pub(crate) fn new(path: PathBuf, target: &Target) -> Self {
+        let is_archive = path.extension().is_some_and(|extension| extension == "a" || extension == "lib");
+        let is_static = is_archive && !(target.is_windows() && binary::is_import_library(&path));
+        Self { path, is_static, whole_archive: false }
     }
 }
 
@@ -118,10 +125,12 @@ impl Installed {
             defines: Vec::new(),
             files: Vec::new(),
             system_libs: Vec::new(),
+            frameworks: Vec::new(),
+            framework_dirs: Vec::new(),
+            dlls: Vec::new(),
             linker_flags: Vec::new(),
             runtime: Runtime::default(),
             dependencies: Vec::new(),
-            is_system_only: false,
         }
     }
 
@@ -165,15 +174,24 @@ impl Installed {
         self.files.iter().map(|file| file.path.clone()).collect()
     }
 
+    /// On Windows, the DLLs that it and its dependencies load from their own folders. Cargo finds them
+    /// for `cargo run` and `cargo test`. Anywhere else, they must be beside the program or on `PATH`.
+    pub fn dlls(&self) -> Vec<PathBuf> {
+        unique(link_order([self]).into_iter().flat_map(|library| library.dlls.clone()))
+    }
+
     /// Whether it is linked statically.
     pub fn is_static(&self) -> bool {
-        self.files.first().is_some_and(LibFile::is_static)
+        self.files.first().is_some_and(|file| file.is_static)
     }
 
     /// The global symbols that its files define, as the linker spells them.
     pub fn symbols(&self) -> Result<Vec<String>> {
-        let lists: Result<Vec<Vec<String>>> = self.files.iter().map(|file| binary::symbols(&file.path)).collect();
-        Ok(lists?.concat())
+        let mut all = Vec::new();
+        for file in &self.files {
+            all.extend(symbols::defined(Platform::current()?, &file.path)?);
+        }
+        Ok(all)
     }
 
     /// The text of a header or another installed file. `path` starts at an include folder or the root.
@@ -209,7 +227,8 @@ impl Installed {
     pub(crate) fn compile_flags(&self) -> Vec<String> {
         let dirs = self.include_dirs().into_iter().filter(|dir| dir != Path::new("/usr/include"));
         let defines = link_order([self]).into_iter().flat_map(|library| library.defines.clone());
-        dirs.map(|dir| format!("-I{}", dir.display())).chain(defines).collect()
+        let frameworks = self.framework_dirs.iter().map(|dir| format!("-F{}", paths::text(dir)));
+        dirs.map(|dir| format!("-I{}", paths::text(&dir))).chain(frameworks).chain(defines).collect()
     }
 }
 

@@ -80,8 +80,9 @@
 //! | `xz`, `bzip2`, `zstd`, `zip` | that archive format |
 //! | `bindgen` | generating bindings |
 //! | `hip` | finding ROCm, and linking GPU code |
+//! | `vcpkg` (default) | vcpkg's libraries in a cross build for MSVC; a Windows host always has them |
 //!
-//! Linux is the supported platform.
+//! Linux, Windows, macOS and others are targets and hosts. `docs/platforms.md` says how far each was tested.
 
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 // Recipes and `host` are whole under every feature set, so that features never change a recipe.
@@ -103,24 +104,29 @@ mod installed;
 #[cfg(feature = "download")]
 #[doc(hidden)]
 pub mod internal;
+#[allow(missing_docs)] // Public only through `internal`.
+mod key;
 mod link;
+mod platform;
 mod probe;
 mod recipe;
+#[allow(missing_docs)] // Public only through `internal`.
+mod record;
 mod resolve;
 #[cfg(feature = "source")]
 mod store;
+mod systems;
 mod text;
 mod version;
 
 pub use bindings::{Bindings, EnumStyle};
 pub use error::{Error, ErrorKind, Result};
 pub use host::cargo::{feature, metadata, rustc_env, warn};
-pub use host::env::{Variable, var};
-pub use host::target::{Target, target};
+pub use host::env::var;
+pub use host::variable::Variable;
 pub use installed::{Installed, Obtained};
 pub use link::rpath;
-pub use recipe::{
-    Archive, Autotools, Build, CMake, Cc, Directory, Git, Lib, Library, Make, Meson, Need, Patch, Pin, Script, Setting,
-    Source, Toolchain,
-};
+pub use platform::target::{Target, target};
+pub use recipe::{Archive, Directory, Git, Lib, Library, Need, Patch, Pin, Setting, Source, Toolchain};
 pub use resolve::{link_all, resolve_all};
+pub use systems::*;

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
-use sysforge::internal::{Agent, Fields, RECORD_VARIABLE, Store};
+use sysforge::internal::{self, Agent, RECORD_VARIABLE, Record, Store};
 
 /// Cargo's usual flags for choosing what to build.
 #[derive(Clone, clap::Args)]
@@ -49,9 +49,6 @@ pub struct Project {
     pub variables: Vec<(String, String)>,
 }
 
-/// What one build script recorded about one library.
-pub struct Recipe(pub Fields);
-
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
 }
@@ -61,11 +58,9 @@ fn target_dir() -> Result<PathBuf> {
     if let Some(dir) = env::var_os("SYSFORGE_TARGET_DIR").filter(|dir| !dir.is_empty()) {
         return Ok(dir.into());
     }
-    let cache = env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .filter(|dir| dir.is_absolute())
-        .or_else(|| Some(env::home_dir()?.join(".cache")));
-    Ok(cache.context("set SYSFORGE_TARGET_DIR to a folder for temporary builds")?.join("cargo-sysforge"))
+    Ok(internal::cache_dir()
+        .context("set SYSFORGE_TARGET_DIR to a folder for temporary builds")?
+        .join("cargo-sysforge"))
 }
 
 impl Project {
@@ -96,7 +91,7 @@ impl Project {
     }
 
     /// Every library in the project's graph, by crate and name.
-    pub fn recipes(&self) -> Result<Vec<Recipe>> {
+    pub fn recipes(&self) -> Result<Vec<Record>> {
         output::status("Reading", "the recipes in the build scripts");
         let dir = tempfile::tempdir().context("cannot make a temporary folder")?;
         let checked = self.check()?.env(RECORD_VARIABLE, dir.path()).output().context("cannot run cargo")?;
@@ -111,54 +106,16 @@ impl Project {
             let shown: Vec<&str> = report.lines().filter(|line| !line.trim_start().starts_with("cargo:")).collect();
             bail!("cannot learn the project's recipes, as Cargo failed:\n{}", shown.join("\n"));
         }
-        files.iter().map(|file| Ok(Recipe(Fields::parse(&fs::read_to_string(file)?)))).collect()
+        files.iter().map(|file| Ok(Record::parse(&fs::read_to_string(file)?)?)).collect()
     }
 }
 
-impl Recipe {
-    /// A value that every record has, or else nothing.
-    pub fn text(&self, name: &str) -> &str {
-        self.0.get(name).unwrap_or("")
-    }
+/// The name and folder of the library's entry, if it is in the store.
+pub fn stored<'a>(recipe: &'a Record, store: &Store) -> Option<(&'a str, PathBuf)> {
+    let id = &recipe.key.as_ref()?.id;
+    Some((id, store.builds(id).into_iter().next()?))
+}
 
-    pub fn name(&self) -> &str {
-        self.text("name")
-    }
-
-    /// The version that would be linked.
-    pub fn version(&self) -> Option<&str> {
-        if self.is_installed() {
-            self.0.get("found version")
-        } else {
-            self.0.get("version").filter(|version| !version.is_empty())
-        }
-    }
-
-    /// Whether it is already on the machine, and not from the recipe's source.
-    pub fn is_installed(&self) -> bool {
-        matches!(self.text("from"), "prefix" | "system" | "crate")
-    }
-
-    /// Whether it is a library, and not a step such as a device link.
-    pub fn is_library(&self) -> bool {
-        self.0.get("own step").is_none()
-    }
-
-    pub fn source(&self) -> Option<Fields> {
-        self.0.get("source").map(Fields::parse)
-    }
-
-    pub fn patches(&self) -> Vec<Fields> {
-        self.0.all("patch").map(Fields::parse).collect()
-    }
-
-    /// Its entry's name and folder, if it is in the store.
-    pub fn stored(&self, store: &Store) -> Option<(&str, PathBuf)> {
-        let id = self.0.get("id")?;
-        Some((id, store.builds(id).into_iter().next()?))
-    }
-
-    pub fn agent(&self, store: &Store, scratch: &Path) -> Result<Agent> {
-        Ok(Agent::new(store, self.text("origin name"), scratch)?)
-    }
+pub fn agent(recipe: &Record, store: &Store, scratch: &Path) -> Result<Agent> {
+    Ok(Agent::new(store, &recipe.origin_name, scratch)?)
 }

@@ -10,7 +10,8 @@ mod shipped;
 use crate::error::{Result, bail};
 use crate::host::{cargo, fs, progress};
 use crate::installed::{Installed, Obtained};
-use crate::recipe::Cc;
+use crate::platform::Platform;
+use crate::systems::Cc;
 use crate::text::strings;
 use prove::Prover;
 use shipped::Set;
@@ -233,7 +234,7 @@ impl Bindings {
                 .or_else(|error| progress::record_dir().map(|_| Set::default()).ok_or(error));
             return fs::write(&output, set?.rust);
         }
-        let prover = Prover::new(self, &stem)?;
+        let prover = Prover::new(Platform::current()?, self, &stem)?;
         let set = if self.generate { self.generated(&prover, &stem)? } else { shipped::proven(self, &prover, &stem)? };
         fs::write(&output, &set.rust)?;
         let Some(wrappers) = prover.wrappers(&set)? else { return Ok(()) };

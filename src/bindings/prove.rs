@@ -3,8 +3,9 @@
 use super::{Bindings, Set};
 use crate::error::{Result, bail};
 use crate::host::command::Command;
-use crate::host::toolchain::{Compiler, Language};
-use crate::host::{cargo, compile, fs};
+use crate::host::{cargo, fs, paths};
+use crate::platform::compiler::Family;
+use crate::platform::{Compiler, Language, Platform};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -31,20 +32,32 @@ const PRELUDE: &str = r#"
 #define SF_RESERVED SF_FIELD
 #define SF_COUNT SF_CONSTANT
 #endif
+#if defined __GNUC__ || defined __clang__
 #pragma GCC diagnostic error "-Wint-conversion"
+#else
+/* Microsoft's compiler. An alignment that it is not told about fails the checks, and passes none. */
+#include <stddef.h>
+#pragma warning(error : 4020 4022 4024 4047)
+#define __builtin_offsetof offsetof
+#define __attribute__(list)
+#define __SIZE_TYPE__ size_t
+#define __PTRDIFF_TYPE__ ptrdiff_t
+#endif
 "#;
 
 pub(super) struct Prover<'a> {
     bindings: &'a Bindings,
-    compiler: Compiler,
+    #[cfg_attr(not(feature = "bindgen"), allow(dead_code))]
+    pub(super) platform: &'a Platform,
+    pub(super) compiler: Compiler,
     pub(super) dir: PathBuf,
 }
 
 impl<'a> Prover<'a> {
-    pub(super) fn new(bindings: &'a Bindings, stem: &str) -> Result<Self> {
+    pub(super) fn new(platform: &'a Platform, bindings: &'a Bindings, stem: &str) -> Result<Self> {
         let dir = cargo::own_dir("bindings")?.join(stem);
         fs::empty_dir(&dir)?;
-        let prover = Self { bindings, compiler: Compiler::find(Language::C)?, dir };
+        let prover = Self { bindings, platform, compiler: platform.compiler(Language::C)?, dir };
         let includes: String = bindings.headers.iter().map(|header| format!("#include <{header}>\n")).collect();
         fs::write(&prover.header(), includes)?;
         Ok(prover)
@@ -57,7 +70,8 @@ impl<'a> Prover<'a> {
 
     /// The library's flags, and the recipe's. The crate's folder is searched last, for its own headers.
     pub(super) fn flags(&self) -> Vec<String> {
-        let own = ["-idirafter".to_owned(), cargo::in_crate(Path::new("")).display().to_string()];
+        let search = if self.compiler.is_like_msvc() { "-I" } else { "-idirafter" };
+        let own = [search.to_owned(), paths::text(&cargo::in_crate(Path::new("")))];
         self.bindings
             .library
             .compile_flags()
@@ -69,8 +83,43 @@ impl<'a> Prover<'a> {
 
     pub(super) fn compiler(&self) -> Result<Command> {
         // A packager's -Werror must not fail a line for a warning.
-        let flags = self.compiler.flags.iter().filter(|flag| !flag.starts_with("-W") || flag.starts_with("-Wp,"));
-        Ok(self.compiler.bare_command()?.args(self.flags()).args(flags).dir(&cargo::in_crate(Path::new(""))))
+        let is_kept = |flag: &&String| !(flag.starts_with("-W") || *flag == "/WX") || flag.starts_with("-Wp,");
+        let mut command = self.compiler.bare_command()?;
+        if self.compiler.family == Family::Msvc {
+            // Its default C has no _Static_assert.
+            command = command.arg("-std:c11");
+        }
+        command = command.args(self.flags().iter().filter_map(|flag| self.compiler.adapt(flag)));
+        Ok(command.args(self.compiler.flags.iter().filter(is_kept)).dir(&cargo::in_crate(Path::new(""))))
+    }
+
+    /// The headers after preprocessing, with the definitions of their macros.
+    #[cfg(feature = "bindgen")]
+    pub(super) fn preprocessed(&self) -> Result<String> {
+        let options: &[&str] = match self.compiler.family {
+            Family::Gcc | Family::Clang => &["-E", "-dD", "-x", "c"],
+            Family::ClangCl | Family::Msvc => &["-E", "-d1PP", "-TC"],
+        };
+        let text = self.compiler()?.args(options).args(self.compiler.source_arguments(&self.header())).read()?;
+        // Microsoft's form of the lines that name each file.
+        Ok(text.replace("\n#line ", "\n# "))
+    }
+
+    /// Only checks `source`, and reports every error in one line.
+    fn check(&self, source: &Path, depfile: &Path) -> Result<Command> {
+        let options: &[&str] = match self.compiler.family {
+            Family::Gcc => &["-fmax-errors=0", "-fno-diagnostics-show-caret", "-ftrack-macro-expansion=0"],
+            Family::Clang | Family::ClangCl => &["-ferror-limit=0", "-fno-caret-diagnostics", "-fno-spell-checking"],
+            Family::Msvc => &[],
+        };
+        let mut command = self.compiler()?.args(self.compiler.header_list_flags(depfile));
+        command = match self.compiler.family {
+            Family::Gcc | Family::Clang => {
+                command.args(options).args(["-fdiagnostics-color=never", "-fsyntax-only", "-x", "c"])
+            }
+            _ => command.args(options.iter().map(|option| format!("-clang:{option}"))).args(["-Zs", "-TC"]),
+        };
+        Ok(command.args(self.compiler.source_arguments(source)))
     }
 
     /// Compiles `lines` after the headers, and returns the errors by line index.
@@ -78,31 +127,26 @@ impl<'a> Prover<'a> {
         const NAME: &str = "sysforge-line";
         let (source, depfile) = (self.dir.join("check.c"), self.dir.join("check.d"));
         fs::write(&source, format!("#include \"headers.h\"\n{prelude}\n#line 1 \"{NAME}\"\n{lines}\n"))?;
-        let terse: &[&str] = if self.compiler.is_clang {
-            &["-ferror-limit=0", "-fno-caret-diagnostics", "-fno-spell-checking"]
-        } else {
-            &["-fmax-errors=0", "-fno-diagnostics-show-caret", "-ftrack-macro-expansion=0"]
-        };
-        let command =
-            || self.compiler().map(|command| command.args(terse).args(["-fdiagnostics-color=never", "-fsyntax-only"]));
-        let output = command()?.args(["-MD", "-MF"]).arg(&depfile).arg(&source).output()?;
-        compile::read_depfile(&fs::read_text(&depfile).unwrap_or_default())
-            .iter()
-            .for_each(|header| cargo::watch_path(header));
+        let output = self.check(&source, &depfile)?.output()?;
+        // Microsoft's compiler reports on standard output.
+        let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        self.compiler.headers_read(&depfile, &report).iter().for_each(|header| cargo::watch_path(header));
 
         let (mut failures, mut is_about_lines) = (BTreeMap::new(), true);
-        for line in String::from_utf8_lossy(&output.stderr).lines() {
-            let Some((place, message)) = line.split_once("error: ") else { continue };
-            match place.strip_prefix(NAME).and_then(|rest| rest.split(':').nth(1)?.parse::<usize>().ok()) {
+        for line in report.lines() {
+            let Some((place, message)) = line.split_once("error: ").or_else(|| line.split_once("error C")) else {
+                continue;
+            };
+            // The place is `NAME:LINE:COLUMN`, or `NAME(LINE,COLUMN)`.
+            let number = |rest: &str| rest.split([':', '(', ',', ')']).nth(1)?.parse::<usize>().ok();
+            match place.rsplit_once(NAME).and_then(|(_, rest)| number(rest)) {
                 Some(number) => drop(failures.entry(number.saturating_sub(1)).or_insert(message.to_owned())),
                 None => is_about_lines = false,
             }
         }
         if !is_about_lines || (failures.is_empty() && !output.status.success()) {
             let name = &self.bindings.library.name;
-            command()?
-                .args(["-x", "c"])
-                .arg(self.header())
+            self.check(&self.header(), &depfile)?
                 .read()
                 .map_err(|error| error.context(format!("the headers of {name} do not compile: ")))?;
             if failures.is_empty() {
@@ -122,10 +166,17 @@ impl<'a> Prover<'a> {
         let lines: Vec<&str> = set.checks.lines().collect();
         let mut problems = Vec::new();
         for (index, message) in self.failures(&prelude, &set.checks)? {
-            let is_absent =
-                ["undeclared", "no member", "incomplete", "undefined type", "not an integer", "not an integral"]
-                    .iter()
-                    .any(|sign| message.contains(sign));
+            let is_absent = [
+                "undeclared",
+                "no member",
+                "incomplete",
+                "undefined type",
+                "not an integer",
+                "not an integral",
+                "not a member",
+            ]
+            .iter()
+            .any(|sign| message.contains(sign));
             if !(compatible && is_absent) {
                 problems.push(format!(
                     "{} {}",

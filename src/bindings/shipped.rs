@@ -81,7 +81,7 @@ pub(super) fn export(bindings: &Bindings, set: &Set, stem: &str) -> Result<()> {
     let Some(root) = env::var("SYSFORGE_SHIP_BINDINGS")? else { return Ok(()) };
     let version = bindings.library.version().unwrap_or(&bindings.library.pin);
     let series: Vec<&str> = version::find(version).unwrap_or("0").split('.').take(2).collect();
-    let dir = env::typed_path(root.as_str()).join(series.join("."));
+    let dir = crate::host::paths::typed_path(root.as_str()).join(series.join("."));
     for (part, text) in PARTS.iter().zip([&set.rust, &set.checks, &set.wrappers]) {
         let path = dir.join(format!("{stem}.{part}"));
         // The folder may be watched, so a file that is right keeps its time.

@@ -5,7 +5,7 @@
 //! that only writes down its arguments. That copy must not run the recipe's `main`, so a constructor
 //! answers and exits before it.
 
-use super::tools::Tools;
+use super::Tools;
 use crate::error::{Result, bail, error};
 use crate::fields::Fields;
 use crate::host::command::Command;
@@ -23,17 +23,17 @@ answer=${0%/*}/answer
 [ "$1" = --version ] || [ -e "$answer" ] || printf '%s\0' "$@" >"$answer"
 "#;
 
-/// What the `cmake` crate would pass for this generator and toolchain file.
-pub(super) fn cmake(generator: &str, toolchain_file: Option<&str>, tools: &Tools) -> Result<Vec<String>> {
+/// What the `cmake` crate would pass for this toolchain file and generator. Without one, it may choose one.
+pub(crate) fn cmake(generator: Option<&str>, toolchain_file: Option<&str>, tools: &Tools) -> Result<Vec<String>> {
     let mut question = Fields::default();
     question.add("crate", "cmake");
-    question.add("generator", generator);
+    question.add_all("generator", generator);
     question.add_all("toolchain file", toolchain_file);
     ask(question, tools)
 }
 
 /// What the `autotools` crate would pass to `configure`, apart from the prefix and the kind of library.
-pub(super) fn autotools(tools: &Tools) -> Result<Vec<String>> {
+pub(crate) fn autotools(tools: &Tools) -> Result<Vec<String>> {
     let mut question = Fields::default();
     question.add("crate", "autotools");
     ask(question, tools)
@@ -55,7 +55,8 @@ fn ask(mut question: Fields, tools: &Tools) -> Result<Vec<String>> {
     let dir = scratch.path();
     fs::write(&dir.join("question"), question.to_string())?;
     let script = std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(PathBuf::from));
-    let mut copy = Command::tool(script.unwrap_or_default())?.env(FOLDER_VARIABLE, dir).env("OUT_DIR", dir);
+    let script = script.unwrap_or_default();
+    let mut copy = Command::tool(&script)?.envs(&tools.c.env).env(FOLDER_VARIABLE, dir).env("OUT_DIR", dir);
     for (name, value) in env::all() {
         if name.starts_with("CARGO_CFG_") || name == "TARGET" || name == "HOST" {
             copy = copy.env(&name, value);
@@ -64,9 +65,16 @@ fn ask(mut question: Fields, tools: &Tools) -> Result<Vec<String>> {
     for (name, words) in compilers {
         copy = copy.env(name, words);
     }
-    // The autotools crate looks for `sh` by name.
-    let path = format!("{}:/bin", env::unwatched("PATH").unwrap_or_default());
-    copy = copy.env("PATH", path).env("CMAKE", dir.join("cmake")).env("OPT_LEVEL", "0").env("DEBUG", "false");
+    if cfg!(windows) {
+        // Windows runs no shell script, so a third copy is the stand-in.
+        copy = copy.env("CMAKE", script);
+    } else {
+        // The autotools crate looks for `sh` by name.
+        copy = copy
+            .env("PATH", format!("{}:/bin", env::unwatched("PATH").unwrap_or_default()))
+            .env("CMAKE", dir.join("cmake"));
+    }
+    copy = copy.env("OPT_LEVEL", "0").env("DEBUG", "false");
     let asked = question.get("crate").unwrap_or_default();
     copy.read().map_err(|error| error.context(format!("the {asked} crate cannot configure for this target: ")))?;
 
@@ -92,6 +100,11 @@ extern "C" fn answer_if_asked() {
 }
 
 fn answer(dir: &Path) -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let Some(first) = arguments.first() {
+        let is_configure_step = first != "--version" && !dir.join("answer").exists();
+        return if is_configure_step { fs::write(&dir.join("answer"), arguments.join("\0")) } else { Ok(()) };
+    }
     let question = Fields::parse(&fs::read_text(&dir.join("question"))?);
     for tool in ["cmake", "configure"] {
         fs::write(&dir.join(tool), STAND_IN)?;
@@ -99,11 +112,14 @@ fn answer(dir: &Path) -> Result<()> {
     }
     if question.get("crate") == Some("autotools") {
         let mut config = autotools::Config::try_new(dir).map_err(|cause| error!(Build, "{cause}"))?;
-        config.forbid("--prefix").forbid("--enable-static").forbid("--disable-shared");
+        config.forbid("--prefix").forbid("--srcdir").forbid("--enable-static").forbid("--disable-shared");
         return config.try_configure().map(drop).map_err(|cause| error!(Build, "{cause}"));
     }
     let mut config = cmake::Config::new(dir);
-    config.profile("Release").generator(question.get("generator").unwrap_or_default());
+    config.profile("Release");
+    if let Some(generator) = question.get("generator") {
+        config.generator(generator);
+    }
     if let Some(file) = question.get("toolchain file") {
         config.define("CMAKE_TOOLCHAIN_FILE", file);
     }

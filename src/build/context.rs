@@ -1,189 +1,209 @@
-//! What one run's commands are given: placeholder values, variables and job counts.
+//! What one run's commands are given: placeholder values, flags and variables.
 
-use super::tools::Tools;
-use super::{Plan, Workspace, cmake, placeholders};
+use super::placeholders::DEPENDENCY_PLACEHOLDER;
+use super::{Plan, Tools, Value, Workspace};
 use crate::error::{Result, bail, error};
-use crate::host::command::{quoted, which};
-use crate::host::jobs::{Jobs, Slot};
-use crate::host::{cargo, env, fs, inherit, toolchain};
+use crate::host::command::{which, which_among};
+use crate::host::jobs::Slot;
+use crate::host::{env, fs, inherit, paths};
 use crate::installed::Installed;
-use crate::text::is_plain_word;
+use crate::platform::Platform;
+use crate::recipe::{PATH_PLACEHOLDER, Requirement, decode_path};
+use crate::text::{is_plain_word, quoted};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 /// What the workspace is called in debug info and in installed text.
 pub(super) const NEUTRAL_WORKSPACE: &str = "/sysforge-build";
 
-pub(super) struct Run<'a> {
-    pub(super) plan: &'a Plan,
-    pub(super) workspace: &'a Workspace,
+pub(crate) struct Run<'a> {
+    pub(crate) platform: &'a Platform,
+    pub(super) plan: &'a Plan<'a>,
+    pub(crate) workspace: &'a Workspace,
     /// Every dependency, users before providers.
-    pub(super) dependencies: &'a [Installed],
+    pub(crate) dependencies: &'a [Installed],
     /// The plan's tools, with this run's paths added to their flags.
     pub(super) tools: Option<Tools>,
-    pub(super) project: PathBuf,
+    pub(crate) project: PathBuf,
     /// Whether other libraries are being built at the same time.
-    pub(super) has_company: bool,
-}
-
-/// Adds the flags that name this run's folders.
-pub(super) fn with_paths(mut tools: Tools, workspace: &Workspace, dependencies: &[Installed]) -> Result<Tools> {
-    let mut flags = vec![format!("-ffile-prefix-map={}={NEUTRAL_WORKSPACE}", workspace.root().display())];
-    flags.extend(dependencies.iter().flat_map(Installed::compile_flags));
-    let lib_dirs = dependencies
-        .iter()
-        .flat_map(|dependency| &dependency.lib_dirs)
-        .filter(|dir| !toolchain::is_default_lib_dir(dir));
-    tools.ldflags.splice(0..0, lib_dirs.map(|dir| format!("-L{}", dir.display())));
-    tools.c.flags.extend(flags.iter().cloned());
-    tools.cxx.flags.extend(flags);
-    // No quoting survives make, configure, CMake and libtool alike, so a flag that a shell would
-    // act on reaches the compiler in a file.
-    let all = tools.c.flags.iter_mut().chain(&mut tools.cxx.flags).chain(&mut tools.ldflags);
-    for (number, flag) in all.filter(|flag| !is_plain_word(flag)).enumerate() {
-        let file = workspace.root().join(format!("flag-{number}"));
-        fs::write(&file, format!("\"{}\"", flag.replace('\\', "\\\\").replace('"', "\\\"")))?;
-        *flag = format!("@{}", file.display());
-    }
-    let words = [tools.c.launched(), tools.cxx.invocation(), tools.ar.clone()].concat();
-    if let Some(program) = words.iter().find(|word| !is_plain_word(word)) {
-        bail!(Config, "build systems cannot run `{program}`; link it from a path without spaces or shell characters");
-    }
-    Ok(tools)
+    pub(crate) has_siblings: bool,
+    /// For a command that knows no jobserver.
+    pub(super) held_slots: Mutex<Option<Vec<Slot<'static>>>>,
 }
 
 impl Run<'_> {
-    pub(super) fn tools(&self) -> Result<&Tools> {
+    pub(crate) fn library_name(&self) -> &str {
+        &self.plan.name
+    }
+
+    pub(crate) fn tools(&self) -> Result<&Tools> {
         self.tools.as_ref().ok_or_else(|| error!(Config, "a toolchain placeholder is used, but nothing is compiled"))
     }
 
-    pub(super) fn with_library_flags(&self, mut tools: Tools) -> Result<Tools> {
-        let expand = |flags: &[String]| placeholders::expand_arguments(flags, &|name| self.lookup(name));
-        tools.c.flags.extend(expand(&self.plan.flags.c)?);
-        tools.cxx.flags.extend(expand(&self.plan.flags.cxx)?);
-        tools.ldflags.extend(expand(&self.plan.flags.link)?);
-        tools.c.keep_machine_code();
-        tools.cxx.keep_machine_code();
+    /// The plan's tools, with the library's own flags and those that name this run's folders.
+    pub(super) fn completed_tools(&self) -> Result<Tools> {
+        let mut tools = self.tools()?.clone();
+        let mut path_flags = Vec::new();
+        if !tools.c.is_like_msvc() {
+            path_flags.push(format!("-ffile-prefix-map={}={NEUTRAL_WORKSPACE}", paths::text(self.workspace.root())));
+        }
+        path_flags.extend(self.dependencies.iter().flat_map(Installed::compile_flags));
+        for (compiler, own) in [(&mut tools.c, &self.plan.flags.c), (&mut tools.cxx, &self.plan.flags.cxx)] {
+            let own: Vec<String> = self.expand_arguments(own)?.iter().filter_map(|flag| compiler.adapt(flag)).collect();
+            compiler.flags.extend(own);
+            compiler.keep_machine_code();
+            compiler.flags.extend_from_slice(&path_flags);
+        }
+        let search = if tools.c.is_like_msvc() { "-libpath:" } else { "-L" };
+        let lib_dirs = self.dependencies.iter().flat_map(|dependency| &dependency.lib_dirs);
+        let lib_dirs = lib_dirs.filter(|dir| !paths::is_default_lib_dir(dir));
+        tools.ldflags.splice(0..0, lib_dirs.map(|dir| format!("{search}{}", paths::text(dir))));
+        tools.ldflags.extend(self.expand_arguments(&self.plan.flags.link)?);
+        self.move_odd_flags_to_files(&mut tools)?;
+
+        for program in [&mut tools.c.program, &mut tools.cxx.program, &mut tools.ar[0], &mut tools.ranlib[0]] {
+            *program = paths::text(Path::new(program));
+        }
+        let words = [tools.c.launched(), tools.cxx.invocation(), tools.ar.clone()].concat();
+        if let Some(program) = words.iter().find(|word| self.plan.uses_shell && !is_plain_word(word)) {
+            bail!(
+                Config,
+                "build systems cannot run `{program}`; link it from a path without spaces or shell characters"
+            );
+        }
         Ok(tools)
     }
 
-    pub(super) fn build_dir(&self) -> PathBuf {
+    /// No quoting survives make, configure, CMake and libtool alike, so a flag that a shell would
+    /// act on reaches the compiler in a file.
+    fn move_odd_flags_to_files(&self, tools: &mut Tools) -> Result<()> {
+        // In Microsoft's files, a backslash is special only before a quote.
+        let backslash = if tools.c.is_like_msvc() { "\\" } else { "\\\\" };
+        let all = tools.c.flags.iter_mut().chain(&mut tools.cxx.flags).chain(&mut tools.ldflags);
+        for (number, flag) in all.filter(|flag| !is_plain_word(flag)).enumerate() {
+            let file = self.workspace.root().join(format!("flag-{number}"));
+            fs::write(&file, format!("\"{}\"", flag.replace('\\', backslash).replace('"', "\\\"")))?;
+            *flag = format!("@{}", paths::text(&file));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn build_dir(&self) -> PathBuf {
         if self.plan.builds_in_source { self.project.clone() } else { self.workspace.root().join("build") }
     }
 
-    fn roots(&self) -> Vec<PathBuf> {
+    pub(crate) fn dependency_roots(&self) -> Vec<PathBuf> {
         self.dependencies.iter().filter_map(|dependency| dependency.root.clone()).collect()
     }
 
-    /// The dependencies' folders, then the inherited list.
-    fn search_path(&self, variable: &str, dirs: impl IntoIterator<Item = PathBuf>) -> Result<String> {
-        let own = dirs.into_iter().filter(|dir| dir.is_dir() && !toolchain::is_default_dir(dir));
-        let inherited = inherit::keyed()?.remove(variable).or_else(|| env::unwatched(variable));
-        Ok(own.map(|dir| dir.display().to_string()).chain(inherited).collect::<Vec<String>>().join(":"))
+    /// The programs that met the build's needs.
+    pub(crate) fn checked_tools(&self) -> Vec<PathBuf> {
+        let mut tools = Vec::new();
+        for need in &self.plan.needs {
+            if let Requirement::Tool(program) = &need.requirement {
+                tools.extend(which_among(program, &need.dirs));
+            }
+        }
+        tools
     }
 
-    fn pkg_config_path(&self) -> Result<String> {
-        let parents = self
-            .dependencies
-            .iter()
-            .flat_map(|found| found.lib_dirs.iter().cloned().chain(found.root.iter().map(|root| root.join("share"))));
-        self.search_path("PKG_CONFIG_PATH", parents.map(|dir| dir.join("pkgconfig")))
+    /// `dirs`, then the inherited list.
+    fn search_path(&self, variable: &str, dirs: impl IntoIterator<Item = PathBuf>) -> Result<String> {
+        let mut all: Vec<PathBuf> =
+            dirs.into_iter().filter(|dir| dir.is_dir() && !paths::is_default_dir(dir)).collect();
+        // cc's PATH for Microsoft's compiler is the inherited one, with Visual Studio's folders added.
+        let compilers = self.tools()?.c.env.iter().find(|(name, _)| name == variable).map(|(_, list)| list.clone());
+        all.extend(
+            compilers.or(inherit::keyed()?.remove(variable)).or_else(|| env::unwatched(variable)).map(PathBuf::from),
+        );
+        Ok(paths::list(&all))
+    }
+
+    pub(crate) fn pkg_config_path(&self) -> Result<String> {
+        let mut parents = Vec::new();
+        for dependency in self.dependencies {
+            parents.extend_from_slice(&dependency.lib_dirs);
+            parents.extend(dependency.root.as_ref().map(|root| root.join("share")));
+        }
+        self.search_path("PKG_CONFIG_PATH", parents.iter().map(|dir| dir.join("pkgconfig")))
     }
 
     /// A path that runs `words`, for a build system that takes a tool without arguments.
-    fn one_program(&self, name: &str, words: &[String]) -> Result<PathBuf> {
+    pub(crate) fn one_program(&self, name: &str, words: &[String]) -> Result<PathBuf> {
         if let [program] = words {
             return Ok(which(program).unwrap_or(program.into()));
         }
-        let script = self.workspace.root().join("tools").join(name);
-        let words: Vec<String> = words.iter().map(|word| quoted(word)).collect();
-        fs::write(&script, format!("#!/bin/sh\nexec {} \"$@\"\n", words.join(" ")))?;
+        let mut script = self.workspace.root().join("tools").join(name);
+        if self.platform.host.is_windows() {
+            script.set_extension("bat");
+            fs::write(&script, format!("@{} %*\r\n", Value::Words(words.to_vec()).into_text()))?;
+        } else {
+            let words: Vec<String> = words.iter().map(|word| quoted(word)).collect();
+            fs::write(&script, format!("#!/bin/sh\nexec {} \"$@\"\n", words.join(" ")))?;
+        }
         fs::set_executable(&script, true)?;
         Ok(script)
     }
 
-    pub(super) fn lookup(&self, name: &str) -> Result<Vec<String>> {
-        let path = |path: &Path| path.display().to_string();
-        Ok(vec![match name {
-            "cc" => return Ok(self.tools()?.c.launched()),
-            "cxx" => return Ok(self.tools()?.cxx.launched()),
-            "cflags" => return Ok(self.tools()?.c.flags.clone()),
-            "cxxflags" => return Ok(self.tools()?.cxx.flags.clone()),
-            "ldflags" => return Ok(self.tools()?.ldflags.clone()),
-            "source" => path(&self.workspace.source()),
-            "project" => path(&self.project),
-            "build" => path(&self.build_dir()),
-            "work" => path(self.workspace.root()),
-            "prefix" => path(&self.workspace.prefix()),
-            "destdir" => path(&self.workspace.destdir()),
-            "jobs" => self.job_limit()?.to_string(),
-            "ar" => return Ok(self.tools()?.ar.clone()),
-            "ranlib" => return Ok(self.tools()?.ranlib.clone()),
-            "ar-path" => path(&self.one_program("ar", &self.tools()?.ar)?),
-            "ranlib-path" => path(&self.one_program("ranlib", &self.tools()?.ranlib)?),
-            // CMake takes a compiler's further words as a list.
-            "cc-program" => self.tools()?.c.invocation().join(";"),
-            "cxx-program" => self.tools()?.cxx.invocation().join(";"),
-            "launcher" => self.tools()?.c.launcher.clone().unwrap_or_default(),
-            "triplet" => self.tools()?.c.triplet()?,
-            "generator" => if cmake::uses_ninja(self)? { cmake::NINJA } else { cmake::MAKEFILES }.to_owned(),
-            "pkg-config-path" => self.pkg_config_path()?.replace(':', ","),
-            "cmake-toolchain" => inherit::keyed()?.remove("CMAKE_TOOLCHAIN_FILE").unwrap_or_default(),
-            "cmake-roots" => {
-                let compiler = &self.tools()?.c;
-                let sysroot = compiler.command()?.arg("-print-sysroot").read().unwrap_or_default();
-                let sysroot = Some(sysroot.trim().to_owned()).filter(|dir| dir.len() > 1);
-                let own = [sysroot.unwrap_or(format!("/usr/{}", compiler.triplet()?))];
-                self.roots().iter().map(|root| path(root)).chain(own).collect::<Vec<String>>().join(";")
-            }
-            _ => {
-                let wanted = name.trim_start_matches("prefix:");
-                let Some(dependency) = self.dependencies.iter().find(|dependency| dependency.name == wanted) else {
-                    bail!(Config, "{{{name}}} names no dependency of {}; add it with `depends_on`", self.plan.name);
-                };
-                path(dependency.root.as_deref().unwrap_or(Path::new("/usr")))
-            }
-        }])
+    fn lookup(&self, name: &str) -> Result<Value> {
+        if let Some(placeholder) = self.plan.placeholders.find(name) {
+            return (placeholder.value)(self);
+        }
+        if let Some(encoded) = name.strip_prefix(PATH_PLACEHOLDER) {
+            return Ok(Value::path(Path::new(&decode_path(encoded)?)));
+        }
+        let wanted = name.trim_start_matches(DEPENDENCY_PLACEHOLDER);
+        let Some(dependency) = self.dependencies.iter().find(|dependency| dependency.name == wanted) else {
+            bail!(Config, "{{{name}}} names no dependency of {}; add it with `depends_on`", self.plan.name);
+        };
+        Ok(Value::path(dependency.root.as_deref().unwrap_or(Path::new("/usr"))))
     }
 
-    pub(super) fn expand(&self, text: &str) -> Result<String> {
-        placeholders::expand(text, &|name| self.lookup(name))
+    pub(crate) fn expand(&self, text: &str) -> Result<String> {
+        self.plan.placeholders.expand(text, &|name| self.lookup(name))
     }
 
-    pub(super) fn environment(&self) -> Result<Vec<(String, String)>> {
-        let conventional = ["cc", "cxx", "ar", "ranlib", "cflags", "cxxflags", "ldflags"];
-        let value = |name: &str| Ok((name.to_uppercase(), self.lookup(name)?.join(" ")));
-        let mut variables = conventional.into_iter().map(value).collect::<Result<Vec<(String, String)>>>()?;
-        let mut set =
-            |name: &str, value: String| variables.extend((!value.is_empty()).then(|| (name.to_owned(), value)));
+    pub(crate) fn expand_arguments(&self, arguments: &[String]) -> Result<Vec<String>> {
+        self.plan.placeholders.expand_arguments(arguments, &|name| self.lookup(name))
+    }
+
+    pub(crate) fn environment(&self) -> Result<Vec<(String, String)>> {
+        let target = &self.platform.target;
+        let mut variables = self.tools()?.c.env.clone();
+        for name in ["cc", "cxx", "ar", "ranlib", "cflags", "cxxflags", "ldflags"] {
+            variables.push((name.to_uppercase(), self.lookup(name)?.into_text()));
+        }
+        let mut set = |name: &str, value: String| {
+            if !value.is_empty() {
+                variables.push((name.to_owned(), value));
+            }
+        };
         set("SOURCE_DATE_EPOCH", env::unwatched("SOURCE_DATE_EPOCH").unwrap_or("315532800".to_owned()));
         // A project that runs `git describe` must not find the user's repository.
-        set("GIT_CEILING_DIRECTORIES", self.workspace.root().display().to_string());
-        set("CCACHE_BASEDIR", self.workspace.root().display().to_string());
-        set("CMAKE_PREFIX_PATH", self.search_path("CMAKE_PREFIX_PATH", self.roots())?);
+        set("GIT_CEILING_DIRECTORIES", paths::text(self.workspace.root()));
+        set("CCACHE_BASEDIR", paths::text(self.workspace.root()));
+        set("CMAKE_PREFIX_PATH", self.search_path("CMAKE_PREFIX_PATH", self.dependency_roots())?);
         set("PKG_CONFIG_PATH", self.pkg_config_path()?);
-        if !cargo::is_cross()? {
-            set("PATH", self.search_path("PATH", self.roots().iter().map(|root| root.join("bin")))?);
+        // A tool that was found through `Need::also_in` must be found by the build too.
+        let off_path = self.checked_tools().into_iter().filter(|tool| which(&fs::file_name(tool)).is_none());
+        let mut program_dirs: Vec<PathBuf> = off_path.filter_map(|tool| tool.parent().map(Path::to_owned)).collect();
+        if !target.is_cross() {
+            program_dirs.splice(0..0, self.dependency_roots().iter().map(|root| root.join("bin")));
             let shared = self.dependencies.iter().filter(|dependency| !dependency.is_static());
-            set(
-                "LD_LIBRARY_PATH",
-                self.search_path("LD_LIBRARY_PATH", shared.flat_map(|dependency| dependency.lib_dirs.clone()))?,
-            );
+            let name = if target.is_apple() { "DYLD_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
+            set(name, self.search_path(name, shared.flat_map(|dependency| dependency.lib_dirs.clone()))?);
         } else if !inherit::keyed()?.keys().any(|name| matches!(name.as_str(), "PKG_CONFIG" | "PKG_CONFIG_LIBDIR")) {
-            set("PKG_CONFIG_LIBDIR", format!("/usr/lib/{}/pkgconfig", self.tools()?.c.multiarch()?));
+            let sysroot = inherit::keyed()?.remove("PKG_CONFIG_SYSROOT_DIR").unwrap_or_default();
+            let mut dirs = vec![format!("{sysroot}/usr/lib/{}/pkgconfig", self.tools()?.c.multiarch(target)?)];
+            if sysroot.len() > 1 {
+                dirs.extend(["lib", "lib64", "share"].map(|dir| format!("{sysroot}/usr/{dir}/pkgconfig")));
+            }
+            set("PKG_CONFIG_LIBDIR", dirs.join(paths::LIST_SEPARATOR));
         }
+        set("PATH", self.search_path("PATH", program_dirs)?);
         for (name, value) in &self.plan.common.env {
             variables.push((name.clone(), self.expand(value)?));
         }
         Ok(variables)
-    }
-
-    pub(super) fn job_limit(&self) -> Result<usize> {
-        Ok(Jobs::get()?.limit().min(self.tools.as_ref().and_then(|tools| tools.jobs).unwrap_or(usize::MAX)))
-    }
-
-    /// How many jobs a tool that knows no jobserver may run, and the further slots held for them.
-    pub(super) fn fixed_jobs(&self) -> Result<(usize, Vec<Slot<'static>>)> {
-        let slots = Jobs::get()?.spare(self.job_limit()? - 1);
-        Ok((if self.has_company { 1 + slots.len() } else { self.job_limit()? }, slots))
     }
 }

@@ -1,103 +1,125 @@
 //! Building a source tree.
 //!
-//! Each build system only turns its description into [`Step`]s, which hold placeholders instead of
+//! Each build system in `crate::systems` only turns its description into [`Step`]s, which hold placeholders instead of
 //! paths. The key is made from the steps' text, so no option can reach a command and miss the key.
 
-mod adviser;
-mod autotools;
-mod cc;
-mod cmake;
+pub(crate) mod adviser;
 mod context;
-mod make;
-mod meson;
+mod finish;
+mod job_slots;
 mod placeholders;
-mod programs;
+pub(crate) mod programs;
 mod run;
-mod script;
 mod step;
 mod tools;
 mod workspace;
 
-pub(crate) use run::licence_files;
-pub(crate) use tools::options;
+pub(crate) use context::Run;
+pub(crate) use finish::licence_files;
+pub(crate) use placeholders::{Placeholder, Value};
+pub(crate) use step::{Parallel, Step};
+pub(crate) use tools::{Tools, options};
 pub(crate) use workspace::{Workspace, is_safe};
 
 use crate::error::{Result, bail};
 use crate::fields::Fields;
-use crate::host::{cargo, inherit};
-use crate::recipe::{Common, Flags, Library, Need, System, Toolchain};
-use crate::store::relocate::NEUTRAL;
+use crate::host::inherit;
+use crate::platform::Platform;
+use crate::recipe::{Flags, Library, Need, Toolchain};
+use crate::systems::Common;
 use crate::text::{redact, strings};
-use step::Step;
-use tools::Tools;
+use placeholders::Placeholders;
 
 /// What a build system needs to know, besides its own description.
-struct Request<'a> {
-    recipe: &'a Library,
+pub(crate) struct Request<'a> {
+    pub(crate) platform: &'a Platform,
+    pub(crate) recipe: &'a Library,
+    pub(crate) placeholders: Placeholders,
     /// The neutral prefix.
-    prefix: String,
-    is_static: bool,
-    is_cross: bool,
+    pub(crate) prefix: String,
+    pub(crate) is_static: bool,
     /// The end user's arguments for the configure step, with placeholders escaped.
-    extra_args: Vec<String>,
+    pub(crate) extra_args: Vec<String>,
+}
+
+impl Request<'_> {
+    /// For a build that has no configure step.
+    pub(crate) fn refuse_extra_args(&self) -> Result<()> {
+        if !self.extra_args.is_empty() {
+            let name = &self.recipe.name;
+            bail!(Config, "the recipe of {name} has no configure step to pass CONFIGURE_ARGS to; unset the variable");
+        }
+        Ok(())
+    }
+}
+
+/// A build system's answer.
+pub(crate) struct Procedure {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) needs: Vec<Need>,
+    pub(crate) builds_in_source: bool,
+    /// Whether paths pass through a shell unquoted, and so may hold no space.
+    pub(crate) uses_shell: bool,
 }
 
 /// Everything that will be done to the source.
-pub(crate) struct Plan {
+pub(crate) struct Plan<'a> {
+    platform: &'a Platform,
     name: String,
     common: Common,
+    placeholders: Placeholders,
     steps: Vec<Step>,
     builds_in_source: bool,
+    uses_shell: bool,
     /// `None` if nothing is compiled.
-    tools: Option<Tools>,
+    pub(crate) tools: Option<Tools>,
     /// The flags of this library alone, which may hold placeholders.
     flags: Flags,
     pub(crate) needs: Vec<Need>,
 }
 
-impl Plan {
-    pub(crate) fn new(recipe: &Library, options: &Toolchain, is_static: bool, extra_args: &[String]) -> Result<Self> {
+impl<'a> Plan<'a> {
+    pub(crate) fn new(
+        platform: &'a Platform,
+        recipe: &Library,
+        options: &Toolchain,
+        is_static: bool,
+        extra_args: &[String],
+    ) -> Result<Self> {
+        let placeholders = Placeholders(recipe.build.as_ref().map_or(&[], |build| build.system.placeholders()));
         let request = Request {
+            platform,
             recipe,
-            prefix: format!("{NEUTRAL}/{}", recipe.name),
+            placeholders,
+            prefix: format!("{}/{}", platform.host.neutral_prefix(&platform.target), recipe.name),
             is_static,
-            is_cross: cargo::is_cross()?,
-            extra_args: extra_args.iter().map(|argument| placeholders::escape(argument)).collect(),
+            extra_args: extra_args.iter().map(|argument| placeholders.escape(argument)).collect(),
         };
-        let system = recipe.build.as_ref().map(|build| &build.system);
-        if !extra_args.is_empty() && matches!(system, None | Some(System::Script(_))) {
-            bail!(
-                Config,
-                "the recipe of {} has no configure step to pass CONFIGURE_ARGS to; unset the variable",
-                recipe.name
-            );
-        }
-        let (mut steps, mut needs) = match system {
-            None => (vec![Step::InstallAsIs], Vec::new()),
-            Some(System::CMake(build)) => cmake::plan(build, &request)?,
-            Some(System::Autotools(build)) => autotools::plan(build, &request)?,
-            Some(System::Make(build)) => make::plan(build, &request)?,
-            Some(System::Meson(build)) => meson::plan(build, &request)?,
-            Some(System::Cc(build)) => cc::plan(build, &request)?,
-            Some(System::Script(build)) => script::plan(build, &request)?,
+        let Procedure { mut steps, mut needs, builds_in_source, uses_shell } = match &recipe.build {
+            Some(build) => build.system.plan(&request)?,
+            None => {
+                request.refuse_extra_args()?;
+                Procedure {
+                    steps: vec![Step::InstallAsIs],
+                    needs: Vec::new(),
+                    builds_in_source: true,
+                    uses_shell: false,
+                }
+            }
         };
         let common = recipe.build.as_ref().map(|build| build.common.clone()).unwrap_or_default();
         steps.extend(common.after.iter().map(|command| Step::run("{build}", command)));
-        let tools = steps.iter().any(Step::uses_toolchain).then(|| Tools::find(options, recipe.cxx)).transpose()?;
-        let builds_in_source = match system {
-            Some(System::Autotools(build)) => build.in_source,
-            Some(System::Script(build)) => build.commands.iter().all(|(dir, _)| !dir.starts_with("{build}")),
-            other => !matches!(other, Some(System::CMake(_) | System::Meson(_))),
-        };
-        steps.extend(
-            common.collect.iter().map(|(pattern, into)| Step::Collect { pattern: pattern.clone(), into: into.clone() }),
-        );
+        let is_compiled = steps.iter().any(Step::uses_toolchain);
+        let tools = if is_compiled { Some(Tools::find(platform, options, recipe.cxx)?) } else { None };
+        for (pattern, into) in &common.collect {
+            steps.push(Step::Collect { pattern: pattern.clone(), into: into.clone() });
+        }
         needs.extend(tools.iter().flat_map(Tools::needs).chain(recipe.needs.iter().cloned()));
-        let flags = tools::library_flags(recipe)?;
-        Ok(Self { name: recipe.name.clone(), common, steps, builds_in_source, tools, flags, needs })
+        let (name, flags) = (recipe.name.clone(), tools::library_flags(recipe, placeholders)?);
+        Ok(Self { platform, name, common, placeholders, steps, builds_in_source, uses_shell, tools, flags, needs })
     }
 
-    pub(crate) fn has_launcher(&self) -> bool {
+    fn has_launcher(&self) -> bool {
         self.tools.as_ref().is_some_and(|tools| tools.c.launcher.is_some())
     }
 
@@ -106,12 +128,16 @@ impl Plan {
         self.tools.as_ref().is_none_or(Tools::are_installed)
     }
 
+    pub(crate) fn describe_steps(&self, inputs: &mut Fields) {
+        self.steps.iter().for_each(|step| step.describe(inputs));
+    }
+
     /// Adds everything about the build that can change its result to a key's inputs.
     pub(crate) fn describe(&self, inputs: &mut Fields) -> Result<()> {
         let optional = if self.common.subdir_is_optional { " if present" } else { "" };
         inputs.add_all("subdir", self.common.subdir.iter().map(|dir| format!("{dir}{optional}")));
         inputs.add_all("build env", self.common.env.iter().map(|(name, value)| format!("{name}={value}")));
-        self.steps.iter().for_each(|step| step.describe(inputs));
+        self.describe_steps(inputs);
         if let Some(tools) = &self.tools {
             inputs.add_all("library cflag", &self.flags.c);
             inputs.add_all("library cxxflag", &self.flags.cxx);
@@ -127,15 +153,21 @@ impl Plan {
 }
 
 /// `defaults` without those that `overrides` names, followed by `overrides`.
-fn merged(defaults: Vec<(&str, String)>, overrides: &[(String, String)]) -> Vec<(String, String)> {
+pub(crate) fn merged(defaults: &[(&str, &str)], overrides: &[(String, String)]) -> Vec<(String, String)> {
     let is_overridden = |name: &str| overrides.iter().any(|(other, _)| other.split(':').next() == Some(name));
-    let kept = defaults.into_iter().filter(|(name, _)| !is_overridden(name));
-    kept.map(|(name, value)| (name.to_owned(), value)).chain(overrides.iter().cloned()).collect()
+    let kept = defaults.iter().filter(|(name, _)| !is_overridden(name));
+    kept.map(|(name, value)| (name.to_string(), value.to_string())).chain(overrides.iter().cloned()).collect()
 }
 
-/// Splits named targets into those to build and whether to install. No name means both, for all.
-fn targets_and_install(targets: &[String]) -> (Vec<String>, bool) {
-    let built: Vec<String> = targets.iter().filter(|target| *target != "install").cloned().collect();
-    let install = targets.is_empty() || built.len() < targets.len();
-    (built, install)
+/// A description's named targets. No name means that all is built and installed.
+pub(crate) struct Targets {
+    pub(crate) built: Vec<String>,
+    pub(crate) installs: bool,
+}
+
+impl Targets {
+    pub(crate) fn of(names: &[String]) -> Self {
+        let built: Vec<String> = names.iter().filter(|name| *name != "install").cloned().collect();
+        Self { installs: names.is_empty() || built.len() < names.len(), built }
+    }
 }

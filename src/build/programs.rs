@@ -6,7 +6,7 @@ use crate::host::env;
 use crate::recipe::Need;
 
 /// The words that run the program `name`.
-pub(super) fn chosen(name: &str) -> Result<Vec<String>> {
+pub(crate) fn chosen(name: &str) -> Result<Vec<String>> {
     let variable = match name {
         "cmake" => env::tool_var("CMAKE")?,
         "make" => env::tool_var("MAKE")?,
@@ -24,7 +24,7 @@ pub(super) fn chosen(name: &str) -> Result<Vec<String>> {
 }
 
 /// The need for the program `name`, or for what the user chose in its place.
-pub(super) fn need(name: &str) -> Result<Need> {
+pub(crate) fn need(name: &str) -> Result<Need> {
     let program = chosen(name)?.remove(0);
     if program == name {
         return Ok(Need::tool(name));

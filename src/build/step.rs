@@ -6,22 +6,17 @@ use crate::fields::Fields;
 use crate::text::strings;
 
 /// One action. Every string may hold placeholders.
-#[derive(Clone, Debug)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Run(Invocation),
     /// A command that uses one core, and steps that may use the others meanwhile.
     SideBySide {
         serial: Box<Step>,
         others: Vec<Step>,
     },
-    /// Describes the toolchain for Meson, in `{work}/machine.ini`.
-    MesonMachineFile {
-        cpu: Option<String>,
-    },
-    Compile {
-        files: Vec<String>,
-        flags: Vec<String>,
-        library: String,
+    /// Something that a build system does itself. `inputs` must hold all that decides its result.
+    Action {
+        inputs: Fields,
+        perform: Perform,
     },
     Collect {
         pattern: String,
@@ -30,46 +25,53 @@ pub(super) enum Step {
     InstallAsIs,
 }
 
+type Perform = Box<dyn Fn(&Run<'_>) -> Result<()> + Send + Sync>;
+
 /// A command, and how to run it.
-#[derive(Clone, Debug)]
-pub(super) struct Invocation {
-    pub(super) dir: String,
-    pub(super) command: Vec<String>,
-    pub(super) jobs: Parallel,
-    pub(super) destdir: bool,
-    pub(super) for_platform: Option<ForPlatform>,
+pub(crate) struct Invocation {
+    pub(crate) dir: String,
+    pub(crate) command: Vec<String>,
+    pub(crate) jobs: Parallel,
+    pub(crate) destdir: bool,
+    pub(crate) for_platform: Option<ForPlatform>,
 }
 
 /// Adds the platform's arguments to a command whose placeholders have been replaced. They follow from
 /// the target and the toolchain, which the key holds, so a stored build is found without asking for them.
-pub(super) type ForPlatform = fn(&Run<'_>, &mut Vec<String>) -> Result<()>;
+pub(crate) type ForPlatform = fn(&Run<'_>, &mut Vec<String>) -> Result<()>;
 
 /// How a command is told how many jobs it may run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Parallel {
+#[derive(Clone, Copy)]
+pub(crate) enum Parallel {
     No,
-    /// Through the jobserver.
+    /// Through the jobserver, where make can use it.
     Make,
+    /// Through the jobserver, where Ninja can use it.
+    Ninja,
     /// With `-j`.
     Count,
-    /// As make or ninja, whichever sysforge chooses as the generator.
-    CMake,
+    /// One of the others, by what earlier steps have left.
+    Observed(fn(&Run<'_>) -> Parallel),
 }
 
 impl Step {
-    pub(super) fn run(dir: &str, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub(crate) fn run(dir: &str, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let (dir, command) = (dir.to_owned(), strings(command));
         Self::Run(Invocation { dir, command, jobs: Parallel::No, destdir: false, for_platform: None })
     }
 
-    pub(super) fn args(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub(crate) fn action(inputs: Fields, perform: impl Fn(&Run<'_>) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self::Action { inputs, perform: Box::new(perform) }
+    }
+
+    pub(crate) fn args(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
         if let Self::Run(Invocation { command, .. }) = &mut self {
             command.extend(strings(arguments));
         }
         self
     }
 
-    pub(super) fn parallel(mut self, how: Parallel) -> Self {
+    pub(crate) fn parallel(mut self, how: Parallel) -> Self {
         if let Self::Run(Invocation { jobs, .. }) = &mut self {
             *jobs = how;
         }
@@ -77,26 +79,26 @@ impl Step {
     }
 
     /// The command installs for the neutral prefix, under `DESTDIR`.
-    pub(super) fn with_destdir(mut self) -> Self {
+    pub(crate) fn with_destdir(mut self) -> Self {
         if let Self::Run(Invocation { destdir, .. }) = &mut self {
             *destdir = true;
         }
         self
     }
 
-    pub(super) fn for_platform(mut self, complete: ForPlatform) -> Self {
+    pub(crate) fn for_platform(mut self, complete: ForPlatform) -> Self {
         if let Self::Run(Invocation { for_platform, .. }) = &mut self {
             *for_platform = Some(complete);
         }
         self
     }
 
-    pub(super) fn uses_toolchain(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::SideBySide { .. } | Self::Compile { .. })
+    pub(crate) fn uses_toolchain(&self) -> bool {
+        matches!(self, Self::Run(_) | Self::SideBySide { .. } | Self::Action { .. })
     }
 
     /// One line for each argument, so that a miss can be explained by the one that differs.
-    pub(super) fn describe(&self, inputs: &mut Fields) {
+    pub(crate) fn describe(&self, inputs: &mut Fields) {
         match self {
             Self::Run(Invocation { dir, command, .. }) => {
                 inputs.add("run in", dir);
@@ -106,12 +108,7 @@ impl Step {
                 serial.describe(inputs);
                 others.iter().for_each(|step| step.describe(inputs));
             }
-            Self::MesonMachineFile { cpu } => inputs.add("meson machine", cpu.as_deref().unwrap_or("native")),
-            Self::Compile { files, flags, library } => {
-                inputs.add("compile", library);
-                inputs.add_all("  file", files);
-                inputs.add_all("  argument", flags);
-            }
+            Self::Action { inputs: own, .. } => own.iter().for_each(|(name, value)| inputs.add(name, value)),
             Self::Collect { pattern, into } => {
                 inputs.add("collect", pattern);
                 inputs.add("  into", into);

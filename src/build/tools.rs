@@ -1,12 +1,14 @@
 //! The compilers and flags of one build: the target's, with the toolchain options applied.
 
-use super::placeholders;
+use super::placeholders::Placeholders;
 use crate::error::{Result, bail};
 use crate::fields::Fields;
+use crate::host::binary::Format;
 use crate::host::command::which;
-use crate::host::env::{self, Variable};
-use crate::host::toolchain::{self, Archivers, Compiler, Language};
-use crate::host::{cargo, fs, hash};
+use crate::host::variable::Variable;
+use crate::host::{cargo, env, fs, hash};
+use crate::platform::compiler::{Family, user_words};
+use crate::platform::{Archivers, Compiler, Language, Platform};
 use crate::recipe::{Flags, Library, Need, Toolchain};
 use crate::text::{split_words, strings};
 use std::path::Path;
@@ -17,7 +19,7 @@ const SANITIZERS: &[&str] = &["address", "undefined", "thread", "leak"];
 /// The recipe's options, overridden by `SYSFORGE_NAME_OPTION` or else `SYSFORGE_OPTION`.
 pub(crate) fn options(recipe: &Library) -> Result<Toolchain> {
     let names =
-        |option: &str| [format!("SYSFORGE_{}_{option}", env::shout(&recipe.name)), format!("SYSFORGE_{option}")];
+        |option: &str| [format!("SYSFORGE_{}_{option}", env::upper_name(&recipe.name)), format!("SYSFORGE_{option}")];
     let read = |option: &str| env::first(&names(option));
     let switch = |option: &str| read(option)?.map(|value| value.to_bool()).transpose();
     let is_off = |value: &Variable| matches!(value.to_bool(), Ok(false)) || value.as_str() == "none";
@@ -46,48 +48,67 @@ pub(crate) fn options(recipe: &Library) -> Result<Toolchain> {
 }
 
 /// The recipe's flags, followed by those of `SYSFORGE_NAME_CFLAGS` and its like.
-pub(super) fn library_flags(recipe: &Library) -> Result<Flags> {
+pub(super) fn library_flags(recipe: &Library, placeholders: Placeholders) -> Result<Flags> {
     let mut flags = recipe.flags.clone();
     for (suffix, list) in [("CFLAGS", &mut flags.c), ("CXXFLAGS", &mut flags.cxx), ("LDFLAGS", &mut flags.link)] {
-        if let Some(value) = env::var(&format!("SYSFORGE_{}_{suffix}", env::shout(&recipe.name)))? {
+        if let Some(value) = env::var(&format!("SYSFORGE_{}_{suffix}", env::upper_name(&recipe.name)))? {
             let words = split_words(value.as_str()).ok_or_else(|| value.invalid("a quote is left open"))?;
-            list.extend(words.iter().map(|word| placeholders::escape(word)));
+            list.extend(words.iter().map(|word| placeholders.escape(word)));
         }
     }
     Ok(flags)
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Tools {
-    pub(super) c: Compiler,
-    pub(super) cxx: Compiler,
-    pub(super) ar: Vec<String>,
-    pub(super) ranlib: Vec<String>,
+pub(crate) struct Tools {
+    pub(crate) c: Compiler,
+    pub(crate) cxx: Compiler,
+    pub(crate) ar: Vec<String>,
+    pub(crate) ranlib: Vec<String>,
     pub(super) strip: Option<String>,
-    pub(super) ldflags: Vec<String>,
+    pub(crate) ldflags: Vec<String>,
     pub(super) jobs: Option<usize>,
     uses_cxx: bool,
 }
 
 impl Tools {
-    pub(super) fn find(options: &Toolchain, uses_cxx: bool) -> Result<Self> {
-        let (c, cxx) = (compiler(Language::C, options)?, compiler(Language::Cxx, options)?);
-        let mut ldflags = toolchain::user_words("LDFLAGS")?;
+    pub(super) fn find(platform: &Platform, options: &Toolchain, uses_cxx: bool) -> Result<Self> {
+        let target = &platform.target;
+        if !options.sanitizers.is_empty() && target.object_format() != Format::Elf {
+            bail!(
+                Unsupported,
+                "sysforge cannot link a sanitizer's runtime for {}; set SYSFORGE_SANITIZE=off",
+                target.triple()
+            );
+        }
+        let (c, cxx) = (compiler(platform, Language::C, options)?, compiler(platform, Language::Cxx, options)?);
+        let mut ldflags = user_words("LDFLAGS")?;
         ldflags.extend(
             c.flags.iter().filter(|flag| flag.starts_with("-fsanitize=") || flag.starts_with("-flto")).cloned(),
         );
-        if options.static_runtime {
-            ldflags.extend(
-                ["-static-libgcc"].into_iter().chain(uses_cxx.then_some("-static-libstdc++")).map(str::to_owned),
-            );
+        // Apple has no static runtime, and Microsoft's is chosen by `crt-static`.
+        if options.static_runtime && !target.is_apple() && !target.is_msvc() {
+            ldflags.push("-static-libgcc".to_owned());
+            if uses_cxx {
+                ldflags.push("-static-libstdc++".to_owned());
+            }
         }
-        if options.lto && c.is_clang {
-            cargo::warn("building without LTO: clang's LTO objects hold no code that rustc can link; use CC=gcc");
+        if options.lto && c.family != Family::Gcc {
+            cargo::warn("building without LTO: only gcc's LTO objects hold code that rustc can link; use CC=gcc");
         }
-        let Archivers { ar, ranlib } = toolchain::archivers()?;
-        let strip =
-            options.strip.then(|| format!("{}strip", ar[0].strip_suffix("ar").unwrap_or("").trim_end_matches("gcc-")));
-        Ok(Self { c, cxx, ar, ranlib, strip, ldflags, jobs: options.jobs, uses_cxx })
+        let Archivers { ar, ranlib } = platform.archivers()?.clone();
+        let mut tools = Self { c, cxx, ar, ranlib, strip: None, ldflags, jobs: options.jobs, uses_cxx };
+        // Microsoft's tools keep symbols in files of their own.
+        if options.strip && !target.is_msvc() {
+            tools.strip = Some(tools.binutil("strip"));
+        }
+        Ok(tools)
+    }
+
+    /// The program `name` from the same set as the archiver.
+    pub(crate) fn binutil(&self, name: &str) -> String {
+        let family = self.ar[0].trim_end_matches(".exe").strip_suffix("ar").unwrap_or("");
+        format!("{}{name}", family.trim_end_matches("gcc-"))
     }
 
     fn in_use(&self) -> impl Iterator<Item = &Compiler> {
@@ -119,6 +140,8 @@ impl Tools {
         inputs.add("tools", names.join(" "));
         // A sysroot or a target among these words changes the result, whatever its last part is called.
         inputs.add_all("compiler word", self.c.subcommand.iter().chain(&self.cxx.subcommand));
+        let variables = self.c.env.iter().filter(|(name, _)| name != "PATH");
+        inputs.add_all("compiler variable", variables.map(|(name, value)| format!("{name}={value}")));
         for compiler in self.in_use() {
             let identity = Compiler { flags: [&compiler.flags, cpu_flags].concat(), ..compiler.clone() }.identity()?;
             let value =
@@ -136,8 +159,8 @@ impl Tools {
     }
 }
 
-fn compiler(language: Language, options: &Toolchain) -> Result<Compiler> {
-    let mut compiler = if options.prefer_gcc { Compiler::find_gcc(language) } else { Compiler::find(language) }?;
+fn compiler(platform: &Platform, language: Language, options: &Toolchain) -> Result<Compiler> {
+    let mut compiler = if options.prefer_gcc { platform.gcc(language) } else { platform.compiler(language) }?;
     if let Some(launcher) = &options.launcher {
         if launcher.contains(char::is_whitespace) {
             bail!(Config, "the launcher `{launcher}` must be one program, without arguments or spaces");
@@ -145,15 +168,21 @@ fn compiler(language: Language, options: &Toolchain) -> Result<Compiler> {
         compiler.launcher = Some(launcher.clone());
     }
     // The defaults go before the user's CFLAGS, and explicit options after them.
-    compiler.flags.splice(0..0, ["-O2", "-g0"].map(str::to_owned));
-    let flags = &mut compiler.flags;
-    flags.extend(options.opt_level.iter().map(|level| format!("-O{level}")));
-    flags.extend(options.debug.map(|debug| if debug { "-g" } else { "-g0" }.to_owned()));
+    let mut flags = compiler.default_flags();
+    flags.append(&mut compiler.flags);
+    flags.extend(options.opt_level.as_ref().map(|level| compiler.optimisation_flag(level)));
+    flags.extend(options.debug.and_then(|on| compiler.debug_flag(on)));
     if !options.sanitizers.is_empty() {
         flags.extend([format!("-fsanitize={}", options.sanitizers.join(",")), "-fno-omit-frame-pointer".to_owned()]);
     }
-    flags.extend((options.lto && !compiler.is_clang).then(|| "-flto".to_owned()));
-    flags.extend(options.hidden_visibility.then(|| "-fvisibility=hidden".to_owned()));
+    if options.lto && compiler.family == Family::Gcc {
+        flags.push("-flto".to_owned());
+    }
+    // A DLL exports only what is marked anyway.
+    if options.hidden_visibility && !platform.target.is_windows() {
+        flags.push("-fvisibility=hidden".to_owned());
+    }
+    compiler.flags = flags;
     compiler.keep_machine_code();
     Ok(compiler)
 }

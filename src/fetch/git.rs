@@ -8,20 +8,16 @@ use super::origins::{Place, Wanted};
 use super::{Failure, FailureKind, Fetcher};
 use crate::error::{At, Result, bail, error};
 use crate::host::command::Command;
-use crate::host::env;
 use crate::host::fs::{self, Scratch};
+use crate::host::paths;
 use crate::recipe::Git;
-use crate::text::parse_commit;
+use crate::text::{is_remote, parse_commit};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 /// The name of a commit's pack, in the store and at an origin.
 pub(crate) fn pack_name(commit: &str) -> String {
     format!("git-{commit}.pack")
-}
-
-pub(super) fn is_local(url: &str) -> bool {
-    url.starts_with("file://") || !url.split('/').next().unwrap_or("").contains(':')
 }
 
 /// A private bare repository.
@@ -89,7 +85,7 @@ impl Repository {
         for [_, commit, path] in links {
             // git itself leaves a link without an address empty.
             let Some(url) = url_of(&path).map(|url| join(&parent.url, url)) else { continue };
-            if is_local(&url) && !is_local(&parent.url) {
+            if !is_remote(&url) && is_remote(&parent.url) {
                 bail!(Fetch, "the submodule {path} of {} names a path on this machine, which is refused", parent.url);
             }
             submodules.push((path.into(), Git { from_user: parent.from_user, ..Git::new(url, commit) }));
@@ -118,8 +114,11 @@ pub(super) fn fetch_pack(fetcher: &Fetcher, source: &Git, file: &Path) -> Result
     }
     let commit = parse_commit(&source.commit)?;
     let repository = Repository::new(&fetcher.state_dir, &commit)?;
-    let url =
-        if is_local(&source.url) { env::typed_path(&source.url).into_os_string() } else { source.url.clone().into() };
+    let url = if !is_remote(&source.url) {
+        paths::typed_path(&source.url).into_os_string()
+    } else {
+        source.url.clone().into()
+    };
     let fetch = |options: &[&str], refs: &[&str]| {
         let timeout = format!("http.lowSpeedTime={}", fetcher.limits.silence.as_secs());
         let git = repository.networked().args(["-c", "http.lowSpeedLimit=1", "-c", &timeout]);
@@ -241,6 +240,5 @@ mod tests {
         assert_eq!(join("https://h/org/a.git/", "../b.git"), "https://h/org/b.git");
         assert_eq!(join("git@h:org/a.git", "../../other/b"), "git@h:other/b");
         assert_eq!(join("/r/a", "./sub"), "/r/a/sub");
-        assert!(is_local("/r/a:b") && is_local("../a") && !is_local("git@h:a") && !is_local("https://h/a"));
     }
 }

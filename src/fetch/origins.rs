@@ -5,10 +5,11 @@ use super::limits::Limits;
 use super::{Failure, FailureKind, git, is_http};
 use crate::error::{At, Error, Result, error};
 use crate::host::fs::{self, Scratch};
-use crate::host::{cargo, env, hash, progress};
+use crate::host::{cargo, env, hash, paths, progress};
 use crate::recipe::{Archive, Git};
 use crate::store::{self, Store};
-use crate::text::{hang, unique};
+use crate::text::{indent_rest, unique};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -64,7 +65,7 @@ impl Fetcher {
             "apt" => Origin::Apt,
             "upstream" => Origin::Upstream,
             _ if is_http(item) => Origin::Base(item.trim_end_matches('/').to_owned()),
-            _ => Origin::Folder(env::typed_path(item), env::relative_hint(item)),
+            _ => Origin::Folder(paths::typed_path(item), paths::relative_hint(item)),
         };
         Ok(Self {
             store: store.clone(),
@@ -101,7 +102,7 @@ impl Fetcher {
             if url.contains("://") && !url.starts_with("file://") {
                 Place::Url(url.clone())
             } else {
-                Place::File(env::typed_path(url))
+                Place::File(paths::typed_path(url))
             }
         };
         self.obtain(&Wanted {
@@ -260,7 +261,7 @@ impl Fetcher {
                 failure
                     .as_ref()
                     .filter(is_telling)
-                    .map(|failure| format!("  {}: {}", place.label(), hang(&failure.reason))),
+                    .map(|failure| format!("  {}: {}", place.label(), indent_rest(&failure.reason))),
             );
         }
         let is_absent = |base: &str| {
@@ -311,11 +312,9 @@ fn accepted(wanted: &Wanted<'_>, mut file: File, hash: &str, path: &Path) -> Res
 
 /// Appends a path to a base URL, ahead of any query.
 pub(super) fn join_url(base: &str, path: &str) -> String {
-    let keep = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~/+".contains(&byte);
-    let path: String = path
-        .bytes()
-        .map(|byte| if keep(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
-        .collect();
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/').remove(b'+');
+    let path = utf8_percent_encode(path, ESCAPED);
     let (base, query) = base.split_at(base.find('?').unwrap_or(base.len()));
     format!("{}/{path}{query}", base.trim_end_matches('/'))
 }
@@ -324,7 +323,7 @@ impl Place {
     fn is_local(&self) -> bool {
         match self {
             Self::File(_) => true,
-            Self::Git(source) => git::is_local(&source.url),
+            Self::Git(source) => !crate::text::is_remote(&source.url),
             Self::Url(_) | Self::Apt { .. } => false,
         }
     }

@@ -2,8 +2,8 @@
 
 use super::{Failure, FailureKind, Fetcher, is_http, unpack};
 use crate::error::{At, Result, error};
-use crate::host::env;
 use crate::host::fs::{self, Scratch};
+use crate::host::{env, paths};
 use crate::store::{FORMAT_DIR, entry};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ impl Remote {
     pub(crate) fn from_variable() -> Result<Option<Self>> {
         Ok(env::setting("SYSFORGE_REMOTE_CACHE")?.map(|value| match value.as_str() {
             url if is_http(url) => Self::Server(url.to_owned()),
-            path => Self::Folder(env::typed_path(path)),
+            path => Self::Folder(paths::typed_path(path)),
         }))
     }
 

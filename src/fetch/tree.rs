@@ -4,7 +4,7 @@ use super::{Fetcher, patch};
 use crate::error::{At, Result, bail, error};
 use crate::fields::Fields;
 use crate::host::tree::{self, Scope};
-use crate::host::{cargo, fs, hash, progress};
+use crate::host::{cargo, fs, hash, paths, progress};
 use crate::recipe::{Archive, Directory, Location, Patch, PatchFile};
 use std::fs::File;
 use std::io::Read;
@@ -117,7 +117,7 @@ impl SourceTree {
 
     fn copy_directory(&self, directory: &Directory, root: &Path) -> Result<()> {
         tree::copy(&cargo::in_crate(&directory.path), root, Scope::Source)?;
-        let real_root = root.canonicalize().at("read", root)?;
+        let real_root = paths::real(root).at("read", root)?;
         for (from, to) in &directory.overlays {
             let inside = fs::below(to)
                 .map(|to| real_root.join(to))
@@ -152,7 +152,7 @@ fn directory_hashes(directory: &Directory) -> Result<Vec<String>> {
 
 /// Cargo scans a watched folder whole, and would find its own output in one that holds `target`.
 fn watch_tree(path: &Path) {
-    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let real = |path: &Path| paths::real(path).unwrap_or_else(|_| path.to_owned());
     if cargo::out_dir().is_ok_and(|out| real(&out).starts_with(real(path))) {
         fs::children(path).iter().filter(|child| !tree::is_not_source(child)).for_each(|child| watch_tree(child));
     } else {

@@ -3,7 +3,7 @@
 use super::compression::{Format, damaged};
 use super::limits::Limits;
 use crate::error::{At, Result, bail, error};
-use crate::host::fs;
+use crate::host::{fs, paths};
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -13,34 +13,43 @@ use std::time::{Duration, SystemTime};
 /// Unpacks `file` into the new folder `root`. The format is read from the content.
 pub(super) fn unpack(file: File, root: &Path, limits: Limits) -> Result<()> {
     fs::create_dir(root)?;
+    let real = paths::real(root).at("read", root)?;
     let mut tree =
-        Tree { root: root.canonicalize().at("read", root)?, limits, entries: 0, bytes: 0, checked_dir: PathBuf::new() };
+        Destination { root: real, limits, entries: 0, bytes: 0, checked_dir: PathBuf::new(), links: Vec::new() };
     match Format::of(&file)? {
         #[cfg(feature = "zip")]
         Format::Zip => tree.read_zip(BufReader::new(file)),
         format => format.decompress(file, &mut |input| tree.read_tar(input)),
     }?;
+    tree.copy_links()?;
     if fs::list(root)?.is_empty() {
         bail!(Fetch, "the archive holds no files");
     }
     Ok(())
 }
 
-struct Tree {
+struct Destination {
     root: PathBuf,
     limits: Limits,
     entries: u64,
     bytes: u64,
     /// The last folder that was found to exist inside the tree.
     checked_dir: PathBuf,
+    /// Where the host has no symbolic links: those that are still to be copied.
+    links: Vec<Link>,
 }
 
-impl Tree {
+struct Link {
+    path: PathBuf,
+    target: PathBuf,
+}
+
+impl Destination {
     fn read_tar(&mut self, input: &mut dyn Read) -> Result<()> {
-        // The tar crate reads long names and pax records whole, so what precedes an entry is rationed.
+        // The tar crate reads long names and pax records whole, so what precedes an entry is bounded.
         const LARGEST_HEADERS: u64 = 4 << 20;
         let allowance = Cell::new(LARGEST_HEADERS);
-        let mut archive = tar::Archive::new(Rationed { input, allowance: &allowance });
+        let mut archive = tar::Archive::new(Bounded { input, allowance: &allowance });
         for entry in archive.entries().map_err(damaged)? {
             let mut entry = entry.map_err(damaged)?;
             allowance.set(entry.size().saturating_add(LARGEST_HEADERS));
@@ -141,7 +150,28 @@ impl Tree {
         self.count(0)?;
         let path = self.place(name)?;
         self.clear(&path)?;
+        if !fs::HAS_LINKS {
+            self.links.push(Link { path, target: target.to_owned() });
+            return Ok(());
+        }
         fs::symlink(target, &path)
+    }
+
+    /// Makes copies in place of links, once all that they may lead to is there. A link that leads
+    /// nowhere, out of the tree or to a folder that holds it is left out.
+    fn copy_links(&mut self) -> Result<()> {
+        let mut waiting = std::mem::take(&mut self.links);
+        loop {
+            let original = |link: &Link| {
+                let real = paths::real(&link.path.parent()?.join(&link.target)).ok()?;
+                Some(real).filter(|real| real.starts_with(&self.root) && !link.path.starts_with(real))
+            };
+            // Files come first, so that a folder is whole when it is copied.
+            let ready = waiting.iter().enumerate().filter_map(|(at, link)| Some((at, original(link)?)));
+            let Some((at, original)) = ready.min_by_key(|(_, original)| original.is_dir()) else { return Ok(()) };
+            self.count(crate::host::tree::size(&original))?;
+            fs::symlink(&original, &waiting.swap_remove(at).path)?;
+        }
     }
 
     /// A copy, so that a patch to one name does not change the other.
@@ -181,12 +211,12 @@ impl Tree {
     }
 }
 
-struct Rationed<'a> {
+struct Bounded<'a> {
     input: &'a mut dyn Read,
     allowance: &'a Cell<u64>,
 }
 
-impl Read for Rationed<'_> {
+impl Read for Bounded<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);

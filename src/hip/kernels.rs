@@ -5,12 +5,15 @@ use super::{Rocm, offload};
 use crate::error::{Result, bail, error};
 use crate::host::binary::{self, Elf};
 use crate::host::command::Command;
-use crate::host::{cargo, compile, env, fs, hash};
+use crate::host::{cargo, env, fs, hash, paths};
 use crate::installed::{Installed, LibFile, Obtained};
 use crate::link;
-use crate::recipe::{Directory, Library, Script};
+use crate::platform::{Platform, compile};
+use crate::recipe::{Directory, Library};
+use crate::systems::Script;
 use crate::text::{is_name, strings, unique};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// HIP files, device-linked with the libraries whose GPU functions they call. The result is stored
 /// like any other build.
@@ -96,7 +99,8 @@ impl Kernels {
         if !is_name(&self.name) {
             bail!(Config, "{:?} cannot name kernels; use letters, digits, `_` and `-`", self.name);
         }
-        self.libraries.iter().take(1).try_for_each(|library| link::publish(library, ""))?;
+        let platform = Platform::current()?;
+        self.libraries.iter().take(1).try_for_each(|library| link::publish(platform, library, ""))?;
         let mut rest = self.libraries.clone();
         let Some(mut base) = self.base(&mut rest)? else { return Ok(()) };
         let rocm = Rocm::find()?;
@@ -107,22 +111,22 @@ impl Kernels {
         base.flags.extend(code.driver_flag(&rocm.identity()?).map(str::to_owned));
 
         let dir = cargo::own_dir("hip")?.join(&self.name);
-        let built = self.recipe(&rocm, &base, &objects, &dir)?.resolve()?;
+        let built = crate::resolve::run_step(self.recipe(&rocm, &base, &objects, &dir)?, &self.libraries)?;
         // Nothing is built while `cargo sysforge` only asks about recipes.
         let Some(root) = built.root() else { return Ok(()) };
         let archive = dir.join(format!("lib{}.a", self.name));
-        compile::archive(&[finish(&root.join("linked.o"), &base.targets, &rocm, &dir)?], &archive)?;
+        compile::archive(platform, &[finish(&root.join("linked.o"), &base.targets, &rocm, &dir)?], &archive)?;
 
         let mut result = Installed::new(&built.name, "", Obtained::Built);
         // Whole, so that the -sys crate's copy of the same objects is never pulled in.
-        result.files.push(LibFile { path: archive, whole_archive: self.sys_crate.is_some() });
+        result.files.push(LibFile { path: archive, is_static: true, whole_archive: self.sys_crate.is_some() });
         result.runtime.cxx = true;
         let mut runtime = Installed::new("rocm", "", Obtained::System);
         let names = ["amdhip64"].into_iter().chain(self.rocm_libs.iter().map(String::as_str));
         runtime.files = names.map(|name| rocm.library(name)).collect::<Result<Vec<LibFile>>>()?;
-        result.dependencies = [rest, vec![runtime]].concat();
-        link::link(&[&result])?;
-        link::publish_rpath(&result)?;
+        result.dependencies = rest.into_iter().chain([runtime]).map(Arc::new).collect();
+        link::link(platform, &[&result])?;
+        link::publish_rpath(platform, &result)?;
 
         base.archives.extend(fs::glob(root, Path::new("own-*.o")));
         link::publish_paths("hip_objects", &base.archives)?;
@@ -135,24 +139,24 @@ impl Kernels {
     fn base(&self, libraries: &mut [Installed]) -> Result<Option<Base>> {
         let mut base = Base::default();
         if let Some(links) = &self.sys_crate {
-            let value = |key: &str| env::unwatched(&format!("DEP_{}_{key}", env::shout(links)));
+            let value = |key: &str| env::unwatched(&format!("DEP_{}_{key}", env::upper_name(links)));
             let list =
-                |key: &str, separator: char| value(key).map_or(Vec::new(), |text| strings(text.split(separator)));
+                |key: &str, separator: &str| value(key).map_or(Vec::new(), |text| strings(text.split(separator)));
             match value("OBTAINED").as_deref() {
                 None => bail!(Config, "no crate with `links = \"{links}\"` is in [dependencies]; add it there"),
                 Some(_) if value("HIP_TARGETS").is_none() => return Ok(None),
                 Some(_) => {}
             }
-            base.archives.extend(list("HIP_OBJECTS", ':').iter().map(PathBuf::from));
-            base.include_dirs.extend(list("HIP_INCLUDE", ':').iter().map(PathBuf::from));
-            (base.targets, base.flags) = (list("HIP_TARGETS", ','), list("HIP_FLAGS", '\x1f'));
+            base.archives.extend(list("HIP_OBJECTS", paths::LIST_SEPARATOR).iter().map(PathBuf::from));
+            base.include_dirs.extend(list("HIP_INCLUDE", paths::LIST_SEPARATOR).iter().map(PathBuf::from));
+            (base.targets, base.flags) = (list("HIP_TARGETS", ","), list("HIP_FLAGS", "\x1f"));
         }
         for library in libraries {
             if library.obtained == Obtained::None {
                 return Ok(None);
             }
             base.include_dirs.extend(library.include_dirs().into_iter().filter(|dir| dir != Path::new("/usr/include")));
-            for file in library.files.clone().into_iter().filter(LibFile::is_static) {
+            for file in library.files.clone().into_iter().filter(|file| file.is_static) {
                 if !offload::inspect(&binary::objects(&fs::read(&file.path)?)).targets.is_empty() {
                     library.files.retain(|other| *other != file);
                     base.archives.push(file.path);
@@ -226,14 +230,11 @@ impl Kernels {
         }
         let link = ["--hip-link", "-r", "-nostdlib", "-no-hip-rt", "-Wl,-z,noexecstack", "-o", "{prefix}/linked.o"];
         script = script.run(clang.iter().cloned().chain(strings(link)).chain(inputs));
-        let is_packaging = env::var("SYSFORGE_USE")?.is_some_and(|value| value.as_str().eq_ignore_ascii_case("system"));
-        let recipe = Library::new(format!("{}-hip", self.name), "")
+        Ok(Library::new(format!("{}-hip", self.name), "")
             .source(Directory::new(&stage.dir))
             .build_with(script)
             .key_input("rocm", rocm.identity()?)
-            .key_input("other headers", hash::of_bytes(&stage.outside));
-        let may_share = !is_packaging && !self.libraries.iter().any(|library| library.is_system_only);
-        Ok(Library { own_step_is_shared: Some(may_share), ..recipe })
+            .key_input("other headers", hash::of_bytes(&stage.outside)))
     }
 }
 

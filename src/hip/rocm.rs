@@ -2,9 +2,10 @@
 
 use crate::error::{Result, bail, error};
 use crate::host::command::{Command, which};
-use crate::host::distribution::{Package, install_command};
+use crate::host::packages::{Package, install_command};
 use crate::host::{env, fs};
 use crate::installed::{Installed, LibFile, Obtained};
+use crate::platform::Platform;
 use crate::probe::prefix::lib_dirs;
 use crate::version;
 use std::path::{Path, PathBuf};
@@ -115,18 +116,20 @@ impl Rocm {
     pub(super) fn flags(&self) -> Result<Vec<String>> {
         let mut flags =
             vec![format!("--rocm-path={}", self.root.display()), format!("--hip-version={}", self.hip_version)];
-        let parents = [self.root.clone()].into_iter().chain(lib_dirs(&self.root)?);
+        let parents = [self.root.clone()].into_iter().chain(lib_dirs(&Platform::current()?.target, &self.root));
         let bitcode = parents.map(|dir| dir.join("amdgcn/bitcode")).find(|dir| dir.is_dir());
         flags.extend(bitcode.map(|dir| format!("--hip-device-lib-path={}", dir.display())));
         Ok(flags)
     }
 
     pub(super) fn library(&self, name: &str) -> Result<LibFile> {
-        let found =
-            lib_dirs(&self.root)?.iter().map(|dir| dir.join(format!("lib{name}.so"))).find(|path| path.exists());
+        let found = lib_dirs(&Platform::current()?.target, &self.root)
+            .iter()
+            .map(|dir| dir.join(format!("lib{name}.so")))
+            .find(|path| path.exists());
         let path = found.ok_or_else(|| {
             error!(MissingTool, "ROCm in {} has no lib{name}.so; install its development package", self.root.display())
         })?;
-        Ok(LibFile { path, whole_archive: false })
+        Ok(LibFile { path, is_static: false, whole_archive: false })
     }
 }

@@ -3,7 +3,8 @@
 
 use crate::error::{At, Result};
 use crate::host::command::Command;
-use crate::host::{cargo, compile, fs, hash};
+use crate::host::{cargo, fs, hash};
+use crate::platform::dialect::read_depfile;
 use std::path::{Path, PathBuf};
 
 pub(super) struct Stage {
@@ -38,7 +39,7 @@ impl Stage {
     /// Takes in `source` and every header that `compiler` reads for it.
     pub(super) fn add_source(&mut self, compiler: Command, source: &Path) -> Result<()> {
         let rules = compiler.args(["-M", "-x", "hip"]).arg(source).dir(&cargo::in_crate(Path::new(""))).read()?;
-        for input in crate::text::unique(compile::read_depfile(&rules)) {
+        for input in crate::text::unique(read_depfile(&rules)) {
             let input = cargo::in_crate(&input);
             cargo::watch_path(&input);
             match self.staged(&input) {

@@ -1,24 +1,15 @@
-//! What Cargo tells a build script, and the only writer of directives.
+//! What Cargo tells a build script, and what the script tells Cargo.
 
-use super::{env, locked};
+use super::env;
+use super::watches::watch;
 use crate::error::{Result, bail, error};
 use crate::text::redact;
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
-fn required(name: &str) -> Result<String> {
+pub(crate) fn required(name: &str) -> Result<String> {
     env::unwatched(name)
         .ok_or_else(|| error!(Config, "{name} is not set, or is not UTF-8; sysforge runs in a Cargo build script"))
-}
-
-pub(crate) fn target() -> Result<String> {
-    required("TARGET")
-}
-
-pub(crate) fn is_cross() -> Result<bool> {
-    Ok(target()? != required("HOST")?)
 }
 
 pub(crate) fn out_dir() -> Result<PathBuf> {
@@ -50,50 +41,8 @@ pub(crate) fn watch_path(path: &Path) {
 }
 
 /// Whether Cargo is reading standard output.
-fn is_build_script() -> bool {
+pub(super) fn is_build_script() -> bool {
     env::unwatched("OUT_DIR").is_some() && env::unwatched("TARGET").is_some()
-}
-
-fn watch(directive: String) {
-    let mut watches = locked(&WATCHES);
-    if directive.contains(['\n', '\r']) || watches.contains(&directive) || !is_build_script() {
-        return;
-    }
-    if !prints_at_exit() {
-        println!("cargo::{directive}");
-    }
-    watches.insert(directive);
-}
-
-static WATCHES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-
-/// Cargo shows all that a failed script printed, and reruns it regardless, so a hundred `rerun-if`
-/// lines would only bury the error. They are printed when the script has ended well.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn prints_at_exit() -> bool {
-    use std::ffi::{c_int, c_void};
-    use std::io::Write;
-
-    unsafe extern "C" {
-        fn on_exit(callback: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
-    }
-
-    extern "C" fn print(status: c_int, _: *mut c_void) {
-        if status == 0 {
-            let lines: String = locked(&WATCHES).iter().map(|directive| format!("\ncargo::{directive}")).collect();
-            let mut stdout = std::io::stdout();
-            let _ = writeln!(stdout, "{lines}").and_then(|()| stdout.flush());
-        }
-    }
-
-    static REGISTERED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    // SAFETY: this is glibc's signature, and the callback neither unwinds nor reads its argument.
-    *REGISTERED.get_or_init(|| unsafe { on_exit(print, std::ptr::null_mut()) } == 0)
-}
-
-#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn prints_at_exit() -> bool {
-    false
 }
 
 pub(crate) fn directive(name: &str, value: &str) -> Result<()> {

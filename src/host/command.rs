@@ -1,8 +1,8 @@
 //! The only spawner of processes.
 
-use super::{env, fs, inherit};
+use super::{env, fs, inherit, paths};
 use crate::error::{At, Error, ErrorKind, Result, error};
-use crate::text::is_plain_word;
+use crate::text::quoted;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
@@ -41,7 +41,9 @@ impl Command {
 
     #[allow(clippy::disallowed_methods)]
     fn new(program: &OsStr, variables: Vec<(String, OsString)>, failure: ErrorKind) -> Self {
-        let mut inner = process::Command::new(program);
+        // By itself, Windows finds only `.exe` files, and looks beside the build script first.
+        let found = if cfg!(windows) { program.to_str().and_then(which) } else { None };
+        let mut inner = process::Command::new(found.as_deref().map_or(program, Path::as_os_str));
         inner.env_clear().envs(variables).env("LC_ALL", "C").stdin(Stdio::null());
         Self { inner, failure }
     }
@@ -61,9 +63,29 @@ impl Command {
         self
     }
 
+    pub(crate) fn envs(mut self, variables: &[(String, String)]) -> Self {
+        self.inner.envs(variables.iter().map(|(name, value)| (name, value)));
+        self
+    }
+
+    /// Adds files as arguments. Windows limits a command's length, so there they go in the file `list`.
+    pub(crate) fn files(self, files: &[PathBuf], list: &Path) -> Result<Self> {
+        if !cfg!(windows) {
+            return Ok(self.args(files));
+        }
+        let lines: Vec<String> = files.iter().map(|file| format!("\"{}\"\n", paths::text(file))).collect();
+        fs::write(list, lines.concat())?;
+        Ok(self.arg(format!("@{}", paths::text(list))))
+    }
+
+    /// The program and its arguments.
+    pub(crate) fn words(&self) -> Vec<String> {
+        words_of(&self.inner)
+    }
+
     pub(crate) fn dir(mut self, dir: &Path) -> Self {
         // Makefiles use $(PWD), which only a shell would update.
-        self.inner.current_dir(dir).env("PWD", dir);
+        self.inner.current_dir(dir).env("PWD", paths::text(dir));
         self
     }
 
@@ -77,6 +99,13 @@ impl Command {
     pub(crate) fn jobserver(mut self, jobs: &super::jobs::Jobs) -> Result<Self> {
         jobs.share_with_make(&mut self.inner)?;
         Ok(self)
+    }
+
+    /// Lets Ninja take its jobs from the jobserver, which it knows by this name.
+    #[cfg(feature = "source")]
+    pub(crate) fn named_jobserver(self, name: &str) -> Self {
+        // A make that Ninja starts would refuse a name before version 4.4. After `--`, it sees only a variable.
+        self.env("MAKEFLAGS", format!("-- --jobserver-auth={name}"))
     }
 
     fn program(&self) -> String {
@@ -120,7 +149,11 @@ impl Command {
     pub(crate) fn read(mut self) -> Result<String> {
         let output = self.output()?;
         if !output.status.success() {
-            return Err(self.failed(output.status, output.stderr.as_slice()));
+            // Microsoft's tools report errors on standard output, and name themselves on the other.
+            let is_on_stdout = String::from_utf8_lossy(&output.stdout).lines().any(is_microsoft_error);
+            return Err(
+                self.failed(output.status, if is_on_stdout { &output.stdout } else { &output.stderr }.as_slice())
+            );
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
@@ -128,8 +161,7 @@ impl Command {
     /// Runs, appending the command line and all output to the file `log`.
     pub(crate) fn run_logged(mut self, log: &Path) -> Result<()> {
         let mut file = File::options().create(true).append(true).open(log).at("open", log)?;
-        let words = [self.inner.get_program()].into_iter().chain(self.inner.get_args());
-        let line: Vec<String> = words.map(|word| quoted(&word.to_string_lossy())).collect();
+        let line: Vec<String> = self.words().iter().map(|word| quoted(word)).collect();
         writeln!(file, "$ {}", line.join(" ")).at("write", log)?;
         let start = file.stream_position().at("read", log)?;
         self.inner.stdout(file.try_clone().at("open", log)?).stderr(file);
@@ -147,12 +179,14 @@ impl Command {
     }
 }
 
-/// Shows a word so that its bounds are plain.
-pub(crate) fn quoted(word: &str) -> String {
-    if is_plain_word(word) && !word.is_empty() {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
+pub(crate) fn words_of(command: &process::Command) -> Vec<String> {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// Such as `a.c(3): error C2065` or `LINK : fatal error LNK1104`.
+fn is_microsoft_error(line: &str) -> bool {
+    ["error C", "error D", "error LNK", "error MSB"].iter().any(|sign| line.contains(&format!(" {sign}")))
 }
 
 /// The first real error in a tool's output with the lines around it, or else the end.
@@ -173,7 +207,8 @@ fn excerpt(output: impl BufRead) -> String {
     let (mut kept, mut found) = (Vec::new(), false);
     for line in output.split(b'\n').map_while(io::Result::ok) {
         let line = String::from_utf8_lossy(&line);
-        if !found && SIGNS.iter().any(|sign| line.contains(sign)) && !line.contains("(ignored)") {
+        let is_error = SIGNS.iter().any(|sign| line.contains(sign)) || is_microsoft_error(&line);
+        if !found && is_error && !line.contains("(ignored)") {
             found = true;
             kept.drain(..kept.len().saturating_sub(BEFORE));
         }
@@ -191,9 +226,26 @@ fn excerpt(output: impl BufRead) -> String {
 
 /// Where `program` is, if it can be run.
 pub(crate) fn which(program: &str) -> Option<PathBuf> {
+    which_in(program, &env::unwatched("PATH").unwrap_or_default())
+}
+
+/// Like [`which`], in the folders of the list `path`.
+#[cfg(windows)]
+pub(crate) fn which_in(program: &str, path: &str) -> Option<PathBuf> {
+    which::which_in(program, Some(path), std::env::current_dir().ok()?).ok()
+}
+
+/// Like [`which`], in the folders of the list `path`. Here the `which` crate would cost every user a build of libc.
+#[cfg(not(windows))]
+pub(crate) fn which_in(program: &str, path: &str) -> Option<PathBuf> {
     if program.contains('/') {
         return Some(PathBuf::from(program)).filter(|path| fs::is_executable(path));
     }
-    let path = env::unwatched("PATH")?;
-    std::env::split_paths(&path).map(|dir| dir.join(program)).find(|path| fs::is_executable(path))
+    let dirs = std::env::split_paths(path).filter(|_| !path.is_empty());
+    dirs.map(|dir| dir.join(program)).find(|path| fs::is_executable(path))
+}
+
+/// Like [`which`], but `dirs` come first.
+pub(crate) fn which_among(program: &str, dirs: &[PathBuf]) -> Option<PathBuf> {
+    which_in(program, &paths::list(dirs)).or_else(|| which(program))
 }

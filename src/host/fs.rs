@@ -1,55 +1,21 @@
-//! File operations whose errors name the path, and the ones that are specific to Unix.
+//! File operations whose errors name the path.
 
 use crate::error::{At, Result};
 use crate::text::wildcard;
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 #[cfg(unix)]
-mod platform {
-    use std::os::unix::ffi::OsStrExt;
-    use std::os::unix::fs::PermissionsExt;
-    use std::{ffi::OsStr, fs, io, path::Path, path::PathBuf};
+#[path = "fs_unix.rs"]
+mod system;
+#[cfg(windows)]
+#[path = "fs_windows.rs"]
+mod system;
 
-    pub(super) use std::os::unix::fs::symlink;
-
-    pub(super) fn mode(metadata: &fs::Metadata) -> u32 {
-        metadata.permissions().mode()
-    }
-
-    pub(super) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-        fs::set_permissions(path, fs::Permissions::from_mode(mode))
-    }
-
-    pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
-        OsStr::from_bytes(bytes).into()
-    }
-}
-
-#[cfg(not(unix))]
-mod platform {
-    use std::{fs, io, path::Path, path::PathBuf};
-
-    pub(super) fn symlink(_target: &Path, _link: &Path) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub(super) fn mode(_metadata: &fs::Metadata) -> u32 {
-        0o755
-    }
-
-    pub(super) fn set_mode(_path: &Path, _mode: u32) -> io::Result<()> {
-        Ok(())
-    }
-
-    pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
-        String::from_utf8_lossy(bytes).into_owned().into()
-    }
-}
-
-pub(crate) use platform::path_from_bytes;
+pub(crate) use system::{HAS_LINKS, path_from_bytes};
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).at("read", path)
@@ -91,11 +57,11 @@ pub(crate) fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).at(&format!("move {} to", from.display()), to)
 }
 
-/// Makes or replaces a symbolic link.
+/// Makes or replaces a symbolic link. Where the host has none, `target` must exist, and is copied.
 pub(crate) fn symlink(target: &Path, link: &Path) -> Result<()> {
     create_parent(link)?;
     remove(link)?;
-    platform::symlink(target, link).at("create the link", link)
+    system::symlink(target, link).at("create the link", link)
 }
 
 /// Removes a file, link or tree, if it is there.
@@ -112,7 +78,7 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 
 /// Builds sometimes install read-only folders.
 fn make_writable(dir: &Path) {
-    if !dir.is_symlink() && dir.is_dir() && platform::set_mode(dir, 0o755).is_ok() {
+    if !dir.is_symlink() && dir.is_dir() && system::set_mode(dir, 0o755).is_ok() {
         children(dir).iter().for_each(|child| make_writable(child));
     }
 }
@@ -125,19 +91,19 @@ pub(crate) fn empty_dir(dir: &Path) -> Result<()> {
 
 /// Makes a new folder that other users cannot enter.
 pub(crate) fn create_private_dir(dir: &Path) -> Result<()> {
-    fs::create_dir(dir).and_then(|()| platform::set_mode(dir, 0o700)).at("create", dir)
+    fs::create_dir(dir).and_then(|()| system::set_mode(dir, 0o700)).at("create", dir)
 }
 
 pub(crate) fn is_executable(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && platform::mode(&metadata) & 0o100 != 0)
+    fs::metadata(path).is_ok_and(|metadata| metadata.is_file() && system::may_run(path, &metadata))
 }
 
 pub(crate) fn set_executable(path: &Path, executable: bool) -> Result<()> {
-    platform::set_mode(path, if executable { 0o755 } else { 0o644 }).at("set the mode of", path)
+    system::set_mode(path, if executable { 0o755 } else { 0o644 }).at("set the mode of", path)
 }
 
 pub(crate) fn set_modified(path: &Path, time: SystemTime) -> Result<()> {
-    open(path)?.set_modified(time).at("set the time of", path)
+    system::open_for_times(path).and_then(|file| file.set_modified(time)).at("set the time of", path)
 }
 
 /// What `dir` holds, sorted.
@@ -176,13 +142,15 @@ pub(crate) fn file_name(path: &Path) -> String {
 /// `path` without `.` components, if it stays below the folder that it is joined to.
 pub(crate) fn below(path: &Path) -> Option<PathBuf> {
     let parts = path.components().filter(|part| *part != Component::CurDir);
-    parts.map(|part| matches!(part, Component::Normal(_)).then_some(part)).collect()
+    // On Windows, a colon in a name would lead to another drive or into a file's streams.
+    let is_plain = |name: &OsStr| !(cfg!(windows) && name.as_encoded_bytes().contains(&b':'));
+    parts.map(|part| matches!(part, Component::Normal(name) if is_plain(name)).then_some(part)).collect()
 }
 
 /// Whether writing to `path` stays under `root`, a real path, after following its folders' links.
 pub(crate) fn lands_inside(root: &Path, path: &Path) -> bool {
     let existing = path.ancestors().skip(1).find(|dir| dir.symlink_metadata().is_ok());
-    existing.and_then(|dir| dir.canonicalize().ok()).is_some_and(|real| real.starts_with(root))
+    existing.and_then(|dir| super::paths::real(dir).ok()).is_some_and(|real| real.starts_with(root))
 }
 
 /// A name that no other process, on any machine that shares the folder, will pick.

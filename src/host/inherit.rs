@@ -11,7 +11,15 @@ use std::ffi::OsString;
 const KEPT: &[&str] = &[
     "PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LD_LIBRARY_PATH", "XDG_*", "CCACHE_*", "SCCACHE_*", "DISTCC_*",
     "ICECC*", "*_LICENSE_FILE", "PYENV_*", "PYTHONHOME", "PYTHONPATH", "PERL5LIB", "PYTHONDONTWRITEBYTECODE",
-    "SPACK_ROOT", "SPACK_PYTHON", "SPACK_DEBUG*", "ZIG_*_CACHE_DIR",
+    "SPACK_ROOT", "SPACK_PYTHON", "SPACK_DEBUG*", "ZIG_*_CACHE_DIR", "CARGO_ZIGBUILD_*",
+];
+
+/// The same for a Windows host, in upper case, as names have no case there.
+#[rustfmt::skip]
+const KEPT_ON_WINDOWS: &[&str] = &[
+    "PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "TEMP", "TMP", "OS", "USERNAME", "USERPROFILE",
+    "APPDATA", "LOCALAPPDATA", "PROGRAM*", "COMMONPROGRAM*", "PROCESSOR_*", "NUMBER_OF_PROCESSORS", "MSYSTEM*",
+    "VSINSTALLDIR", "VCINSTALLDIR", "VCTOOLS*", "VSCMD_*", "VISUALSTUDIOVERSION", "WINDOWSSDK*",
 ];
 
 /// Read by compilers, their wrappers or build tools, so part of the key. The last few are also in
@@ -21,6 +29,7 @@ const KEYED: &[&str] = &[
     "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH", "COMPILER_PATH",
     "GCC_EXEC_PREFIX", "CMAKE_PREFIX_PATH", "CMAKE_TOOLCHAIN_FILE", "ACLOCAL_PATH", "PKG_CONFIG", "PKG_CONFIG_PATH",
     "FC", "F77", "FFLAGS", "FCFLAGS", "SDKROOT", "DEVELOPER_DIR", "MACOSX_DEPLOYMENT_TARGET",
+    "IPHONEOS_DEPLOYMENT_TARGET", "ANDROID_NDK_ROOT", "ANDROID_PLATFORM",
     "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR", "SOURCE_DATE_EPOCH", "NIX_CFLAGS_COMPILE", "NIX_LDFLAGS",
     "OMPI_CC", "OMPI_CXX", "OMPI_CFLAGS", "MPICH_CC", "MPICH_CXX", "I_MPI_CC", "PE_ENV", "CRAY_CPU_TARGET", "SPACK_CC",
 ];
@@ -71,7 +80,8 @@ pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
 
 /// The whole environment of a compiler or build tool.
 pub(super) fn for_builds() -> Result<Vec<(String, OsString)>> {
-    let kept = env::all().filter(|(name, _)| listed(KEPT, name));
+    let is_kept = |name: &str| listed(KEPT, name) || (cfg!(windows) && listed(KEPT_ON_WINDOWS, &name.to_uppercase()));
+    let kept = env::all().filter(|(name, _)| is_kept(name));
     Ok(kept.chain(keyed()?.into_iter().map(|(name, value)| (name, value.into()))).collect())
 }
 

@@ -3,7 +3,6 @@
 use super::{env, locked};
 use crate::error::{Result, error};
 use jobserver::{Acquired, Client};
-use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::Duration;
@@ -52,12 +51,34 @@ impl Jobs {
 
     pub(super) fn share_with_make(&self, command: &mut Command) -> Result<()> {
         self.client.configure_make(command);
-        let flags = command.get_envs().find(|(name, _)| *name == "MAKEFLAGS").and_then(|(_, value)| value?.to_str());
-        match flags.and_then(|flags| flags.rsplit_once("=fifo:")).map(|(_, path)| PathBuf::from(path)) {
-            #[cfg(unix)]
-            Some(fifo) => share_as_descriptor(&fifo, command),
-            _ => Ok(()),
+        #[cfg(unix)]
+        if let Some((_, fifo)) = self.make_flags().unwrap_or_default().rsplit_once("=fifo:") {
+            share_as_descriptor(std::path::Path::new(fifo), command)?;
         }
+        Ok(())
+    }
+
+    /// The jobserver's name, for a program that cannot be given descriptors. `None` if it has none.
+    pub(crate) fn name(&self) -> Option<String> {
+        let flags = self.make_flags()?;
+        let (_, auth) = flags.rsplit_once("--jobserver-auth=")?;
+        match auth.split_once(',') {
+            Some((reader, _)) if reader.parse::<u32>().is_ok() => {
+                // Linux gives an open pipe a path, through which it acts as a named one.
+                let path = format!("/proc/{}/fd/{reader}", std::process::id());
+                (cfg!(target_os = "linux") && std::path::Path::new(&path).exists()).then(|| format!("fifo:{path}"))
+            }
+            _ => Some(auth.to_owned()),
+        }
+    }
+
+    /// What the jobserver would tell make. The command only receives it, and is never run.
+    #[allow(clippy::disallowed_methods)]
+    fn make_flags(&self) -> Option<String> {
+        let mut command = Command::new("make");
+        self.client.configure_make(&mut command);
+        let (_, flags) = command.get_envs().find(|(name, _)| *name == "MAKEFLAGS")?;
+        flags?.to_str().map(str::to_owned)
     }
 
     pub(crate) fn limit(&self) -> usize {

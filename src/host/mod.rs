@@ -1,11 +1,9 @@
-//! Everything that touches the machine: variables, processes, compilers and files.
+//! Everything that touches the machine: variables, processes and files.
 //! Nothing here knows about recipes.
 
 pub(crate) mod binary;
 pub(crate) mod cargo;
 pub(crate) mod command;
-pub(crate) mod compile;
-pub(crate) mod distribution;
 pub(crate) mod env;
 pub(crate) mod fs;
 #[cfg(feature = "source")]
@@ -13,11 +11,13 @@ pub(crate) mod hash;
 pub(crate) mod inherit;
 #[cfg(feature = "source")]
 pub(crate) mod jobs;
+pub(crate) mod packages;
+pub(crate) mod paths;
 pub(crate) mod progress;
-pub(crate) mod target;
-pub(crate) mod toolchain;
 #[cfg(feature = "source")]
 pub(crate) mod tree;
+pub(crate) mod variable;
+mod watches;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,18 +1,18 @@
 //! Whole folders: walking, listing by content, and copying.
 
-use super::{fs, hash};
+use super::{fs, hash, paths};
 use crate::error::{At, Result, bail};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-pub(crate) enum Node {
+pub(crate) enum EntryKind {
     Dir,
     File,
     Link(PathBuf),
 }
 
-type Visit<'a> = &'a mut dyn FnMut(&Path, &Path, Node) -> Result<()>;
+type Visit<'a> = &'a mut dyn FnMut(&Path, &Path, EntryKind) -> Result<()>;
 
 /// Which entries of a folder count.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,23 +48,23 @@ fn walk_below(dir: &Path, relative: &Path, depth: usize, scope: Scope, visit: Vi
             let target = path.read_link().at("read", &path)?;
             match path.metadata() {
                 Ok(metadata) if scope == Scope::Source && leaves_tree(depth, &target) => {
-                    let real = path.canonicalize().at("read", &path)?;
-                    if dir.canonicalize().is_ok_and(|dir| dir.starts_with(&real)) {
+                    let real = paths::real(&path).at("read", &path)?;
+                    if paths::real(dir).is_ok_and(|dir| dir.starts_with(&real)) {
                         bail!(Config, "the link {} leads to a folder that holds it; remove the link", path.display());
                     }
                     kind = metadata.file_type();
                 }
                 _ => {
-                    visit(&path, &name, Node::Link(target))?;
+                    visit(&path, &name, EntryKind::Link(target))?;
                     continue;
                 }
             }
         }
         if kind.is_dir() {
-            visit(&path, &name, Node::Dir)?;
+            visit(&path, &name, EntryKind::Dir)?;
             walk_below(&path, &name, if path.is_symlink() { 0 } else { depth + 1 }, scope, visit)?;
         } else if kind.is_file() {
-            visit(&path, &name, Node::File)?;
+            visit(&path, &name, EntryKind::File)?;
         }
     }
     Ok(())
@@ -77,14 +77,21 @@ fn leaves_tree(depth: usize, target: &Path) -> bool {
 
 /// One line for each entry: its kind, content and name. Times and owners do not count.
 pub(crate) fn listing(root: &Path, scope: Scope) -> Result<String> {
-    let shown = |path: &Path| path.as_os_str().as_encoded_bytes().escape_ascii().to_string();
+    let shown = |path: &Path| {
+        let bytes = path.as_os_str().as_encoded_bytes();
+        if cfg!(windows) {
+            paths::text(path).as_bytes().escape_ascii().to_string()
+        } else {
+            bytes.escape_ascii().to_string()
+        }
+    };
     let mut lines = String::new();
     walk(root, scope, &mut |path, name, node| {
         let content = match node {
-            Node::Dir => "dir".to_owned(),
-            Node::Link(target) => format!("link \"{}\"", shown(&target)),
-            Node::File if fs::is_executable(path) => format!("exec {}", hash::of_file(path)?),
-            Node::File => format!("file {}", hash::of_file(path)?),
+            EntryKind::Dir => "dir".to_owned(),
+            EntryKind::Link(target) => format!("link \"{}\"", shown(&target)),
+            EntryKind::File if fs::is_executable(path) => format!("exec {}", hash::of_file(path)?),
+            EntryKind::File => format!("file {}", hash::of_file(path)?),
         };
         let _ = writeln!(lines, "{content} {}", shown(name));
         Ok(())
@@ -96,15 +103,17 @@ pub(crate) fn listing(root: &Path, scope: Scope) -> Result<String> {
 pub(crate) fn copy(from: &Path, to: &Path, scope: Scope) -> Result<()> {
     fs::create_dir(to)?;
     walk(from, scope, &mut |path, name, node| match node {
-        Node::Dir => {
+        EntryKind::Dir => {
             let dir = to.join(name);
             if dir.is_symlink() {
                 fs::remove(&dir)?;
             }
             fs::create_dir(&dir)
         }
-        Node::File => fs::copy(path, &to.join(name)),
-        Node::Link(target) => fs::symlink(&target, &to.join(name)),
+        EntryKind::File => fs::copy(path, &to.join(name)),
+        EntryKind::Link(target) if fs::HAS_LINKS => fs::symlink(&target, &to.join(name)),
+        // What it leads to may not have been copied yet, so the original's is taken.
+        EntryKind::Link(_) => paths::real(path).map_or(Ok(()), |real| fs::symlink(&real, &to.join(name))),
     })
 }
 
@@ -112,7 +121,7 @@ pub(crate) fn copy(from: &Path, to: &Path, scope: Scope) -> Result<()> {
 pub(crate) fn level_times(root: &Path) -> Result<()> {
     let time = SystemTime::UNIX_EPOCH + Duration::from_secs(1_600_000_000);
     walk(root, Scope::All, &mut |path, _, node| match node {
-        Node::File => fs::set_modified(path, time),
+        EntryKind::File => fs::set_modified(path, time),
         _ => Ok(()),
     })
 }

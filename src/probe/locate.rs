@@ -1,21 +1,19 @@
-//! From folders to exact files, with every check that the recipe asks for.
+//! From folders to exact files.
 
+use super::fit;
 use super::pc::{self, Flags};
+use super::requirements::{checked, shown};
 use crate::error::{Error, Result, bail};
-use crate::host::distribution::install_command;
-use crate::host::target::target;
-use crate::host::toolchain::{Compiler, IN_STATIC_RUNTIME, Language};
+use crate::host::packages::install_command;
 use crate::host::{binary, cargo, fs};
 use crate::installed::{Installed, LibFile};
+use crate::platform::{Language, Platform, Target, symbols};
 use crate::recipe::{Lib, Library};
 use crate::text::unique;
-use crate::version;
 use std::path::{Path, PathBuf};
 
 /// Parts of the C library and the compiler's runtime, which are linked as the runtime itself is.
 const RUNTIME_LIBS: &[&str] = &["c", "m", "dl", "rt", "pthread", "util", "resolv", "gcc", "gcc_s", "atomic", "gomp"];
-
-const SYSTEM_HEADERS: &str = "/usr/include";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Linkage {
@@ -35,6 +33,7 @@ impl Linkage {
 /// Completes `installed`, which holds the folders to search, or says why it is not usable.
 /// `flags` gives what the `.pc` files say about a static or a dynamic link.
 pub(super) fn locate(
+    platform: &Platform,
     recipe: &Library,
     mut installed: Installed,
     linkage: Linkage,
@@ -55,7 +54,7 @@ pub(super) fn locate(
         let inside =
             flags.lib_dirs.iter().filter(|dir| installed.root.as_ref().is_some_and(|root| dir.starts_with(root)));
         let dirs = unique(installed.lib_dirs.iter().chain(inside).cloned());
-        Ok((own_files(recipe, &dirs, &flags, is_static)?, flags, is_static))
+        Ok((own_files(platform, recipe, &dirs, &flags, is_static)?, flags, is_static))
     };
     let (files, flags, is_static) = attempt(linkage.tries_static_first()).or_else(|error: Error| match linkage {
         Linkage::Static | Linkage::Dynamic => Err(error),
@@ -64,82 +63,117 @@ pub(super) fn locate(
 
     installed.files = files;
     installed.include_dirs = unique(installed.include_dirs.iter().chain(&flags.include_dirs).cloned());
+    installed.frameworks.clone_from(&flags.frameworks);
+    installed.framework_dirs.clone_from(&flags.framework_dirs);
     installed.defines.clone_from(&flags.defines);
     installed.linker_flags.clone_from(&flags.linker_flags);
     if !recipe.libs.is_empty() {
-        add_further_libs(recipe, &mut installed, &flags, is_static);
+        add_further_libs(&platform.target, recipe, &mut installed, &flags, is_static);
     }
     if is_static || recipe.libs.is_empty() {
         installed.system_libs.extend(recipe.system_libs.iter().cloned());
+        installed.frameworks.extend(recipe.frameworks.iter().cloned());
         installed.runtime.cxx |= recipe.cxx;
     }
     if !installed.files.is_empty() {
         installed.lib_dirs = unique(installed.files.iter().filter_map(|file| file.path.parent()).map(Path::to_owned));
     }
-    let target = target()?;
-    if target.is_fully_static() {
-        check_all_static(&installed)?;
+    if platform.target.is_fully_static() {
+        check_all_static(platform, &installed)?;
     }
     for file in &installed.files {
-        binary::check_architecture(&file.path, &target)?;
+        fit::check(platform, file, installed.obtained)?;
         cargo::watch_path(&file.path);
     }
-    checked(recipe, installed)
+    if platform.target.is_windows() {
+        installed.dlls = dlls(&installed)?;
+    }
+    checked(platform, recipe, installed)
+}
+
+/// The DLLs behind its import libraries, and those that they load from the same installation.
+fn dlls(installed: &Installed) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for import in installed.files.iter().filter(|file| !file.is_static) {
+        let lib_dir = import.path.parent().unwrap_or(Path::new(""));
+        let mut dirs = vec![lib_dir.with_file_name("bin"), lib_dir.to_owned()];
+        dirs.extend(installed.root.as_ref().map(|root| root.join("bin")));
+        found.extend(binary::named_files(&import.path, "dll", &unique(dirs))?);
+    }
+    found.iter().for_each(|dll| cargo::watch_path(dll));
+    Ok(unique(found))
 }
 
 /// A shared library in a program without a loader links well, and crashes before `main`.
-fn check_all_static(installed: &Installed) -> Result<()> {
+fn check_all_static(platform: &Platform, installed: &Installed) -> Result<()> {
     const WHY: &str = "a program with a static C runtime needs";
-    if let Some(shared) = installed.files.iter().find(|file| !file.is_static()) {
+    if let Some(shared) = installed.files.iter().find(|file| !file.is_static) {
         bail!(NotFound, "{WHY} an archive in place of {}", shared.path.display());
     }
-    for name in installed.system_libs.iter().filter(|name| !IN_STATIC_RUNTIME.contains(&name.as_str())) {
-        if Compiler::find(Language::C)?.own_file(&format!("lib{name}.a"))?.is_none() {
+    for name in installed.system_libs.iter().filter(|name| !platform.target.c_library_includes(name)) {
+        if platform.compiler(Language::C)?.own_file(&format!("lib{name}.a"))?.is_none() {
             bail!(NotFound, "{WHY} lib{name}.a, which the linker does not find; install its package");
         }
     }
     Ok(())
 }
 
-/// Applies the recipe's requirements.
-pub(super) fn checked(recipe: &Library, mut installed: Installed) -> Result<Installed> {
-    check_contents(recipe, &installed)?;
-    if installed.version.is_none() {
-        installed.version = version_from_macros(recipe, &installed);
+/// The file names to look for, the usual one first.
+fn file_patterns(target: &Target, lib: &Lib, is_static: bool) -> Vec<String> {
+    if lib.verbatim { vec![lib.name.clone()] } else { target.library_files(&lib.name, is_static) }
+}
+
+/// The files of `lib`, from the first folder that has any of this kind.
+fn search(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bool) -> Vec<LibFile> {
+    for dir in dirs {
+        for pattern in file_patterns(target, lib, is_static) {
+            let found = fs::glob(dir, Path::new(&pattern)).into_iter();
+            let found = found.map(|path| LibFile { whole_archive: lib.whole_archive, ..LibFile::new(path, target) });
+            let files: Vec<LibFile> = found.filter(|file| lib.verbatim || file.is_static == is_static).collect();
+            if !files.is_empty() {
+                return files;
+            }
+        }
     }
-    check_version(recipe, &installed)?;
-    Ok(installed)
+    Vec::new()
 }
 
-fn file_pattern(lib: &Lib, is_static: bool) -> String {
-    if lib.verbatim { lib.name.clone() } else { format!("lib{}.{}", lib.name, if is_static { "a" } else { "so" }) }
+/// One file of `lib`, of the named kind if there is one.
+fn search_either(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bool) -> Option<LibFile> {
+    search(target, dirs, lib, is_static).pop().or_else(|| search(target, dirs, lib, !is_static).pop())
 }
 
-/// The files that fit, from the first folder that has any.
-fn search(dirs: &[PathBuf], pattern: &str) -> Vec<PathBuf> {
-    dirs.iter().map(|dir| fs::glob(dir, Path::new(pattern))).find(|found| !found.is_empty()).unwrap_or_default()
-}
-
-fn own_files(recipe: &Library, dirs: &[PathBuf], flags: &Flags, is_static: bool) -> Result<Vec<LibFile>> {
-    let mut files = Vec::new();
+fn own_files(
+    platform: &Platform,
+    recipe: &Library,
+    dirs: &[PathBuf],
+    flags: &Flags,
+    is_static: bool,
+) -> Result<Vec<LibFile>> {
+    let target = &platform.target;
+    let mut files: Vec<LibFile> = Vec::new();
     for lib in recipe.libs.iter().filter(|lib| is_static || !lib.if_static) {
         if let Some(symbols) = &lib.provides {
-            files.extend(provider(lib, symbols, &files, &[dirs, &flags.lib_dirs].concat())?);
+            files.extend(provider(platform, lib, symbols, &files, &[dirs, &flags.lib_dirs].concat())?);
             continue;
         }
-        let pattern = file_pattern(lib, is_static);
-        let found = search(dirs, &pattern);
+        let found = search(target, dirs, lib, is_static);
         if found.is_empty() && !lib.optional {
-            let other = search(dirs, &file_pattern(lib, !is_static));
-            let hint = other.first().map_or(String::new(), |path| {
+            let hint = search(target, dirs, lib, !is_static).first().map_or(String::new(), |other| {
                 let wanted = if is_static { "static" } else { "dynamic" };
-                format!("; only {} exists, and a {wanted} link was asked for", path.display())
+                let kind = match other.is_static {
+                    _ if !target.is_windows() => "",
+                    true => "the static library ",
+                    false => "the import library ",
+                };
+                format!("; only {kind}{} exists, and a {wanted} link was asked for", other.path.display())
             });
-            bail!(NotFound, "no {pattern} in {}{hint}{}", shown(dirs), install_hint(lib));
+            let name = file_patterns(target, lib, is_static).remove(0);
+            bail!(NotFound, "no {name} in {}{hint}{}", shown(dirs), install_hint(lib));
         }
-        for path in found {
-            if files.iter().all(|file: &LibFile| file.path != path) {
-                files.push(LibFile { path, whole_archive: lib.whole_archive });
+        for file in found {
+            if files.iter().all(|known| known.path != file.path) {
+                files.push(file);
             }
         }
     }
@@ -147,20 +181,26 @@ fn own_files(recipe: &Library, dirs: &[PathBuf], flags: &Flags, is_static: bool)
 }
 
 /// The file of `lib`, if the archives among `users` need its `symbols`.
-fn provider(lib: &Lib, symbols: &str, users: &[LibFile], dirs: &[PathBuf]) -> Result<Option<LibFile>> {
-    let archives: Vec<PathBuf> = users.iter().filter(|file| file.is_static()).map(|file| file.path.clone()).collect();
-    let Some(symbol) = binary::left_undefined(&archives, symbols)? else { return Ok(None) };
-    let dirs = unique(dirs.iter().cloned().chain(Compiler::find(Language::C)?.library_dirs()?));
-    match [true, false].into_iter().find_map(|is_static| search(&dirs, &file_pattern(lib, is_static)).pop()) {
-        Some(path) => Ok(Some(LibFile { path, whole_archive: lib.whole_archive })),
-        None if lib.optional => Ok(None),
-        None => bail!(
+fn provider(
+    platform: &Platform,
+    lib: &Lib,
+    symbols: &str,
+    users: &[LibFile],
+    dirs: &[PathBuf],
+) -> Result<Option<LibFile>> {
+    let target = &platform.target;
+    let archives: Vec<PathBuf> = users.iter().filter(|file| file.is_static).map(|file| file.path.clone()).collect();
+    let Some(symbol) = symbols::left_undefined(platform, &archives, symbols)? else { return Ok(None) };
+    let dirs = unique(dirs.iter().cloned().chain(platform.compiler(Language::C)?.library_dirs(target)?));
+    match search_either(target, &dirs, lib, true) {
+        None if !lib.optional => bail!(
             NotFound,
             "{} uses `{symbol}`, and there is no {} to provide it{}",
             shown(&archives),
-            file_pattern(lib, true),
+            file_patterns(target, lib, true)[0],
             install_hint(lib)
         ),
+        found => Ok(found),
     }
 }
 
@@ -169,24 +209,17 @@ fn install_hint(lib: &Lib) -> String {
     command.map_or(String::new(), |command| format!("; run `{command}`"))
 }
 
-fn shown(dirs: &[PathBuf]) -> String {
-    let mut names: Vec<String> = dirs.iter().take(4).map(|dir| dir.display().to_string()).collect();
-    names.extend((dirs.len() > 4).then(|| "...".to_owned()));
-    if names.is_empty() { "any folder".to_owned() } else { names.join(", ") }
-}
-
 /// Adds what the `.pc` files list beyond the recipe's own libraries, such as `Libs.private`.
-fn add_further_libs(recipe: &Library, installed: &mut Installed, flags: &Flags, is_static: bool) {
+fn add_further_libs(target: &Target, recipe: &Library, installed: &mut Installed, flags: &Flags, is_static: bool) {
     let dirs = unique(installed.lib_dirs.iter().chain(&flags.lib_dirs).cloned());
     for name in &flags.libs {
-        if let Some(file) = name.strip_prefix(':') {
-            let found =
-                search(&dirs, file).pop().filter(|path| installed.files.iter().all(|known| known.path != *path));
-            installed.files.extend(found.map(|path| LibFile { path, whole_archive: false }));
+        if let Some(file_name) = name.strip_prefix(':') {
+            let found = search(target, &dirs, &Lib::verbatim(file_name), is_static).pop();
+            installed.files.extend(found.filter(|file| installed.files.iter().all(|known| known.path != file.path)));
             continue;
         }
-        let named = |extension: &str| format!("lib{name}.{extension}");
-        let has = |file: &LibFile| [named("a"), named("so")].contains(&fs::file_name(&file.path));
+        let file_names = [target.library_files(name, true), target.library_files(name, false)].concat();
+        let has = |file: &LibFile| file_names.contains(&fs::file_name(&file.path));
         // Whether a provider is needed has been seen from the symbols.
         let is_settled = recipe.libs.iter().any(|lib| lib.name == *name && lib.provides.is_some()) && is_static;
         if is_settled || installed.files.iter().any(has) || (is_static && provided_by_dependency(recipe, name)) {
@@ -196,14 +229,14 @@ fn add_further_libs(recipe: &Library, installed: &mut Installed, flags: &Flags, 
             installed.runtime.cxx = true;
             continue;
         }
-        let extensions = if is_static { ["a", "so"] } else { ["so", "a"] };
-        let found = extensions.iter().find_map(|extension| search(&dirs, &named(extension)).pop());
-        match found.filter(|_| !RUNTIME_LIBS.contains(&name.as_str())) {
-            Some(path) => installed.files.push(LibFile { path, whole_archive: false }),
+        match search_either(target, &dirs, &Lib::new(name), is_static)
+            .filter(|_| !RUNTIME_LIBS.contains(&name.as_str()))
+        {
+            Some(file) => installed.files.push(file),
             None => installed.system_libs.push(name.clone()),
         }
     }
-    installed.files.extend(flags.files.iter().map(|path| LibFile { path: path.clone(), whole_archive: false }));
+    installed.files.extend(flags.files.iter().map(|path| LibFile::new(path.clone(), target)));
 }
 
 pub(super) fn provided_by_dependency(recipe: &Library, name: &str) -> bool {
@@ -214,94 +247,4 @@ pub(super) fn provided_by_dependency(recipe: &Library, name: &str) -> bool {
             || dependency.libs.iter().any(|lib| lib.name == name)
             || provided_by_dependency(dependency, name)
     })
-}
-
-fn check_contents(recipe: &Library, installed: &Installed) -> Result<()> {
-    let defining = recipe.defines.iter().map(|(header, _)| header);
-    for header in recipe.headers.iter().chain(defining) {
-        let Some(dir) = installed.include_dirs.iter().find(|dir| dir.join(header).is_file()) else {
-            bail!(NotFound, "no {header} in {}", shown(&installed.include_dirs));
-        };
-        if dir == Path::new(SYSTEM_HEADERS) {
-            check_compiler_takes(recipe, header)?;
-        }
-        installed.find(Path::new(header));
-    }
-    for (header, name) in &recipe.defines {
-        if installed.define(header, name)?.is_none_or(|value| value == "0") {
-            bail!(NotFound, "its {header} does not define {name}, so it was built without that option");
-        }
-    }
-    // A build from source was given the options, and searching for them would slow down every reuse.
-    for option in recipe.options.iter().filter(|_| !installed.obtained.is_from_source()) {
-        let mut is_there = false;
-        for file in installed.lib_files() {
-            is_there = is_there || binary::holds(&file, &option.marker)?;
-        }
-        if !is_there {
-            bail!(NotFound, "it was built without {}, which {} asks for", option.name, option.setting);
-        }
-    }
-    if !recipe.symbols.is_empty() {
-        let defined = installed.symbols()?;
-        if let Some(symbol) = recipe.symbols.iter().find(|symbol| !defined.contains(symbol)) {
-            bail!(NotFound, "{} does not define `{symbol}`", shown(&installed.lib_files()));
-        }
-    }
-    Ok(())
-}
-
-/// The system's headers cannot be moved forward with -I, so the compiler must find this one by itself.
-fn check_compiler_takes(recipe: &Library, header: &str) -> Result<()> {
-    // Without a compiler, nothing reads the header.
-    let Ok(compiler) = Compiler::find(Language::C).and_then(|compiler| compiler.identity()) else { return Ok(()) };
-    let real = |dir: &Path| dir.join(header).canonicalize().ok();
-    match compiler.include_dirs.iter().find(|dir| dir.join(header).is_file()) {
-        // A loaded module's header wins over the system's.
-        Some(other) if real(other) != real(Path::new(SYSTEM_HEADERS)) => {
-            bail!(
-                NotFound,
-                "the compiler takes {header} from {}, which belongs to another installation",
-                other.display()
-            )
-        }
-        // conda's compiler has a C library of its own. A recipe with no source has nothing better to try.
-        None if !compiler.include_dirs.is_empty() && !recipe.sources.is_empty() => bail!(
-            NotFound,
-            "its {header} is in {SYSTEM_HEADERS}, which the compiler does not search; set CC to the system's compiler to use it"
-        ),
-        _ => Ok(()),
-    }
-}
-
-fn version_from_macros(recipe: &Library, installed: &Installed) -> Option<String> {
-    let (header, names) = recipe.version_macros.as_ref()?;
-    let part = |name: &String| Some(version::find(&installed.define(header, name).ok()??)?.to_owned());
-    Some(names.iter().map(part).collect::<Option<Vec<String>>>()?.join("."))
-}
-
-fn check_version(recipe: &Library, installed: &Installed) -> Result<()> {
-    // A module's range is in the module's own numbering, which a pin need not follow.
-    let module_range = recipe.modules.first().map(|module| pc::split_module(module).1);
-    let module_range = module_range.filter(|range| !range.is_empty() && !installed.obtained.is_from_source());
-    for range in recipe.version_range.as_deref().into_iter().chain(module_range) {
-        match &installed.version {
-            Some(found) if version::satisfies(found, range)? => {}
-            Some(found) => bail!(NotFound, "it is version {found}, and {range} is needed"),
-            None => cargo::warn(format!("cannot tell the version of {}; assuming that it is {range}", recipe.name)),
-        }
-    }
-    Ok(())
-}
-
-/// The compiler's own header folders that hold any of the recipe's headers.
-pub(super) fn default_include_dirs(recipe: &Library) -> Result<Vec<PathBuf>> {
-    let headers: Vec<&String> =
-        recipe.headers.iter().chain(recipe.version_macros.iter().map(|(header, _)| header)).collect();
-    if headers.is_empty() {
-        return Ok(Vec::new());
-    }
-    let dirs = Compiler::find(Language::C)?.identity()?.include_dirs;
-    let holding = |header: &&String| dirs.iter().find(|dir| dir.join(header).is_file()).cloned();
-    Ok(unique(headers.iter().filter_map(holding)))
 }

@@ -1,10 +1,13 @@
 //! Finding an installation, and checking that it is usable.
 
 pub(crate) mod dep_crate;
+mod fit;
 mod locate;
 pub(crate) mod needs;
 mod pc;
 pub(crate) mod prefix;
+mod requirements;
 pub(crate) mod system;
+pub(crate) mod vcpkg;
 
 pub(crate) use locate::Linkage;

@@ -1,12 +1,12 @@
 //! Checking what a build needs from the machine.
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::host::command::{Command, which};
-use crate::host::distribution::{Package, install_command};
-use crate::host::toolchain::{Compiler, Language};
-use crate::host::{cargo, fs};
+use crate::host::cargo;
+use crate::host::command::{Command, which_among};
+use crate::host::packages::{Package, install_command};
+use crate::platform::{Language, Platform};
 use crate::recipe::{Need, Requirement};
-use crate::text::{hang, unique, wildcard};
+use crate::text::{indent_rest, unique};
 use crate::version;
 
 /// A need that is not met.
@@ -43,15 +43,15 @@ pub(crate) fn missing(need: &Need) -> Result<Option<Missing>> {
         Requirement::Tool(program) => tool_problem(need, program)?,
         Requirement::Header(header) => {
             // Without a compiler, which is reported by itself, the usual folder is the best guess.
-            let identity = Compiler::find(Language::C).and_then(|compiler| compiler.identity());
+            let identity = Platform::current().and_then(|platform| platform.compiler(Language::C)?.identity());
             let defaults = identity.map_or(vec!["/usr/include".into()], |identity| identity.include_dirs);
             let found = need.dirs.iter().chain(&defaults).any(|dir| dir.join(header).is_file());
             (!found).then(|| format!("the header {header} is missing"))
         }
         Requirement::Target(patterns) => {
-            let target = cargo::target()?;
-            let fits = patterns.iter().any(|pattern| wildcard(pattern, &target));
-            (!fits).then(|| format!("the target {target} is not supported, only {}", patterns.join(", ")))
+            let target = &Platform::current()?.target;
+            let fits = patterns.iter().any(|pattern| target.matches(pattern));
+            (!fits).then(|| format!("the target {} is not supported, only {}", target.triple(), patterns.join(", ")))
         }
         Requirement::Unmet(problem) => Some(problem.clone()),
     };
@@ -64,8 +64,7 @@ pub(crate) fn missing(need: &Need) -> Result<Option<Missing>> {
 }
 
 fn tool_problem(need: &Need, program: &str) -> Result<Option<String>> {
-    let in_dirs = need.dirs.iter().map(|dir| dir.join(program)).find(|path| fs::is_executable(path));
-    let Some(path) = in_dirs.or_else(|| which(program)) else {
+    let Some(path) = which_among(program, &need.dirs) else {
         return Ok(Some(format!("`{program}` is not installed")));
     };
     let Some(minimum) = &need.minimum else { return Ok(None) };
@@ -88,7 +87,7 @@ pub(crate) fn all_missing<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Resu
 pub(crate) fn check_all<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Result<()> {
     let missing = all_missing(needs)?;
     let Some(first) = missing.first() else { return Ok(()) };
-    let mut lines: Vec<String> = missing.iter().map(|missing| hang(&missing.problem)).collect();
+    let mut lines: Vec<String> = missing.iter().map(|missing| indent_rest(&missing.problem)).collect();
     let packages: Vec<Package> = missing.iter().filter_map(|missing| missing.package.clone()).collect();
     if !packages.is_empty() {
         lines.push(format!("Install with: {}", install_command(&packages)));

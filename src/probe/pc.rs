@@ -1,7 +1,7 @@
 //! Reading a prefix's `.pc` files, which must work where pkg-config is not installed.
 
-use crate::host::{cargo, fs};
-use crate::text::{escape_for_pc, split_words};
+use crate::host::{cargo, fs, paths};
+use crate::text::{escape_for_pc, is_name};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,8 @@ pub(super) struct Flags {
     pub(super) lib_dirs: Vec<PathBuf>,
     pub(super) libs: Vec<String>,
     pub(super) files: Vec<PathBuf>,
+    pub(super) frameworks: Vec<String>,
+    pub(super) framework_dirs: Vec<PathBuf>,
     pub(super) linker_flags: Vec<String>,
 }
 
@@ -32,10 +34,16 @@ impl PcFile {
     pub(super) fn find(dirs: &[PathBuf], module: &str, root: Option<&Path>) -> Option<Self> {
         let path = dirs.iter().map(|dir| dir.join(format!("{module}.pc"))).find(|path| path.is_file())?;
         cargo::watch_path(&path);
-        let escaped = |dir: &Path| escape_for_pc(&dir.to_string_lossy());
+        let escaped = |dir: &Path| escape_for_pc(&paths::text(dir));
         let mut variables = vec![("pcfiledir".to_owned(), escaped(path.parent()?))];
         let mut fields = BTreeMap::new();
-        for line in fs::read_text(&path).ok()?.replace("\\\n", " ").lines().filter(|line| !line.starts_with('#')) {
+        for line in fs::read_text(&path)
+            .ok()?
+            .replace("\r\n", "\n")
+            .replace("\\\n", " ")
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+        {
             let Some(at) = line.find([':', '=']) else { continue };
             let (name, raw) = (line[..at].trim(), line[at + 1..].trim());
             let value = variables
@@ -57,7 +65,7 @@ impl PcFile {
     /// The words of a field, and for a static link those of its `.private` twin.
     fn words(&self, field: &str, is_static: bool) -> Vec<String> {
         let private = self.0.get(&format!("{field}.private")).filter(|_| is_static);
-        self.0.get(field).into_iter().chain(private).filter_map(|text| split_words(text)).flatten().collect()
+        self.0.get(field).into_iter().chain(private).filter_map(|text| shlex::split(text)).flatten().collect()
     }
 
     /// The modules that this one needs.
@@ -70,7 +78,7 @@ impl PcFile {
     pub(super) fn add_to(&self, flags: &mut Flags, is_static: bool) {
         let mut words = self.words("cflags", is_static).into_iter().chain(self.words("libs", is_static));
         while let Some(mut word) = words.next() {
-            if ["-I", "-L", "-l", "-D", "-isystem"].contains(&word.as_str()) {
+            if ["-I", "-L", "-l", "-D", "-F", "-isystem"].contains(&word.as_str()) {
                 word += &words.next().unwrap_or_default();
             }
             let word = word.strip_prefix("-isystem").map_or(word.clone(), |dir| format!("-I{dir}"));
@@ -78,12 +86,21 @@ impl PcFile {
             match word.split_at_checked(2) {
                 Some(("-I", dir)) => flags.include_dirs.extend(existing(dir)),
                 Some(("-L", dir)) => flags.lib_dirs.extend(existing(dir)),
+                Some(("-F", dir)) => flags.framework_dirs.extend(existing(dir)),
+                _ if word == "-framework" => flags.frameworks.extend(words.next()),
+                _ if word.starts_with("-Wl,-framework,") => {
+                    flags.frameworks.extend(word.rsplit(',').next().map(str::to_owned))
+                }
                 Some(("-l", name)) => flags.libs.push(name.to_owned()),
                 Some(("-D", _)) => flags.defines.push(word),
                 _ if word == "-pthread" => flags.libs.push("pthread".to_owned()),
                 _ if word == "-fopenmp" => flags.libs.push("gomp".to_owned()),
                 _ if word.starts_with("-Wl,") => flags.linker_flags.push(word),
                 _ if Path::new(&word).is_absolute() && Path::new(&word).is_file() => flags.files.push(word.into()),
+                // Files that were written for MSVC name the system's libraries like this.
+                _ if word.ends_with(".lib") && is_name(&word) => {
+                    flags.libs.push(word.trim_end_matches(".lib").to_owned())
+                }
                 _ => {}
             }
         }

@@ -2,10 +2,11 @@
 
 use super::locate::{self, Linkage};
 use super::pc::{self, Flags, PcFile};
-use super::system;
+use super::{requirements, system};
 use crate::error::Result;
 use crate::host::{cargo, fs};
 use crate::installed::{Installed, Obtained};
+use crate::platform::{Platform, Target};
 use crate::recipe::Library;
 use std::path::{Path, PathBuf};
 
@@ -24,19 +25,15 @@ impl Folders {
 }
 
 /// The folders under `root` that may hold the target's libraries.
-pub(crate) fn lib_dirs(root: &Path) -> Result<Vec<PathBuf>> {
-    let target = cargo::target()?;
-    let arch = target.split('-').next().unwrap_or("");
-    let family =
-        [("i686", "i386"), ("riscv64", "riscv64"), ("arm", "arm")].into_iter().find(|(rust, _)| arch.starts_with(rust));
-    let abi = target.rsplit('-').next().unwrap_or("");
-    let mut dirs = fs::glob(root, Path::new(&format!("lib/{}-*-{abi}", family.map_or(arch, |(_, gnu)| gnu))));
+pub(crate) fn lib_dirs(target: &Target, root: &Path) -> Vec<PathBuf> {
+    let mut dirs = fs::glob(root, &Path::new("lib").join(target.multiarch_pattern()));
     dirs.extend([root.join("lib64"), root.join("lib")].into_iter().filter(|dir| dir.is_dir()));
-    Ok(dirs)
+    dirs
 }
 
 /// Checks the installation in `folders`. `version` is given when the source says what it is.
 pub(crate) fn probe(
+    platform: &Platform,
     recipe: &Library,
     folders: &Folders,
     obtained: Obtained,
@@ -47,16 +44,16 @@ pub(crate) fn probe(
     installed.root.clone_from(&folders.root);
     installed.lib_dirs = match (&folders.lib, &folders.root) {
         (Some(dir), _) => vec![dir.clone()],
-        (None, Some(root)) => Some(lib_dirs(root)?)
+        (None, Some(root)) => Some(lib_dirs(&platform.target, root))
             .filter(|dirs| !dirs.is_empty() || recipe.libs.is_empty())
             .unwrap_or(vec![root.clone()]),
-        (None, None) => system::default_lib_dirs()?,
+        (None, None) => system::default_lib_dirs(platform)?,
     };
     installed.include_dirs = match (&folders.include, &folders.root) {
         (Some(dir), _) => vec![dir.clone()],
         (None, Some(root)) if root.join("include").is_dir() => vec![root.join("include")],
         (None, Some(root)) => vec![root.clone()],
-        (None, None) => beside_or_default(recipe, &installed.lib_dirs)?,
+        (None, None) => beside_or_default(platform, recipe, &installed.lib_dirs)?,
     };
 
     let shared = folders.root.iter().map(|root| root.join("share"));
@@ -82,14 +79,14 @@ pub(crate) fn probe(
         }
         Ok(flags)
     };
-    locate::locate(recipe, installed, linkage, &flags)
+    locate::locate(platform, recipe, installed, linkage, &flags)
 }
 
 /// With only a library folder given, its own headers are a better guess than the system's.
-fn beside_or_default(recipe: &Library, lib_dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+fn beside_or_default(platform: &Platform, recipe: &Library, lib_dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let candidates =
         lib_dirs.iter().take(1).flat_map(|dir| dir.ancestors().skip(1).take(2)).map(|dir| dir.join("include"));
     let mut holding =
         candidates.filter(|dir| dir.is_dir() && recipe.headers.iter().all(|header| dir.join(header).is_file()));
-    holding.next().map_or_else(|| locate::default_include_dirs(recipe), |dir| Ok(vec![dir]))
+    holding.next().map_or_else(|| requirements::default_include_dirs(platform, recipe), |dir| Ok(vec![dir]))
 }

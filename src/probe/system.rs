@@ -2,16 +2,18 @@
 
 use super::locate::{self, Linkage};
 use super::pc::{self, Flags};
+use super::requirements::default_include_dirs;
 use crate::error::{Result, bail, error};
-use crate::host::toolchain::{Compiler, Language, is_default_lib_dir};
+use crate::host::paths::is_default_lib_dir;
 use crate::host::{cargo, env};
 use crate::installed::{Installed, Obtained};
+use crate::platform::{Language, Platform};
 use crate::recipe::Library;
 use crate::version;
 use std::path::{Path, PathBuf};
 
-pub(super) fn default_lib_dirs() -> Result<Vec<PathBuf>> {
-    Compiler::find(Language::C)?.library_dirs()
+pub(super) fn default_lib_dirs(platform: &Platform) -> Result<Vec<PathBuf>> {
+    platform.compiler(Language::C)?.library_dirs(&platform.target)
 }
 
 /// Adds a module's flags, and returns its version.
@@ -20,7 +22,7 @@ pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Re
         .into_iter()
         .for_each(env::watch_tool_variable);
     let (name, range) = pc::split_module(module);
-    cargo::watch_variable(&format!("{}_NO_PKG_CONFIG", env::shout(name)));
+    cargo::watch_variable(&format!("{}_NO_PKG_CONFIG", env::upper_name(name)));
     let mut config = pkg_config::Config::new();
     config.cargo_metadata(false).env_metadata(false).statik(is_static);
     let found = config.probe(name).map_err(|cause| error!(NotFound, "{}", explain(name, &cause)))?;
@@ -31,6 +33,8 @@ pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Re
     flags.lib_dirs.extend(found.link_paths);
     flags.libs.extend(found.libs);
     flags.files.extend(found.link_files);
+    flags.frameworks.extend(found.frameworks);
+    flags.framework_dirs.extend(found.framework_paths);
     flags.linker_flags.extend(found.ld_args.iter().map(|words| format!("-Wl,{}", words.join(","))));
     let mut defines: Vec<String> = found
         .defines
@@ -60,7 +64,7 @@ fn explain(name: &str, cause: &pkg_config::Error) -> String {
     }
 }
 
-pub(crate) fn through_pkg_config(recipe: &Library, linkage: Linkage) -> Result<Installed> {
+pub(crate) fn through_pkg_config(platform: &Platform, recipe: &Library, linkage: Linkage) -> Result<Installed> {
     let ask = |is_static: bool| {
         let mut flags = Flags::default();
         let versions: Result<Vec<String>> =
@@ -82,21 +86,21 @@ pub(crate) fn through_pkg_config(recipe: &Library, linkage: Linkage) -> Result<I
     // Some `.pc` files leave out the folders that the compiler searches anyway. A file that does
     // name its folder is believed, or its headers could be paired with another installation's library.
     if installed.lib_dirs.is_empty() && !(recipe.libs.is_empty() && first.libs.is_empty()) {
-        installed.lib_dirs = default_lib_dirs()?;
+        installed.lib_dirs = default_lib_dirs(platform)?;
     }
     if !recipe.headers.iter().all(|header| installed.include_dirs.iter().any(|dir| dir.join(header).is_file())) {
-        installed.include_dirs.extend(locate::default_include_dirs(recipe)?);
+        installed.include_dirs.extend(default_include_dirs(platform, recipe)?);
     }
-    locate::locate(recipe, installed, linkage, &flags).map(with_root)
+    locate::locate(platform, recipe, installed, linkage, &flags).map(with_root)
 }
 
-pub(crate) fn in_default_dirs(recipe: &Library, linkage: Linkage) -> Result<Installed> {
+pub(crate) fn in_default_dirs(platform: &Platform, recipe: &Library, linkage: Linkage) -> Result<Installed> {
     let mut installed = Installed::new(&recipe.name, &recipe.version, Obtained::System);
-    installed.include_dirs = locate::default_include_dirs(recipe)?;
+    installed.include_dirs = default_include_dirs(platform, recipe)?;
     if !recipe.libs.is_empty() {
-        installed.lib_dirs = default_lib_dirs()?;
+        installed.lib_dirs = default_lib_dirs(platform)?;
     }
-    locate::locate(recipe, installed, linkage, &|_| Ok(Flags::default())).map(with_root)
+    locate::locate(platform, recipe, installed, linkage, &|_| Ok(Flags::default())).map(with_root)
 }
 
 /// The prefix is the folder above `lib`, or else above `include`.

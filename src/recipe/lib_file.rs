@@ -1,6 +1,6 @@
 //! One library file to link.
 
-use crate::host::distribution::Package;
+use crate::host::packages::Package;
 
 /// An entry in [`Library::libs`](crate::Library::libs) that needs more than a name.
 ///
@@ -25,7 +25,7 @@ pub struct Lib {
 }
 
 impl Lib {
-    /// `libNAME.a` or `libNAME.so`. A `*` stands for any text, and links every file that fits.
+    /// `libNAME.a` or `libNAME.so`, or the target's equals. A `*` stands for any text, and links every file that fits.
     pub fn new(name: impl Into<String>) -> Self {
         Self {
             name: name.into(),

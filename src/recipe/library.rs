@@ -1,7 +1,8 @@
 //! The recipe for one library.
 
-use super::{Build, Flags, Lib, Need, Patch, Pin, Source, Toolchain};
-use crate::host::distribution::Package;
+use super::{Flags, Lib, Need, Patch, Pin, Source, Toolchain};
+use crate::host::packages::Package;
+use crate::systems::Build;
 use crate::text::strings;
 use std::path::PathBuf;
 
@@ -35,6 +36,7 @@ pub struct Library {
 
     pub(crate) modules: Vec<String>,
     pub(crate) search_system: bool,
+    pub(crate) vcpkg_port: Option<String>,
     pub(crate) search_prefixes: Vec<PathBuf>,
     pub(crate) package: Option<Package>,
     pub(crate) links: Option<String>,
@@ -52,6 +54,7 @@ pub struct Library {
 
     pub(crate) libs: Vec<Lib>,
     pub(crate) system_libs: Vec<String>,
+    pub(crate) frameworks: Vec<String>,
     pub(crate) cxx: bool,
     pub(crate) headers: Vec<String>,
     pub(crate) symbols: Vec<String>,
@@ -67,8 +70,6 @@ pub struct Library {
     pub(crate) static_reason: Option<String>,
     pub(crate) aliases: Vec<(Setting, String)>,
     pub(crate) source_name: Option<String>,
-    /// Set for a step of sysforge's own, which is always run: whether its result may leave `OUT_DIR`.
-    pub(crate) own_step_is_shared: Option<bool>,
 }
 
 /// What [`Library::require_option`] was given.
@@ -123,16 +124,23 @@ impl Library {
         self
     }
 
-    /// The libraries to link, users before providers: `"z"` is `libz.a` or `libz.so`.
-    /// A recipe with none is header-only, or only data.
+    /// The libraries to link, users before providers: `"z"` is `libz.a`, `libz.so`, `libz.dylib`,
+    /// `z.lib` or whatever else the target calls it. A recipe with none is header-only, or only data.
     pub fn libs(mut self, libs: impl IntoIterator<Item = impl Into<Lib>>) -> Self {
         self.libs.extend(libs.into_iter().map(Into::into));
         self
     }
 
     /// Libraries that the linker finds by itself and that a static link needs, such as `m`.
+    /// One that the target has as a part of its C library, as MSVC has `m`, is left out there.
     pub fn system_libs(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.system_libs.extend(strings(names));
+        self
+    }
+
+    /// Apple's frameworks that a static link needs, such as `CoreFoundation`. Other targets ignore them.
+    pub fn frameworks(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.frameworks.extend(strings(names));
         self
     }
 
@@ -162,6 +170,13 @@ impl Library {
     /// Also looks in the compiler's own folders, for a system library that has no `.pc` file.
     pub fn search_system(mut self) -> Self {
         self.search_system = true;
+        self
+    }
+
+    /// The library's port in vcpkg, whose installed tree is searched for MSVC targets. A recipe that
+    /// looks for a system library in any other way need not call this if the port has the recipe's name.
+    pub fn vcpkg(mut self, port: impl Into<String>) -> Self {
+        self.vcpkg_port = Some(port.into());
         self
     }
 

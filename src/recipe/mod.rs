@@ -1,6 +1,5 @@
 //! Recipes: data only. Setters do no I/O and cannot fail.
 
-mod build;
 mod flags;
 mod lib_file;
 mod library;
@@ -11,8 +10,6 @@ mod pin;
 mod source;
 mod toolchain;
 
-pub use build::{Autotools, Build, CMake, Cc, Make, Meson, Script};
-pub(crate) use build::{Common, System};
 pub(crate) use flags::Flags;
 pub use lib_file::Lib;
 pub use library::{Library, Setting};

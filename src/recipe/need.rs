@@ -1,6 +1,6 @@
 //! What a build needs from the machine.
 
-use crate::host::distribution::Package;
+use crate::host::packages::Package;
 use crate::text::strings;
 use std::path::PathBuf;
 
@@ -45,7 +45,7 @@ impl Need {
     /// A program on `PATH`. Its package is taken to have the same name.
     pub fn tool(program: impl Into<String>) -> Self {
         let program = program.into();
-        let package = (!program.contains('/')).then(|| Package::new(&program, &program));
+        let package = (!program.contains(std::path::is_separator)).then(|| Package::new(&program, &program));
         Self { package, ..Self::new(Requirement::Tool(program)) }
     }
 

@@ -92,9 +92,13 @@ impl Archive {
     /// The name under which origins hold the file.
     pub(crate) fn file_name(&self) -> String {
         let path = self.url.split(['?', '#']).next().unwrap_or("").trim_end_matches('/');
-        let last = crate::text::percent_decode(path.rsplit('/').next().unwrap_or(""));
+        let last = crate::text::percent_decode(path.rsplit(std::path::is_separator).next().unwrap_or(""));
         let is_host = path.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
-        if is_host || last.contains('/') || last.trim_matches('.').is_empty() { "download".to_owned() } else { last }
+        if is_host || last.contains(std::path::is_separator) || last.trim_matches('.').is_empty() {
+            "download".to_owned()
+        } else {
+            last
+        }
     }
 }
 

@@ -3,10 +3,11 @@
 use super::choice::{self, Choice};
 use super::user_source::user_source;
 use crate::error::{Result, error};
-use crate::host::cargo;
-use crate::host::env::Variable;
+use crate::host::variable::Variable;
+use crate::host::{cargo, paths};
+use crate::platform::Target;
 use crate::recipe::{Archive, Git, Library, Location, Patch, Pin};
-use crate::text::{parse_commit, parse_sha256, wildcard};
+use crate::text::{parse_commit, parse_sha256};
 use crate::version;
 
 pub(super) struct Candidate {
@@ -21,7 +22,7 @@ pub(super) struct Candidate {
 
 impl Candidate {
     /// Its source, or why it cannot serve.
-    pub(super) fn location(&self) -> Result<&Location> {
+    pub(super) fn location(&self, target: &Target) -> Result<&Location> {
         let targets: Vec<&str> = self.pin.sources.iter().map(|(targets, _)| targets.as_str()).collect();
         let refusal = match &self.location {
             _ if !self.pin.refusals.is_empty() => {
@@ -30,7 +31,7 @@ impl Candidate {
             Some(location) => return Ok(location),
             None if targets.is_empty() => error!(NotFound, "the recipe has none"),
             None => {
-                error!(Unsupported, "the recipe has none for {}, only for {}", cargo::target()?, targets.join(", "))
+                error!(Unsupported, "the recipe has none for {}, only for {}", target.triple(), targets.join(", "))
             }
         };
         Err(refusal.lacking(true))
@@ -38,17 +39,17 @@ impl Candidate {
 }
 
 /// The candidates, newest first. There is at least one.
-pub(super) fn candidates(recipe: &Library, choice: &Choice) -> Result<Vec<Candidate>> {
+pub(super) fn candidates(target: &Target, recipe: &Library, choice: &Choice) -> Result<Vec<Candidate>> {
     let mut pins = recipe.pins();
     let named = choice.version.as_ref().map(|value| named_pin(&pins, value)).transpose()?;
     let Some(variable) = &choice.source else {
         if let Some(at) = named {
             pins = vec![pins.swap_remove(at)];
         }
-        return pins.into_iter().map(|pin| Ok(candidate(for_target(&pin)?.cloned(), pin, choice))).collect();
+        return Ok(pins.into_iter().map(|pin| candidate(for_target(target, &pin).cloned(), pin, choice)).collect());
     };
     let source = user_source(variable)?;
-    let Some(at) = equal_pin(&pins, &source)? else {
+    let Some(at) = equal_pin(target, &pins, &source) else {
         // The pin's patches are for its own source alone.
         let patches = with_user_patches(&[], &choice.patches);
         let pin = pins.swap_remove(named.unwrap_or(0));
@@ -63,7 +64,7 @@ pub(super) fn candidates(recipe: &Library, choice: &Choice) -> Result<Vec<Candid
         )));
     }
     // The pin from another place: that place comes first, and the origins still serve.
-    let location = match (for_target(&pin)?.cloned(), source) {
+    let location = match (for_target(target, &pin).cloned(), source) {
         (Some(Location::Archive(own)), Location::Archive(user)) => {
             Some(Location::Archive(Archive { url: user.url, mirrors: Vec::new(), from_user: true, ..own }))
         }
@@ -76,9 +77,9 @@ pub(super) fn candidates(recipe: &Library, choice: &Choice) -> Result<Vec<Candid
 }
 
 /// Whether `SYSFORGE_NAME_SOURCE` names a source that is none of the pins.
-pub(super) fn is_replaced(recipe: &Library) -> Result<bool> {
+pub(super) fn is_replaced(target: &Target, recipe: &Library) -> Result<bool> {
     let Some(variable) = choice::source_variable(recipe)? else { return Ok(false) };
-    Ok(equal_pin(&recipe.pins(), &user_source(&variable)?)?.is_none())
+    Ok(equal_pin(target, &recipe.pins(), &user_source(&variable)?).is_none())
 }
 
 fn candidate(location: Option<Location>, pin: Pin, choice: &Choice) -> Candidate {
@@ -90,10 +91,12 @@ fn candidate(location: Option<Location>, pin: Pin, choice: &Choice) -> Candidate
 fn with_user_patches(own: &[Patch], from_user: &[Patch]) -> Vec<Patch> {
     use crate::fetch::fingerprints;
     let mut patches = own.to_vec();
+    let mut known: Vec<_> = own.iter().filter(|_| !from_user.is_empty()).flat_map(fingerprints).collect();
     for patch in from_user {
         let prints = fingerprints(patch);
-        if !patches.iter().flat_map(fingerprints).any(|print| prints.contains(&print)) {
+        if !known.iter().any(|print| prints.contains(print)) {
             patches.push(patch.clone());
+            known.extend(prints);
         }
     }
     patches
@@ -104,9 +107,8 @@ fn with_user_patches(own: &[Patch], from_user: &[Patch]) -> Vec<Patch> {
     [own, from_user].concat()
 }
 
-fn for_target(pin: &Pin) -> Result<Option<&Location>> {
-    let target = cargo::target()?;
-    Ok(pin.sources.iter().rev().find(|(targets, _)| wildcard(targets, &target)).map(|(_, source)| &source.0))
+fn for_target<'a>(target: &Target, pin: &'a Pin) -> Option<&'a Location> {
+    pin.sources.iter().rev().find(|(targets, _)| target.matches(targets)).map(|(_, source)| &source.0)
 }
 
 /// The place of the pin that `value` names by its version, or by a series that only it is in.
@@ -131,9 +133,9 @@ fn named_pin(pins: &[Pin], value: &Variable) -> Result<usize> {
 }
 
 /// The place of the pin whose source has the same content as `source`.
-fn equal_pin(pins: &[Pin], source: &Location) -> Result<Option<usize>> {
+fn equal_pin(target: &Target, pins: &[Pin], source: &Location) -> Option<usize> {
     for (at, pin) in pins.iter().enumerate() {
-        let is_equal = match (for_target(pin)?, source) {
+        let is_equal = match (for_target(target, pin), source) {
             (Some(Location::Archive(own)), Location::Archive(user)) => {
                 parse_sha256(&own.sha256).is_ok_and(|hash| hash == user.sha256)
             }
@@ -141,13 +143,13 @@ fn equal_pin(pins: &[Pin], source: &Location) -> Result<Option<usize>> {
                 parse_commit(&own.commit).is_ok_and(|commit| commit == user.commit)
             }
             (Some(Location::Directory(own)), Location::Directory(user)) => {
-                cargo::in_crate(&own.path).canonicalize().ok() == user.path.canonicalize().ok()
+                paths::real(&cargo::in_crate(&own.path)).ok() == paths::real(&user.path).ok()
             }
             _ => false,
         };
         if is_equal {
-            return Ok(Some(at));
+            return Some(at);
         }
     }
-    Ok(None)
+    None
 }

@@ -3,8 +3,9 @@
 use super::user_source::{user_patch, user_source};
 use crate::error::{Result, bail};
 use crate::host::cargo;
-use crate::host::env::{self, Variable};
-use crate::host::target::target;
+use crate::host::env;
+use crate::host::variable::Variable;
+use crate::platform::Target;
 use crate::probe::{Linkage, prefix::Folders};
 use crate::recipe::{Library, Patch, Setting};
 use crate::text::{is_name, split_words};
@@ -17,8 +18,20 @@ pub(super) enum Mode {
     None,
 }
 
+/// What a recipe stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Library,
+    /// A build that is always run, or reused. If it is not shared, its result stays under `OUT_DIR`.
+    #[cfg_attr(not(feature = "hip"), allow(dead_code))]
+    Step {
+        is_shared: bool,
+    },
+}
+
 #[derive(Debug)]
 pub(super) struct Choice {
+    pub(super) purpose: Purpose,
     pub(super) mode: Mode,
     /// What decided the mode.
     pub(super) reason: String,
@@ -32,7 +45,7 @@ pub(super) struct Choice {
 }
 
 fn ours(name: &str, suffix: &str) -> Result<Option<Variable>> {
-    env::var(&format!("SYSFORGE_{}_{suffix}", env::shout(name)))
+    env::var(&format!("SYSFORGE_{}_{suffix}", env::upper_name(name)))
 }
 
 pub(super) fn source_variable(recipe: &Library) -> Result<Option<Variable>> {
@@ -41,12 +54,14 @@ pub(super) fn source_variable(recipe: &Library) -> Result<Option<Variable>> {
 
 /// The name of the variable that fixes the pin.
 pub(super) fn version_variable(recipe: &Library) -> String {
-    format!("SYSFORGE_{}_VERSION", env::shout(recipe.source_name()))
+    format!("SYSFORGE_{}_VERSION", env::upper_name(recipe.source_name()))
 }
 
 fn theirs(recipe: &Library, setting: Setting, suffix: &str) -> Result<Option<Variable>> {
     let aliases = recipe.aliases.iter().filter(|(aliased, _)| *aliased == setting).map(|(_, name)| name.clone());
-    env::first(&[format!("{}_{suffix}", env::shout(&recipe.name))].into_iter().chain(aliases).collect::<Vec<String>>())
+    env::first(
+        &[format!("{}_{suffix}", env::upper_name(&recipe.name))].into_iter().chain(aliases).collect::<Vec<String>>(),
+    )
 }
 
 fn mode(value: &Variable) -> Result<(Mode, String)> {
@@ -60,7 +75,7 @@ fn mode(value: &Variable) -> Result<(Mode, String)> {
 }
 
 impl Choice {
-    pub(super) fn read(recipe: &Library) -> Result<Self> {
+    pub(super) fn read(target: &Target, recipe: &Library, purpose: Purpose) -> Result<Self> {
         if let Some(name) = [&recipe.name, recipe.source_name()].into_iter().find(|name| !is_name(name)) {
             bail!(
                 Config,
@@ -68,6 +83,7 @@ impl Choice {
             );
         }
         let mut choice = Self {
+            purpose,
             mode: Mode::None,
             reason: "DOCS_RS".into(),
             is_static: None,
@@ -90,7 +106,10 @@ impl Choice {
             .chain(recipe.source_reasons.iter().map(String::as_str))
             .chain(options.iter().map(|option| option.setting.as_str()))
             .next();
-        (choice.mode, choice.reason) = decide(recipe, source_only)?;
+        (choice.mode, choice.reason) = match purpose {
+            Purpose::Library => decide(recipe, source_only)?,
+            Purpose::Step { .. } => (Mode::Source, "its being a step of the build".to_owned()),
+        };
         if choice.mode == Mode::None {
             if recipe.links.is_none() {
                 cargo::warn(format!(
@@ -100,7 +119,7 @@ impl Choice {
             }
             return Ok(choice);
         }
-        choice.is_static = is_static(recipe)?;
+        choice.is_static = is_static(target, recipe)?;
         choice.source.as_ref().map(user_source).transpose()?;
         if let Some(value) = patches {
             choice.patches =
@@ -118,8 +137,8 @@ impl Choice {
 }
 
 /// What the target, the user or the recipe says about linking, in that order.
-fn is_static(recipe: &Library) -> Result<Option<bool>> {
-    let must_be = target()?.is_fully_static();
+fn is_static(target: &Target, recipe: &Library) -> Result<Option<bool>> {
+    let must_be = target.is_fully_static();
     let Some(value) = theirs(recipe, Setting::Static, "STATIC")? else {
         return Ok((must_be || recipe.prefer_static).then_some(true));
     };
@@ -134,11 +153,8 @@ fn is_static(recipe: &Library) -> Result<Option<bool>> {
 /// The first of these decides: the library's own `USE` or `NO_VENDOR`, a setting that only a source
 /// build can honour, `SYSFORGE_USE`, and `prefer_source`.
 fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)> {
-    if recipe.own_step_is_shared.is_some() {
-        return Ok((Mode::Source, "its being a device link".to_owned()));
-    }
     let no_vendor = theirs(recipe, Setting::NoVendor, "NO_VENDOR")?;
-    let no_vendor = no_vendor.or(env::var(&format!("{}_NO_VENDOR", env::shout(recipe.source_name())))?);
+    let no_vendor = no_vendor.or(env::var(&format!("{}_NO_VENDOR", env::upper_name(recipe.source_name())))?);
     let general = env::var("SYSFORGE_USE")?.as_ref().map(mode).transpose()?;
     let shared = ours(recipe.source_name(), "USE")?
         .as_ref()

@@ -1,63 +1,63 @@
-//! Obtaining every library that has to come from source, side by side where the graph allows.
+//! Building every pending library, side by side where the graph allows.
 
-use super::graph::{Node, assemble};
+use super::graph::Graph;
+use super::node::{Node, State};
 use crate::error::{Error, Result, error};
-use crate::installed::Installed;
 use crate::probe::needs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicBool;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
-pub(super) fn complete(nodes: &mut [Node<'_>]) -> Result<()> {
-    let missing: Vec<usize> = (0..nodes.len()).filter(|&at| nodes[at].installed.is_none()).collect();
-    check_needs(nodes, &missing)?;
-    build_all(nodes, missing)
-}
-
-/// Reports all that any of the builds lacks, before the first download.
-fn check_needs(nodes: &[Node<'_>], missing: &[usize]) -> Result<()> {
-    let needs_of = |at: usize| nodes[at].build.iter().flat_map(|build| build.needs());
-    needs::check_all(missing.iter().flat_map(|&at| needs_of(at))).map_err(|error| {
-        let blamed = missing.iter().find(|&&at| needs::check_all(needs_of(at)).is_err()).unwrap_or(&missing[0]);
-        nodes[*blamed].search.failed(error)
-    })
-}
-
-fn build_all(nodes: &mut [Node<'_>], mut waiting: Vec<usize>) -> Result<()> {
-    let has_company = waiting.len() > 1;
-    let builds: Vec<_> = nodes.iter_mut().map(|node| node.build.take()).collect();
+pub(super) fn complete(graph: &mut Graph<'_>) -> Result<()> {
+    check_needs(&graph.nodes)?;
+    let mut waiting: Vec<usize> = (0..graph.nodes.len()).filter(|&at| graph.nodes[at].installed().is_none()).collect();
+    let has_siblings = waiting.len() > 1;
     let failed = AtomicBool::new(false);
     let mut first_error: Option<Error> = None;
     let (sender, results) = mpsc::channel();
     std::thread::scope(|scope| {
         let mut running = 0;
         loop {
-            let is_ready = |at: &mut usize| {
-                nodes[*at].dependencies.iter().all(|&dependency| nodes[dependency].installed.is_some())
-            };
-            for at in waiting.extract_if(.., is_ready).filter(|_| first_error.is_none()) {
-                let Some(build) = &builds[at] else { continue };
-                let (dependencies, sender, failed) = (assemble(nodes, at).dependencies, sender.clone(), &failed);
+            for at in waiting.extract_if(.., |at| first_error.is_none() && may_start(&graph.nodes, *at)) {
+                let State::Pending(build) = &graph.nodes[at].state else { continue };
+                let (build, sender, failed) = (Arc::clone(build), sender.clone(), &failed);
+                let dependencies = graph.assemble()[at].dependencies.clone();
                 running += 1;
                 scope.spawn(move || {
-                    let direct: Vec<&Installed> = dependencies.iter().collect();
                     // Without an answer, the loop below would wait for ever.
-                    let result = catch_unwind(AssertUnwindSafe(|| build.build(&direct, has_company, failed)));
-                    drop(sender.send((
-                        at,
-                        result.unwrap_or_else(|_| {
-                            Err(error!(Build, "sysforge has a bug; please report the message above"))
-                        }),
-                    )));
+                    let result = catch_unwind(AssertUnwindSafe(|| build.build(&dependencies, has_siblings, failed)));
+                    let bug = || error!(Build, "sysforge has a bug; please report the message above");
+                    let _ = sender.send((at, result.unwrap_or_else(|_| Err(bug()))));
                 });
             }
-            let Some((at, result)) = (running > 0).then(|| results.recv().ok()).flatten() else { break };
+            if running == 0 {
+                break;
+            }
+            let Ok((at, result)) = results.recv() else { break };
             running -= 1;
+            let node = &mut graph.nodes[at];
             match result {
-                Ok(installed) => nodes[at].installed = installed,
-                Err(error) => drop(first_error.get_or_insert(nodes[at].search.failed(error))),
+                Ok(Some(installed)) => {
+                    node.state = State::Ready { installed: Box::new(installed), key: node.key().cloned() }
+                }
+                Ok(None) => {}
+                Err(error) => drop(first_error.get_or_insert(node.search.failed(error))),
             }
         }
     });
     first_error.map_or(Ok(()), Err)
+}
+
+/// A dependency from the store is ready at once, while one of its own may still have to be built.
+fn may_start(nodes: &[Node<'_>], at: usize) -> bool {
+    nodes[at].dependencies.iter().all(|&below| nodes[below].installed().is_some() && may_start(nodes, below))
+}
+
+/// Reports all that any of the builds lacks, before the first download.
+fn check_needs(nodes: &[Node<'_>]) -> Result<()> {
+    let Err(error) = needs::check_all(nodes.iter().flat_map(Node::needs)) else { return Ok(()) };
+    match nodes.iter().find(|node| needs::check_all(node.needs()).is_err()) {
+        Some(blamed) => Err(blamed.search.failed(error)),
+        None => Err(error),
+    }
 }

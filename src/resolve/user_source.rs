@@ -1,7 +1,8 @@
 //! A source or a patch as a user writes it in a variable.
 
 use crate::error::Result;
-use crate::host::env::{self, Variable};
+use crate::host::paths;
+use crate::host::variable::Variable;
 use crate::recipe::{Archive, Directory, Git, Location, Patch, PatchFile};
 
 pub(super) fn user_source(value: &Variable) -> Result<Location> {
@@ -15,7 +16,7 @@ pub(super) fn user_source(value: &Variable) -> Result<Location> {
     if let Some(archive) = hashed(value, text)? {
         return Ok(Location::Archive(archive));
     }
-    if is_url(text) || env::typed_path(text).is_file() {
+    if is_url(text) || paths::typed_path(text).is_file() {
         return Err(value.invalid(&format!("an archive needs its hash, which `sha256sum` prints; {FORMS}")));
     }
     Ok(Location::Directory(Directory::new(value.to_dir()?)))
@@ -35,7 +36,7 @@ fn is_url(text: &str) -> bool {
 
 /// Reads `PATH-OR-URL#sha256=HEX`.
 fn hashed(value: &Variable, item: &str) -> Result<Option<Archive>> {
-    let Some((location, fragment)) = item.rsplit_once('#').filter(|_| !env::typed_path(item).exists()) else {
+    let Some((location, fragment)) = item.rsplit_once('#').filter(|_| !paths::typed_path(item).exists()) else {
         return Ok(None);
     };
     let sha256 = crate::text::parse_sha256(fragment).map_err(|error| value.invalid(&error.to_string()))?;

@@ -13,7 +13,7 @@ use crate::error::{At, Result, error};
 use crate::host::fs::{self, Scratch};
 use crate::host::jobs::Jobs;
 use crate::host::tree::{self, Scope};
-use crate::host::{cargo, env, progress};
+use crate::host::{cargo, env, paths, progress};
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -34,14 +34,11 @@ impl Store {
     pub fn open() -> Result<Self> {
         let shared = match env::setting("SYSFORGE_CACHE_DIR")? {
             Some(value) if matches!(value.to_bool(), Ok(false)) => None,
-            Some(value) if !env::relative_hint(value.as_str()).is_empty() => {
+            Some(value) if !paths::relative_hint(value.as_str()).is_empty() => {
                 return Err(value.invalid("use an absolute path or `off`: a relative one would differ for every crate"));
             }
-            Some(value) => Some(env::typed_path(value.as_str())),
-            None => {
-                let xdg = env::unwatched("XDG_CACHE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
-                xdg.or_else(|| Some(Path::new(&env::unwatched("HOME")?).join(".cache"))).map(|dir| dir.join("sysforge"))
-            }
+            Some(value) => Some(paths::typed_path(value.as_str())),
+            None => paths::cache_dir().map(|dir| dir.join("sysforge")),
         };
         let roots: Vec<PathBuf> = shared.into_iter().chain(cargo::own_dir("store").ok()).collect();
         if roots.is_empty() {
@@ -112,7 +109,8 @@ impl Store {
         let dir = self.root().join(FORMAT_DIR).join("locks");
         fs::create_dir(&dir)?;
         let path = dir.join(id);
-        File::options().append(true).create(true).open(&path).at("open", &path)
+        // Windows does not lock a file that is open only for appending.
+        File::options().read(true).append(true).create(true).open(&path).at("open", &path)
     }
 }
 

@@ -1,16 +1,12 @@
 //! Moving an installed tree, by rewriting the paths that it mentions.
 
 use crate::error::{At, Result};
-use crate::host::fs;
-use crate::host::tree::{self, Node, Scope};
+use crate::host::tree::{self, EntryKind, Scope};
+use crate::host::{fs, paths};
+use crate::platform::NEUTRAL;
 use crate::text::escape_for_pc;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-
-/// The library `NAME` is configured for the prefix `NEUTRAL/NAME`. Nobody can create that folder,
-/// so a Makefile that ignores `DESTDIR` fails instead of installing as root, and a library that
-/// looks under its prefix at run time cannot be fed files there.
-pub(crate) const NEUTRAL: &str = "/proc/sysforge";
 
 /// Makes `tree`, which lies beside its dependencies under their names, refer to where it is.
 pub(crate) fn from_neutral(tree: &Path) -> Result<()> {
@@ -20,9 +16,9 @@ pub(crate) fn from_neutral(tree: &Path) -> Result<()> {
 /// Replaces each first folder by the second in the text files and links under `tree`.
 pub(crate) fn rewrite(tree: &Path, moves: &[(&Path, &Path)]) -> Result<()> {
     tree::walk(tree, Scope::All, &mut |path, _, node| match node {
-        Node::Dir => Ok(()),
-        Node::File => rewrite_file(path, moves),
-        Node::Link(target) => {
+        EntryKind::Dir => Ok(()),
+        EntryKind::File => rewrite_file(path, moves),
+        EntryKind::Link(target) => {
             let moved = |(from, to): &(&Path, &Path)| Some(to.join(target.strip_prefix(from).ok()?));
             moves.iter().find_map(moved).map_or(Ok(()), |target: PathBuf| fs::symlink(&target, path))
         }
@@ -43,8 +39,7 @@ fn rewrite_file(path: &Path, moves: &[(&Path, &Path)]) -> Result<()> {
         return Ok(());
     }
     let is_pc = path.extension().is_some_and(|extension| extension == "pc");
-    let spell =
-        |dir: &Path| if is_pc { escape_for_pc(&dir.to_string_lossy()) } else { dir.to_string_lossy().into_owned() };
+    let spell = |dir: &Path| if is_pc { escape_for_pc(&paths::text(dir)) } else { paths::text(dir) };
     let moves: Vec<(String, String)> = moves.iter().map(|(from, to)| (spell(from), spell(to))).collect();
     let mut rewritten = Vec::with_capacity(bytes.len());
     let mut push = |text: &str, invalid: &[u8]| {

@@ -1,9 +1,9 @@
 use crate::output::{self, line};
-use crate::project::{Project, Recipe};
+use crate::project::Project;
 use anyhow::{Result, ensure};
 use console::style;
 use serde_json::{Value, json};
-use sysforge::internal::{Package, install_command};
+use sysforge::internal::{Package, Provenance, Record, install_command};
 
 /// Show where each native library would come from, and what is missing
 #[derive(clap::Args)]
@@ -19,13 +19,11 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self) -> Result<()> {
         let recipes = self.project.recipes()?;
-        let wanted = recipes.iter().flat_map(|recipe| {
-            recipe.0.all("missing package").chain(recipe.0.all("package").filter(|_| recipe.text("from") == "nowhere"))
-        });
-        let packages: Vec<Package> = wanted
-            .filter_map(|names| names.split_once('\t'))
-            .map(|(deb, rpm)| Package { deb: deb.into(), rpm: rpm.into() })
-            .collect();
+        let mut packages: Vec<Package> = Vec::new();
+        for recipe in &recipes {
+            packages.extend_from_slice(&recipe.missing_packages);
+            packages.extend(recipe.package.clone().filter(|_| recipe.provenance == Provenance::Nowhere));
+        }
         let install = (!packages.is_empty()).then(|| install_command(&packages));
         if self.json {
             output::json(
@@ -37,58 +35,62 @@ impl Doctor {
             recipes.iter().for_each(show);
             install.iter().for_each(|command| line(format!("\nInstall what is missing with:\n  {command}")));
         }
-        let blocked =
-            recipes.iter().filter(|recipe| problems(recipe).next().is_some()).map(Recipe::name).collect::<Vec<&str>>();
+        let blocked = recipes
+            .iter()
+            .filter(|recipe| problems(recipe).next().is_some())
+            .map(|recipe| recipe.name.as_str())
+            .collect::<Vec<&str>>();
         ensure!(blocked.is_empty(), "the project cannot be built here, because of {}", blocked.join(", "));
         Ok(())
     }
 }
 
-fn problems(recipe: &Recipe) -> impl Iterator<Item = &str> {
-    recipe.0.all("missing").chain(recipe.0.all("error"))
+fn problems(recipe: &Record) -> impl Iterator<Item = &String> {
+    recipe.missing.iter().chain(&recipe.error)
 }
 
-fn as_json(recipe: &Recipe) -> Value {
+fn as_json(recipe: &Record) -> Value {
     json!({
-        "name": recipe.name(),
+        "name": recipe.name,
         "version": recipe.version(),
-        "crate": recipe.text("crate"),
-        "target": recipe.text("target"),
-        "from": recipe.text("from"),
-        "because": recipe.0.get("because"),
-        "version_because": recipe.0.get("version because"),
-        "passed_over": recipe.0.all("attempt").collect::<Vec<&str>>(),
-        "files": recipe.0.all("found file").collect::<Vec<&str>>(),
-        "problems": problems(recipe).collect::<Vec<&str>>(),
+        "crate": recipe.crate_name,
+        "target": recipe.target,
+        "from": recipe.provenance.name(),
+        "because": recipe.reason,
+        "version_because": recipe.version_reason,
+        "passed_over": recipe.attempts,
+        "files": recipe.found_files,
+        "problems": problems(recipe).collect::<Vec<&String>>(),
     })
 }
 
-fn show(recipe: &Recipe) {
-    let from = match recipe.text("from") {
-        "prefix" => "the installation that a variable names",
-        "system" => "the system",
-        "crate" => "another crate",
-        "store" => "an earlier build in the store",
-        "build" => "a build from source, unless a remote cache has it",
-        "none" => "not linked: declarations only",
-        "unused" => "not needed: what depends on it is installed",
-        _ => "nowhere",
+fn show(recipe: &Record) {
+    let from = match recipe.provenance {
+        Provenance::Prefix => "the installation that a variable names",
+        Provenance::System => "the system",
+        Provenance::Crate => "another crate",
+        Provenance::Store => "an earlier build in the store",
+        Provenance::Build => "a build from source, unless a remote cache has it",
+        Provenance::None => "not linked: declarations only",
+        Provenance::Unused => "not needed: what depends on it is installed",
+        Provenance::Nowhere => "nowhere",
     };
     line(format!(
         "{} {} (for {}): {from}",
-        style(recipe.name()).bold(),
+        style(&recipe.name).bold(),
         recipe.version().unwrap_or(""),
-        recipe.text("crate")
+        recipe.crate_name
     ));
     let details = [
-        ("decided by", "because"),
-        ("passed over", "attempt"),
-        ("this version, as", "version because"),
-        ("links", "found file"),
+        ("decided by", recipe.reason.as_slice()),
+        ("passed over", &recipe.attempts),
+        ("this version, as", recipe.version_reason.as_slice()),
+        ("links", &recipe.found_files),
     ];
-    for (label, name) in details {
-        recipe.0.all(name).for_each(|value| line(format!("  {label} {}", value.replace('\n', "\n    "))));
+    for (label, values) in details {
+        values.iter().for_each(|value| line(format!("  {label} {}", value.replace('\n', "\n    "))));
     }
-    problems(recipe)
-        .for_each(|problem| line(format!("  {} {}", style("problem:").red().bold(), problem.replace('\n', "\n  "))));
+    for problem in problems(recipe) {
+        line(format!("  {} {}", style("problem:").red().bold(), problem.replace('\n', "\n  ")));
+    }
 }

@@ -1,9 +1,9 @@
 use crate::output::{self, line};
-use crate::project::{Project, Recipe};
+use crate::project::Project;
 use anyhow::{Result, bail};
 use console::style;
 use serde_json::json;
-use sysforge::internal::{self, Fields, ItemKind, Store};
+use sysforge::internal::{self, Fields, ItemKind, Key, Provenance, Store};
 
 /// Show what a library's key is made of, and how it differs from the nearest stored build
 #[derive(clap::Args)]
@@ -30,42 +30,37 @@ impl Explain {
     pub fn run(self) -> Result<()> {
         let (recipes, store) = (self.project.recipes()?, Store::open()?);
         let fold = |name: &str| name.to_lowercase().replace('_', "-");
-        let Some(recipe) = recipes.iter().find(|recipe| fold(recipe.name()) == fold(&self.name)) else {
+        let Some(recipe) = recipes.iter().find(|recipe| fold(&recipe.name) == fold(&self.name)) else {
             bail!(
                 "the project has no library `{}`; it has: {}",
                 self.name,
-                recipes.iter().map(Recipe::name).collect::<Vec<&str>>().join(", ")
+                recipes.iter().map(|recipe| recipe.name.as_str()).collect::<Vec<&str>>().join(", ")
             );
         };
-        let Some(inputs) = recipe.0.get("inputs").map(Fields::parse) else {
+        let Some(Key { id, inputs }) = &recipe.key else {
             bail!(
                 "{} has no key, since it would come from `{}`; `cargo sysforge doctor` says why",
-                recipe.name(),
-                recipe.text("from")
+                recipe.name,
+                recipe.provenance.name()
             );
         };
         let builds = store.items().into_iter().filter(|item| item.kind == ItemKind::Build);
         let same_name = builds.filter_map(|item| {
             Some((internal::inputs(&item.path).ok().filter(|stored| stored.get("name") == inputs.get("name"))?, item))
         });
-        let compared = same_name.map(|(stored, item)| (only_in(&stored, &inputs), only_in(&inputs, &stored), item));
-        let nearest =
-            compared.min_by_key(|(removed, added, item)| (item.id != recipe.text("id"), removed.len() + added.len()));
-        let is_stored = recipe.text("from") == "store";
+        let compared = same_name.map(|(stored, item)| (only_in(&stored, inputs), only_in(inputs, &stored), item));
+        let nearest = compared.min_by_key(|(removed, added, item)| (item.id != *id, removed.len() + added.len()));
+        let is_stored = recipe.provenance == Provenance::Store;
         if self.json {
             let nearest = nearest.map(|(removed, added, item)| json!({ "id": item.id, "log": item.path.join("build.log"), "only_there": removed, "only_here": added }));
             output::json(
-                &json!({ "id": recipe.text("id"), "stored": is_stored, "inputs": inputs.iter().collect::<Vec<(&str, &str)>>(), "nearest": nearest }),
+                &json!({ "id": id, "stored": is_stored, "inputs": inputs.iter().collect::<Vec<(&str, &str)>>(), "nearest": nearest }),
             );
             return Ok(());
         }
-        line(format!(
-            "{inputs}\n{} is {}in the store.",
-            style(recipe.text("id")).bold(),
-            if is_stored { "" } else { "not " }
-        ));
+        line(format!("{inputs}\n{} is {}in the store.", style(id).bold(), if is_stored { "" } else { "not " }));
         if let Some((removed, added, item)) = nearest {
-            if item.id != recipe.text("id") {
+            if item.id != *id {
                 line(format!("The nearest build is {}, last used {}:", item.id, output::ago(item.idle)));
                 removed.iter().for_each(|input| line(style(format!("  - {input}")).red()));
                 added.iter().for_each(|input| line(style(format!("  + {input}")).green()));

@@ -1,11 +1,11 @@
 use super::cpack::{self, Bundle, Format};
 use crate::output::{self, line};
-use crate::project::{Project, Recipe};
+use crate::project::{self, Project};
 use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use sysforge::internal::{self, Store};
+use sysforge::internal::{self, Record, Store};
 
 const EXAMPLE: &str = "\
 Example:
@@ -143,16 +143,15 @@ impl Package {
         ensure!(built.context("cannot run cargo")?.success(), "its build did, as Cargo says above");
 
         let mut recipes = project.recipes()?;
-        recipes.retain(|recipe| recipe.is_library() && recipe.0.get("id").is_some());
-        let is_top = |recipe: &&Recipe| {
-            recipe.name() == recipe.text("origin name")
-                && !recipes.iter().any(|other| other.0.all("depends on").any(|name| name == recipe.name()))
+        recipes.retain(|recipe| !recipe.is_step && recipe.key.is_some());
+        let is_top = |recipe: &&Record| {
+            recipe.name == recipe.origin_name && !recipes.iter().any(|other| other.dependencies.contains(&recipe.name))
         };
-        let (name, version) = match recipes.iter().filter(is_top).collect::<Vec<&Recipe>>()[..] {
-            [only] => (only.name(), only.version().unwrap_or("0")),
+        let (name, version) = match recipes.iter().filter(is_top).collect::<Vec<&Record>>()[..] {
+            [only] => (only.name.as_str(), only.version().unwrap_or("0")),
             _ => recipes
                 .first()
-                .map(|first| (first.text("crate"), first.text("crate version")))
+                .map(|first| (first.crate_name.as_str(), first.crate_version.as_str()))
                 .context("it builds no native library from source")?,
         };
         let name = self.name.clone().map_or_else(|| plain_name(name), Ok).map_err(anyhow::Error::msg)?;
@@ -160,20 +159,19 @@ impl Package {
 
         let (store, scratch) = (Store::open()?, tempfile::tempdir()?);
         let tree = scratch.path().join("tree");
-        let names: Vec<String> = recipes.iter().map(|recipe| recipe.name().to_owned()).collect();
+        let names: Vec<String> = recipes.iter().map(|recipe| recipe.name.clone()).collect();
         for recipe in &recipes {
-            let (id, dir) = recipe
-                .stored(&store)
-                .with_context(|| format!("{} is not in the store at {}", recipe.name(), store.root().display()))?;
-            recipe.agent(&store, scratch.path())?.merge(id, &dir, &tree, &prefix, &names)?;
+            let (id, dir) = project::stored(recipe, &store)
+                .with_context(|| format!("{} is not in the store at {}", recipe.name, store.root().display()))?;
+            project::agent(recipe, &store, scratch.path())?.merge(id, &dir, &tree, &prefix, &names)?;
         }
         let licences: Vec<String> =
-            recipes.iter().filter_map(|recipe| Some(format!("({})", recipe.0.get("license")?))).collect();
+            recipes.iter().filter_map(|recipe| Some(format!("({})", recipe.license.as_ref()?))).collect();
         let bundle = Bundle {
             name: &name,
             version,
             variant: &variant.name,
-            target: recipes[0].text("target"),
+            target: &recipes[0].target,
             prefix: &prefix,
             maintainer: &self.maintainer,
             licence: &licences.join(" AND "),

@@ -1,7 +1,7 @@
 use crate::output;
-use crate::project::Project;
+use crate::project::{self, Project};
 use anyhow::{Result, ensure};
-use sysforge::internal::Store;
+use sysforge::internal::{Provenance, Store};
 
 /// Upload this project's builds to SYSFORGE_REMOTE_CACHE
 #[derive(clap::Args)]
@@ -22,14 +22,17 @@ impl Push {
         let (recipes, store, scratch) = (self.project.recipes()?, Store::open()?, tempfile::tempdir()?);
         let (mut pushed, mut unbuilt) = (Vec::new(), Vec::new());
         for recipe in &recipes {
-            match recipe.stored(&store) {
+            match project::stored(recipe, &store) {
                 Some((id, _)) if pushed.contains(&id) => {}
                 Some((id, dir)) => {
-                    recipe.agent(&store, scratch.path())?.push(id, &dir)?;
+                    project::agent(recipe, &store, scratch.path())?.push(id, &dir)?;
                     output::status("Pushed", id);
                     pushed.push(id);
                 }
-                None => unbuilt.extend(matches!(recipe.text("from"), "build" | "nowhere").then(|| recipe.name())),
+                None if matches!(recipe.provenance, Provenance::Build | Provenance::Nowhere) => {
+                    unbuilt.push(recipe.name.as_str())
+                }
+                None => {}
             }
         }
         ensure!(

@@ -1,9 +1,9 @@
 use crate::output::{self, line};
-use crate::project::Project;
+use crate::project::{self, Project};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use std::{env, fs};
-use sysforge::internal::Store;
+use sysforge::internal::{Provenance, Store};
 
 const MARKER: &str = "sysforge-vendor.txt";
 const FORMAT: &str = "format: 1\n";
@@ -33,17 +33,17 @@ impl Vendor {
             .with_context(|| format!("cannot write {}", marker.display()))?;
 
         // A library that this machine has installed is saved too: the other machine may not have it.
-        for recipe in recipes.iter().filter(|recipe| recipe.text("from") != "none") {
-            ensure!(recipe.0.get("sources unknown").is_none(), "{}", recipe.text("error"));
-            let agent = recipe.agent(&store, scratch.path())?;
-            let saved =
-                agent.vendor(&recipe.0, &self.dir).with_context(|| format!("cannot vendor {}", recipe.name()))?;
+        for recipe in recipes.iter().filter(|recipe| recipe.provenance != Provenance::None) {
+            ensure!(!recipe.are_sources_unknown, "{}", recipe.error.as_deref().unwrap_or(""));
+            let agent = project::agent(recipe, &store, scratch.path())?;
+            let saved = agent.vendor(recipe, &self.dir).with_context(|| format!("cannot vendor {}", recipe.name))?;
             saved.paths.iter().for_each(|path| output::status("Vendored", path.display()));
             saved.fallback.iter().for_each(output::warn);
         }
-        let dir = self.dir.canonicalize()?;
-        let (path, relative) =
-            dir.strip_prefix(env::current_dir()?.canonicalize()?).map_or((dir.as_path(), false), |path| (path, true));
+        let dir = dunce::canonicalize(&self.dir)?;
+        let (path, relative) = dir
+            .strip_prefix(dunce::canonicalize(env::current_dir()?)?)
+            .map_or((dir.as_path(), false), |path| (path, true));
         let path =
             serde_json::Value::from(if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy() });
         eprintln!("\nTo build from it, add this to .cargo/config.toml in the current folder:\n");

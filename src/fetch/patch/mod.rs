@@ -31,7 +31,7 @@ pub(crate) fn fingerprints(patch: &Patch) -> Vec<String> {
 /// Applies every file's changes in `patch` to the tree at `root`.
 pub(super) fn apply(patch: &[u8], strip: usize, root: &Path) -> Result<()> {
     let patch = split::normalise(patch);
-    let tree = Tree { root: root.canonicalize().at("read", root)?, strip, now: SystemTime::now() };
+    let tree = Patcher { root: crate::host::paths::real(root).at("read", root)?, strip, now: SystemTime::now() };
     let sections = split::sections(&patch)?;
     let mut changes = Vec::new();
     for section in &sections {
@@ -76,7 +76,7 @@ pub(super) fn apply(patch: &[u8], strip: usize, root: &Path) -> Result<()> {
     Ok(())
 }
 
-struct Tree {
+struct Patcher {
     root: PathBuf,
     strip: usize,
     /// One time for all patched files, so that make takes none for older than another.
@@ -91,7 +91,7 @@ struct Content {
     is_executable: bool,
 }
 
-impl Tree {
+impl Patcher {
     fn path(&self, name: &[u8], strip: usize) -> Result<PathBuf> {
         let shown = String::from_utf8_lossy(name);
         let mut rest = name;
@@ -213,8 +213,10 @@ impl Tree {
     }
 
     fn write(&self, path: &Path, content: &Content) -> Result<()> {
-        if content.is_link {
-            return fs::symlink(&fs::path_from_bytes(&content.bytes), path);
+        let target = fs::path_from_bytes(&content.bytes);
+        // Where a link would be a copy, one that may leave the tree becomes a file that names its target, as in git.
+        if content.is_link && (fs::HAS_LINKS || fs::below(&target).is_some()) {
+            return fs::symlink(&target, path);
         }
         fs::remove(path)?;
         fs::write(path, &content.bytes)?;

@@ -1,0 +1,94 @@
+//! Looking into libraries. Only ELF and `ar` are read in full. Of the other formats, only the first
+//! bytes and the names in them are, and the rest is left to the target's own tools.
+
+mod archive;
+mod elf;
+mod signature;
+
+pub(crate) use archive::{indexed_symbols, is_archive, is_thin_archive, objects};
+pub(crate) use elf::Elf;
+pub(crate) use signature::{Format, Signature};
+
+use super::fs;
+use crate::error::{At, Result};
+use crate::text::unique;
+use std::io::{BufRead, Read};
+use std::path::{Path, PathBuf};
+
+/// Where `marker` starts in `bytes`.
+fn positions<'a>(bytes: &'a [u8], marker: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+    let mut rest = bytes;
+    std::iter::from_fn(move || {
+        let (first, others) = marker.split_first()?;
+        while !rest.is_empty() {
+            // skip_until is optimised even in a build script, unlike a loop over every byte.
+            rest.skip_until(*first).ok()?;
+            let start = bytes.len() - rest.len() - 1;
+            if bytes[start] == *first && rest.starts_with(others) {
+                return Some(start);
+            }
+        }
+        None
+    })
+}
+
+pub(crate) fn contains(bytes: &[u8], marker: &[u8]) -> bool {
+    marker.is_empty() || positions(bytes, marker).next().is_some()
+}
+
+/// Whether the library holds these bytes anywhere.
+pub(crate) fn holds(library: &Path, marker: &[u8]) -> Result<bool> {
+    Ok(contains(&fs::read(&behind_script(library))?, marker))
+}
+
+/// The files in `dirs` with this extension that `library` names, and those that they name in turn.
+/// A loader's lists hold plain strings, so they can be found without knowing the format.
+pub(crate) fn named_files(library: &Path, extension: &str, dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let has_extension = |path: &PathBuf| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
+    let candidates: Vec<PathBuf> = dirs.iter().flat_map(|dir| fs::children(dir)).filter(has_extension).collect();
+    let (mut found, mut unread) = (Vec::<PathBuf>::new(), vec![library.to_owned()]);
+    while let Some(file) = unread.pop().filter(|_| !candidates.is_empty()) {
+        let bytes = fs::read(&file)?;
+        let ending = format!(".{extension}\0");
+        let text_before = |at: usize| bytes[at.saturating_sub(100)..at].rsplit(|byte| *byte == 0).next();
+        let stems = unique(positions(&bytes, ending.as_bytes()).filter_map(text_before));
+        for candidate in &candidates {
+            let stem = candidate.file_stem().unwrap_or_default().as_encoded_bytes().to_ascii_lowercase();
+            let is_new = found.iter().all(|other| other.file_name() != candidate.file_name());
+            if is_new && stems.iter().any(|named| named.to_ascii_lowercase().ends_with(&stem)) {
+                found.push(candidate.clone());
+                unread.push(candidate.clone());
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Whether a Windows archive only leads to a DLL. Its name does not tell.
+pub(crate) fn is_import_library(path: &Path) -> bool {
+    let symbols = fs::read(path).ok().and_then(|bytes| indexed_symbols(&bytes)).unwrap_or_default();
+    // Microsoft's and LLVM's tools define the first, and GNU's the second.
+    symbols.iter().any(|name| name.starts_with("__IMPORT_DESCRIPTOR_") || name.ends_with("_iname"))
+}
+
+pub(crate) fn start_of(path: &Path, length: u64) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    fs::open(path)?.take(length).read_to_end(&mut start).at("read", path)?;
+    Ok(start)
+}
+
+/// The library that a linker script such as `libncurses.so` names first, or else `path` itself.
+pub(crate) fn behind_script(path: &Path) -> PathBuf {
+    let start = start_of(path, 1024).unwrap_or_default();
+    let script = std::str::from_utf8(&start).ok().filter(|text| !text.starts_with(['!', '\x7f']));
+    let inputs = script.and_then(|text| text.split_once("INPUT").or(text.split_once("GROUP")));
+    let words = inputs.into_iter().flat_map(|(_, rest)| rest.split(['(', ')', ' ', ',', '\n']));
+    let mut files = words.map(|word| path.with_file_name(word)).filter(|file| file.is_file());
+    files.next().unwrap_or_else(|| path.to_owned())
+}
+
+/// Whether the file is a program, an object or a library.
+pub(crate) fn is_native(path: &Path) -> bool {
+    let is_program = path.extension().is_some_and(|extension| extension == "exe" || extension == "dll");
+    is_program || start_of(path, 64).is_ok_and(|start| is_archive(&start) || Signature::of(&start).is_some())
+}

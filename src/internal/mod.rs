@@ -1,0 +1,46 @@
+//! What `cargo sysforge` needs. This is no part of the API: it may change in any release, and the
+//! command depends on one exact version.
+
+mod builds;
+mod sources;
+
+pub use crate::fields::Fields;
+pub use crate::host::hash::of_file as sha256_of_file;
+pub use crate::host::packages::{Package, install_command};
+pub use crate::host::paths::cache_dir;
+pub use crate::host::progress::{PROGRESS_VARIABLE, RECORD_VARIABLE};
+pub use crate::key::Key;
+pub use crate::record::{PinRecord, Provenance, Record, SourceRecord};
+pub use crate::store::entry::{inputs, manifest};
+pub use crate::store::{Item, ItemKind, Store};
+pub use crate::text::{redact, split_words};
+pub use sources::Vendored;
+
+use crate::error::Result;
+use crate::fetch::Fetcher;
+use crate::host::variable::Variable;
+use std::path::{Path, PathBuf};
+
+/// Fetches and shares on behalf of one recorded library.
+pub struct Agent {
+    fetcher: Fetcher,
+    name: String,
+    scratch: PathBuf,
+}
+
+impl Agent {
+    /// `name` is the library's name at origins. Temporary files go in `scratch`.
+    pub fn new(store: &Store, name: &str, scratch: &Path) -> Result<Self> {
+        Ok(Self { fetcher: Fetcher::new(store, name, scratch)?, name: name.to_owned(), scratch: scratch.to_owned() })
+    }
+}
+
+/// One error for all of `needs` that are not met.
+pub fn check_needs(needs: &[crate::Need]) -> Result<()> {
+    crate::probe::needs::check_all(needs)
+}
+
+/// A size as people type it, given under `name`.
+pub fn parse_size(name: &str, text: &str) -> Result<u64> {
+    Variable::new(name, text).to_size()
+}

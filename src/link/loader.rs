@@ -1,0 +1,87 @@
+//! How a program finds its shared libraries when it starts.
+
+use crate::error::{Result, bail};
+use crate::host::binary::{self, Elf, Format};
+use crate::host::{cargo, env, fs, paths};
+use crate::installed::Installed;
+use crate::platform::{Platform, Target};
+use crate::text::unique;
+use std::path::{Path, PathBuf};
+
+/// The files beside a shared library that the loader will ask for, under the names that it uses.
+pub(super) fn loaded_from_beside(target: &Target, library: &Path) -> Result<Vec<PathBuf>> {
+    let dir = library.parent().unwrap_or(Path::new("/"));
+    match target.object_format() {
+        _ if paths::is_default_lib_dir(dir) => Ok(Vec::new()),
+        Format::Elf => {
+            let (mut found, mut unread) = (Vec::new(), vec![library.to_owned()]);
+            while let Some(file) = unread.pop() {
+                let names = Elf::new(&fs::read(&file)?).map(|elf| elf.loader_names()).unwrap_or_default();
+                for beside in names.iter().filter(|name| !name.contains('/')).map(|name| dir.join(name)) {
+                    if beside.exists() && !found.contains(&beside) {
+                        found.push(beside.clone());
+                        unread.push(beside);
+                    }
+                }
+            }
+            Ok(found)
+        }
+        Format::MachO => binary::named_files(library, "dylib", &[dir.to_owned()]),
+        // DLLs are elsewhere, and were found with their import libraries.
+        Format::Coff => Ok(Vec::new()),
+    }
+}
+
+/// The folders that the loader must be told about.
+pub(super) fn shared_dirs(target: &Target, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
+    // An SDK's own libraries will be in the default folders of the machine that it stands for.
+    let sysroot = env::tool_var("PKG_CONFIG_SYSROOT_DIR")?.map_or(PathBuf::from("/"), |dir| dir.as_str().into());
+    let is_default =
+        |dir: &Path| paths::is_default_lib_dir(&Path::new("/").join(dir.strip_prefix(&sysroot).unwrap_or(dir)));
+    let mut dirs = Vec::new();
+    for library in libraries {
+        let shared = library.files.iter().filter(|file| !file.is_static && !target.is_windows());
+        // A `.tbd` file only describes a library that is elsewhere.
+        let shared = shared.map(|file| &file.path).filter(|path| path.extension().is_none_or(|found| found != "tbd"));
+        dirs.extend(shared.chain(&library.dlls).filter_map(|file| file.parent()).filter(|dir| !is_default(dir)));
+        dirs.extend(library.framework_dirs.iter().map(PathBuf::as_path).filter(|_| target.is_apple()));
+    }
+    Ok(unique(dirs.into_iter().map(Path::to_owned)))
+}
+
+pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
+    // A program for Windows cannot name folders.
+    if dirs.is_empty() || target.object_format() == Format::Coff {
+        return Ok(());
+    }
+    for dir in dirs {
+        // -Wl would split the folder at its commas.
+        for word in ["-Xlinker", "-rpath", "-Xlinker", &dir.to_string_lossy()] {
+            cargo::directive("rustc-link-arg", word)?;
+        }
+    }
+    // Unlike RUNPATH, RPATH also serves the libraries that those libraries need. Android's loader ignores it.
+    if target.object_format() == Format::Elf && target.os() != "android" {
+        cargo::directive("rustc-link-arg", "-Wl,--disable-new-dtags")?;
+    }
+    Ok(())
+}
+
+/// Lets this package's programs find the shared libraries of a -sys crate when they run without
+/// Cargo. `links` is that crate's `links` name, and it must be a direct dependency.
+///
+/// Nothing happens if the libraries are static or in a default folder, or on Windows, where a
+/// program finds its [DLLs](crate::Installed::dlls) beside itself or on `PATH`.
+///
+/// ```no_run
+/// sysforge::rpath("papi")?;
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+pub fn rpath(links: &str) -> Result<()> {
+    let prefix = format!("DEP_{}_", env::upper_name(links));
+    let Some(dirs) = env::all().find(|(name, _)| *name == format!("{prefix}RPATH")) else {
+        bail!(Config, "{prefix}RPATH is not set: add the crate with `links = \"{links}\"` to [dependencies]");
+    };
+    let dirs: Vec<PathBuf> = std::env::split_paths(&dirs.1).filter(|dir| dir.is_absolute()).collect();
+    set_rpath(&Platform::current()?.target, &dirs)
+}

@@ -1,0 +1,203 @@
+//! What a build script tells `cargo sysforge` about one library.
+//!
+//! The two may be of different releases. So fields are only ever added, and a change that an older
+//! command would misread raises [`FORMAT`].
+
+mod source;
+
+pub use source::{PinRecord, SourceRecord};
+
+use crate::error::{Result, bail, error};
+use crate::fields::Fields;
+use crate::host::packages::Package;
+use crate::key::Key;
+
+/// A record without a format has this one.
+const FORMAT: &str = "1";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Record {
+    pub name: String,
+    /// Its name at origins, which a second recipe over the same source shares.
+    pub origin_name: String,
+    pub crate_name: String,
+    pub crate_version: String,
+    pub target: String,
+    /// Whether it is no library, but a step such as a device link.
+    pub is_step: bool,
+    pub license: Option<String>,
+    pub dependencies: Vec<String>,
+    /// The distribution's package of it.
+    pub package: Option<Package>,
+
+    pub provenance: Provenance,
+    /// What decided where it is looked for.
+    pub reason: Option<String>,
+    /// Why each earlier place did not provide it.
+    pub attempts: Vec<String>,
+    /// Why it comes from nowhere.
+    pub error: Option<String>,
+    pub found_version: Option<String>,
+    pub found_files: Vec<String>,
+
+    pub key: Option<Key>,
+    /// What a build lacks, and the packages that have it.
+    pub missing: Vec<String>,
+    pub missing_packages: Vec<Package>,
+    /// Whether a variable that chooses the source is invalid.
+    pub are_sources_unknown: bool,
+    /// The pin that a build uses, or else the newest.
+    pub pin: PinRecord,
+    /// Where the recipe has several pins: those that would do, newest first.
+    pub usable_pins: Vec<PinRecord>,
+    pub version_reason: Option<String>,
+    pub version_variable: String,
+}
+
+/// Where the library would come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Provenance {
+    Prefix,
+    System,
+    Crate,
+    Store,
+    Build,
+    /// There are only declarations.
+    None,
+    /// What depends on it is installed.
+    Unused,
+    #[default]
+    Nowhere,
+}
+
+impl Provenance {
+    const ALL: [Self; 8] =
+        [Self::Prefix, Self::System, Self::Crate, Self::Store, Self::Build, Self::None, Self::Unused, Self::Nowhere];
+
+    /// Its name in a record, and in the command's JSON.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// Whether the library is already on the machine, and not from the recipe's source.
+    pub fn is_installed(self) -> bool {
+        matches!(self, Self::Prefix | Self::System | Self::Crate)
+    }
+}
+
+impl Record {
+    /// The version that would be linked.
+    pub fn version(&self) -> Option<&str> {
+        let version = if self.provenance.is_installed() { &self.found_version } else { &self.pin.version };
+        version.as_deref().filter(|version| !version.is_empty())
+    }
+
+    pub(crate) fn to_text(&self) -> String {
+        let names = |package: &Package| format!("{}\t{}", package.deb, package.rpm);
+        let mut fields = Fields::default();
+        fields.add("format", FORMAT);
+        fields.add("name", &self.name);
+        fields.add("origin name", &self.origin_name);
+        fields.add("crate", &self.crate_name);
+        fields.add("crate version", &self.crate_version);
+        fields.add("target", &self.target);
+        fields.add_all("own step", self.is_step.then_some("true"));
+        fields.add_all("license", &self.license);
+        fields.add_all("depends on", &self.dependencies);
+        fields.add_all("package", self.package.iter().map(names));
+        fields.add("from", self.provenance.name());
+        fields.add_all("because", &self.reason);
+        fields.add_all("attempt", &self.attempts);
+        fields.add_all("error", &self.error);
+        fields.add_all("found version", &self.found_version);
+        fields.add_all("found file", &self.found_files);
+        if let Some(key) = &self.key {
+            fields.add("id", &key.id);
+            fields.add("inputs", &key.inputs);
+        }
+        fields.add_all("missing", &self.missing);
+        fields.add_all("missing package", self.missing_packages.iter().map(names));
+        fields.add_all("sources unknown", self.are_sources_unknown.then_some("yes"));
+        self.pin.add_to(&mut fields);
+        for pin in &self.usable_pins {
+            let mut own = Fields::default();
+            pin.add_to(&mut own);
+            fields.add("pin", own);
+        }
+        fields.add_all("version because", &self.version_reason);
+        fields.add("version variable", &self.version_variable);
+        fields.to_string()
+    }
+
+    /// Reads the record of this release or an earlier one.
+    pub fn parse(text: &str) -> Result<Self> {
+        let fields = Fields::parse(text);
+        if let Some(format) = fields.get("format").filter(|format| *format != FORMAT) {
+            bail!(Unsupported, "a later sysforge recorded a recipe in format {format}; update cargo-sysforge");
+        }
+        let optional = |name: &str| fields.get(name).map(str::to_owned);
+        let required = |name: &str| optional(name).ok_or_else(|| error!(Io, "a recorded recipe has no `{name}`"));
+        let list = |name: &str| fields.all(name).map(str::to_owned).collect::<Vec<String>>();
+        let package = |names: &str| names.split_once('\t').map(|(deb, rpm)| Package::new(deb, rpm));
+        let from = required("from")?;
+        let Some(provenance) = Provenance::ALL.into_iter().find(|known| known.name() == from) else {
+            bail!(Unsupported, "a recorded recipe comes from `{from}`, which is unknown here; update cargo-sysforge");
+        };
+        Ok(Self {
+            name: required("name")?,
+            origin_name: required("origin name")?,
+            crate_name: required("crate")?,
+            crate_version: optional("crate version").unwrap_or_default(),
+            target: required("target")?,
+            is_step: fields.get("own step").is_some(),
+            license: optional("license"),
+            dependencies: list("depends on"),
+            package: fields.get("package").and_then(package),
+            provenance,
+            reason: optional("because"),
+            attempts: list("attempt"),
+            error: optional("error"),
+            found_version: optional("found version"),
+            found_files: list("found file"),
+            key: optional("id").zip(fields.get("inputs")).map(|(id, inputs)| Key { id, inputs: Fields::parse(inputs) }),
+            missing: list("missing"),
+            missing_packages: fields.all("missing package").filter_map(package).collect(),
+            are_sources_unknown: fields.get("sources unknown").is_some(),
+            pin: PinRecord::read(&fields)?,
+            usable_pins: fields
+                .all("pin")
+                .map(|pin| PinRecord::read(&Fields::parse(pin)))
+                .collect::<Result<Vec<PinRecord>>>()?,
+            version_reason: optional("version because"),
+            version_variable: optional("version variable").unwrap_or_default(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As the first release wrote it: no format, and nothing about pins.
+    const FIRST_RELEASE: &str = "name: z\norigin name: z\ncrate: z-sys\ntarget: t\npackage: a\tb\nversion: 1.3\n\
+        source: url: https://h/z.tgz\\nsha256: 00\\ndebian: zlib/sid\\noption: keep top\\n\npatch: file: /p\\n\n\
+        store: /s\nid: z-1\ninputs: name: z\\n\nfrom: build\nbecause: the default order\n";
+
+    #[test]
+    fn the_first_releases_record_is_read_and_written_whole() {
+        let record = Record::parse(FIRST_RELEASE).unwrap();
+        let archive = crate::Archive::new("https://h/z.tgz", "00").debian("zlib", "sid");
+        assert_eq!(record.pin.source, Some(SourceRecord::Archive(crate::Archive { keep_top_dir: true, ..archive })));
+        assert_eq!(record.pin.patches, [SourceRecord::File("/p".into())]);
+        assert_eq!((record.provenance, record.version()), (Provenance::Build, Some("1.3")));
+        assert_eq!(record.key.as_ref().unwrap().inputs.get("name"), Some("z"));
+        assert_eq!(Record::parse(&record.to_text()).unwrap(), record);
+    }
+
+    #[test]
+    fn a_later_or_damaged_record_is_an_error() {
+        let problem = |text: &str| Record::parse(text).unwrap_err().to_string();
+        assert!(problem(&format!("format: 2\n{FIRST_RELEASE}")).contains("update cargo-sysforge"));
+        assert!(problem(&FIRST_RELEASE.replace("target: t\n", "")).contains("no `target`"));
+    }
+}

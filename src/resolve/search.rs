@@ -1,0 +1,177 @@
+//! Looking for a library that needs no build, and saying why none was found.
+
+use super::choice::{self, Choice, Mode, Purpose};
+use crate::error::{Error, ErrorKind, Result};
+use crate::host::packages::install_command;
+use crate::host::{cargo, env};
+use crate::installed::{Installed, Obtained};
+use crate::platform::Platform;
+use crate::probe::{self, Linkage, prefix::Folders};
+use crate::recipe::{Library, Requirement};
+use crate::text::indent_rest;
+use std::fmt;
+use std::path::PathBuf;
+
+enum Place<'a> {
+    Prefix(PathBuf),
+    Vcpkg(&'a str),
+    PkgConfig,
+    CompilerFolders,
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Prefix(dir) => write!(f, "{}", dir.display()),
+            Self::Vcpkg(_) => f.write_str("vcpkg"),
+            Self::PkgConfig => f.write_str("pkg-config"),
+            Self::CompilerFolders => f.write_str("the compiler's folders"),
+        }
+    }
+}
+
+/// One library's way through the order.
+pub(super) struct Search<'a> {
+    pub(super) platform: &'a Platform,
+    pub(super) recipe: &'a Library,
+    pub(super) choice: Choice,
+    /// Why each earlier step did not provide it.
+    pub(super) attempts: Vec<String>,
+    /// The version of the pin that was settled on, and why, where the recipe has several.
+    pub(super) pin: Option<String>,
+    pub(super) version_reason: Option<String>,
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(platform: &'a Platform, recipe: &'a Library, purpose: Purpose) -> Result<Self> {
+        let choice = Choice::read(&platform.target, recipe, purpose)?;
+        Ok(Self { platform, recipe, choice, attempts: Vec::new(), pin: None, version_reason: None })
+    }
+
+    /// Steps 1 and 2: the user's prefix, then the system. `None` leaves the store and a build.
+    pub(super) fn existing(&mut self) -> Result<Option<Installed>> {
+        let recipe = self.recipe;
+        if self.choice.mode == Mode::None {
+            return Ok(Some(declarations_only(recipe)));
+        }
+        if let Some(links) = &recipe.links {
+            return probe::dep_crate::probe(self.platform, recipe, links).map(Some);
+        }
+        let targets = recipe.needs.iter().filter(|need| matches!(need.requirement, Requirement::Target(_)));
+        probe::needs::check_all(targets).map_err(|error| error.context(format!("{}: ", recipe.name)))?;
+        if self.choice.mode == Mode::Source {
+            return Ok(None);
+        }
+        let linkage =
+            self.choice.linkage(if recipe.static_first { Linkage::StaticFirst } else { Linkage::DynamicFirst });
+        match (named_installation(self.platform, recipe, linkage), recipe.options.first()) {
+            (Ok(None), _) => {}
+            // A loaded module sets NAME_DIR, and must not stop a build that needs more than it has.
+            (Err(error), Some(option)) if self.choice.mode == Mode::Auto => {
+                let problem = error.to_string().lines().next().unwrap_or("").to_owned();
+                cargo::warn(format!(
+                    "building {} from source for {}, and not using {problem}",
+                    recipe.name, option.setting
+                ));
+                self.attempts.push(problem);
+                self.choice.reason.clone_from(&option.setting);
+                return Ok(None);
+            }
+            (outcome, _) => return outcome,
+        }
+        let found = self.on_system(linkage)?;
+        if found.is_none() && self.choice.mode == Mode::System {
+            return Err(
+                self.failed(Error::new(ErrorKind::NotFound, format!("not tried, because of {}", self.choice.reason)))
+            );
+        }
+        Ok(found)
+    }
+
+    fn on_system(&mut self, linkage: Linkage) -> Result<Option<Installed>> {
+        let (platform, recipe) = (self.platform, self.recipe);
+        for place in self.places() {
+            let outcome = match &place {
+                Place::Prefix(dir) => {
+                    probe::prefix::probe(platform, recipe, &Folders::at(dir), Obtained::System, linkage, None)
+                }
+                Place::Vcpkg(port) => probe::vcpkg::probe(platform, recipe, port, linkage),
+                Place::PkgConfig => probe::system::through_pkg_config(platform, recipe, linkage),
+                Place::CompilerFolders => probe::system::in_default_dirs(platform, recipe, linkage),
+            };
+            match outcome {
+                Ok(installed) => return Ok(Some(installed)),
+                Err(error) if error.kind() == ErrorKind::Config => return Err(error),
+                Err(error) => self.attempts.push(format!("{place}: {error}")),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Where the system's library may be, in order.
+    fn places(&self) -> Vec<Place<'a>> {
+        let (target, recipe) = (&self.platform.target, self.recipe);
+        let mut places: Vec<Place<'_>> =
+            recipe.search_prefixes.iter().map(|dir| Place::Prefix(cargo::in_crate(dir))).collect();
+        let takes_the_systems = recipe.search_system || !recipe.modules.is_empty();
+        // A pkg-config on Windows mostly answers for MinGW, so vcpkg comes first.
+        if target.is_msvc() && (takes_the_systems || recipe.vcpkg_port.is_some()) {
+            places.push(Place::Vcpkg(recipe.vcpkg_port.as_deref().unwrap_or(&recipe.name)));
+        }
+        if !recipe.modules.is_empty() {
+            places.push(Place::PkgConfig);
+        }
+        // With nothing to look for, any folder would pass for an installation.
+        if takes_the_systems && !(recipe.libs.is_empty() && recipe.headers.is_empty()) {
+            let prefixes = self.platform.host.package_prefixes(target, &recipe.name);
+            places.extend(prefixes.into_iter().filter(|dir| dir.is_dir()).map(Place::Prefix));
+        }
+        if recipe.search_system {
+            places.push(Place::CompilerFolders);
+        }
+        places
+    }
+
+    /// The error for a library that no step provided. `cause` is why the source did not.
+    pub(super) fn failed(&self, cause: Error) -> Error {
+        let recipe = self.recipe;
+        let mut lines =
+            vec![format!("cannot find or build {} {}", recipe.name, self.pin.as_ref().unwrap_or(&recipe.version))];
+        let attempts = self.attempts.iter().cloned().chain([format!("source: {cause}")]);
+        lines.extend(attempts.map(|attempt| format!("  - {}", indent_rest(&attempt))));
+        if !recipe.earlier.is_empty()
+            && matches!(cause.kind(), ErrorKind::Patch | ErrorKind::Build | ErrorKind::Unsupported)
+        {
+            let versions: Vec<String> = recipe.pins().into_iter().map(|pin| pin.version).collect();
+            lines.push(format!(
+                "{} chooses among the pins: {}.",
+                choice::version_variable(recipe),
+                versions.join(", ")
+            ));
+        }
+        if self.choice.mode != Mode::Source {
+            let install = recipe
+                .package
+                .iter()
+                .map(|package| format!("run `{}`, or ", install_command(std::slice::from_ref(package))));
+            lines.push(format!(
+                "To use an installed copy, {}set {}_DIR to its prefix.",
+                install.collect::<String>(),
+                env::upper_name(&recipe.name)
+            ));
+        }
+        Error::new(cause.kind(), lines.join("\n"))
+    }
+}
+
+/// Step 1. `None` if the user named no installation.
+fn named_installation(platform: &Platform, recipe: &Library, linkage: Linkage) -> Result<Option<Installed>> {
+    let Some((variable, folders)) = choice::folders(recipe)? else { return Ok(None) };
+    probe::prefix::probe(platform, recipe, &folders, Obtained::Prefix, linkage, None).map(Some).map_err(|error| {
+        variable.invalid(&format!("{error}\nPoint it at an installation of {}, or unset it.", recipe.name))
+    })
+}
+
+pub(super) fn declarations_only(recipe: &Library) -> Installed {
+    Installed::new(&recipe.name, &recipe.version, Obtained::None)
+}

@@ -1,0 +1,131 @@
+//! A dependency as a build sees it: in the key, and at a path that build systems can handle.
+
+use crate::build::{Workspace, is_safe};
+use crate::error::Result;
+use crate::host::paths::{self, is_default_dir};
+use crate::host::tree::{self, Scope};
+use crate::host::{cargo, env, fs, hash};
+use crate::installed::{Installed, Obtained, link_order};
+use crate::key::Key;
+use crate::platform::NEUTRAL;
+use crate::recipe::Library;
+use crate::store::relocate;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A library that a build is made against.
+pub(in crate::resolve) struct Dependency {
+    pub(super) name: String,
+    /// What stands for it in the key. `None` if it cannot be had.
+    pub(super) identity: Option<String>,
+    pub(super) is_resolved: bool,
+}
+
+impl Dependency {
+    pub(in crate::resolve) fn new(recipe: &Library, installed: Option<&Installed>, key: Option<&Key>) -> Result<Self> {
+        let identity = match installed {
+            Some(found) if found.obtained == Obtained::None => None,
+            Some(found) if !found.obtained.is_from_source() => Some(identity(recipe, found)?),
+            _ => key.map(|key| key.id.clone()),
+        };
+        Ok(Self { name: recipe.name.clone(), identity, is_resolved: installed.is_some() })
+    }
+}
+
+/// Where a library's prefix is under `OUT_DIR`. All are side by side, as under the neutral prefix.
+pub(super) fn home(name: &str) -> Result<PathBuf> {
+    Ok(cargo::own_dir("prefix")?.join(name))
+}
+
+/// Whether builds get a copy of an installation, instead of its own folders.
+fn is_gathered(found: &Installed) -> bool {
+    let mut dirs = found.root.iter().chain(&found.include_dirs).chain(&found.lib_dirs);
+    match found.obtained {
+        Obtained::Crate => !found.files.is_empty() || found.include_dirs.iter().any(|dir| !is_default_dir(dir)),
+        Obtained::Prefix | Obtained::System => !dirs.all(|dir| is_safe(dir)),
+        _ => false,
+    }
+}
+
+/// What stands for an installed library in its users' keys.
+fn identity(recipe: &Library, found: &Installed) -> Result<String> {
+    let content = if is_gathered(found) {
+        gather(found)?
+    } else {
+        // Its paths end up in the result, so they count too.
+        let headers = recipe.headers.iter().filter_map(|header| found.find(Path::new(header)));
+        let line = |file: PathBuf| Ok(format!("{} {}\n", hash::of_file(&file)?, file.display()));
+        let files: Result<String> = found.lib_files().into_iter().chain(headers).map(line).collect();
+        hash::of_bytes(files? + &found.compile_flags().join("\n"))
+    };
+    Ok(format!("{} {} {content}", found.name, found.version().unwrap_or("unknown")))
+}
+
+/// Copies headers and libraries from any layout into a usual prefix, and returns its content's hash.
+fn gather(found: &Installed) -> Result<String> {
+    let prefix = home(&found.name)?;
+    fs::empty_dir(&prefix)?;
+    // The first folder's header is the one that a compiler would take.
+    for dir in found.include_dirs.iter().rev().filter(|dir| *dir != Path::new("/usr/include")) {
+        tree::copy(dir, &prefix.join("include"), Scope::Source)?;
+    }
+    for file in found.lib_files() {
+        fs::copy(&file, &prefix.join("lib").join(fs::file_name(&file)))?;
+    }
+    for dll in &found.dlls {
+        fs::copy(dll, &prefix.join("bin").join(fs::file_name(dll)))?;
+    }
+    let parents = found.lib_dirs.iter().cloned().chain(found.root.iter().map(|root| root.join("lib")));
+    for dir in parents.map(|dir| dir.join("pkgconfig")).filter(|dir| dir.is_dir() && !is_default_dir(dir)) {
+        tree::copy(&dir, &prefix.join("lib/pkgconfig"), Scope::Source)?;
+    }
+    let neutral = Path::new(NEUTRAL).join(&found.name);
+    let (lib, include) = (neutral.join("lib"), neutral.join("include"));
+    let lib_dirs =
+        found.lib_dirs.iter().filter(|dir| Some(*dir) != found.root.as_ref()).map(|dir| (dir.as_path(), lib.as_path()));
+    let moves = lib_dirs.chain(found.include_dirs.iter().map(|dir| (dir.as_path(), include.as_path())));
+    let moves = moves.chain(found.root.iter().map(|root| (root.as_path(), neutral.as_path())));
+    relocate::rewrite(&prefix, &moves.filter(|(from, _)| !is_default_dir(from)).collect::<Vec<(&Path, &Path)>>())?;
+    let content = hash::of_bytes(tree::listing(&prefix, Scope::All)?);
+    relocate::from_neutral(&prefix)?;
+    Ok(content)
+}
+
+/// Puts every dependency, direct or not, where the build can use it. Users come before providers.
+pub(super) fn stage(direct: &[Arc<Installed>], workspace: &Workspace) -> Result<Vec<Installed>> {
+    let stage_one = |found: &Installed| {
+        let mut staged = Installed { dependencies: Vec::new(), ..found.clone() };
+        if !found.obtained.is_from_source() && !is_gathered(found) {
+            return Ok(staged);
+        }
+        let (from, to) = (home(&found.name)?, workspace.dependencies().join(&found.name));
+        if !from.exists() {
+            gather(found)?;
+        }
+        tree::copy(&from, &to, Scope::All)?;
+        relocate::rewrite(&to, &[(&cargo::own_dir("prefix")?, &workspace.dependencies())])?;
+        escape_sysroot(&to, &workspace.dependencies())?;
+        let moved = |path: &Path, usual: &Path| to.join(path.strip_prefix(&from).unwrap_or(usual));
+        staged.include_dirs =
+            crate::text::unique(found.include_dirs.iter().map(|dir| moved(dir, Path::new("include"))));
+        staged.lib_dirs = crate::text::unique(found.lib_dirs.iter().map(|dir| moved(dir, Path::new("lib"))));
+        for file in &mut staged.files {
+            file.path = moved(&file.path, &Path::new("lib").join(fs::file_name(&file.path)));
+        }
+        staged.root = Some(to);
+        Ok(staged)
+    };
+    link_order(direct.iter().map(Arc::as_ref)).into_iter().map(stage_one).collect()
+}
+
+/// pkg-config puts an SDK's sysroot in front of every folder, also of those outside the SDK. A path
+/// that first climbs out of it is right with the sysroot and without.
+fn escape_sysroot(prefix: &Path, dependencies: &Path) -> Result<()> {
+    let sysroot = env::tool_var("PKG_CONFIG_SYSROOT_DIR")?.and_then(|dir| paths::real(dir.as_str().as_ref()).ok());
+    let (Some(sysroot), Ok(below_root)) = (sysroot, dependencies.strip_prefix("/")) else { return Ok(()) };
+    let climbing = Path::new("/").join("../".repeat(sysroot.components().count() - 1)).join(below_root);
+    for dir in ["*/pkgconfig", "lib/*/pkgconfig"].into_iter().flat_map(|pattern| fs::glob(prefix, Path::new(pattern))) {
+        relocate::rewrite(&dir, &[(dependencies, &climbing)])?;
+    }
+    Ok(())
+}

@@ -1,0 +1,11 @@
+//! Steps 3 and 4 for one library: an earlier build, or a new one.
+
+mod dependency;
+mod lookup;
+mod prepare;
+mod produce;
+mod select;
+
+pub(super) use dependency::Dependency;
+pub(super) use prepare::SourceBuild;
+pub(super) use select::select;

@@ -1,0 +1,79 @@
+//! Settling on one of a library's pins, and taking an earlier build of it if there is one.
+
+use super::dependency::Dependency;
+use super::prepare::SourceBuild;
+use crate::error::{ErrorKind, Result};
+use crate::fetch::fallback::{self, Reach};
+use crate::host::{cargo, progress};
+use crate::installed::Installed;
+use crate::probe::needs;
+use crate::resolve::candidate::{Candidate, candidates};
+use crate::resolve::choice::version_variable;
+use crate::resolve::search::Search;
+
+pub(in crate::resolve) struct Selection<'a> {
+    pub(in crate::resolve) build: SourceBuild<'a>,
+    /// An earlier build, from the store or the remote cache.
+    pub(in crate::resolve) installed: Option<Installed>,
+    /// Why this pin, where the recipe has several.
+    pub(in crate::resolve) reason: Option<String>,
+}
+
+/// `settled` is the version that another recipe over the same source has taken.
+pub(in crate::resolve) fn select<'a>(
+    search: &Search<'a>,
+    dependencies: &[Dependency],
+    settled: Option<&str>,
+) -> Result<Selection<'a>> {
+    let Search { platform, recipe, choice, .. } = search;
+    let candidates = candidates(&platform.target, recipe, choice)?;
+    let prepare = |candidate: &Candidate, reach: Reach| SourceBuild::new(search, candidate, dependencies, reach);
+    let settle_on = |candidate: &Candidate, reason: Option<String>| {
+        let build = prepare(candidate, Reach::Origins)?;
+        // `cargo sysforge` asks the network only where the answer decides the version.
+        let installed = if progress::record_dir().is_some() { build.stored() } else { build.reused()? };
+        Ok(Selection { build, installed, reason })
+    };
+    if let [only] = &candidates[..] {
+        let variable = choice.source.as_ref().or(choice.version.as_ref());
+        let variable = variable.filter(|_| !recipe.earlier.is_empty() && !only.is_replaced);
+        return settle_on(only, variable.map(|variable| format!("{} asks for it", variable.name())));
+    }
+    if let Some(same) = candidates.iter().find(|candidate| Some(candidate.pin.version.as_str()) == settled) {
+        return settle_on(same, Some("another recipe over the same source uses it".to_owned()));
+    }
+
+    let outcome = fallback::newest_to_be_had(&candidates, |candidate, reach| obtain(prepare(candidate, reach)?))?;
+    let versions: Vec<&str> = candidates.iter().map(|candidate| candidate.pin.version.as_str()).collect();
+    let variable = version_variable(recipe);
+    let Some(mut selection) = outcome.found else {
+        if outcome.passed_over[0].kind() == ErrorKind::MissingTool {
+            // What it lacks is reported later, together with what other libraries lack.
+            return Ok(Selection { build: prepare(&candidates[0], Reach::Origins)?, installed: None, reason: None });
+        }
+        return Err(fallback::none_to_be_had(&versions, &outcome.passed_over, &variable));
+    };
+    if outcome.passed_over.is_empty() {
+        selection.reason = Some("it is the newest pin".to_owned());
+        return Ok(selection);
+    }
+    let reason = fallback::reasons(&versions, &outcome.passed_over);
+    let version = versions[outcome.passed_over.len()];
+    cargo::warn(format!(
+        "using {} {version}, as {reason}\nSet {variable}={version} to ask for it outright.",
+        recipe.name
+    ));
+    selection.build.fetcher.watch_folders();
+    selection.reason = Some(reason);
+    Ok(selection)
+}
+
+/// Finds an earlier build, or else makes sure that a new one can start.
+fn obtain(build: SourceBuild<'_>) -> Result<Selection<'_>> {
+    let mut installed = build.reused()?;
+    if installed.is_none() {
+        needs::check_all(build.needs())?;
+        installed = build.fetch()?;
+    }
+    Ok(Selection { build, installed, reason: None })
+}

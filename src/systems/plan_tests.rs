@@ -1,0 +1,1 @@
+//! Plans for every target, without a compiler.
