@@ -14,14 +14,14 @@ use sysforge::{Bindings, Lib, Need, Obtained, Result, Setting, Toolchain};
 
 fn main() -> Result<()> {
     let target = sysforge::target()?;
-    let components = Components::chosen(pins::pinned(None).source_is_replaced()?)?;
-    let recipe = pins::pinned(pins::beyond_7_0(&components, &target)?)
+    let components = Components::chosen(pins::pinned(&target, None).source_is_replaced()?)?;
+    let recipe = pins::pinned(&target, pins::beyond_7_0(&components, &target)?)
         .license("BSD-3-Clause AND MIT")
         .pkg_config("papi >= 7.0")
         .package("libpapi-dev", "papi-devel")
         .alias(Setting::Dir, "PAPI_PREFIX")
         .require_header("papi.h")
-        .needs(Need::target(["*-linux-*"]))
+        .needs(Need::target(["*-linux-*"]).because("papi-sys is for Linux only"))
         .toolchain(Toolchain::new().prefer_gcc(true))
         // The component finds libsde through symbols that nothing else would pull out of the archive.
         .when(components.has("sde"), |recipe| recipe.libs([Lib::new("sde").whole_archive()]).system_libs(["rt"]))

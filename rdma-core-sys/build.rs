@@ -49,7 +49,7 @@ fn pinned(name: &str) -> Library {
         .license("GPL-2.0-only OR Linux-OpenIB")
         .source(Archive::new(URL, SHA256).debian("rdma-core", "trixie"))
         .patches(["patches/static-only.patch", "patches/faster-merge.patch"])
-        .needs(Need::target(["*-linux-*"]))
+        .needs(Need::target(["*-linux-*"]).because("rdma-core-sys is for Linux only"))
         .needs(Need::tool("python3"))
         .needs(Need::tool("pkg-config").package("pkgconf", "pkgconf"))
 }

@@ -65,6 +65,7 @@ fn mpi() -> Library {
 fn recipe(targets: &[String]) -> Result<Library> {
     let mut recipe = Library::new("rocshmem", "7.2.1")
         .license("MIT")
+        .needs(Need::target(["*-linux-*"]).because("rocshmem-sys is for Linux only"))
         .alias(Setting::Dir, "ROCSHMEM_INSTALL_DIR")
         .require_header("rocshmem/rocshmem.hpp")
         .source(Archive::new(URL, SHA256))

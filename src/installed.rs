@@ -174,12 +174,6 @@ impl Installed {
         self.files.iter().map(|file| file.path.clone()).collect()
     }
 
-    /// On Windows, the DLLs that it and its dependencies load from their own folders. Cargo finds them
-    /// for `cargo run` and `cargo test`. Anywhere else, they must be beside the program or on `PATH`.
-    pub fn dlls(&self) -> Vec<PathBuf> {
-        unique(link_order([self]).into_iter().flat_map(|library| library.dlls.clone()))
-    }
-
     /// Whether it is linked statically.
     pub fn is_static(&self) -> bool {
         self.files.first().is_some_and(|file| file.is_static)

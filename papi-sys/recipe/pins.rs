@@ -21,16 +21,19 @@ const FOR_BOTH: [&str; 7] = [
 ];
 
 /// The start of the recipe. `beyond_7_0` rules out the earlier pin.
-pub fn pinned(beyond_7_0: Option<String>) -> Library {
+pub fn pinned(target: &Target, beyond_7_0: Option<String>) -> Library {
+    let for_musl = (target.env() == "musl").then_some("patches/musl.patch");
     Library::new("papi", "7.2.0")
         .source(Archive::new(URL_7_2, SHA256_7_2).debian("papi", "forky"))
         .patches(FOR_BOTH)
         .patches(["patches/net-whole-names.patch", "patches/perf-event-unknown-cpu-7.2.patch"])
+        .patches(for_musl)
         .earlier(
             Pin::new("7.0.0")
                 .source(Archive::new(URL_7_0, SHA256_7_0).debian("papi", "bookworm"))
                 .patches(FOR_BOTH)
                 .patches(["patches/c23-prototypes.patch", "patches/perf-event-unknown-cpu.patch"])
+                .patches(for_musl)
                 .when_some(beyond_7_0, Pin::refuse),
         )
 }

@@ -54,8 +54,9 @@ impl Run<'_> {
 
     fn strip(&self, file: &Path) -> Result<()> {
         let Some(strip) = self.tools.as_ref().and_then(|tools| tools.strip.as_ref()) else { return Ok(()) };
-        let options: &[&str] = match self.platform.target.object_format() {
-            _ if !binary::is_native(file) => return Ok(()),
+        let format = self.platform.target.object_format();
+        let options: &[&str] = match format {
+            _ if !binary::is_native(file, format) => return Ok(()),
             Format::Coff if binary::is_import_library(file) => return Ok(()),
             Format::MachO => &["-S", "-x"],
             // Bytecode refers to the debug info that is going, so the machine code stays alone.
@@ -76,7 +77,7 @@ impl Run<'_> {
                 }
             }
             if matches!(kind, EntryKind::File)
-                && binary::is_native(path)
+                && binary::is_native(path, Format::MachO)
                 && !name.ends_with(".a")
                 && !name.ends_with(".o")
             {

@@ -11,7 +11,8 @@ use std::ffi::OsString;
 const KEPT: &[&str] = &[
     "PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LD_LIBRARY_PATH", "XDG_*", "CCACHE_*", "SCCACHE_*", "DISTCC_*",
     "ICECC*", "*_LICENSE_FILE", "PYENV_*", "PYTHONHOME", "PYTHONPATH", "PERL5LIB", "PYTHONDONTWRITEBYTECODE",
-    "SPACK_ROOT", "SPACK_PYTHON", "SPACK_DEBUG*", "ZIG_*_CACHE_DIR", "CARGO_ZIGBUILD_*",
+    "SPACK_ROOT", "SPACK_PYTHON", "SPACK_DEBUG*", "ZIG_*_CACHE_DIR", "CARGO_ZIGBUILD_*", "RUSTUP_HOME",
+    "RUSTUP_TOOLCHAIN",
 ];
 
 /// The same for a Windows host, in upper case, as names have no case there.

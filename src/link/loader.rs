@@ -1,12 +1,46 @@
 //! How a program finds its shared libraries when it starts.
 
+use super::runtime;
 use crate::error::{Result, bail};
 use crate::host::binary::{self, Elf, Format};
+use crate::host::command::which;
 use crate::host::{cargo, env, fs, paths};
-use crate::installed::Installed;
-use crate::platform::{Platform, Target};
+use crate::installed::{Installed, link_order};
+use crate::platform::{Language, Platform, Target};
 use crate::text::unique;
 use std::path::{Path, PathBuf};
+
+impl Installed {
+    /// For Windows, the DLLs that a program needs because of this library, apart from the system's.
+    /// Cargo finds them for `cargo run` and `cargo test`. Anywhere else, they must be beside the
+    /// program or on `PATH`. For other targets the list is empty.
+    pub fn dlls(&self) -> Result<Vec<PathBuf>> {
+        dlls(Platform::current()?, &link_order([self]))
+    }
+}
+
+/// The libraries' own DLLs, and those of MinGW's compiler that they need.
+pub(super) fn dlls(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
+    let mut all: Vec<PathBuf> = libraries.iter().flat_map(|library| library.dlls.clone()).collect();
+    if !platform.target.is_windows() || platform.target.is_msvc() {
+        return Ok(unique(all));
+    }
+    let cxx_library = runtime::cxx_library(platform, libraries)?.filter(|library| !library.is_static);
+    if all.is_empty() && cxx_library.is_none() {
+        return Ok(all);
+    }
+    let compiler = platform.compiler(Language::C)?;
+    let Some(program) = which(&compiler.program) else { return Ok(unique(all)) };
+    // They lie beside a native compiler, and among a cross compiler's libraries.
+    let mut dirs = compiler.library_dirs(&platform.target)?;
+    dirs.extend(program.parent().filter(|_| platform.host.is_windows()).map(Path::to_owned));
+    let mut users = all.clone();
+    if let Some(library) = cxx_library {
+        users.extend(compiler.own_file(&format!("lib{}.dll.a", library.name))?);
+    }
+    all.extend(binary::named_files(&users, "dll", &dirs)?);
+    Ok(unique(all))
+}
 
 /// The files beside a shared library that the loader will ask for, under the names that it uses.
 pub(super) fn loaded_from_beside(target: &Target, library: &Path) -> Result<Vec<PathBuf>> {
@@ -26,7 +60,7 @@ pub(super) fn loaded_from_beside(target: &Target, library: &Path) -> Result<Vec<
             }
             Ok(found)
         }
-        Format::MachO => binary::named_files(library, "dylib", &[dir.to_owned()]),
+        Format::MachO => binary::named_files(&[library.to_owned()], "dylib", &[dir.to_owned()]),
         // DLLs are elsewhere, and were found with their import libraries.
         Format::Coff => Ok(Vec::new()),
     }

@@ -19,7 +19,11 @@ pub(crate) fn publish(platform: &Platform, library: &Installed, prefix: &str) ->
         cargo::metadata(&key("version_reason"), reason.split_whitespace().collect::<Vec<&str>>().join(" "))?;
     }
     library.root.iter().try_for_each(|root| cargo::metadata(&key("root"), root))?;
-    for (name, dirs) in [("include", library.include_dirs()), ("lib", library.lib_dirs()), ("dlls", library.dlls())] {
+    for (name, dirs) in [
+        ("include", library.include_dirs()),
+        ("lib", library.lib_dirs()),
+        ("dlls", loader::dlls(platform, &link_order([library]))?),
+    ] {
         if !dirs.is_empty() {
             publish_paths(&key(name), &dirs)?;
         }

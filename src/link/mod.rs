@@ -36,7 +36,6 @@ pub(crate) fn link(platform: &Platform, libraries: &[&Installed]) -> Result<()> 
         for file in &library.files {
             files::link_file(target, &library.name, file)?;
         }
-        files::expose(&library.name, &library.dlls)?;
         library.linker_flags.iter().try_for_each(|flag| pass_linker_flag(&library.name, flag))?;
     }
     for sanitizer in unique(order.iter().flat_map(|library| &library.runtime.sanitizers)) {
@@ -53,9 +52,10 @@ pub(crate) fn link(platform: &Platform, libraries: &[&Installed]) -> Result<()> 
             cargo::directive("rustc-link-lib", &format!("framework={name}"))?;
         }
     }
-    if order.iter().any(|library| library.runtime.cxx) {
-        runtime::link_cxx(platform, order.iter().any(|library| library.runtime.static_cxx))?;
+    if let Some(library) = runtime::cxx_library(platform, &order)? {
+        runtime::link_cxx(platform, &library)?;
     }
+    files::expose("dlls", &loader::dlls(platform, &order)?)?;
     loader::set_rpath(target, &loader::shared_dirs(target, &order)?)
 }
 

@@ -1,30 +1,36 @@
 //! The compiler's own libraries.
 
-use super::files::{expose, link_archive_found_by_linker, link_file};
+use super::files::{link_archive_found_by_linker, link_file};
 use crate::error::{Result, bail};
-use crate::host::{binary, cargo, env};
-use crate::installed::LibFile;
+use crate::host::{cargo, env};
+use crate::installed::{Installed, LibFile};
 use crate::platform::{Language, Platform};
 
-pub(super) fn link_cxx(platform: &Platform, asks_for_static: bool) -> Result<()> {
+/// The C++ library that a link needs.
+pub(super) struct CxxLibrary {
+    pub(super) name: String,
+    pub(super) is_static: bool,
+}
+
+pub(super) fn cxx_library(platform: &Platform, libraries: &[&Installed]) -> Result<Option<CxxLibrary>> {
+    if !libraries.iter().any(|library| library.runtime.cxx) {
+        return Ok(None);
+    }
     let target = &platform.target;
+    let is_asked_for = target.has_static_runtime() || libraries.iter().any(|library| library.runtime.static_cxx);
     // Apple provides only the shared one.
-    let is_static = (asks_for_static || target.has_static_runtime()) && !target.is_apple();
-    let compiler = platform.compiler(Language::Cxx)?;
+    let is_static = is_asked_for && !target.is_apple();
     let chosen = env::var("CXXSTDLIB")?;
-    let by_flag = compiler.flags.iter().any(|flag| flag == "-stdlib=libc++").then_some("c++");
-    let Some(name) = chosen.as_ref().map(|value| value.as_str()).or(by_flag).or(target.cxx_library(is_static)) else {
-        return Ok(());
-    };
+    let by_flag = platform.compiler(Language::Cxx)?.flags.iter().any(|flag| flag == "-stdlib=libc++").then_some("c++");
+    let name = chosen.as_ref().map(|value| value.as_str()).or(by_flag).or(target.cxx_library(is_static));
+    Ok(name.map(|name| CxxLibrary { name: name.to_owned(), is_static }))
+}
+
+pub(super) fn link_cxx(platform: &Platform, CxxLibrary { name, is_static }: &CxxLibrary) -> Result<()> {
     if !is_static {
-        if let Some(import) =
-            compiler.own_file(&format!("lib{name}.dll.a")).ok().flatten().filter(|_| target.is_windows())
-        {
-            // A cross compiler's DLLs are on no program's path.
-            expose("cxx-runtime", &binary::named_files(&import, "dll", &[import.with_file_name("")])?)?;
-        }
         return cargo::directive("rustc-link-lib", &format!("dylib={name}"));
     }
+    let (target, compiler) = (&platform.target, platform.compiler(Language::Cxx)?);
     let Some(archive) = compiler.own_file(&format!("lib{name}.a"))? else {
         bail!(MissingTool, "a static C++ runtime needs lib{name}.a; install it (libstdc++-static on Fedora)");
     };

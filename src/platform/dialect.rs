@@ -57,10 +57,16 @@ impl Compiler {
             .then(|| format!("-std:{standard}"))
     }
 
-    /// A source file, as the last arguments. To clang-cl, `/work/a.c` would be the option `/w`.
+    /// A source file, as the last arguments.
     pub(crate) fn source_arguments(&self, source: &Path) -> Vec<String> {
         let source = paths::text(source);
-        if self.family == Family::ClangCl { vec!["--".to_owned(), source] } else { vec![source] }
+        match (self.family, self.language) {
+            // To clang-cl, `/work/a.c` would be the option `/w`.
+            (Family::ClangCl, _) => vec!["--".to_owned(), source],
+            // `cl` takes a `.cc` file for an object.
+            (Family::Msvc, Language::Cxx) => vec![format!("-Tp{source}")],
+            _ => vec![source],
+        }
     }
 
     /// The last arguments of a command that compiles `source` into `object`.

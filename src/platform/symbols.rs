@@ -15,8 +15,15 @@ pub(crate) fn defined(platform: &Platform, library: &Path) -> Result<Vec<String>
         (Format::Elf, _) => Ok(in_elf_objects(&bytes, true)),
         (_, Some(indexed)) => Ok(indexed),
         (Format::Coff, None) => Ok(Vec::new()),
+        // A `.tbd` file is text, in which only symbols start like this.
+        (Format::MachO, None) if library.extension().is_some_and(|extension| extension == "tbd") => {
+            let text = String::from_utf8_lossy(&bytes);
+            let words = text.split(|c: char| c.is_whitespace() || ",[]'\"".contains(c));
+            Ok(words.filter(|word| word.starts_with('_')).map(str::to_owned).collect())
+        }
         (Format::MachO, None) => {
-            let listing = Command::tool(platform.apple_tool("nm")?)?.args(["-g", "-U", "-j"]).arg(library).read()?;
+            let listing =
+                Command::tool(platform.apple_tool("nm")?)?.args(["-g", "--defined-only", "-j"]).arg(library).read()?;
             Ok(listing.lines().filter(|line| line.starts_with('_')).map(str::to_owned).collect())
         }
     }

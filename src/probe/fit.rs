@@ -65,7 +65,7 @@ fn other_machine(target: &Target, object: &[u8], is_first: bool) -> Option<Strin
 
 /// The C library that ELF objects were made for, if it shows and is not the target's.
 fn other_c_library(target: &Target, file: &Path, objects: &[&[u8]]) -> Option<String> {
-    let is_glibc = target.os() == "linux" && target.env() == "gnu";
+    let is_glibc = matches!((target.os(), target.env()), ("linux" | "", "gnu" | ""));
     let elves: Vec<Elf<'_>> = objects.iter().filter_map(|object| Elf::new(object)).collect();
     // An archive names no library, but a shared one that was installed with it does.
     let twin = if file.extension().is_some_and(|found| found == "a") {
@@ -82,14 +82,11 @@ fn other_c_library(target: &Target, file: &Path, objects: &[&[u8]]) -> Option<St
             _ => {}
         }
     }
-    if target.env() != "musl" {
-        return None;
-    }
-    let is_in_glibc_folder = file.parent().is_some_and(|dir| fs::file_name(dir).contains("-linux-gnu"));
+    let is_in_glibc_folder = !is_glibc && file.parent().is_some_and(|dir| fs::file_name(dir).contains("-linux-gnu"));
     // glibc's headers turn ordinary calls into these, which musl does not have.
     let is_glibc_only =
         |name: &String| name.starts_with("__isoc23_") || (name.starts_with("__") && name.ends_with("_chk"));
-    let calls_glibc = elves.iter().any(|elf| elf.symbols(false).iter().any(is_glibc_only));
+    let calls_glibc = target.env() == "musl" && elves.iter().any(|elf| elf.symbols(false).iter().any(is_glibc_only));
     (is_in_glibc_folder || calls_glibc).then(|| "glibc".to_owned())
 }
 

@@ -98,7 +98,7 @@ fn dlls(installed: &Installed) -> Result<Vec<PathBuf>> {
         let lib_dir = import.path.parent().unwrap_or(Path::new(""));
         let mut dirs = vec![lib_dir.with_file_name("bin"), lib_dir.to_owned()];
         dirs.extend(installed.root.as_ref().map(|root| root.join("bin")));
-        found.extend(binary::named_files(&import.path, "dll", &unique(dirs))?);
+        found.extend(binary::named_files(std::slice::from_ref(&import.path), "dll", &unique(dirs))?);
     }
     found.iter().for_each(|dll| cargo::watch_path(dll));
     Ok(unique(found))

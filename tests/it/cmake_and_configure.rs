@@ -1,6 +1,5 @@
 //! What the `cmake` and `autotools` crates say about a platform, and the variables that their users know.
 
-use crate::build_systems::any_system;
 use crate::{AARCH64, got, tiny};
 use testkit::{Sandbox, Script, require, script};
 
@@ -16,14 +15,6 @@ fn with_cmake() -> Script {
     }
 }
 
-pub fn for_target(sandbox: &Sandbox, triple: &str, os: &str, arch: &str) -> Sandbox {
-    let c_library = if triple.ends_with("gnu") { "gnu" } else { "" };
-    let facts = [("OS", os), ("ARCH", arch), ("ENV", c_library), ("VENDOR", triple.split('-').nth(1).unwrap())];
-    facts
-        .iter()
-        .fold(sandbox.target(triple), |with, (name, value)| with.env(&format!("CARGO_CFG_TARGET_{name}"), value))
-}
-
 #[test]
 fn cmake_is_told_each_platforms_name() {
     require!("cmake");
@@ -34,14 +25,14 @@ fn cmake_is_told_each_platforms_name() {
     );
     // The plan does not depend on the compiler, which only has to answer for its version.
     sandbox.tool("any-cc", "echo '#define __GNUC__ 12'");
-    for (triple, os, arch, expected) in [
-        ("x86_64-pc-windows-gnu", "windows", "x86_64", "NAME=Windows PROCESSOR=AMD64"),
-        ("aarch64-apple-darwin", "macos", "aarch64", "NAME=Darwin PROCESSOR=arm64 CMAKE_OSX_ARCHITECTURES=arm64"),
-        ("x86_64-unknown-freebsd", "freebsd", "x86_64", "NAME=FreeBSD PROCESSOR=amd64"),
-        ("aarch64-linux-android", "android", "aarch64", "NAME=Android PROCESSOR=aarch64"),
-        ("powerpc64le-unknown-linux-gnu", "linux", "powerpc64", "NAME=Linux PROCESSOR=ppc64le"),
+    for (triple, expected) in [
+        ("x86_64-pc-windows-gnu", "NAME=Windows PROCESSOR=AMD64"),
+        ("aarch64-apple-darwin", "NAME=Darwin PROCESSOR=arm64 CMAKE_OSX_ARCHITECTURES=arm64"),
+        ("x86_64-unknown-freebsd", "NAME=FreeBSD PROCESSOR=amd64"),
+        ("aarch64-linux-android", "NAME=Android PROCESSOR=aarch64"),
+        ("powerpc64le-unknown-linux-gnu", "NAME=Linux PROCESSOR=ppc64le"),
     ] {
-        let with = for_target(&sandbox, triple, os, arch).env("CC", "any-cc").env("CXX", "any-cc").env("AR", "ar");
+        let with = sandbox.target(triple).env("CC", "any-cc").env("CXX", "any-cc").env("AR", "ar");
         let run = with.run(&with_cmake()).fails(&["`cmake` failed"]);
         let arguments = sandbox.read("arguments");
         assert!(expected.split(' ').all(|part| arguments.contains(&format!("{part} "))), "{triple}: {arguments}");
@@ -54,24 +45,6 @@ fn cmake_is_told_each_platforms_name() {
         .env("ARGUMENTS", "-DCMAKE_SYSTEM_NAME:STRING=Generic");
     own.run(&with_cmake()).fails(&["`cmake` failed"]);
     assert!(!sandbox.read("arguments").contains("=Linux"));
-}
-
-#[test]
-fn every_configuring_system_builds_an_archive_for_windows() {
-    require!("cmake", "meson", "ninja", "autoreconf", "x86_64-w64-mingw32-gcc");
-    let sandbox = Sandbox::new();
-    let recipe = any_system(&sandbox);
-    sandbox.sh("cd crate/tiny; printf 'if(NOT WIN32)\\nmessage(FATAL_ERROR wrong)\\nendif()\\n' >>CMakeLists.txt
-        echo \"assert(host_machine.system() == 'windows')\" >>meson.build
-        sed -i 's/^AC_PROG_CC/AC_CANONICAL_HOST\\ntest $host_os = mingw32 || exit 1\\n&/' auto/configure.ac");
-    sandbox.write("main.c", "int tiny_value(void); int main(void) { return tiny_value(); }");
-    let windows = for_target(&sandbox, "x86_64-pc-windows-gnu", "windows", "x86_64");
-    for system in ["cmake", "meson", "autotools"] {
-        let run = windows.env("SYSTEM", system).run(&recipe).ok();
-        let link =
-            format!("x86_64-w64-mingw32-gcc main.c {}/libtiny.a -o main.exe; head -c 2 main.exe", run.meta("lib"));
-        assert_eq!(sandbox.sh(&link), "MZ", "{system}");
-    }
 }
 
 #[test]
@@ -167,14 +140,51 @@ fn a_cross_build_gets_the_targets_triplet_and_pkg_config_folder() {
     sandbox.write("crate/tiny/configure", record).write("crate/no-libc/limits.h", "");
     let recipe = script! { tiny().build_with(Autotools::new()).link()?; };
     let sandbox = sandbox.env("CFLAGS", format!("-I{}", sandbox.at("crate/no-libc")));
-    for (triple, arch, compiler, host, folder) in [
-        ("i686-unknown-linux-gnu", "x86", "gcc", "i686-linux-gnu", "i386-linux-gnu"),
-        ("i686-unknown-linux-gnu", "x86", "clang", "i686-unknown-linux-gnu", "i386-linux-gnu"),
-        (AARCH64, "aarch64", "clang", "aarch64-unknown-linux-gnu", "aarch64-linux-gnu"),
+    for (triple, compiler, host, folder) in [
+        ("i686-unknown-linux-gnu", "gcc", "i686-linux-gnu", "i386-linux-gnu"),
+        ("i686-unknown-linux-gnu", "clang", "i686-unknown-linux-gnu", "i386-linux-gnu"),
+        (AARCH64, "clang", "aarch64-unknown-linux-gnu", "aarch64-linux-gnu"),
     ] {
-        for_target(&sandbox, triple, "linux", arch).env("CC", compiler).run(&recipe).fails(&["configure` failed"]);
+        sandbox.target(triple).env("CC", compiler).run(&recipe).fails(&["configure` failed"]);
         let seen = sandbox.read("seen");
         assert!(seen.contains(&format!("--host={host} ")), "{seen}");
         assert!(seen.contains(&format!(" /usr/lib/{folder}/pkgconfig")), "{seen}");
     }
+}
+
+#[test]
+fn cmake_uses_the_python_that_was_checked() {
+    require!("cmake", "python3");
+    let sandbox = Sandbox::new();
+    // CMake prefers a name with a version, wherever it is.
+    sandbox.spy("python3").sh("mkdir sdk; mv bin/python3 sdk/python3; echo 'find_package(Python3 REQUIRED)
+        execute_process(COMMAND ${Python3_EXECUTABLE} -c marker)' >>crate/tiny/CMakeLists.txt");
+    let recipe = script! { tiny().build_with(CMake::new()).needs(Need::tool("python3").also_in(arg("SDK"))).link()?; };
+    assert_eq!(sandbox.env("SDK", sandbox.path("sdk")).outcome(&recipe), got("built", 1));
+    assert!(sandbox.read("python3.calls").contains("-c marker"));
+}
+
+#[test]
+fn an_sdks_sysroot_and_toolchain_file_do_not_hide_a_dependency() {
+    require!("cmake", "pkg-config");
+    let sandbox = Sandbox::new();
+    let sdk = sandbox.at("sdk");
+    let confined =
+        ["LIBRARY", "INCLUDE", "PACKAGE"].map(|kind| format!("set(CMAKE_FIND_ROOT_PATH_MODE_{kind} ONLY)\n"));
+    sandbox.write("sdk/sdk.cmake", format!("set(CMAKE_FIND_ROOT_PATH {sdk})\n{}", confined.concat()));
+    sandbox.write("crate/user/user.c", "#include <tiny.h>\nint user(void) { return tiny_value(); }").write(
+        "crate/user/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.18)\nproject(user C)\nfind_library(TINY tiny REQUIRED)
+         find_package(PkgConfig)\npkg_check_modules(tiny REQUIRED IMPORTED_TARGET tiny)
+         add_library(user user.c)\ntarget_link_libraries(user PkgConfig::tiny)\ninstall(TARGETS user)",
+    );
+    let recipe = script! {
+        Library::new("user", "1").source(Directory::new("user")).build_with(CMake::new()).libs(["user"]).depends_on(tiny()).link()?;
+    };
+    let with = sandbox.env("PKG_CONFIG_SYSROOT_DIR", &sdk).env("CMAKE_TOOLCHAIN_FILE", format!("{sdk}/sdk.cmake"));
+    assert_eq!(with.outcome(&recipe), got("built", 1));
+
+    // The SDK's own libraries will be in the default folders of the machine that it stands for.
+    let installed = with.env("TINY_DIR", sandbox.install_tiny("sdk/usr", 2, "")).run(&tiny()).ok();
+    assert_eq!(installed.directives("rustc-link-arg"), [""; 0]);
 }

@@ -1,5 +1,6 @@
 //! sysforge, tested through real build scripts.
 
+mod apple;
 mod archives;
 mod bindings;
 mod build_systems;
@@ -11,6 +12,7 @@ mod graphs;
 mod hostile;
 mod keys;
 mod linking;
+mod msvc;
 mod patches;
 mod pins;
 mod platforms;
@@ -18,11 +20,16 @@ mod resolution;
 mod setters;
 mod shipped;
 mod toolchain;
+mod windows_host;
+mod windows_target;
 mod with_cargo;
 
 use testkit::{Script, script};
 
 const AARCH64: &str = "aarch64-unknown-linux-gnu";
+
+const PRINT_VALUE: &str =
+    "unsafe extern \"C\" { safe fn tiny_value() -> i32; } fn main() { print!(\"{}\", tiny_value()) }";
 
 fn tiny() -> Script {
     script! { tiny().link()?; }

@@ -1,10 +1,9 @@
 //! The toolchain and the target are taken whole, as cc and Cargo give them.
 
 use crate::build_systems::{SYSTEMS, any_system};
-use crate::cmake_and_configure::for_target;
-use crate::{got, tiny};
+use crate::{PRINT_VALUE, got, tiny};
 use std::process::Command;
-use testkit::{Run, Sandbox, require, script};
+use testkit::{Run, Sandbox, require, script, toolchain};
 
 #[test]
 fn a_tool_of_several_words_stays_together() {
@@ -77,16 +76,41 @@ fn an_older_make_shares_a_jobserver_that_is_a_named_pipe() {
     assert_eq!((sandbox.value(&run), run.stderr.as_str()), (1, "+"));
 }
 
+#[test]
+fn ninja_keeps_to_cargos_job_limit() {
+    require!("cmake", "ninja", "meson", toolchain("new-ninja.ready"));
+    let sandbox = Sandbox::new().env("NUM_JOBS", "8").env("SYSFORGE_REBUILD", "all").env("CMAKE_GENERATOR", "Ninja");
+    let recipe = any_system(&sandbox);
+    // Cargo allows eight jobs, and all but one are other crates'.
+    let busy = sandbox.env("CARGO_MAKEFLAGS", "-j --jobserver-fds=8,9 --jobserver-auth=8,9");
+    let with_tokens = |tokens: &str| {
+        busy.under(&[
+            "sh",
+            "-c",
+            &format!("rm -f jobs; mkfifo jobs; exec 8<>jobs 9>jobs; printf '{tokens}' >&9; exec \"$0\""),
+        ])
+    };
+    sandbox.spy("ninja");
+    for (system, tokens, option) in [("cmake", "", "-j 1"), ("meson", "++", "-j3")] {
+        with_tokens(tokens).env("SYSTEM", system).run(&recipe).ok();
+        assert!(sandbox.read("ninja.calls").lines().any(|call| call == option), "{}", sandbox.read("ninja.calls"));
+    }
+
+    // Each of two jobs waits for the other, and one of them is a make that knows no named jobserver.
+    sandbox.sh(&format!("ln -sf {} bin/ninja", toolchain("new-ninja/bin/ninja")));
+    sandbox.write("crate/tiny/meet.mk", "a b:\n\ttouch $@.began; for try in $$(seq 600); do [ -e a.began -a -e b.began ] && exit; sleep 0.1; done; exit 1\n");
+    sandbox.sh("for job in a b; do echo \"add_custom_target($job ALL make -f \\${CMAKE_SOURCE_DIR}/meet.mk $job)\"; done >>crate/tiny/CMakeLists.txt");
+    with_tokens("+").env("SYSTEM", "cmake").run(&recipe).ok();
+    assert!(sandbox.sh("cat store/v1/builds/*/build.log").contains("Jobserver mode detected"));
+}
+
 fn with_static_runtime() -> Sandbox {
     Sandbox::new().env("CARGO_CFG_TARGET_FEATURE", "crt-static,sse2")
 }
 
 /// What `tiny_value` returns in a program with a static C runtime, which must need no library.
 fn static_value(sandbox: &Sandbox, run: &Run) -> String {
-    sandbox.write(
-        "main.rs",
-        "unsafe extern \"C\" { safe fn tiny_value() -> i32; } fn main() { print!(\"{}\", tiny_value()) }",
-    );
+    sandbox.write("main.rs", PRINT_VALUE);
     let mut rustc = Command::new("rustc");
     rustc.current_dir(sandbox.path("")).args(["--edition=2024", "-Ctarget-feature=+crt-static", "main.rs"]);
     Run::of(rustc.arg(sandbox.linker_choice()).args(run.rustc_flags())).ok();
@@ -129,14 +153,42 @@ fn a_static_runtime_gets_every_further_library_statically() {
     sandbox.env("SYSFORGE_SANITIZE", "address").run(&recipe).fails(&["sanitizer needs a shared C runtime"]);
 }
 
-fn for_musl(sandbox: &Sandbox) -> Sandbox {
-    let rustc = testkit::sh(&testkit::checkout(), "echo $(rustc --print sysroot)/bin/rustc");
-    sandbox.target("x86_64-unknown-linux-musl").env("CARGO_CFG_TARGET_ENV", "musl").env("RUSTC", rustc)
+const MUSL: &str = "x86_64-unknown-linux-musl";
+
+#[test]
+fn a_rust_program_runs_on_aarch64() {
+    require!("aarch64-linux-gnu-gcc", "qemu-aarch64", toolchain("rust.ready"));
+    let sandbox = Sandbox::new().target(crate::AARCH64).env("TINY_STATIC", "0");
+    sandbox.cross_rust(&sandbox.run(&tiny()).ok(), PRINT_VALUE, &["-Clinker=aarch64-linux-gnu-gcc"]);
+    assert_eq!(sandbox.sh("qemu-aarch64 -L /usr/aarch64-linux-gnu program.exe"), "1");
+}
+
+#[test]
+fn a_musl_program_passes_over_glibcs_archives_and_needs_no_library() {
+    require!("musl-gcc", toolchain("musl-std.ready"));
+    let sandbox = Sandbox::new().target(MUSL);
+    sandbox.write("crate/tiny/tiny.c", "#include <stdio.h>\nint tiny_value(void) { return printf(\"%d\", V); }");
+    let prefix = sandbox.install_tiny("prefix", 7, "");
+    let with = sandbox.env("PKG_CONFIG_ALLOW_CROSS", "1").env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig"));
+    let run = with.env("CFLAGS", "-DV=42").run(&tiny()).ok();
+    sandbox.cross_rust(&run, PRINT_VALUE, &[]);
+    assert!(sandbox.sh("./program.exe").contains("42") && !sandbox.sh("readelf -d program.exe").contains("NEEDED"));
+
+    // Without the shared library beside it, an archive shows its C library only by what it calls.
+    let fortified = sandbox.install_tiny("fortified", 7, "CC='cc -fPIC -O2 -D_FORTIFY_SOURCE=2'");
+    sandbox.sh("rm fortified/lib/libtiny.so*");
+    sandbox
+        .env("TINY_DIR", fortified)
+        .run(&tiny())
+        .fails(&["libtiny.a is for glibc, not for x86_64-unknown-linux-musl"]);
+    let from_musl = sandbox.install_tiny("musl", 7, "CC='musl-gcc -fPIC'");
+    sandbox.env("TINY_DIR", &from_musl).run(&tiny()).ok();
+    Sandbox::new().env("TINY_DIR", from_musl).run(&tiny()).fails(&["libtiny.so is for musl"]);
 }
 
 #[test]
 fn musl_has_a_static_runtime_unless_rustc_says_otherwise() {
-    let musl = for_musl(&Sandbox::new());
+    let musl = Sandbox::new().target(MUSL);
     let recipe = script! { metadata("is_static", target()?.has_static_runtime().to_string())?; };
     assert_eq!(musl.run(&recipe).ok().meta("is_static"), "true");
     let shared = musl.env("CARGO_ENCODED_RUSTFLAGS", "-C\x1ftarget-feature=-crt-static");
@@ -145,16 +197,27 @@ fn musl_has_a_static_runtime_unless_rustc_says_otherwise() {
 
 #[test]
 fn a_library_for_another_system_or_machine_is_refused_whichever_member_shows_it() {
-    require!("aarch64-linux-gnu-gcc");
+    require!("aarch64-linux-gnu-gcc", "clang");
     let sandbox = Sandbox::new();
     sandbox.write("crate/tiny/tiny.c", "int puts(const char *); int tiny_value(void) { return puts(\"\"); }");
     let sandbox = sandbox.env("TINY_DIR", sandbox.install_tiny("prefix", 1, ""));
-    let windows = for_target(&sandbox, "x86_64-pc-windows-gnu", "windows", "x86_64").env("TINY_STATIC", "1");
+    let windows = sandbox.target("x86_64-pc-windows-gnu").env("TINY_STATIC", "1");
     windows.run(&tiny()).fails(&["libtiny.a is for Linux or another ELF system, not for x86_64-pc-windows-gnu"]);
-    let dynamic_musl = for_musl(&sandbox).env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=-crt-static");
+    let dynamic_musl = sandbox.target(MUSL).env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=-crt-static");
     dynamic_musl.run(&tiny()).fails(&["libtiny.so is for glibc"]);
 
     sandbox.write("large.c", "char large[2 << 20] = {1};").write("late.c", "int late;");
-    sandbox.sh("cc -c large.c; aarch64-linux-gnu-gcc -c late.c; ar q prefix/lib/libtiny.a large.o late.o");
-    sandbox.env("TINY_STATIC", "1").run(&tiny()).fails(&["libtiny.a is for aarch64, not for x86_64"]);
+    sandbox.sh("cc -c large.c; ar q prefix/lib/libtiny.a large.o; cp prefix/lib/libtiny.a good.a");
+    for (compiler, problem) in [
+        ("aarch64-linux-gnu-gcc", "aarch64"),
+        ("gcc -mx32", "a 32-bit little-endian processor"),
+        ("clang --target=x86_64-pc-windows-gnu", "Windows"),
+        ("clang --target=x86_64-apple-macos", "one of Apple's systems"),
+        ("clang --target=x86_64-unknown-freebsd", "FreeBSD"),
+    ] {
+        sandbox.sh(&format!(
+            "{compiler} -c late.c -o late.o; cp good.a prefix/lib/libtiny.a; ar qS prefix/lib/libtiny.a late.o"
+        ));
+        sandbox.env("TINY_STATIC", "1").run(&tiny()).fails(&[&format!("libtiny.a is for {problem}, not for x86_64")]);
+    }
 }

@@ -41,12 +41,12 @@ pub(crate) fn holds(library: &Path, marker: &[u8]) -> Result<bool> {
     Ok(contains(&fs::read(&behind_script(library))?, marker))
 }
 
-/// The files in `dirs` with this extension that `library` names, and those that they name in turn.
+/// The files in `dirs` with this extension that `libraries` name, and those that they name in turn.
 /// A loader's lists hold plain strings, so they can be found without knowing the format.
-pub(crate) fn named_files(library: &Path, extension: &str, dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+pub(crate) fn named_files(libraries: &[PathBuf], extension: &str, dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let has_extension = |path: &PathBuf| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension));
     let candidates: Vec<PathBuf> = dirs.iter().flat_map(|dir| fs::children(dir)).filter(has_extension).collect();
-    let (mut found, mut unread) = (Vec::<PathBuf>::new(), vec![library.to_owned()]);
+    let (mut found, mut unread) = (Vec::<PathBuf>::new(), libraries.to_vec());
     while let Some(file) = unread.pop().filter(|_| !candidates.is_empty()) {
         let bytes = fs::read(&file)?;
         let ending = format!(".{extension}\0");
@@ -87,8 +87,9 @@ pub(crate) fn behind_script(path: &Path) -> PathBuf {
     files.next().unwrap_or_else(|| path.to_owned())
 }
 
-/// Whether the file is a program, an object or a library.
-pub(crate) fn is_native(path: &Path) -> bool {
-    let is_program = path.extension().is_some_and(|extension| extension == "exe" || extension == "dll");
-    is_program || start_of(path, 64).is_ok_and(|start| is_archive(&start) || Signature::of(&start).is_some())
+/// Whether the file is a program, an object or a library of this format.
+pub(crate) fn is_native(path: &Path, format: Format) -> bool {
+    let start = start_of(path, 64).unwrap_or_default();
+    let is_windows_program = format == Format::Coff && start.starts_with(b"MZ");
+    is_windows_program || is_archive(&start) || Signature::of(&start).is_some_and(|found| found.format == format)
 }

@@ -85,6 +85,29 @@ pub fn build_script(package: &str, arguments: &[&str]) -> Script {
     Script { program: artifact["filenames"][0].as_str().unwrap().into(), crate_dir }
 }
 
+fn rlib(artifact: &Value) -> PathBuf {
+    let mut files = artifact["filenames"].as_array().unwrap().iter().map(|file| Path::new(file.as_str().unwrap()));
+    files.find(|file| file.extension().unwrap() == "rmeta").unwrap().with_extension("rlib")
+}
+
+fn script_source(body: &str) -> String {
+    format!("#![allow(unused)]\n{}\nfn main() -> Result<()> {{ {body}\nOk(()) }}", include_str!("../prelude.rs"))
+}
+
+/// Compiles a build script for a Windows host, as the file `to`.
+pub fn compile_windows_script(body: &str, to: &Path) {
+    const TARGET: &str = "--target=x86_64-pc-windows-gnu";
+    let rustc = crate::toolchain("rust/bin/rustc");
+    let mut build = cargo(&checkout());
+    build.env("RUSTC", &rustc).env("CARGO_TARGET_DIR", checkout().join("target/platforms"));
+    let library = rlib(artifacts(build.args(["build", "--package", "sysforge", TARGET])).last().unwrap());
+    fs::write(to.with_extension("rs"), script_source(body)).unwrap();
+    let mut rustc = Command::new(rustc);
+    rustc.args(["--edition=2024", "-Cstrip=debuginfo", TARGET, "-o"]).arg(to).arg(to.with_extension("rs"));
+    Run::of(rustc.arg(format!("--extern=sysforge={}", library.display())).arg("-L").arg(library.parent().unwrap()))
+        .ok();
+}
+
 /// sysforge with every feature.
 fn library() -> &'static Path {
     static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
@@ -99,18 +122,12 @@ fn library() -> &'static Path {
             "--features",
             "ureq/gzip",
         ]));
-        let files = all.last().unwrap()["filenames"].as_array().unwrap();
-        let metadata = files
-            .iter()
-            .map(|file| Path::new(file.as_str().unwrap()))
-            .find(|file| file.extension().unwrap() == "rmeta");
-        metadata.unwrap().with_extension("rlib")
+        rlib(all.last().unwrap())
     })
 }
 
 pub fn compile_script(body: &str) -> Script {
-    let source =
-        format!("#![allow(unused)]\n{}\nfn main() -> Result<()> {{ {body}\nOk(()) }}", include_str!("../prelude.rs"));
+    let source = script_source(body);
     let build = digest(library().metadata().unwrap().modified().unwrap());
     let dir = target_dir().join("kept").join(&build);
     let program = dir.join(digest(&source));

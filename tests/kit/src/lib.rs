@@ -2,10 +2,14 @@
 //! servers on loopback.
 
 mod cargo;
+mod platforms;
 mod sandbox;
 mod servers;
 
-pub use cargo::{Script, build_script, cargo, cargo_lock, compile_script, executable, shared_store};
+pub use cargo::{
+    Script, build_script, cargo, cargo_lock, compile_script, compile_windows_script, executable, shared_store,
+};
+pub use platforms::{in_wine, toolchain, windows_path};
 pub use sandbox::{Run, Sandbox};
 pub use servers::{Daemon, Server, free_port, respond};
 

@@ -125,18 +125,18 @@ impl Sandbox {
         with
     }
 
-    /// The same folders, with what Cargo sets for this Linux target.
+    /// The same folders, with what Cargo sets for this target.
     pub fn target(&self, target: &str) -> Self {
-        let facts = [
-            ("ARCH", target.split('-').next().unwrap().trim_end_matches("gc")),
-            ("VENDOR", "unknown"),
-            ("OS", "linux"),
-            ("ENV", "gnu"),
-            ("ENDIAN", "little"),
-        ];
-        facts.iter().fold(self.env("TARGET", target), |with, (name, value)| {
-            with.env(&format!("CARGO_CFG_TARGET_{name}"), value)
-        })
+        let mut with = self.env("TARGET", target).env("RUSTC", crate::platforms::own_rustc());
+        for (name, value) in crate::platforms::facts(target) {
+            with = with.env(&format!("CARGO_CFG_TARGET_{}", name.to_uppercase()), value);
+        }
+        with
+    }
+
+    /// The value of one of its variables.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
     }
 
     /// The same folders, with scripts run through this command.
