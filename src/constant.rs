@@ -57,14 +57,19 @@ impl Installed {
         let assembly = source.with_extension("s");
         fs::write(&source, code)?;
         let (compiler, depfile) = (Platform::current()?.compiler(language)?, source.with_extension("d"));
-        let command =
-            compiler.command()?.args(self.compile_flags()).arg("-w").args(compiler.header_list_flags(&depfile));
-        let output = if compiler.is_like_msvc() {
-            command.args(["-O1", "-GL-"]).args(compiler.object_arguments(&source, &assembly)).read()?
-        } else {
-            command.args(["-fno-lto", "-S"]).arg(&source).arg("-o").arg(&assembly).read()?
+        let compile = |flags: &[String]| {
+            let command = compiler.command()?.args(self.compile_flags()).arg("-w").args(flags);
+            if compiler.is_like_msvc() {
+                return command.args(["-O1", "-GL-"]).args(compiler.object_arguments(&source, &assembly)).read();
+            }
+            command.args(["-fno-lto", "-S"]).arg(&source).arg("-o").arg(&assembly).read()
         };
+        let output = compile(&compiler.header_list_flags(&depfile))?;
         compiler.headers_read(&depfile, &output).iter().for_each(|header| cargo::watch_path(header));
+        // zig's clang writes either the list of headers or the assembly.
+        if !assembly.exists() {
+            compile(&[])?;
+        }
         fs::read(&assembly)
     }
 }

@@ -115,7 +115,9 @@ impl<'a> Prover<'a> {
         let mut command = self.compiler()?.args(self.compiler.header_list_flags(depfile));
         command = match self.compiler.family {
             Family::Gcc | Family::Clang => {
-                command.args(options).args(["-fdiagnostics-color=never", "-fsyntax-only", "-x", "c"])
+                // zig's clang fails under -fsyntax-only, as it expects a file.
+                let output = self.dir.join("check.s");
+                command.args(options).args(["-fdiagnostics-color=never", "-x", "c", "-S", "-o"]).arg(output)
             }
             _ => command.args(options.iter().map(|option| format!("-clang:{option}"))).args(["-Zs", "-TC"]),
         };

@@ -7,7 +7,7 @@ use crate::host::binary::{self, Format};
 use crate::host::command::Command;
 use crate::host::tree::{self, EntryKind, Scope};
 use crate::host::{fs, paths};
-use crate::platform::NEUTRAL;
+use crate::platform::{NEUTRAL, symbols};
 use crate::store::relocate;
 use std::path::{Path, PathBuf};
 
@@ -93,6 +93,10 @@ impl Run<'_> {
                 command = command.args(["-id", &format!("@rpath/{}", fs::file_name(file))]);
             }
             command.arg(file).run_logged(&self.workspace.log())?;
+            // LLVM's tool writes over the code where there is no room, and only reading the file shows it.
+            symbols::defined(self.platform, file).map_err(|error| {
+                error.context("a library has no room for its install name; have its build use LDFLAGS: ")
+            })?;
         }
         Ok(())
     }

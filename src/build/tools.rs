@@ -86,6 +86,10 @@ impl Tools {
         ldflags.extend(
             c.flags.iter().filter(|flag| flag.starts_with("-fsanitize=") || flag.starts_with("-flto")).cloned(),
         );
+        if target.is_apple() {
+            // Without this room, a longer install name would overwrite the library's code.
+            ldflags.push("-Wl,-headerpad_max_install_names".to_owned());
+        }
         // Apple has no static runtime, and Microsoft's is chosen by `crt-static`.
         if options.static_runtime && !target.is_apple() && !target.is_msvc() {
             ldflags.push("-static-libgcc".to_owned());

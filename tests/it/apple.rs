@@ -39,10 +39,10 @@ fn a_dylib_is_found_through_the_programs_rpath_whatever_its_build_called_it() {
     require!("cmake", OTOOL, toolchain("zig.ready"), toolchain("rust.ready"));
     let sandbox = for_macos();
     let recipe = any_system(&sandbox);
-    // As libtool does, this names the library by its place in the prefix.
+    // A program would look for this one in the current folder, and the right name is longer.
     sandbox.write(
         "crate/tiny/Makefile",
-        "all:\n\t$(CC) -dynamiclib -Wl,-install_name,$(PREFIX)/lib/libtiny.dylib tiny.c -o libtiny.dylib
+        "all:\n\t$(CC) -dynamiclib -Wl,-install_name,libtiny.dylib $(LDFLAGS) tiny.c -o libtiny.dylib
 install:\n\tinstall -D -t $(PREFIX)/lib libtiny.dylib\n\tinstall -D -t $(PREFIX)/include tiny.h\n",
     );
     for system in ["cc", "cmake", "make"] {
@@ -51,7 +51,8 @@ install:\n\tinstall -D -t $(PREFIX)/lib libtiny.dylib\n\tinstall -D -t $(PREFIX)
         assert!(commands.contains("name @rpath/libtiny.dylib "), "{system}: {commands}");
         assert!(commands.contains(&format!("path {} ", run.meta("lib"))), "{system}: {commands}");
     }
-    sandbox.sh("cp -r out/sysforge/prefix/tiny prefix");
+    sandbox.sh("cp -r out/sysforge/prefix/tiny prefix; sed -i 's/$(LDFLAGS)//' crate/tiny/Makefile");
+    sandbox.env("SYSTEM", "make").env("TINY_STATIC", "0").run(&recipe).fails(&["no room for its install name"]);
     let installed = sandbox.env("TINY_DIR", sandbox.path("prefix"));
     let with_symbol = script! { tiny().require_symbol(arg("SYMBOL")).link()?; };
     installed.env("SYMBOL", "tiny_value").run(&with_symbol).ok();
@@ -109,4 +110,22 @@ fn an_archive_needs_libcxx_and_the_recipes_frameworks_and_must_be_for_macos() {
         sandbox.sh(&format!("clang --target={target} -fno-common -c late.c; cp good.a prefix/lib/libtiny.a; bin/zig-ar q prefix/lib/libtiny.a late.o"));
         installed.run(&tiny()).fails(&[problem]);
     }
+}
+
+#[test]
+fn zigs_compiler_proves_bindings_and_reads_constants() {
+    require!(toolchain("zig.ready"), toolchain("rust.ready"));
+    let sandbox = for_macos();
+    sandbox.write("prefix/include/tiny.h", "#define TINY_LOW (-5)").write("crate/bindings/1.0/tiny.rs", "");
+    let recipe = script! {
+        let tiny = Library::new("tiny", "1.0").link()?;
+        metadata("low", tiny.integer::<i8>("tiny.h", "TINY_LOW")?.unwrap().to_string())?;
+        Bindings::new(&tiny).header("tiny.h").write("tiny.rs")?;
+    };
+    let with_value = |value: i32| {
+        sandbox.write("crate/bindings/1.0/tiny.checks.c", format!("\nSF_CONSTANT(TINY_LOW, int, {value})"));
+        sandbox.env("TINY_DIR", sandbox.path("prefix")).run(&recipe)
+    };
+    assert_eq!(with_value(-5).ok().meta("low"), "-5");
+    with_value(4).fails(&["`TINY_LOW` differs"]);
 }
