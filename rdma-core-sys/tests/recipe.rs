@@ -83,6 +83,7 @@ fn a_static_link_registers_every_provider() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_narrowed_build_cross_compiles_and_runs_on_aarch64() {
     require!("cmake", "aarch64-linux-gnu-gcc", "qemu-aarch64");
     let sandbox =

@@ -3,7 +3,7 @@
 use super::placeholders::DEPENDENCY_PLACEHOLDER;
 use super::{Plan, Tools, Value, Workspace};
 use crate::error::{Result, bail, error};
-use crate::host::command::{which, which_among};
+use crate::host::command::{response_file, which, which_among};
 use crate::host::jobs::Slot;
 use crate::host::{env, fs, inherit, paths};
 use crate::installed::Installed;
@@ -79,11 +79,12 @@ impl Run<'_> {
     fn move_odd_flags_to_files(&self, tools: &mut Tools) -> Result<()> {
         // In Microsoft's files, a backslash is special only before a quote.
         let backslash = if tools.c.is_like_msvc() { "\\" } else { "\\\\" };
+        let is_for_microsoft = tools.c.is_like_msvc();
         let all = tools.c.flags.iter_mut().chain(&mut tools.cxx.flags).chain(&mut tools.ldflags);
         for (number, flag) in all.filter(|flag| !is_plain_word(flag)).enumerate() {
             let file = self.workspace.root().join(format!("flag-{number}"));
-            fs::write(&file, format!("\"{}\"", flag.replace('\\', backslash).replace('"', "\\\"")))?;
-            *flag = format!("@{}", paths::text(&file));
+            let text = format!("\"{}\"", flag.replace('\\', backslash).replace('"', "\\\""));
+            *flag = response_file(&file, &text, is_for_microsoft)?;
         }
         Ok(())
     }
@@ -185,8 +186,11 @@ impl Run<'_> {
         set("CMAKE_PREFIX_PATH", self.search_path("CMAKE_PREFIX_PATH", self.dependency_roots())?);
         set("PKG_CONFIG_PATH", self.pkg_config_path()?);
         // A tool that was found through `Need::also_in` must be found by the build too.
-        let off_path = self.checked_tools().into_iter().filter(|tool| which(&fs::file_name(tool)).is_none());
-        let mut program_dirs: Vec<PathBuf> = off_path.filter_map(|tool| tool.parent().map(Path::to_owned)).collect();
+        let is_named = |dir: &&Path| self.plan.needs.iter().any(|need| need.dirs.iter().any(|named| named == dir));
+        let mut program_dirs = Vec::new();
+        for tool in self.checked_tools().iter().filter(|tool| which(&fs::file_name(tool)).as_ref() != Some(tool)) {
+            program_dirs.extend(tool.parent().filter(is_named).map(Path::to_owned));
+        }
         if !target.is_cross() {
             program_dirs.splice(0..0, self.dependency_roots().iter().map(|root| root.join("bin")));
             let shared = self.dependencies.iter().filter(|dependency| !dependency.is_static());

@@ -69,13 +69,12 @@ impl Command {
     }
 
     /// Adds files as arguments. Windows limits a command's length, so there they go in the file `list`.
-    pub(crate) fn files(self, files: &[PathBuf], list: &Path) -> Result<Self> {
+    pub(crate) fn files(self, files: &[PathBuf], list: &Path, is_for_microsoft: bool) -> Result<Self> {
         if !cfg!(windows) {
             return Ok(self.args(files));
         }
         let lines: Vec<String> = files.iter().map(|file| format!("\"{}\"\n", paths::text(file))).collect();
-        fs::write(list, lines.concat())?;
-        Ok(self.arg(format!("@{}", paths::text(list))))
+        Ok(self.arg(response_file(list, &lines.concat(), is_for_microsoft)?))
     }
 
     /// The program and its arguments.
@@ -177,6 +176,17 @@ impl Command {
     fn failed(&self, status: process::ExitStatus, output: impl BufRead) -> Error {
         Error::new(self.failure, format!("`{}` failed ({status}):\n{}", self.program(), excerpt(output)))
     }
+}
+
+/// Writes a file of arguments, and returns the argument that stands for them.
+pub(crate) fn response_file(path: &Path, text: &str, is_for_microsoft: bool) -> Result<String> {
+    if is_for_microsoft {
+        // Without UTF-16's mark, those tools would read it in the machine's code page.
+        fs::write(path, format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>())?;
+    } else {
+        fs::write(path, text)?;
+    }
+    Ok(format!("@{}", paths::text(path)))
 }
 
 pub(crate) fn words_of(command: &process::Command) -> Vec<String> {

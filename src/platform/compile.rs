@@ -1,5 +1,6 @@
 //! Compiling a list of files into an archive.
 
+use super::compiler::Family;
 use super::{Compiler, Language, Platform};
 use crate::error::{Error, Result, bail};
 use crate::host::command::Command;
@@ -73,6 +74,14 @@ impl Compilation<'_> {
     /// Returns the headers that were read.
     fn compile(&self, source: &Path, object: &Path) -> Result<Vec<PathBuf>> {
         let compiler = (self.compiler)(Language::of(source))?;
+        let is_assembly = source.extension().is_some_and(|found| found == "asm" || found.eq_ignore_ascii_case("s"));
+        if is_assembly && compiler.family == Family::Msvc {
+            bail!(
+                Unsupported,
+                "cl cannot assemble {}; leave it out for this target, or use CC=clang-cl",
+                source.display()
+            );
+        }
         let depfile = object.with_extension("d");
         let is_preprocessed = source.extension().is_none_or(|extension| extension != "s");
         let output = Command::of_words(&compiler.launched())?
@@ -112,17 +121,13 @@ pub(crate) fn archive(platform: &Platform, objects: &[PathBuf], library: &Path) 
     fs::remove(library)?;
     library.parent().map_or(Ok(()), fs::create_dir)?;
     let list = objects.first().map_or(library, PathBuf::as_path).with_extension("members");
-    archiver(platform, library)?.files(objects, &list)?.read().map(drop)
+    archiver(platform, library)?.files(objects, &list, uses_lib(platform)?)?.read().map(drop)
 }
 
 /// The command that makes `library`, without the objects. No form of it records times.
 pub(crate) fn archiver(platform: &Platform, library: &Path) -> Result<Command> {
-    let words = &platform.archivers()?.ar;
-    let command = Command::of_words(words)?;
-    let is_ar = words
-        .iter()
-        .any(|word| fs::file_name(Path::new(word)).trim_end_matches(".exe").split('-').any(|part| part == "ar"));
-    if platform.target.is_msvc() && !is_ar {
+    let command = Command::of_words(&platform.archivers()?.ar)?;
+    if uses_lib(platform)? {
         let variables = platform.compiler(Language::C)?.env;
         return Ok(command.envs(&variables).args(["-nologo", &format!("-out:{}", paths::text(library))]));
     }
@@ -130,6 +135,13 @@ pub(crate) fn archiver(platform: &Platform, library: &Path) -> Result<Command> {
         return Ok(command.env("ZERO_AR_DATE", "1").arg("qcs").arg(library));
     }
     Ok(command.arg("qcsD").arg(library))
+}
+
+/// Whether the archiver takes the options of Microsoft's `lib`, and not those of `ar`.
+fn uses_lib(platform: &Platform) -> Result<bool> {
+    let is_ar =
+        |word: &String| fs::file_name(Path::new(word)).trim_end_matches(".exe").split('-').any(|part| part == "ar");
+    Ok(platform.target.is_msvc() && !platform.archivers()?.ar.iter().any(is_ar))
 }
 
 /// The files that `patterns` name under `base`. A pattern that names none is an error.

@@ -253,9 +253,14 @@ impl Compiler {
     }
 
     /// The folder that stands for `/` on the target, where the compiler has one.
-    pub(crate) fn sysroot(&self) -> Result<Option<String>> {
+    pub(crate) fn sysroot(&self, target: &Target) -> Result<Option<String>> {
         if let Some(dir) = self.flag_values(&["--sysroot", "-isysroot"]).last() {
             return Ok(Some(dir.to_owned()));
+        }
+        if target.is_apple() {
+            // Apple's clang finds the SDK by itself, and shows it only through its headers.
+            let headers = self.identity()?.include_dirs.into_iter().find(|dir| dir.ends_with("usr/include"));
+            return Ok(headers.and_then(|dir| dir.ancestors().nth(2).map(paths::text)));
         }
         let answer = self.command()?.arg("-print-sysroot").read().unwrap_or_default();
         Ok(Some(answer.trim().to_owned()).filter(|dir| dir.len() > 1))
@@ -270,9 +275,8 @@ impl Compiler {
         let list = report.lines().find_map(|line| line.strip_prefix("libraries: ")).unwrap_or("");
         let mut dirs: Vec<PathBuf> = std::env::split_paths(list.trim_start_matches('=')).collect();
         if target.is_apple() {
-            // Apple's libraries are `.tbd` files in the SDK, which clang lists only through its headers.
-            let headers = self.identity()?.include_dirs;
-            dirs.extend(headers.iter().filter(|dir| dir.ends_with("usr/include")).map(|dir| dir.with_file_name("lib")));
+            // Apple's libraries are `.tbd` files in the SDK.
+            dirs.extend(self.sysroot(target)?.map(|sdk| Path::new(&sdk).join("usr/lib")));
         }
         if !target.is_cross() {
             dirs.extend(env::unwatched("LIBRARY_PATH").iter().flat_map(std::env::split_paths));

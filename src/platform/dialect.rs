@@ -51,10 +51,19 @@ impl Compiler {
         if !self.is_like_msvc() {
             return Some(flag.to_owned());
         }
-        // `cl` has no switch for the standards before its default.
         let standard = standard.replace("gnu", "c");
-        (!["c89", "c90", "c99", "c++98", "c++03", "c++11"].contains(&standard.as_str()))
-            .then(|| format!("-std:{standard}"))
+        let name = match standard.as_str() {
+            // `cl` has no switch for the standards before its default.
+            "c89" | "c90" | "c99" | "c++98" | "c++03" | "c++0x" | "c++11" => return None,
+            "c++1y" => "c++14",
+            "c++1z" => "c++17",
+            "c++2a" => "c++20",
+            "c++2b" | "c++23" | "c++2c" | "c++26" => "c++latest",
+            "c18" => "c17",
+            "c2x" | "c23" => "clatest",
+            known => known,
+        };
+        Some(format!("-std:{name}"))
     }
 
     /// A source file, as the last arguments.

@@ -32,10 +32,14 @@ impl Host {
         self.os == "macos"
     }
 
-    /// Its name for `configure`, which knows Rust's names for all but Windows.
+    /// Its name for `configure`, which cross-compiles only if that differs from the target's.
     pub(crate) fn gnu_triplet(&self) -> String {
-        let processor = if self.arch == "x86" { "i686" } else { &self.arch };
-        if self.is_windows() { format!("{processor}-w64-mingw32") } else { self.triple.clone() }
+        match self.os.as_str() {
+            "windows" => format!("{}-w64-mingw32", if self.arch == "x86" { "i686" } else { &self.arch }),
+            // iOS is `darwin` too, so a version tells the two apart.
+            "macos" => format!("{}20", self.triple),
+            _ => self.triple.clone(),
+        }
     }
 
     /// The folder under which libraries for `target` are told that they will be installed.

@@ -8,15 +8,17 @@ use crate::platform::{Language, Platform, Target};
 use std::path::Path;
 
 /// Checks that `library` holds code that rustc can link for the target, and no other in any member.
-pub(super) fn check(platform: &Platform, library: &LibFile, obtained: Obtained) -> Result<()> {
+/// `is_compiled` says that it comes from the recipe's build, and so from the target's own compiler.
+pub(super) fn check(platform: &Platform, library: &LibFile, obtained: Obtained, is_compiled: bool) -> Result<()> {
     let (target, shown) = (&platform.target, library.path.display());
     let file = binary::behind_script(&library.path);
     let mut bytes = binary::start_of(&file, 64)?;
     if binary::is_thin_archive(&bytes) {
         bail!(NotFound, "{shown} is a thin archive, which only points into its build folder; install a full one");
     }
-    // The target's own compiler made a build, and the system's libraries are for a native target.
-    let is_from_elsewhere = !obtained.is_from_source() && (target.is_cross() || obtained != Obtained::System);
+    // The usual case is spared the search for another C library.
+    let is_from_elsewhere =
+        target.is_cross() || target.env() == "musl" || !(is_compiled || obtained == Obtained::System);
     if binary::is_archive(&bytes) || is_from_elsewhere {
         bytes = fs::read(&file)?;
     }
@@ -26,10 +28,11 @@ pub(super) fn check(platform: &Platform, library: &LibFile, obtained: Obtained) 
         bail!(NotFound, "{shown} holds no machine code that rustc can link; rebuild it, without LTO if it had that");
     }
     let mut other = objects.iter().enumerate().find_map(|(index, object)| other_machine(target, object, index == 0));
-    if other.is_none() && !obtained.is_from_source() {
+    if other.is_none() {
         other = match target.object_format() {
             Format::Elf => is_from_elsewhere.then(|| other_c_library(target, &file, &objects)).flatten(),
             Format::Coff => library.is_static.then(|| other_windows_runtime(target, &bytes)).flatten(),
+            Format::MachO if is_compiled => None,
             Format::MachO => return ask_apple_linker(platform, library),
         };
     }
@@ -73,7 +76,7 @@ fn other_c_library(target: &Target, file: &Path, objects: &[&[u8]]) -> Option<St
     } else {
         Vec::new()
     };
-    for name in elves.iter().chain(&Elf::new(&twin)).flat_map(Elf::loader_names) {
+    for name in elves.first().into_iter().chain(&Elf::new(&twin)).flat_map(Elf::loader_names) {
         match name.as_str() {
             "libc.so.6" if !is_glibc => return Some("glibc".to_owned()),
             "libc.so.7" if target.os() != "freebsd" => return Some("FreeBSD".to_owned()),
@@ -124,8 +127,14 @@ fn ask_apple_linker(platform: &Platform, library: &LibFile) -> Result<()> {
     // Without a linker, or for any other complaint of it, the library is left to the final link.
     let Ok(output) = command.arg(paths::text(&library.path)).output() else { return Ok(()) };
     let is_refusal = |line: &&str| {
-        let names_misfit =
-            ["built for", "target platform", "invalid platform", "required architecture", "cpu architecture"];
+        let names_misfit = [
+            "built for",
+            "target platform",
+            "invalid platform",
+            "required architecture",
+            "missing arch",
+            "cpu architecture",
+        ];
         names_misfit.iter().any(|words| line.contains(words)) && !line.contains("newer")
     };
     match String::from_utf8_lossy(&output.stderr).lines().find(is_refusal) {

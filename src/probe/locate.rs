@@ -81,8 +81,9 @@ pub(super) fn locate(
     if platform.target.is_fully_static() {
         check_all_static(platform, &installed)?;
     }
+    let is_compiled = installed.obtained.is_from_source() && recipe.build.is_some();
     for file in &installed.files {
-        fit::check(platform, file, installed.obtained)?;
+        fit::check(platform, file, installed.obtained, is_compiled)?;
         cargo::watch_path(&file.path);
     }
     if platform.target.is_windows() {

@@ -65,7 +65,9 @@ impl PcFile {
     /// The words of a field, and for a static link those of its `.private` twin.
     fn words(&self, field: &str, is_static: bool) -> Vec<String> {
         let private = self.0.get(&format!("{field}.private")).filter(|_| is_static);
-        self.0.get(field).into_iter().chain(private).filter_map(|text| shlex::split(text)).flatten().collect()
+        let words = self.0.get(field).into_iter().chain(private).filter_map(|text| shlex::split(text)).flatten();
+        // Unlike for a shell, an escape also counts inside quotes.
+        words.map(|word| word.replace("\\ ", " ").replace("\\'", "'").replace("\\#", "#")).collect()
     }
 
     /// The modules that this one needs.

@@ -88,6 +88,10 @@ pub(crate) fn through_pkg_config(platform: &Platform, recipe: &Library, linkage:
     if installed.lib_dirs.is_empty() && !(recipe.libs.is_empty() && first.libs.is_empty()) {
         installed.lib_dirs = default_lib_dirs(platform)?;
     }
+    // macOS keeps its own libraries in a cache, and what is linked is in the SDK.
+    if platform.target.is_apple() && installed.lib_dirs.iter().any(|dir| dir == Path::new("/usr/lib")) {
+        installed.lib_dirs.extend(default_lib_dirs(platform)?);
+    }
     if !recipe.headers.iter().all(|header| installed.include_dirs.iter().any(|dir| dir.join(header).is_file())) {
         installed.include_dirs.extend(default_include_dirs(platform, recipe)?);
     }

@@ -194,7 +194,11 @@ mod plan {
             let short = |file: &PathBuf| file.strip_prefix(run.workspace.root()).unwrap_or(file).to_owned();
             let providers: Vec<PathBuf> = run.dependencies.iter().flat_map(Installed::lib_files).collect();
             let inputs: Vec<PathBuf> = objects.iter().chain(&providers).map(short).collect();
-            let mut command = compiler.command()?.files(&inputs, &run.workspace.root().join("link-inputs"))?;
+            let mut command = compiler.command()?.files(
+                &inputs,
+                &run.workspace.root().join("link-inputs"),
+                compiler.is_like_msvc(),
+            )?;
             command = command
                 .args(shared_library_arguments(target, compiler, &prefix, &self.file))
                 .args(&run.tools()?.ldflags);

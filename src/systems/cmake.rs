@@ -98,7 +98,8 @@ mod plan {
     use crate::error::Result;
     use crate::host::command::which;
     use crate::host::{env, fs, paths};
-    use crate::platform::{Compiler, Target};
+    use crate::platform::compiler::Family;
+    use crate::platform::{Compiler, Language, Target};
     use crate::recipe::Need;
     use crate::systems::System;
 
@@ -149,7 +150,15 @@ mod plan {
             }
 
             let mut needs = vec![programs::need("cmake")?.at_least("3.15")];
-            match fixed.or(from_user).as_deref() {
+            let mut generator = fixed.or(from_user);
+            // Visual Studio's generator would use `cl` in place of any other compiler.
+            if is_windows_host
+                && request.platform.target.is_msvc()
+                && request.platform.compiler(Language::C)?.family != Family::Msvc
+            {
+                generator.get_or_insert(NINJA.to_owned());
+            }
+            match generator.as_deref() {
                 Some(name) if name.contains(NINJA) => {
                     needs.push(Need::tool("ninja").package("ninja-build", "ninja-build"))
                 }
@@ -264,7 +273,11 @@ mod plan {
     fn find_roots(run: &Run<'_>) -> Result<Value> {
         let mut roots: Vec<String> = run.dependency_roots().iter().map(|root| paths::text(root)).collect();
         let compiler = &run.tools()?.c;
-        roots.push(compiler.sysroot()?.unwrap_or(format!("/usr/{}", compiler.triplet(&run.platform.target)?)));
+        roots.push(
+            compiler
+                .sysroot(&run.platform.target)?
+                .unwrap_or(format!("/usr/{}", compiler.triplet(&run.platform.target)?)),
+        );
         Ok(Value::Text(roots.join(";")))
     }
 
@@ -349,9 +362,14 @@ mod plan {
         if generator == MAKEFILES && make != "make" {
             defines.push(format!("-DCMAKE_MAKE_PROGRAM={}", paths::text(&which(&make).unwrap_or(make.into()))));
         }
-        if let Some(python) = run.checked_tools().iter().find(|tool| fs::file_name(tool).starts_with("python")) {
-            for name in ["PYTHON", "Python", "Python3"] {
-                defines.push(format!("-D{name}_EXECUTABLE={}", paths::text(python)));
+        for tool in run.checked_tools() {
+            let name = fs::file_name(&tool);
+            let version = name.trim_end_matches(".exe").strip_prefix("python");
+            let Some(version) = version.filter(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '.')) else {
+                continue;
+            };
+            for module in ["PYTHON", "Python", if version.starts_with('2') { "Python2" } else { "Python3" }] {
+                defines.push(format!("-D{module}_EXECUTABLE={}", paths::text(&tool)));
             }
         }
         Ok(defines)

@@ -92,6 +92,7 @@ fn each_host_has_its_own_archiver_and_prefix() {
         assert_has(&steps(&platform, Autotools::new(), true), &format!("--prefix={configure}"));
     }
     assert_has(&steps(&Platform::example(MSVC, ANDROID), Autotools::new(), true), "--build=x86_64-w64-mingw32");
+    assert_has(&steps(&Platform::example(MACOS, IOS), Autotools::new(), true), "--build=aarch64-apple-darwin20");
 }
 
 #[test]
@@ -103,8 +104,12 @@ fn msvc_gets_its_runtime_its_flags_and_one_configuration() {
     let options = Toolchain::new().opt_level("s").debug(true).hidden_visibility(true).strip(true).static_runtime(true);
     let tools = plan(&platform, CMake::new(), true, &options).tools.unwrap();
     assert_eq!((tools.cxx.flags.join(" ").as_str(), tools.ldflags.len()), ("-O2 -EHsc -O1 -Z7", 0));
-    let adapted = ["-std=gnu++17", "-std=c++11", "-std=c11", "-DA"].map(|flag| tools.cxx.adapt(flag));
+    let adapted = ["-std=gnu++1z", "-std=c++11", "-std=c11", "-DA"].map(|flag| tools.cxx.adapt(flag));
     assert_eq!(adapted, [Some("-std:c++17".into()), None, None, Some("-DA".into())]);
+
+    assert_eq!(tools.cxx.object_arguments(Path::new("a.cc"), Path::new("a.o")), ["-c", "-Foa.o", "-Tpa.cc"]);
+    let listing = "a.cc\r\nNote: including file:  C:\\my sdk\\a.h\r\n";
+    assert_eq!(tools.cxx.headers_read(Path::new(""), listing), [Path::new("C:\\my sdk\\a.h")]);
 
     platform.target = platform.target.with_static_runtime();
     assert_has(

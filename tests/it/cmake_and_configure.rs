@@ -38,6 +38,14 @@ fn cmake_is_told_each_platforms_name() {
         assert!(expected.split(' ').all(|part| arguments.contains(&format!("{part} "))), "{triple}: {arguments}");
         assert!(!run.stdout.contains("cargo:root") && !run.stderr.contains("running:"));
     }
+    let visual_studio = sandbox.target("x86_64-pc-windows-msvc").env("GENERATOR", "Visual Studio 17 2022");
+    visual_studio
+        .env("CC", "any-cc")
+        .env("CXX", "any-cc")
+        .env("AR", "ar")
+        .run(&with_cmake())
+        .fails(&["`cmake` failed"]);
+    assert!(sandbox.read("arguments").contains(" -Ax64 ") && sandbox.read("arguments").contains("-Thost=x64 "));
     let own = sandbox
         .target(AARCH64)
         .env("CC", "any-cc")
@@ -157,9 +165,11 @@ fn cmake_uses_the_python_that_was_checked() {
     require!("cmake", "python3");
     let sandbox = Sandbox::new();
     // CMake prefers a name with a version, wherever it is.
-    sandbox.spy("python3").sh("mkdir sdk; mv bin/python3 sdk/python3; echo 'find_package(Python3 REQUIRED)
-        execute_process(COMMAND ${Python3_EXECUTABLE} -c marker)' >>crate/tiny/CMakeLists.txt");
-    let recipe = script! { tiny().build_with(CMake::new()).needs(Need::tool("python3").also_in(arg("SDK"))).link()?; };
+    sandbox.spy("python3").sh(
+        "mkdir sdk; mv bin/python3 sdk/python3; cp /bin/false sdk/python3-config; echo 'find_package(Python3 REQUIRED)
+        execute_process(COMMAND ${Python3_EXECUTABLE} -c marker)' >>crate/tiny/CMakeLists.txt",
+    );
+    let recipe = script! { tiny().build_with(CMake::new()).needs_all(["python3", "python3-config"].map(|name| Need::tool(name).also_in(arg("SDK")))).link()?; };
     assert_eq!(sandbox.env("SDK", sandbox.path("sdk")).outcome(&recipe), got("built", 1));
     assert!(sandbox.read("python3.calls").contains("-c marker"));
 }

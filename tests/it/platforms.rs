@@ -48,6 +48,22 @@ fn spack_fortran_and_whole_families_of_variables_reach_the_build_and_its_key() {
 }
 
 #[test]
+fn a_compilers_folder_does_not_replace_the_tools_on_path() {
+    let sandbox = Sandbox::new();
+    sandbox.spy("gcc").sh("mkdir sdk; mv bin/gcc sdk/sdk-gcc; cp /bin/false sdk/make");
+    assert_eq!(sandbox.env("CC", sandbox.path("sdk/sdk-gcc")).outcome(&tiny()), got("built", 1));
+}
+
+#[test]
+fn a_quoted_folder_in_a_pc_file_may_hold_a_space() {
+    let sandbox = Sandbox::new();
+    sandbox.install_tiny("prefix", 7, "");
+    sandbox.sh("mv prefix 'my prefix'; cd my*; mkdir more; mv include/tiny.h more");
+    sandbox.write("my prefix/lib/pkgconfig/tiny.pc", "prefix=/\nVersion: 1.0\nCflags: -I\"${prefix}/more\"\n");
+    assert_eq!(sandbox.env("TINY_DIR", sandbox.path("my prefix")).outcome(&tiny()), got("prefix", 7));
+}
+
+#[test]
 fn an_optional_flag_is_asked_of_the_compiler_that_gets_it() {
     require!("clang++");
     let sandbox = Sandbox::new().env("CC", "clang").env("CXX", "clang++");
@@ -164,15 +180,16 @@ fn a_rust_program_runs_on_aarch64() {
 }
 
 #[test]
-fn a_musl_program_passes_over_glibcs_archives_and_needs_no_library() {
-    require!("musl-gcc", toolchain("musl-std.ready"));
+fn a_musl_build_passes_over_glibcs_archives() {
+    require!("musl-gcc");
     let sandbox = Sandbox::new().target(MUSL);
     sandbox.write("crate/tiny/tiny.c", "#include <stdio.h>\nint tiny_value(void) { return printf(\"%d\", V); }");
     let prefix = sandbox.install_tiny("prefix", 7, "");
     let with = sandbox.env("PKG_CONFIG_ALLOW_CROSS", "1").env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig"));
     let run = with.env("CFLAGS", "-DV=42").run(&tiny()).ok();
-    sandbox.cross_rust(&run, PRINT_VALUE, &[]);
-    assert!(sandbox.sh("./program.exe").contains("42") && !sandbox.sh("readelf -d program.exe").contains("NEEDED"));
+    sandbox.write("main.c", "int tiny_value(void); int main(void) { return !tiny_value(); }");
+    assert_eq!(sandbox.sh(&format!("musl-gcc -static main.c {}/libtiny.a; ./a.out", run.meta("lib"))), "42");
+    assert_eq!(run.directives("rustc-link-lib"), ["static=tiny"]);
 
     // Without the shared library beside it, an archive shows its C library only by what it calls.
     let fortified = sandbox.install_tiny("fortified", 7, "CC='cc -fPIC -O2 -D_FORTIFY_SOURCE=2'");
@@ -205,6 +222,10 @@ fn a_library_for_another_system_or_machine_is_refused_whichever_member_shows_it(
     windows.run(&tiny()).fails(&["libtiny.a is for Linux or another ELF system, not for x86_64-pc-windows-gnu"]);
     let dynamic_musl = sandbox.target(MUSL).env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=-crt-static");
     dynamic_musl.run(&tiny()).fails(&["libtiny.so is for glibc"]);
+
+    // A prebuilt source is checked like an installation.
+    let prebuilt = script! { Library::new("ready", "1").source(Directory::new("../prefix")).libs(["tiny"]).link()?; };
+    dynamic_musl.env("READY_STATIC", "0").run(&prebuilt).fails(&["libtiny.so is for glibc"]);
 
     sandbox.write("large.c", "char large[2 << 20] = {1};").write("late.c", "int late;");
     sandbox.sh("cc -c large.c; ar q prefix/lib/libtiny.a large.o; cp prefix/lib/libtiny.a good.a");

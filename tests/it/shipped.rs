@@ -20,6 +20,7 @@ fn shipped_bindings_are_what_the_documented_command_generates() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn generating_for_aarch64_gives_the_same_bindings() {
     require!("clang", "cmake", "aarch64-linux-gnu-gcc");
     // The installed headers do not depend on the target, and only they are read.

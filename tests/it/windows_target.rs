@@ -2,7 +2,7 @@
 
 use crate::PRINT_VALUE;
 use crate::build_systems::any_system;
-use testkit::{Sandbox, require, script, toolchain};
+use testkit::{Sandbox, build_script, require, script, toolchain};
 
 fn for_windows() -> Sandbox {
     Sandbox::new().target("x86_64-pc-windows-gnu")
@@ -60,4 +60,12 @@ fn cxx_runs_with_either_runtime_and_bindings_are_proven_for_windows() {
     // A set that took `long` for 64 bits is right on Linux alone.
     sandbox.write("crate/bindings/1.0/tiny.checks.c", checks.replace("LONG", "long long"));
     sandbox.run(&recipe).fails(&["the field `second` of `struct pair` differs"]);
+}
+
+#[test]
+fn the_three_crates_say_that_they_are_for_linux_only() {
+    for package in ["papi-sys", "rdma-core-sys", "rocshmem-sys"] {
+        let run = for_windows().run(&build_script(package, &[])).fails(&[&format!("{package} is for Linux only")]);
+        assert_eq!(run.stderr.lines().count(), 1, "{}", run.stderr);
+    }
 }

@@ -58,6 +58,7 @@ fn the_utilities_list_lmsensors_and_every_other_component_that_needs_no_sdk() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn cuda_and_nvml_link_with_current_toolkits() {
     require!(data("cuda-12"), data("cuda-13"));
     if !has_newest() {

@@ -4,6 +4,7 @@ use crate::{EARLIER, NEWEST, default_version, from_source, has_newest, pinned, s
 use testkit::{Sandbox, data, require};
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn both_pins_build_with_the_newest_gcc() {
     let gcc = data("gcc-newest/bin/x86_64-conda-linux-gnu-gcc");
     require!(gcc);
@@ -14,6 +15,7 @@ fn both_pins_build_with_the_newest_gcc() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_compiler_with_its_own_c_library_passes_over_the_systems_papi() {
     let gcc = data("gcc-newest/bin/x86_64-conda-linux-gnu-gcc");
     require!(gcc, "/usr/include/papi.h");
@@ -55,6 +57,7 @@ fn it_cross_compiles_and_counts_on_aarch64() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_cpu_that_papi_has_no_code_for_is_not_taken_for_x86() {
     require!("riscv64-linux-gnu-gcc", "qemu-riscv64");
     let for_riscv = |version: &str| pinned(version).target("riscv64gc-unknown-linux-gnu");

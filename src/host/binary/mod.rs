@@ -68,7 +68,10 @@ pub(crate) fn named_files(libraries: &[PathBuf], extension: &str, dirs: &[PathBu
 pub(crate) fn is_import_library(path: &Path) -> bool {
     let symbols = fs::read(path).ok().and_then(|bytes| indexed_symbols(&bytes)).unwrap_or_default();
     // Microsoft's and LLVM's tools define the first, and GNU's the second.
-    symbols.iter().any(|name| name.starts_with("__IMPORT_DESCRIPTOR_") || name.ends_with("_iname"))
+    let names_dll = symbols.iter().any(|name| name.starts_with("__IMPORT_DESCRIPTOR_") || name.ends_with("_iname"));
+    // An import has at most two symbols. A static library that Rust made has some imports among much else.
+    let imports = symbols.iter().filter(|name| name.starts_with("__imp_")).count();
+    names_dll && imports > 0 && symbols.len() <= 3 * imports + 3
 }
 
 pub(crate) fn start_of(path: &Path, length: u64) -> Result<Vec<u8>> {
