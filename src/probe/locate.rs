@@ -213,7 +213,7 @@ fn install_hint(lib: &Lib) -> String {
 /// Adds what the `.pc` files list beyond the recipe's own libraries, such as `Libs.private`.
 fn add_further_libs(target: &Target, recipe: &Library, installed: &mut Installed, flags: &Flags, is_static: bool) {
     let dirs = unique(installed.lib_dirs.iter().chain(&flags.lib_dirs).cloned());
-    for name in &flags.libs {
+    for name in flags.libs.iter().chain(flags.windows_libs.iter().filter(|_| target.is_windows())) {
         if let Some(file_name) = name.strip_prefix(':') {
             let found = search(target, &dirs, &Lib::verbatim(file_name), is_static).pop();
             installed.files.extend(found.filter(|file| installed.files.iter().all(|known| known.path != file.path)));

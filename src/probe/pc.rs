@@ -12,6 +12,7 @@ pub(super) struct Flags {
     pub(super) defines: Vec<String>,
     pub(super) lib_dirs: Vec<PathBuf>,
     pub(super) libs: Vec<String>,
+    pub(super) windows_libs: Vec<String>,
     pub(super) files: Vec<PathBuf>,
     pub(super) frameworks: Vec<String>,
     pub(super) framework_dirs: Vec<PathBuf>,
@@ -101,7 +102,7 @@ impl PcFile {
                 _ if Path::new(&word).is_absolute() && Path::new(&word).is_file() => flags.files.push(word.into()),
                 // Files that were written for MSVC name the system's libraries like this.
                 _ if word.ends_with(".lib") && is_name(&word) => {
-                    flags.libs.push(word.trim_end_matches(".lib").to_owned())
+                    flags.windows_libs.push(word.trim_end_matches(".lib").to_owned())
                 }
                 _ => {}
             }

@@ -116,10 +116,16 @@ fn vcpkgs_tree_is_the_system() {
         .write("vcpkg/.vcpkg-root", "")
         .sh("mkdir vcpkg/installed/vcpkg/updates");
     sandbox.write(&format!("vcpkg/installed/{triplet}/include/tiny.h"), "");
-    sandbox.write(&format!("vcpkg/installed/{triplet}/lib/pkgconfig/tiny.pc"), "Version: 1.2\r\nLibs: -louter\r\n");
+    sandbox.write(
+        &format!("vcpkg/installed/{triplet}/lib/pkgconfig/tiny.pc"),
+        "Version: 1.2\r\nLibs: -louter crypt32.lib\r\n",
+    );
 
     let with = sandbox.env("VCPKG_ROOT", sandbox.path("vcpkg")).env("SYSFORGE_USE", "system");
     let run = with.run(&tiny()).ok();
+    assert_eq!(run.directives("rustc-link-lib"), ["static=outer", "static=inner", "dylib=crypt32"]);
+    // It stands in for the SDK's.
+    sandbox.sh("cp vcpkg/installed/*/lib/inner.lib crypt32.lib");
     assert_eq!((run.meta("obtained"), run.meta("version"), value(&sandbox, &run)), ("system", "1.2", 9));
     with.env("TINY_STATIC", "0").run(&tiny()).fails(&["vcpkg: a dynamic link was asked for", "set VCPKGRS_DYNAMIC"]);
     with.env("CARGO_CFG_TARGET_FEATURE", "crt-static").run(&tiny()).fails(&["vcpkg:", "x64-windows-static"]);
