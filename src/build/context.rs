@@ -77,9 +77,9 @@ impl Run<'_> {
     /// No quoting survives make, configure, CMake and libtool alike, so a flag that a shell would
     /// act on reaches the compiler in a file.
     fn move_odd_flags_to_files(&self, tools: &mut Tools) -> Result<()> {
-        // In Microsoft's files, a backslash is special only before a quote.
-        let backslash = if tools.c.is_like_msvc() { "\\" } else { "\\\\" };
         let is_for_microsoft = tools.c.is_like_msvc();
+        // In Microsoft's files, a backslash is special only before a quote.
+        let backslash = if is_for_microsoft { "\\" } else { "\\\\" };
         let all = tools.c.flags.iter_mut().chain(&mut tools.cxx.flags).chain(&mut tools.ldflags);
         for (number, flag) in all.filter(|flag| !is_plain_word(flag)).enumerate() {
             let file = self.workspace.root().join(format!("flag-{number}"));

@@ -43,8 +43,7 @@ impl Agent {
         let moves =
             |to: &Path| neutral.iter().map(|from| (from.clone(), to.to_owned())).collect::<Vec<(PathBuf, PathBuf)>>();
         // pkg-config can find the prefix from a file's own place, so a bundle works wherever it is unpacked.
-        let pc_dirs =
-            ["*/pkgconfig", "lib/*/pkgconfig"].into_iter().flat_map(|pattern| fs::glob(copy, Path::new(pattern)));
+        let pc_dirs = relocate::pkg_config_dirs(copy).into_iter();
         let relative = |dir: PathBuf| {
             let depth = dir.strip_prefix(copy).map_or(0, |below| below.components().count());
             (dir, moves(&Path::new("${pcfiledir}").join(vec![".."; depth].join("/"))))

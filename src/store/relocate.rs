@@ -13,6 +13,11 @@ pub(crate) fn from_neutral(tree: &Path) -> Result<()> {
     rewrite(tree, &[(Path::new(NEUTRAL), tree.parent().unwrap_or(tree))])
 }
 
+/// The folders under `tree` that hold `.pc` files.
+pub(crate) fn pkg_config_dirs(tree: &Path) -> Vec<PathBuf> {
+    ["*/pkgconfig", "lib/*/pkgconfig"].into_iter().flat_map(|pattern| fs::glob(tree, Path::new(pattern))).collect()
+}
+
 /// Replaces each first folder by the second in the text files and links under `tree`.
 pub(crate) fn rewrite(tree: &Path, moves: &[(&Path, &Path)]) -> Result<()> {
     tree::walk(tree, Scope::All, &mut |path, _, node| match node {

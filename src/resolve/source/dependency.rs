@@ -124,7 +124,7 @@ fn escape_sysroot(prefix: &Path, dependencies: &Path) -> Result<()> {
     let sysroot = env::tool_var("PKG_CONFIG_SYSROOT_DIR")?.and_then(|dir| paths::real(dir.as_str().as_ref()).ok());
     let (Some(sysroot), Ok(below_root)) = (sysroot, dependencies.strip_prefix("/")) else { return Ok(()) };
     let climbing = Path::new("/").join("../".repeat(sysroot.components().count() - 1)).join(below_root);
-    for dir in ["*/pkgconfig", "lib/*/pkgconfig"].into_iter().flat_map(|pattern| fs::glob(prefix, Path::new(pattern))) {
+    for dir in relocate::pkg_config_dirs(prefix) {
         relocate::rewrite(&dir, &[(dependencies, &climbing)])?;
     }
     Ok(())
