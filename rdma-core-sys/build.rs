@@ -86,22 +86,19 @@ fn libraries() -> Result<Library> {
     let direct = [("mlx5", cfg!(feature = "mlx5dv")), ("efa", cfg!(feature = "efadv"))];
     let direct: Vec<&str> = direct.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name).collect();
     recipe = recipe.libs(direct.iter().map(|name| whole(name)));
-    recipe = recipe.libs(
-        ["*-rdmav*", "efa", "hns", "ionic", "mana", "mlx4", "mlx5"].map(|name| whole(name).if_static().optional()),
-    );
-    recipe = recipe.libs([whole("ibverbs")]).system_libs(["pthread", "dl"]);
 
     let mut providers = PROVIDERS.to_vec();
+    let mut archives = ["*-rdmav*", "efa", "hns", "ionic", "mana", "mlx4", "mlx5"].map(str::to_owned).to_vec();
     if let Some(value) = sysforge::var("RDMA_CORE_PROVIDERS")? {
         let named = value.to_list_of(PROVIDERS)?;
         providers.retain(|name| named.contains(name) || direct.contains(name));
         recipe = recipe.require_source(value.name());
-        if recipe.source_is_replaced()? {
-            sysforge::warn(
-                "RDMA_CORE_PROVIDERS needs static-only.patch in SYSFORGE_RDMA_CORE_PATCHES; without it all are built",
-            );
-        }
+        // A source without static-only.patch builds them all, and still only these are linked.
+        archives = providers.iter().flat_map(|name| [format!("{name}-rdmav*"), name.to_string()]).collect();
     }
+    recipe = recipe.libs(archives.iter().map(|name| whole(name).if_static().optional()));
+    recipe = recipe.libs([whole("ibverbs")]).system_libs(["pthread", "dl"]);
+
     // `cmake --install` fails unless everything was built.
     let rdmacm_headers = ["rdma_cma.h", "rdma_cma_abi.h", "rdma_verbs.h", "rsocket.h"];
     let build = cmake()

@@ -28,21 +28,22 @@ impl Installed {
         if self.obtained == Obtained::None {
             return Ok(None);
         }
-        let Some(value) = self.evaluate(header, expression)? else { return Ok(None) };
+        let Some(value) = self.evaluate(header, expression, &[])? else { return Ok(None) };
         T::try_from(value).map(Some).map_err(|_| {
             let wanted = std::any::type_name::<T>();
             error!(Config, "{expression} in {header} is {value}, which {wanted} cannot hold; read it as a wider type")
         })
     }
 
-    fn evaluate(&self, header: &str, expression: &str) -> Result<Option<i128>> {
+    /// `flags` are for the compiler.
+    pub(crate) fn evaluate(&self, header: &str, expression: &str, flags: &[String]) -> Result<Option<i128>> {
         let include = format!("#include <{header}>\n");
         let mut failures = Vec::new();
         for language in [Language::C, Language::Cxx] {
-            if let Ok(assembly) = self.compile(&format!("{include}{}", probe(expression)), language) {
+            if let Ok(assembly) = self.compile(&format!("{include}{}", probe(expression)), language, flags) {
                 return read_value(&String::from_utf8_lossy(&assembly)).map(Some);
             }
-            match self.compile(&include, language) {
+            match self.compile(&include, language, flags) {
                 Ok(_) => return Ok(None),
                 Err(error) => failures.push(error),
             }
@@ -51,21 +52,21 @@ impl Installed {
     }
 
     /// The assembly text of `code`, or its object where the compiler needs no assembler for that.
-    fn compile(&self, code: &str, language: Language) -> Result<Vec<u8>> {
+    fn compile(&self, code: &str, language: Language, own_flags: &[String]) -> Result<Vec<u8>> {
         let scratch = fs::Scratch::new(&cargo::own_dir("constants")?)?;
         let source = scratch.path().join(if language == Language::C { "value.c" } else { "value.cc" });
         let assembly = source.with_extension("s");
         fs::write(&source, code)?;
         let (compiler, depfile) = (Platform::current()?.compiler(language)?, source.with_extension("d"));
         let compile = |flags: &[String]| {
-            let command = compiler.command()?.args(self.compile_flags()).arg("-w").args(flags);
+            let command = compiler.command()?.args(self.compile_flags()).args(own_flags).arg("-w").args(flags);
             if compiler.is_like_msvc() {
                 return command.args(["-O1", "-GL-"]).args(compiler.object_arguments(&source, &assembly)).read();
             }
             command.args(["-fno-lto", "-S"]).arg(&source).arg("-o").arg(&assembly).read()
         };
         let output = compile(&compiler.header_list_flags(&depfile))?;
-        compiler.headers_read(&depfile, &output).iter().for_each(|header| cargo::watch_path(header));
+        compiler.headers_read(&depfile, &output).iter().for_each(|header| cargo::watch_installed(header));
         // zig's clang writes either the list of headers or the assembly.
         if !assembly.exists() {
             compile(&[])?;

@@ -74,6 +74,11 @@ impl Error {
         Self::new(self.kind, format!("{text}{}", self.message)).lacking(self.is_lacking)
     }
 
+    /// Puts `text` on a line after the message.
+    pub(crate) fn followed_by(self, text: impl fmt::Display) -> Self {
+        Self::new(self.kind, format!("{}\n{text}", self.message)).lacking(self.is_lacking)
+    }
+
     /// Says whether every place that may be asked for a source has answered that it lacks it.
     pub(crate) fn lacking(self, is_lacking: bool) -> Self {
         Self { is_lacking, ..self }

@@ -24,6 +24,8 @@ pub struct Installed {
     pub(crate) version: Option<String>,
     pub(crate) version_reason: Option<String>,
     pub(crate) obtained: Obtained,
+    /// Set if it is from source.
+    pub(crate) entry: Option<StoredEntry>,
     pub(crate) root: Option<PathBuf>,
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) lib_dirs: Vec<PathBuf>,
@@ -36,9 +38,17 @@ pub struct Installed {
     pub(crate) framework_dirs: Vec<PathBuf>,
     /// What its import libraries lead to.
     pub(crate) dlls: Vec<PathBuf>,
-    pub(crate) linker_flags: Vec<String>,
+    pub(crate) link: LinkOptions,
     pub(crate) runtime: Runtime,
     pub(crate) dependencies: Vec<Arc<Installed>>,
+}
+
+/// The build in the store that a library is a copy of.
+#[derive(Clone, Debug)]
+pub(crate) struct StoredEntry {
+    pub(crate) id: String,
+    /// The hash of its files.
+    pub(crate) content: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,10 +59,30 @@ pub(crate) struct LibFile {
     pub(crate) whole_archive: bool,
 }
 
+/// What a link needs besides the files, mostly from `.pc` files.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct LinkOptions {
+    /// Flags that only the package's own programs can be given.
+    pub(crate) flags: Vec<String>,
+    /// Patterns of those that the recipe can do without.
+    pub(crate) optional_flags: Vec<String>,
+    pub(crate) rpath_dirs: Vec<PathBuf>,
+    /// Symbols to link although nothing uses them.
+    pub(crate) forced_symbols: Vec<String>,
+    /// Symbols that the recipe requires, and so that a program uses.
+    pub(crate) required_symbols: Vec<String>,
+    /// Whether its archives must be searched again and again.
+    pub(crate) is_group: bool,
+    /// The modules that it asks for and that were not found, each with the reason.
+    pub(crate) missing_modules: Vec<String>,
+}
+
 /// The compiler's libraries that the code needs.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Runtime {
     pub(crate) cxx: bool,
+    /// The C++ library that its symbols call for, where they show it.
+    pub(crate) cxx_library: Option<&'static str>,
     pub(crate) static_cxx: bool,
     pub(crate) sanitizers: Vec<String>,
 }
@@ -119,6 +149,7 @@ impl Installed {
             version: None,
             version_reason: None,
             obtained,
+            entry: None,
             root: None,
             include_dirs: Vec::new(),
             lib_dirs: Vec::new(),
@@ -128,7 +159,7 @@ impl Installed {
             frameworks: Vec::new(),
             framework_dirs: Vec::new(),
             dlls: Vec::new(),
-            linker_flags: Vec::new(),
+            link: LinkOptions::default(),
             runtime: Runtime::default(),
             dependencies: Vec::new(),
         }
@@ -212,7 +243,7 @@ impl Installed {
 
     pub(crate) fn find(&self, path: &Path) -> Option<PathBuf> {
         let found = self.include_dirs.iter().chain(&self.root).map(|dir| dir.join(path)).find(|file| file.is_file())?;
-        cargo::watch_path(&found);
+        cargo::watch_installed(&found);
         Some(found)
     }
 

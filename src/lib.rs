@@ -109,6 +109,8 @@ mod key;
 mod link;
 mod platform;
 mod probe;
+#[cfg(feature = "source")]
+mod reads;
 mod recipe;
 #[allow(missing_docs)] // Public only through `internal`.
 mod record;

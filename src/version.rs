@@ -13,6 +13,14 @@ fn numbers(version: &str) -> Vec<u64> {
     find(version).unwrap_or("").split('.').filter_map(|part| part.parse().ok()).collect()
 }
 
+/// The letters that count releases after the numbers, as in OpenSSL's `1.1.1k` and `1.0.2za`.
+fn letters(version: &str) -> Option<&str> {
+    let after = version.split_once(find(version)?)?.1;
+    let word = after.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
+    let is_counter = word.bytes().all(|byte| byte.is_ascii_lowercase()) && (word.len() == 1 || word.starts_with('z'));
+    is_counter.then_some(word)
+}
+
 /// Compares number by number; a missing number is zero.
 pub(crate) fn compare(a: &str, b: &str) -> Ordering {
     let (mut a, mut b) = (numbers(a), numbers(b));
@@ -32,15 +40,21 @@ pub(crate) fn satisfies(version: &str, range: &str) -> Result<bool> {
     let mut fits = true;
     for bound in range.split(',').map(str::trim).filter(|bound| !bound.is_empty()) {
         let (operator, wanted) = bound.split_at(bound.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
-        let order = compare(version, wanted);
+        // A bound without letters says nothing about them.
+        let by_letters = letters(wanted).map_or(Ordering::Equal, |wanted| {
+            let found = letters(version).unwrap_or("");
+            found.len().cmp(&wanted.len()).then(found.cmp(wanted))
+        });
+        let order = compare(version, wanted).then(by_letters);
+        let is_equal = in_series(version, wanted) && by_letters.is_eq();
         fits &= match operator.trim() {
             _ if wanted.contains(['<', '>', '=', ' ']) => false_range(range)?,
             ">=" => order.is_ge(),
             ">" => order.is_gt(),
             "<=" => order.is_le(),
             "<" => order.is_lt(),
-            "=" | "==" => in_series(version, wanted),
-            "!=" => !in_series(version, wanted),
+            "=" | "==" => is_equal,
+            "!=" => !is_equal,
             _ => false_range(range)?,
         };
     }
@@ -60,6 +74,12 @@ mod tests {
         assert!(satisfies("1.10.0", ">= 1.9, <2").unwrap());
         assert!(!satisfies("2.0", ">=1.9,<2").unwrap());
         assert!(satisfies("7.0.0.0", "= 7.0").unwrap());
+        for (version, fits) in
+            [("1.1.1", false), ("1.1.1a", false), ("1.1.1k-fips", true), ("1.1.1za", true), ("3", true)]
+        {
+            assert_eq!(satisfies(version, ">= 1.1.1k").unwrap(), fits, "{version}");
+        }
+        assert!(satisfies("1.1.1w", "= 1.1.1").unwrap() && !satisfies("1.1.1w", "= 1.1.1k").unwrap());
         assert!(satisfies("1", "~> 1").is_err());
         assert!(satisfies("1", ">= 1 < 2").is_err());
         assert_eq!(find("x86_64 GNU Make 4.3\n"), Some("4.3"));

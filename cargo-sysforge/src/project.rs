@@ -1,11 +1,12 @@
 //! Learning a project's recipes, by running its build scripts in the mode that only records them.
 
 use crate::output;
+use crate::scripts::Script;
 use anyhow::{Context, Result, bail};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
-use sysforge::internal::{self, Agent, RECORD_VARIABLE, Record, Store};
+use sysforge::internal::{self, Agent, Provenance, RECORD_VARIABLE, Record, Store};
 
 /// Cargo's usual flags for choosing what to build.
 #[derive(Clone, clap::Args)]
@@ -48,6 +49,15 @@ pub struct Project {
     #[arg(skip)]
     pub variables: Vec<(String, String)>,
 }
+
+/// What the build scripts would do.
+pub struct Survey {
+    pub recipes: Vec<Record>,
+    pub scripts: Vec<Script>,
+}
+
+/// Has Cargo name each script's folder on standard output, and print errors as usual.
+pub const JSON_MESSAGES: &str = "--message-format=json-render-diagnostics";
 
 pub fn cargo() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
@@ -92,9 +102,14 @@ impl Project {
 
     /// Every library in the project's graph, by crate and name.
     pub fn recipes(&self) -> Result<Vec<Record>> {
+        Ok(self.survey()?.recipes)
+    }
+
+    pub fn survey(&self) -> Result<Survey> {
         output::status("Reading", "the recipes in the build scripts");
         let dir = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let checked = self.check()?.env(RECORD_VARIABLE, dir.path()).output().context("cannot run cargo")?;
+        let checked =
+            self.check()?.arg(JSON_MESSAGES).env(RECORD_VARIABLE, dir.path()).output().context("cannot run cargo")?;
         let mut files: Vec<PathBuf> =
             fs::read_dir(dir.path())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
         files.sort();
@@ -106,13 +121,24 @@ impl Project {
             let shown: Vec<&str> = report.lines().filter(|line| !line.trim_start().starts_with("cargo:")).collect();
             bail!("cannot learn the project's recipes, as Cargo failed:\n{}", shown.join("\n"));
         }
-        files.iter().map(|file| Ok(Record::parse(&fs::read_to_string(file)?)?)).collect()
+        let recipes = files.iter().map(|file| Ok(Record::parse(&fs::read_to_string(file)?)?));
+        let scripts = String::from_utf8_lossy(&checked.stdout).lines().filter_map(Script::in_message).collect();
+        Ok(Survey { recipes: recipes.collect::<Result<Vec<Record>>>()?, scripts })
+    }
+
+    /// The folder in which the user's own builds of the project run.
+    pub fn build_dir(&self) -> Option<PathBuf> {
+        let mut metadata = cargo();
+        metadata.args(["metadata", "--format-version=1", "--no-deps", "--offline"]);
+        metadata.args(self.manifest_path.iter().flat_map(|path| [Path::new("--manifest-path"), path]));
+        let answer: serde_json::Value = serde_json::from_slice(&metadata.output().ok()?.stdout).ok()?;
+        answer["build_directory"].as_str().or(answer["target_directory"].as_str()).map(PathBuf::from)
     }
 }
 
 /// The name and folder of the library's entry, if it is in the store.
 pub fn stored<'a>(recipe: &'a Record, store: &Store) -> Option<(&'a str, PathBuf)> {
-    let id = &recipe.key.as_ref()?.id;
+    let id = &recipe.key.as_ref().filter(|_| recipe.provenance == Provenance::Store)?.id;
     Some((id, store.builds(id).into_iter().next()?))
 }
 

@@ -48,6 +48,23 @@ struct CType {
     record: Option<String>,
 }
 
+impl CType {
+    /// Whether it only has the size and the alignment of a type that Rust does not look into.
+    fn is_opaque(&self) -> bool {
+        self.dimensions.contains("aligned")
+    }
+
+    /// What leads from an array to its first element.
+    fn first_element(&self) -> String {
+        "[0]".repeat(self.dimensions.matches('[').count())
+    }
+
+    /// As `sizeof` takes it, without an alignment.
+    fn type_name(&self) -> String {
+        format!("{}{}", self.base, self.dimensions.split(' ').next().unwrap_or(""))
+    }
+}
+
 struct Record<'a> {
     is_union: bool,
     fields: Vec<&'a Field>,
@@ -282,6 +299,11 @@ impl<'a> Writer<'a> {
                     () => "SF_FIELD",
                 };
                 let _ = writeln!(self.text, "{check}({real}, {theirs}, sf_{top}, {ours})");
+                // SF_FIELD sees the kind of number only in an array of one dimension.
+                if member.dimensions.contains("][") && check == "SF_FIELD" && !member.is_opaque() {
+                    let element = member.first_element();
+                    let _ = writeln!(self.text, "SF_FIELD({real}, {theirs}{element}, sf_{top}, {ours}{element})");
+                }
                 if let Some(inner) = unnamed {
                     self.check_fields(top, real, inner, &format!("{theirs}."), &format!("{ours}."));
                 }
@@ -314,6 +336,7 @@ impl<'a> Writer<'a> {
                 Some(Some(real)) => format!("*({real} *)0"),
                 // va_list differs too much between targets.
                 Some(None) => return,
+                None if argument.is_opaque() => return,
                 None if !argument.dimensions.is_empty() => "(void *)1".to_owned(),
                 None => format!("*({} *)0", argument.base),
             });
@@ -327,6 +350,17 @@ impl<'a> Writer<'a> {
             Some(returned) => writeln!(self.text, "SF_RETURNS({name}, ({arguments}), {})", returned.base),
             None => writeln!(self.text, "SF_CALL({name}, ({arguments}))"),
         };
+    }
+
+    fn check_static(&mut self, variable: &syn::ForeignItemStatic) {
+        let name = self.c_name(&variable.ident.to_string());
+        let Some(own) = self.c_type(&variable.ty, "").filter(|_| self.identifiers.contains(name.as_str())) else {
+            return;
+        };
+        // An array's length may be left out, or grow, so only its elements count.
+        if !own.is_opaque() {
+            let _ = writeln!(self.text, "SF_STATIC({name}{}, {})", own.first_element(), own.base);
+        }
     }
 
     fn check_items(&mut self, items: &[Item], module: &str) {
@@ -344,9 +378,7 @@ impl<'a> Writer<'a> {
                     let sized = self
                         .c_type(&alias.ty, "")
                         .filter(|aliased| is_typedef && aliased.record.is_none() && aliased.base != "void *");
-                    self.text.extend(
-                        sized.map(|aliased| format!("SF_ALIAS({name}, {}{})\n", aliased.base, aliased.dimensions)),
-                    );
+                    self.text.extend(sized.map(|aliased| format!("SF_ALIAS({name}, {})\n", aliased.type_name())));
                 }
                 Item::Impl(block) => {
                     for constant in block.items.iter().filter_map(|item| {
@@ -356,10 +388,12 @@ impl<'a> Writer<'a> {
                     }
                 }
                 Item::ForeignMod(block) => {
-                    for function in block.items.iter().filter_map(|item| {
-                        if let syn::ForeignItem::Fn(function) = item { Some(function) } else { None }
-                    }) {
-                        self.check_function(&function.sig);
+                    for item in &block.items {
+                        match item {
+                            syn::ForeignItem::Fn(function) => self.check_function(&function.sig),
+                            syn::ForeignItem::Static(variable) => self.check_static(variable),
+                            _ => {}
+                        }
                     }
                 }
                 _ => {}

@@ -25,7 +25,8 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
                 c_type.clone_from(forced);
             }
         }
-        input += &format!("static const {c_type} {MACRO_PREFIX}{name} = ({name});\n");
+        // The C compiler's own headers have macros that libclang's lack.
+        input += &format!("#ifdef {name}\nstatic const {c_type} {MACRO_PREFIX}{name} = ({name});\n#endif\n");
     }
     let (header, wrappers) = (prover.dir.join("input.h"), prover.dir.join("wrappers"));
     fs::write(&header, input)?;
@@ -35,7 +36,7 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
         .wrap_static_fns(bindings.wrap_inline)
         .wrap_static_fns_suffix("__sysforge")
         .wrap_static_fns_path(&wrappers);
-    if !bindings.allowed.is_empty() || !bindings.allowed_files.is_empty() {
+    if !bindings.allows_all() {
         builder = builder.allowlist_file(r".*[/\\]input\.h");
     }
     let rust = without_numbered_aliases(&run(builder.parse_callbacks(Box::new(Callbacks { macros })))?);
@@ -50,18 +51,37 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
     let wrappers = fs::read_text(&wrappers.with_extension("c")).unwrap_or_default();
     let wrappers: String =
         wrappers.lines().filter(|line| line.contains("__sysforge")).map(|line| format!("{line}\n")).collect();
-    let set = Set {
+    let mut set = Set {
         checks: checks::for_bindings(&rust, &preprocessed, bindings)?,
         rust: format!("// {GENERATED}\n{imports}{rust}"),
         wrappers: if wrappers.is_empty() { wrappers } else { format!("/* {GENERATED} */\n{wrappers}") },
     };
-    if let [first, ..] = prover.disagreements(&set, false)?.as_slice() {
-        bail!(
-            Bindings,
-            "bindgen and the C compiler disagree: {first}. Hide that item with `Bindings::opaque` or `block`."
-        );
+    for problem in prover.disagreements(&set, false)? {
+        // bindgen misses an `#undef`. Where all is allowed, it also declares what only libclang's own headers
+        // have, such as `__GNUC_VA_LIST`, and a second name for a function that is declared twice.
+        let is_harmless = match problem.constant() {
+            Some(name) => problem.is_absent || (name.starts_with('_') && bindings.allows_all()),
+            None => problem.is_absent && bindings.allows_all(),
+        };
+        if !is_harmless {
+            bail!(
+                Bindings,
+                "bindgen and the C compiler disagree: {problem}. Hide that item with `Bindings::opaque` or `block`."
+            );
+        }
+        set.checks = set.checks.replace(&format!("{}\n", problem.check), "");
+        if let Some(name) = problem.constant() {
+            remove_constant(&mut set.rust, name);
+        }
     }
     Ok(set)
+}
+
+fn remove_constant(rust: &mut String, name: &str) {
+    let Some(start) = rust.find(&format!("pub const {name}:")) else { return };
+    if let Some(length) = rust[start..].find(";\n") {
+        rust.replace_range(start..start + length + 2, "");
+    }
 }
 
 /// bindgen names each anonymous enum's type by a count that depends on the system's headers, and
@@ -89,7 +109,6 @@ fn whole(patterns: &[String]) -> Result<Regex> {
 fn integer_macros(bindings: &Bindings, prover: &Prover<'_>, preprocessed: &str) -> Result<Vec<String>> {
     let (names, files) = (whole(&bindings.allowed)?, whole(&bindings.allowed_files)?);
     let (blocked_names, blocked_files) = (whole(&bindings.blocked)?, whole(&bindings.blocked_files)?);
-    let allows_all = bindings.allowed.is_empty() && bindings.allowed_files.is_empty();
     let (mut file, mut candidates) = ("", Vec::new());
     for line in preprocessed.lines() {
         if let Some(marker) = line.strip_prefix("# ") {
@@ -101,7 +120,7 @@ fn integer_macros(bindings: &Bindings, prover: &Prover<'_>, preprocessed: &str) 
             let is_expression = !body.trim().is_empty()
                 && !body.contains([';', '{', '}', '"'])
                 && body.matches('(').count() == body.matches(')').count();
-            let is_wanted = (allows_all || names.is_match(name) || files.is_match(file))
+            let is_wanted = (bindings.allows_all() || names.is_match(name) || files.is_match(file))
                 && !blocked_names.is_match(name)
                 && !blocked_files.is_match(file);
             if is_wanted

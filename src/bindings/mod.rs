@@ -4,8 +4,12 @@
 mod checks;
 #[cfg(feature = "bindgen")]
 mod generate;
+#[cfg(feature = "bindgen")]
+mod libc_types;
+mod parameters;
 mod prove;
 mod shipped;
+mod versions;
 
 use crate::error::{Result, bail};
 use crate::host::{cargo, fs, progress};
@@ -21,8 +25,9 @@ use std::path::{Path, PathBuf};
 ///
 /// By default they come from a set that the crate [ships](Self::shipped), so users need no
 /// libclang. A set is used only if it agrees with the header in use: every size, alignment, offset
-/// and constant, and the form of every call, is asserted in C, which is compiled for the target and
-/// never run. With [`generate`](Self::generate), bindgen makes them instead.
+/// and constant, and the kind and width of every number in a call, is asserted in C, which is compiled
+/// for the target and never run. Version macros may differ, and get the header's values. If no set
+/// fits a library of the system's, the script runs again with the pinned source. With [`generate`](Self::generate), bindgen makes them instead.
 ///
 /// Macros that are integer constants get their C type, and `static inline` functions are wrapped.
 ///
@@ -42,6 +47,7 @@ pub struct Bindings {
     library: Installed,
     headers: Vec<String>,
     shipped: PathBuf,
+    by_target: bool,
     generate: bool,
     compatible: bool,
     grows_at_front: Vec<String>,
@@ -87,6 +93,7 @@ impl Bindings {
             library: library.clone(),
             headers: Vec::new(),
             shipped: "bindings".into(),
+            by_target: false,
             generate: false,
             compatible: false,
             grows_at_front: Vec::new(),
@@ -121,6 +128,13 @@ impl Bindings {
     /// The folder of shipped sets. It has a subfolder for each series, such as `7.1`.
     pub fn shipped(mut self, dir: impl Into<PathBuf>) -> Self {
         self.shipped = dir.into();
+        self
+    }
+
+    /// Ships a set for each target, in `SERIES/TARGET`, for headers whose types differ between targets
+    /// in a way that [`libc_types`](Self::libc_types) does not cover. Build once for each with `--target`.
+    pub fn by_target(mut self) -> Self {
+        self.by_target = true;
         self
     }
 
@@ -230,7 +244,7 @@ impl Bindings {
         let output = cargo::out_dir()?.join(file);
         if self.library.obtained == Obtained::None {
             // `cargo sysforge` needs the script to go on, but not the crate to compile.
-            let set = shipped::for_pin(self, &stem)
+            let set = shipped::for_pin(self, &stem, &cargo::required("TARGET").unwrap_or_default())
                 .or_else(|error| progress::record_dir().map(|_| Set::default()).ok_or(error));
             return fs::write(&output, set?.rust);
         }
@@ -245,13 +259,18 @@ impl Bindings {
     #[cfg(feature = "bindgen")]
     fn generated(&self, prover: &Prover<'_>, stem: &str) -> Result<Set> {
         let set = generate::generate(self, prover)?;
-        shipped::export(self, &set, stem)?;
+        shipped::export(self, prover, &set, stem)?;
         Ok(set)
     }
 
     #[cfg(not(feature = "bindgen"))]
     fn generated(&self, _prover: &Prover<'_>, _stem: &str) -> Result<Set> {
         bail!(Unsupported, "generating bindings needs sysforge's `bindgen` feature")
+    }
+
+    #[cfg(feature = "bindgen")]
+    fn allows_all(&self) -> bool {
+        self.allowed.is_empty() && self.allowed_files.is_empty()
     }
 
     fn compiler_args(&self) -> impl Iterator<Item = &String> {

@@ -1,53 +1,24 @@
 //! Compiling lines of C against the header in use, to learn which of them hold.
 
-use super::{Bindings, Set};
+use super::{Bindings, Set, parameters};
 use crate::error::{Result, bail};
 use crate::host::command::Command;
 use crate::host::{cargo, fs, paths};
 use crate::platform::compiler::Family;
 use crate::platform::{Compiler, Language, Platform};
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 /// What the lines of a set's checks mean. `M` is the set's own idea of the type `T`, in C.
-const PRELUDE: &str = r#"
-#define SF_SAME(a, b) _Static_assert((a) == (b), "");
-#define SF_SIZE(T, f) sizeof(((T *)0)->f)
-#define SF_AT(T, f) __builtin_offsetof(T, f)
-#define SF_CONSTANT(name, T, value) SF_SAME((T)(name), (T)(value))
-#define SF_ALIAS(name, M) SF_SAME(sizeof(name), sizeof(M))
-#define SF_FLEXIBLE(T, f, M, m) SF_SAME(SF_AT(T, f), SF_AT(M, m))
-#define SF_CALL(name, arguments) SF_SAME(sizeof((name) arguments, 0), sizeof(int))
-#define SF_RETURNS(name, arguments, M) SF_SAME(sizeof((name) arguments), sizeof(M))
-#define SF_FIELD(T, f, M, m) SF_SAME(SF_AT(T, f), SF_AT(M, m)) SF_SAME(SF_SIZE(T, f), SF_SIZE(M, m))
-#define SF_FROM_END(T, f, M, m) SF_SAME(sizeof(T) - SF_AT(T, f), sizeof(M) - SF_AT(M, m))
-#ifdef SF_STABLE_ABI
-#define SF_LAYOUT(T, M)
-#define SF_INNER SF_FLEXIBLE
-#define SF_RESERVED(T, f, M, m)
-#define SF_COUNT(name, T, value)
-#else
-#define SF_LAYOUT(T, M) SF_SAME(sizeof(T), sizeof(M)) SF_SAME(_Alignof(T), _Alignof(M))
-#define SF_INNER SF_FIELD
-#define SF_RESERVED SF_FIELD
-#define SF_COUNT SF_CONSTANT
-#endif
-#if defined __GNUC__ || defined __clang__
-#pragma GCC diagnostic error "-Wint-conversion"
-#else
-/* Microsoft's compiler. An alignment that it is not told about fails the checks, and passes none. */
-#include <stddef.h>
-#pragma warning(error : 4020 4022 4024 4047)
-#define __builtin_offsetof offsetof
-#define __attribute__(list)
-#define __SIZE_TYPE__ size_t
-#define __PTRDIFF_TYPE__ ptrdiff_t
-#endif
-"#;
+const PRELUDE: &str = include_str!("prelude.h");
+
+/// How compilers say that a header lacks something.
+const ABSENT: &[&str] =
+    &["undeclared", "no member", "incomplete", "undefined type", "not an integer", "not an integral", "not a member"];
 
 pub(super) struct Prover<'a> {
     bindings: &'a Bindings,
-    #[cfg_attr(not(feature = "bindgen"), allow(dead_code))]
     pub(super) platform: &'a Platform,
     pub(super) compiler: Compiler,
     pub(super) dir: PathBuf,
@@ -93,6 +64,12 @@ impl<'a> Prover<'a> {
         Ok(command.args(self.compiler.flags.iter().filter(is_kept)).dir(&cargo::in_crate(Path::new(""))))
     }
 
+    /// The headers after preprocessing.
+    fn code(&self) -> Result<String> {
+        let options: &[&str] = if self.compiler.is_like_msvc() { &["-E", "-TC"] } else { &["-E", "-P", "-x", "c"] };
+        self.compiler()?.args(options).args(self.compiler.source_arguments(&self.header())).read()
+    }
+
     /// The headers after preprocessing, with the definitions of their macros.
     #[cfg(feature = "bindgen")]
     pub(super) fn preprocessed(&self) -> Result<String> {
@@ -132,7 +109,7 @@ impl<'a> Prover<'a> {
         let output = self.check(&source, &depfile)?.output()?;
         // Microsoft's compiler reports on standard output.
         let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        self.compiler.headers_read(&depfile, &report).iter().for_each(|header| cargo::watch_path(header));
+        self.compiler.headers_read(&depfile, &report).iter().for_each(|header| cargo::watch_installed(header));
 
         let (mut failures, mut is_about_lines) = (BTreeMap::new(), true);
         for line in report.lines() {
@@ -163,31 +140,30 @@ impl<'a> Prover<'a> {
     }
 
     /// Where the set and the header disagree. With `compatible`, what the header lacks does not count.
-    pub(super) fn disagreements(&self, set: &Set, compatible: bool) -> Result<Vec<String>> {
-        let prelude = format!("{}{PRELUDE}", if compatible { "#define SF_STABLE_ABI" } else { "" });
-        let lines: Vec<&str> = set.checks.lines().collect();
+    pub(super) fn disagreements(&self, set: &Set, compatible: bool) -> Result<Vec<Disagreement>> {
+        let prelude = format!("{}{PRELUDE}", if compatible { "#define SF_STABLE_ABI\n" } else { "" });
+        let mut checks = set.checks.clone() + "\n";
+        if parameters::are_needed(&checks) {
+            // Headers that do not compile are reported below.
+            checks += &parameters::checks_for(&set.checks, &self.code().unwrap_or_default());
+        }
+        let lines: Vec<&str> = checks.lines().collect();
         let mut problems = Vec::new();
-        for (index, message) in self.failures(&prelude, &set.checks)? {
-            let is_absent = [
-                "undeclared",
-                "no member",
-                "incomplete",
-                "undefined type",
-                "not an integer",
-                "not an integral",
-                "not a member",
-            ]
-            .iter()
-            .any(|sign| message.contains(sign));
-            if !(compatible && is_absent) {
-                problems.push(format!(
-                    "{} {}",
-                    subject(lines.get(index).unwrap_or(&"")),
-                    if is_absent { "is missing" } else { "differs" }
-                ));
+        for (index, message) in self.failures(&prelude, &checks)? {
+            let is_absent = ABSENT.iter().any(|sign| message.contains(sign));
+            let problem = Disagreement { check: lines.get(index).unwrap_or(&"").to_string(), is_absent };
+            // A parameter's text may make no sense by itself, as when it names an earlier parameter.
+            let is_moot = problem.check.starts_with("SF_PARAMETER") && !message.to_lowercase().contains("assert");
+            if !(is_moot || (compatible && is_absent)) {
+                problems.push(problem);
             }
         }
         Ok(problems)
+    }
+
+    /// The value of a constant in the headers.
+    pub(super) fn integer(&self, name: &str) -> Result<Option<i128>> {
+        self.bindings.library.evaluate(&paths::text(&self.header()), name, &self.flags())
     }
 
     /// Writes the wrappers of the inline functions that this header has, if there are any.
@@ -210,17 +186,35 @@ impl<'a> Prover<'a> {
     }
 }
 
-/// What a line of checks is about, in words.
-fn subject(line: &str) -> String {
-    let (check, rest) = line.split_once('(').unwrap_or(("", line));
-    let mut arguments = rest.split(',').map(str::trim);
-    let (first, second) = (arguments.next().unwrap_or(""), arguments.next().unwrap_or(""));
-    match check {
-        "SF_FIELD" | "SF_INNER" | "SF_RESERVED" | "SF_FLEXIBLE" | "SF_FROM_END" => {
-            format!("the field `{second}` of `{first}`")
-        }
-        "SF_LAYOUT" | "SF_ALIAS" => format!("the size of `{first}`"),
-        "SF_CALL" | "SF_RETURNS" => format!("the function `{first}`"),
-        _ => format!("`{first}`"),
+/// A line of a set's checks that the header does not meet.
+pub(super) struct Disagreement {
+    pub(super) check: String,
+    pub(super) is_absent: bool,
+}
+
+impl Disagreement {
+    /// The constant that it is about, if it is about one.
+    pub(super) fn constant(&self) -> Option<&str> {
+        let rest = self.check.strip_prefix("SF_CONSTANT(").or(self.check.strip_prefix("SF_COUNT("))?;
+        rest.split(',').next()
+    }
+}
+
+impl fmt::Display for Disagreement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (check, rest) = self.check.split_once('(').unwrap_or(("", &self.check));
+        let mut arguments = rest.split(',').map(str::trim);
+        let (first, second) = (arguments.next().unwrap_or(""), arguments.next().unwrap_or(""));
+        match check {
+            "SF_FIELD" | "SF_INNER" | "SF_RESERVED" | "SF_FLEXIBLE" | "SF_FROM_END" => {
+                write!(f, "the field `{second}` of `{first}`")
+            }
+            "SF_LAYOUT" | "SF_ALIAS" => write!(f, "the size of `{first}`"),
+            "SF_CALL" | "SF_RETURNS" => write!(f, "the function `{first}`"),
+            "SF_PARAMETER" => write!(f, "parameter {second} of the function `{first}`"),
+            "SF_STATIC" => write!(f, "the variable `{}`", first.split('[').next().unwrap_or(first)),
+            _ => write!(f, "`{first}`"),
+        }?;
+        f.write_str(if self.is_absent { " is missing" } else { " differs" })
     }
 }

@@ -1,8 +1,11 @@
 //! The sets of bindings that a crate ships: `SERIES/STEM.rs`, `STEM.checks.c` and `STEM.inline.c`.
+//! A set for one target is in `SERIES/TARGET`.
 
-use super::{Bindings, Prover};
+use super::{Bindings, Prover, versions};
 use crate::error::{Error, Result, error};
 use crate::host::{cargo, fs};
+use crate::installed::Obtained;
+use crate::resolve::retry;
 use crate::version;
 use std::path::{Path, PathBuf};
 
@@ -22,47 +25,55 @@ fn read(dir: &Path, stem: &str) -> Result<Set> {
     Ok(Set { rust: fs::read_text(&rust)?, checks: fs::read_text(&checks)?, wrappers })
 }
 
-/// The sets' folders: that of `version` first, then the newest.
-fn candidates(bindings: &Bindings, stem: &str, version: &str) -> Vec<PathBuf> {
+/// The sets' folders: that of `version` first, then the newest. In each, those that fit the pattern
+/// `target` come before the one for all targets.
+fn candidates(bindings: &Bindings, stem: &str, version: &str, target: &str) -> Vec<PathBuf> {
     let root = cargo::in_crate(&bindings.shipped);
     cargo::watch_path(&root);
-    let mut dirs = fs::children(&root);
-    dirs.retain(|dir| dir.join(format!("{stem}.rs")).is_file());
-    dirs.sort_by(|a, b| version::compare(&fs::file_name(b), &fs::file_name(a)));
-    dirs.sort_by_key(|dir| !version::in_series(version, &fs::file_name(dir)));
-    dirs
+    let mut series = fs::children(&root);
+    series.sort_by(|a, b| version::compare(&fs::file_name(b), &fs::file_name(a)));
+    series.sort_by_key(|dir| !version::in_series(version, &fs::file_name(dir)));
+    let dirs = series.into_iter().flat_map(|dir| fs::glob(&dir, Path::new(target)).into_iter().chain([dir]));
+    dirs.filter(|dir| dir.join(format!("{stem}.rs")).is_file()).collect()
 }
 
-fn none_shipped(bindings: &Bindings, stem: &str) -> Error {
+fn none_shipped(bindings: &Bindings, stem: &str, target: &str) -> Error {
     error!(
         Bindings,
-        "the crate ships no {}/*/{stem}.rs for {}.\nTurn on its `bindgen` feature, which needs libclang. \
+        "the crate ships no {}/*/{stem}.rs for {}{}.\nTurn on its `bindgen` feature, which needs libclang. \
          With SYSFORGE_SHIP_BINDINGS set to that folder's absolute path, the build also writes the set to ship.",
         bindings.shipped.display(),
-        bindings.library.name
+        bindings.library.name,
+        if bindings.by_target { format!(" on {target}") } else { String::new() }
     )
 }
 
 /// The set for the pinned version, unproven, as there is no header.
-pub(super) fn for_pin(bindings: &Bindings, stem: &str) -> Result<Set> {
-    read(candidates(bindings, stem, &bindings.library.pin).first().ok_or_else(|| none_shipped(bindings, stem))?, stem)
+pub(super) fn for_pin(bindings: &Bindings, stem: &str, target: &str) -> Result<Set> {
+    let mut all =
+        [target, "*"].into_iter().flat_map(|target| candidates(bindings, stem, &bindings.library.pin, target));
+    read(&all.next().ok_or_else(|| none_shipped(bindings, stem, target))?, stem)
 }
 
 /// The first set that agrees with the header in use.
 pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Result<Set> {
-    let library = &bindings.library;
-    let mut reasons = String::new();
-    for dir in candidates(bindings, stem, library.version().unwrap_or(&library.pin)) {
-        let set = read(&dir, stem)?;
-        let problems = prover.disagreements(&set, bindings.compatible)?;
-        let Some(first) = problems.first() else { return Ok(set) };
+    let (library, target) = (&bindings.library, prover.platform.target.triple());
+    let (mut reasons, root) = (String::new(), cargo::in_crate(&bindings.shipped));
+    for dir in candidates(bindings, stem, library.version().unwrap_or(&library.pin), target) {
+        let mut set = read(&dir, stem)?;
+        let mut problems = prover.disagreements(&set, bindings.compatible)?;
+        let version_macros = versions::set_aside(prover, &mut problems)?;
+        let Some(first) = problems.first() else {
+            set.rust = versions::correct(prover, &set.rust, &version_macros)?;
+            return Ok(set);
+        };
         let more = if problems.len() > 1 { format!(", and {} more", problems.len() - 1) } else { String::new() };
-        reasons += &format!("  - set {}: {first}{more}\n", fs::file_name(&dir));
+        reasons += &format!("  - set {}: {first}{more}\n", dir.strip_prefix(&root).unwrap_or(&dir).display());
     }
     if reasons.is_empty() {
-        return Err(none_shipped(bindings, stem));
+        return Err(none_shipped(bindings, stem, target));
     }
-    Err(error!(
+    let misfit = error!(
         Bindings,
         "no shipped bindings fit the headers of {} {} ({}):\n{reasons}\
          Turn on the crate's `bindgen` feature, which generates them with libclang.",
@@ -71,17 +82,26 @@ pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Re
         library
             .find(Path::new(&bindings.headers[0]))
             .map_or(bindings.headers[0].clone(), |path| path.display().to_string())
-    ))
+    );
+    if library.obtained == Obtained::System {
+        retry::report_misfit(&library.name, &misfit);
+    }
+    Err(misfit)
 }
 
 /// Writes a generated set where `SYSFORGE_SHIP_BINDINGS` says, under its version's first two numbers.
 #[cfg(feature = "bindgen")]
-pub(super) fn export(bindings: &Bindings, set: &Set, stem: &str) -> Result<()> {
+pub(super) fn export(bindings: &Bindings, prover: &Prover<'_>, set: &Set, stem: &str) -> Result<()> {
     use crate::host::env;
     let Some(root) = env::var("SYSFORGE_SHIP_BINDINGS")? else { return Ok(()) };
     let version = bindings.library.version().unwrap_or(&bindings.library.pin);
     let series: Vec<&str> = version::find(version).unwrap_or("0").split('.').take(2).collect();
-    let dir = crate::host::paths::typed_path(root.as_str()).join(series.join("."));
+    let mut dir = crate::host::paths::typed_path(root.as_str()).join(series.join("."));
+    if bindings.by_target {
+        dir.push(prover.platform.target.triple());
+    } else {
+        super::libc_types::warn_of_any(&set.rust, &prover.preprocessed()?, stem);
+    }
     for (part, text) in PARTS.iter().zip([&set.rust, &set.checks, &set.wrappers]) {
         let path = dir.join(format!("{stem}.{part}"));
         // The folder may be watched, so a file that is right keeps its time.

@@ -2,16 +2,15 @@
 //!
 //! They cannot run a build for us: they read this process's environment, pass a tool's output on to
 //! Cargo, and panic. So they run in a second copy of the build script, on a stand-in for the tool
-//! that only writes down its arguments. That copy must not run the recipe's `main`, so a constructor
-//! answers and exits before it.
+//! that only writes down its arguments.
 
 use super::Tools;
 use crate::error::{Result, bail, error};
 use crate::fields::Fields;
-use crate::host::command::Command;
+use crate::host::command::{Command, own_program};
 use crate::host::{cargo, env, fs, locked};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 
 /// Set in the second copy: the folder that holds the question, and gets the answer.
@@ -54,8 +53,7 @@ fn ask(mut question: Fields, tools: &Tools) -> Result<Vec<String>> {
     let scratch = fs::Scratch::new(&cargo::own_dir("questions")?)?;
     let dir = scratch.path();
     fs::write(&dir.join("question"), question.to_string())?;
-    let script = std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(PathBuf::from));
-    let script = script.unwrap_or_default();
+    let script = own_program();
     let mut copy = Command::tool(&script)?.envs(&tools.c.env).env(FOLDER_VARIABLE, dir).env("OUT_DIR", dir);
     for (name, value) in env::all() {
         if name.starts_with("CARGO_CFG_") || name == "TARGET" || name == "HOST" {
@@ -84,19 +82,9 @@ fn ask(mut question: Fields, tools: &Tools) -> Result<Vec<String>> {
     Ok(answer)
 }
 
-// SAFETY: each section holds pointers to functions that the loader calls before `main`, which may
-// ignore the arguments that some loaders pass.
-#[used]
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-#[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array"))]
-static BEFORE_MAIN: extern "C" fn() = answer_if_asked;
-
-extern "C" fn answer_if_asked() {
-    let Some(dir) = env::unwatched(FOLDER_VARIABLE) else { return };
-    // A panic's message goes to standard error, which the first copy quotes.
-    let outcome = std::panic::catch_unwind(|| answer(Path::new(&dir)).inspect_err(|error| eprintln!("error: {error}")));
-    std::process::exit(if matches!(outcome, Ok(Ok(()))) { 0 } else { 1 });
+/// The exit status, if this process is the second copy.
+pub(super) fn answer_if_asked() -> Option<Result<i32>> {
+    Some(answer(Path::new(&env::unwatched(FOLDER_VARIABLE)?)).map(|()| 0))
 }
 
 fn answer(dir: &Path) -> Result<()> {

@@ -1,7 +1,8 @@
 //! What one run's commands are given: placeholder values, flags and variables.
 
+use super::observer::Observer;
 use super::placeholders::DEPENDENCY_PLACEHOLDER;
-use super::{Plan, Tools, Value, Workspace};
+use super::{Plan, Tools, Value, Workspace, offline};
 use crate::error::{Result, bail, error};
 use crate::host::command::{response_file, which, which_among};
 use crate::host::jobs::Slot;
@@ -25,6 +26,7 @@ pub(crate) struct Run<'a> {
     /// The plan's tools, with this run's paths added to their flags.
     pub(super) tools: Option<Tools>,
     pub(crate) project: PathBuf,
+    pub(crate) observer: Observer,
     /// Whether other libraries are being built at the same time.
     pub(crate) has_siblings: bool,
     /// For a command that knows no jobserver.
@@ -185,14 +187,11 @@ impl Run<'_> {
         set("CCACHE_BASEDIR", paths::text(self.workspace.root()));
         set("CMAKE_PREFIX_PATH", self.search_path("CMAKE_PREFIX_PATH", self.dependency_roots())?);
         set("PKG_CONFIG_PATH", self.pkg_config_path()?);
-        // A tool that was found through `Need::also_in` must be found by the build too.
-        let is_named = |dir: &&Path| self.plan.needs.iter().any(|need| need.dirs.iter().any(|named| named == dir));
-        let mut program_dirs = Vec::new();
-        for tool in self.checked_tools().iter().filter(|tool| which(&fs::file_name(tool)).as_ref() != Some(tool)) {
-            program_dirs.extend(tool.parent().filter(is_named).map(Path::to_owned));
+        // CMake's compilers may come from a toolchain file, and so have no stand-in.
+        for kind in ["C_COMPILER", "CXX_COMPILER", "HIP_COMPILER", "CUDA_COMPILER", "C_LINKER", "CXX_LINKER"] {
+            set(&format!("CMAKE_{kind}_LAUNCHER"), self.observer.launcher());
         }
         if !target.is_cross() {
-            program_dirs.splice(0..0, self.dependency_roots().iter().map(|root| root.join("bin")));
             let shared = self.dependencies.iter().filter(|dependency| !dependency.is_static());
             let name = if target.is_apple() { "DYLD_LIBRARY_PATH" } else { "LD_LIBRARY_PATH" };
             set(name, self.search_path(name, shared.flat_map(|dependency| dependency.lib_dirs.clone()))?);
@@ -204,10 +203,30 @@ impl Run<'_> {
             }
             set("PKG_CONFIG_LIBDIR", dirs.join(paths::LIST_SEPARATOR));
         }
-        set("PATH", self.search_path("PATH", program_dirs)?);
-        for (name, value) in &self.plan.common.env {
+        if env::is_offline()? {
+            variables.extend(offline::variables());
+        }
+        for (name, value) in self.plan.common.env.iter().filter(|(name, _)| name != "PATH") {
             variables.push((name.clone(), self.expand(value)?));
         }
+        variables.push(("PATH".to_owned(), paths::list(&[self.observer.path_dir(), self.program_path()?.into()])));
         Ok(variables)
+    }
+
+    /// The folders in which the build finds its programs.
+    pub(super) fn program_path(&self) -> Result<String> {
+        if let Some((_, own)) = self.plan.common.env.iter().rfind(|(name, _)| name == "PATH") {
+            return self.expand(own);
+        }
+        let mut dirs = Vec::new();
+        if !self.platform.target.is_cross() {
+            dirs.extend(self.dependency_roots().iter().map(|root| root.join("bin")));
+        }
+        // A tool that was found through `Need::also_in` must be found by the build too.
+        let is_named = |dir: &&Path| self.plan.needs.iter().any(|need| need.dirs.iter().any(|named| named == dir));
+        for tool in self.checked_tools().iter().filter(|tool| which(&fs::file_name(tool)).as_ref() != Some(tool)) {
+            dirs.extend(tool.parent().filter(is_named).map(Path::to_owned));
+        }
+        self.search_path("PATH", dirs)
     }
 }

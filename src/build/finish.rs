@@ -9,7 +9,7 @@ use crate::host::tree::{self, EntryKind, Scope};
 use crate::host::{fs, paths};
 use crate::platform::{NEUTRAL, symbols};
 use crate::store::relocate;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// The licence texts at the top of a source tree.
 pub(crate) fn licence_files(source: &Path) -> Vec<PathBuf> {
@@ -23,10 +23,19 @@ pub(crate) fn licence_files(source: &Path) -> Vec<PathBuf> {
     depths.filter(is_licence).collect()
 }
 
+fn is_name(component: &Component<'_>) -> bool {
+    matches!(component, Component::Normal(_))
+}
+
 impl Run<'_> {
     /// Adds licences, strips, and removes every mention of the workspace.
     pub(super) fn finish(&self) -> Result<()> {
         let prefix = self.workspace.prefix();
+        // Where `{prefix}` is given as a folder to install into, DESTDIR is put in front of it once more.
+        let doubled = self.workspace.destdir().join(prefix.components().filter(is_name).collect::<PathBuf>());
+        if doubled.is_dir() {
+            tree::copy(&doubled, &prefix, Scope::All)?;
+        }
         for file in licence_files(&self.workspace.source()) {
             let name = file.strip_prefix(self.workspace.source()).unwrap_or(&file);
             fs::copy(&file, &prefix.join("share/licenses").join(&self.plan.name).join(name))?;
@@ -42,13 +51,17 @@ impl Run<'_> {
             self.name_dylibs_by_rpath(&prefix, &Path::new(configured).join(&self.plan.name))?;
         }
         let (neutral, dependencies) = (Path::new(NEUTRAL), self.workspace.dependencies());
-        let moves = [
+        let compilers = self.tools.iter().flat_map(|tools| self.observer.real_names([&tools.c, &tools.cxx]));
+        let compilers: Vec<(PathBuf, PathBuf)> = compilers.collect();
+        let mut moves: Vec<(&Path, &Path)> =
+            compilers.iter().map(|(from, to)| (from.as_path(), to.as_path())).collect();
+        moves.extend([
             (prefix.parent().unwrap_or(&prefix), neutral),
             (&dependencies, neutral),
             (self.workspace.root(), Path::new(NEUTRAL_WORKSPACE)),
             (Path::new(configured), neutral),
             (Path::new(configured.trim_start_matches("C:")), neutral),
-        ];
+        ]);
         relocate::rewrite(&prefix, &moves)
     }
 

@@ -4,9 +4,12 @@
 //! paths. The key is made from the steps' text, so no option can reach a command and miss the key.
 
 pub(crate) mod adviser;
+mod before_main;
 mod context;
 mod finish;
 mod job_slots;
+mod observer;
+mod offline;
 mod placeholders;
 pub(crate) mod programs;
 mod run;
@@ -16,6 +19,7 @@ mod workspace;
 
 pub(crate) use context::Run;
 pub(crate) use finish::licence_files;
+pub(crate) use observer::Observed;
 pub(crate) use placeholders::{Placeholder, Value};
 pub(crate) use step::{Parallel, Step};
 pub(crate) use tools::{Tools, options};
@@ -26,9 +30,10 @@ use crate::fields::Fields;
 use crate::host::inherit;
 use crate::platform::Platform;
 use crate::recipe::{Flags, Library, Need, Toolchain};
-use crate::systems::Common;
+use crate::systems::{Common, System};
 use crate::text::{redact, strings};
 use placeholders::Placeholders;
+use std::sync::Arc;
 
 /// What a build system needs to know, besides its own description.
 pub(crate) struct Request<'a> {
@@ -67,6 +72,7 @@ pub(crate) struct Plan<'a> {
     platform: &'a Platform,
     name: String,
     common: Common,
+    system: Option<Arc<dyn System>>,
     placeholders: Placeholders,
     steps: Vec<Step>,
     builds_in_source: bool,
@@ -116,7 +122,25 @@ impl<'a> Plan<'a> {
         }
         needs.extend(tools.iter().flat_map(Tools::needs).chain(recipe.needs.iter().cloned()));
         let (name, flags) = (recipe.name.clone(), tools::library_flags(recipe, placeholders)?);
-        Ok(Self { platform, name, common, placeholders, steps, builds_in_source, uses_shell, tools, flags, needs })
+        let system = recipe.build.as_ref().map(|build| Arc::clone(&build.system));
+        Ok(Self {
+            platform,
+            name,
+            common,
+            system,
+            placeholders,
+            steps,
+            builds_in_source,
+            uses_shell,
+            tools,
+            flags,
+            needs,
+        })
+    }
+
+    /// Whether the result is the source itself, so that nothing else is read.
+    pub(crate) fn only_copies(&self) -> bool {
+        self.system.is_none()
     }
 
     fn has_launcher(&self) -> bool {

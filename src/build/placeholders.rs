@@ -40,8 +40,8 @@ const COMMON: &[Placeholder] = &[
     Placeholder { name: "source", value: |run| Ok(Value::path(&run.workspace.source())) },
     Placeholder { name: "build", value: |run| Ok(Value::path(&run.build_dir())) },
     Placeholder { name: "prefix", value: |run| Ok(Value::path(&run.workspace.prefix())) },
-    Placeholder { name: "cc", value: |run| Ok(Value::Words(run.tools()?.c.launched())) },
-    Placeholder { name: "cxx", value: |run| Ok(Value::Words(run.tools()?.cxx.launched())) },
+    Placeholder { name: "cc", value: |run| Ok(Value::Words(run.observer.words_for(&run.tools()?.c))) },
+    Placeholder { name: "cxx", value: |run| Ok(Value::Words(run.observer.words_for(&run.tools()?.cxx))) },
     Placeholder { name: "ar", value: |run| Ok(Value::Words(run.tools()?.ar.clone())) },
     Placeholder { name: "cflags", value: |run| Ok(Value::Words(run.tools()?.c.flags.clone())) },
     Placeholder { name: "cxxflags", value: |run| Ok(Value::Words(run.tools()?.cxx.flags.clone())) },
@@ -51,7 +51,6 @@ const COMMON: &[Placeholder] = &[
     Placeholder { name: "work", value: |run| Ok(Value::path(run.workspace.root())) },
     Placeholder { name: "destdir", value: |run| Ok(Value::path(&run.workspace.destdir())) },
     Placeholder { name: "ranlib", value: |run| Ok(Value::Words(run.tools()?.ranlib.clone())) },
-    Placeholder { name: "launcher", value: |run| Ok(Value::Text(run.tools()?.c.launcher.clone().unwrap_or_default())) },
     Placeholder { name: "triplet", value: |run| run.tools()?.c.triplet(&run.platform.target).map(Value::Text) },
 ];
 

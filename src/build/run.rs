@@ -1,7 +1,8 @@
 //! Carrying out a plan.
 
+use super::observer::Observer;
 use super::step::{Invocation, Step};
-use super::{Plan, Run, Workspace, programs};
+use super::{Observed, Plan, Run, Workspace, offline, programs};
 use crate::error::{Result, bail, error};
 use crate::host::command::{Command, which};
 use crate::host::jobs::Jobs;
@@ -13,8 +14,13 @@ use std::path::Path;
 use std::sync::Mutex;
 
 impl Plan<'_> {
-    /// Builds the workspace's source into its prefix. The caller holds one job slot.
-    pub(crate) fn run(&self, workspace: &Workspace, dependencies: &[Installed], has_siblings: bool) -> Result<()> {
+    /// Builds the workspace's source into its prefix, and returns what was read. The caller holds one job slot.
+    pub(crate) fn run(
+        &self,
+        workspace: &Workspace,
+        dependencies: &[Installed],
+        has_siblings: bool,
+    ) -> Result<Observed> {
         let source = workspace.source();
         let project = match &self.common.subdir {
             Some(subdir) if source.join(subdir).is_dir() && fs::below(Path::new(subdir)).is_some() => {
@@ -26,9 +32,13 @@ impl Plan<'_> {
             _ => source,
         };
         let (platform, tools, held_slots) = (self.platform, self.tools.clone(), Mutex::default());
-        let mut run = Run { platform, plan: self, workspace, dependencies, tools, project, has_siblings, held_slots };
+        let observer = Observer::new(workspace.root());
+        let mut run =
+            Run { platform, plan: self, workspace, dependencies, tools, project, observer, has_siblings, held_slots };
         if run.tools.is_some() {
-            run.tools = Some(run.completed_tools()?);
+            let tools = run.completed_tools()?;
+            run.observer.install([&tools.c, &tools.cxx], &run.program_path()?)?;
+            run.tools = Some(tools);
         }
         fs::create_dir(&run.build_dir())?;
         fs::create_dir(&workspace.prefix())?;
@@ -37,10 +47,15 @@ impl Plan<'_> {
             if run.counts_its_own_jobs(step) {
                 run.hold_jobs()?;
             }
-            run.step(step, &workspace.log())?;
+            run.step(step, &workspace.log())
+                .map_err(|error| offline::explain(error, &fs::read_text(&workspace.log()).unwrap_or_default()))?;
             *locked(&run.held_slots) = None;
         }
-        run.finish()
+        run.finish()?;
+        let (Some(tools), Some(system)) = (&self.tools, &self.system) else { return Ok(Observed::default()) };
+        let mut observed = run.observer.results(&tools.c, &platform.target)?;
+        observed.files.extend(system.files_read(&run));
+        Ok(observed)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::host::{cargo, env, fs, hash};
 use crate::platform::compiler::{Family, user_words};
 use crate::platform::{Archivers, Compiler, Language, Platform};
 use crate::recipe::{Flags, Library, Need, Toolchain};
-use crate::text::{split_words, strings};
+use crate::text::strings;
 use std::path::Path;
 
 const OPT_LEVELS: &[&str] = &["0", "1", "2", "3", "s", "z", "g", "fast"];
@@ -52,8 +52,7 @@ pub(super) fn library_flags(recipe: &Library, placeholders: Placeholders) -> Res
     let mut flags = recipe.flags.clone();
     for (suffix, list) in [("CFLAGS", &mut flags.c), ("CXXFLAGS", &mut flags.cxx), ("LDFLAGS", &mut flags.link)] {
         if let Some(value) = env::var(&format!("SYSFORGE_{}_{suffix}", env::upper_name(&recipe.name)))? {
-            let words = split_words(value.as_str()).ok_or_else(|| value.invalid("a quote is left open"))?;
-            list.extend(words.iter().map(|word| placeholders.escape(word)));
+            list.extend(value.to_words()?.iter().map(|word| placeholders.escape(word)));
         }
     }
     Ok(flags)
@@ -115,7 +114,7 @@ impl Tools {
         format!("{}{name}", family.trim_end_matches("gcc-"))
     }
 
-    fn in_use(&self) -> impl Iterator<Item = &Compiler> {
+    pub(crate) fn in_use(&self) -> impl Iterator<Item = &Compiler> {
         [&self.c].into_iter().chain(self.uses_cxx.then_some(&self.cxx))
     }
 

@@ -5,11 +5,11 @@
 //! hash, so it is as verified as one.
 
 use super::origins::{Place, Wanted};
-use super::{Failure, FailureKind, Fetcher};
+use super::{Failure, FailureKind, Fetcher, cargo_config, is_http};
 use crate::error::{At, Result, bail, error};
 use crate::host::command::Command;
 use crate::host::fs::{self, Scratch};
-use crate::host::paths;
+use crate::host::{env, paths};
 use crate::recipe::Git;
 use crate::text::{is_remote, parse_commit};
 use std::fs::File;
@@ -76,15 +76,16 @@ impl Repository {
             .read()
             .unwrap_or_default();
         let settings: Vec<(&str, &str)> = config.split('\0').filter_map(|record| record.split_once('\n')).collect();
-        let url_of = |path: &str| {
+        let setting = |path: &str, name: &str| {
             let section =
                 settings.iter().find_map(|(key, value)| key.strip_suffix(".path").filter(|_| *value == path))?;
-            settings.iter().find(|(key, _)| key.strip_suffix(".url") == Some(section)).map(|(_, url)| *url)
+            settings.iter().rfind(|(key, _)| *key == format!("{section}.{name}")).map(|(_, value)| *value)
         };
         let mut submodules = Vec::new();
         for [_, commit, path] in links {
-            // git itself leaves a link without an address empty.
-            let Some(url) = url_of(&path).map(|url| join(&parent.url, url)) else { continue };
+            // git itself leaves these empty: one without an address, and one that is not to be updated.
+            let url = setting(&path, "url").filter(|_| setting(&path, "update") != Some("none"));
+            let Some(url) = url.map(|url| join(&parent.url, url)) else { continue };
             if !is_remote(&url) && is_remote(&parent.url) {
                 bail!(Fetch, "the submodule {path} of {} names a path on this machine, which is refused", parent.url);
             }
@@ -119,18 +120,21 @@ pub(super) fn fetch_pack(fetcher: &Fetcher, source: &Git, file: &Path) -> Result
     } else {
         source.url.clone().into()
     };
-    let fetch = |options: &[&str], refs: &[&str]| {
-        let timeout = format!("http.lowSpeedTime={}", fetcher.limits.silence.as_secs());
-        let git = repository.networked().args(["-c", "http.lowSpeedLimit=1", "-c", &timeout]);
-        git.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"])
-            .args(options)
-            .arg("--")
-            .arg(&url)
-            .args(refs)
-            .read()
+    let fetch = |options: &[&str], refs: &[&str]| -> Result<Result<()>, Failure> {
+        let silence = fetcher.limits.silence;
+        // Loose objects would be unpacked without a word.
+        let mut git = repository.networked().args(["-c", "fetch.unpackLimit=1", "-c", "http.lowSpeedLimit=1"]);
+        git = git.args(["-c", &format!("http.lowSpeedTime={}", silence.as_secs())]);
+        git = git.args(["fetch", "--progress", "--no-tags", "--no-recurse-submodules"]).args(options);
+        git = git.arg("--").arg(&url).args(refs);
+        // Only for HTTP does git give up by itself.
+        if is_http(&source.url) || !is_remote(&source.url) {
+            return Ok(with_cargo_settings(git).read().map(drop));
+        }
+        git.run_unless_silent(silence).ok_or_else(|| Failure::silence(silence))
     };
     let tag = source.tag.as_ref().map(|tag| format!("refs/tags/{tag}"));
-    if fetch(&["--depth=1"], &[tag.as_ref().unwrap_or(&commit)]).is_ok() {
+    if fetch(&["--depth=1"], &[tag.as_ref().unwrap_or(&commit)])?.is_ok() {
         let found = repository.git().args(["rev-parse", "FETCH_HEAD^{commit}"]).read()?;
         if found.trim() != commit {
             return Err(Failure::permanent(format!(
@@ -141,7 +145,7 @@ pub(super) fn fetch_pack(fetcher: &Fetcher, source: &Git, file: &Path) -> Result
         }
     } else {
         // Some servers send no shallow history, and many send only what a branch or tag names.
-        fetch(&[], &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]).map_err(|error| {
+        fetch(&[], &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?.map_err(|error| {
             let is_passing =
                 ["error: 50", "early EOF", "hung up", "too slow"].iter().any(|sign| error.to_string().contains(sign));
             Failure::new(if is_passing { FailureKind::Transient } else { FailureKind::Permanent }, error)
@@ -161,6 +165,18 @@ pub(super) fn fetch_pack(fetcher: &Fetcher, source: &Git, file: &Path) -> Result
     fs::write(&list, objects)?;
     let name = repository.git().args(["pack-objects", "--quiet"]).arg(&base).stdin(fs::open(&list)?).read()?;
     Ok(fs::rename(&repository.0.path().join(format!("one-{}.pack", name.trim())), file)?)
+}
+
+/// Gives git Cargo's proxy and certificates, where it has none of its own in the environment.
+fn with_cargo_settings(mut git: Command) -> Command {
+    let is_set = |names: &[&str]| names.iter().any(|name| env::unwatched(name).is_some());
+    if let Some(proxy) = cargo_config::proxy().filter(|_| !is_set(&["all_proxy", "ALL_PROXY"])) {
+        git = git.env("all_proxy", proxy);
+    }
+    if let Some(file) = cargo_config::certificates().filter(|_| !is_set(&["GIT_SSL_CAINFO"])) {
+        git = git.env("GIT_SSL_CAINFO", file);
+    }
+    git
 }
 
 /// Checks a pack that claims to be `commit`.

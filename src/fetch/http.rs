@@ -3,12 +3,13 @@
 
 use super::limits::Limits;
 use super::wire::Corrections;
-use super::{Failure, FailureKind, is_http, proxy};
+use super::{Failure, FailureKind, cargo_config, is_http, netrc, proxy};
 use crate::text::percent_decode;
 use base64::Engine;
 use std::fs::File;
 use std::io::Read;
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
 use ureq::http::{Request, Response, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::unversioned::resolver::DefaultResolver;
@@ -49,10 +50,7 @@ impl Address {
         if uri.port().is_none() && host.rsplit(']').next().is_some_and(|tail| tail.contains(':')) {
             return Err(invalid());
         }
-        let basic = user.map(|user| {
-            let pair = percent_decode(user) + if user.contains(':') { "" } else { ":" };
-            format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(pair))
-        });
+        let basic = user.map(|user| basic(&(percent_decode(user) + if user.contains(':') { "" } else { ":" })));
         Ok(Self { uri, basic })
     }
 
@@ -79,14 +77,35 @@ impl Address {
 
     fn follow(&self, location: &str) -> Result<Self, Failure> {
         let folder = self.uri.path().rsplit_once('/').map_or("", |(folder, _)| folder);
-        Self::parse(&match location {
+        Self::parse(&without_dot_segments(&match location {
             _ if is_http(location) => location.to_owned(),
             _ if location.starts_with("//") => format!("{}:{location}", self.scheme()),
             _ if location.starts_with('/') => format!("{}{location}", self.origin()),
             _ if location.starts_with('?') => format!("{}{}{location}", self.origin(), self.uri.path()),
             _ => format!("{}{folder}/{location}", self.origin()),
-        })
+        }))
     }
+}
+
+fn basic(login_and_password: &str) -> String {
+    format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login_and_password))
+}
+
+/// Resolves `.` and `..` in a URL's path, which many servers do not.
+fn without_dot_segments(url: &str) -> String {
+    // The scheme, an empty part and the host.
+    const BEFORE_PATH: usize = 3;
+    let (start, query) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));
+    let mut kept = Vec::new();
+    for segment in start.split('/') {
+        match segment {
+            ".." if kept.len() > BEFORE_PATH => drop(kept.pop()),
+            "." | ".." => {}
+            _ => kept.push(segment),
+        }
+    }
+    let is_folder = start.ends_with("/.") || start.ends_with("/..");
+    format!("{}{}{query}", kept.join("/"), if is_folder { "/" } else { "" })
 }
 
 impl Client {
@@ -113,7 +132,7 @@ impl Client {
                     return Ok(Download { length: body.content_length(), body: Box::new(body.into_reader()) });
                 }
                 (301 | 302 | 303 | 307 | 308, Some(location)) => address = address.follow(&location)?,
-                _ => return Err(refusal(&response)),
+                _ => return Err(self.refusal(&response)),
             }
         }
         Err(Failure::permanent(format!(
@@ -125,7 +144,7 @@ impl Client {
     pub(super) fn put(&self, url: &str, file: &File) -> Result<(), Failure> {
         let address = Address::parse(url)?;
         let response = self.send("PUT", &address, Some(&address), Some(file))?;
-        if response.status().is_success() { Ok(()) } else { Err(refusal(&response)) }
+        if response.status().is_success() { Ok(()) } else { Err(self.refusal(&response)) }
     }
 
     fn send(
@@ -143,7 +162,8 @@ impl Client {
         }
         let mut request = Request::builder().method(method).uri(&address.uri);
         let from_home = home.and_then(|home| self.authorization.as_ref().or(home.basic.as_ref()));
-        if let Some(authorization) = from_home.or(address.basic.as_ref()) {
+        let from_netrc = || netrc::credentials(address.host()).map(|pair| basic(&pair));
+        if let Some(authorization) = from_home.or(address.basic.as_ref()).cloned().or_else(from_netrc) {
             request = request.header("authorization", authorization);
         }
         let mut corrections = Corrections { origin: None, tunnels: false };
@@ -196,16 +216,10 @@ impl Client {
         let text = cause.to_string();
         let is_io = |kind: std::io::ErrorKind| matches!(cause, ureq::Error::Io(error) if error.kind() == kind);
         match cause {
-            _ if text.contains("certificate") => {
-                Failure::permanent(format!("{text}; SSL_CERT_FILE or SSL_CERT_DIR names a private CA"))
-            }
-            ureq::Error::Timeout(_) => {
-                let seconds = self.limits.silence.as_secs();
-                Failure::new(
-                    FailureKind::Transient,
-                    format!("no answer for {seconds} s; SYSFORGE_TIMEOUT sets the wait"),
-                )
-            }
+            _ if text.contains("certificate") => Failure::permanent(format!(
+                "{text}; SSL_CERT_FILE, SSL_CERT_DIR or Cargo's http.cainfo names a private CA"
+            )),
+            ureq::Error::Timeout(_) => Failure::silence(self.limits.silence),
             // A machine without a network should reach its error, or its next origin, at once.
             _ if is_io(std::io::ErrorKind::NetworkUnreachable) || text.contains("lookup") => Failure::permanent(text),
             ureq::Error::Io(_) | ureq::Error::ConnectionFailed | ureq::Error::Protocol(_) => {
@@ -214,25 +228,43 @@ impl Client {
             _ => Failure::permanent(text),
         }
     }
+
+    fn refusal(&self, response: &Response<Body>) -> Failure {
+        let kind = match response.status().as_u16() {
+            404 | 410 => FailureKind::Absent,
+            // S3 answers so for a missing file, unless the bucket may be listed.
+            403 => FailureKind::Unavailable,
+            408 | 429 | 500 | 502..=504 => FailureKind::Transient,
+            _ => FailureKind::Permanent,
+        };
+        let failure = Failure::new(kind, format!("HTTP {}", response.status()));
+        let header = response.headers().get("retry-after").and_then(|value| value.to_str().ok());
+        match header.filter(|_| kind == FailureKind::Transient).and_then(wait_for) {
+            Some(wait) if wait > self.limits.silence => Failure::permanent(format!(
+                "{}, and the server asks for a wait of {} s; SYSFORGE_TIMEOUT sets the longest wait",
+                failure.reason,
+                wait.as_secs()
+            )),
+            wait => Failure { retry_after: wait.unwrap_or_default(), ..failure },
+        }
+    }
 }
 
-fn refusal(response: &Response<Body>) -> Failure {
-    let kind = match response.status().as_u16() {
-        404 | 410 => FailureKind::Absent,
-        // S3 answers so for a missing file, unless the bucket may be listed.
-        403 => FailureKind::Unavailable,
-        408 | 429 | 500 | 502..=504 => FailureKind::Transient,
-        _ => FailureKind::Permanent,
-    };
-    Failure::new(kind, format!("HTTP {}", response.status()))
+/// The wait that a `Retry-After` asks for, in seconds or as a date.
+fn wait_for(header: &str) -> Option<Duration> {
+    let until_date = || httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).ok();
+    header.trim().parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
-/// ring, and the system's CA roots, or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`.
+/// ring, and the system's CA roots, or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`, and Cargo's.
 #[allow(deprecated, reason = "the recommended provider, aws-lc, takes three times as long to compile")]
 fn tls() -> &'static TlsConfig {
     static TLS: OnceLock<TlsConfig> = OnceLock::new();
     TLS.get_or_init(|| {
-        let found = rustls_native_certs::load_native_certs().certs;
+        let mut found = rustls_native_certs::load_native_certs().certs;
+        if let Some(file) = cargo_config::certificates() {
+            found.extend(rustls_native_certs::load_certs_from_paths(Some(&file), None).certs);
+        }
         let roots: Vec<Certificate<'static>> = found.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
         TlsConfig::builder()
             .root_certs(RootCerts::new_with_certs(&roots))

@@ -28,7 +28,7 @@ impl Limits {
             redirects: count("SYSFORGE_MAX_REDIRECTS", 20)?,
             silence: Duration::from_secs(count("SYSFORGE_TIMEOUT", 30)?.clamp(1, 86_400)),
             retries: count("SYSFORGE_RETRIES", 2)?,
-            offline: env::switch("SYSFORGE_OFFLINE")? || env::switch("CARGO_NET_OFFLINE")?,
+            offline: env::is_offline()?,
         })
     }
 }

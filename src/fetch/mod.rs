@@ -2,19 +2,24 @@
 
 #[cfg(feature = "archive")]
 mod apt;
+mod cargo_config;
 #[cfg(feature = "archive")]
 mod compression;
 pub(crate) mod fallback;
 pub(crate) mod git;
 #[cfg(feature = "download")]
 mod http;
+mod lfs;
 mod limits;
+#[cfg(feature = "download")]
+mod netrc;
 mod origins;
 mod patch;
 #[cfg(feature = "download")]
 mod proxy;
 #[cfg(feature = "archive")]
 pub(crate) mod remote;
+mod times;
 mod tree;
 #[cfg(feature = "archive")]
 mod unpack;
@@ -27,11 +32,15 @@ pub(crate) use origins::Fetcher;
 pub(crate) use patch::fingerprints;
 pub(crate) use tree::SourceTree;
 
+use std::time::Duration;
+
 /// Why one place did not yield a file.
 #[derive(Debug)]
 struct Failure {
     reason: String,
     kind: FailureKind,
+    /// How long the server wants to be left alone.
+    retry_after: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +56,14 @@ enum FailureKind {
 
 impl Failure {
     fn new(kind: FailureKind, reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), kind }
+        Self { reason: reason.to_string(), kind, retry_after: Duration::ZERO }
+    }
+
+    fn silence(waited: Duration) -> Self {
+        Self::new(
+            FailureKind::Transient,
+            format!("no answer for {} s; SYSFORGE_TIMEOUT sets the wait", waited.as_secs()),
+        )
     }
 
     fn unavailable(reason: impl ToString) -> Self {

@@ -140,7 +140,8 @@ impl Fetcher {
             let open: Vec<&mut (Place, Option<Failure>)> =
                 outcomes.iter_mut().filter(|(_, failure)| is_open(failure)).collect();
             if round > 0 && !open.is_empty() {
-                std::thread::sleep(Duration::from_millis(500 << (round - 1).min(5)));
+                let asked_for = open.iter().filter_map(|(_, failure)| Some(failure.as_ref()?.retry_after)).max();
+                std::thread::sleep(asked_for.unwrap_or_default().max(Duration::from_millis(500 << (round - 1).min(5))));
             }
             // A server that is in trouble is not asked for the same file under its other names.
             let mut troubled = Vec::new();
@@ -194,7 +195,9 @@ impl Fetcher {
         progress::report(&self.library, "step", format!("fetching {}", wanted.file_name));
         let hash = match place {
             Place::File(path) if !path.is_file() => return Err(Failure::new(FailureKind::Absent, "not there")),
-            Place::File(path) => self.receive(&mut fs::open(path)?, None, file)?,
+            Place::File(path) => {
+                self.receive(&mut fs::open(path)?, Some(path.metadata().at("read", path)?.len()), file)?
+            }
             Place::Url(url) => self.download(url, file)?,
             Place::Apt { package, suite } => self.through_apt(package, suite, &wanted.id, file)?,
             Place::Git(source) => {
@@ -312,8 +315,8 @@ fn accepted(wanted: &Wanted<'_>, mut file: File, hash: &str, path: &Path) -> Res
 
 /// Appends a path to a base URL, ahead of any query.
 pub(super) fn join_url(base: &str, path: &str) -> String {
-    const ESCAPED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/').remove(b'+');
+    // S3 would take a `+` for a space.
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
     let path = utf8_percent_encode(path, ESCAPED);
     let (base, query) = base.split_at(base.find('?').unwrap_or(base.len()));
     format!("{}/{path}{query}", base.trim_end_matches('/'))

@@ -1,4 +1,4 @@
-//! Choosing a proxy from the environment, as curl does.
+//! Choosing a proxy from the environment, as curl does, or else Cargo's.
 
 use crate::host::env;
 use std::net::IpAddr;
@@ -12,7 +12,8 @@ pub(super) fn for_request(scheme: &str, host: &str) -> Option<(String, String)> 
     }
     // Under CGI, HTTP_PROXY comes from a request header.
     let for_scheme = if scheme == "http" { read("http_proxy".to_owned()) } else { either_case("https_proxy") };
-    for_scheme.or_else(|| either_case("all_proxy"))
+    let cargos = || Some((super::cargo_config::proxy()?, "Cargo's http.proxy".to_owned()));
+    for_scheme.or_else(|| either_case("all_proxy")).or_else(cargos)
 }
 
 fn is_exempt(no_proxy: &str, host: &str) -> bool {

@@ -1,6 +1,7 @@
 //! A source with its patches: what identifies it, and making a private copy.
 
-use super::{Fetcher, patch};
+use super::lfs::Pointers;
+use super::{Fetcher, patch, times};
 use crate::error::{At, Result, bail, error};
 use crate::fields::Fields;
 use crate::host::tree::{self, Scope};
@@ -8,19 +9,22 @@ use crate::host::{cargo, fs, hash, paths, progress};
 use crate::recipe::{Archive, Directory, Location, Patch, PatchFile};
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A source and its patches. Whatever is on disk has been read, so what is built is what was keyed.
 pub(crate) struct SourceTree {
     location: Location,
     /// The hash of a folder and of each overlay.
     content: Vec<String>,
+    /// The files of a folder that are newer than a build in it.
+    edited: Vec<PathBuf>,
     /// Each patch, with its bytes if it is local.
     patches: Vec<(Patch, Option<Vec<u8>>)>,
 }
 
 impl SourceTree {
     pub(crate) fn read(location: &Location, patches: &[Patch], fetcher: &Fetcher) -> Result<Self> {
+        let mut edited = Vec::new();
         let content = match location {
             Location::Directory(directory) => {
                 let dir = cargo::in_crate(&directory.path);
@@ -32,6 +36,7 @@ impl SourceTree {
                     let missing = error!(Fetch, "the source folder {} is missing or empty; {advice}", dir.display());
                     return Err(missing.lacking(true));
                 }
+                edited = times::edited_since_build(&dir)?;
                 directory_hashes(directory)?
             }
             _ => Vec::new(),
@@ -44,11 +49,17 @@ impl SourceTree {
                 Ok((patch.clone(), Some(fs::read(&path)?)))
             }
         };
-        Ok(Self { location: location.clone(), content, patches: patches.iter().map(read).collect::<Result<Vec<_>>>()? })
+        let patches = patches.iter().map(read).collect::<Result<Vec<_>>>()?;
+        Ok(Self { location: location.clone(), content, edited, patches })
     }
 
     pub(crate) fn is_git(&self) -> bool {
         matches!(self.location, Location::Git(_))
+    }
+
+    /// The Git LFS pointers in a copy. An archive is as its makers meant it.
+    pub(crate) fn lfs_pointers(&self, root: &Path) -> Result<Pointers> {
+        if let Location::Archive(_) = self.location { Ok(Pointers::default()) } else { Pointers::in_tree(root) }
     }
 
     /// Adds what identifies the patched source to a key's inputs. Names and URLs do not.
@@ -65,6 +76,7 @@ impl SourceTree {
             }
             Location::Directory(directory) => {
                 inputs.add("source", format!("tree {}", self.content[0]));
+                inputs.add_all("newer than its objects", self.edited.iter().map(|name| paths::text(name)));
                 let overlays = directory.overlays.iter().zip(&self.content[1..]);
                 inputs.add_all("overlay", overlays.map(|((_, to), hash)| format!("{hash} at {}", to.display())));
             }
@@ -99,7 +111,7 @@ impl SourceTree {
         match &self.location {
             Location::Archive(archive) => extract(archive, root, fetcher)?,
             Location::Git(source) => {
-                fetcher.git(source, Some(root), &mut |_, _| Ok(())).and_then(|()| tree::level_times(root))?
+                fetcher.git(source, Some(root), &mut |_, _| Ok(())).and_then(|()| times::level(root, &[]))?
             }
             Location::Directory(directory) => self.copy_directory(directory, root)?,
         }
@@ -130,14 +142,14 @@ impl SourceTree {
         if directory_hashes(directory)? != self.content {
             bail!(Fetch, "{} changed while it was being copied; build again", directory.path.display());
         }
-        tree::level_times(root)
+        times::level(root, &self.edited)
     }
 }
 
 fn directory_hashes(directory: &Directory) -> Result<Vec<String>> {
     let hash = |path: &Path| {
         let path = cargo::in_crate(path);
-        watch_tree(&path);
+        cargo::watch_tree(&path);
         if path.is_dir() {
             return Ok(hash::of_bytes(tree::listing(&path, Scope::Source)?));
         }
@@ -148,16 +160,6 @@ fn directory_hashes(directory: &Directory) -> Result<Vec<String>> {
         .chain(directory.overlays.iter().map(|(from, _)| from))
         .map(|path| hash(path))
         .collect()
-}
-
-/// Cargo scans a watched folder whole, and would find its own output in one that holds `target`.
-fn watch_tree(path: &Path) {
-    let real = |path: &Path| paths::real(path).unwrap_or_else(|_| path.to_owned());
-    if cargo::out_dir().is_ok_and(|out| real(&out).starts_with(real(path))) {
-        fs::children(path).iter().filter(|child| !tree::is_not_source(child)).for_each(|child| watch_tree(child));
-    } else {
-        cargo::watch_path(path);
-    }
 }
 
 fn extract(archive: &Archive, root: &Path, fetcher: &Fetcher) -> Result<()> {

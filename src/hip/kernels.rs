@@ -139,7 +139,7 @@ impl Kernels {
     fn base(&self, libraries: &mut [Installed]) -> Result<Option<Base>> {
         let mut base = Base::default();
         if let Some(links) = &self.sys_crate {
-            let value = |key: &str| env::unwatched(&format!("DEP_{}_{key}", env::upper_name(links)));
+            let value = |key: &str| env::unwatched(&env::dep_name(links, key));
             let list =
                 |key: &str, separator: &str| value(key).map_or(Vec::new(), |text| strings(text.split(separator)));
             match value("OBTAINED").as_deref() {

@@ -41,7 +41,7 @@ impl Stage {
         let rules = compiler.args(["-M", "-x", "hip"]).arg(source).dir(&cargo::in_crate(Path::new(""))).read()?;
         for input in crate::text::unique(read_depfile(&rules)) {
             let input = cargo::in_crate(&input);
-            cargo::watch_path(&input);
+            cargo::watch_installed(&input);
             match self.staged(&input) {
                 Some(name) => fs::copy(&input, &self.dir.join(name))?,
                 None => self.outside += &hash::of_file(&input)?,

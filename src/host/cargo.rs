@@ -1,11 +1,14 @@
 //! What Cargo tells a build script, and what the script tells Cargo.
 
-use super::env;
-use super::watches::watch;
+use super::{env, journal};
 use crate::error::{Result, bail, error};
 use crate::text::redact;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+
+pub(crate) use super::watches::{
+    watch_if_quiet, watch_installed, watch_path, watch_program, watch_tree, watch_variable,
+};
 
 pub(crate) fn required(name: &str) -> Result<String> {
     env::unwatched(name)
@@ -29,19 +32,37 @@ pub(crate) fn in_crate(path: &Path) -> PathBuf {
     }
 }
 
-pub(crate) fn watch_variable(name: &str) {
-    watch(format!("rerun-if-env-changed={name}"));
+/// The values of one of rustc's options in `RUSTFLAGS`, whether joined to it or in the next word.
+pub(crate) fn rustflag_values(option: &str) -> Vec<String> {
+    let flags = env::unwatched("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let (mut values, mut words) = (Vec::new(), flags.split('\x1f'));
+    while let Some(word) = words.next() {
+        match word.strip_prefix(option) {
+            Some("") => values.extend(words.next().map(str::to_owned)),
+            Some(joined) => values.push(joined.trim_start_matches('=').to_owned()),
+            None => {}
+        }
+    }
+    values
 }
 
-/// Watches a path, unless that would make the crate dirty for ever: it is missing, or ours.
-pub(crate) fn watch_path(path: &Path) {
-    if path.exists() && !out_dir().is_ok_and(|out| path.starts_with(out)) {
-        watch(format!("rerun-if-changed={}", path.display()));
+/// The values that `RUSTFLAGS` gives `-C name`. Those of `link-args` count for `link-arg`.
+pub(crate) fn codegen_options(name: &str) -> Vec<String> {
+    let mut values = Vec::new();
+    for option in [rustflag_values("-C"), rustflag_values("--codegen")].concat() {
+        match option.split_once('=') {
+            Some((given, value)) if given == name => values.push(value.to_owned()),
+            Some(("link-args", list)) if name == "link-arg" => {
+                values.extend(list.split_whitespace().map(str::to_owned))
+            }
+            _ => {}
+        }
     }
+    values
 }
 
 /// Whether Cargo is reading standard output.
-pub(super) fn is_build_script() -> bool {
+pub(crate) fn is_build_script() -> bool {
     env::unwatched("OUT_DIR").is_some() && env::unwatched("TARGET").is_some()
 }
 
@@ -55,11 +76,16 @@ pub(crate) fn directive(name: &str, value: &str) -> Result<()> {
 
 /// Shows a warning under Cargo's output. Line breaks in `message` are safe.
 ///
+/// Cargo hides the warnings of git and registry dependencies, so it is also recorded for
+/// `cargo sysforge build` and `cargo sysforge doctor`.
+///
 /// ```
 /// sysforge::warn("building without compression");
 /// ```
 pub fn warn(message: impl AsRef<str>) {
-    for line in redact(message.as_ref()).split(['\n', '\r']).filter(|line| !line.is_empty()) {
+    let message = redact(message.as_ref());
+    journal::add_warning(&message);
+    for line in message.split(['\n', '\r']).filter(|line| !line.is_empty()) {
         if is_build_script() {
             println!("cargo::warning={line}");
         } else {

@@ -1,5 +1,6 @@
 //! The only spawner of processes.
 
+use super::excerpt::{excerpt, is_microsoft_error};
 use super::{env, fs, inherit, paths};
 use crate::error::{At, Error, ErrorKind, Result, error};
 use crate::text::quoted;
@@ -8,7 +9,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::process::{self, Child, Output, Stdio};
-use std::time::Duration;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 /// A command with a controlled environment, whose output never reaches Cargo.
 pub(crate) struct Command {
@@ -28,10 +30,22 @@ impl Command {
         Ok(Self::tool(program)?.args(arguments))
     }
 
+    /// A tool that Cargo or another crate would run too, and that must find what it finds there.
+    pub(crate) fn with_whole_environment(program: impl AsRef<OsStr>) -> Self {
+        Self::new(program.as_ref(), env::all().collect(), ErrorKind::Config)
+    }
+
     /// Cargo's rustc, with the variables that rustup needs to find it.
     pub(crate) fn rustc() -> Self {
-        let program = env::unwatched("RUSTC").unwrap_or("rustc".to_owned());
-        Self::new(program.as_ref(), env::all().collect(), ErrorKind::Config)
+        Self::with_whole_environment(env::unwatched("RUSTC").unwrap_or("rustc".to_owned()))
+    }
+
+    /// A command that runs as if this process's parent had started it: with its variables and its streams.
+    #[allow(clippy::disallowed_methods)]
+    pub(crate) fn passed_on(words: &[impl AsRef<OsStr>]) -> Result<Self> {
+        let (program, arguments) = words.split_first().ok_or_else(|| error!(Config, "a command is empty"))?;
+        let inner = process::Command::new(runnable(program.as_ref()));
+        Ok(Self { inner, failure: ErrorKind::Build }.args(arguments))
     }
 
     /// git or apt.
@@ -41,9 +55,7 @@ impl Command {
 
     #[allow(clippy::disallowed_methods)]
     fn new(program: &OsStr, variables: Vec<(String, OsString)>, failure: ErrorKind) -> Self {
-        // By itself, Windows finds only `.exe` files, and looks beside the build script first.
-        let found = if cfg!(windows) { program.to_str().and_then(which) } else { None };
-        let mut inner = process::Command::new(found.as_deref().map_or(program, Path::as_os_str));
+        let mut inner = process::Command::new(runnable(program));
         inner.env_clear().envs(variables).env("LC_ALL", "C").stdin(Stdio::null());
         Self { inner, failure }
     }
@@ -93,6 +105,11 @@ impl Command {
         self
     }
 
+    pub(crate) fn without_input(mut self) -> Self {
+        self.inner.stdin(Stdio::null());
+        self
+    }
+
     /// Lets make take its jobs from the jobserver.
     #[cfg(feature = "source")]
     pub(crate) fn jobserver(mut self, jobs: &super::jobs::Jobs) -> Result<Self> {
@@ -138,6 +155,12 @@ impl Command {
         self.spawn()?.wait_with_output().at("wait for", Path::new(self.inner.get_program()))
     }
 
+    /// Runs to the end, and returns the exit status.
+    pub(crate) fn status(mut self) -> Result<i32> {
+        let status = self.spawn()?.wait().at("wait for", Path::new(self.inner.get_program()))?;
+        status.code().ok_or_else(|| error!(Build, "`{}` was stopped ({status})", self.program()))
+    }
+
     /// Starts the command, with its standard output to be read while it runs.
     pub(crate) fn stream(mut self) -> Result<Child> {
         self.inner.stdout(Stdio::piped()).stderr(Stdio::null());
@@ -155,6 +178,35 @@ impl Command {
             );
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// Runs, unless it reports nothing on standard error for as long as `patience`, which gives `None`.
+    pub(crate) fn run_unless_silent(mut self, patience: Duration) -> Option<Result<()>> {
+        self.inner.stdout(Stdio::null()).stderr(Stdio::piped());
+        let mut child = match self.spawn() {
+            Ok(child) => child,
+            Err(error) => return Some(Err(error)),
+        };
+        let (sender, pieces) = mpsc::channel();
+        let reports = BufReader::new(child.stderr.take()?);
+        // A progress meter ends each line with a carriage return.
+        std::thread::spawn(move || {
+            reports.split(b'\r').map_while(io::Result::ok).try_for_each(|piece| sender.send(piece))
+        });
+        let (mut last, mut heard) = (Vec::new(), Instant::now());
+        // A helper that it has started, such as ssh's master, may keep the pipe open after its end.
+        let status = loop {
+            match pieces.recv_timeout(Duration::from_millis(200)) {
+                Ok(piece) => (last, heard) = (piece, Instant::now()),
+                Err(mpsc::RecvTimeoutError::Disconnected) => break child.wait().ok()?,
+                Err(mpsc::RecvTimeoutError::Timeout) => match child.try_wait() {
+                    Ok(Some(status)) => break status,
+                    _ if heard.elapsed() > patience => return child.kill().and_then(|()| child.wait()).ok().and(None),
+                    _ => {}
+                },
+            }
+        };
+        Some(if status.success() { Ok(()) } else { Err(self.failed(status, last.as_slice())) })
     }
 
     /// Runs, appending the command line and all output to the file `log`.
@@ -178,6 +230,17 @@ impl Command {
     }
 }
 
+/// The build script's own file.
+pub(crate) fn own_program() -> PathBuf {
+    std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(PathBuf::from)).unwrap_or_default()
+}
+
+/// By itself, Windows finds only `.exe` files, and looks beside the build script first.
+fn runnable(program: &OsStr) -> OsString {
+    let found = if cfg!(windows) { program.to_str().and_then(which) } else { None };
+    found.map_or(program.to_owned(), PathBuf::into_os_string)
+}
+
 /// Writes a file of arguments, and returns the argument that stands for them.
 pub(crate) fn response_file(path: &Path, text: &str, is_for_microsoft: bool) -> Result<String> {
     if is_for_microsoft {
@@ -192,46 +255,6 @@ pub(crate) fn response_file(path: &Path, text: &str, is_for_microsoft: bool) -> 
 pub(crate) fn words_of(command: &process::Command) -> Vec<String> {
     let words = [command.get_program()].into_iter().chain(command.get_args());
     words.map(|word| word.to_string_lossy().into_owned()).collect()
-}
-
-/// Such as `a.c(3): error C2065` or `LINK : fatal error LNK1104`.
-fn is_microsoft_error(line: &str) -> bool {
-    ["error C", "error D", "error LNK", "error MSB"].iter().any(|sign| line.contains(&format!(" {sign}")))
-}
-
-/// The first real error in a tool's output with the lines around it, or else the end.
-fn excerpt(output: impl BufRead) -> String {
-    const SIGNS: &[&str] = &[
-        "error:",
-        "Error:",
-        "CMake Error",
-        "ERROR:",
-        "undefined reference",
-        "fatal:",
-        "*** ",
-        "No space left",
-        "command not found",
-    ];
-    const BEFORE: usize = 3;
-    const LINES: usize = 16;
-    let (mut kept, mut found) = (Vec::new(), false);
-    for line in output.split(b'\n').map_while(io::Result::ok) {
-        let line = String::from_utf8_lossy(&line);
-        let is_error = SIGNS.iter().any(|sign| line.contains(sign)) || is_microsoft_error(&line);
-        if !found && is_error && !line.contains("(ignored)") {
-            found = true;
-            kept.drain(..kept.len().saturating_sub(BEFORE));
-        }
-        if kept.len() == LINES {
-            if found {
-                break;
-            }
-            kept.remove(0);
-        }
-        let shown: String = line.chars().filter(|c| !c.is_control() || *c == '\t').take(240).collect();
-        kept.push(format!("  | {shown}"));
-    }
-    kept.join("\n")
 }
 
 /// Where `program` is, if it can be run.

@@ -52,6 +52,11 @@ pub(crate) fn switch(name: &str) -> Result<bool> {
     setting(name)?.map_or(Ok(false), |value| value.to_bool())
 }
 
+/// Whether the user has ruled out the network.
+pub(crate) fn is_offline() -> Result<bool> {
+    Ok(switch("SYSFORGE_OFFLINE")? || switch("CARGO_NET_OFFLINE")?)
+}
+
 /// Reads a variable as cc, cmake and pkg-config read theirs: `NAME_<target>`, then `TARGET_NAME` in a
 /// cross build or else `HOST_NAME`, then `NAME`.
 pub(crate) fn tool_var(name: &str) -> Result<Option<Variable>> {
@@ -84,4 +89,10 @@ pub(crate) fn all() -> impl Iterator<Item = (String, OsString)> {
 /// `rdma-core` as it appears in variables: `RDMA_CORE`.
 pub(crate) fn upper_name(name: &str) -> String {
     name.to_ascii_uppercase().replace(['-', '.', '+'], "_")
+}
+
+/// The variable in which Cargo passes on a key of the crate that has this `links` name.
+pub(crate) fn dep_name(links: &str, key: &str) -> String {
+    // Unlike in sysforge's own names, a `.` or `+` stays.
+    format!("DEP_{}_{key}", links.to_uppercase().replace('-', "_"))
 }

@@ -15,7 +15,7 @@ mod system;
 #[path = "fs_windows.rs"]
 mod system;
 
-pub(crate) use system::{HAS_LINKS, path_from_bytes};
+pub(crate) use system::{HAS_LINKS, changed_at, path_from_bytes};
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).at("read", path)
@@ -77,9 +77,12 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
 }
 
 /// Builds sometimes install read-only folders.
-fn make_writable(dir: &Path) {
-    if !dir.is_symlink() && dir.is_dir() && system::set_mode(dir, 0o755).is_ok() {
-        children(dir).iter().for_each(|child| make_writable(child));
+fn make_writable(root: &Path) {
+    let mut unread = vec![root.to_owned()];
+    while let Some(dir) = unread.pop() {
+        if !dir.is_symlink() && dir.is_dir() && system::set_mode(&dir, 0o755).is_ok() {
+            unread.extend(children(&dir));
+        }
     }
 }
 
@@ -104,6 +107,45 @@ pub(crate) fn set_executable(path: &Path, executable: bool) -> Result<()> {
 
 pub(crate) fn set_modified(path: &Path, time: SystemTime) -> Result<()> {
     system::open_for_times(path).and_then(|file| file.set_modified(time)).at("set the time of", path)
+}
+
+/// A number that changes whenever the file is written, replaced or given another mode.
+pub(crate) fn version(metadata: &fs::Metadata) -> u64 {
+    let nanoseconds = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos();
+    let modified = metadata.modified().map_or(0, nanoseconds);
+    let parts = [nanoseconds(changed_at(metadata)) as u64, modified as u64, metadata.len(), system::inode(metadata)];
+    let mut number = 0_u64;
+    for part in parts {
+        number = number.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(part);
+    }
+    number
+}
+
+/// Whether an entry of a source folder is no part of the source: `.git`, a target folder or a store.
+pub(crate) fn is_not_source(path: &Path) -> bool {
+    // Cargo tags only a target folder that it created itself.
+    let marks = ["CACHEDIR.TAG", ".rustc_info.json", ".cargo-lock"];
+    let is_tagged = |dir: &PathBuf| dir.join("CACHEDIR.TAG").exists();
+    let is_store = || is_tagged(&path.join("v1")) && children(path).iter().all(is_tagged);
+    path.ends_with(".git") || (path.is_dir() && (marks.iter().any(|mark| path.join(mark).exists()) || is_store()))
+}
+
+/// Whether all of a folder, with what its links lead to, can be read in a moment.
+pub(crate) fn is_small(root: &Path) -> bool {
+    const MOST_ENTRIES: usize = 5000;
+    let (mut count, mut unread) = (0, vec![root.to_owned()]);
+    while let Some(dir) = unread.pop() {
+        for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
+            count += 1;
+            if count > MOST_ENTRIES {
+                return false;
+            }
+            if entry.file_type().is_ok_and(|kind| !kind.is_file()) {
+                unread.push(entry.path());
+            }
+        }
+    }
+    true
 }
 
 /// What `dir` holds, sorted.

@@ -2,6 +2,7 @@
 
 use std::os::windows::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fs, io};
 
 pub(crate) const HAS_LINKS: bool = false;
@@ -47,4 +48,14 @@ pub(super) fn open_for_times(path: &Path) -> io::Result<fs::File> {
 
 pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).replace('/', "\\").into()
+}
+
+/// When the file last changed. A copy keeps the modification time, and gets a new time of creation.
+pub(crate) fn changed_at(metadata: &fs::Metadata) -> SystemTime {
+    metadata.modified().ok().max(metadata.created().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+/// Rust does not give a file's number here.
+pub(super) fn inode(_metadata: &fs::Metadata) -> u64 {
+    0
 }

@@ -5,12 +5,14 @@ pub(crate) mod binary;
 pub(crate) mod cargo;
 pub(crate) mod command;
 pub(crate) mod env;
+mod excerpt;
 pub(crate) mod fs;
 #[cfg(feature = "source")]
 pub(crate) mod hash;
 pub(crate) mod inherit;
 #[cfg(feature = "source")]
 pub(crate) mod jobs;
+pub(crate) mod journal;
 pub(crate) mod packages;
 pub(crate) mod paths;
 pub(crate) mod progress;

@@ -4,7 +4,6 @@ use super::{fs, hash, paths};
 use crate::error::{At, Result, bail};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 pub(crate) enum EntryKind {
     Dir,
@@ -24,32 +23,21 @@ pub(crate) enum Scope {
     Source,
 }
 
-/// Whether a [`Scope::Source`] walk passes over this entry.
-pub(crate) fn is_not_source(path: &Path) -> bool {
-    // Cargo tags only a target folder that it created itself.
-    let marks = ["CACHEDIR.TAG", ".rustc_info.json", ".cargo-lock"];
-    path.ends_with(".git") || (path.is_dir() && marks.iter().any(|mark| path.join(mark).exists()))
-}
-
 /// Calls `visit` with the full path, the relative path and the kind of each entry, in a fixed order.
 pub(crate) fn walk(root: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
-    walk_below(root, Path::new(""), 0, scope, visit)
-}
-
-/// `depth` is how far `dir` is below the root, or below the last link that was followed.
-fn walk_below(dir: &Path, relative: &Path, depth: usize, scope: Scope, visit: Visit<'_>) -> Result<()> {
-    for path in fs::list(dir)? {
-        if scope == Scope::Source && is_not_source(&path) {
+    // A stack in place of recursion, as an archive may be thousands of folders deep.
+    let mut unvisited = entries(root, Path::new(""), 0)?;
+    while let Some(Entry { path, name, depth }) = unvisited.pop() {
+        if scope == Scope::Source && fs::is_not_source(&path) {
             continue;
         }
-        let name = relative.join(path.file_name().unwrap_or_default());
         let mut kind = path.symlink_metadata().at("read", &path)?.file_type();
         if kind.is_symlink() {
             let target = path.read_link().at("read", &path)?;
             match path.metadata() {
                 Ok(metadata) if scope == Scope::Source && leaves_tree(depth, &target) => {
                     let real = paths::real(&path).at("read", &path)?;
-                    if paths::real(dir).is_ok_and(|dir| dir.starts_with(&real)) {
+                    if paths::real(path.parent().unwrap_or(root)).is_ok_and(|dir| dir.starts_with(&real)) {
                         bail!(Config, "the link {} leads to a folder that holds it; remove the link", path.display());
                     }
                     kind = metadata.file_type();
@@ -62,12 +50,26 @@ fn walk_below(dir: &Path, relative: &Path, depth: usize, scope: Scope, visit: Vi
         }
         if kind.is_dir() {
             visit(&path, &name, EntryKind::Dir)?;
-            walk_below(&path, &name, if path.is_symlink() { 0 } else { depth + 1 }, scope, visit)?;
+            unvisited.extend(entries(&path, &name, if path.is_symlink() { 0 } else { depth + 1 })?);
         } else if kind.is_file() {
             visit(&path, &name, EntryKind::File)?;
         }
     }
     Ok(())
+}
+
+struct Entry {
+    path: PathBuf,
+    /// Its path from the root.
+    name: PathBuf,
+    /// How far its folder is below the root, or below the last link that was followed.
+    depth: usize,
+}
+
+/// The entries of `dir`, whose own name is `parent`, with the first one last.
+fn entries(dir: &Path, parent: &Path, depth: usize) -> Result<Vec<Entry>> {
+    let entry = |path: PathBuf| Entry { name: parent.join(path.file_name().unwrap_or_default()), path, depth };
+    Ok(fs::list(dir)?.into_iter().rev().map(entry).collect())
 }
 
 fn leaves_tree(depth: usize, target: &Path) -> bool {
@@ -117,20 +119,15 @@ pub(crate) fn copy(from: &Path, to: &Path, scope: Scope) -> Result<()> {
     })
 }
 
-/// Gives every file one time, so that make takes no shipped file for out of date.
-pub(crate) fn level_times(root: &Path) -> Result<()> {
-    let time = SystemTime::UNIX_EPOCH + Duration::from_secs(1_600_000_000);
-    walk(root, Scope::All, &mut |path, _, node| match node {
-        EntryKind::File => fs::set_modified(path, time),
-        _ => Ok(()),
-    })
-}
-
 /// The bytes in the files at or under `path`.
-pub(crate) fn size(path: &Path) -> u64 {
-    match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs::children(path).iter().map(|child| size(child)).sum(),
-        Ok(metadata) => metadata.len(),
-        Err(_) => 0,
+pub(crate) fn size(root: &Path) -> u64 {
+    let (mut bytes, mut unread) = (0, vec![root.to_owned()]);
+    while let Some(path) = unread.pop() {
+        match path.symlink_metadata() {
+            Ok(metadata) if metadata.is_dir() => unread.extend(fs::children(&path)),
+            Ok(metadata) => bytes += metadata.len(),
+            Err(_) => {}
+        }
     }
+    bytes
 }

@@ -2,7 +2,7 @@
 
 use super::paths::{relative_hint, typed_path};
 use crate::error::{Error, Result, error};
-use crate::text::{nearest, unique};
+use crate::text::{nearest, split_words, unique};
 use std::path::PathBuf;
 
 /// The value of an environment variable, with readers that accept what people type.
@@ -19,6 +19,8 @@ use std::path::PathBuf;
 pub struct Variable {
     name: String,
     text: String,
+    /// Whether quotes around the whole value were dropped.
+    was_quoted: bool,
 }
 
 impl Variable {
@@ -29,7 +31,7 @@ impl Variable {
         let unquoted = ['"', '\'']
             .into_iter()
             .find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote)));
-        Self { name: name.to_owned(), text: unquoted.unwrap_or(text).trim().to_owned() }
+        Self { name: name.to_owned(), text: unquoted.unwrap_or(text).trim().to_owned(), was_quoted: unquoted.is_some() }
     }
 
     /// The name under which the value was found, with any target suffix.
@@ -125,6 +127,15 @@ impl Variable {
         items
     }
 
+    /// The value as arguments, split as a shell would.
+    pub(crate) fn to_words(&self) -> Result<Vec<String>> {
+        let words = split_words(&self.text);
+        if self.was_quoted && !words.as_deref().is_some_and(is_argument_list) {
+            return Ok(vec![self.text.clone()]);
+        }
+        words.ok_or_else(|| self.invalid("a quote is left open"))
+    }
+
     pub(crate) fn to_count(&self) -> Result<u64> {
         self.text.replace(['_', ','], "").parse().map_err(|_| self.invalid("use a whole number"))
     }
@@ -139,6 +150,18 @@ impl Variable {
             _ => Err(self.invalid("use a size such as 500M or 10G")),
         }
     }
+}
+
+/// Whether words that were quoted as a whole are several arguments. Such quotes may be a settings
+/// page's, or else they hold one argument together, as in `"CFLAGS=-O1 -g"`.
+fn is_argument_list(words: &[String]) -> bool {
+    let Some((first, rest)) = words.split_first() else { return true };
+    let Some((name, _)) = first.split_once('=') else { return true };
+    let takes_flags = !name.starts_with('-') || name.to_uppercase().contains("FLAGS");
+    rest.iter().all(|word| match word.strip_prefix('-') {
+        Some(option) => option.starts_with('-') || !takes_flags,
+        None => word.contains('='),
+    })
 }
 
 #[cfg(test)]
@@ -161,6 +184,19 @@ mod tests {
         assert_eq!(value("1.5 GiB").to_size().unwrap(), 3 << 29);
         assert_eq!(value("500m").to_size().unwrap(), 500 << 20);
         assert_eq!(value("http://me:a;b,c@h,http://i;apt").to_locations(&[]), ["http://me:a;b,c@h", "http://i", "apt"]);
+        for (text, count) in [
+            (r#""CPPFLAGS=-DA=1 -DB=2""#, 1),
+            ("'-DCMAKE_C_FLAGS=-O1 -g'", 1),
+            ("'--with-name=a b'", 1),
+            (r#""-DNAME=it's""#, 1),
+            ("'--enable-a --with-b=c'", 2),
+            ("'-DA=1 -DB=2'", 2),
+            ("'A=1 B=2'", 2),
+            ("'CC=gcc -m32'", 1),
+            ("A=1 -j2", 2),
+        ] {
+            assert_eq!(value(text).to_words().unwrap().len(), count, "{text}");
+        }
         assert!(value("5 parsecs").to_size().is_err());
         assert_eq!(value("apt http://x/y, /no such/dir").to_locations(&["apt"]), ["apt", "http://x/y", "/no such/dir"]);
     }

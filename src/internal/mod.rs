@@ -6,12 +6,13 @@ mod sources;
 
 pub use crate::fields::Fields;
 pub use crate::host::hash::of_file as sha256_of_file;
+pub use crate::host::journal::{JOURNAL, Journal};
 pub use crate::host::packages::{Package, install_command};
 pub use crate::host::paths::cache_dir;
 pub use crate::host::progress::{PROGRESS_VARIABLE, RECORD_VARIABLE};
 pub use crate::key::Key;
-pub use crate::record::{PinRecord, Provenance, Record, SourceRecord};
-pub use crate::store::entry::{inputs, manifest};
+pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord};
+pub use crate::store::entry::{inputs, key_of, manifest};
 pub use crate::store::{Item, ItemKind, Store};
 pub use crate::text::{redact, split_words};
 pub use sources::Vendored;

@@ -9,12 +9,19 @@ use crate::host::{cargo, fs, locked};
 use crate::installed::LibFile;
 use crate::platform::Target;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+
+static ANNOUNCED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// The folders that rustc has been given so far.
+pub(super) fn announced_dirs() -> Vec<PathBuf> {
+    locked(&ANNOUNCED).clone()
+}
 
 pub(super) fn link_file(target: &Target, owner: &str, file: &LibFile) -> Result<()> {
     let link = target.link_name(&fs::file_name(&file.path), file.is_static);
-    fs::symlink(&file.path, &link_dir(owner)?.join(&link.file_name))?;
+    add_link(&file.path, &link_dir(owner)?.join(&link.file_name))?;
     if !file.is_static {
         expose(owner, &loader::loaded_from_beside(target, &file.path)?)?;
     }
@@ -39,6 +46,8 @@ pub(super) fn link_file(target: &Target, owner: &str, file: &LibFile) -> Result<
 pub(super) fn link_found_by_linker(target: &Target, name: &str) -> Result<()> {
     match name {
         _ if target.c_library_includes(name) => Ok(()),
+        _ if name.starts_with(':') && !is_first_with_modifiers(name) => Ok(()),
+        _ if name.starts_with(':') => cargo::directive("rustc-link-lib", &format!("dylib:+verbatim={}", &name[1..])),
         _ if target.is_fully_static() => link_archive_found_by_linker(name),
         _ => cargo::directive("rustc-link-lib", &format!("dylib={name}")),
     }
@@ -56,10 +65,20 @@ pub(super) fn expose(owner: &str, files: &[PathBuf]) -> Result<()> {
     for file in files {
         let link = link_dir(owner)?.join(fs::file_name(file));
         if !link.exists() {
-            fs::symlink(file, &link)?;
+            add_link(file, &link)?;
         }
     }
     Ok(())
+}
+
+/// A link within `OUT_DIR` is relative, as Cargo does not run the script again when a project is moved.
+fn add_link(file: &Path, link: &Path) -> Result<()> {
+    let out_dir = cargo::out_dir()?;
+    let (Ok(inside), Ok(own)) = (file.strip_prefix(&out_dir), link.strip_prefix(&out_dir)) else {
+        return fs::symlink(file, link);
+    };
+    let climb: PathBuf = own.iter().skip(1).map(|_| "..").collect();
+    fs::symlink(&climb.join(inside), link)
 }
 
 /// rustc moves a repeated library to the end, but rejects a repeat that has modifiers.
@@ -69,14 +88,13 @@ fn is_first_with_modifiers(file_name: &str) -> bool {
 }
 
 /// The library's folder of links, emptied and announced on first use.
-fn link_dir(owner: &str) -> Result<PathBuf> {
-    static PREPARED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+pub(super) fn link_dir(owner: &str) -> Result<PathBuf> {
     let dir = cargo::own_dir("link")?.join(owner);
-    let mut prepared = locked(&PREPARED);
-    if !prepared.contains(&dir) {
+    let mut announced = locked(&ANNOUNCED);
+    if !announced.contains(&dir) {
         fs::empty_dir(&dir)?;
         cargo::directive("rustc-link-search", &format!("native={}", dir.display()))?;
-        prepared.push(dir.clone());
+        announced.push(dir.clone());
     }
     Ok(dir)
 }

@@ -79,6 +79,7 @@ pub(super) fn shared_dirs(target: &Target, libraries: &[&Installed]) -> Result<V
         let shared = shared.map(|file| &file.path).filter(|path| path.extension().is_none_or(|found| found != "tbd"));
         dirs.extend(shared.chain(&library.dlls).filter_map(|file| file.parent()).filter(|dir| !is_default(dir)));
         dirs.extend(library.framework_dirs.iter().map(PathBuf::as_path).filter(|_| target.is_apple()));
+        dirs.extend(library.link.rpath_dirs.iter().map(PathBuf::as_path).filter(|dir| !is_default(dir)));
     }
     Ok(unique(dirs.into_iter().map(Path::to_owned)))
 }
@@ -112,9 +113,9 @@ pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
 /// # Ok::<(), sysforge::Error>(())
 /// ```
 pub fn rpath(links: &str) -> Result<()> {
-    let prefix = format!("DEP_{}_", env::upper_name(links));
-    let Some(dirs) = env::all().find(|(name, _)| *name == format!("{prefix}RPATH")) else {
-        bail!(Config, "{prefix}RPATH is not set: add the crate with `links = \"{links}\"` to [dependencies]");
+    let variable = env::dep_name(links, "RPATH");
+    let Some(dirs) = env::all().find(|(name, _)| *name == variable) else {
+        bail!(Config, "{variable} is not set: add the crate with `links = \"{links}\"` to [dependencies]");
     };
     let dirs: Vec<PathBuf> = std::env::split_paths(&dirs.1).filter(|dir| dir.is_absolute()).collect();
     set_rpath(&Platform::current()?.target, &dirs)

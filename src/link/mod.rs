@@ -1,15 +1,20 @@
 //! What Cargo and rustc are told.
 
+mod carry;
 mod files;
+mod flags;
 mod loader;
 mod metadata;
+mod proof;
 mod runtime;
 mod shim;
+mod trial;
 
 pub use loader::rpath;
 pub(crate) use metadata::publish;
 #[cfg(feature = "hip")]
 pub(crate) use metadata::{publish_paths, publish_rpath};
+pub(crate) use proof::prove_alone;
 
 use crate::error::Result;
 use crate::host::cargo;
@@ -27,17 +32,32 @@ impl Installed {
     }
 }
 
-/// Emits the directives for `libraries` and their dependencies.
+/// Proves the link of `libraries` and their dependencies, and emits its directives.
 pub(crate) fn link(platform: &Platform, libraries: &[&Installed]) -> Result<()> {
+    emit(platform, &proven(platform, libraries)?.iter().collect::<Vec<&Installed>>())
+}
+
+/// What has to be linked for `libraries`, in order, with any runtime that their symbols call for.
+fn proven(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<Installed>> {
+    let is_linked = |library: &&Installed| !matches!(library.obtained, Obtained::None | Obtained::Crate);
+    let mut order: Vec<Installed> =
+        link_order(libraries.iter().copied()).into_iter().filter(is_linked).cloned().collect();
+    let wanted: Vec<&str> = libraries.iter().map(|library| library.name()).collect();
+    proof::prove(platform, &mut order, &wanted)
+        .map_err(|error| error.context(format!("cannot link {}: ", wanted.join(", "))))?;
+    Ok(order)
+}
+
+fn emit(platform: &Platform, order: &[&Installed]) -> Result<()> {
     let target = &platform.target;
-    let mut order = link_order(libraries.iter().copied());
-    order.retain(|library| !matches!(library.obtained, Obtained::None | Obtained::Crate));
-    for library in &order {
+    carry::link_anchor(platform, order)?;
+    for library in order {
         for file in &library.files {
             files::link_file(target, &library.name, file)?;
         }
-        library.linker_flags.iter().try_for_each(|flag| pass_linker_flag(&library.name, flag))?;
+        flags::pass_on(library)?;
     }
+    carry::link_group(target, order)?;
     for sanitizer in unique(order.iter().flat_map(|library| &library.runtime.sanitizers)) {
         runtime::link_sanitizer(platform, sanitizer)?;
     }
@@ -52,19 +72,9 @@ pub(crate) fn link(platform: &Platform, libraries: &[&Installed]) -> Result<()> 
             cargo::directive("rustc-link-lib", &format!("framework={name}"))?;
         }
     }
-    if let Some(library) = runtime::cxx_library(platform, &order)? {
+    if let Some(library) = runtime::cxx_library(platform, order)? {
         runtime::link_cxx(platform, &library)?;
     }
-    files::expose("dlls", &loader::dlls(platform, &order)?)?;
-    loader::set_rpath(target, &loader::shared_dirs(target, &order)?)
-}
-
-/// Flags from a `.pc` file. Cargo has no way to hand them to crates further down.
-fn pass_linker_flag(library: &str, flag: &str) -> Result<()> {
-    if !flag.starts_with("-Wl,-rpath") && !["-Wl,--as-needed", "-Wl,--enable-new-dtags"].contains(&flag) {
-        cargo::warn(format!(
-            "{library} asks for the linker flag {flag}, which reaches only this package's own programs"
-        ));
-    }
-    cargo::directive("rustc-link-arg", flag)
+    files::expose("dlls", &loader::dlls(platform, order)?)?;
+    loader::set_rpath(target, &loader::shared_dirs(target, order)?)
 }

@@ -22,7 +22,8 @@ pub(super) fn cxx_library(platform: &Platform, libraries: &[&Installed]) -> Resu
     let is_static = is_asked_for && !target.is_apple();
     let chosen = env::var("CXXSTDLIB")?;
     let by_flag = platform.compiler(Language::Cxx)?.flags.iter().any(|flag| flag == "-stdlib=libc++").then_some("c++");
-    let name = chosen.as_ref().map(|value| value.as_str()).or(by_flag).or(target.cxx_library(is_static));
+    let by_symbols = libraries.iter().find_map(|library| library.runtime.cxx_library);
+    let name = chosen.as_ref().map(|value| value.as_str()).or(by_flag).or(by_symbols).or(target.cxx_library(is_static));
     Ok(name.map(|name| CxxLibrary { name: name.to_owned(), is_static }))
 }
 

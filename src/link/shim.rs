@@ -9,7 +9,6 @@ use crate::recipe::expand_paths;
 use crate::systems::Cc;
 use crate::text::is_name;
 use std::path::Path;
-use std::sync::Arc;
 
 impl Installed {
     /// Compiles C or C++ files of the crate's own against the library, and links them as `name`.
@@ -45,14 +44,14 @@ impl Installed {
             Compilation { sources, compiler: &compiler, flags, dir: &base, env, object_dir: &dir, permit: &|_| None }
                 .run()
                 .map_err(|error| error.context(format!("cannot compile the shim `{name}`: ")))?;
-        compiled.inputs.iter().for_each(|input| cargo::watch_path(input));
+        compiled.inputs.iter().for_each(|input| cargo::watch_installed(input));
         let path = dir.join(platform.target.library_files(name, true).remove(0));
         compile::archive(platform, &compiled.objects, &path)?;
         // Linking the shim as a user of the library repeats the library after it, as GNU ld needs.
         let mut user = Self::new(&format!("shim-{name}"), "", Obtained::Built);
         user.files.push(LibFile::new(path, &platform.target));
         user.runtime.cxx = has_cxx;
-        user.dependencies.push(Arc::new(self.clone()));
-        super::link(platform, &[&user])
+        let libraries = super::proven(platform, &[self])?;
+        super::emit(platform, &[&user].into_iter().chain(&libraries).collect::<Vec<&Self>>())
     }
 }

@@ -8,7 +8,7 @@ use crate::text::strings;
 use std::path::{Path, PathBuf};
 
 /// How `cl` starts the line for each header under `-showIncludes`.
-const INCLUDE_NOTE: &str = "Note: including file:";
+pub(crate) const INCLUDE_NOTE: &str = "Note: including file:";
 
 impl Compiler {
     /// What comes before the user's flags, in every Cargo profile.

@@ -17,7 +17,7 @@ pub(crate) use target::Target;
 
 use crate::error::{Result, error};
 use crate::host::command::{which, words_of};
-use crate::host::{cargo, env, fs, locked};
+use crate::host::{cargo, env, fs, journal, locked};
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
@@ -60,6 +60,9 @@ impl Platform {
             return Ok(compiler.clone());
         }
         let compiler = Compiler::from_cc(&self.target, language, None)?;
+        if let Some(path) = which(&compiler.program) {
+            journal::add_program(&compiler.program, &path);
+        }
         found.push(compiler.clone());
         Ok(compiler)
     }

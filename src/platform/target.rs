@@ -139,6 +139,11 @@ impl Target {
         self.abi == "llvm"
     }
 
+    /// Whether its linker may be GNU's, which takes scripts and minds the order of archives.
+    pub(crate) fn may_use_gnu_ld(&self) -> bool {
+        self.object_format() == Format::Elf || (self.is_windows() && !self.is_msvc() && !self.is_llvm_mingw())
+    }
+
     pub(crate) fn pointer_width(&self) -> Option<usize> {
         self.pointer_width
     }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 /// Reads `DEP_<LINKS>_*`. Crates name their keys and lay out their folders in many ways, and
 /// publish nothing when the library is in the compiler's default folders.
 pub(crate) fn probe(platform: &Platform, recipe: &Library, links: &str) -> Result<Installed> {
-    let value = |key: &str| env::unwatched(&format!("DEP_{}_{key}", env::upper_name(links)));
+    let value = |key: &str| env::unwatched(&env::dep_name(links, key));
     let dirs = |keys: &[&str]| -> Vec<PathBuf> {
         let lists = keys.iter().filter_map(|key| value(key));
         let split = |list: String| -> Vec<PathBuf> {

@@ -1,8 +1,8 @@
 //! From folders to exact files.
 
-use super::fit;
-use super::pc::{self, Flags};
+use super::flags::Flags;
 use super::requirements::{checked, shown};
+use super::{fit, listed, pc};
 use crate::error::{Error, Result, bail};
 use crate::host::packages::install_command;
 use crate::host::{binary, cargo, fs};
@@ -11,9 +11,6 @@ use crate::platform::{Language, Platform, Target, symbols};
 use crate::recipe::{Lib, Library};
 use crate::text::unique;
 use std::path::{Path, PathBuf};
-
-/// Parts of the C library and the compiler's runtime, which are linked as the runtime itself is.
-const RUNTIME_LIBS: &[&str] = &["c", "m", "dl", "rt", "pthread", "util", "resolv", "gcc", "gcc_s", "atomic", "gomp"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Linkage {
@@ -45,15 +42,15 @@ pub(super) fn locate(
         if installed.version.is_none() {
             bail!(NotFound, "it has no {}.pc to say which libraries to link", pc::split_module(module).0);
         }
-        recipe.libs.extend(flags(linkage.tries_static_first())?.libs.first().map(Lib::new));
+        recipe.libs.extend(listed::first_lib(&flags(linkage.tries_static_first())?));
     }
     let recipe = &recipe;
     let attempt = |is_static: bool| {
         let flags = flags(is_static)?;
         // Another folder that a .pc file names may hold another installation of the same library.
-        let inside =
-            flags.lib_dirs.iter().filter(|dir| installed.root.as_ref().is_some_and(|root| dir.starts_with(root)));
-        let dirs = unique(installed.lib_dirs.iter().chain(inside).cloned());
+        let mut inside = flags.all_lib_dirs();
+        inside.retain(|dir| installed.root.as_ref().is_some_and(|root| dir.starts_with(root)));
+        let dirs = unique(installed.lib_dirs.iter().chain(&inside).cloned());
         Ok((own_files(platform, recipe, &dirs, &flags, is_static)?, flags, is_static))
     };
     let (files, flags, is_static) = attempt(linkage.tries_static_first()).or_else(|error: Error| match linkage {
@@ -66,10 +63,8 @@ pub(super) fn locate(
     installed.frameworks.clone_from(&flags.frameworks);
     installed.framework_dirs.clone_from(&flags.framework_dirs);
     installed.defines.clone_from(&flags.defines);
-    installed.linker_flags.clone_from(&flags.linker_flags);
-    if !recipe.libs.is_empty() {
-        add_further_libs(&platform.target, recipe, &mut installed, &flags, is_static);
-    }
+    installed.link.required_symbols = recipe.symbols.iter().map(|name| platform.target.symbol(name)).collect();
+    listed::add(platform, recipe, &mut installed, &flags, is_static)?;
     if is_static || recipe.libs.is_empty() {
         installed.system_libs.extend(recipe.system_libs.iter().cloned());
         installed.frameworks.extend(recipe.frameworks.iter().cloned());
@@ -84,7 +79,7 @@ pub(super) fn locate(
     let is_compiled = installed.obtained.is_from_source() && recipe.build.is_some();
     for file in &installed.files {
         fit::check(platform, file, installed.obtained, is_compiled)?;
-        cargo::watch_path(&file.path);
+        cargo::watch_installed(&file.path);
     }
     if platform.target.is_windows() {
         installed.dlls = dlls(&installed)?;
@@ -101,7 +96,7 @@ fn dlls(installed: &Installed) -> Result<Vec<PathBuf>> {
         dirs.extend(installed.root.as_ref().map(|root| root.join("bin")));
         found.extend(binary::named_files(std::slice::from_ref(&import.path), "dll", &unique(dirs))?);
     }
-    found.iter().for_each(|dll| cargo::watch_path(dll));
+    found.iter().for_each(|dll| cargo::watch_installed(dll));
     Ok(unique(found))
 }
 
@@ -125,7 +120,7 @@ fn file_patterns(target: &Target, lib: &Lib, is_static: bool) -> Vec<String> {
 }
 
 /// The files of `lib`, from the first folder that has any of this kind.
-fn search(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bool) -> Vec<LibFile> {
+pub(super) fn search(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bool) -> Vec<LibFile> {
     for dir in dirs {
         for pattern in file_patterns(target, lib, is_static) {
             let found = fs::glob(dir, Path::new(&pattern)).into_iter();
@@ -140,7 +135,7 @@ fn search(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bool) -> Vec<
 }
 
 /// One file of `lib`, of the named kind if there is one.
-fn search_either(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bool) -> Option<LibFile> {
+pub(super) fn search_either(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bool) -> Option<LibFile> {
     search(target, dirs, lib, is_static).pop().or_else(|| search(target, dirs, lib, !is_static).pop())
 }
 
@@ -208,44 +203,4 @@ fn provider(
 fn install_hint(lib: &Lib) -> String {
     let command = lib.package.as_ref().map(|package| install_command(std::slice::from_ref(package)));
     command.map_or(String::new(), |command| format!("; run `{command}`"))
-}
-
-/// Adds what the `.pc` files list beyond the recipe's own libraries, such as `Libs.private`.
-fn add_further_libs(target: &Target, recipe: &Library, installed: &mut Installed, flags: &Flags, is_static: bool) {
-    let dirs = unique(installed.lib_dirs.iter().chain(&flags.lib_dirs).cloned());
-    for name in flags.libs.iter().chain(flags.windows_libs.iter().filter(|_| target.is_windows())) {
-        if let Some(file_name) = name.strip_prefix(':') {
-            let found = search(target, &dirs, &Lib::verbatim(file_name), is_static).pop();
-            installed.files.extend(found.filter(|file| installed.files.iter().all(|known| known.path != file.path)));
-            continue;
-        }
-        let file_names = [target.library_files(name, true), target.library_files(name, false)].concat();
-        let has = |file: &LibFile| file_names.contains(&fs::file_name(&file.path));
-        // Whether a provider is needed has been seen from the symbols.
-        let is_settled = recipe.libs.iter().any(|lib| lib.name == *name && lib.provides.is_some()) && is_static;
-        if is_settled || installed.files.iter().any(has) || (is_static && provided_by_dependency(recipe, name)) {
-            continue;
-        }
-        if name == "stdc++" || name == "c++" {
-            installed.runtime.cxx = true;
-            continue;
-        }
-        match search_either(target, &dirs, &Lib::new(name), is_static)
-            .filter(|_| !RUNTIME_LIBS.contains(&name.as_str()))
-        {
-            Some(file) => installed.files.push(file),
-            None => installed.system_libs.push(name.clone()),
-        }
-    }
-    installed.files.extend(flags.files.iter().map(|path| LibFile::new(path.clone(), target)));
-}
-
-pub(super) fn provided_by_dependency(recipe: &Library, name: &str) -> bool {
-    recipe.dependencies.iter().any(|dependency| {
-        dependency.links.as_deref() == Some(name)
-            || dependency.name == name
-            || dependency.modules.iter().any(|module| pc::split_module(module).0 == name)
-            || dependency.libs.iter().any(|lib| lib.name == name)
-            || provided_by_dependency(dependency, name)
-    })
 }

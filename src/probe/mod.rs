@@ -2,6 +2,8 @@
 
 pub(crate) mod dep_crate;
 mod fit;
+mod flags;
+mod listed;
 mod locate;
 pub(crate) mod needs;
 mod pc;
@@ -10,4 +12,6 @@ mod requirements;
 pub(crate) mod system;
 pub(crate) mod vcpkg;
 
+pub(crate) use listed::provided_by_dependency;
 pub(crate) use locate::Linkage;
+pub(crate) use requirements::unchecked_range;

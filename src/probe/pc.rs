@@ -1,23 +1,10 @@
 //! Reading a prefix's `.pc` files, which must work where pkg-config is not installed.
 
+use super::flags::Flags;
 use crate::host::{cargo, fs, paths};
-use crate::text::{escape_for_pc, is_name};
+use crate::text::escape_for_pc;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-
-/// What `.pc` files say about compiling and linking.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Flags {
-    pub(super) include_dirs: Vec<PathBuf>,
-    pub(super) defines: Vec<String>,
-    pub(super) lib_dirs: Vec<PathBuf>,
-    pub(super) libs: Vec<String>,
-    pub(super) windows_libs: Vec<String>,
-    pub(super) files: Vec<PathBuf>,
-    pub(super) frameworks: Vec<String>,
-    pub(super) framework_dirs: Vec<PathBuf>,
-    pub(super) linker_flags: Vec<String>,
-}
 
 /// `libfoo >= 1.2` as a name and a range.
 pub(super) fn split_module(module: &str) -> (&str, &str) {
@@ -34,7 +21,7 @@ impl PcFile {
     /// so that a tree that was moved still works.
     pub(super) fn find(dirs: &[PathBuf], module: &str, root: Option<&Path>) -> Option<Self> {
         let path = dirs.iter().map(|dir| dir.join(format!("{module}.pc"))).find(|path| path.is_file())?;
-        cargo::watch_path(&path);
+        cargo::watch_installed(&path);
         let escaped = |dir: &Path| escape_for_pc(&paths::text(dir));
         let mut variables = vec![("pcfiledir".to_owned(), escaped(path.parent()?))];
         let mut fields = BTreeMap::new();
@@ -79,33 +66,6 @@ impl PcFile {
     }
 
     pub(super) fn add_to(&self, flags: &mut Flags, is_static: bool) {
-        let mut words = self.words("cflags", is_static).into_iter().chain(self.words("libs", is_static));
-        while let Some(mut word) = words.next() {
-            if ["-I", "-L", "-l", "-D", "-F", "-isystem"].contains(&word.as_str()) {
-                word += &words.next().unwrap_or_default();
-            }
-            let word = word.strip_prefix("-isystem").map_or(word.clone(), |dir| format!("-I{dir}"));
-            let existing = |dir: &str| Some(PathBuf::from(dir)).filter(|dir| dir.is_dir());
-            match word.split_at_checked(2) {
-                Some(("-I", dir)) => flags.include_dirs.extend(existing(dir)),
-                Some(("-L", dir)) => flags.lib_dirs.extend(existing(dir)),
-                Some(("-F", dir)) => flags.framework_dirs.extend(existing(dir)),
-                _ if word == "-framework" => flags.frameworks.extend(words.next()),
-                _ if word.starts_with("-Wl,-framework,") => {
-                    flags.frameworks.extend(word.rsplit(',').next().map(str::to_owned))
-                }
-                Some(("-l", name)) => flags.libs.push(name.to_owned()),
-                Some(("-D", _)) => flags.defines.push(word),
-                _ if word == "-pthread" => flags.libs.push("pthread".to_owned()),
-                _ if word == "-fopenmp" => flags.libs.push("gomp".to_owned()),
-                _ if word.starts_with("-Wl,") => flags.linker_flags.push(word),
-                _ if Path::new(&word).is_absolute() && Path::new(&word).is_file() => flags.files.push(word.into()),
-                // Files that were written for MSVC name the system's libraries like this.
-                _ if word.ends_with(".lib") && is_name(&word) => {
-                    flags.windows_libs.push(word.trim_end_matches(".lib").to_owned())
-                }
-                _ => {}
-            }
-        }
+        flags.add([self.words("cflags", is_static), self.words("libs", is_static)].concat());
     }
 }

@@ -1,10 +1,11 @@
 //! An installation in known folders: the user's, or a build of ours.
 
+use super::flags::Flags;
 use super::locate::{self, Linkage};
-use super::pc::{self, Flags, PcFile};
-use super::{requirements, system};
+use super::pc::{self, PcFile};
+use super::{provided_by_dependency, requirements, system};
 use crate::error::Result;
-use crate::host::{cargo, fs};
+use crate::host::fs;
 use crate::installed::{Installed, Obtained};
 use crate::platform::{Platform, Target};
 use crate::recipe::Library;
@@ -69,10 +70,10 @@ pub(crate) fn probe(
             if let Some(file) = read(&module) {
                 file.add_to(&mut flags, is_static);
                 queue = crate::text::unique(queue.into_iter().chain(file.requires(is_static)));
-            } else if next >= modules.len() && is_static && !locate::provided_by_dependency(recipe, &module) {
+            } else if next >= modules.len() && is_static && !provided_by_dependency(recipe, &module) {
                 // A private requirement that the prefix lacks was met by the system.
                 if let Err(error) = system::add_module(&module, is_static, &mut flags) {
-                    cargo::warn(format!("linking {} without {module}, which it asks for: {error}", recipe.name));
+                    flags.missing_modules.push(format!("{module} ({error})"));
                 }
             }
             next += 1;

@@ -2,7 +2,7 @@
 
 use super::pc;
 use crate::error::{Result, bail};
-use crate::host::{binary, cargo, paths};
+use crate::host::{binary, paths};
 use crate::installed::Installed;
 use crate::platform::{Language, Platform};
 use crate::recipe::Library;
@@ -90,18 +90,26 @@ fn version_from_macros(recipe: &Library, installed: &Installed) -> Option<String
     Some(names.iter().map(part).collect::<Option<Vec<String>>>()?.join("."))
 }
 
-fn check_version(recipe: &Library, installed: &Installed) -> Result<()> {
+fn version_ranges<'a>(recipe: &'a Library, installed: &Installed) -> impl Iterator<Item = &'a str> {
     // A module's range is in the module's own numbering, which a pin need not follow.
     let module_range = recipe.modules.first().map(|module| pc::split_module(module).1);
     let module_range = module_range.filter(|range| !range.is_empty() && !installed.obtained.is_from_source());
-    for range in recipe.version_range.as_deref().into_iter().chain(module_range) {
-        match &installed.version {
-            Some(found) if version::satisfies(found, range)? => {}
-            Some(found) => bail!(NotFound, "it is version {found}, and {range} is needed"),
-            None => cargo::warn(format!("cannot tell the version of {}; assuming that it is {range}", recipe.name)),
+    recipe.version_range.as_deref().into_iter().chain(module_range)
+}
+
+fn check_version(recipe: &Library, installed: &Installed) -> Result<()> {
+    let Some(found) = &installed.version else { return Ok(()) };
+    for range in version_ranges(recipe, installed) {
+        if !version::satisfies(found, range)? {
+            bail!(NotFound, "it is version {found}, and {range} is needed");
         }
     }
     Ok(())
+}
+
+/// The versions that the recipe needs, if the installation does not say which it is.
+pub(crate) fn unchecked_range<'a>(recipe: &'a Library, installed: &Installed) -> Option<&'a str> {
+    version_ranges(recipe, installed).next().filter(|_| installed.version.is_none())
 }
 
 /// The compiler's own header folders that hold any of the recipe's headers.

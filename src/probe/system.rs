@@ -1,9 +1,11 @@
 //! The system's installation: through pkg-config, or in the compiler's own folders.
 
+use super::flags::Flags;
 use super::locate::{self, Linkage};
-use super::pc::{self, Flags};
+use super::pc::{self, PcFile};
 use super::requirements::default_include_dirs;
 use crate::error::{Result, bail, error};
+use crate::host::command::{Command, which};
 use crate::host::paths::is_default_lib_dir;
 use crate::host::{cargo, env};
 use crate::installed::{Installed, Obtained};
@@ -29,21 +31,32 @@ pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Re
     if !version::satisfies(&found.version, range)? {
         bail!(NotFound, "{name} is version {}, and {range} is needed", found.version);
     }
-    flags.include_dirs.extend(found.include_paths);
-    flags.lib_dirs.extend(found.link_paths);
-    flags.libs.extend(found.libs);
-    flags.files.extend(found.link_files);
-    flags.frameworks.extend(found.frameworks);
-    flags.framework_dirs.extend(found.framework_paths);
-    flags.linker_flags.extend(found.ld_args.iter().map(|words| format!("-Wl,{}", words.join(","))));
-    let mut defines: Vec<String> = found
-        .defines
-        .iter()
-        .map(|(name, value)| value.as_ref().map_or(format!("-D{name}"), |value| format!("-D{name}={value}")))
-        .collect();
-    defines.sort();
-    flags.defines.extend(defines);
+    flags.add(words_of(name, is_static)?);
+    let pc_dir = pkg_config_command()?.args(["--variable=pcfiledir", name]).read().unwrap_or_default();
+    cargo::watch_installed(&Path::new(&pc_dir.trim().replace("\\ ", " ")).join(format!("{name}.pc")));
     Ok(found.version)
+}
+
+/// A module's flags in their order, which the pkg-config crate does not keep.
+fn words_of(module: &str, is_static: bool) -> Result<Vec<String>> {
+    let options = ["--cflags", "--libs"].into_iter().chain(is_static.then_some("--static"));
+    // pkgconf escapes each byte of a character by itself, so the text is whole only once it is split.
+    let output = pkg_config_command()?.args(options).arg(module).output()?.stdout;
+    let words = shlex::bytes::split(&output).ok_or_else(|| error!(NotFound, "{module}.pc leaves a quote open"))?;
+    Ok(words.iter().map(|word| String::from_utf8_lossy(word).into_owned()).collect())
+}
+
+/// pkg-config, as the crate of that name runs it.
+fn pkg_config_command() -> Result<Command> {
+    let usual = if which("pkg-config").is_some() { "pkg-config" } else { "pkgconf" };
+    let chosen = env::tool_var("PKG_CONFIG")?;
+    let mut command = Command::with_whole_environment(chosen.as_ref().map_or(usual, |value| value.as_str()));
+    for name in ["PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR"] {
+        if let Some(value) = env::tool_var(name)? {
+            command = command.env(name, value.as_str());
+        }
+    }
+    Ok(command.env("PKG_CONFIG_ALLOW_SYSTEM_LIBS", "1").env("PKG_CONFIG_ALLOW_SYSTEM_CFLAGS", "1"))
 }
 
 /// pkg-config's errors run to a page, and suggest variables that do not apply here.
@@ -76,7 +89,7 @@ pub(crate) fn through_pkg_config(platform: &Platform, recipe: &Library, linkage:
 
     let mut installed = Installed::new(&recipe.name, &recipe.version, Obtained::System);
     installed.version = version;
-    installed.lib_dirs.clone_from(&first.lib_dirs);
+    installed.lib_dirs = first.all_lib_dirs();
     // One module's default folder may hold an older copy of another module's library.
     installed.lib_dirs.sort_by_key(|dir| is_default_lib_dir(dir));
     installed.include_dirs.clone_from(&first.include_dirs);
@@ -104,6 +117,10 @@ pub(crate) fn in_default_dirs(platform: &Platform, recipe: &Library, linkage: Li
     if !recipe.libs.is_empty() {
         installed.lib_dirs = default_lib_dirs(platform)?;
     }
+    // A library that pkg-config has called too old must not come back as one of unknown version.
+    let pc_dirs: Vec<PathBuf> = installed.lib_dirs.iter().map(|dir| dir.join("pkgconfig")).collect();
+    let module = recipe.modules.first().filter(|_| recipe.version_macros.is_none());
+    installed.version = module.and_then(|module| PcFile::find(&pc_dirs, pc::split_module(module).0, None)?.version());
     locate::locate(platform, recipe, installed, linkage, &|_| Ok(Flags::default())).map(with_root)
 }
 

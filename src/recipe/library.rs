@@ -4,7 +4,9 @@ use super::{Flags, Lib, Need, Patch, Pin, Source, Toolchain};
 use crate::host::packages::Package;
 use crate::systems::Build;
 use crate::text::strings;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// How to find or build one native library.
 ///
@@ -50,11 +52,13 @@ pub struct Library {
     pub(crate) flags: Flags,
     pub(crate) needs: Vec<Need>,
     pub(crate) key_inputs: Vec<(String, String)>,
-    pub(crate) dependencies: Vec<Library>,
+    /// Shared, as a graph of diamonds has twice as many paths with each.
+    pub(crate) dependencies: Vec<Arc<Library>>,
 
     pub(crate) libs: Vec<Lib>,
     pub(crate) system_libs: Vec<String>,
     pub(crate) frameworks: Vec<String>,
+    pub(crate) optional_linker_flags: Vec<String>,
     pub(crate) cxx: bool,
     pub(crate) headers: Vec<String>,
     pub(crate) symbols: Vec<String>,
@@ -144,7 +148,18 @@ impl Library {
         self
     }
 
+    /// Flags in the library's `.pc` files that a program can do without, such as `-Wl,--export-dynamic`
+    /// where it loads no plugins. `*` stands for any text.
+    ///
+    /// Cargo hands a linker flag only to the package's own programs. So in a package with `links`, one
+    /// that changes the program and that sysforge has no other way to carry is an error, unless it is named here.
+    pub fn optional_linker_flags(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.optional_linker_flags.extend(strings(patterns));
+        self
+    }
+
     /// The library is C++: it needs a C++ compiler, and a static link needs the standard library.
+    /// Without this, the trial link adds that library where it finds symbols that call for it.
     pub fn cxx(mut self) -> Self {
         self.cxx = true;
         self
@@ -152,7 +167,7 @@ impl Library {
 
     /// A library that this one is built against. It is resolved first and linked after this one.
     pub fn depends_on(mut self, dependency: Self) -> Self {
-        self.dependencies.push(dependency);
+        self.dependencies.push(Arc::new(dependency));
         self
     }
 }
@@ -369,6 +384,18 @@ impl Library {
     pub fn builds_static_only(mut self, reason: impl Into<String>) -> Self {
         self.static_reason = Some(reason.into());
         self
+    }
+
+    /// Its dependencies and theirs, each once.
+    pub(crate) fn all_dependencies(&self) -> Vec<&Self> {
+        let (mut all, mut names, mut unread) = (Vec::new(), BTreeSet::new(), vec![self]);
+        while let Some(recipe) = unread.pop() {
+            for dependency in recipe.dependencies.iter().filter(|dependency| names.insert(&dependency.name)) {
+                all.push(dependency.as_ref());
+                unread.push(dependency);
+            }
+        }
+        all
     }
 
     /// The name in the source variables and in folder origins.

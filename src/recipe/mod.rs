@@ -17,7 +17,7 @@ pub use need::Need;
 pub(crate) use need::Requirement;
 pub use patch::Patch;
 pub(crate) use patch::PatchFile;
-pub(crate) use path::{PATH_PLACEHOLDER, decode_path, expand_paths, path_placeholder};
+pub(crate) use path::{PATH_PLACEHOLDER, decode_path, expand_paths, named_paths, path_placeholder};
 pub use pin::Pin;
 pub(crate) use source::Location;
 pub use source::{Archive, Directory, Git, Source};

@@ -7,7 +7,7 @@ use crate::error::{Result, bail};
 use crate::host::cargo;
 use crate::text::percent_decode;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// What the name of such a placeholder starts with.
 pub(crate) const PATH_PLACEHOLDER: &str = "sysforge-path:";
@@ -31,6 +31,13 @@ pub(crate) fn decode_path(encoded: &str) -> Result<String> {
         bail!(Config, "the path {path} is not UTF-8; rename it, or link to it from a path that is");
     }
     Ok(path)
+}
+
+/// The paths that `text` holds as placeholders.
+pub(crate) fn named_paths(text: &str) -> Vec<PathBuf> {
+    let start = format!("{{{PATH_PLACEHOLDER}");
+    let encoded = text.split(&start).skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    encoded.filter_map(|encoded| decode_path(encoded).ok()).map(PathBuf::from).collect()
 }
 
 /// Replaces the paths in `text`, for a shim, which knows no other placeholder.

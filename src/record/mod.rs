@@ -40,7 +40,10 @@ pub struct Record {
     pub found_version: Option<String>,
     pub found_files: Vec<String>,
 
+    /// Where a stored build serves, its id stands in place of the key's.
     pub key: Option<Key>,
+    /// Why each stored build of that key does not serve.
+    pub misses: Vec<Miss>,
     /// What a build lacks, and the packages that have it.
     pub missing: Vec<String>,
     pub missing_packages: Vec<Package>,
@@ -52,6 +55,13 @@ pub struct Record {
     pub usable_pins: Vec<PinRecord>,
     pub version_reason: Option<String>,
     pub version_variable: String,
+}
+
+/// A stored build that has the right key, and is not used.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Miss {
+    pub id: String,
+    pub reason: String,
 }
 
 /// Where the library would come from.
@@ -115,6 +125,7 @@ impl Record {
             fields.add("id", &key.id);
             fields.add("inputs", &key.inputs);
         }
+        fields.add_all("miss", self.misses.iter().map(|miss| format!("{} {}", miss.id, miss.reason)));
         fields.add_all("missing", &self.missing);
         fields.add_all("missing package", self.missing_packages.iter().map(names));
         fields.add_all("sources unknown", self.are_sources_unknown.then_some("yes"));
@@ -139,6 +150,7 @@ impl Record {
         let required = |name: &str| optional(name).ok_or_else(|| error!(Io, "a recorded recipe has no `{name}`"));
         let list = |name: &str| fields.all(name).map(str::to_owned).collect::<Vec<String>>();
         let package = |names: &str| names.split_once('\t').map(|(deb, rpm)| Package::new(deb, rpm));
+        let miss = |line: &str| line.split_once(' ').map(|(id, reason)| Miss { id: id.into(), reason: reason.into() });
         let from = required("from")?;
         let Some(provenance) = Provenance::ALL.into_iter().find(|known| known.name() == from) else {
             bail!(Unsupported, "a recorded recipe comes from `{from}`, which is unknown here; update cargo-sysforge");
@@ -160,6 +172,7 @@ impl Record {
             found_version: optional("found version"),
             found_files: list("found file"),
             key: optional("id").zip(fields.get("inputs")).map(|(id, inputs)| Key { id, inputs: Fields::parse(inputs) }),
+            misses: fields.all("miss").filter_map(miss).collect(),
             missing: list("missing"),
             missing_packages: fields.all("missing package").filter_map(package).collect(),
             are_sources_unknown: fields.get("sources unknown").is_some(),

@@ -8,7 +8,7 @@ use crate::host::variable::Variable;
 use crate::platform::Target;
 use crate::probe::{Linkage, prefix::Folders};
 use crate::recipe::{Library, Patch, Setting};
-use crate::text::{is_name, split_words};
+use crate::text::is_name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -21,12 +21,11 @@ pub(super) enum Mode {
 /// What a recipe stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose {
-    Library,
+    /// A library. If it will be linked, one that does not link is passed over.
+    Library { will_be_linked: bool },
     /// A build that is always run, or reused. If it is not shared, its result stays under `OUT_DIR`.
     #[cfg_attr(not(feature = "hip"), allow(dead_code))]
-    Step {
-        is_shared: bool,
-    },
+    Step { is_shared: bool },
 }
 
 #[derive(Debug)]
@@ -107,7 +106,7 @@ impl Choice {
             .chain(options.iter().map(|option| option.setting.as_str()))
             .next();
         (choice.mode, choice.reason) = match purpose {
-            Purpose::Library => decide(recipe, source_only)?,
+            Purpose::Library { .. } => decide(recipe, source_only)?,
             Purpose::Step { .. } => (Mode::Source, "its being a step of the build".to_owned()),
         };
         if choice.mode == Mode::None {
@@ -126,7 +125,7 @@ impl Choice {
                 value.to_locations(&[]).iter().map(|item| user_patch(&value, item)).collect::<Result<Vec<Patch>>>()?;
         }
         if let Some(value) = arguments {
-            choice.configure_args = split_words(value.as_str()).ok_or_else(|| value.invalid("a quote is left open"))?;
+            choice.configure_args = value.to_words()?;
         }
         Ok(choice)
     }

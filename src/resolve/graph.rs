@@ -4,13 +4,13 @@ use super::choice::{Mode, Purpose};
 use super::node::{Node, State};
 use super::search::{Search, declarations_only};
 use super::source;
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::host::locked;
 use crate::installed::{Installed, Obtained};
 use crate::key::Key;
 use crate::platform::Platform;
 use crate::recipe::Library;
-use crate::text::redact;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 /// What an earlier call in this script resolved.
@@ -36,16 +36,17 @@ pub(super) struct Graph<'a> {
     pub(super) purpose: Purpose,
     /// Providers before their users.
     pub(super) nodes: Vec<Node<'a>>,
+    /// The recipes that the script has asked for.
+    roots: &'a [Library],
     earlier: Vec<Resolved>,
 }
 
 impl<'a> Graph<'a> {
     /// An empty graph, for `libraries` to be added to.
-    pub(super) fn new(platform: &'a Platform, purpose: Purpose, libraries: &[Library]) -> Result<Self> {
+    pub(super) fn new(platform: &'a Platform, purpose: Purpose, libraries: &'a [Library]) -> Result<Self> {
         let earlier = locked(&RESOLVED).clone();
-        let mut seen: Vec<&Library> = earlier.iter().map(|resolved| &resolved.recipe).collect();
-        libraries.iter().try_for_each(|library| check_names(library, &mut seen))?;
-        Ok(Self { platform, purpose, nodes: Vec::new(), earlier })
+        super::names::check(earlier.iter().map(|resolved| &resolved.recipe).chain(libraries))?;
+        Ok(Self { platform, purpose, nodes: Vec::new(), roots: libraries, earlier })
     }
 
     pub(super) fn place_of(&self, recipe: &Library) -> Option<usize> {
@@ -57,7 +58,7 @@ impl<'a> Graph<'a> {
         if let Some(at) = self.place_of(recipe) {
             return Ok(at);
         }
-        let mut search = Search::new(self.platform, recipe, self.purpose)?;
+        let mut search = Search::new(self.platform, recipe, self.purpose, self.roots)?;
         let (installed, key) = match self.earlier.iter().find(|resolved| resolved.recipe.name == recipe.name) {
             Some(resolved) => (Some(Installed::clone(&resolved.installed)), resolved.key.clone()),
             None => (search.existing()?, None),
@@ -80,14 +81,34 @@ impl<'a> Graph<'a> {
         Ok(self.nodes.len() - 1)
     }
 
+    /// The nodes at `places`, then the dependencies of each one that `is_open`, and so on. Each comes once.
+    #[cfg(feature = "source")]
+    pub(super) fn below(&self, places: &[usize], is_open: impl Fn(&Node<'a>) -> bool) -> Vec<&Node<'a>> {
+        let (mut queue, mut seen, mut next) = (places.to_vec(), BTreeSet::from_iter(places.iter().copied()), 0);
+        while let Some(node) = queue.get(next).map(|&at| &self.nodes[at]) {
+            if is_open(node) {
+                queue.extend(node.dependencies.iter().filter(|at| seen.insert(**at)));
+            }
+            next += 1;
+        }
+        queue.into_iter().map(|at| &self.nodes[at]).collect()
+    }
+
     /// Settles on a pin, and takes an earlier build of it if there is one.
     #[cfg(feature = "source")]
     fn state_from_source(&self, search: &mut Search<'a>, places: &[usize]) -> Result<State<'a>> {
         let mut dependencies = Vec::new();
-        for node in places.iter().map(|&at| &self.nodes[at]) {
+        // A build's key stands for all below it, and an installation's files do not.
+        for node in self.below(places, |node| node.key().is_none()) {
             dependencies.push(source::Dependency::new(node.search.recipe, node.installed(), node.key())?);
         }
-        let selection = source::select(search, &dependencies, self.settled_pin(search.recipe.source_name()))?;
+        let mut libraries = crate::reads::BuiltAgainst::new();
+        for node in self.below(places, |_| true).into_iter().filter(|node| node.key().is_some()) {
+            let entry = node.installed().and_then(|found| found.entry.as_ref());
+            libraries.insert(node.search.recipe.name.clone(), entry.map(|entry| entry.content.clone()));
+        }
+        let settled = self.settled_pin(search.recipe.source_name());
+        let selection = source::select(search, &dependencies, &libraries, settled)?;
         search.pin = Some(selection.build.pin().to_owned());
         search.version_reason = selection.reason;
         Ok(match selection.installed {
@@ -112,6 +133,12 @@ impl<'a> Graph<'a> {
         let is_same =
             |other: &&Resolved| other.recipe.source_name() == source_name && other.installed.obtained.is_from_source();
         self.earlier.iter().rfind(is_same).map(|other| other.installed.pin.as_str())
+    }
+
+    /// Whether a library is the system's, although it could be built.
+    pub(super) fn has_replaceable_system_library(&self) -> bool {
+        let is_systems = |node: &Node<'_>| node.installed().is_some_and(|found| found.obtained == Obtained::System);
+        self.nodes.iter().any(|node| is_systems(node) && node.search.may_build())
     }
 
     /// Every node's library with its dependencies, which all their users share.
@@ -139,36 +166,6 @@ impl<'a> Graph<'a> {
         for (node, installed) in self.nodes.iter().zip(self.assemble()) {
             let (recipe, mode) = (node.search.recipe.clone(), node.search.choice.mode);
             locked(&RESOLVED).push(Resolved { recipe, installed, key: node.key().cloned(), mode });
-        }
-    }
-}
-
-/// One name must mean one recipe, since only one library of that name can be linked.
-fn check_names<'a>(recipe: &'a Library, seen: &mut Vec<&'a Library>) -> Result<()> {
-    match seen.iter().find(|other| other.name == recipe.name) {
-        Some(other) if *other == recipe => Ok(()),
-        Some(other) => {
-            let (first, second) = (redact(&format!("{other:#?}")), redact(&format!("{recipe:#?}")));
-            let common = first.lines().zip(second.lines()).take_while(|(a, b)| a == b).count();
-            let only = |text: &str, other: &str, sign: char| -> Vec<String> {
-                let differing =
-                    text.lines().skip(common).filter(|line| !other.lines().skip(common).any(|other| other == *line));
-                differing.take(8).map(|line| format!("  {sign} {}", line.trim().trim_end_matches(','))).collect()
-            };
-            let mut lines = [only(&first, &second, '-'), only(&second, &first, '+')].concat();
-            if lines.is_empty() {
-                lines.push("  the same settings, in another order".to_owned());
-            }
-            bail!(
-                Config,
-                "two different recipes are named {}:\n{}\nUse one recipe, cloned, or rename the other.",
-                recipe.name,
-                lines.join("\n")
-            )
-        }
-        None => {
-            seen.push(recipe);
-            recipe.dependencies.iter().try_for_each(|dependency| check_names(dependency, seen))
         }
     }
 }

@@ -3,8 +3,10 @@
 mod candidate;
 mod choice;
 mod graph;
+mod names;
 mod node;
 mod recording;
+pub(crate) mod retry;
 #[cfg(feature = "source")]
 mod schedule;
 mod search;
@@ -29,7 +31,7 @@ impl Library {
 
     /// Finds or builds the library, links it, and publishes its metadata, as [`Installed::link`] lists.
     pub fn link(&self) -> Result<Installed> {
-        let installed = self.resolve()?;
+        let installed = resolve_for(Purpose::Library { will_be_linked: true }, std::slice::from_ref(self))?.remove(0);
         installed.link()?;
         Ok(installed)
     }
@@ -65,7 +67,7 @@ impl Library {
 /// ```
 pub fn resolve_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Installed>> {
     let libraries: Vec<Library> = libraries.into_iter().collect();
-    resolve_for(Purpose::Library, &libraries)
+    resolve_for(Purpose::Library { will_be_linked: false }, &libraries)
 }
 
 /// Like [`resolve_all`], and links them all, users before providers. Each library's metadata has
@@ -78,7 +80,8 @@ pub fn resolve_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<I
 /// # Ok::<(), sysforge::Error>(())
 /// ```
 pub fn link_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Installed>> {
-    let all = resolve_all(libraries)?;
+    let libraries: Vec<Library> = libraries.into_iter().collect();
+    let all = resolve_for(Purpose::Library { will_be_linked: true }, &libraries)?;
     let platform = Platform::current()?;
     link::link(platform, &all.iter().collect::<Vec<&Installed>>())?;
     for library in &all {
@@ -100,11 +103,13 @@ pub(crate) fn run_step(step: Library, inputs: &[Installed]) -> Result<Installed>
 fn resolve_for(purpose: Purpose, libraries: &[Library]) -> Result<Vec<Installed>> {
     let mut graph = Graph::new(Platform::current()?, purpose, libraries)?;
     if progress::record_dir().is_some() {
-        return recording::record(&mut graph, libraries);
+        let found = recording::record(&mut graph, libraries)?;
+        return retry::hand_over(graph.has_replaceable_system_library()).map(|()| found);
     }
     for library in libraries {
         graph.add(library)?;
     }
+    retry::hand_over(graph.has_replaceable_system_library())?;
     #[cfg(feature = "source")]
     schedule::complete(&mut graph)?;
     graph.remember();

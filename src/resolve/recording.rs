@@ -35,7 +35,7 @@ fn record_one<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, see
         crate_name: env::unwatched("CARGO_PKG_NAME").unwrap_or_default(),
         crate_version: env::unwatched("CARGO_PKG_VERSION").unwrap_or_default(),
         target: graph.platform.target.triple().to_owned(),
-        is_step: graph.purpose != Purpose::Library,
+        is_step: matches!(graph.purpose, Purpose::Step { .. }),
         license: recipe.license.clone(),
         dependencies: recipe.dependencies.iter().map(|dependency| dependency.name.clone()).collect(),
         package: recipe.package.clone(),
@@ -75,6 +75,13 @@ fn complete<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, recor
 
 fn add_outcome(node: &Node<'_>, record: &mut Record) -> Result<()> {
     record.key = node.key().cloned();
+    if let (Some(key), Some(entry)) = (&mut record.key, node.installed().and_then(|found| found.entry.as_ref())) {
+        key.id.clone_from(&entry.id);
+    }
+    #[cfg(feature = "source")]
+    if let super::node::State::Pending(build) = &node.state {
+        record.misses = build.misses();
+    }
     for missing in needs::all_missing(node.needs())? {
         record.missing.push(missing.problem);
         record.missing_packages.extend(missing.package);

@@ -18,7 +18,8 @@ pub(super) fn complete(graph: &mut Graph<'_>) -> Result<()> {
     std::thread::scope(|scope| {
         let mut running = 0;
         loop {
-            for at in waiting.extract_if(.., |at| first_error.is_none() && may_start(&graph.nodes, *at)) {
+            let may_start = may_start(&graph.nodes);
+            for at in waiting.extract_if(.., |at| first_error.is_none() && may_start[*at]) {
                 let State::Pending(build) = &graph.nodes[at].state else { continue };
                 let (build, sender, failed) = (Arc::clone(build), sender.clone(), &failed);
                 let dependencies = graph.assemble()[at].dependencies.clone();
@@ -48,9 +49,13 @@ pub(super) fn complete(graph: &mut Graph<'_>) -> Result<()> {
     first_error.map_or(Ok(()), Err)
 }
 
-/// A dependency from the store is ready at once, while one of its own may still have to be built.
-fn may_start(nodes: &[Node<'_>], at: usize) -> bool {
-    nodes[at].dependencies.iter().all(|&below| nodes[below].installed().is_some() && may_start(nodes, below))
+/// For each node, whether all below it is at hand. An installed dependency may have one that is not.
+fn may_start(nodes: &[Node<'_>]) -> Vec<bool> {
+    let mut answers: Vec<bool> = Vec::new();
+    for node in nodes {
+        answers.push(node.dependencies.iter().all(|&below| nodes[below].installed().is_some() && answers[below]));
+    }
+    answers
 }
 
 /// Reports all that any of the builds lacks, before the first download.

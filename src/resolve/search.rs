@@ -1,10 +1,12 @@
 //! Looking for a library that needs no build, and saying why none was found.
 
 use super::choice::{self, Choice, Mode, Purpose};
-use crate::error::{Error, ErrorKind, Result};
+use super::retry;
+use crate::error::{Error, ErrorKind, Result, bail};
 use crate::host::packages::install_command;
 use crate::host::{cargo, env};
 use crate::installed::{Installed, Obtained};
+use crate::link;
 use crate::platform::Platform;
 use crate::probe::{self, Linkage, prefix::Folders};
 use crate::recipe::{Library, Requirement};
@@ -35,6 +37,8 @@ pub(super) struct Search<'a> {
     pub(super) platform: &'a Platform,
     pub(super) recipe: &'a Library,
     pub(super) choice: Choice,
+    /// The recipes of the call that links it. There are none if it is only resolved.
+    pub(super) linked: &'a [Library],
     /// Why each earlier step did not provide it.
     pub(super) attempts: Vec<String>,
     /// The version of the pin that was settled on, and why, where the recipe has several.
@@ -43,9 +47,15 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(platform: &'a Platform, recipe: &'a Library, purpose: Purpose) -> Result<Self> {
+    pub(super) fn new(
+        platform: &'a Platform,
+        recipe: &'a Library,
+        purpose: Purpose,
+        roots: &'a [Library],
+    ) -> Result<Self> {
         let choice = Choice::read(&platform.target, recipe, purpose)?;
-        Ok(Self { platform, recipe, choice, attempts: Vec::new(), pin: None, version_reason: None })
+        let linked = if purpose == (Purpose::Library { will_be_linked: true }) { roots } else { &[] };
+        Ok(Self { platform, recipe, choice, linked, attempts: Vec::new(), pin: None, version_reason: None })
     }
 
     /// Steps 1 and 2: the user's prefix, then the system. `None` leaves the store and a build.
@@ -55,7 +65,8 @@ impl<'a> Search<'a> {
             return Ok(Some(declarations_only(recipe)));
         }
         if let Some(links) = &recipe.links {
-            return probe::dep_crate::probe(self.platform, recipe, links).map(Some);
+            let installed = probe::dep_crate::probe(self.platform, recipe, links)?;
+            return if installed.obtained == Obtained::None { Ok(installed) } else { self.accept(installed) }.map(Some);
         }
         let targets = recipe.needs.iter().filter(|need| matches!(need.requirement, Requirement::Target(_)));
         probe::needs::check_all(targets).map_err(|error| error.context(format!("{}: ", recipe.name)))?;
@@ -64,7 +75,7 @@ impl<'a> Search<'a> {
         }
         let linkage =
             self.choice.linkage(if recipe.static_first { Linkage::StaticFirst } else { Linkage::DynamicFirst });
-        match (named_installation(self.platform, recipe, linkage), recipe.options.first()) {
+        match (self.named_installation(linkage), recipe.options.first()) {
             (Ok(None), _) => {}
             // A loaded module sets NAME_DIR, and must not stop a build that needs more than it has.
             (Err(error), Some(option)) if self.choice.mode == Mode::Auto => {
@@ -90,6 +101,10 @@ impl<'a> Search<'a> {
 
     fn on_system(&mut self, linkage: Linkage) -> Result<Option<Installed>> {
         let (platform, recipe) = (self.platform, self.recipe);
+        if let Some(reason) = retry::misfit_of(&recipe.name).filter(|_| self.may_build()) {
+            self.attempts.push(format!("the system's: {reason}"));
+            return Ok(None);
+        }
         for place in self.places() {
             let outcome = match &place {
                 Place::Prefix(dir) => {
@@ -99,13 +114,42 @@ impl<'a> Search<'a> {
                 Place::PkgConfig => probe::system::through_pkg_config(platform, recipe, linkage),
                 Place::CompilerFolders => probe::system::in_default_dirs(platform, recipe, linkage),
             };
-            match outcome {
+            match outcome.and_then(|installed| self.accept(installed)) {
                 Ok(installed) => return Ok(Some(installed)),
                 Err(error) if error.kind() == ErrorKind::Config => return Err(error),
                 Err(error) => self.attempts.push(format!("{place}: {error}")),
             }
         }
         Ok(None)
+    }
+
+    /// Step 1. `None` if the user named no installation.
+    fn named_installation(&self, linkage: Linkage) -> Result<Option<Installed>> {
+        let Some((variable, folders)) = choice::folders(self.recipe)? else { return Ok(None) };
+        let found = probe::prefix::probe(self.platform, self.recipe, &folders, Obtained::Prefix, linkage, None);
+        found.and_then(|installed| self.accept(installed)).map(Some).map_err(|error| {
+            variable.invalid(&format!("{error}\nPoint it at an installation of {}, or unset it.", self.recipe.name))
+        })
+    }
+
+    /// Whether the pinned source comes next if the system's library will not do.
+    pub(super) fn may_build(&self) -> bool {
+        let has_source = self.recipe.sources.iter().any(|(targets, _)| self.platform.target.matches(targets));
+        cfg!(feature = "source") && has_source && self.choice.mode == Mode::Auto
+    }
+
+    /// The last checks of an installation.
+    fn accept(&self, mut installed: Installed) -> Result<Installed> {
+        if let Some(range) = probe::unchecked_range(self.recipe, &installed) {
+            if installed.obtained == Obtained::System && self.may_build() {
+                bail!(NotFound, "its version is unknown, and {range} is needed");
+            }
+            cargo::warn(format!("cannot tell the version of {}; assuming that it is {range}", self.recipe.name));
+        }
+        if !self.linked.is_empty() && installed.obtained != Obtained::Crate {
+            link::prove_alone(self.platform, self.recipe, self.linked, &mut installed)?;
+        }
+        Ok(installed)
     }
 
     /// Where the system's library may be, in order.
@@ -162,14 +206,6 @@ impl<'a> Search<'a> {
         }
         Error::new(cause.kind(), lines.join("\n"))
     }
-}
-
-/// Step 1. `None` if the user named no installation.
-fn named_installation(platform: &Platform, recipe: &Library, linkage: Linkage) -> Result<Option<Installed>> {
-    let Some((variable, folders)) = choice::folders(recipe)? else { return Ok(None) };
-    probe::prefix::probe(platform, recipe, &folders, Obtained::Prefix, linkage, None).map(Some).map_err(|error| {
-        variable.invalid(&format!("{error}\nPoint it at an installation of {}, or unset it.", recipe.name))
-    })
 }
 
 pub(super) fn declarations_only(recipe: &Library) -> Installed {

@@ -1,6 +1,7 @@
 //! What the store holds, and eviction.
 
-use super::{FORMAT_DIR, Store, entry};
+use super::entry::{self, Format};
+use super::{COMMON_DIR, Store, hashes};
 use crate::error::{Result, bail};
 use crate::host::fs::{self, Scratch};
 use crate::host::{env, hash, tree};
@@ -34,7 +35,7 @@ pub struct Item {
     pub idle: Duration,
 }
 
-fn idle_time(path: &Path) -> Duration {
+pub(super) fn idle_time(path: &Path) -> Duration {
     let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
     modified.ok().and_then(|time| SystemTime::now().duration_since(time).ok()).unwrap_or_default()
 }
@@ -55,8 +56,10 @@ impl Store {
     /// Everything in the store, most recently used first.
     pub fn items(&self) -> Vec<Item> {
         let mut items = Vec::new();
-        for (kind, bucket) in [(ItemKind::Build, "builds"), (ItemKind::Download, "downloads")] {
-            for path in fs::children(&self.root().join(FORMAT_DIR).join(bucket)) {
+        let mut buckets = vec![(ItemKind::Download, Path::new(COMMON_DIR).join("downloads"))];
+        buckets.extend(Format::ALL.map(|format| (ItemKind::Build, Path::new(&format.dir()).join("builds"))));
+        for (kind, bucket) in buckets {
+            for path in fs::children(&self.root().join(bucket)) {
                 let recorded = entry::manifest(&path).ok().and_then(|manifest| manifest.get("bytes")?.parse().ok());
                 let bytes = recorded.unwrap_or_else(|| tree::size(&path));
                 items.push(Item { kind, id: fs::file_name(&path), bytes, idle: idle_time(&path), path });
@@ -73,10 +76,15 @@ impl Store {
         if lock.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock))) {
             return Ok(false);
         }
-        let trash = Scratch::new(&self.root().join(FORMAT_DIR).join("tmp"))?;
-        match fs::rename(&item.path, &trash.path().join("old")) {
-            Err(error) if item.path.exists() => Err(error),
-            _ => Ok(true),
+        self.discard(&item.path).map(|()| true)
+    }
+
+    pub(crate) fn discard(&self, path: &Path) -> Result<()> {
+        let root = self.roots.iter().rfind(|root| path.starts_with(root)).unwrap_or(&self.roots[0]);
+        let trash = Scratch::new(&root.join(COMMON_DIR).join("tmp"))?;
+        match fs::rename(path, &trash.path().join("old")) {
+            Err(error) if path.exists() => Err(error),
+            _ => Ok(()),
         }
     }
 
@@ -93,12 +101,12 @@ impl Store {
         items
     }
 
-    /// Removes what killed processes left half-written.
+    /// Removes what killed processes left half-written, and remembered hashes whose files may be long gone.
     pub fn sweep(&self) {
-        const ABANDONED: Duration = Duration::from_secs(24 * 60 * 60);
-        for path in fs::children(&self.root().join(FORMAT_DIR).join("tmp")) {
-            if idle_time(&path) > ABANDONED {
-                let _ = fs::remove(&path);
+        const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+        for (dir, longest) in [(Path::new(COMMON_DIR).join("tmp"), DAY), (hashes::dir(), 30 * DAY)] {
+            for path in fs::children(&self.root().join(dir)).iter().filter(|path| idle_time(path) > longest) {
+                let _ = fs::remove(path);
             }
         }
     }

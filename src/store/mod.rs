@@ -4,6 +4,7 @@
 //! so locks only save work.
 
 pub(crate) mod entry;
+mod hashes;
 mod inventory;
 pub(crate) mod relocate;
 
@@ -14,12 +15,13 @@ use crate::host::fs::{self, Scratch};
 use crate::host::jobs::Jobs;
 use crate::host::tree::{self, Scope};
 use crate::host::{cargo, env, paths, progress};
+use entry::Format;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// The folder of this format, in the store and in a remote cache.
-pub(crate) const FORMAT_DIR: &str = "v1";
+/// The folder of downloads, locks and unfinished files, which every release shares.
+const COMMON_DIR: &str = "v1";
 
 const CACHEDIR_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# sysforge can rebuild everything here.\n";
 
@@ -35,7 +37,8 @@ impl Store {
         let shared = match env::setting("SYSFORGE_CACHE_DIR")? {
             Some(value) if matches!(value.to_bool(), Ok(false)) => None,
             Some(value) if !paths::relative_hint(value.as_str()).is_empty() => {
-                return Err(value.invalid("use an absolute path or `off`: a relative one would differ for every crate"));
+                let hint = paths::relative_hint(value.as_str());
+                return Err(value.invalid(&format!("use an absolute path or `off`{hint}")));
             }
             Some(value) => Some(paths::typed_path(value.as_str())),
             None => paths::cache_dir().map(|dir| dir.join("sysforge")),
@@ -57,38 +60,40 @@ impl Store {
         &self.roots[0]
     }
 
-    fn places(&self, bucket: &str, id: &str) -> Vec<PathBuf> {
-        self.roots.iter().map(|root| root.join(FORMAT_DIR).join(bucket).join(id)).collect()
+    /// The folders of the entry `id`, if it is stored. They have not been checked.
+    pub fn builds(&self, id: &str) -> Vec<PathBuf> {
+        self.existing(&build_path(id))
     }
 
-    /// The folders of the build `id`, if it is stored. They have not been checked.
-    pub fn builds(&self, id: &str) -> Vec<PathBuf> {
-        self.places("builds", id).into_iter().filter(|path| path.exists()).collect()
+    /// The folders of every entry that has this key, in any format, most recently used first.
+    pub(crate) fn variants(&self, key_id: &str) -> Vec<PathBuf> {
+        let mut all = Vec::new();
+        for dir in self.existing(&Path::new(&Format::Recorded.dir()).join("builds")) {
+            all.extend(fs::glob(&dir, Path::new(&format!("{key_id}.*"))));
+        }
+        all.sort_by_cached_key(|path| inventory::idle_time(path));
+        all.extend(self.builds(key_id));
+        all
     }
 
     /// The files of the download `id`, if it is stored. They have not been checked.
     pub(crate) fn downloads(&self, id: &str) -> Vec<PathBuf> {
-        self.places("downloads", id).into_iter().filter(|path| path.exists()).collect()
+        self.existing(&download_path(id))
+    }
+
+    fn existing(&self, relative: &Path) -> Vec<PathBuf> {
+        self.roots.iter().map(|root| root.join(relative)).filter(|path| path.exists()).collect()
     }
 
     pub(crate) fn add_download(&self, id: &str, verified: &Path) {
-        self.add("downloads", id, &|to| fs::copy(verified, to));
-    }
-
-    pub(crate) fn add_build(&self, id: &str, sealed: &Path) {
-        self.add("builds", id, &|to| tree::copy(sealed, to, Scope::All));
+        let _ = self.roots.iter().find(|root| publish(root, &download_path(id), &|to| fs::copy(verified, to)).is_ok());
     }
 
     /// The caller has its own copy, so a store that cannot be written costs only a warning.
-    fn add(&self, bucket: &str, id: &str, fill: &dyn Fn(&Path) -> Result<()>) {
-        for (root, place) in self.roots.iter().zip(self.places(bucket, id)) {
-            match publish(root, &place, fill) {
-                Ok(()) => return,
-                Err(error) if bucket == "builds" => {
-                    cargo::warn(format!("{error}; other projects cannot reuse this build (see SYSFORGE_CACHE_DIR)"));
-                }
-                Err(_) => {}
-            }
+    pub(crate) fn add_build(&self, id: &str, sealed: &Path) {
+        for root in &self.roots {
+            let Err(error) = publish(root, &build_path(id), &|to| tree::copy(sealed, to, Scope::All)) else { return };
+            cargo::warn(format!("{error}; other projects cannot reuse this build (see SYSFORGE_CACHE_DIR)"));
         }
     }
 
@@ -106,19 +111,39 @@ impl Store {
     }
 
     fn lock_file(&self, id: &str) -> Result<File> {
-        let dir = self.root().join(FORMAT_DIR).join("locks");
+        let dir = tagged_dir(self.root(), COMMON_DIR)?.join("locks");
         fs::create_dir(&dir)?;
-        let path = dir.join(id);
+        let path = dir.join(entry::key_of(id));
         // Windows does not lock a file that is open only for appending.
         File::options().read(true).append(true).create(true).open(&path).at("open", &path)
     }
 }
 
-fn publish(root: &Path, place: &Path, fill: &dyn Fn(&Path) -> Result<()>) -> Result<()> {
-    let scratch = Scratch::new(&root.join(FORMAT_DIR).join("tmp"))?;
-    if !root.join("CACHEDIR.TAG").exists() {
-        fs::write(&root.join("CACHEDIR.TAG"), CACHEDIR_TAG)?;
+fn build_path(id: &str) -> PathBuf {
+    [&Format::of(id).dir(), "builds", id].iter().collect()
+}
+
+fn download_path(id: &str) -> PathBuf {
+    [COMMON_DIR, "downloads", id].iter().collect()
+}
+
+/// Makes one of the store's own folders, which backups may skip. The root may hold the user's files too.
+fn tagged_dir(root: &Path, name: impl AsRef<Path>) -> Result<PathBuf> {
+    let dir = root.join(name);
+    if !dir.join("CACHEDIR.TAG").exists() {
+        fs::write(&dir.join("CACHEDIR.TAG"), CACHEDIR_TAG)?;
     }
+    // Earlier releases tag the root.
+    if fs::read_text(&root.join("CACHEDIR.TAG")).is_ok_and(|tag| tag == CACHEDIR_TAG) {
+        let _ = fs::remove(&root.join("CACHEDIR.TAG"));
+    }
+    Ok(dir)
+}
+
+fn publish(root: &Path, relative: &Path, fill: &dyn Fn(&Path) -> Result<()>) -> Result<()> {
+    let scratch = Scratch::new(&tagged_dir(root, COMMON_DIR)?.join("tmp"))?;
+    tagged_dir(root, relative.iter().next().unwrap_or_default())?;
+    let place = &root.join(relative);
     let new = scratch.path().join("new");
     fill(&new)?;
     // Whatever is there is damaged, outdated, or an equal build that won a race without locks.

@@ -165,7 +165,7 @@ mod plan {
             let has_cxx = sources.iter().any(|source| Language::of(source) == Language::Cxx);
             let compiled = Compilation {
                 sources,
-                compiler: &|language| Ok(if language == Language::C { &tools.c } else { &tools.cxx }.clone()),
+                compiler: &|language| Ok(observed(run, if language == Language::C { &tools.c } else { &tools.cxx })),
                 flags: run.expand_arguments(&self.flags)?,
                 dir: &run.project,
                 env: run.environment()?,
@@ -216,8 +216,15 @@ mod plan {
             for name in frameworks.iter().filter(|_| target.is_apple()) {
                 command = command.args(["-framework", name]);
             }
+            run.observer.add_command(&command.words(), run.workspace.root(), &[])?;
             command.dir(run.workspace.root()).run_logged(&run.workspace.log())
         }
+    }
+
+    /// The compiler, behind the observer.
+    fn observed(run: &Run<'_>, compiler: &Compiler) -> Compiler {
+        let (program, subcommand) = (run.observer.launcher(), compiler.launched());
+        Compiler { launcher: None, program, subcommand, ..compiler.clone() }
     }
 
     /// What makes a shared library in `prefix` that users link through `lib/FILE`. It follows the inputs.

@@ -96,15 +96,23 @@ mod plan {
         Parallel, Placeholder, Procedure, Request, Run, Step, Targets, Value, adviser, merged, programs,
     };
     use crate::error::Result;
+    use crate::host::command::Command;
     use crate::host::command::which;
+    use crate::host::tree::{self, Scope};
     use crate::host::{env, fs, paths};
     use crate::platform::compiler::Family;
+    use crate::platform::dialect::read_depfile;
     use crate::platform::{Compiler, Language, Target};
     use crate::recipe::Need;
     use crate::systems::System;
+    use crate::text::json_string;
+    use std::path::{Path, PathBuf};
 
     const NINJA: &str = "Ninja";
     const MAKEFILES: &str = "Unix Makefiles";
+
+    /// The folder in which CMake is asked about a build, and answers.
+    const FILE_API: &str = ".cmake/api/v1";
 
     const PLACEHOLDERS: &[Placeholder] = &[
         Placeholder { name: "generator", value: |run| generator(run).map(Value::Text) },
@@ -116,6 +124,7 @@ mod plan {
             value: |run| Ok(Value::path(&run.one_program("ranlib", &run.tools()?.ranlib)?)),
         },
         Placeholder { name: "cmake-toolchain", value: |_| Ok(Value::Text(toolchain_file()?.unwrap_or_default())) },
+        Placeholder { name: "launcher", value: launcher_list },
         Placeholder { name: "cmake-roots", value: find_roots },
     ];
 
@@ -172,6 +181,42 @@ mod plan {
         fn placeholders(&self) -> &'static [Placeholder] {
             PLACEHOLDERS
         }
+
+        /// The toolchain file, what it includes, and the files of the packages that were found.
+        fn files_read(&self, run: &Run<'_>) -> Vec<PathBuf> {
+            let mut files = Vec::new();
+            for reply in fs::glob(&run.build_dir().join(FILE_API), Path::new("reply/cmakeFiles-*.json")) {
+                // CMake writes each member on a line of its own.
+                for line in fs::read_text(&reply).unwrap_or_default().lines() {
+                    let value = line.trim().strip_prefix("\"path\" : ").map(|value| value.trim_end_matches(','));
+                    files.extend(value.and_then(json_string).map(|path| run.project.join(path)));
+                }
+            }
+            files.extend(unobserved_headers(run));
+            files
+        }
+    }
+
+    /// A launcher of the project's own takes the observer's place, and leaves only the generator's lists of headers.
+    fn unobserved_headers(run: &Run<'_>) -> Vec<PathBuf> {
+        let (root, launcher) = (run.build_dir(), fs::file_name(Path::new(&run.observer.launcher())));
+        let is_unobserved = |rules: &Path| fs::read_text(rules).is_ok_and(|text| !text.contains(&launcher));
+        if is_unobserved(&root.join("build.ninja")) {
+            let list = Command::tool("ninja").and_then(|ninja| ninja.args(["-t", "deps"]).dir(&root).read());
+            let list = list.unwrap_or_default();
+            return list.lines().filter_map(|line| line.strip_prefix("    ")).map(|name| root.join(name)).collect();
+        }
+        let mut headers = Vec::new();
+        let targets = fs::read_text(&root.join("CMakeFiles/TargetDirectories.txt")).unwrap_or_default();
+        for dir in targets.lines().map(Path::new).filter(|dir| is_unobserved(&dir.join("build.make"))) {
+            let _ = tree::walk(dir, Scope::All, &mut |file, _, _| {
+                if file.extension().is_some_and(|end| end == "d") {
+                    headers.extend(read_depfile(&fs::read_text(file)?).iter().map(|name| root.join(name)));
+                }
+                Ok(())
+            });
+        }
+        headers
     }
 
     fn default_defines<'a>(request: &'a Request<'_>) -> Result<Vec<(&'a str, &'a str)>> {
@@ -266,8 +311,15 @@ mod plan {
     /// CMake takes a compiler's further words as a list.
     fn compiler_list(compiler: &Compiler) -> Value {
         let mut words = compiler.invocation();
-        words[0] = paths::text(words[0].as_ref());
+        // CMake looks for other tools beside the compiler, so it must not find the stand-in.
+        words[0] = paths::text(&which(&words[0]).unwrap_or(words[0].clone().into()));
         Value::Text(words.join(";"))
+    }
+
+    fn launcher_list(run: &Run<'_>) -> Result<Value> {
+        let mut words = vec![run.observer.launcher()];
+        words.extend(run.tools()?.c.launcher.clone());
+        Ok(Value::Text(words.join(";")))
     }
 
     fn find_roots(run: &Run<'_>) -> Result<Value> {
@@ -297,7 +349,11 @@ mod plan {
                 // C's and C++'s flags travel in the environment, and the assembler gets the same.
                 Some("CMAKE_C_FLAGS" | "CMAKE_CXX_FLAGS") => {}
                 Some("CMAKE_ASM_FLAGS") => advice.push(run.expand("-DCMAKE_ASM_FLAGS={cflags}")?),
-                Some("CMAKE_ASM_COMPILER") => advice.push(run.expand("-DCMAKE_ASM_COMPILER={cc-program}")?),
+                // CMake has no launcher for the assembler.
+                Some("CMAKE_ASM_COMPILER") => match &run.observer.words_for(&tools.c)[..] {
+                    [stand_in] if !target.is_msvc() => advice.push(format!("-DCMAKE_ASM_COMPILER={stand_in}")),
+                    _ => advice.push(run.expand("-DCMAKE_ASM_COMPILER={cc-program}")?),
+                },
                 // The crate looks at the architecture alone, which Rust names alike for both byte orders.
                 Some(name) if argument == "-DCMAKE_SYSTEM_PROCESSOR=ppc64" => {
                     advice.push(format!("-D{name}={}", target.processor()));
@@ -309,6 +365,7 @@ mod plan {
             }
         }
 
+        fs::write(&run.build_dir().join(FILE_API).join("query/cmakeFiles-v1"), "")?;
         advice.extend(tool_defines(run, &generator)?);
         if toolchain_file()?.is_some() && !run.dependencies.is_empty() {
             // A toolchain file confines searches to its SDK, which the dependencies are outside of.

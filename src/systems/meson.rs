@@ -89,10 +89,10 @@ mod plan {
             let targets = Targets::of(&self.targets);
             let mut steps = vec![
                 Step::action(machine, |run| {
-                    fs::write(
-                        &run.workspace.root().join("machine.ini"),
-                        machine_file(run.tools()?, &run.platform.target)?,
-                    )
+                    let tools = run.tools()?;
+                    let compilers = [&tools.c, &tools.cxx].map(|compiler| run.observer.words_for(compiler));
+                    let text = machine_file(tools, &compilers, &run.platform.target)?;
+                    fs::write(&run.workspace.root().join("machine.ini"), text)
                 }),
                 Step::run("{build}", ["meson", "setup", kind, "{work}/machine.ini", ".", "{project}"])
                     .args(merged(&defaults, &self.defines).iter().map(|(name, value)| format!("-D{name}={value}")))
@@ -115,8 +115,12 @@ mod plan {
         }
     }
 
-    /// The toolchain and the target in Meson's terms.
-    pub(in crate::systems) fn machine_file(tools: &Tools, target: &Target) -> Result<String> {
+    /// The toolchain and the target in Meson's terms. `compilers` are the words that run C's and C++'s.
+    pub(in crate::systems) fn machine_file(
+        tools: &Tools,
+        compilers: &[Vec<String>; 2],
+        target: &Target,
+    ) -> Result<String> {
         let array = |words: &[String]| {
             let quoted: Vec<String> =
                 words.iter().map(|word| format!("'{}'", word.replace('\\', "\\\\").replace('\'', "\\'"))).collect();
@@ -126,8 +130,8 @@ mod plan {
             array(&[env::tool_var("PKG_CONFIG")?.map_or("pkg-config".into(), |value| value.as_str().into())]);
         let mut lines = vec![
             "[binaries]".to_owned(),
-            format!("c = {}", array(&tools.c.launched())),
-            format!("cpp = {}", array(&tools.cxx.launched())),
+            format!("c = {}", array(&compilers[0])),
+            format!("cpp = {}", array(&compilers[1])),
             format!("ar = {}", array(&tools.ar)),
             // Meson 1.3 renamed the entry.
             format!("pkgconfig = {pkg_config}"),

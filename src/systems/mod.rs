@@ -18,7 +18,7 @@ pub use meson::Meson;
 pub use script::Script;
 
 #[cfg(feature = "source")]
-use crate::build::{Placeholder, Procedure, Request};
+use crate::build::{Placeholder, Procedure, Request, Run};
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
@@ -80,6 +80,12 @@ pub(crate) trait System: Debug + Send + Sync + RefUnwindSafe {
     #[cfg(feature = "source")]
     fn placeholders(&self) -> &'static [Placeholder] {
         &[]
+    }
+
+    /// The files that a finished build's own tool has read, as opposed to its compilers.
+    #[cfg(feature = "source")]
+    fn files_read(&self, _run: &Run<'_>) -> Vec<std::path::PathBuf> {
+        Vec::new()
     }
 }
 

@@ -133,7 +133,7 @@ fn meson_is_told_each_machine() {
     ] {
         let platform = Platform::example(LINUX, target);
         let tools = plan(&platform, Meson::new(), true, &Toolchain::new()).tools.unwrap();
-        let file = meson::machine_file(&tools, &platform.target).unwrap();
+        let file = meson::machine_file(&tools, &[tools.c.launched(), tools.cxx.launched()], &platform.target).unwrap();
         assert!(file.contains(&format!("system = '{system}'\ncpu_family = '{family}'")), "{file}");
         assert!(file.contains(&format!("endian = '{endian}'")), "{file}");
     }

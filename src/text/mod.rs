@@ -10,7 +10,7 @@ pub(crate) use pattern::{nearest, wildcard};
 pub use url::redact;
 pub(crate) use url::{is_remote, percent_decode};
 pub use words::split_words;
-pub(crate) use words::{escape_for_pc, is_name, is_plain_word, quoted};
+pub(crate) use words::{escape_for_pc, is_name, is_plain_word, json_string, quoted};
 
 /// Collects anything string-like.
 pub(crate) fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {

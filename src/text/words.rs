@@ -43,9 +43,37 @@ pub(crate) fn escape_for_pc(path: &str) -> String {
     path.chars().flat_map(|c| " \\'\"#".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
+/// The text that a JSON string stands for. TOML's strings are written alike.
+pub(crate) fn json_string(quoted: &str) -> Option<String> {
+    let mut rest = quoted.strip_prefix('"')?.chars();
+    let mut units: Vec<u16> = Vec::new();
+    loop {
+        let character = match rest.next()? {
+            '"' => return String::from_utf16(&units).ok(),
+            '\\' => match rest.next()? {
+                'u' => {
+                    units.push(u16::from_str_radix(&rest.by_ref().take(4).collect::<String>(), 16).ok()?);
+                    continue;
+                }
+                't' => '\t',
+                'n' => '\n',
+                escaped => escaped,
+            },
+            plain => plain,
+        };
+        units.extend_from_slice(character.encode_utf16(&mut [0; 2]));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn json_escapes_are_undone() {
+        assert_eq!(json_string(r#""a\\b \"\u00e9\ud83e\udd80" # c"#).unwrap(), "a\\b \"é🦀");
+        assert_eq!(json_string("\"open"), None);
+    }
 
     #[test]
     fn words_keep_their_quoted_spaces() {

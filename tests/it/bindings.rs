@@ -10,10 +10,16 @@ const HEADER: &str = r#"
 #define TINY_CAST ((int)1)
 #define TINY_ALL (~0ULL)
 #define TINY_NAME "tiny"
-enum tiny_bit { TINY_BIT = 4 };
+enum tiny_bit { TINY_BIT = 4, TINY_OPTION_VERSION = 1 };
 #define TINY_FLAG (1u << TINY_BIT)
 struct tiny_point { char tag; union { int type; struct { short low; uint64_t high; }; }; struct { char x, y; } inner; };
 typedef struct __attribute__((packed)) { char a; int b; unsigned bits : 3; int rest[]; } tiny_packed;
+typedef float tiny_vector __attribute__((vector_size(16)));
+struct tiny_numbers { int count; int row[2]; int grid[2][2]; long double wide; tiny_vector lanes; };
+static inline int opens(char c) { return c == '{'; }
+extern int tiny_level;
+extern const char tiny_names[][4];
+long tiny_scale(long factor, enum tiny_bit, void (*done)(int, int), unsigned short width);
 int tiny_value(void);
 int tiny_add(int a, const char *b);
 static inline int tiny_twice(struct tiny_point *p) { return 2 * tiny_value() + p->inner.y + (int)sizeof *p; }
@@ -72,7 +78,8 @@ fn any_disagreement_with_the_header_is_an_error() {
         ("short low", "int low", "field `low`"),
         ("} inner;", "} inner; long more;", "size of `struct tiny_point`"),
         ("__attribute__((packed))", "", "size of `tiny_packed`"),
-        ("TINY_MK(7, 2)", "TINY_MK(7, 3)", "`TINY_VERSION` differs"),
+        ("(~0ULL)", "(~1ULL)", "`TINY_ALL` differs"),
+        ("TINY_OPTION_VERSION = 1", "TINY_OPTION_VERSION = 2", "`TINY_OPTION_VERSION` differs"),
         ("#define TINY_CAST", "#define TINY_OTHER", "`TINY_CAST` is missing"),
         ("int a, const char *b", "int a", "function `tiny_add` differs"),
         ("int a, const char *b", "const char *b, int a", "function `tiny_add`"),
@@ -111,4 +118,112 @@ fn a_header_without_inline_functions_generates_in_a_read_only_crate() {
     assert_eq!(run.directives("rustc-link-lib"), ["static=tiny"]);
     assert!(sandbox.read("out/tiny.rs").contains("pub fn tiny_value"));
     sandbox.env("GENERATE", "").run(&recipe()).fails(&["ships no bindings/*/tiny.rs", "SYSFORGE_SHIP_BINDINGS"]);
+}
+
+#[test]
+fn numbers_must_agree_in_kind_and_width_and_in_nothing_else() {
+    require!("clang");
+    let sandbox = with_shipped_set();
+    for compiler in ["gcc", "clang"] {
+        // An installation spares a build for each header.
+        let with = sandbox.env("CC", compiler).env("TINY_DIR", sandbox.install_tiny("prefix", 1, ""));
+        let edited =
+            |from: &str, to: &str| with.write("prefix/include/tiny.h", HEADER.replace(from, to)).run(&recipe());
+        for (from, to, message) in [
+            ("long tiny_scale", "double tiny_scale", "the function `tiny_scale` differs"),
+            ("long factor", "double factor", "parameter 1 of the function `tiny_scale` differs"),
+            ("long factor", "int factor", "parameter 1 of"),
+            ("unsigned short width", "uint64_t", "parameter 4 of"),
+            ("int count", "float count", "field `count`"),
+            ("int row", "float row", "field `row`"),
+            ("int grid", "float grid", "field `grid[0][0]`"),
+            ("int tiny_level", "char tiny_level", "the variable `tiny_level` differs"),
+            ("int tiny_level", "float tiny_level", "the variable `tiny_level`"),
+            ("char tiny_names", "short tiny_names", "the variable `tiny_names`"),
+        ] {
+            edited(from, to).fails(&[message]);
+        }
+        edited("long factor, enum tiny_bit", "const uint64_t by, int").ok();
+        edited("tiny_names[]", "tiny_names[9]").ok();
+    }
+}
+
+#[test]
+fn a_version_macro_may_differ_and_gets_the_headers_value() {
+    require!("clang");
+    let sandbox = with_shipped_set();
+    let run = sandbox.write("crate/tiny/tiny.h", HEADER.replace("TINY_MK(7, 2)", "TINY_MK(7, 3)")).run(&recipe()).ok();
+    assert_eq!(sandbox.rust(&run, PROGRAM), OUTPUT.replace("1794", "1795"));
+}
+
+#[test]
+fn the_source_is_next_when_no_set_fits_the_systems_library() {
+    require!("clang", "pkg-config");
+    let sandbox = with_shipped_set();
+    let prefix = sandbox.install_tiny("prefix", 50, "");
+    let system = sandbox.env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig"));
+    let recipe = script! {
+        println!("cargo::rustc-cfg=before");
+        let library = tiny().link()?;
+        println!("cargo::rustc-cfg={}", library.obtained());
+        let written = Bindings::new(&library).header("tiny.h").write("tiny.rs");
+        if arg("LENIENT").is_empty() { written? }
+    };
+    assert_eq!(system.run(&recipe).ok().directives("rustc-cfg"), ["before", "system"]);
+
+    sandbox.write("prefix/include/tiny.h", HEADER.replace("short low", "int low"));
+    let run = system.run(&recipe).ok();
+    assert_eq!(run.directives("rustc-cfg"), ["before", "built"]);
+    assert!(run.directives("rustc-link-lib").iter().all(|library| library.starts_with("static=")));
+    assert!(run.directives("rerun-if-changed").contains(&sandbox.at("prefix/include/tiny.h").as_str()));
+    assert_eq!(sandbox.rust(&run, PROGRAM), OUTPUT);
+
+    assert_eq!(system.env("LENIENT", "1").run(&recipe).ok().meta("obtained"), "system");
+    system.env("TINY_DIR", &prefix).run(&recipe).fails(&["no shipped bindings fit"]);
+    system.env("SYSFORGE_USE", "system").run(&recipe).fails(&["no shipped bindings fit"]);
+    sandbox.sh("rm -r crate/tiny");
+    system.run(&recipe).fails(&["no shipped bindings fit", "field `low`", "source: the source folder"]);
+}
+
+#[test]
+fn a_set_with_the_c_librarys_types_warns_unless_it_is_for_one_target() {
+    require!("clang", "aarch64-linux-gnu-gcc");
+    let sandbox = Sandbox::new();
+    let header =
+        "#include <stdarg.h>\n#include <stdio.h>\n#include <sys/stat.h>\nint tiny_log(FILE *, va_list, struct stat *);";
+    sandbox.write("crate/tiny/tiny.h", header);
+    let recipe = script! {
+        let bindings = Bindings::new(&tiny().link()?).header("tiny.h").allow("tiny_.*").generate(arg("GENERATE") == "1");
+        bindings.when(arg("BY_TARGET") == "1", Bindings::by_target).write("tiny.rs")?;
+    };
+    let shipping = sandbox.env("GENERATE", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
+    let warnings = shipping.run(&recipe).ok().warnings();
+    assert!(
+        ["FILE", "stat", "va_list", "libc_types", "by_target"].iter().all(|word| warnings.contains(word)),
+        "{warnings}"
+    );
+    sandbox.target(AARCH64).run(&recipe).fails(&["no shipped bindings fit"]);
+
+    sandbox.sh("rm -r crate/bindings");
+    for with in [shipping.clone(), shipping.target(AARCH64)] {
+        assert_eq!(with.env("BY_TARGET", "1").run(&recipe).ok().warnings(), "");
+    }
+    for with in [sandbox.clone(), sandbox.target(AARCH64)] {
+        with.run(&recipe).ok();
+        let own = format!("crate/bindings/1.0/{}/tiny.rs", with.variable("TARGET").unwrap());
+        assert!(sandbox.read("out/tiny.rs").contains("tiny_log") && sandbox.read("out/tiny.rs") == sandbox.read(&own));
+    }
+}
+
+#[test]
+fn everything_is_generated_where_nothing_is_allowed_by_name() {
+    require!("clang");
+    let sandbox = Sandbox::new();
+    let includes =
+        ["stddef", "stdio", "stdlib", "string", "limits", "stdbool"].map(|name| format!("#include <{name}.h>\n"));
+    sandbox.write("crate/tiny/tiny.h", includes.concat() + HEADER);
+    let recipe = script! { Bindings::new(&tiny().link()?).header("tiny.h").generate(true).write("tiny.rs")?; };
+    for compiler in ["gcc", "clang"] {
+        assert_eq!(sandbox.rust(&sandbox.env("CC", compiler).run(&recipe).ok(), PROGRAM), OUTPUT);
+    }
 }

@@ -246,3 +246,61 @@ fn apt_needs_no_root_and_the_hash_decides() {
     sandbox.env("SHA", right).with_only(&["setpriv"]).run(&recipe).fails(&["no apt-get here"]);
     sandbox.env("SHA", right).run(&recipe).ok();
 }
+
+#[test]
+fn a_server_says_when_to_ask_again() {
+    let (sandbox, archive) = setup();
+    let started = std::sync::OnceLock::new();
+    let busy = Server::start(move |_, _, stream| {
+        if started.get_or_init(std::time::Instant::now).elapsed() < Duration::from_secs(2) {
+            return respond(stream, "429 Too Many Requests", "Retry-After: 2\r\n", b"");
+        }
+        respond(stream, "200 OK", "", &archive)
+    });
+    fetch_from(&sandbox.env("SYSFORGE_RETRIES", "1"), &busy.url).ok();
+    let header = "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT\r\n";
+    let closed = Server::start(move |_, _, stream| respond(stream, "503 Service Unavailable", header, b""));
+    fetch_from(&sandbox, &closed.url).fails(&["asks for a wait of", "SYSFORGE_TIMEOUT"]);
+}
+
+#[test]
+fn dots_in_a_location_and_a_plus_in_a_name_reach_the_server_as_it_wants_them() {
+    let (sandbox, archive) = setup();
+    let server = Server::start(move |target, _, stream| match target {
+        "/a/b/tiny%2Bdfsg.tgz" => respond(stream, "302 Found", "Location: ./../../c/../d/file?x=/../\r\n", b""),
+        "/d/file?x=/../" => respond(stream, "200 OK", "", &archive),
+        _ => respond(stream, "404 Not Found", "", b""),
+    });
+    let recipe = script! { Library::new("tiny", "1.0").source(Archive::new(arg("URL"), arg("SHA"))).link()?; };
+    let with = sandbox.env("URL", "https://upstream.invalid/tiny+dfsg.tgz");
+    with.env("SYSFORGE_ORIGINS", format!("{}/a/b", server.url)).run(&recipe).ok();
+
+    sandbox.sh("rm -r out; mv origin/tiny.tar.gz 'c++ tiny.tgz'");
+    sandbox.env("URL", format!("file://{}", sandbox.at("c%2B+%20tiny.tgz"))).run(&recipe).ok();
+}
+
+#[test]
+fn netrc_gives_each_host_its_own_login() {
+    let (sandbox, archive) = setup();
+    let other = Server::serving(archive);
+    let location = format!("Location: {}/file\r\n", other.url.replace("127.0.0.1", "localhost"));
+    let own = Server::start(move |_, _, stream| respond(stream, "302 Found", &location, b""));
+    sandbox
+        .write("home/.netrc", "machine 127.0.0.1\r\n  login me\r\n  password secret\r\ndefault login a password b\r\n");
+    fetch_from(&sandbox, &own.url).ok();
+    assert!(own.requests()[0].contains("Basic bWU6c2VjcmV0") && !other.requests()[0].contains("Basic"));
+}
+
+#[test]
+fn cargos_own_proxy_and_certificates_are_used() {
+    require!("nginx", "openssl", "tinyproxy");
+    let (sandbox, _) = setup();
+    let (nginx, url) = https(&sandbox, "");
+    let proxy = Daemon::tinyproxy(&sandbox, &format!("ConnectPort {}", nginx.port));
+    fetch_from(&sandbox.env("CARGO_HTTP_CAINFO", sandbox.path("ca/ca.pem")), &url).ok();
+    assert!(!sandbox.read("proxy.log").contains("Request ("));
+    sandbox.write(".cargo/config.toml", "[http]\ncainfo = 'ca/ca.pem'");
+    sandbox.write("home/.cargo/config.toml", format!("http.proxy = \"127.0.0.1:{}\"", proxy.port));
+    fetch_from(&sandbox, &url).ok();
+    assert!(sandbox.read("proxy.log").contains("Request ("));
+}

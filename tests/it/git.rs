@@ -1,6 +1,7 @@
 //! Git sources, from local repositories and a real server.
 
 use crate::{got, tiny};
+use std::net::TcpListener;
 use testkit::{Daemon, Sandbox, Script, require, script};
 
 fn from_git() -> Script {
@@ -105,4 +106,42 @@ fn an_empty_submodule_is_initialised() {
         clone.outcome(&script! { tiny().source(Directory::submodule("vendor/tiny")).link()?; }),
         got("built", 1)
     );
+}
+
+#[test]
+fn a_silent_git_server_times_out() {
+    require!("git");
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let source = format!("git+git://{}/main#{}", silent.local_addr().unwrap(), "1".repeat(40));
+    let sandbox = Sandbox::new().env("SYSFORGE_TIMEOUT", "1").env("SYSFORGE_RETRIES", "0");
+    sandbox.env("SYSFORGE_TINY_SOURCE", source).run(&tiny()).fails(&["no answer for 1 s", "SYSFORGE_TIMEOUT"]);
+}
+
+#[test]
+fn a_submodule_that_is_not_to_be_updated_is_left_empty() {
+    require!("git");
+    let sandbox = Sandbox::new();
+    let commit = sandbox.sh("cd crate/tiny; git init -q; git add .
+        printf '[submodule \"a.b\"]\npath = private\nurl = ../no-access\nupdate = none\n' >.gitmodules; git add .gitmodules
+        git update-index --add --cacheinfo 160000,1111111111111111111111111111111111111111,private; git commit -qm x; git rev-parse HEAD");
+    assert_eq!(
+        sandbox.env("URL", sandbox.path("crate/tiny")).env("COMMIT", commit).outcome(&from_git()),
+        got("built", 1)
+    );
+}
+
+#[test]
+fn lfs_pointers_are_named_and_never_installed() {
+    require!("git");
+    let sandbox = Sandbox::new();
+    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n", "1".repeat(64));
+    sandbox.sh("git init -q crate/tiny");
+    let with_pointer = |file: &str| {
+        sandbox.write(&format!("crate/tiny/{file}"), &pointer);
+        let commit = sandbox.sh("cd crate/tiny; git add .; git commit -qm x; git rev-parse HEAD");
+        sandbox.env("URL", sandbox.path("crate/tiny")).env("COMMIT", commit).run(&from_git())
+    };
+    assert!(with_pointer("logo.png").ok().warnings().contains("Git LFS pointers in place of logo.png"));
+    with_pointer("tiny.pc.in").fails(&["installs Git LFS pointers in place of lib/pkgconfig/tiny.pc", "git lfs pull"]);
+    with_pointer("tiny.c").fails(&["error:", "Git LFS pointers"]);
 }

@@ -1,9 +1,10 @@
 //! Concurrency, crashes and stores that misbehave.
 
 use crate::{from_archive, got, patch_to, tiny};
+use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use testkit::{Rng, Sandbox, Server, require_namespaces, script};
 
 /// Adds a shell command to the rule that compiles `tiny`.
@@ -101,11 +102,20 @@ fn after_a_kill_at_any_point_the_next_build_is_right() {
     let runs: u32 = std::env::var("CRASH_RUNS").map_or(20, |runs| runs.parse().unwrap());
     let mut rng = Rng(7);
     for run in 0..runs {
-        sandbox.sh("rm -rf store");
-        let mut victim = sandbox.command(&recipe).stdout(Stdio::null()).spawn().unwrap();
         // One moment from each slice of the build. Only the script is killed: its make runs on.
-        thread::sleep(whole * (run * 100 + rng.below(100) as u32) / (runs * 100) + Duration::from_millis(1));
-        victim.kill().and_then(|()| victim.wait()).unwrap();
+        let mut delay = whole * (run * 100 + rng.below(100) as u32) / (runs * 100);
+        loop {
+            sandbox.sh("rm -rf store");
+            let mut victim = sandbox.command(&recipe).stdout(Stdio::null()).spawn().unwrap();
+            thread::sleep(delay);
+            let status = victim.kill().and_then(|()| victim.wait()).unwrap();
+            if status.signal() == Some(9) {
+                break;
+            }
+            // It had ended, and so was not killed at all.
+            assert!(status.success() && !delay.is_zero(), "{status}");
+            delay = delay * 3 / 4;
+        }
         let next = sandbox.run(&recipe).ok();
         assert_eq!(crate::archives::describe(&sandbox, next.meta("root")), expected, "run {run}");
     }
@@ -124,7 +134,7 @@ fn damage_in_the_store_is_noticed_and_replaced() {
         "rm inputs.txt",
         "rm -r prefix",
     ] {
-        sandbox.sh(&format!("for f in store/v1/downloads/*; do echo x >$f; done; cd store/v1/builds/*; {damage}"));
+        sandbox.sh(&format!("for f in store/v1/downloads/*; do echo x >$f; done; cd store/v2/builds/*; {damage}"));
         assert_eq!(sandbox.outcome(&from_archive()), got("built", 1), "{damage}");
         assert_eq!(sandbox.run(&from_archive()).ok().meta("obtained"), "store", "{damage}");
     }

@@ -128,7 +128,7 @@ fn a_hit_starts_no_build_tool_and_watches_nothing_of_its_own() {
     sandbox.spy("make").sh("rm -r out origin/*");
     let run = sandbox.run(&from_archive()).ok();
     assert_eq!((sandbox.value(&run), sandbox.read("make.calls")), (1, String::new()));
-    assert!(run.directives("rerun-if-changed").is_empty());
+    assert!(run.directives("rerun-if-changed").iter().all(|path| !path.starts_with(&sandbox.at(""))));
     assert_eq!(sandbox.env("SYSFORGE_REBUILD", "other, TINY").outcome(&from_archive()), got("built", 1));
     assert_eq!((sandbox.read("make.calls").lines().count(), sandbox.stored("builds").len()), (2, 1));
 }
@@ -141,7 +141,7 @@ fn the_least_recently_used_entries_go_first() {
         with(value).run(&tiny()).ok();
     }
     let bytes: u64 =
-        sandbox.sh("cat store/v1/builds/*/manifest.txt | sed -n 's/^bytes: //p' | head -1").parse().unwrap();
+        sandbox.sh("cat store/v2/builds/*/manifest.txt | sed -n 's/^bytes: //p' | head -1").parse().unwrap();
     let oversized =
         sandbox.write("big.h", "char big[1000000] = {1};").env("CFLAGS", format!("-include {}", sandbox.at("big.h")));
     oversized.env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();

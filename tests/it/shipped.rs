@@ -13,9 +13,8 @@ fn shipped_bindings_are_what_the_documented_command_generates() {
     let _lock = cargo_lock();
     Run::of(regenerate.arg(sandbox.path("fresh"))).ok();
     for name in ["papi-sys", "rdma-core-sys"] {
-        let difference =
-            sandbox.sh(&format!("diff -r fresh/{name} '{}/{name}/bindings' | head -20", checkout().display()));
-        assert_eq!(difference, "", "run scripts/bindings");
+        // If this fails, run scripts/bindings. diff's status also shows a file or a folder that is missing.
+        sandbox.sh(&format!("diff -rq fresh/{name} '{}/{name}/bindings'", checkout().display()));
     }
 }
 
@@ -24,9 +23,16 @@ fn shipped_bindings_are_what_the_documented_command_generates() {
 fn generating_for_aarch64_gives_the_same_bindings() {
     require!("clang", "cmake", "aarch64-linux-gnu-gcc");
     // The installed headers do not depend on the target, and only they are read.
-    for (package, name, features, series, libs) in [
-        ("papi-sys", "PAPI", "bindgen", "7.0", "papi"),
-        ("rdma-core-sys", "RDMA_CORE", "bindgen,mlx5dv,efadv", "56.1", "ibverbs rdmacm mlx5 efa"),
+    for (package, name, features, series, libs, stems) in [
+        ("papi-sys", "PAPI", "bindgen", "7.0", "papi", "papi"),
+        (
+            "rdma-core-sys",
+            "RDMA_CORE",
+            "bindgen,mlx5dv,efadv",
+            "56.1",
+            "ibverbs rdmacm mlx5 efa",
+            "verbs rdmacm mlx5dv efadv",
+        ),
     ] {
         let (sandbox, script) = (Sandbox::with_shared_store(), build_script(package, &["--features", features]));
         let native = sandbox.env("SYSFORGE_USE", "source").env("SYSFORGE_PAPI_VERSION", "7.0.0").run(&script).ok();
@@ -35,11 +41,9 @@ fn generating_for_aarch64_gives_the_same_bindings() {
             native.meta("include")
         ));
         sandbox.target(AARCH64).env(&format!("{name}_DIR"), sandbox.path("arm")).run(&script).ok();
-        let compare = format!(
-            "cd out; for f in *.rs; do diff $f '{}/{package}/bindings/{series}'/$f | head -20; done",
-            checkout().display()
-        );
-        assert_eq!(sandbox.sh(&compare), "");
+        for stem in stems.split(' ') {
+            sandbox.sh(&format!("cmp out/{stem}.rs '{}/{package}/bindings/{series}/{stem}.rs'", checkout().display()));
+        }
     }
 }
 

@@ -78,7 +78,7 @@ fn a_download_is_patched_built_stored_and_used_as_a_prefix() {
 
     let dll = Run::of(from_source("three", "cmake").env("TINY_STATIC", "0")).ok();
     assert_eq!(sandbox.on_windows(&dll, PRINT_VALUE), "5");
-    let log = sandbox.sh("cat 'my files'/store/v1/builds/*/build.log");
+    let log = sandbox.sh("cat 'my files'/store/v2/builds/*/build.log");
     assert!(log.contains("-G Ninja") && log.contains("-DCMAKE_BUILD_TYPE=Release"), "{log}");
     assert_eq!(sandbox.sh("find 'my files' -type l -o -name LICENSE.outside"), "");
 

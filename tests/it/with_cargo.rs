@@ -68,3 +68,56 @@ fn a_step_whose_feature_is_off_names_the_feature() {
     build.arg("build").env("SYSFORGE_TINY_SOURCE", source).env("SYSFORGE_CACHE_DIR", "off");
     Run::of(&mut build).fails(&["needs the `archive` feature"]);
 }
+
+/// `cargo run` in the sandbox's folder `dir`, with the shared target folder reached through a link in it.
+fn run_in(sandbox: &Sandbox, dir: &str) -> Run {
+    let mut command = cargo(&sandbox.path(dir));
+    command.args(["run", "-v", "--target-dir=target"]).env("SYSFORGE_CACHE_DIR", sandbox.path("store"));
+    Run::of(command.env("PKG_CONFIG_PATH", sandbox.path("current/lib/pkgconfig"))).ok()
+}
+
+/// A program over a -sys crate with this recipe. Packages of one name would share their outputs.
+fn project(sandbox: &Sandbox, name: &str, recipe: &str) {
+    let sys = format!("{name}/{name}-sys");
+    let tail = format!("[workspace]\n[dependencies]\nsys = {{ path = '{name}-sys', package = '{name}-sys' }}");
+    sandbox.package(name, &tail, &[("src/main.rs", "fn main() { print!(\"{}\", sys::tiny_value()) }")]);
+    sys_crate(sandbox, &sys, "'source'");
+    sandbox.write(&format!("{sys}/build.rs"), recipe);
+    sandbox.sh(&format!("ln -s '{}/target/nested' {name}/target", testkit::checkout().display()));
+}
+
+#[test]
+fn a_project_stays_fresh_behind_a_link_and_builds_after_a_move() {
+    let sandbox = Sandbox::new();
+    project(&sandbox, "moved", RECIPE);
+    let _lock = cargo_lock();
+    assert_eq!(run_in(&sandbox, "moved").stdout, "1");
+    let second = run_in(&sandbox, "moved").stderr;
+    assert!(!second.contains("Dirty"), "{second}");
+    sandbox.sh("mv moved renamed; echo >>renamed/moved-sys/src/lib.rs");
+    assert_eq!(run_in(&sandbox, "renamed").stdout, "1");
+}
+
+#[test]
+fn an_upgrade_with_old_times_and_a_moved_link_are_noticed() {
+    testkit::require!("pkg-config");
+    let sandbox = Sandbox::new();
+    let recipe = RECIPE.replace(".source(Directory::new(\"tiny\"))", ".pkg_config(\"tiny\")");
+    project(&sandbox, "upgraded", &recipe);
+    for version in ["1", "2", "3"] {
+        sandbox.archive(
+            &format!("{version}/lib/libtiny.a"),
+            &[&format!("int tiny_value(void) {{ return {version}; }}")],
+            "",
+        );
+        sandbox.pc_file(version, "tiny", &format!("Libs: -L{} -ltiny", sandbox.at("current/lib")));
+    }
+    sandbox.sh("find 1 2 3 -exec touch -d 2001-01-01 {} +; ln -s 1 current");
+    let _lock = cargo_lock();
+    assert_eq!(run_in(&sandbox, "upgraded").stdout, "1");
+    assert!(!run_in(&sandbox, "upgraded").stderr.contains("Dirty"));
+    sandbox.sh("mv 2/lib/libtiny.a 1/lib");
+    assert_eq!(run_in(&sandbox, "upgraded").stdout, "2");
+    sandbox.sh("ln -sfn 3 current");
+    assert_eq!(run_in(&sandbox, "upgraded").stdout, "3");
+}

@@ -1,4 +1,6 @@
-use crate::output;
+use crate::output::{self, line};
+use crate::project::{self, JSON_MESSAGES};
+use crate::scripts::Script;
 use anyhow::{Context, Result, ensure};
 use indicatif::{MultiProgress, ProgressBar};
 use std::collections::BTreeMap;
@@ -11,13 +13,18 @@ use sysforge::internal::PROGRESS_VARIABLE;
 
 const TICK: Duration = Duration::from_millis(80);
 
-/// Run `cargo build`, showing each download and native build
+/// Run `cargo build`, showing native builds and their warnings, and noticing changes that Cargo cannot
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cargo sysforge build --release --features vendored")]
 pub struct Build {
     /// Any arguments of `cargo build`
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
+}
+
+struct Outcome {
+    is_built: bool,
+    scripts: Vec<Script>,
 }
 
 #[derive(Default)]
@@ -29,9 +36,73 @@ struct Display {
 
 impl Build {
     pub fn run(self) -> Result<()> {
+        let mut outcome = self.cargo_build()?;
+        let mut outdated = Vec::new();
+        for script in &outcome.scripts {
+            if let Some(change) = script.journal.first_change() {
+                output::status("Outdated", format!("{}, as {change}", script.journal.crate_name()));
+                outdated.push(format!("--package={}", script.package_id));
+            }
+        }
+        if !outdated.is_empty() {
+            let cleaned =
+                project::cargo().args(["clean", "--quiet"]).args(outdated).args(self.choice_of_folder()).status();
+            ensure!(cleaned.context("cannot run cargo")?.success(), "cargo clean failed");
+            outcome = self.cargo_build()?;
+        }
+        for script in &outcome.scripts {
+            // Cargo has shown a path dependency's warnings, but never a remark.
+            let hidden = if script.is_local() { Vec::new() } else { script.journal.warnings() };
+            for text in hidden.into_iter().chain(script.journal.remarks()) {
+                output::warn(format!("{}: {}", script.journal.crate_name(), text.replace('\n', "\n  ")));
+            }
+        }
+        ensure!(outcome.is_built, "cargo build failed");
+        Ok(())
+    }
+
+    /// The arguments that tell `cargo clean` where this build's files are.
+    fn choice_of_folder(&self) -> Vec<&OsString> {
+        const SWITCHES: &[&str] = &["--release", "-r", "--offline", "--locked", "--frozen"];
+        const OPTIONS: &[&str] = &["--profile", "--target", "--target-dir", "--manifest-path", "--config"];
+        let (mut kept, mut words) = (Vec::new(), self.arguments.iter());
+        while let Some(word) = words.next() {
+            let text = word.to_string_lossy();
+            if OPTIONS.contains(&&*text) {
+                kept.push(word);
+                kept.extend(words.next());
+            } else if SWITCHES.contains(&&*text)
+                || text.split_once('=').is_some_and(|(name, _)| OPTIONS.contains(&name))
+            {
+                kept.push(word);
+            }
+        }
+        kept
+    }
+
+    /// The arguments, with a message format that names each script's folder. Also whether the user wants JSON.
+    fn with_json_messages(&self) -> (Vec<OsString>, bool) {
+        let (mut kept, mut formats, mut words) = (Vec::new(), String::new(), self.arguments.iter());
+        while let Some(word) = words.next() {
+            match word.to_string_lossy().strip_prefix("--message-format") {
+                Some("") => formats += &words.next().map_or("".into(), |format| format.to_string_lossy()),
+                Some(format) => formats += format,
+                None => kept.push(word.clone()),
+            }
+        }
+        if formats.contains("json") {
+            return (self.arguments.clone(), true);
+        }
+        let short = if formats.contains("short") { ",json-diagnostic-short" } else { "" };
+        kept.insert(0, format!("{JSON_MESSAGES}{short}").into());
+        (kept, false)
+    }
+
+    fn cargo_build(&self) -> Result<Outcome> {
         let reports = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
-        let mut cargo = crate::project::cargo();
-        cargo.arg("build").args(&self.arguments).env(PROGRESS_VARIABLE, reports.path()).stderr(Stdio::piped());
+        let (mut cargo, (arguments, wants_json)) = (project::cargo(), self.with_json_messages());
+        cargo.arg("build").args(arguments).env(PROGRESS_VARIABLE, reports.path());
+        cargo.stdout(Stdio::piped()).stderr(Stdio::piped());
         // Build scripts cannot see --offline.
         cargo.envs(
             self.arguments
@@ -54,6 +125,19 @@ impl Build {
                 .for_each(|text| bars.suspend(|| eprintln!("{}", String::from_utf8_lossy(&text))));
         });
 
+        let printed = BufReader::new(cargo.stdout.take().context("cannot read Cargo's output")?);
+        let reader = thread::spawn(move || {
+            let mut scripts = Vec::new();
+            for bytes in printed.split(b'\n').map_while(Result::ok) {
+                let text = String::from_utf8_lossy(&bytes);
+                if wants_json || !text.starts_with("{\"reason\":") {
+                    line(&text);
+                }
+                scripts.extend(Script::in_message(&text));
+            }
+            scripts
+        });
+
         let (mut reports, mut report) = (BufReader::new(reports.reopen()?), String::new());
         let status = loop {
             let ended = cargo.try_wait()?;
@@ -70,8 +154,7 @@ impl Build {
         if display.saved_seconds > 0.0 {
             output::status("Saved", format!("{:.1} s of native builds by reusing earlier ones", display.saved_seconds));
         }
-        ensure!(status.success(), "cargo build failed");
-        Ok(())
+        Ok(Outcome { is_built: status.success(), scripts: reader.join().unwrap_or_default() })
     }
 }
 

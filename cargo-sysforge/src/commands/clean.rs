@@ -1,6 +1,6 @@
 use super::gc::Removal;
 use anyhow::{Result, bail};
-use sysforge::internal::{Item, Store};
+use sysforge::internal::{Item, Store, key_of};
 
 /// Remove some libraries' builds from the store, or everything in it
 #[derive(clap::Args)]
@@ -21,7 +21,8 @@ impl Clean {
         let store = Store::open()?;
         let mut items = store.items();
         let is_named = |item: &Item, name: &String| {
-            item.id == *name || item.id.rsplit_once('-').is_some_and(|(library, _)| library == name)
+            let library = item.id.rsplit_once('-').map(|(library, _)| library);
+            [Some(item.id.as_str()), Some(key_of(&item.id)), library].contains(&Some(name))
         };
         if let Some(name) = self.names.iter().find(|name| !items.iter().any(|item| is_named(item, name))) {
             bail!("the store has no `{name}`; `cargo sysforge list` shows what it has");

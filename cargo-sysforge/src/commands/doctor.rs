@@ -1,9 +1,11 @@
 use crate::output::{self, line};
-use crate::project::Project;
+use crate::project::{Project, Survey};
+use crate::scripts::{self, Script};
 use anyhow::{Result, ensure};
 use console::style;
 use serde_json::{Value, json};
-use sysforge::internal::{Package, Provenance, Record, install_command};
+use std::collections::BTreeSet;
+use sysforge::internal::{Journal, Package, Provenance, Record, install_command};
 
 /// Show where each native library would come from, and what is missing
 #[derive(clap::Args)]
@@ -18,7 +20,10 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self) -> Result<()> {
-        let recipes = self.project.recipes()?;
+        // First, as the survey may run in the same target folder.
+        let last_build = self.project.build_dir().map_or(Vec::new(), |dir| scripts::latest_journals(&dir));
+        let Survey { recipes, scripts } = self.project.survey()?;
+        let warnings = Self::warnings(&scripts, last_build);
         let mut packages: Vec<Package> = Vec::new();
         for recipe in &recipes {
             packages.extend_from_slice(&recipe.missing_packages);
@@ -26,13 +31,17 @@ impl Doctor {
         }
         let install = (!packages.is_empty()).then(|| install_command(&packages));
         if self.json {
-            output::json(
-                &json!({ "libraries": recipes.iter().map(as_json).collect::<Vec<Value>>(), "install": install }),
-            );
+            let libraries: Vec<Value> = recipes.iter().map(as_json).collect();
+            let warnings: Vec<Value> =
+                warnings.iter().map(|warning| json!({ "crate": warning.crate_name, "text": warning.text })).collect();
+            output::json(&json!({ "libraries": libraries, "install": install, "warnings": warnings }));
         } else if recipes.is_empty() {
             line("No crate in this project uses sysforge.");
         } else {
             recipes.iter().for_each(show);
+            for Warning { crate_name, text } in &warnings {
+                line(format!("{} {crate_name}: {}", style("warning:").yellow().bold(), text.replace('\n', "\n  ")));
+            }
             install.iter().for_each(|command| line(format!("\nInstall what is missing with:\n  {command}")));
         }
         let blocked = recipes
@@ -43,10 +52,39 @@ impl Doctor {
         ensure!(blocked.is_empty(), "the project cannot be built here, because of {}", blocked.join(", "));
         Ok(())
     }
+
+    /// What the scripts warn of now, what they did in the project's last build, and what has changed since that.
+    fn warnings(scripts: &[Script], mut last_build: Vec<Journal>) -> BTreeSet<Warning> {
+        last_build.retain(|journal| scripts.iter().any(|script| script.journal.crate_name() == journal.crate_name()));
+        let warning =
+            |journal: &Journal, text: &str| Warning { crate_name: journal.crate_name().into(), text: text.into() };
+        let mut all = BTreeSet::new();
+        for journal in scripts.iter().map(|script| &script.journal).chain(&last_build) {
+            all.extend([journal.warnings(), journal.remarks()].concat().iter().map(|text| warning(journal, text)));
+        }
+        for journal in &last_build {
+            if let Some(change) = journal.first_change() {
+                let advice = "Cargo may not notice, and `cargo sysforge build` does";
+                all.insert(warning(journal, &format!("its last build is out of date, as {change}; {advice}")));
+            }
+        }
+        all
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Warning {
+    crate_name: String,
+    text: String,
 }
 
 fn problems(recipe: &Record) -> impl Iterator<Item = &String> {
     recipe.missing.iter().chain(&recipe.error)
+}
+
+fn passed_over(recipe: &Record) -> Vec<String> {
+    let builds = recipe.misses.iter().take(1).map(|miss| format!("a stored build: {}", miss.reason));
+    recipe.attempts.iter().cloned().chain(builds).collect()
 }
 
 fn as_json(recipe: &Record) -> Value {
@@ -58,7 +96,7 @@ fn as_json(recipe: &Record) -> Value {
         "from": recipe.provenance.name(),
         "because": recipe.reason,
         "version_because": recipe.version_reason,
-        "passed_over": recipe.attempts,
+        "passed_over": passed_over(recipe),
         "files": recipe.found_files,
         "problems": problems(recipe).collect::<Vec<&String>>(),
     })
@@ -83,7 +121,7 @@ fn show(recipe: &Record) {
     ));
     let details = [
         ("decided by", recipe.reason.as_slice()),
-        ("passed over", &recipe.attempts),
+        ("passed over", &passed_over(recipe)),
         ("this version, as", recipe.version_reason.as_slice()),
         ("links", &recipe.found_files),
     ];

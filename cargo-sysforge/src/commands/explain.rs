@@ -2,10 +2,10 @@ use crate::output::{self, line};
 use crate::project::Project;
 use anyhow::{Result, bail};
 use console::style;
-use serde_json::json;
+use serde_json::{Value, json};
 use sysforge::internal::{self, Fields, ItemKind, Key, Provenance, Store};
 
-/// Show what a library's key is made of, and how it differs from the nearest stored build
+/// Show what a library's key is made of, and why no stored build serves
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  CFLAGS=-O3 cargo sysforge explain papi")]
 pub struct Explain {
@@ -53,14 +53,20 @@ impl Explain {
         let is_stored = recipe.provenance == Provenance::Store;
         if self.json {
             let nearest = nearest.map(|(removed, added, item)| json!({ "id": item.id, "log": item.path.join("build.log"), "only_there": removed, "only_here": added }));
+            let inputs: Vec<(&str, &str)> = inputs.iter().collect();
+            let misses: Vec<Value> =
+                recipe.misses.iter().map(|miss| json!({ "id": miss.id, "reason": miss.reason })).collect();
             output::json(
-                &json!({ "id": id, "stored": is_stored, "inputs": inputs.iter().collect::<Vec<(&str, &str)>>(), "nearest": nearest }),
+                &json!({ "id": id, "stored": is_stored, "inputs": inputs, "nearest": nearest, "misses": misses }),
             );
             return Ok(());
         }
         line(format!("{inputs}\n{} is {}in the store.", style(id).bold(), if is_stored { "" } else { "not " }));
+        for miss in &recipe.misses {
+            line(format!("{} has this key, but {}.", miss.id, style(&miss.reason).red()));
+        }
         if let Some((removed, added, item)) = nearest {
-            if item.id != *id {
+            if internal::key_of(&item.id) != internal::key_of(id) {
                 line(format!("The nearest build is {}, last used {}:", item.id, output::ago(item.idle)));
                 removed.iter().for_each(|input| line(style(format!("  - {input}")).red()));
                 added.iter().for_each(|input| line(style(format!("  + {input}")).green()));

@@ -4,6 +4,19 @@
 use crate::sysforge;
 use testkit::{Run, Sandbox, checkout, script};
 
+fn copy_samples(format: u32) -> Sandbox {
+    let sandbox = Sandbox::new().target("x86_64-unknown-linux-gnu");
+    sandbox.sh(&format!("cp -r '{}/cargo-sysforge/tests/formats/{format}' samples", checkout().display()));
+    let archive = "cargo-sysforge/tests/formats/1/vendor/sample/sample-1.0.tar.gz";
+    sandbox.env("SHA", sandbox.sha256(checkout().join(archive).to_str().unwrap()))
+}
+
+fn verify(sandbox: &Sandbox) -> String {
+    Run::of(sysforge(&sandbox.path(""), &["verify"]).env("SYSFORGE_CACHE_DIR", sandbox.path("samples/store")))
+        .ok()
+        .stdout
+}
+
 #[test]
 fn a_store_a_vendor_folder_and_a_remote_cache_of_format_1_still_serve() {
     let recipe = script! {
@@ -17,15 +30,47 @@ fn a_store_a_vendor_folder_and_a_remote_cache_of_format_1_still_serve() {
         ("SYSFORGE_ORIGINS", "vendor", "built"),
         ("SYSFORGE_REMOTE_CACHE", "remote", "remote-cache"),
     ] {
-        let sandbox = Sandbox::new().target("x86_64-unknown-linux-gnu");
-        sandbox.sh(&format!("cp -r '{}/cargo-sysforge/tests/formats/1' samples", checkout().display()));
-        let with = sandbox
-            .env("SHA", sandbox.sha256("samples/vendor/sample/sample-1.0.tar.gz"))
-            .env(variable, sandbox.path("samples").join(folder));
+        let sandbox = copy_samples(1);
+        let with = sandbox.env(variable, sandbox.path("samples").join(folder));
         assert_eq!(with.run(&recipe).ok().meta("obtained"), obtained);
-        let verified =
-            Run::of(sysforge(&sandbox.path(""), &["verify"]).env("SYSFORGE_CACHE_DIR", sandbox.path("samples/store")))
-                .ok();
-        assert_eq!(verified.stdout, "2 checked, 0 damaged\n");
+        assert_eq!(verify(&sandbox), "2 checked, 0 damaged\n");
+    }
+}
+
+#[test]
+fn a_compiled_build_of_format_1_is_kept_for_its_release_and_not_used() {
+    let sandbox = Sandbox::new();
+    let recipe = script! { tiny().link()?; };
+    sandbox.run(&recipe).ok();
+    sandbox.sh(r"mkdir -p store/v1/builds; cd store/v2/builds; id=$(ls); key=${id%.*}; rm $id/read.txt
+        sed -i s/$id/$key/';s/^format: 2/format: 1/' $id/manifest.txt; mv $id ../../v1/builds/$key");
+    assert_eq!(sandbox.run(&recipe).ok().meta("obtained"), "built");
+    sandbox.sh("mkdir samples; mv store samples");
+    assert_eq!(verify(&sandbox), "2 checked, 0 damaged\n");
+}
+
+/// It compiles nothing, so that it is the same on every machine, and reads one file of the crate's.
+fn recipe_of_format_2() -> testkit::Script {
+    script! {
+        let archive = Archive::new("https://upstream.invalid/sample-1.0.tar.gz", arg("SHA"));
+        let setting = format!("{}/setting.h", arg("CARGO_MANIFEST_DIR"));
+        let build = Script::new().collect_all(["include/sample.h", &setting], "include");
+        metadata("setting", Library::new("sample", "1.0").source(archive).build_with(build).link()?.read("setting.h")?)?;
+    }
+}
+
+#[test]
+fn a_store_and_a_remote_cache_of_format_2_still_serve() {
+    for (variable, folder, obtained) in
+        [("SYSFORGE_CACHE_DIR", "store", "store"), ("SYSFORGE_REMOTE_CACHE", "remote", "remote-cache")]
+    {
+        let sandbox = copy_samples(2);
+        let with = sandbox.env(variable, sandbox.path("samples").join(folder));
+        for setting in ["one", "two"] {
+            let run = with.write("crate/setting.h", setting).run(&recipe_of_format_2()).ok();
+            assert_eq!((run.meta("obtained"), run.meta("setting")), (obtained, setting));
+        }
+        with.write("crate/setting.h", "three").run(&recipe_of_format_2()).fails(&["cannot obtain"]);
+        assert_eq!(verify(&sandbox), "2 checked, 0 damaged\n");
     }
 }

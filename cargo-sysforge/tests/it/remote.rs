@@ -36,7 +36,7 @@ fn papi_and_rdma_core_link_on_a_second_machine_without_make_or_cmake() {
         assert_eq!((run.meta("obtained"), second.rust(&run, &program).as_str()), ("remote-cache", expected));
         assert_eq!(second.run(&script).ok().meta("obtained"), "store");
     }
-    assert_eq!(server.read("access.log").matches("\"PUT ").count(), 2, "only `push` may write");
+    assert_eq!(server.read("access.log").matches("\"PUT ").count(), 4, "only `push` may write");
 }
 
 #[test]
@@ -76,8 +76,9 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
     };
     push(&app, "good");
     push(&app.env("APP_CFLAGS", "-O1"), "other");
-    app.sandbox.sh("for copy in altered swapped cut; do cp -r good $copy; done; cp other/v1/tiny-* swapped/v1/tiny-*; truncate -s 300 cut/v1/tiny-*
-        mkdir x; tar -xf good/v1/tiny-* -C x; echo >>x/prefix/include/tiny.h; tar -czf altered/v1/tiny-* -C x .");
+    app.sandbox.sh("for copy in altered swapped cut unlisted; do cp -r good $copy; done
+        cp other/v2/tiny-*.gz swapped/v2/tiny-*.gz; truncate -s 300 cut/v2/tiny-*.gz; echo '<html>' | tee unlisted/v2/tiny-*.txt
+        mkdir x; tar -xf good/v2/tiny-*.gz -C x; echo >>x/prefix/include/tiny.h; tar -czf altered/v2/tiny-*.gz -C x .");
     let dripping = Server::start(|_, _, stream| {
         let _ = stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n");
         (0..100)
@@ -90,14 +91,40 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
         (app.sandbox.at("altered"), "include/tiny.h was changed"),
         (app.sandbox.at("swapped"), "built from other inputs"),
         (app.sandbox.at("cut"), "damaged"),
+        (app.sandbox.at("unlisted"), ".txt is damaged"),
         (app.sandbox.at("absent"), "no such folder"),
         (format!("http://127.0.0.1:{}", testkit::free_port()), "refused"),
         (dripping.url.clone(), "slower than"),
         // Refused before any look-up.
         ("http://cache.invalid".into(), "SYSFORGE_REMOTE_CACHE_ALLOW_HTTP=1"),
     ] {
-        app.sandbox.sh("rm -r store/v1/builds");
+        app.sandbox.sh("rm -r store/v2/builds");
         let output = app.env("SYSFORGE_REMOTE_CACHE", &remote).env("SYSFORGE_TIMEOUT", "1").build().ok().stderr;
         assert!(output.contains(reason) && output.contains("Built tiny"), "{remote}:\n{output}");
+    }
+}
+
+#[test]
+fn a_build_with_an_optional_library_is_only_for_machines_that_have_it() {
+    let app = App::new();
+    let sandbox = &app.sandbox;
+    // `sdk` stands for /usr, on every machine.
+    let app = app.env("APP_CFLAGS", &format!("-I{0} -include {0}/probe.h", sandbox.at("sdk")));
+    let app = app.env("SYSFORGE_REMOTE_CACHE", &sandbox.at("remote"));
+    sandbox.write("sdk/probe.h", "#if __has_include(<optional.h>)\n#include <optional.h>\n#endif");
+    let on_a_new_machine = |has_library: bool| {
+        sandbox.sh(&format!(
+            "rm -rf store/v2/builds sdk/optional.h; mkdir -p remote; {} sdk/optional.h",
+            if has_library { "touch" } else { ":" }
+        ));
+        app.build().ok().stderr
+    };
+    for has_library in [true, false] {
+        assert!(on_a_new_machine(has_library).contains("Built tiny"));
+        app.run(&["push"]).ok();
+    }
+    for has_library in [true, false] {
+        assert!(on_a_new_machine(has_library).contains("Reused tiny from the remote cache"));
+        assert_eq!(sandbox.sh("cat store/v2/builds/tiny-*/read.txt").contains("optional.h"), has_library);
     }
 }

@@ -71,3 +71,19 @@ pub(crate) fn indexed_symbols(archive: &[u8]) -> Option<Vec<String>> {
     let names = String::from_utf8_lossy(names);
     Some(names.split('\0').filter(|name| !name.is_empty()).map(str::to_owned).collect())
 }
+
+/// A symbol for each member that defines any. Asking a linker for them links the whole archive,
+/// apart from members that only repeat what an earlier one has.
+pub(crate) fn one_symbol_per_member(archive: &[u8]) -> Vec<String> {
+    let (Some(names), Some(index)) = (indexed_symbols(archive), members(archive).next()) else { return Vec::new() };
+    if index.name != b"/" {
+        return names;
+    }
+    let (mut chosen, mut last_offset) = (Vec::new(), None);
+    for (name, offset) in names.into_iter().zip(index.data.chunks_exact(4).skip(1)) {
+        if last_offset.replace(offset) != Some(offset) {
+            chosen.push(name);
+        }
+    }
+    chosen
+}

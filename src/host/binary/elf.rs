@@ -10,6 +10,12 @@ pub(crate) struct Section<'a> {
     pub(crate) data: &'a [u8],
 }
 
+struct Symbol {
+    index: usize,
+    kind: u8,
+    section: u64,
+}
+
 impl<'a> Elf<'a> {
     pub(crate) fn new(bytes: &'a [u8]) -> Option<Self> {
         (bytes.starts_with(b"\x7fELF") && bytes.len() >= 52).then_some(Self(bytes))
@@ -75,16 +81,44 @@ impl<'a> Elf<'a> {
 
     /// The global symbols that the file defines, or else those that it only uses.
     pub(crate) fn symbols(&self, defined: bool) -> Vec<String> {
+        self.global_symbols(&|symbol| (symbol.section != 0) == defined)
+    }
+
+    /// A function or a variable that a shared library offers.
+    pub(crate) fn exported_name(&self) -> Option<String> {
+        const OBJECT: u8 = 1;
+        const FUNCTION: u8 = 2;
+        // Sections from here on stand for something else, such as a version's name.
+        const RESERVED: u64 = 0xff00;
+        const VERSIONS: u64 = 0x6fff_ffff;
+        // Such a version is kept for old programs, and no new one can link it.
+        const HIDDEN: u64 = 0x8000;
+        let versions = self.sections().find(|section| section.kind == VERSIONS).map_or(&[][..], |section| section.data);
+        let is_offered = |symbol: &Symbol| {
+            (1..RESERVED).contains(&symbol.section)
+                && self.number(versions, 2 * symbol.index, 2).unwrap_or(0) & HIDDEN == 0
+        };
+        let of_kind = |wanted: u8| self.global_symbols(&|symbol| symbol.kind == wanted && is_offered(symbol));
+        [FUNCTION, OBJECT].into_iter().flat_map(of_kind).find(|name| !["_init", "_fini"].contains(&name.as_str()))
+    }
+
+    fn global_symbols(&self, is_wanted: &dyn Fn(&Symbol) -> bool) -> Vec<String> {
         const SYMTAB: u64 = 2;
         const DYNSYM: u64 = 11;
-        let wanted = if self.sections().any(|section| section.kind == DYNSYM) { DYNSYM } else { SYMTAB };
+        let kind = if self.sections().any(|section| section.kind == DYNSYM) { DYNSYM } else { SYMTAB };
         let (size, info) = if self.word() == 8 { (24, 4) } else { (16, 12) };
-        let Some(table) = self.sections().find(|section| section.kind == wanted) else { return Vec::new() };
-        let chosen = table
-            .data
-            .chunks_exact(size)
-            .filter(|entry| entry[info] >> 4 != 0 && (entry[info + 2..info + 4] != [0, 0]) == defined);
-        chosen.filter_map(|entry| self.string(table.link, self.number(entry, 0, 4)? as usize)).collect()
+        let Some(table) = self.sections().find(|section| section.kind == kind) else { return Vec::new() };
+        let mut names = Vec::new();
+        for (index, entry) in table.data.chunks_exact(size).enumerate().filter(|(_, entry)| entry[info] >> 4 != 0) {
+            if is_wanted(&Symbol {
+                index,
+                kind: entry[info] & 0xf,
+                section: self.number(entry, info + 2, 2).unwrap_or(0),
+            }) {
+                names.extend(self.number(entry, 0, 4).and_then(|name| self.string(table.link, name as usize)));
+            }
+        }
+        names
     }
 
     /// The names under which the loader looks for this library and for those that it needs.

@@ -5,7 +5,7 @@ mod archive;
 mod elf;
 mod signature;
 
-pub(crate) use archive::{indexed_symbols, is_archive, is_thin_archive, objects};
+pub(crate) use archive::{indexed_symbols, is_archive, is_thin_archive, objects, one_symbol_per_member};
 pub(crate) use elf::Elf;
 pub(crate) use signature::{Format, Signature};
 
@@ -80,14 +80,47 @@ pub(crate) fn start_of(path: &Path, length: u64) -> Result<Vec<u8>> {
     Ok(start)
 }
 
-/// The library that a linker script such as `libncurses.so` names first, or else `path` itself.
+/// What a linker script has the linker read.
+pub(crate) enum ScriptInput {
+    File(String),
+    /// What follows `-l`.
+    Library(String),
+}
+
+/// The inputs of a script that stands for a library, such as `libncurses.so`. Any other file has none.
+pub(crate) fn script_inputs(path: &Path) -> Vec<ScriptInput> {
+    let start = start_of(path, 8192).unwrap_or_default();
+    let Some(text) = std::str::from_utf8(&start).ok().filter(|text| !text.starts_with(['!', '\x7f'])) else {
+        return Vec::new();
+    };
+    let mut pieces = text.split("/*");
+    let first = pieces.next();
+    let code: Vec<&str> = first.into_iter().chain(pieces.filter_map(|piece| Some(piece.split_once("*/")?.1))).collect();
+    let spaced = code.join(" ").replace('(', " ( ").replace(')', " ) ").replace(',', " ");
+    let (mut inputs, mut depth, mut is_listing) = (Vec::new(), 0, false);
+    for word in shlex::split(&spaced).unwrap_or_default() {
+        match word.as_str() {
+            "(" => depth += 1,
+            ")" => depth -= 1,
+            command if depth == 0 => is_listing = command == "INPUT" || command == "GROUP",
+            name if is_listing && name != "AS_NEEDED" => inputs.push(match name.strip_prefix("-l") {
+                Some(library) if library.starts_with(':') => ScriptInput::File(library[1..].to_owned()),
+                Some(library) => ScriptInput::Library(library.to_owned()),
+                None => ScriptInput::File(name.to_owned()),
+            }),
+            _ => {}
+        }
+    }
+    inputs
+}
+
+/// The library that a linker script names first, or else `path` itself.
 pub(crate) fn behind_script(path: &Path) -> PathBuf {
-    let start = start_of(path, 1024).unwrap_or_default();
-    let script = std::str::from_utf8(&start).ok().filter(|text| !text.starts_with(['!', '\x7f']));
-    let inputs = script.and_then(|text| text.split_once("INPUT").or(text.split_once("GROUP")));
-    let words = inputs.into_iter().flat_map(|(_, rest)| rest.split(['(', ')', ' ', ',', '\n']));
-    let mut files = words.map(|word| path.with_file_name(word)).filter(|file| file.is_file());
-    files.next().unwrap_or_else(|| path.to_owned())
+    let existing = |input: ScriptInput| match input {
+        ScriptInput::File(name) => Some(path.with_file_name(name)).filter(|file| file.is_file()),
+        ScriptInput::Library(_) => None,
+    };
+    script_inputs(path).into_iter().find_map(existing).unwrap_or_else(|| path.to_owned())
 }
 
 /// Whether the file is a program, an object or a library of this format.

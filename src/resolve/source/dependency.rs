@@ -2,12 +2,14 @@
 
 use crate::build::{Workspace, is_safe};
 use crate::error::Result;
+use crate::fields::Fields;
 use crate::host::paths::{self, is_default_dir};
 use crate::host::tree::{self, Scope};
 use crate::host::{cargo, env, fs, hash};
 use crate::installed::{Installed, Obtained, link_order};
 use crate::key::Key;
 use crate::platform::NEUTRAL;
+use crate::reads::BuiltAgainst;
 use crate::recipe::Library;
 use crate::store::relocate;
 use std::path::{Path, PathBuf};
@@ -17,19 +19,37 @@ use std::sync::Arc;
 pub(in crate::resolve) struct Dependency {
     pub(super) name: String,
     /// What stands for it in the key. `None` if it cannot be had.
-    pub(super) identity: Option<String>,
+    pub(super) identity: Option<Fields>,
     pub(super) is_resolved: bool,
+    /// The folders of an installation that a build uses where it is.
+    pub(super) dirs: Vec<PathBuf>,
 }
 
 impl Dependency {
     pub(in crate::resolve) fn new(recipe: &Library, installed: Option<&Installed>, key: Option<&Key>) -> Result<Self> {
-        let identity = match installed {
-            Some(found) if found.obtained == Obtained::None => None,
-            Some(found) if !found.obtained.is_from_source() => Some(identity(recipe, found)?),
-            _ => key.map(|key| key.id.clone()),
-        };
-        Ok(Self { name: recipe.name.clone(), identity, is_resolved: installed.is_some() })
+        let (mut lines, mut dirs) = (Fields::default(), Vec::new());
+        match installed {
+            Some(found) if found.obtained == Obtained::None => {}
+            Some(found) if !found.obtained.is_from_source() => {
+                describe(recipe, found, &mut lines)?;
+                if !is_gathered(found) {
+                    dirs.extend(found.include_dirs.iter().chain(&found.lib_dirs).chain(&found.root).cloned());
+                }
+            }
+            _ => lines.add_all("dependency", key.map(|key| &key.id)),
+        }
+        let identity = lines.get("dependency").is_some().then_some(lines);
+        Ok(Self { name: recipe.name.clone(), identity, is_resolved: installed.is_some(), dirs })
     }
+}
+
+/// The libraries from source among `direct` and below them, all of which are at hand.
+pub(super) fn built_against(direct: &[Arc<Installed>]) -> BuiltAgainst {
+    let mut libraries = BuiltAgainst::new();
+    for library in link_order(direct.iter().map(Arc::as_ref)) {
+        libraries.extend(library.entry.iter().map(|entry| (library.name.clone(), Some(entry.content.clone()))));
+    }
+    libraries
 }
 
 /// Where a library's prefix is under `OUT_DIR`. All are side by side, as under the neutral prefix.
@@ -47,18 +67,21 @@ fn is_gathered(found: &Installed) -> bool {
     }
 }
 
-/// What stands for an installed library in its users' keys.
-fn identity(recipe: &Library, found: &Installed) -> Result<String> {
-    let content = if is_gathered(found) {
-        gather(found)?
-    } else {
-        // Its paths end up in the result, so they count too.
-        let headers = recipe.headers.iter().filter_map(|header| found.find(Path::new(header)));
-        let line = |file: PathBuf| Ok(format!("{} {}\n", hash::of_file(&file)?, file.display()));
-        let files: Result<String> = found.lib_files().into_iter().chain(headers).map(line).collect();
-        hash::of_bytes(files? + &found.compile_flags().join("\n"))
-    };
-    Ok(format!("{} {} {content}", found.name, found.version().unwrap_or("unknown")))
+/// Adds what stands for an installed library in its users' keys. Its other headers count once they are read.
+fn describe(recipe: &Library, found: &Installed, inputs: &mut Fields) -> Result<()> {
+    let name = format!("{} {}", found.name, found.version().unwrap_or("unknown"));
+    if is_gathered(found) {
+        inputs.add("dependency", format!("{name} {}", gather(found)?));
+        return Ok(());
+    }
+    inputs.add("dependency", name);
+    let headers = recipe.headers.iter().filter_map(|header| found.find(Path::new(header)));
+    for file in found.lib_files().into_iter().chain(headers) {
+        inputs.add("dependency file", format!("{} {}", hash::of_file(&file)?, paths::text(&file)));
+    }
+    inputs.add_all("dependency flag", found.compile_flags());
+    inputs.add_all("dependency prefix", found.root.iter().map(|root| paths::text(root)));
+    Ok(())
 }
 
 /// Copies headers and libraries from any layout into a usual prefix, and returns its content's hash.
@@ -68,6 +91,10 @@ fn gather(found: &Installed) -> Result<String> {
     // The first folder's header is the one that a compiler would take.
     for dir in found.include_dirs.iter().rev().filter(|dir| *dir != Path::new("/usr/include")) {
         tree::copy(dir, &prefix.join("include"), Scope::Source)?;
+        // Cargo itself knows when another crate's script has run.
+        if found.obtained != Obtained::Crate {
+            cargo::watch_tree(dir);
+        }
     }
     for file in found.lib_files() {
         fs::copy(&file, &prefix.join("lib").join(fs::file_name(&file)))?;

@@ -2,75 +2,175 @@
 
 use super::dependency;
 use super::prepare::SourceBuild;
-use crate::error::Result;
-use crate::host::{cargo, progress};
-use crate::installed::{Installed, Obtained};
-use crate::store::{self, entry};
+use crate::error::{ErrorKind, Result};
+use crate::fields::Fields;
+use crate::host::{cargo, fs, locked, progress};
+use crate::installed::{Installed, Obtained, StoredEntry};
+use crate::reads::{BuiltAgainst, Verdict};
+use crate::record::Miss;
+use crate::store;
+use crate::store::entry::{self, Format};
+use std::cmp::Reverse;
 use std::path::Path;
 
+pub(in crate::resolve) enum Lookup {
+    Found(Box<Installed>),
+    /// A build may fit, which shows once the dependencies have been built.
+    Undecided,
+    Missing,
+}
+
+impl Lookup {
+    fn or_else(self, next: impl FnOnce() -> Result<Self>) -> Result<Self> {
+        if let Self::Found(_) = self {
+            return Ok(self);
+        }
+        Ok(match next()? {
+            Self::Missing => self,
+            other => other,
+        })
+    }
+}
+
+/// Where several builds match, the one that has read the most has used what is optional and present.
+fn most_specific_first(read: &Fields) -> Reverse<usize> {
+    Reverse(read.all("file").count())
+}
+
 impl SourceBuild<'_> {
-    /// The name to look for, unless a fresh build is wanted.
-    fn wanted_id(&self) -> Option<&str> {
+    /// The key to look for, unless a fresh build is wanted.
+    fn wanted_key(&self) -> Option<&str> {
         self.key.as_ref().filter(|_| !self.rebuild).map(|key| key.id.as_str())
     }
 
     /// Copies an entry under `OUT_DIR`, which is all that Cargo is told about.
     pub(super) fn lay_out(&self, dir: &Path, id: &str, obtained: Obtained) -> Result<Installed> {
-        let prefix = dependency::home(&self.recipe.name)?;
+        let (prefix, manifest) = (dependency::home(&self.recipe.name)?, entry::manifest(dir)?);
+        let read = if Format::of(id) == Format::Recorded { entry::read_set(dir)? } else { Fields::default() };
         entry::lay_out(dir, id, &prefix)?;
-        let installed = self.check(&prefix, obtained)?;
-        let seconds = entry::manifest(dir)?.get("seconds").unwrap_or("0").to_owned();
+        let mut installed = self.check(&prefix, obtained)?;
+        installed.entry =
+            Some(StoredEntry { id: id.to_owned(), content: manifest.get("files").unwrap_or("").to_owned() });
+        self.prove_link(&mut installed)?;
+        self.surroundings.watch(&read);
+        let seconds = manifest.get("seconds").unwrap_or("0");
         progress::report(&self.recipe.name, &obtained.to_string(), format!("{seconds}\t{id}"));
         Ok(installed)
     }
 
     /// An earlier build: this machine's, or else another's.
-    pub(super) fn reused(&self) -> Result<Option<Installed>> {
-        self.stored().map_or_else(|| self.shared(), |installed| Ok(Some(installed)))
+    pub(super) fn reused(&self, libraries: &BuiltAgainst) -> Result<Lookup> {
+        self.stored(libraries)?.or_else(|| self.shared(libraries))
     }
 
-    /// The stored build, unless there is none, it is damaged, or a fresh one is wanted.
-    pub(super) fn stored(&self) -> Option<Installed> {
-        let id = self.wanted_id()?;
-        self.store.builds(id).iter().find_map(|dir| {
-            store::touch(dir);
-            self.lay_out(dir, id, Obtained::Store).ok()
-        })
-    }
-
-    /// Another machine's build. Whatever goes wrong costs a warning.
-    #[cfg(feature = "archive")]
-    fn shared(&self) -> Result<Option<Installed>> {
-        let (Some(id), Some(remote)) = (self.wanted_id(), crate::fetch::remote::Remote::from_variable()?) else {
-            return Ok(None);
-        };
-        let scratch = crate::host::fs::Scratch::new(&cargo::own_dir("fetch")?)?;
-        let dir = scratch.path().join("entry");
-        let fetched = remote
-            .get(id, &dir, &self.fetcher)
-            .and_then(|found| found.then(|| self.lay_out(&dir, id, Obtained::RemoteCache)).transpose());
-        match &fetched {
-            Ok(Some(_)) => self.keep(id, &dir)?,
-            Ok(None) => {}
-            Err(error) => cargo::warn(format!(
-                "building {} here, since the remote cache {} failed: {error}",
-                self.recipe.name,
-                remote.label()
-            )),
+    /// A stored build that is whole, and has read nothing that is different now.
+    pub(super) fn stored(&self, libraries: &BuiltAgainst) -> Result<Lookup> {
+        let Some(key_id) = self.wanted_key() else { return Ok(Lookup::Missing) };
+        self.surroundings.refresh();
+        let mut variants = Vec::new();
+        for dir in self.store.variants(key_id) {
+            // One that cannot be read matches here, and is found to be damaged when it is checked.
+            variants.push((entry::read_set(&dir).unwrap_or_default(), dir));
         }
-        Ok(fetched.unwrap_or(None))
+        variants.sort_by_key(|(read, _)| most_specific_first(read));
+        let mut outcome = Lookup::Missing;
+        for (read, dir) in variants {
+            let id = fs::file_name(&dir);
+            match self.verdict(&id, &read, libraries) {
+                Verdict::Differs(reason) => drop(self.add_miss(&id, reason)),
+                Verdict::Undecided => outcome = Lookup::Undecided,
+                Verdict::Matches => {
+                    if let Some(installed) = self.take_stored(&dir, &id)? {
+                        return Ok(Lookup::Found(Box::new(installed)));
+                    }
+                }
+            }
+        }
+        Ok(outcome)
     }
 
-    #[cfg(not(feature = "archive"))]
-    fn shared(&self) -> Result<Option<Installed>> {
-        if crate::host::env::setting("SYSFORGE_REMOTE_CACHE")?.is_some() {
-            cargo::warn("SYSFORGE_REMOTE_CACHE is ignored without sysforge's `archive` feature");
+    pub(super) fn verdict(&self, id: &str, read: &Fields, libraries: &BuiltAgainst) -> Verdict {
+        if Format::of(id) == Format::Unrecorded && !self.plan.only_copies() {
+            return Verdict::Differs("an earlier release made it, and did not record what it read".to_owned());
+        }
+        self.surroundings.compare(read, libraries)
+    }
+
+    fn take_stored(&self, dir: &Path, id: &str) -> Result<Option<Installed>> {
+        store::touch(dir);
+        let error = match self.lay_out(dir, id, Obtained::Store) {
+            Ok(installed) => return Ok(Some(installed)),
+            Err(error) => error,
+        };
+        let problem = match entry::check(dir, id, &dir.join("prefix")) {
+            // It was evicted or replaced meanwhile.
+            Err(_) if !dir.exists() => return Ok(None),
+            Err(damage) => format!("is damaged, as {damage}"),
+            // The recipe may want a part that was optional, and that a new build finds.
+            Ok(()) if error.kind() == ErrorKind::NotFound => format!("will not do: {error}"),
+            Ok(()) => return self.lay_out(dir, id, Obtained::Store).map(Some),
+        };
+        if self.add_miss(id, format!("it {problem}")) {
+            cargo::warn(format!("not using the stored build of {}, which {problem}", self.recipe.name));
         }
         Ok(None)
     }
 
-    pub(super) fn keep(&self, id: &str, dir: &Path) -> Result<()> {
-        self.store.add_build(id, dir);
-        self.store.trim()
+    /// Notes why an entry does not serve, and returns whether that is news.
+    fn add_miss(&self, id: &str, reason: String) -> bool {
+        let (miss, mut misses) = (Miss { id: id.to_owned(), reason }, locked(&self.misses));
+        let is_new = !misses.contains(&miss);
+        if is_new {
+            progress::report(&self.recipe.name, "step", format!("passing over a stored build: {}", miss.reason));
+            misses.push(miss);
+        }
+        is_new
+    }
+
+    /// Another machine's build. Whatever goes wrong costs a warning.
+    #[cfg(feature = "archive")]
+    fn shared(&self, libraries: &BuiltAgainst) -> Result<Lookup> {
+        let (Some(key_id), Some(remote)) = (self.wanted_key(), crate::fetch::remote::Remote::from_variable()?) else {
+            return Ok(Lookup::Missing);
+        };
+        let scratch = fs::Scratch::new(&cargo::own_dir("fetch")?)?;
+        let find = || -> Result<Lookup> {
+            let mut index = remote.index(key_id, &self.fetcher)?;
+            index.sort_by_key(most_specific_first);
+            let mut variants: Vec<(String, Fields)> =
+                index.into_iter().map(|read| (entry::id(key_id, &read), read)).collect();
+            variants.push((key_id.to_owned(), Fields::default()));
+            let mut outcome = Lookup::Missing;
+            for (id, read) in variants {
+                let dir = scratch.path().join(&id);
+                match self.verdict(&id, &read, libraries) {
+                    Verdict::Undecided => outcome = Lookup::Undecided,
+                    Verdict::Matches if remote.get(&id, &dir, &self.fetcher)? => {
+                        let installed = self.lay_out(&dir, &id, Obtained::RemoteCache)?;
+                        self.store.add_build(&id, &dir);
+                        return Ok(Lookup::Found(Box::new(installed)));
+                    }
+                    _ => {}
+                }
+            }
+            Ok(outcome)
+        };
+        match find() {
+            Ok(found @ Lookup::Found(_)) => self.store.trim().map(|()| found),
+            Ok(outcome) => Ok(outcome),
+            Err(error) => {
+                let (name, remote) = (&self.recipe.name, remote.label());
+                cargo::warn(format!("building {name} here, since the remote cache {remote} failed: {error}"));
+                Ok(Lookup::Missing)
+            }
+        }
+    }
+
+    #[cfg(not(feature = "archive"))]
+    fn shared(&self, _libraries: &BuiltAgainst) -> Result<Lookup> {
+        if crate::host::env::setting("SYSFORGE_REMOTE_CACHE")?.is_some() {
+            cargo::warn("SYSFORGE_REMOTE_CACHE is ignored without sysforge's `archive` feature");
+        }
+        Ok(Lookup::Missing)
     }
 }

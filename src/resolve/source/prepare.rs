@@ -6,17 +6,21 @@ use crate::error::{Result, bail};
 use crate::fetch::fallback::Reach;
 use crate::fetch::{Fetcher, SourceTree};
 use crate::fields::Fields;
-use crate::host::{cargo, env, progress};
+use crate::host::{cargo, env, fs, locked, progress};
 use crate::installed::{Installed, Obtained};
 use crate::key::Key;
+use crate::link;
 use crate::platform::Platform;
 use crate::probe::{self, Linkage, prefix::Folders};
+use crate::reads::{Places, Surroundings};
 use crate::recipe::{Library, Need, Patch, Toolchain};
+use crate::record::Miss;
 use crate::resolve::candidate::Candidate;
 use crate::resolve::choice::Purpose;
 use crate::resolve::search::Search;
 use crate::store::{Store, entry};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, Once};
 
 pub(in crate::resolve) struct SourceBuild<'a> {
     platform: &'a Platform,
@@ -29,6 +33,15 @@ pub(in crate::resolve) struct SourceBuild<'a> {
     version: Option<String>,
     /// `None` if a compiler or a dependency is missing.
     pub(in crate::resolve) key: Option<Key>,
+    /// The key's inputs with this machine's paths.
+    pub(super) local_inputs: Fields,
+    pub(super) surroundings: Surroundings,
+    /// Why each stored build of the key does not serve.
+    pub(super) misses: Mutex<Vec<Miss>>,
+    /// Whether an earlier build may yet serve, once the dependencies have been built.
+    pub(super) is_undecided: bool,
+    /// The recipes of the call that links it.
+    linked: &'a [Library],
     /// Whether the user wants no earlier build.
     pub(super) rebuild: bool,
     pub(super) store: Store,
@@ -57,7 +70,7 @@ impl<'a> SourceBuild<'a> {
         }
         let store =
             if choice.purpose == (Purpose::Step { is_shared: false }) { Store::in_out_dir() } else { Store::open() }?;
-        let fetcher = Fetcher::new(&store, recipe.source_name(), &cargo::own_dir("fetch")?)?.within(reach);
+        let fetcher = Fetcher::new(&store, recipe.source_name(), &fetch_dir()?)?.within(reach);
         let options = build::options(&recipe)?;
         let linkage = choice.linkage(Linkage::StaticFirst);
         let mut plan = Plan::new(platform, &recipe, &options, linkage.tries_static_first(), &choice.configure_args)?;
@@ -67,34 +80,51 @@ impl<'a> SourceBuild<'a> {
         let names = [&recipe.name, recipe.source_name(), "all", "1", "true", "yes", "on"].map(env::upper_name);
         let rebuild = rebuilt.iter().any(|name| names.contains(&env::upper_name(name)));
         let version = (!candidate.is_replaced).then(|| recipe.version.clone());
-        let mut build =
-            Self { platform, recipe, source, plan, options, linkage, version, key: None, rebuild, store, fetcher };
+        let mut places = Places::of_this_machine();
         for dependency in dependencies {
             // While recipes are only recorded, another crate's library may just not be built yet.
             if dependency.identity.is_none() && dependency.is_resolved && progress::record_dir().is_none() {
-                build.plan.needs.push(Need::unmet(format!("its dependency {} has only declarations", dependency.name)));
+                plan.needs.push(Need::unmet(format!("its dependency {} has only declarations", dependency.name)));
+            }
+            for (at, dir) in dependency.dirs.iter().enumerate() {
+                places.add(&format!("{} {at}", dependency.name), dir);
             }
         }
-        let identities: Option<Vec<String>> =
-            dependencies.iter().map(|dependency| dependency.identity.clone()).collect();
-        if let Some(identities) = identities.filter(|_| build.plan.can_describe()) {
-            let inputs = build.describe(&identities)?;
-            build.key = Some(Key { id: entry::id(&inputs), inputs });
+        let (mut local_inputs, mut key) = (Fields::default(), None);
+        if plan.can_describe() && dependencies.iter().all(|dependency| dependency.identity.is_some()) {
+            local_inputs.add("format", entry::KEY_FORMAT);
+            local_inputs.add("name", &recipe.name);
+            local_inputs.add("version", version.as_deref().unwrap_or("unknown"));
+            local_inputs.add("target", platform.target.triple());
+            source.describe(&mut local_inputs)?;
+            plan.describe(&mut local_inputs)?;
+            for (name, value) in dependencies.iter().flat_map(|dependency| &dependency.identity).flat_map(Fields::iter)
+            {
+                local_inputs.add(name, value);
+            }
+            local_inputs
+                .add_all("recipe input", recipe.key_inputs.iter().map(|(name, value)| format!("{name}={value}")));
+            let inputs = places.apply_to(&local_inputs);
+            key = Some(Key { id: entry::key_id(&inputs), inputs });
         }
-        Ok(build)
-    }
-
-    fn describe(&self, dependencies: &[String]) -> Result<Fields> {
-        let mut inputs = Fields::default();
-        inputs.add("format", entry::FORMAT);
-        inputs.add("name", &self.recipe.name);
-        inputs.add("version", self.version.as_deref().unwrap_or("unknown"));
-        inputs.add("target", self.platform.target.triple());
-        self.source.describe(&mut inputs)?;
-        self.plan.describe(&mut inputs)?;
-        inputs.add_all("dependency", dependencies);
-        inputs.add_all("recipe input", self.recipe.key_inputs.iter().map(|(name, value)| format!("{name}={value}")));
-        Ok(inputs)
+        Ok(Self {
+            surroundings: Surroundings::new(places, plan.tools.as_ref(), &store),
+            misses: Mutex::default(),
+            is_undecided: false,
+            linked: search.linked,
+            platform,
+            recipe,
+            source,
+            plan,
+            options,
+            linkage,
+            version,
+            key,
+            local_inputs,
+            rebuild,
+            store,
+            fetcher,
+        })
     }
 
     /// The version of the pin, also where the source was replaced.
@@ -102,8 +132,21 @@ impl<'a> SourceBuild<'a> {
         &self.recipe.version
     }
 
+    /// What must be there before anything starts. A build that may not be needed checks its own later.
     pub(in crate::resolve) fn needs(&self) -> &[Need] {
-        &self.plan.needs
+        if self.is_undecided { &[] } else { &self.plan.needs }
+    }
+
+    pub(in crate::resolve) fn misses(&self) -> Vec<Miss> {
+        locked(&self.misses).clone()
+    }
+
+    pub(super) fn prove_link(&self, installed: &mut Installed) -> Result<()> {
+        if self.linked.is_empty() {
+            Ok(())
+        } else {
+            link::prove_alone(self.platform, &self.recipe, self.linked, installed)
+        }
     }
 
     /// Applies the recipe's checks to a build's files.
@@ -117,9 +160,17 @@ impl<'a> SourceBuild<'a> {
             self.version.as_deref(),
         )?;
         if self.recipe.build.is_some() {
-            installed.runtime.sanitizers.clone_from(&self.options.sanitizers);
+            installed.runtime.sanitizers.extend_from_slice(&self.options.sanitizers);
         }
         installed.runtime.static_cxx = self.options.static_runtime;
         Ok(installed)
     }
+}
+
+/// The folder for downloads in progress. Only this script uses it, so what is there at first is a killed run's.
+fn fetch_dir() -> Result<PathBuf> {
+    static CLEARED: Once = Once::new();
+    let dir = cargo::own_dir("fetch")?;
+    CLEARED.call_once(|| drop(fs::remove(&dir)));
+    Ok(dir)
 }

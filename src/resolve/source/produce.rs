@@ -1,15 +1,19 @@
 //! Step 4: a new build.
 
 use super::dependency;
+use super::lookup::Lookup;
 use super::prepare::SourceBuild;
 use crate::build::Workspace;
 use crate::error::{Error, ErrorKind, Result, bail};
+use crate::fields::Fields;
+use crate::host::fs;
 use crate::host::jobs::Jobs;
 use crate::host::tree::{self, EntryKind, Scope};
-use crate::host::{cargo, fs};
 use crate::installed::{Installed, Obtained};
 use crate::key::Key;
-use crate::store::entry;
+use crate::probe::needs;
+use crate::reads::{BuiltAgainst, Verdict};
+use crate::store::entry::{self, Format};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,12 +21,13 @@ use std::time::Instant;
 
 impl SourceBuild<'_> {
     /// Brings the source into the store, unless another process builds it meanwhile.
-    pub(super) fn fetch(&self) -> Result<Option<Installed>> {
+    pub(super) fn fetch(&self, libraries: &BuiltAgainst) -> Result<Lookup> {
         let _lock = self.key.as_ref().map(|key| self.store.lock(&self.recipe.name, &key.id)).transpose()?;
-        if let Some(installed) = self.stored() {
-            return Ok(Some(installed));
+        let lookup = self.stored(libraries)?;
+        if let Lookup::Missing = lookup {
+            self.source.fetch(&self.fetcher)?;
         }
-        self.source.fetch(&self.fetcher).map(|()| None)
+        Ok(lookup)
     }
 
     /// Builds, unless another process does meanwhile. Nothing starts once `failed` is set, which a
@@ -36,56 +41,79 @@ impl SourceBuild<'_> {
         let Some(key) = &self.key else {
             bail!(MissingTool, "a compiler or a dependency is missing");
         };
+        let libraries = dependency::built_against(dependencies);
         let _lock = self.store.lock(&self.recipe.name, &key.id)?;
-        if let Some(installed) = self.stored() {
-            return Ok(Some(installed));
+        let lookup = if self.is_undecided { self.reused(&libraries) } else { self.stored(&libraries) };
+        if let Lookup::Found(installed) = lookup? {
+            return Ok(Some(*installed));
+        }
+        if self.is_undecided {
+            needs::check_all(&self.plan.needs)?;
         }
         let _slot = Jobs::get()?.acquire()?;
         if failed.load(Ordering::Relaxed) {
             return Ok(None);
         }
-        let built = self.build_afresh(key, dependencies, has_siblings);
+        let built = self.build_afresh(key, dependencies, &libraries, has_siblings);
         failed.fetch_or(built.is_err(), Ordering::Relaxed);
         built.map(Some)
     }
 
     fn build_afresh(
         &self,
-        Key { id, inputs }: &Key,
+        key: &Key,
         dependencies: &[Arc<Installed>],
+        libraries: &BuiltAgainst,
         has_siblings: bool,
     ) -> Result<Installed> {
-        if !self.rebuild && !self.store.builds(id).is_empty() {
-            cargo::warn(format!(
-                "the stored build of {} is damaged or incomplete, and is being replaced",
-                self.recipe.name
-            ));
-        }
         let started = Instant::now();
         let workspace = Workspace::new(&self.plan)?;
-        if let Err(error) = self.source.copy_to(&workspace.source(), &self.fetcher) {
-            workspace.remove();
-            return Err(error);
-        }
-        let staged = dependency::stage(dependencies, &workspace)?;
-        self.plan
-            .run(&workspace, &staged, has_siblings)
-            .and_then(|()| self.check_result(&workspace.prefix()))
-            .map_err(|error| {
-                Error::new(
-                    error.kind(),
-                    format!("{error}\nThe log and the build's files: {}", workspace.log().display()),
-                )
-            })?;
+        let copied = self.source.copy_to(&workspace.source(), &self.fetcher);
+        let pointers = match copied.and_then(|()| self.source.lfs_pointers(&workspace.source())) {
+            Ok(pointers) => pointers,
+            Err(error) => {
+                workspace.remove();
+                return Err(error);
+            }
+        };
+        let staged = if self.plan.only_copies() { Vec::new() } else { dependency::stage(dependencies, &workspace)? };
+        let built = self.plan.run(&workspace, &staged, has_siblings).and_then(|observed| {
+            self.check_result(&workspace.prefix())?;
+            Ok(observed)
+        });
+        // A source that is installed whole may hold pictures and test data beside what the recipe names.
+        let has_spare_files =
+            self.plan.only_copies() && !(self.recipe.libs.is_empty() && self.recipe.headers.is_empty());
+        let observed = pointers.judge(built, (!has_spare_files).then(|| workspace.prefix())).map_err(|error| {
+            error.followed_by(format!("The log and the build's files: {}", workspace.log().display()))
+        })?;
+        let read = if self.plan.only_copies() {
+            Fields::default()
+        } else {
+            self.surroundings.record(&self.local_inputs, &observed, libraries, &workspace)?
+        };
 
         let dir = workspace.root().join("entry");
         fs::rename(&workspace.prefix(), &dir.join("prefix"))?;
         fs::rename(&workspace.log(), &dir.join("build.log"))?;
-        entry::seal(&dir, inputs, started.elapsed().as_secs_f64())?;
-        self.keep(id, &dir)?;
-        let installed = self.lay_out(&dir, id, Obtained::Built);
+        let id = entry::seal(&dir, &key.inputs, &read, started.elapsed().as_secs_f64())?;
+        self.store.add_build(&id, &dir);
+        self.discard_rivals(&id, libraries);
+        self.store.trim()?;
+        let installed = self.lay_out(&dir, &id, Obtained::Built);
         workspace.remove();
         installed
+    }
+
+    /// Removes the key's other entries that match here. They were damaged or unwanted, and would be found again.
+    fn discard_rivals(&self, id: &str, libraries: &BuiltAgainst) {
+        for dir in self.store.variants(entry::key_of(id)) {
+            let (other, read) = (fs::file_name(&dir), entry::read_set(&dir).unwrap_or_default());
+            let is_rival = other != id && Format::of(&other) == Format::Recorded;
+            if is_rival && self.verdict(&other, &read, libraries) == Verdict::Matches {
+                let _ = self.store.discard(&dir);
+            }
+        }
     }
 
     /// Install rules can succeed without installing the library.

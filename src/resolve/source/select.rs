@@ -1,12 +1,14 @@
 //! Settling on one of a library's pins, and taking an earlier build of it if there is one.
 
 use super::dependency::Dependency;
+use super::lookup::Lookup;
 use super::prepare::SourceBuild;
 use crate::error::{ErrorKind, Result};
 use crate::fetch::fallback::{self, Reach};
 use crate::host::{cargo, progress};
 use crate::installed::Installed;
 use crate::probe::needs;
+use crate::reads::BuiltAgainst;
 use crate::resolve::candidate::{Candidate, candidates};
 use crate::resolve::choice::version_variable;
 use crate::resolve::search::Search;
@@ -19,10 +21,19 @@ pub(in crate::resolve) struct Selection<'a> {
     pub(in crate::resolve) reason: Option<String>,
 }
 
+impl<'a> Selection<'a> {
+    fn new(mut build: SourceBuild<'a>, lookup: Lookup, reason: Option<String>) -> Self {
+        build.is_undecided = matches!(lookup, Lookup::Undecided);
+        let installed = if let Lookup::Found(installed) = lookup { Some(*installed) } else { None };
+        Self { build, installed, reason }
+    }
+}
+
 /// `settled` is the version that another recipe over the same source has taken.
 pub(in crate::resolve) fn select<'a>(
     search: &Search<'a>,
     dependencies: &[Dependency],
+    libraries: &BuiltAgainst,
     settled: Option<&str>,
 ) -> Result<Selection<'a>> {
     let Search { platform, recipe, choice, .. } = search;
@@ -31,8 +42,8 @@ pub(in crate::resolve) fn select<'a>(
     let settle_on = |candidate: &Candidate, reason: Option<String>| {
         let build = prepare(candidate, Reach::Origins)?;
         // `cargo sysforge` asks the network only where the answer decides the version.
-        let installed = if progress::record_dir().is_some() { build.stored() } else { build.reused()? };
-        Ok(Selection { build, installed, reason })
+        let lookup = if progress::record_dir().is_some() { build.stored(libraries) } else { build.reused(libraries) }?;
+        Ok(Selection::new(build, lookup, reason))
     };
     if let [only] = &candidates[..] {
         let variable = choice.source.as_ref().or(choice.version.as_ref());
@@ -43,13 +54,14 @@ pub(in crate::resolve) fn select<'a>(
         return settle_on(same, Some("another recipe over the same source uses it".to_owned()));
     }
 
-    let outcome = fallback::newest_to_be_had(&candidates, |candidate, reach| obtain(prepare(candidate, reach)?))?;
+    let outcome =
+        fallback::newest_to_be_had(&candidates, |candidate, reach| obtain(prepare(candidate, reach)?, libraries))?;
     let versions: Vec<&str> = candidates.iter().map(|candidate| candidate.pin.version.as_str()).collect();
     let variable = version_variable(recipe);
     let Some(mut selection) = outcome.found else {
         if outcome.passed_over[0].kind() == ErrorKind::MissingTool {
             // What it lacks is reported later, together with what other libraries lack.
-            return Ok(Selection { build: prepare(&candidates[0], Reach::Origins)?, installed: None, reason: None });
+            return Ok(Selection::new(prepare(&candidates[0], Reach::Origins)?, Lookup::Missing, None));
         }
         return Err(fallback::none_to_be_had(&versions, &outcome.passed_over, &variable));
     };
@@ -69,11 +81,11 @@ pub(in crate::resolve) fn select<'a>(
 }
 
 /// Finds an earlier build, or else makes sure that a new one can start.
-fn obtain(build: SourceBuild<'_>) -> Result<Selection<'_>> {
-    let mut installed = build.reused()?;
-    if installed.is_none() {
+fn obtain<'a>(build: SourceBuild<'a>, libraries: &BuiltAgainst) -> Result<Selection<'a>> {
+    let mut lookup = build.reused(libraries)?;
+    if let Lookup::Missing = lookup {
         needs::check_all(build.needs())?;
-        installed = build.fetch()?;
+        lookup = build.fetch(libraries)?;
     }
-    Ok(Selection { build, installed, reason: None })
+    Ok(Selection::new(build, lookup, None))
 }

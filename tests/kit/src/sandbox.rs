@@ -219,9 +219,28 @@ impl Sandbox {
         self.at(prefix)
     }
 
+    /// Makes the archive `file`, with a member for each piece of C. `flags` are for the compiler.
+    pub fn archive(&self, file: &str, members: &[&str], flags: &str) -> &Self {
+        self.sh(&format!("rm -rf members '{file}'; mkdir -p members \"$(dirname '{file}')\""));
+        for (number, code) in members.iter().enumerate() {
+            self.write(&format!("members/m{number}.c"), code);
+        }
+        self.sh(&format!("cd members; cc -O1 -fPIC {flags} -c *.c; ar rcs '../{file}' *.o"));
+        self
+    }
+
+    /// Writes `prefix/lib/pkgconfig/NAME.pc`, ending in `fields`, and a header `NAME.h` for it.
+    pub fn pc_file(&self, prefix: &str, name: &str, fields: &str) -> &Self {
+        let start =
+            format!("prefix={}\nlibdir=${{prefix}}/lib\nName: {name}\nDescription: d\nVersion: 1.0", self.at(prefix));
+        let text = format!("{start}\nCflags: -I${{prefix}}/include\n{fields}\n");
+        self.write(&format!("{prefix}/include/{name}.h"), "").write(&format!("{prefix}/lib/pkgconfig/{name}.pc"), text)
+    }
+
     /// What one of the store's buckets holds.
     pub fn stored(&self, bucket: &str) -> Vec<PathBuf> {
-        let dir = Path::new(&self.variables["SYSFORGE_CACHE_DIR"]).join("v1").join(bucket);
+        let format = if bucket == "builds" { "v2" } else { "v1" };
+        let dir = Path::new(&self.variables["SYSFORGE_CACHE_DIR"]).join(format).join(bucket);
         fs::read_dir(dir).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
     }
 
@@ -282,6 +301,27 @@ impl Sandbox {
         rustc.arg(self.linker_choice()).args(run.rustc_flags());
         Run::of(&mut rustc).ok();
         Run::of(Command::new(out.join("main")).env_clear()).ok().stdout
+    }
+
+    /// Like [`Self::value`], with the directives given to a library crate, as a -sys crate's are.
+    #[track_caller]
+    pub fn value_one_crate_down(&self, run: &Run) -> i32 {
+        let out = Path::new(&self.variables["OUT_DIR"]);
+        fs::write(out.join("sys.rs"), "unsafe extern \"C\" { pub safe fn tiny_value() -> i32; }").unwrap();
+        fs::write(out.join("down.rs"), "fn main() { print!(\"{}\", sys::tiny_value()) }").unwrap();
+        let rustc = |arguments: &[&str], kinds: &[&str]| {
+            let flags = run.rustc_flags().into_iter().filter(|flag| kinds.iter().any(|kind| flag.starts_with(kind)));
+            Run::of(Command::new("rustc").current_dir(out).arg("--edition=2024").args(arguments).args(flags)).ok();
+        };
+        rustc(&["--crate-type=rlib", "sys.rs"], &["-L", "-l"]);
+        rustc(&["--extern=sys=libsys.rlib", "-Cprefer-dynamic", "-Crpath", &self.linker_choice(), "down.rs"], &["-L"]);
+        // As `cargo run` does.
+        let loader_path = run.directives("rustc-link-search").join(":").replace("native=", "");
+        Run::of(Command::new(out.join("down")).env_clear().env("LD_LIBRARY_PATH", loader_path))
+            .ok()
+            .stdout
+            .parse()
+            .unwrap()
     }
 
     /// The flag that has rustc link with GNU ld, or with the linker in `LINKER`.

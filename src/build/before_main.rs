@@ -1,0 +1,25 @@
+//! The build script's other roles. It is the one program that is sure to be at hand, so copies of it
+//! ask other crates for advice and stand in for compilers. Those must not run the recipe's `main`.
+
+use super::{adviser, observer};
+
+// SAFETY: each section holds pointers to functions that the loader calls before `main`, which may
+// ignore the arguments that some loaders pass.
+#[used]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+#[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array"))]
+static BEFORE_MAIN: extern "C" fn() = play_role;
+
+extern "C" fn play_role() {
+    // A panic's message goes to standard error, which ends up in the error that the user sees.
+    match std::panic::catch_unwind(|| observer::stand_in_if_asked().or_else(adviser::answer_if_asked)) {
+        Ok(None) => {}
+        Ok(Some(Ok(status))) => std::process::exit(status),
+        Ok(Some(Err(error))) => {
+            eprintln!("error: {error}");
+            std::process::exit(1)
+        }
+        Err(_) => std::process::exit(1),
+    }
+}

@@ -1,0 +1,120 @@
+//! Folders that are elsewhere on another machine. Keys and read sets have a symbol in place of each.
+
+use crate::fields::Fields;
+use crate::host::{cargo, env, fs, hash, paths};
+use crate::recipe::expand_paths;
+use std::path::{Path, PathBuf};
+
+pub(super) const HOME: &str = "<home>";
+
+#[derive(Clone, Debug)]
+pub(super) struct Place {
+    pub(super) symbol: String,
+    pub(super) dir: String,
+    /// Whether a build may look around in it for what is optional.
+    is_searched: bool,
+}
+
+impl Place {
+    /// What a folder elsewhere must share with it, besides the files that were read.
+    pub(super) fn outline(&self) -> String {
+        if !self.is_searched {
+            return "any".to_owned();
+        }
+        let names: Vec<String> = fs::children(Path::new(&self.dir)).iter().map(|path| fs::file_name(path)).collect();
+        hash::of_bytes(names.join("/"))
+    }
+}
+
+/// Longer folders come first, as one may lie in another.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Places(pub(super) Vec<Place>);
+
+impl Places {
+    /// The crate's folder, `OUT_DIR`, the home folder and those on the compiler's search paths.
+    pub(crate) fn of_this_machine() -> Self {
+        let mut places = Self::default();
+        let own = [("<crate>", Some(cargo::in_crate(Path::new("")))), ("<out>", cargo::out_dir().ok())];
+        for (symbol, dir) in own.into_iter().chain([(HOME, paths::home_dir())]) {
+            places.insert(symbol.to_owned(), &dir.unwrap_or_default(), false);
+        }
+        for variable in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"] {
+            for (at, dir) in std::env::split_paths(&env::unwatched(variable).unwrap_or_default()).enumerate() {
+                places.add(&format!("{variable} {at}"), &dir);
+            }
+        }
+        places
+    }
+
+    /// Adds a folder in which the build searches.
+    pub(crate) fn add(&mut self, name: &str, dir: &Path) {
+        self.insert(format!("<{name}>"), dir, true);
+    }
+
+    fn insert(&mut self, symbol: String, dir: &Path, is_searched: bool) {
+        let text = paths::text(dir).trim_end_matches('/').to_owned();
+        let is_new = self.0.iter().all(|place| place.dir != text);
+        if is_new && dir.is_absolute() && dir.is_dir() && !paths::is_default_dir(dir) && !paths::is_packaged(dir) {
+            self.0.push(Place { symbol, dir: text, is_searched });
+            self.0.sort_by_key(|place| std::cmp::Reverse(place.dir.len()));
+        }
+    }
+
+    /// A key's inputs with symbols. The places that they do not mention are dropped, as the build
+    /// was not told about those.
+    pub(crate) fn apply_to(&mut self, inputs: &Fields) -> Fields {
+        let mut portable = Fields::default();
+        for (name, value) in inputs.iter() {
+            portable.add(name, self.with_symbols(&expand_paths(value).unwrap_or(value.to_owned())));
+        }
+        let text = portable.to_string();
+        self.0.retain(|place| text.contains(&place.symbol));
+        portable
+    }
+
+    fn with_symbols(&self, text: &str) -> String {
+        let is_in_name = |c: char| c.is_alphanumeric() || "_-.+".contains(c);
+        let mut text = text.to_owned();
+        for place in &self.0 {
+            let (mut done, mut rest) = (String::new(), text.as_str());
+            while let Some((before, after)) = rest.split_once(&place.dir) {
+                done += before;
+                // `-I/a` starts at `/a`, and `/b/a` does not.
+                let word = done.rsplit(|c: char| " =,:;@\"'".contains(c)).next().unwrap_or("");
+                let is_whole = !word.contains(['/', '>']) && !after.starts_with(is_in_name);
+                done += if is_whole { &place.symbol } else { &place.dir };
+                rest = after;
+            }
+            text = done + rest;
+        }
+        text
+    }
+
+    /// The name of a file in a read set.
+    pub(super) fn name_of(&self, path: &Path) -> String {
+        let below = |place: &Place| Some(Path::new(&place.symbol).join(path.strip_prefix(&place.dir).ok()?));
+        paths::text(&self.0.iter().find_map(below).unwrap_or(path.to_owned())).trim_end_matches('/').to_owned()
+    }
+
+    /// Where the file of that name is on this machine.
+    pub(super) fn path_of(&self, name: &str) -> PathBuf {
+        let here = |place: &Place| Some(format!("{}{}", place.dir, name.strip_prefix(&place.symbol)?));
+        self.0.iter().find_map(here).unwrap_or(name.to_owned()).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_folder_becomes_its_symbol() {
+        let place = |symbol: &str, dir: &str| Place { symbol: symbol.into(), dir: dir.into(), is_searched: false };
+        let places = Places(vec![place("<out>", "/a/out"), place("<crate>", "/a")]);
+        assert_eq!(
+            places.with_symbols("-I/a/x P=/a:/a/out/a /ab /b/a /a.d"),
+            "-I<crate>/x P=<crate>:<out>/a /ab /b/a /a.d"
+        );
+        assert_eq!(places.path_of(&places.name_of("/a/out/../x.h".as_ref())), Path::new("/a/out/../x.h"));
+    }
+}

@@ -1,0 +1,50 @@
+//! One name must mean one recipe, since only one library of that name can be linked.
+
+use crate::error::{Error, Result, error};
+use crate::recipe::Library;
+use crate::text::redact;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub(super) fn check<'a>(roots: impl DoubleEndedIterator<Item = &'a Library>) -> Result<()> {
+    let (mut by_name, mut visited) = (BTreeMap::new(), BTreeSet::new());
+    let mut unread: Vec<&Library> = roots.rev().collect();
+    while let Some(recipe) = unread.pop() {
+        // Many paths lead to one shared recipe, and it is looked at once.
+        if !visited.insert(std::ptr::from_ref(recipe)) {
+            continue;
+        }
+        let own = without_what_is_below(recipe);
+        let first = by_name.entry(&recipe.name).or_insert_with(|| own.clone());
+        if *first != own {
+            return Err(conflict(first, &own));
+        }
+        unread.extend(recipe.dependencies.iter().rev().map(Arc::as_ref));
+    }
+    Ok(())
+}
+
+/// The recipe, with only the names of its dependencies.
+fn without_what_is_below(recipe: &Library) -> Library {
+    let dependencies = recipe.dependencies.iter().map(|dependency| Arc::new(Library::new(&dependency.name, "")));
+    Library { dependencies: dependencies.collect(), ..recipe.clone() }
+}
+
+fn conflict(earlier: &Library, later: &Library) -> Error {
+    let (first, second) = (redact(&format!("{earlier:#?}")), redact(&format!("{later:#?}")));
+    let common = first.lines().zip(second.lines()).take_while(|(a, b)| a == b).count();
+    let only = |text: &str, other: &str, sign: char| -> Vec<String> {
+        let differing =
+            text.lines().skip(common).filter(|line| !other.lines().skip(common).any(|other| other == *line));
+        differing.take(8).map(|line| format!("  {sign} {}", line.trim().trim_end_matches(','))).collect()
+    };
+    let mut lines = [only(&first, &second, '-'), only(&second, &first, '+')].concat();
+    if lines.is_empty() {
+        lines.push("  the same settings, in another order".to_owned());
+    }
+    let (name, differences) = (&later.name, lines.join("\n"));
+    error!(
+        Config,
+        "two different recipes are named {name}:\n{differences}\nUse one recipe, cloned, or rename the other."
+    )
+}
