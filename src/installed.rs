@@ -3,6 +3,7 @@
 use crate::error::{Result, error};
 use crate::host::{binary, cargo, fs, paths};
 use crate::platform::{Platform, Target, symbols};
+use crate::recipe::Library;
 use crate::text::unique;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -41,6 +42,8 @@ pub struct Installed {
     pub(crate) link: LinkOptions,
     pub(crate) runtime: Runtime,
     pub(crate) dependencies: Vec<Arc<Installed>>,
+    /// Its recipe, if the program loads it when it runs.
+    pub(crate) loaded: Option<Arc<Library>>,
 }
 
 /// The build in the store that a library is a copy of.
@@ -73,6 +76,8 @@ pub(crate) struct LinkOptions {
     pub(crate) required_symbols: Vec<String>,
     /// Whether its archives must be searched again and again.
     pub(crate) is_group: bool,
+    /// Whether its whole archives become one object.
+    pub(crate) is_prelinked: bool,
     /// The modules that it asks for and that were not found, each with the reason.
     pub(crate) missing_modules: Vec<String>,
 }
@@ -162,6 +167,7 @@ impl Installed {
             link: LinkOptions::default(),
             runtime: Runtime::default(),
             dependencies: Vec::new(),
+            loaded: None,
         }
     }
 
@@ -208,6 +214,16 @@ impl Installed {
     /// Whether it is linked statically.
     pub fn is_static(&self) -> bool {
         self.files.first().is_some_and(|file| file.is_static)
+    }
+
+    /// Whether the program [loads it when it runs](Library::prefer_dlopen). There are then only declarations.
+    pub fn is_dlopened(&self) -> bool {
+        self.loaded.is_some()
+    }
+
+    /// The direct dependency `name`, if it is built or linked with that.
+    pub fn dependency(&self, name: &str) -> Option<&Self> {
+        self.dependencies.iter().find(|dependency| dependency.name == name).map(Arc::as_ref)
     }
 
     /// The global symbols that its files define, as the linker spells them.

@@ -121,7 +121,7 @@ mod systems;
 mod text;
 mod version;
 
-pub use bindings::{Bindings, EnumStyle};
+pub use bindings::{Bindings, EnumStyle, LoadFailure};
 pub use error::{Error, ErrorKind, Result};
 pub use host::cargo::{feature, metadata, rustc_env, warn};
 pub use host::env::var;

@@ -1,6 +1,6 @@
 //! Running bindgen.
 
-use super::{Bindings, EnumStyle, Prover, Set, checks};
+use super::{Bindings, EnumStyle, Prover, Set, checks, traits};
 use crate::error::{Result, bail, error};
 use crate::host::packages::{Package, install_command};
 use crate::host::{env, fs};
@@ -53,7 +53,7 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
         wrappers.lines().filter(|line| line.contains("__sysforge")).map(|line| format!("{line}\n")).collect();
     let mut set = Set {
         checks: checks::for_bindings(&rust, &preprocessed, bindings)?,
-        rust: format!("// {GENERATED}\n{imports}{rust}"),
+        rust: format!("// {GENERATED}\n{imports}{}", traits::add(bindings, &rust)?),
         wrappers: if wrappers.is_empty() { wrappers } else { format!("/* {GENERATED} */\n{wrappers}") },
     };
     for problem in prover.disagreements(&set, false)? {
@@ -98,7 +98,7 @@ fn without_numbered_aliases(rust: &str) -> String {
 }
 
 /// One expression for names that fit any of `patterns`.
-fn whole(patterns: &[String]) -> Result<Regex> {
+pub(super) fn whole(patterns: &[String]) -> Result<Regex> {
     let any: Vec<String> = patterns.iter().map(|pattern| format!("(?:{pattern})")).collect();
     let text = if any.is_empty() { "^[^\\s\\S]$".to_owned() } else { format!("^(?:{})$", any.join("|")) };
     Regex::new(&text).map_err(|cause| error!(Config, "a pattern of the bindings is not a regular expression: {cause}"))
@@ -171,7 +171,7 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
         .default_enum_style(match bindings.default_enum_style {
             EnumStyle::Constants => bindgen::EnumVariation::Consts,
             EnumStyle::Module => bindgen::EnumVariation::ModuleConsts,
-            style => bindgen::EnumVariation::NewType { is_bitfield: style == EnumStyle::Flags, is_global: false },
+            style => bindgen::EnumVariation::NewType { is_bitfield: style != EnumStyle::Newtype, is_global: false },
         });
     if prover.platform.target.is_cross() || compiler.is_like_msvc() {
         // libclang does not know where the target's C library is.
@@ -183,7 +183,7 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
             EnumStyle::Constants => builder.constified_enum(pattern),
             EnumStyle::Module => builder.constified_enum_module(pattern),
             EnumStyle::Newtype => builder.newtype_enum(pattern),
-            EnumStyle::Flags => builder.bitfield_enum(pattern),
+            EnumStyle::Flags | EnumStyle::FlagSet => builder.bitfield_enum(pattern),
         };
     }
     builder = bindings.allowed.iter().fold(builder, bindgen::Builder::allowlist_item);

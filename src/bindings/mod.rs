@@ -2,6 +2,8 @@
 
 #[cfg(feature = "bindgen")]
 mod checks;
+mod dlopen;
+mod externs;
 #[cfg(feature = "bindgen")]
 mod generate;
 #[cfg(feature = "bindgen")]
@@ -9,7 +11,11 @@ mod libc_types;
 mod parameters;
 mod prove;
 mod shipped;
+#[cfg(feature = "bindgen")]
+mod traits;
 mod versions;
+
+pub use dlopen::LoadFailure;
 
 use crate::error::{Result, bail};
 use crate::host::{cargo, fs, progress};
@@ -62,6 +68,11 @@ pub struct Bindings {
     constant_types: Vec<(String, String)>,
     wrap_inline: bool,
     clang_args: Vec<String>,
+    always_debug: bool,
+    own_debug: Vec<String>,
+    function_attribute: Option<String>,
+    loader: Option<String>,
+    load_failures: Vec<(String, LoadFailure)>,
 }
 
 /// How a C enum appears in Rust. None is a Rust `enum`, which C code could give an invalid value.
@@ -83,6 +94,8 @@ pub enum EnumStyle {
     Newtype,
     /// A newtype with associated constants and bit operators.
     Flags,
+    /// Like `Flags`, with `!`, `Default`, the const methods `union` and `contains`, and `From` for the integers that calls take.
+    FlagSet,
 }
 
 /// Patterns are regular expressions that must fit a whole name or path.
@@ -108,6 +121,11 @@ impl Bindings {
             constant_types: Vec::new(),
             wrap_inline: true,
             clang_args: Vec::new(),
+            always_debug: false,
+            own_debug: Vec::new(),
+            function_attribute: None,
+            loader: None,
+            load_failures: Vec::new(),
         }
     }
 
@@ -214,6 +232,43 @@ impl Bindings {
         self
     }
 
+    /// Gives `Debug` also to unions, which print no fields, and so to the structs that hold one.
+    pub fn always_debug(mut self) -> Self {
+        self.always_debug = true;
+        self
+    }
+
+    /// With [`always_debug`](Self::always_debug): the crate itself implements `Debug` for the unions with such names.
+    pub fn own_debug(mut self, pattern: impl Into<String>) -> Self {
+        self.own_debug.push(pattern.into());
+        self
+    }
+
+    /// An attribute for every function, such as a link to its documentation. `{name}` stands for the function's name.
+    pub fn function_attribute(mut self, attribute: impl Into<String>) -> Self {
+        self.function_attribute = Some(attribute.into());
+        self
+    }
+
+    /// How the functions are found where the library is [loaded when the program runs](crate::Library::prefer_dlopen).
+    /// `library` is the Rust path of a static `sysforge_loader::Library` in the crate, such as `crate::LIBFOO`.
+    ///
+    /// Each function keeps its name and type, and looks up its address at the first call. One that cannot be called sets
+    /// `errno` and returns -1 if its result is a signed integer, and otherwise null or zero. There is no header, so the
+    /// set is a shipped one: that of `SYSFORGE_NAME_SERIES`, or of the version that is installed, or of the pin.
+    /// A variable becomes a function that returns its address, and `static inline` functions are left out.
+    pub fn dlopen(mut self, library: impl Into<String>) -> Self {
+        self.loader = Some(library.into());
+        self
+    }
+
+    /// With [`dlopen`](Self::dlopen): what the functions with such names return when they cannot be called. Here a pattern
+    /// is a name in which `*` stands for any text. The last one that fits both the name and the result's type counts.
+    pub fn on_load_failure(mut self, pattern: impl Into<String>, failure: LoadFailure) -> Self {
+        self.load_failures.push((pattern.into(), failure));
+        self
+    }
+
     /// Whether `static inline` functions are wrapped, which is the default, or left out.
     pub fn wrap_inline(mut self, yes: bool) -> Self {
         self.wrap_inline = yes;
@@ -242,15 +297,19 @@ impl Bindings {
             bail!(Config, "bindings need a `header`, and a plain file name to write under OUT_DIR, not {file:?}");
         }
         let output = cargo::out_dir()?.join(file);
+        if let Some(recipe) = &self.library.loaded {
+            let set = shipped::for_dlopen(self, recipe, &stem)?;
+            return fs::write(&output, dlopen::rewrite(self, &set.rust, &stem)?);
+        }
         if self.library.obtained == Obtained::None {
             // `cargo sysforge` needs the script to go on, but not the crate to compile.
             let set = shipped::for_pin(self, &stem, &cargo::required("TARGET").unwrap_or_default())
                 .or_else(|error| progress::record_dir().map(|_| Set::default()).ok_or(error));
-            return fs::write(&output, set?.rust);
+            return fs::write(&output, externs::with_attributes(self, set?.rust));
         }
         let prover = Prover::new(Platform::current()?, self, &stem)?;
         let set = if self.generate { self.generated(&prover, &stem)? } else { shipped::proven(self, &prover, &stem)? };
-        fs::write(&output, &set.rust)?;
+        fs::write(&output, externs::with_attributes(self, set.rust.clone()))?;
         let Some(wrappers) = prover.wrappers(&set)? else { return Ok(()) };
         let shim = Cc::new().file_path(wrappers).flag("-w").flags(prover.flags());
         self.library.link_shim(&format!("{}-{stem}-inline", self.library.name), shim)

@@ -3,9 +3,11 @@
 
 use super::{Bindings, Prover, versions};
 use crate::error::{Error, Result, error};
-use crate::host::{cargo, fs};
+use crate::host::{cargo, env, fs};
 use crate::installed::Obtained;
-use crate::resolve::retry;
+use crate::recipe::Library;
+use crate::resolve::{installed_version, retry};
+use crate::text::unique;
 use crate::version;
 use std::path::{Path, PathBuf};
 
@@ -55,6 +57,25 @@ pub(super) fn for_pin(bindings: &Bindings, stem: &str, target: &str) -> Result<S
     read(&all.next().ok_or_else(|| none_shipped(bindings, stem, target))?, stem)
 }
 
+/// The set for a library that is loaded when the program runs. Where the crate ships several, the user or
+/// the installation on this machine chooses.
+pub(super) fn for_dlopen(bindings: &Bindings, recipe: &Library, stem: &str) -> Result<Set> {
+    let target = cargo::required("TARGET")?;
+    let all = |version: &str| candidates(bindings, stem, version, &target);
+    let root = cargo::in_crate(&bindings.shipped);
+    let series_of = |dir: &PathBuf| Some(dir.strip_prefix(&root).ok()?.iter().next()?.to_string_lossy().into_owned());
+    let shipped = unique(all(&recipe.version).iter().filter_map(series_of));
+    let is_shipped = |version: &String| shipped.iter().any(|series| version::in_series(version, series));
+    let version = match env::var(&format!("SYSFORGE_{}_SERIES", env::upper_name(&recipe.name)))? {
+        Some(value) => version::find(value.as_str()).map(str::to_owned).filter(is_shipped).ok_or_else(|| {
+            value.invalid(&format!("the crate has bindings only for {}; name one of those", shipped.join(", ")))
+        })?,
+        None if shipped.len() > 1 => installed_version(recipe).filter(is_shipped).unwrap_or(recipe.version.clone()),
+        None => recipe.version.clone(),
+    };
+    read(all(&version).first().ok_or_else(|| none_shipped(bindings, stem, &target))?, stem)
+}
+
 /// The first set that agrees with the header in use.
 pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Result<Set> {
     let (library, target) = (&bindings.library, prover.platform.target.triple());
@@ -92,7 +113,6 @@ pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Re
 /// Writes a generated set where `SYSFORGE_SHIP_BINDINGS` says, under its version's first two numbers.
 #[cfg(feature = "bindgen")]
 pub(super) fn export(bindings: &Bindings, prover: &Prover<'_>, set: &Set, stem: &str) -> Result<()> {
-    use crate::host::env;
     let Some(root) = env::var("SYSFORGE_SHIP_BINDINGS")? else { return Ok(()) };
     let version = bindings.library.version().unwrap_or(&bindings.library.pin);
     let series: Vec<&str> = version::find(version).unwrap_or("0").split('.').take(2).collect();

@@ -1,7 +1,7 @@
 //! What one run's commands are given: placeholder values, flags and variables.
 
 use super::observer::Observer;
-use super::placeholders::DEPENDENCY_PLACEHOLDER;
+use super::placeholders::{DEPENDENCY_PLACEHOLDER, PRESENCE_PLACEHOLDER};
 use super::{Plan, Tools, Value, Workspace, offline};
 use crate::error::{Result, bail, error};
 use crate::host::command::{response_file, which, which_among};
@@ -154,6 +154,10 @@ impl Run<'_> {
         }
         if let Some(encoded) = name.strip_prefix(PATH_PLACEHOLDER) {
             return Ok(Value::path(Path::new(&decode_path(encoded)?)));
+        }
+        if let Some(wanted) = name.strip_prefix(PRESENCE_PLACEHOLDER) {
+            let is_there = self.dependencies.iter().any(|dependency| dependency.name == wanted);
+            return Ok(Value::Text(u8::from(is_there).to_string()));
         }
         let wanted = name.trim_start_matches(DEPENDENCY_PLACEHOLDER);
         let Some(dependency) = self.dependencies.iter().find(|dependency| dependency.name == wanted) else {

@@ -9,6 +9,9 @@ use std::path::Path;
 /// `{prefix:NAME}` is the prefix of a dependency.
 pub(super) const DEPENDENCY_PLACEHOLDER: &str = "prefix:";
 
+/// `{has:NAME}` is 1 if the build is made against that dependency, and 0 if not.
+pub(super) const PRESENCE_PLACEHOLDER: &str = "has:";
+
 pub(crate) struct Placeholder {
     pub(crate) name: &'static str,
     pub(crate) value: fn(&Run<'_>) -> Result<Value>,
@@ -46,6 +49,8 @@ const COMMON: &[Placeholder] = &[
     Placeholder { name: "cflags", value: |run| Ok(Value::Words(run.tools()?.c.flags.clone())) },
     Placeholder { name: "cxxflags", value: |run| Ok(Value::Words(run.tools()?.cxx.flags.clone())) },
     Placeholder { name: "ldflags", value: |run| Ok(Value::Words(run.tools()?.ldflags.clone())) },
+    #[cfg(feature = "hip")]
+    Placeholder { name: "rocm", value: |run| Ok(Value::path(&crate::hip::release_layout(run.workspace.root())?)) },
     Placeholder { name: "jobs", value: |run| Ok(Value::Text(run.job_count()?.to_string())) },
     Placeholder { name: "project", value: |run| Ok(Value::path(&run.project)) },
     Placeholder { name: "work", value: |run| Ok(Value::path(run.workspace.root())) },
@@ -68,7 +73,9 @@ impl Placeholders {
     /// The placeholder that `text` starts with, and what follows it.
     fn leading(self, text: &str) -> Option<(&str, &str)> {
         let (name, rest) = text.strip_prefix('{')?.split_once('}')?;
-        let has_argument = name.starts_with(DEPENDENCY_PLACEHOLDER) || name.starts_with(PATH_PLACEHOLDER);
+        let has_argument = [DEPENDENCY_PLACEHOLDER, PRESENCE_PLACEHOLDER, PATH_PLACEHOLDER]
+            .iter()
+            .any(|start| name.starts_with(start));
         (has_argument || self.find(name).is_some()).then_some((name, rest))
     }
 

@@ -86,6 +86,8 @@ impl Fetcher {
         for origin in &self.origins {
             if let Origin::Folder(dir, _) = origin {
                 cargo::watch_path(&dir.join(&self.library));
+                // The library may have no folder yet, and this file is written each time.
+                cargo::watch_path(&dir.join("sysforge-vendor.txt"));
             }
         }
     }

@@ -2,10 +2,10 @@
 
 use super::lfs::Pointers;
 use super::{Fetcher, patch, times};
-use crate::error::{At, Result, bail, error};
+use crate::error::{At, ErrorKind, Result, bail, error};
 use crate::fields::Fields;
 use crate::host::tree::{self, Scope};
-use crate::host::{cargo, fs, hash, paths, progress};
+use crate::host::{cargo, fs, hash, journal, paths, progress};
 use crate::recipe::{Archive, Directory, Location, Patch, PatchFile};
 use std::fs::File;
 use std::io::Read;
@@ -86,7 +86,10 @@ impl SourceTree {
                 PatchFile::Download(archive) => crate::text::parse_sha256(&archive.sha256)?,
                 PatchFile::Local(_) => hash::of_bytes(bytes.as_deref().unwrap_or_default()),
             };
-            inputs.add("patch", format!("{hash} -p{}", patch.strip));
+            inputs.add(
+                "patch",
+                format!("{hash} -p{}{}", patch.strip, if patch.may_not_fit { " if it fits" } else { "" }),
+            );
         }
         Ok(())
     }
@@ -121,8 +124,12 @@ impl SourceTree {
             if let PatchFile::Download(archive) = &patch.file {
                 fetcher.archive(archive)?.read_to_end(&mut bytes).at("read", Path::new(&patch.label()))?;
             }
-            patch::apply(&bytes, patch.strip, root)
-                .map_err(|error| error.context(format!("cannot apply {}: ", patch.label())))?;
+            match patch::apply(&bytes, patch.strip, root) {
+                Err(error) if patch.may_not_fit && error.kind() == ErrorKind::Patch => {
+                    journal::add_remark(&format!("{} is built without {}: {error}", fetcher.library, patch.label()));
+                }
+                outcome => outcome.map_err(|error| error.context(format!("cannot apply {}: ", patch.label())))?,
+            }
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::stage::Stage;
 use super::{Rocm, offload};
-use crate::error::{Result, bail, error};
+use crate::error::{Error, Result, bail, error};
 use crate::host::binary::{self, Elf};
 use crate::host::command::Command;
 use crate::host::{cargo, env, fs, hash, paths};
@@ -46,6 +46,23 @@ struct Base {
     include_dirs: Vec<PathBuf>,
     flags: Vec<String>,
     targets: Vec<String>,
+    /// The libraries whose GPU code is already linked, and so out of a kernel's reach.
+    shared: Vec<String>,
+}
+
+impl Base {
+    /// Puts the cause in place of the linker's errors, where kernels call into a shared library.
+    fn explain(&self, error: Error) -> Error {
+        let text = error.to_string();
+        let symbol = text.lines().find_map(|line| line.split_once("error: undefined ")?.1.split_once("symbol: "));
+        let (Some((_, symbol)), false) = (symbol, self.shared.is_empty()) else { return error };
+        error!(
+            Unsupported,
+            "the kernels use `{symbol}`, and cannot call the GPU functions of {}, which is a shared library; \
+             use its static library, through its crate's `static` or `vendored` feature",
+            self.shared.join(" or ")
+        )
+    }
 }
 
 impl Kernels {
@@ -111,7 +128,8 @@ impl Kernels {
         base.flags.extend(code.driver_flag(&rocm.identity()?).map(str::to_owned));
 
         let dir = cargo::own_dir("hip")?.join(&self.name);
-        let built = crate::resolve::run_step(self.recipe(&rocm, &base, &objects, &dir)?, &self.libraries)?;
+        let step = self.recipe(&rocm, &base, &objects, &dir)?;
+        let built = crate::resolve::run_step(step, &self.libraries).map_err(|error| base.explain(error))?;
         // Nothing is built while `cargo sysforge` only asks about recipes.
         let Some(root) = built.root() else { return Ok(()) };
         let archive = dir.join(format!("lib{}.a", self.name));
@@ -150,7 +168,10 @@ impl Kernels {
             base.archives.extend(list("HIP_OBJECTS", paths::LIST_SEPARATOR).iter().map(PathBuf::from));
             base.include_dirs.extend(list("HIP_INCLUDE", paths::LIST_SEPARATOR).iter().map(PathBuf::from));
             (base.targets, base.flags) = (list("HIP_TARGETS", ","), list("HIP_FLAGS", "\x1f"));
+            base.shared.extend((value("STATIC").as_deref() == Some("0")).then(|| links.clone()));
         }
+        let first = libraries.first().filter(|library| !library.files.is_empty() && !library.is_static());
+        base.shared.extend(first.map(|library| library.name.clone()));
         for library in libraries {
             if library.obtained == Obtained::None {
                 return Ok(None);

@@ -4,9 +4,11 @@
 //! runs it ahead of time and hands rustc an ordinary archive, so `cargo build` needs no flags.
 
 mod kernels;
+mod layout;
 mod offload;
 mod rocm;
 mod stage;
 
 pub use kernels::Kernels;
+pub(crate) use layout::release_layout;
 pub use rocm::Rocm;

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 ///
 /// ```no_run
 /// let rocm = sysforge::hip::Rocm::find()?.at_least("6.4")?;
-/// let build = sysforge::CMake::new().define("CMAKE_CXX_COMPILER", rocm.hipcc().display().to_string());
+/// let build = sysforge::CMake::new().define_path("CMAKE_CXX_COMPILER", rocm.hipcc()).define("ROCM_PATH", "{rocm}");
 /// # Ok::<(), sysforge::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -70,7 +70,8 @@ impl Rocm {
         Ok(self)
     }
 
-    /// Its prefix.
+    /// Its prefix. Give a build the placeholder `{rocm}` instead, which also has the version file and the device
+    /// libraries where AMD's releases have them, and a distribution does not.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -116,10 +117,20 @@ impl Rocm {
     pub(super) fn flags(&self) -> Result<Vec<String>> {
         let mut flags =
             vec![format!("--rocm-path={}", self.root.display()), format!("--hip-version={}", self.hip_version)];
-        let parents = [self.root.clone()].into_iter().chain(lib_dirs(&Platform::current()?.target, &self.root));
-        let bitcode = parents.map(|dir| dir.join("amdgcn/bitcode")).find(|dir| dir.is_dir());
-        flags.extend(bitcode.map(|dir| format!("--hip-device-lib-path={}", dir.display())));
+        flags.extend(self.bitcode_dir()?.map(|dir| format!("--hip-device-lib-path={}", dir.display())));
         Ok(flags)
+    }
+
+    /// The device libraries. `--rocm-path` hides them from a clang that keeps them in its own resource folder.
+    pub(super) fn bitcode_dir(&self) -> Result<Option<PathBuf>> {
+        let among =
+            |parents: Vec<PathBuf>| parents.iter().map(|dir| dir.join("amdgcn/bitcode")).find(|dir| dir.is_dir());
+        let own = [vec![self.root.clone()], lib_dirs(&Platform::current()?.target, &self.root)].concat();
+        if let Some(dir) = among(own) {
+            return Ok(Some(dir));
+        }
+        let resources = PathBuf::from(Command::tool(self.clang()?)?.arg("-print-resource-dir").read()?.trim());
+        Ok(among(vec![resources.join("lib"), resources]))
     }
 
     pub(super) fn library(&self, name: &str) -> Result<LibFile> {

@@ -26,9 +26,10 @@ impl Stage {
         Ok(Self { dir, homes, outside: String::new() })
     }
 
-    /// A path as the build names it: in the stage if it belongs there, or else as it is.
+    /// A path as the build names it: in the stage if it belongs there, or else as it is. The build runs in the
+    /// stage, and clang writes these names into its output.
     pub(super) fn name(&self, path: &Path) -> String {
-        self.staged(path).map_or(path.display().to_string(), |name| format!("{{source}}/{}", name.display()))
+        self.staged(path).map_or(path.display().to_string(), |name| format!("./{}", name.display()))
     }
 
     fn staged(&self, path: &Path) -> Option<PathBuf> {
@@ -54,7 +55,7 @@ impl Stage {
     pub(super) fn add_objects(&self, objects: &[&[u8]]) -> Result<Vec<String>> {
         let add = |(number, object): (usize, &&[u8])| {
             fs::write(&self.dir.join(format!("objects/{number}.o")), object)?;
-            Ok(format!("{{source}}/objects/{number}.o"))
+            Ok(format!("objects/{number}.o"))
         };
         objects.iter().enumerate().map(add).collect()
     }

@@ -14,6 +14,9 @@ pub(crate) fn publish(platform: &Platform, library: &Installed, prefix: &str) ->
     let key = |name: &str| format!("{prefix}{name}");
     cargo::metadata(&key("obtained"), library.obtained.to_string())?;
     cargo::metadata(&key("static"), if library.is_static() { "1" } else { "0" })?;
+    if library.is_dlopened() {
+        cargo::metadata(&key("dlopen"), "1")?;
+    }
     library.version.iter().try_for_each(|version| cargo::metadata(&key("version"), version))?;
     if let Some(reason) = &library.version_reason {
         cargo::metadata(&key("version_reason"), reason.split_whitespace().collect::<Vec<&str>>().join(" "))?;

@@ -5,6 +5,7 @@ mod files;
 mod flags;
 mod loader;
 mod metadata;
+mod prelink;
 mod proof;
 mod runtime;
 mod shim;
@@ -24,7 +25,7 @@ use crate::text::unique;
 
 impl Installed {
     /// Links the library and its dependencies, and publishes `DEP_<LINKS>_ROOT`, `INCLUDE`, `LIB`,
-    /// `VERSION`, `VERSION_REASON`, `STATIC`, `OBTAINED` and, for Windows, `DLLS`. [`Library::link`](crate::Library::link)
+    /// `VERSION`, `VERSION_REASON`, `STATIC`, `OBTAINED`, `DLOPEN` and, for Windows, `DLLS`. [`Library::link`](crate::Library::link)
     /// does this too.
     pub fn link(&self) -> Result<()> {
         let platform = Platform::current()?;
@@ -52,7 +53,7 @@ fn emit(platform: &Platform, order: &[&Installed]) -> Result<()> {
     let target = &platform.target;
     carry::link_anchor(platform, order)?;
     for library in order {
-        for file in &library.files {
+        for file in &prelink::files_of(platform, library) {
             files::link_file(target, &library.name, file)?;
         }
         flags::pass_on(library)?;

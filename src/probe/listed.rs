@@ -43,6 +43,7 @@ pub(super) fn add(
     link.rpath_dirs.clone_from(&flags.rpath_dirs);
     link.forced_symbols.clone_from(&flags.forced_symbols);
     link.is_group = flags.has_group;
+    link.is_prelinked = recipe.prelink;
     link.missing_modules.clone_from(&flags.missing_modules);
     if recipe.libs.is_empty() && !recipe.sources.is_empty() {
         return Ok(());

@@ -6,7 +6,7 @@ use crate::host::{binary, paths};
 use crate::installed::Installed;
 use crate::platform::{Language, Platform};
 use crate::recipe::Library;
-use crate::text::unique;
+use crate::text::{unique, wildcard};
 use crate::version;
 use std::path::{Path, PathBuf};
 
@@ -14,12 +14,27 @@ const SYSTEM_HEADERS: &str = "/usr/include";
 
 /// Applies the recipe's requirements.
 pub(super) fn checked(platform: &Platform, recipe: &Library, mut installed: Installed) -> Result<Installed> {
+    check_symbol_patterns(recipe, &installed)?;
     check_contents(platform, recipe, &installed)?;
     if installed.version.is_none() {
         installed.version = version_from_macros(recipe, &installed);
     }
     check_version(recipe, &installed)?;
     Ok(installed)
+}
+
+/// These come first, as a library that is too old also lacks much else.
+fn check_symbol_patterns(recipe: &Library, installed: &Installed) -> Result<()> {
+    if recipe.symbol_patterns.is_empty() {
+        return Ok(());
+    }
+    let defined = installed.symbols()?;
+    for wanted in &recipe.symbol_patterns {
+        if !defined.iter().any(|symbol| wildcard(&wanted.pattern, symbol)) {
+            bail!(NotFound, "{} ({} defines no `{}`)", wanted.problem, shown(&installed.lib_files()), wanted.pattern);
+        }
+    }
+    Ok(())
 }
 
 fn check_contents(platform: &Platform, recipe: &Library, installed: &Installed) -> Result<()> {

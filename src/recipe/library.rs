@@ -54,14 +54,17 @@ pub struct Library {
     pub(crate) key_inputs: Vec<(String, String)>,
     /// Shared, as a graph of diamonds has twice as many paths with each.
     pub(crate) dependencies: Vec<Arc<Library>>,
+    pub(crate) optional_dependencies: Vec<OptionalDependency>,
 
     pub(crate) libs: Vec<Lib>,
     pub(crate) system_libs: Vec<String>,
     pub(crate) frameworks: Vec<String>,
     pub(crate) optional_linker_flags: Vec<String>,
     pub(crate) cxx: bool,
+    pub(crate) prelink: bool,
     pub(crate) headers: Vec<String>,
     pub(crate) symbols: Vec<String>,
+    pub(crate) symbol_patterns: Vec<SymbolPattern>,
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) version_range: Option<String>,
     pub(crate) version_macros: Option<(String, Vec<String>)>,
@@ -69,6 +72,7 @@ pub struct Library {
     pub(crate) prefer_source: bool,
     pub(crate) prefer_static: bool,
     pub(crate) static_first: bool,
+    pub(crate) prefer_dlopen: bool,
     pub(crate) source_reasons: Vec<String>,
     pub(crate) options: Vec<RequiredOption>,
     pub(crate) static_reason: Option<String>,
@@ -82,6 +86,20 @@ pub(crate) struct RequiredOption {
     pub(crate) name: String,
     pub(crate) setting: String,
     pub(crate) marker: Vec<u8>,
+}
+
+/// What [`Library::require_symbol_like`] was given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct SymbolPattern {
+    pub(crate) pattern: String,
+    pub(crate) problem: String,
+}
+
+/// What [`Library::optional_dependency`] was given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct OptionalDependency {
+    pub(crate) library: Arc<Library>,
+    pub(crate) capability: String,
 }
 
 /// One of a library's own variables, for [`Library::alias`].
@@ -170,6 +188,28 @@ impl Library {
         self.dependencies.push(Arc::new(dependency));
         self
     }
+
+    /// A library that a build from source is made against if it can be had, so that adding it to a recipe
+    /// breaks no offline build. `capability` is what it gives, for the warning "building foo without zstd support".
+    ///
+    /// It is left out if its `SYSFORGE_NAME_USE` is `none`, if every allowed origin says that it lacks the source, or if
+    /// that cannot be fetched and this library's own source is already on the machine. `source` or `system` in that
+    /// variable insists on it. The build learns the outcome from the placeholder `{has:NAME}`, and the script from
+    /// [`Installed::dependency`](crate::Installed::dependency).
+    pub fn optional_dependency(mut self, dependency: Self, capability: impl Into<String>) -> Self {
+        let (library, capability) = (Arc::new(dependency), capability.into());
+        self.optional_dependencies.push(OptionalDependency { library, capability });
+        self
+    }
+
+    /// Joins the library's [whole archives](Lib::whole_archive) into one object, on ELF targets.
+    ///
+    /// In a Rust `staticlib` they are ordinary members, and a C program's linker drops those that only register
+    /// themselves. As one object they all come along when any is used.
+    pub fn prelink(mut self) -> Self {
+        self.prelink = true;
+        self
+    }
 }
 
 /// Where to look for an installation, and what makes one usable. The checks apply wherever the
@@ -232,6 +272,13 @@ impl Library {
         for symbol in symbols {
             self = self.require_symbol(symbol);
         }
+        self
+    }
+
+    /// A symbol that one of the libraries must define, where `*` stands for any text, as C++'s mangled names need.
+    /// `problem` says what is wrong with a library that has none, such as "it is older than 3.0".
+    pub fn require_symbol_like(mut self, pattern: impl Into<String>, problem: impl Into<String>) -> Self {
+        self.symbol_patterns.push(SymbolPattern { pattern: pattern.into(), problem: problem.into() });
         self
     }
 
@@ -351,6 +398,16 @@ impl Library {
         self
     }
 
+    /// Links nothing, and leaves the program to load the library when it runs: the `dlopen` feature.
+    /// [`Bindings::dlopen`](crate::Bindings::dlopen) says how.
+    ///
+    /// The library is linked all the same where it is to be static or built from source, whether the
+    /// recipe, a variable or the target's static C runtime says so.
+    pub fn prefer_dlopen(mut self, yes: bool) -> Self {
+        self.prefer_dlopen = yes;
+        self
+    }
+
     /// Takes the archive of an installation that has both kinds, unless the user says otherwise.
     pub fn static_first(mut self) -> Self {
         self.static_first = true;
@@ -384,6 +441,12 @@ impl Library {
     pub fn builds_static_only(mut self, reason: impl Into<String>) -> Self {
         self.static_reason = Some(reason.into());
         self
+    }
+
+    /// The libraries that it names as dependencies, optional or not.
+    pub(crate) fn named_dependencies(&self) -> impl DoubleEndedIterator<Item = &Self> {
+        let optional = self.optional_dependencies.iter().map(|optional| &optional.library);
+        self.dependencies.iter().chain(optional).map(Arc::as_ref)
     }
 
     /// Its dependencies and theirs, each once.

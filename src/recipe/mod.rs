@@ -12,6 +12,7 @@ mod toolchain;
 
 pub(crate) use flags::Flags;
 pub use lib_file::Lib;
+pub(crate) use library::OptionalDependency;
 pub use library::{Library, Setting};
 pub use need::Need;
 pub(crate) use need::Requirement;

@@ -35,6 +35,8 @@ pub struct Record {
     pub reason: Option<String>,
     /// Why each earlier place did not provide it.
     pub attempts: Vec<String>,
+    /// What its build lacks for want of an optional dependency, and why.
+    pub left_out: Vec<String>,
     /// Why it comes from nowhere.
     pub error: Option<String>,
     pub found_version: Option<String>,
@@ -74,7 +76,7 @@ pub enum Provenance {
     Build,
     /// There are only declarations.
     None,
-    /// What depends on it is installed.
+    /// What depends on it is installed, or is built without it.
     Unused,
     #[default]
     Nowhere,
@@ -118,6 +120,7 @@ impl Record {
         fields.add("from", self.provenance.name());
         fields.add_all("because", &self.reason);
         fields.add_all("attempt", &self.attempts);
+        fields.add_all("left out", &self.left_out);
         fields.add_all("error", &self.error);
         fields.add_all("found version", &self.found_version);
         fields.add_all("found file", &self.found_files);
@@ -168,6 +171,7 @@ impl Record {
             provenance,
             reason: optional("because"),
             attempts: list("attempt"),
+            left_out: list("left out"),
             error: optional("error"),
             found_version: optional("found version"),
             found_files: list("found file"),

@@ -50,9 +50,11 @@ pub(super) fn candidates(target: &Target, recipe: &Library, choice: &Choice) -> 
     };
     let source = user_source(variable)?;
     let Some(at) = equal_pin(target, &pins, &source) else {
-        // The pin's patches are for its own source alone.
-        let patches = with_user_patches(&[], &choice.patches);
+        // The pin's patches are for its own source alone, unless they say otherwise.
         let pin = pins.swap_remove(named.unwrap_or(0));
+        let portable = pin.patches.iter().filter(|patch| patch.is_for_any_source);
+        let portable: Vec<Patch> = portable.map(|patch| Patch { may_not_fit: true, ..patch.clone() }).collect();
+        let patches = with_user_patches(&with_user_patches(&[], &choice.patches), &portable);
         return Ok(vec![Candidate { pin, location: Some(source), patches, is_replaced: true }]);
     };
     let pin = pins.swap_remove(at);

@@ -34,6 +34,8 @@ pub(super) struct Choice {
     pub(super) mode: Mode,
     /// What decided the mode.
     pub(super) reason: String,
+    /// Whether the program loads the library when it runs. The mode is then `None`.
+    pub(super) is_loaded: bool,
     /// `None` leaves it to where the library comes from.
     pub(super) is_static: Option<bool>,
     pub(super) configure_args: Vec<String>,
@@ -85,6 +87,7 @@ impl Choice {
             purpose,
             mode: Mode::None,
             reason: "DOCS_RS".into(),
+            is_loaded: false,
             is_static: None,
             configure_args: Vec::new(),
             source: None,
@@ -110,15 +113,16 @@ impl Choice {
             Purpose::Step { .. } => (Mode::Source, "its being a step of the build".to_owned()),
         };
         if choice.mode == Mode::None {
-            if recipe.links.is_none() {
-                cargo::warn(format!(
-                    "{} is not linked, because of {}: there are only declarations",
-                    recipe.name, choice.reason
-                ));
-            }
             return Ok(choice);
         }
         choice.is_static = is_static(target, recipe)?;
+        let must_be_linked =
+            choice.mode == Mode::Source || choice.is_static == Some(true) || !recipe.options.is_empty();
+        if recipe.prefer_dlopen && !must_be_linked {
+            (choice.mode, choice.is_loaded) = (Mode::None, true);
+            choice.reason = "its being loaded when the program runs".to_owned();
+            return Ok(choice);
+        }
         choice.source.as_ref().map(user_source).transpose()?;
         if let Some(value) = patches {
             choice.patches =
@@ -183,6 +187,12 @@ fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)>
         (None, None) if recipe.prefer_source => (Mode::Source, "the recipe's preference for source".to_owned()),
         (None, None) => (Mode::Auto, "the default order".to_owned()),
     })
+}
+
+/// Whether the library's own variables ask for it, so that it is no longer optional.
+pub(super) fn is_insisted_on(recipe: &Library) -> Result<bool> {
+    let own = ours(&recipe.name, "USE")?.as_ref().map(mode).transpose()?;
+    Ok(matches!(own, Some((Mode::Source | Mode::System, _))) || source_variable(recipe)?.is_some())
 }
 
 /// Whether the user has named an installation.

@@ -69,13 +69,17 @@ impl<'a> Graph<'a> {
                 || found.is_static()
                 || (found.files.is_empty() && found.obtained != Obtained::None)
         });
+        // An earlier call has settled the optional ones.
+        let was_taken = |name: &str| installed.as_ref().is_some_and(|found| found.dependency(name).is_some());
+        let optional = recipe.optional_dependencies.iter().map(|optional| &optional.library);
+        let named = recipe.dependencies.iter().chain(optional.filter(|library| was_taken(&library.name)));
         let mut dependencies = Vec::new();
-        for dependency in recipe.dependencies.iter().filter(|_| needs_dependencies) {
+        for dependency in named.filter(|_| needs_dependencies) {
             dependencies.push(self.add(dependency)?);
         }
         let state = match installed {
             Some(installed) => State::Ready { installed: Box::new(installed), key },
-            None => self.state_from_source(&mut search, &dependencies).map_err(|error| search.failed(error))?,
+            None => self.settle_source(&mut search, &mut dependencies)?,
         };
         self.nodes.push(Node { search, dependencies, state });
         Ok(self.nodes.len() - 1)
@@ -96,7 +100,7 @@ impl<'a> Graph<'a> {
 
     /// Settles on a pin, and takes an earlier build of it if there is one.
     #[cfg(feature = "source")]
-    fn state_from_source(&self, search: &mut Search<'a>, places: &[usize]) -> Result<State<'a>> {
+    pub(super) fn state_from_source(&self, search: &mut Search<'a>, places: &[usize]) -> Result<State<'a>> {
         let mut dependencies = Vec::new();
         // A build's key stands for all below it, and an installation's files do not.
         for node in self.below(places, |node| node.key().is_none()) {
@@ -118,8 +122,8 @@ impl<'a> Graph<'a> {
     }
 
     #[cfg(not(feature = "source"))]
-    fn state_from_source(&self, search: &mut Search<'a>, _places: &[usize]) -> Result<State<'a>> {
-        Err(source::refusal(search))
+    fn settle_source(&self, search: &mut Search<'a>, _places: &mut [usize]) -> Result<State<'a>> {
+        Err(search.failed(source::refusal(search)))
     }
 
     /// The version that another recipe over the same source has taken.

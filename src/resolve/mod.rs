@@ -5,6 +5,8 @@ mod choice;
 mod graph;
 mod names;
 mod node;
+#[cfg(feature = "source")]
+mod optional;
 mod recording;
 pub(crate) mod retry;
 #[cfg(feature = "source")]
@@ -13,6 +15,8 @@ mod search;
 #[cfg_attr(not(feature = "source"), path = "no_source.rs")]
 mod source;
 mod user_source;
+
+pub(crate) use search::installed_version;
 
 use crate::error::{ErrorKind, Result};
 use crate::host::{cargo, env, progress};

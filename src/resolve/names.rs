@@ -19,15 +19,19 @@ pub(super) fn check<'a>(roots: impl DoubleEndedIterator<Item = &'a Library>) -> 
         if *first != own {
             return Err(conflict(first, &own));
         }
-        unread.extend(recipe.dependencies.iter().rev().map(Arc::as_ref));
+        unread.extend(recipe.named_dependencies().rev());
     }
     Ok(())
 }
 
 /// The recipe, with only the names of its dependencies.
 fn without_what_is_below(recipe: &Library) -> Library {
-    let dependencies = recipe.dependencies.iter().map(|dependency| Arc::new(Library::new(&dependency.name, "")));
-    Library { dependencies: dependencies.collect(), ..recipe.clone() }
+    let mut own = recipe.clone();
+    let optional = own.optional_dependencies.iter_mut().map(|optional| &mut optional.library);
+    for dependency in own.dependencies.iter_mut().chain(optional) {
+        *dependency = Arc::new(Library::new(&dependency.name, ""));
+    }
+    own
 }
 
 fn conflict(earlier: &Library, later: &Library) -> Error {

@@ -1,7 +1,7 @@
 //! The mode in which `cargo sysforge` learns a project's recipes. Nothing is built.
 
 use super::candidate::{Candidate, candidates};
-use super::choice::{Choice, Purpose, version_variable};
+use super::choice::{Choice, Mode, Purpose, version_variable};
 use super::graph::Graph;
 use super::node::Node;
 use crate::error::Result;
@@ -37,7 +37,7 @@ fn record_one<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, see
         target: graph.platform.target.triple().to_owned(),
         is_step: matches!(graph.purpose, Purpose::Step { .. }),
         license: recipe.license.clone(),
-        dependencies: recipe.dependencies.iter().map(|dependency| dependency.name.clone()).collect(),
+        dependencies: recipe.named_dependencies().map(|dependency| dependency.name.clone()).collect(),
         package: recipe.package.clone(),
         version_variable: version_variable(recipe),
         ..Record::default()
@@ -47,13 +47,17 @@ fn record_one<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, see
     }
     let file_name = format!("{}.{}.{}", record.crate_name, record.target, recipe.name);
     fs::write(&Path::new(&progress::record_dir().unwrap_or_default()).join(file_name), redact(&record.to_text()))?;
-    recipe.dependencies.iter().try_for_each(|dependency| record_one(graph, dependency, false, seen))
+    if graph.place_of(recipe).is_some_and(|at| graph.nodes[at].search.choice.is_loaded) {
+        return Ok(());
+    }
+    recipe.named_dependencies().try_for_each(|dependency| record_one(graph, dependency, false, seen))
 }
 
 /// Adds where the library would come from, and its sources.
 fn complete<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, record: &mut Record) -> Result<()> {
     let target = &graph.platform.target;
     let choice = Choice::read(target, recipe, graph.purpose);
+    let is_switched_off = choice.as_ref().is_ok_and(|choice| choice.mode == Mode::None);
     let candidates = choice.and_then(|choice| candidates(target, recipe, &choice));
     let candidates = candidates.inspect_err(|_| record.are_sources_unknown = true)?;
     record.pin = describe(target, &candidates[0]);
@@ -62,7 +66,7 @@ fn complete<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, recor
         record.usable_pins = usable.map(|candidate| describe(target, candidate)).collect();
     }
     if !is_root && graph.place_of(recipe).is_none() {
-        record.provenance = Provenance::Unused;
+        record.provenance = if is_switched_off { Provenance::None } else { Provenance::Unused };
         return Ok(());
     }
     let at = graph.add(recipe)?;
@@ -98,6 +102,7 @@ fn add_outcome(node: &Node<'_>, record: &mut Record) -> Result<()> {
     record.version_reason.clone_from(&node.search.version_reason);
     record.reason = Some(node.search.choice.reason.clone());
     record.attempts.clone_from(&node.search.attempts);
+    record.left_out.clone_from(&node.search.left_out);
     if let Some(found) = node.installed().filter(|_| record.provenance.is_installed()) {
         record.found_version.clone_from(&found.version);
         record.found_files = found.lib_files().iter().map(|file| file.display().to_string()).collect();

@@ -13,6 +13,7 @@ use crate::recipe::{Library, Requirement};
 use crate::text::indent_rest;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 enum Place<'a> {
     Prefix(PathBuf),
@@ -44,6 +45,11 @@ pub(super) struct Search<'a> {
     /// The version of the pin that was settled on, and why, where the recipe has several.
     pub(super) pin: Option<String>,
     pub(super) version_reason: Option<String>,
+    /// The optional dependencies that its build is made against, and what it lacks for want of the others.
+    pub(super) taken: Vec<Arc<Library>>,
+    pub(super) left_out: Vec<String>,
+    /// What it gives, if it is another library's optional dependency.
+    pub(super) capability: Option<&'a str>,
 }
 
 impl<'a> Search<'a> {
@@ -55,21 +61,39 @@ impl<'a> Search<'a> {
     ) -> Result<Self> {
         let choice = Choice::read(&platform.target, recipe, purpose)?;
         let linked = if purpose == (Purpose::Library { will_be_linked: true }) { roots } else { &[] };
-        Ok(Self { platform, recipe, choice, linked, attempts: Vec::new(), pin: None, version_reason: None })
+        Ok(Self {
+            platform,
+            recipe,
+            choice,
+            linked,
+            attempts: Vec::new(),
+            pin: None,
+            version_reason: None,
+            taken: Vec::new(),
+            left_out: Vec::new(),
+            capability: None,
+        })
     }
 
     /// Steps 1 and 2: the user's prefix, then the system. `None` leaves the store and a build.
     pub(super) fn existing(&mut self) -> Result<Option<Installed>> {
         let recipe = self.recipe;
         if self.choice.mode == Mode::None {
-            return Ok(Some(declarations_only(recipe)));
+            if recipe.links.is_none() && !self.choice.is_loaded && env::unwatched("DOCS_RS").is_none() {
+                let (name, reason) = (&recipe.name, &self.choice.reason);
+                cargo::warn(format!("{name} is not linked, because of {reason}: there are only declarations"));
+            }
+            let loaded = self.choice.is_loaded.then(|| Arc::new(recipe.clone()));
+            if loaded.is_some() {
+                self.check_target()?;
+            }
+            return Ok(Some(Installed { loaded, ..declarations_only(recipe) }));
         }
         if let Some(links) = &recipe.links {
             let installed = probe::dep_crate::probe(self.platform, recipe, links)?;
             return if installed.obtained == Obtained::None { Ok(installed) } else { self.accept(installed) }.map(Some);
         }
-        let targets = recipe.needs.iter().filter(|need| matches!(need.requirement, Requirement::Target(_)));
-        probe::needs::check_all(targets).map_err(|error| error.context(format!("{}: ", recipe.name)))?;
+        self.check_target()?;
         if self.choice.mode == Mode::Source {
             return Ok(None);
         }
@@ -97,6 +121,11 @@ impl<'a> Search<'a> {
             );
         }
         Ok(found)
+    }
+
+    fn check_target(&self) -> Result<()> {
+        let targets = self.recipe.needs.iter().filter(|need| matches!(need.requirement, Requirement::Target(_)));
+        probe::needs::check_all(targets).map_err(|error| error.context(format!("{}: ", self.recipe.name)))
     }
 
     fn on_system(&mut self, linkage: Linkage) -> Result<Option<Installed>> {
@@ -179,8 +208,12 @@ impl<'a> Search<'a> {
     /// The error for a library that no step provided. `cause` is why the source did not.
     pub(super) fn failed(&self, cause: Error) -> Error {
         let recipe = self.recipe;
-        let mut lines =
-            vec![format!("cannot find or build {} {}", recipe.name, self.pin.as_ref().unwrap_or(&recipe.version))];
+        let version = match &self.choice.source {
+            // The user's own source may be any version.
+            Some(variable) => format!("from {}", variable.name()),
+            None => self.pin.clone().unwrap_or(recipe.version.clone()),
+        };
+        let mut lines = vec![format!("cannot find or build {} {version}", recipe.name)];
         let attempts = self.attempts.iter().cloned().chain([format!("source: {cause}")]);
         lines.extend(attempts.map(|attempt| format!("  - {}", indent_rest(&attempt))));
         if !recipe.earlier.is_empty()
@@ -204,8 +237,19 @@ impl<'a> Search<'a> {
                 env::upper_name(&recipe.name)
             ));
         }
+        if let Some(capability) = self.capability {
+            lines.push(format!("To go without {capability}, set SYSFORGE_{}_USE=none.", env::upper_name(&recipe.name)));
+        }
         Error::new(cause.kind(), lines.join("\n"))
     }
+}
+
+/// The version of the installation that a dynamic link would take, for a library that is loaded instead.
+pub(crate) fn installed_version(recipe: &Library) -> Option<String> {
+    let purpose = Purpose::Library { will_be_linked: false };
+    let mut search = Search::new(Platform::current().ok()?, recipe, purpose, &[]).ok()?;
+    let named = search.named_installation(Linkage::Dynamic).ok().flatten();
+    named.or_else(|| search.on_system(Linkage::Dynamic).ok().flatten())?.version
 }
 
 pub(super) fn declarations_only(recipe: &Library) -> Installed {

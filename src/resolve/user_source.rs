@@ -24,7 +24,7 @@ pub(super) fn user_source(value: &Variable) -> Result<Location> {
 
 pub(super) fn user_patch(value: &Variable, item: &str) -> Result<Patch> {
     match hashed(value, item)? {
-        Some(archive) => Ok(Patch { file: PatchFile::Download(archive), strip: 1 }),
+        Some(archive) => Ok(Patch::from_file(PatchFile::Download(archive))),
         None if is_url(item) => Err(value.invalid("a patch from a URL needs its hash: URL#sha256=HEX")),
         None => Ok(Patch::new(value.existing(item)?)),
     }

@@ -36,8 +36,10 @@ use std::sync::Arc;
 /// | `{build}` | the folder in which the build runs |
 /// | `{prefix}` | the folder to install into |
 /// | `{prefix:NAME}` | the prefix of the dependency `NAME` |
+/// | `{has:NAME}` | `1` if the build has the [optional dependency](crate::Library::optional_dependency) `NAME`, and `0` if not |
 /// | `{cc}`, `{cxx}`, `{ar}` | the target's tools |
 /// | `{cflags}`, `{cxxflags}`, `{ldflags}` | their flags |
+/// | `{rocm}` | with the `hip` feature, ROCm in the layout of AMD's releases, for a project's `ROCM_PATH` |
 /// | `{jobs}` | how many jobs to run |
 ///
 /// As a whole argument of a command, a tool or flags placeholder becomes separate arguments.

@@ -227,3 +227,28 @@ fn everything_is_generated_where_nothing_is_allowed_by_name() {
         assert_eq!(sandbox.rust(&sandbox.env("CC", compiler).run(&recipe).ok(), PROGRAM), OUTPUT);
     }
 }
+
+#[test]
+fn flag_sets_and_unions_have_what_wrappers_need() {
+    require!("clang");
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "crate/tiny/tiny.h",
+        "enum tiny_flags { TINY_A = 1, TINY_B = 4 }; union tiny_id { int number; char bytes[4]; };
+         struct tiny_attr { int size; union { int a; float b; }; union tiny_id id; };",
+    );
+    let recipe = script! {
+        Bindings::new(&tiny().link()?).header("tiny.h").allow("tiny_.*").generate(true)
+            .enum_style("tiny_flags", EnumStyle::FlagSet).always_debug().own_debug("tiny_id").write("tiny.rs")?;
+    };
+    let program = r#"include!(concat!(env!("OUT_DIR"), "/tiny.rs"));
+        impl std::fmt::Debug for tiny_id { fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result { f.write_str("mine") } }
+        const BOTH: tiny_flags = tiny_flags::TINY_A.union(tiny_flags::TINY_B);
+        fn main() {
+            let (signed, wide): (i32, u64) = ((BOTH & !tiny_flags::TINY_A).into(), BOTH.into());
+            assert!(BOTH.contains(tiny_flags::TINY_B) && !tiny_flags::TINY_B.contains(BOTH));
+            print!("{signed} {wide} {} {:?}", tiny_flags::default().0, tiny_attr::default());
+        }"#;
+    let printed = sandbox.rust(&sandbox.run(&recipe).ok(), program);
+    assert!(printed.starts_with("4 5 0 tiny_attr { size: 0, ") && printed.ends_with("id: mine }"), "{printed}");
+}

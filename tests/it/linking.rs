@@ -140,3 +140,21 @@ fn an_install_without_the_right_library_is_an_error() {
     sandbox.run(&tiny()).fails(&["no libtiny.a", "It installed: ", "include/tiny.h"]);
     assert!(sandbox.stored("builds").is_empty());
 }
+
+#[test]
+fn prelinked_archives_keep_their_constructors_in_a_staticlib() {
+    let sandbox = Sandbox::new();
+    let driver = "extern int drivers; __attribute__((constructor)) static void add(void) { drivers += 1; }";
+    sandbox.archive("site/lib/libdrivers.a", &[driver, driver], "");
+    sandbox.archive("site/lib/libcore.a", &["int drivers; int core_count(void) { return drivers; }"], "");
+    sandbox.write("main.c", "#include <stdio.h>\nint yours(void); int main(void) { printf(\"%d\", yours()); }");
+    let recipe = script! {
+        let libs = ["drivers", "core"].map(|name| Lib::new(name).whole_archive());
+        Library::new("core", "1.0").libs(libs).when(arg("PRELINK") == "1", Library::prelink).link()?;
+    };
+    let yours = "unsafe extern \"C\" { safe fn core_count() -> i32; } #[unsafe(no_mangle)] extern \"C\" fn yours() -> i32 { core_count() }";
+    for (prelink, drivers) in [("0", "0"), ("1", "2")] {
+        let run = sandbox.env("CORE_DIR", sandbox.path("site")).env("PRELINK", prelink).run(&recipe).ok();
+        assert_eq!(sandbox.staticlib(&run, yours).sh("cc main.c libyours.a; ./a.out"), drivers);
+    }
+}

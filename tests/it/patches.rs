@@ -1,7 +1,7 @@
 //! Exact context, offsets allowed, no guessing.
 
 use crate::archives::{describe, generate_tree};
-use crate::patch_to;
+use crate::{got, patch_to};
 use testkit::{Rng, Run, Sandbox, require, script};
 
 /// Applies `patch` to the folder `a`, and installs the result as it is.
@@ -134,4 +134,18 @@ fn debians_patch_series_give_the_same_trees_as_gnu_patch() {
         );
     }
     assert!(applied > 10, "only {applied} patches were found");
+}
+
+#[test]
+fn a_patch_for_any_source_is_tried_on_the_users_own() {
+    let sandbox = Sandbox::new();
+    sandbox.write("crate/fix.patch", patch_to(2)).sh("cp -r crate/tiny fits; touch fits/new; cp -r fits other");
+    sandbox.sh("sed -i 's/define V 1/define V 7/' other/tiny.c");
+    let recipe = script! { tiny().patch(Patch::new("fix.patch").for_any_source()).link()?; };
+    for (source, value) in [("fits", 2), ("other", 7)] {
+        assert_eq!(sandbox.env("SYSFORGE_TINY_SOURCE", sandbox.path(source)).outcome(&recipe), got("built", value));
+    }
+    // On the recipe's own source it must fit.
+    sandbox.sh("cp other/tiny.c crate/tiny");
+    sandbox.run(&recipe).fails(&["fix.patch"]);
 }

@@ -254,3 +254,13 @@ fn a_recipe_that_only_names_a_module_links_it_from_a_prefix_too() {
     );
     sandbox.env("TINY_DIR", sandbox.path("home")).run(&recipe).fails(&["no tiny.pc"]);
 }
+
+#[test]
+fn an_installation_without_a_symbol_of_a_pattern_is_passed_over_with_the_recipes_reason() {
+    let sandbox = Sandbox::new();
+    let prefix = sandbox.install_tiny("site", 7, "");
+    let recipe = script! { tiny().require_symbol_like(arg("PATTERN"), "it is older than 3.0").link()?; };
+    let named = sandbox.env("TINY_DIR", &prefix);
+    assert_eq!(named.env("PATTERN", "*y_val*").outcome(&recipe), got("prefix", 7));
+    named.env("PATTERN", "tiny_new*").run(&recipe).fails(&["TINY_DIR", "it is older than 3.0"]);
+}

@@ -97,6 +97,7 @@ fn as_json(recipe: &Record) -> Value {
         "because": recipe.reason,
         "version_because": recipe.version_reason,
         "passed_over": passed_over(recipe),
+        "without": recipe.left_out,
         "files": recipe.found_files,
         "problems": problems(recipe).collect::<Vec<&String>>(),
     })
@@ -110,7 +111,7 @@ fn show(recipe: &Record) {
         Provenance::Store => "an earlier build in the store",
         Provenance::Build => "a build from source, unless a remote cache has it",
         Provenance::None => "not linked: declarations only",
-        Provenance::Unused => "not needed: what depends on it is installed",
+        Provenance::Unused => "not needed: what depends on it is installed, or goes without",
         Provenance::Nowhere => "nowhere",
     };
     line(format!(
@@ -122,6 +123,7 @@ fn show(recipe: &Record) {
     let details = [
         ("decided by", recipe.reason.as_slice()),
         ("passed over", &passed_over(recipe)),
+        ("without", &recipe.left_out),
         ("this version, as", recipe.version_reason.as_slice()),
         ("links", &recipe.found_files),
     ];

@@ -1,9 +1,9 @@
 //! doctor, build, explain, sbom and pin.
 
-use crate::App;
+use crate::{App, sysforge};
 use cyclonedx_bom::prelude::{Bom, SpecVersion, Validate};
 use serde_json::json;
-use testkit::{Run, Server, cargo_lock};
+use testkit::{Run, Server, cargo_lock, checkout, require};
 
 #[test]
 fn doctor_says_where_and_why_and_builds_nothing() {
@@ -100,4 +100,18 @@ fn pin_fills_in_the_hash_or_the_commit() {
         format!(".source(Git::new({repository:?}, {commit:?}).tag(\"v2\"))\n")
     );
     app.run(&["pin", &format!("git+{repository}#v3")]).fails(&["no tag or branch `v3`"]);
+}
+
+#[test]
+fn doctor_and_the_sbom_show_whether_rdma_core_has_libnl() {
+    require!("cmake");
+    let report = |libnl: &str, arguments: &[&str]| {
+        let _lock = cargo_lock();
+        let mut command = sysforge(&checkout(), arguments);
+        command.args(["-p", "rdma-core-sys"]).env("SYSFORGE_RDMA_CORE_USE", "source");
+        Run::of(command.env("SYSFORGE_LIBNL_USE", libnl)).ok().stdout
+    };
+    assert!(report("auto", &["sbom"]).contains("LGPL-2.1-only") && !report("none", &["sbom"]).contains("LGPL"));
+    let doctor = report("none", &["doctor"]);
+    assert!(doctor.contains("without netlink, because of SYSFORGE_LIBNL_USE=none"), "{doctor}");
 }

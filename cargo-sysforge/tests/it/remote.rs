@@ -36,7 +36,7 @@ fn papi_and_rdma_core_link_on_a_second_machine_without_make_or_cmake() {
         assert_eq!((run.meta("obtained"), second.rust(&run, &program).as_str()), ("remote-cache", expected));
         assert_eq!(second.run(&script).ok().meta("obtained"), "store");
     }
-    assert_eq!(server.read("access.log").matches("\"PUT ").count(), 4, "only `push` may write");
+    assert_eq!(server.read("access.log").matches("\"PUT ").count(), 6, "only `push` may write");
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! read, and adds that to a log. Build systems keep seeing the `CC` that the user chose.
 
 mod command_line;
+mod hip;
 mod stand_in;
 
 pub(super) use stand_in::stand_in_if_asked;

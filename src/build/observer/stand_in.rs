@@ -1,7 +1,7 @@
 //! The process that stands in for one run of a compiler.
 
-use super::Observer;
 use super::command_line::CommandLine;
+use super::{Observer, hip};
 use crate::error::{At, Result, bail};
 use crate::host::command::{Command, own_program};
 use crate::host::{env, fs, paths};
@@ -49,7 +49,9 @@ fn run(words: &[OsString]) -> Result<i32> {
     let Compiled { status, headers } = if line.is_like_msvc() {
         run_like_msvc(command.to_vec(), &line)?
     } else {
-        run_like_gcc(command.to_vec(), &line, &observer.dir.join(format!("{}.d", fs::random_name())))?
+        let mut command = command.to_vec();
+        hip::make_reproducible(&mut command, &line, &dir, observer.dir.parent().unwrap_or(&dir));
+        run_like_gcc(command, &line, &observer.dir.join(format!("{}.d", fs::random_name())))?
     };
     // A configure test that fails has read its headers too, and may pass once they are upgraded.
     observer.add_command(&texts, &dir, &headers)?;

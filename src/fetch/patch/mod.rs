@@ -8,6 +8,7 @@ use crate::host::{cargo, fs, hash};
 use crate::recipe::{Patch, PatchFile};
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchKind, PatchSet};
 use split::Section;
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -28,11 +29,24 @@ pub(crate) fn fingerprints(patch: &Patch) -> Vec<String> {
     }
 }
 
-/// Applies every file's changes in `patch` to the tree at `root`.
+/// Applies every file's changes in `patch` to the tree at `root`, or none of them.
 pub(super) fn apply(patch: &[u8], strip: usize, root: &Path) -> Result<()> {
-    let patch = split::normalise(patch);
-    let tree = Patcher { root: crate::host::paths::real(root).at("read", root)?, strip, now: SystemTime::now() };
-    let sections = split::sections(&patch)?;
+    let root = crate::host::paths::real(root).at("read", root)?;
+    let tree = Patcher { root, strip, now: SystemTime::now(), earlier: RefCell::default() };
+    let outcome = apply_to(&tree, &split::normalise(patch));
+    if outcome.is_err() {
+        for (path, content) in tree.earlier.take().into_iter().rev() {
+            match content {
+                Some(content) => tree.write(&path, &content)?,
+                None => tree.remove(&path)?,
+            }
+        }
+    }
+    outcome
+}
+
+fn apply_to(tree: &Patcher, patch: &[u8]) -> Result<()> {
+    let sections = split::sections(patch)?;
     let mut changes = Vec::new();
     for section in &sections {
         let options = if section.is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
@@ -81,6 +95,8 @@ struct Patcher {
     strip: usize,
     /// One time for all patched files, so that make takes none for older than another.
     now: SystemTime,
+    /// What each file held before it was written or removed, in order.
+    earlier: RefCell<Vec<(PathBuf, Option<Content>)>>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -145,8 +161,14 @@ impl Patcher {
         self.read(path)?.ok_or_else(missing)
     }
 
+    fn remember(&self, path: &Path) -> Result<()> {
+        self.earlier.borrow_mut().push((path.to_owned(), self.read(path)?));
+        Ok(())
+    }
+
     /// Removes a file, and the folders that this leaves empty.
     fn remove(&self, path: &Path) -> Result<()> {
+        self.remember(path)?;
         fs::remove(path)?;
         let mut parents = path.ancestors().skip(1).take_while(|dir| *dir != self.root);
         while parents.next().is_some_and(|dir| std::fs::remove_dir(dir).is_ok()) {}
@@ -213,6 +235,7 @@ impl Patcher {
     }
 
     fn write(&self, path: &Path, content: &Content) -> Result<()> {
+        self.remember(path)?;
         let target = fs::path_from_bytes(&content.bytes);
         // Where a link would be a copy, one that may leave the tree becomes a file that names its target, as in git.
         if content.is_link && (fs::HAS_LINKS || fs::below(&target).is_some()) {

@@ -56,12 +56,14 @@ impl<'a> SourceBuild<'a> {
         reach: Reach,
     ) -> Result<Self> {
         let Search { platform, recipe, choice, .. } = search;
-        let (recipe, location) = (recipe.at(&candidate.pin), candidate.location(&platform.target)?);
+        let (mut recipe, location) = (recipe.at(&candidate.pin), candidate.location(&platform.target)?);
+        recipe.dependencies.extend_from_slice(&search.taken);
         if let (Some(reason), Some(false)) = (&recipe.static_reason, choice.is_static) {
             bail!(Unsupported, "{}_STATIC asks for a dynamic link, but {reason}", env::upper_name(&recipe.name));
         }
-        if candidate.is_replaced && !recipe.patches.is_empty() {
-            let names: Vec<String> = recipe.patches.iter().map(Patch::label).collect();
+        let names: Vec<String> =
+            recipe.patches.iter().filter(|patch| !patch.is_for_any_source).map(Patch::label).collect();
+        if candidate.is_replaced && !names.is_empty() {
             cargo::warn(format!(
                 "the source of {} was replaced, so these patches are left out: {}",
                 recipe.name,

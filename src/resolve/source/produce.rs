@@ -5,6 +5,7 @@ use super::lookup::Lookup;
 use super::prepare::SourceBuild;
 use crate::build::Workspace;
 use crate::error::{Error, ErrorKind, Result, bail};
+use crate::fetch::fallback::Reach;
 use crate::fields::Fields;
 use crate::host::fs;
 use crate::host::jobs::Jobs;
@@ -28,6 +29,16 @@ impl SourceBuild<'_> {
             self.source.fetch(&self.fetcher)?;
         }
         Ok(lookup)
+    }
+
+    /// Brings the source into the store. If that fails, Cargo is told to watch where it may appear.
+    pub(in crate::resolve) fn fetch_source(&self) -> Result<()> {
+        self.source.fetch(&self.fetcher).inspect_err(|_| self.fetcher.watch_folders())
+    }
+
+    /// Whether the source is in the store or in a local folder.
+    pub(in crate::resolve) fn is_on_this_machine(&self) -> bool {
+        self.source.fetch(&self.fetcher.clone().within(Reach::ThisMachine)).is_ok()
     }
 
     /// Builds, unless another process does meanwhile. Nothing starts once `failed` is set, which a

@@ -90,6 +90,16 @@ fn rlib(artifact: &Value) -> PathBuf {
     files.find(|file| file.extension().unwrap() == "rmeta").unwrap().with_extension("rlib")
 }
 
+/// The flags that give rustc the crate `sysforge_loader`.
+pub fn loader_flags() -> Vec<String> {
+    let _lock = cargo_lock();
+    let library = rlib(artifacts(cargo(&checkout()).args(["build", "--package", "sysforge-loader"])).last().unwrap());
+    vec![
+        format!("--extern=sysforge_loader={}", library.display()),
+        format!("-L{}", library.parent().unwrap().display()),
+    ]
+}
+
 fn script_source(body: &str) -> String {
     format!("#![allow(unused)]\n{}\nfn main() -> Result<()> {{ {body}\nOk(()) }}", include_str!("../prelude.rs"))
 }

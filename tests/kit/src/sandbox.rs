@@ -288,6 +288,12 @@ impl Sandbox {
     /// the order of libraries and rust-lld does not, unless `LINKER` says `lld`.
     #[track_caller]
     pub fn rust(&self, run: &Run, source: &str) -> String {
+        Run::of(Command::new(self.rust_program(run, source, &[])).env_clear()).ok().stdout
+    }
+
+    /// Compiles what [`Self::rust`] would run, with further flags.
+    #[track_caller]
+    pub fn rust_program(&self, run: &Run, source: &str, flags: &[String]) -> PathBuf {
         let out = Path::new(&self.variables["OUT_DIR"]);
         fs::write(out.join("main.rs"), source).unwrap();
         let mut rustc = Command::new("rustc");
@@ -298,9 +304,19 @@ impl Sandbox {
             "-Crpath",
             "main.rs",
         ]);
-        rustc.arg(self.linker_choice()).args(run.rustc_flags());
+        rustc.arg(self.linker_choice()).args(run.rustc_flags()).args(flags);
         Run::of(&mut rustc).ok();
-        Run::of(Command::new(out.join("main")).env_clear()).ok().stdout
+        out.join("main")
+    }
+
+    /// Makes `libyours.a`, a Rust `staticlib` with the run's directives.
+    #[track_caller]
+    pub fn staticlib(&self, run: &Run, source: &str) -> &Self {
+        self.write("yours.rs", source);
+        let mut rustc = Command::new("rustc");
+        rustc.current_dir(self.path("")).args(["--edition=2024", "--crate-type=staticlib", "yours.rs"]);
+        Run::of(rustc.args(run.rustc_flags())).ok();
+        self
     }
 
     /// Like [`Self::value`], with the directives given to a library crate, as a -sys crate's are.
