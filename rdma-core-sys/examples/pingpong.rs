@@ -6,7 +6,6 @@ mod common;
 
 use common::{completed, ensure, object, pattern, status};
 use rdma_core_sys::*;
-use std::ffi::c_int;
 use std::io::{Error, Result};
 use std::ptr::null_mut;
 
@@ -29,7 +28,7 @@ fn main() -> Result<()> {
     let (mut port, mut gid) = (ibv_port_attr::default(), ibv_gid::default());
     // SAFETY: the context is open, and the query has room for its answer.
     status("query the port", unsafe { ibv_query_port(context, PORT, &mut port) })?;
-    let default_index = u8::from(u32::from(port.link_layer) == IBV_LINK_LAYER_ETHERNET);
+    let default_index = u8::from(port.link_layer() == IBV_LINK_LAYER_ETHERNET);
     let gid_index = std::env::args().nth(1).map_or(Ok(default_index), |text| text.parse()).map_err(Error::other)?;
     // SAFETY: as above.
     status("query the GID", unsafe { ibv_query_gid(context, PORT, gid_index.into(), &mut gid) })?;
@@ -57,7 +56,7 @@ impl End {
         unsafe {
             let pd = object("allocate a domain", ibv_alloc_pd(context))?;
             let cq = object("create a queue", ibv_create_cq(context, 4, null_mut(), null_mut(), 0))?;
-            let access = ibv_access_flags::IBV_ACCESS_LOCAL_WRITE.0 as c_int;
+            let access = ibv_access_flags::IBV_ACCESS_LOCAL_WRITE.into();
             let mr = object("register memory", ibv_reg_mr(pd, buffer.cast(), SIZE, access))?;
             let cap =
                 ibv_qp_cap { max_send_wr: 2, max_recv_wr: 2, max_send_sge: 1, max_recv_sge: 1, max_inline_data: 0 };
@@ -95,7 +94,7 @@ impl End {
         for (state, mask) in states {
             attr.qp_state = state;
             // SAFETY: the queue pair is live, and the library only reads the attributes.
-            status("connect", unsafe { ibv_modify_qp(self.qp, &mut attr, (mask | Mask::IBV_QP_STATE).0 as c_int) })?;
+            status("connect", unsafe { ibv_modify_qp(self.qp, &mut attr, (mask | Mask::IBV_QP_STATE).into()) })?;
         }
         Ok(())
     }

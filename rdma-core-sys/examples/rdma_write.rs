@@ -78,7 +78,7 @@ fn serve(address: &CStr, listening: &mpsc::Sender<()>) -> Result<Vec<u8>> {
         let access = ibv_access_flags::IBV_ACCESS_LOCAL_WRITE
             | ibv_access_flags::IBV_ACCESS_REMOTE_WRITE
             | ibv_access_flags::IBV_ACCESS_REMOTE_READ;
-        let shared = object("register memory", ibv_reg_mr((*id).pd, memory.cast(), SIZE, access.0 as c_int))?;
+        let shared = object("register memory", ibv_reg_mr((*id).pd, memory.cast(), SIZE, access.into()))?;
         let mr = object("register a message", rdma_reg_msgs(id, message.cast(), 16))?;
         *message = [memory as u64, (*shared).rkey.into()];
         status("post a receive", rdma_post_recv(id, null_mut(), message.cast(), 16, mr))?;

@@ -4,9 +4,10 @@
 //! rdma-core's stable ABI lets run with older and newer libraries. For that, no code that knows a
 //! struct's size may come from the header in use, so `src` has those inline functions in Rust.
 
-use sysforge::{Bindings, EnumStyle, Installed, Result};
+use sysforge::{Bindings, EnumStyle, Installed, LoadFailure, Result};
 
-const VERBS_HEADERS: &str = ".*/infiniband/(verbs|verbs_api|ib_user_ioctl_verbs|tm_types)\\.h";
+const VERBS_HEADERS: &str =
+    ".*/(infiniband/(verbs|verbs_api|ib_user_ioctl_verbs|tm_types|opcode|sa)|recipe/marshall)\\.h";
 
 const FLAGS: &str = "(ibv|ib_uverbs|rdma|mlx5dv)_\\w*(_flags\\d?|_mask|_caps|_bits|_fields|_offloads)|ibv_pci_atomic_op_size|ibv_placement_type";
 
@@ -16,38 +17,67 @@ const LIBC_TYPES: &[&str] = &[
     "sockaddr_storage", "socklen_t", "off_t", "iovec", "msghdr", "pollfd", "nfds_t", "fd_set", "FILE",
 ];
 
-fn set(library: &Installed, header: &str) -> Bindings {
-    Bindings::new(library)
+/// The functions that report a failure as -1, where the rest of libibverbs returns the error's number.
+#[rustfmt::skip]
+const RETURN_MINUS_ONE: &[&str] = &[
+    "ibv_close_device", "ibv_get_async_event", "ibv_get_cq_event", "ibv_get_device_index", "ibv_get_pkey_index",
+    "ibv_init_ah_from_wc", "ibv_query_gid", "ibv_query_pkey", "ibv_rate_to_*", "ibv_rereg_mr",
+    "mlx5dv_devx_get_event", "mlx5dv_vfio_get_events_fd", "riowrite",
+];
+
+/// `loader` names the set's library in `src/dlopen.rs`.
+fn set(library: &Installed, header: &str, loader: &str) -> Bindings {
+    let mut set = Bindings::new(library)
         .header(header)
         .stable_abi()
         .libc_types(LIBC_TYPES.iter().copied())
         .default_enum_style(EnumStyle::Module)
-        .enum_style(FLAGS, EnumStyle::Flags)
+        .enum_style(FLAGS, EnumStyle::FlagSet)
+        .always_debug()
+        .function_attribute("#[doc = manual!({name})]")
         .wrap_inline(false)
         .generate(cfg!(feature = "bindgen"))
+        .dlopen(format!("crate::dlopen::{loader}"));
+    for pattern in ["*ibv_*", "*mlx5dv_*", "efadv_*"] {
+        set = set.on_load_failure(pattern, LoadFailure::Errno);
+    }
+    for pattern in RETURN_MINUS_ONE {
+        set = set.on_load_failure(*pattern, LoadFailure::Number(-1));
+    }
+    set.on_load_failure("_ibv_query_gid_table", LoadFailure::NegatedErrno)
+        .on_load_failure("mlx5dv_qp_cancel_posted_send_wrs", LoadFailure::NegatedErrno)
+        // These have no way to fail, and zero promises nothing.
+        .on_load_failure("ibv_query_qp_data_in_order", LoadFailure::Number(0))
+        .on_load_failure("ibv_get_device_guid", LoadFailure::Number(0))
+        .on_load_failure("*_str", LoadFailure::Reason)
 }
 
 pub fn libraries(library: &Installed) -> Result<()> {
-    set(library, "infiniband/verbs.h")
-        .header("infiniband/tm_types.h")
+    set(library, "infiniband/verbs.h", "IBVERBS")
+        .headers(["infiniband/tm_types.h", "infiniband/opcode.h", "recipe/marshall.h"])
         .allow_file(VERBS_HEADERS)
+        // Upstream keeps its symbol private, so it is written in Rust.
+        .block("ibv_wr_opcode_str")
+        .own_debug("ibv_gid")
         .grows_at_front("verbs_context")
         .write("verbs.rs")?;
-    let on_verbs = |header: &str| set(library, header).block_file(VERBS_HEADERS).block("__(u|be)(16|32|64)");
+    let on_verbs = |header: &str, loader: &str| {
+        set(library, header, loader).block_file(VERBS_HEADERS).block("__u8|__(u|be)(16|32|64)")
+    };
     if cfg!(feature = "rdmacm") {
-        on_verbs("rdma/rdma_verbs.h")
-            .header("rdma/rsocket.h")
-            .allow_file(".*/(rdma/rdma_cma|rdma/rdma_verbs|rdma/rsocket|infiniband/sa)\\.h")
+        on_verbs("rdma/rdma_verbs.h", "RDMACM")
+            .headers(["rdma/rsocket.h", "infiniband/ib.h"])
+            .allow_file(".*/(rdma/rdma_cma|rdma/rdma_verbs|rdma/rsocket|infiniband/ib)\\.h")
             .write("rdmacm.rs")?;
     }
     if cfg!(feature = "mlx5dv") {
-        // The wrappers that remain fill in segments whose layout the hardware fixes.
-        let in_rust = "mlx5dv_(wr_.*|mkey_check|query_port)|mlx5_wqe_ctrl_seg";
-        let mlx5 = on_verbs("infiniband/mlx5dv.h").allow_file(".*/infiniband/mlx5[^/]*\\.h").wrap_inline(true);
-        mlx5.block(in_rust).block("mlx5dv_x86_.*|_devx_.*").write("mlx5dv.rs")?;
+        on_verbs("infiniband/mlx5dv.h", "MLX5")
+            .allow_file(".*/infiniband/mlx5[^/]*\\.h")
+            .block("mlx5_wqe_ctrl_seg|_devx_.*")
+            .write("mlx5dv.rs")?;
     }
     if cfg!(feature = "efadv") {
-        on_verbs("infiniband/efadv.h").allow_file(".*/infiniband/efadv\\.h").write("efadv.rs")?;
+        on_verbs("infiniband/efadv.h", "EFA").allow_file(".*/infiniband/efadv\\.h").write("efadv.rs")?;
     }
     Ok(())
 }

@@ -9,6 +9,7 @@ use core::ptr::null_mut;
 macro_rules! direct {
     ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $slot:expr;)*) => {$(
         #[doc = concat!("The inline function `", stringify!($name), "`: a call through the provider's table.")]
+        #[doc = manual!($name)]
         #[inline(always)]
         pub unsafe fn $name($($argument: $type),*) $(-> $result)? {
             // SAFETY: the caller passes a live object that was created with support for this operation.
@@ -35,6 +36,7 @@ macro_rules! extension {
 macro_rules! extended {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty = $context:expr => $slot:ident;)*) => {$(
         #[doc = concat!("The inline function `", stringify!($name), "`. It reports `EOPNOTSUPP` where the provider lacks it.")]
+        #[doc = manual!($name)]
         #[inline]
         pub unsafe fn $name($($argument: $type),*) -> $result {
             // SAFETY: the caller passes live objects, and the slot is called only if it is there.
@@ -74,6 +76,7 @@ pub(crate) fn set_errno(code: c_int) {
 
 /// The extended table that ends in `context`, or null for a provider that has none.
 /// Only its last `sz` bytes exist.
+#[doc = manual!(verbs_get_ctx)]
 #[inline]
 pub unsafe fn verbs_get_ctx(context: *mut ibv_context) -> *mut verbs_context {
     // SAFETY: the caller passes a live context.

@@ -19,7 +19,16 @@ macro_rules! generated {
 
 #[cfg(feature = "verbs")]
 #[macro_use]
+mod manual;
+#[cfg(feature = "verbs")]
+#[macro_use]
 mod dispatch;
+#[cfg(feature = "verbs")]
+#[macro_use]
+mod members;
+
+#[cfg(all(feature = "verbs", feature = "dlopen"))]
+pub mod dlopen;
 
 #[cfg(feature = "verbs")]
 mod verbs;

@@ -31,7 +31,6 @@ impl<T> ::core::fmt::Debug for __IncompleteArrayField<T> {
         fmt.write_str("__IncompleteArrayField")
     }
 }
-pub type __u8 = ::core::ffi::c_uchar;
 pub mod mlx5_ib_uapi_flow_action_flags {
     #[allow(unused_imports)]
     use super::*;
@@ -132,7 +131,7 @@ pub mod mlx5_ib_uapi_query_port_flags {
     pub const MLX5_IB_UAPI_QUERY_PORT_ESW_OWNER_VHCA_ID: Type = 32;
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_ib_uapi_reg {
     pub value: __u32,
     pub mask: __u32,
@@ -147,7 +146,7 @@ impl Default for mlx5_ib_uapi_reg {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_ib_uapi_query_port {
     pub flags: __u64,
     pub vport: __u16,
@@ -701,7 +700,7 @@ pub struct mlx5dv_ooo_recv_wrs_caps {
     pub max_uc: u32,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_context {
     pub version: u8,
     pub flags: u64,
@@ -1054,7 +1053,7 @@ pub struct mlx5dv_dci_streams {
     pub log_num_errored: u8,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_dc_init_attr {
     pub dc_type: mlx5dv_dc_type::Type,
     pub __bindgen_anon_1: mlx5dv_dc_init_attr__bindgen_ty_1,
@@ -1132,7 +1131,7 @@ impl ::core::ops::BitAndAssign for mlx5dv_qp_create_send_ops_flags {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct mlx5dv_qp_create_send_ops_flags(pub ::core::ffi::c_uint);
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_qp_init_attr {
     pub comp_mask: u64,
     pub create_flags: u32,
@@ -1230,7 +1229,7 @@ impl Default for mlx5dv_sig_crc {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_sig_block_domain {
     pub sig_type: mlx5dv_sig_type::Type,
     pub sig: mlx5dv_sig_block_domain__bindgen_ty_1,
@@ -1532,7 +1531,7 @@ pub struct mlx5dv_sig_err {
     pub offset: u64,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_mkey_err {
     pub err_type: mlx5dv_mkey_err_type::Type,
     pub err: mlx5dv_mkey_err__bindgen_ty_1,
@@ -1802,7 +1801,7 @@ impl ::core::ops::BitAndAssign for mlx5dv_flow_matcher_attr_mask {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct mlx5dv_flow_matcher_attr_mask(pub ::core::ffi::c_uint);
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_flow_matcher_attr {
     pub type_: ibv_flow_attr_type::Type,
     pub flags: u32,
@@ -1861,7 +1860,7 @@ pub mod mlx5dv_flow_action_type {
     pub const MLX5DV_FLOW_ACTION_DEFAULT_MISS: Type = 7;
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_flow_action_attr {
     pub type_: mlx5dv_flow_action_type::Type,
     pub __bindgen_anon_1: mlx5dv_flow_action_attr__bindgen_ty_1,
@@ -1934,7 +1933,7 @@ impl ::core::ops::BitAndAssign for mlx5dv_qp_comp_mask {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct mlx5dv_qp_comp_mask(pub ::core::ffi::c_uint);
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_qp {
     pub dbrec: *mut __be32,
     pub sq: mlx5dv_qp__bindgen_ty_1,
@@ -2456,7 +2455,7 @@ pub struct mlx5_err_cqe {
     pub op_own: u8,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_tm_cqe {
     pub success: __be32,
     pub hw_phase_cnt: __be16,
@@ -2472,7 +2471,7 @@ impl Default for mlx5_tm_cqe {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_cqe64 {
     pub __bindgen_anon_1: mlx5_cqe64__bindgen_ty_1,
     pub srqn_uidx: __be32,
@@ -2495,7 +2494,7 @@ pub union mlx5_cqe64__bindgen_ty_1 {
     pub tmh: ibv_tmh,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_cqe64__bindgen_ty_1__bindgen_ty_1 {
     pub rsvd0: [u8; 2usize],
     pub wqe_id: __be16,
@@ -2596,7 +2595,7 @@ pub const MLX5_INLINE_SEG: ::core::ffi::c_uint = 2147483648;
 pub const MLX5_ETH_WQE_L3_CSUM: ::core::ffi::c_uint = 64;
 pub const MLX5_ETH_WQE_L4_CSUM: ::core::ffi::c_uint = 128;
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_srq_next_seg {
     pub rsvd0: [u8; 2usize],
     pub next_wqe_index: __be16,
@@ -2613,7 +2612,7 @@ impl Default for mlx5_wqe_srq_next_seg {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_data_seg {
     pub byte_count: __be32,
     pub lkey: __be32,
@@ -2629,7 +2628,7 @@ impl Default for mlx5_wqe_data_seg {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_mprq_wqe {
     pub nseg: mlx5_wqe_srq_next_seg,
     pub dseg: mlx5_wqe_data_seg,
@@ -2644,7 +2643,7 @@ impl Default for mlx5_mprq_wqe {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_av {
     pub key: mlx5_wqe_av__bindgen_ty_1,
     pub dqp_dct: __be32,
@@ -2665,7 +2664,7 @@ pub union mlx5_wqe_av__bindgen_ty_1 {
     pub dc_key: __be64,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_av__bindgen_ty_1__bindgen_ty_1 {
     pub qkey: __be32,
     pub reserved: __be32,
@@ -2698,7 +2697,7 @@ impl Default for mlx5_wqe_av {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_datagram_seg {
     pub av: mlx5_wqe_av,
 }
@@ -2712,7 +2711,7 @@ impl Default for mlx5_wqe_datagram_seg {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_raddr_seg {
     pub raddr: __be64,
     pub rkey: __be32,
@@ -2728,7 +2727,7 @@ impl Default for mlx5_wqe_raddr_seg {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_atomic_seg {
     pub swap_add: __be64,
     pub compare: __be64,
@@ -2748,7 +2747,7 @@ pub struct mlx5_wqe_inl_data_seg {
     pub byte_count: u32,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_eth_seg {
     pub rsvd0: __be32,
     pub cs_flags: u8,
@@ -2769,7 +2768,7 @@ impl Default for mlx5_wqe_eth_seg {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_tm_seg {
     pub opcode: u8,
     pub flags: u8,
@@ -2805,7 +2804,7 @@ pub const MLX5_WQE_UMR_CTRL_MKEY_MASK_ACCESS_REMOTE_WRITE: ::core::ffi::c_uint =
 pub const MLX5_WQE_UMR_CTRL_MKEY_MASK_ACCESS_ATOMIC: ::core::ffi::c_uint = 2097152;
 pub const MLX5_WQE_UMR_CTRL_MKEY_MASK_FREE: ::core::ffi::c_uint = 536870912;
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_umr_ctrl_seg {
     pub flags: u8,
     pub rsvd0: [u8; 3usize],
@@ -2839,7 +2838,7 @@ impl Default for mlx5_wqe_umr_ctrl_seg {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_umr_klm_seg {
     pub byte_count: __be32,
     pub mkey: __be32,
@@ -2869,7 +2868,7 @@ impl Default for mlx5_wqe_umr_inline_seg {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5_wqe_umr_repeat_ent_seg {
     pub stride: __be16,
     pub byte_count: __be16,
@@ -3137,7 +3136,7 @@ impl Default for mlx5dv_devx_umem_in {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_devx_uar {
     pub reg_addr: *mut ::core::ffi::c_void,
     pub base_addr: *mut ::core::ffi::c_void,
@@ -3155,7 +3154,7 @@ impl Default for mlx5dv_devx_uar {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_var {
     pub page_id: u32,
     pub length: u32,
@@ -3273,7 +3272,7 @@ impl Default for mlx5dv_dr_flow_meter_attr {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_dr_flow_sampler_attr {
     pub sample_ratio: u32,
     pub default_next_table: *mut mlx5dv_dr_table,
@@ -3392,7 +3391,7 @@ impl Default for mlx5dv_dr_action_dest_reformat {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct mlx5dv_dr_action_dest_attr {
     pub type_: mlx5dv_dr_action_dest_type::Type,
     pub __bindgen_anon_1: mlx5dv_dr_action_dest_attr__bindgen_ty_1,
@@ -3786,58 +3785,6 @@ unsafe extern "C" {
         mlx5_wq_attr: *mut mlx5dv_wq_init_attr,
     ) -> *mut ibv_wq;
     pub fn mlx5dv_init_obj(obj: *mut mlx5dv_obj, obj_type: u64) -> ::core::ffi::c_int;
-    #[link_name = "mlx5dv_get_cqe_owner__sysforge"]
-    pub fn mlx5dv_get_cqe_owner(cqe: *mut mlx5_cqe64) -> u8;
-    #[link_name = "mlx5dv_set_cqe_owner__sysforge"]
-    pub fn mlx5dv_set_cqe_owner(cqe: *mut mlx5_cqe64, val: u8);
-    #[link_name = "mlx5dv_get_cqe_se__sysforge"]
-    pub fn mlx5dv_get_cqe_se(cqe: *mut mlx5_cqe64) -> u8;
-    #[link_name = "mlx5dv_get_cqe_format__sysforge"]
-    pub fn mlx5dv_get_cqe_format(cqe: *mut mlx5_cqe64) -> u8;
-    #[link_name = "mlx5dv_get_cqe_opcode__sysforge"]
-    pub fn mlx5dv_get_cqe_opcode(cqe: *mut mlx5_cqe64) -> u8;
-    #[link_name = "mlx5dv_set_ctrl_seg__sysforge"]
-    pub fn mlx5dv_set_ctrl_seg(
-        seg: *mut mlx5_wqe_ctrl_seg,
-        pi: u16,
-        opcode: u8,
-        opmod: u8,
-        qp_num: u32,
-        fm_ce_se: u8,
-        ds: u8,
-        signature: u8,
-        imm: u32,
-    );
-    #[link_name = "mlx5dv_set_dgram_seg__sysforge"]
-    pub fn mlx5dv_set_dgram_seg(
-        seg: *mut mlx5_wqe_datagram_seg,
-        key: u64,
-        dqp_dct: u32,
-        ext: u8,
-        stat_rate_sl: u8,
-        fl_mlid: u8,
-        rlid: u16,
-        rmac: *mut u8,
-        tclass: u8,
-        hop_limit: u8,
-        grh_gid_fi: u32,
-        rgid: *mut u8,
-    );
-    #[link_name = "mlx5dv_set_data_seg__sysforge"]
-    pub fn mlx5dv_set_data_seg(
-        seg: *mut mlx5_wqe_data_seg,
-        length: u32,
-        lkey: u32,
-        address: usize,
-    );
-    #[link_name = "mlx5dv_set_eth_seg__sysforge"]
-    pub fn mlx5dv_set_eth_seg(
-        seg: *mut mlx5_wqe_eth_seg,
-        cs_flags: u8,
-        mss: u16,
-        inline_hdr_sz: u16,
-        inline_hdr_start: *mut u8,
-    );
     pub fn mlx5dv_set_context_attr(
         context: *mut ibv_context,
         type_: mlx5dv_set_ctx_attr_type::Type,
@@ -3847,11 +3794,6 @@ unsafe extern "C" {
         context: *mut ibv_context,
         clock_info: *mut mlx5dv_clock_info,
     ) -> ::core::ffi::c_int;
-    #[link_name = "mlx5dv_ts_to_ns__sysforge"]
-    pub fn mlx5dv_ts_to_ns(
-        clock_info: *mut mlx5dv_clock_info,
-        device_timestamp: u64,
-    ) -> u64;
     pub fn mlx5dv_is_supported(device: *mut ibv_device) -> bool;
     pub fn mlx5dv_get_vfio_device_list(
         attr: *mut mlx5dv_vfio_context_attr,
@@ -4246,4 +4188,121 @@ unsafe extern "C" {
         outlen: usize,
     ) -> *mut mlx5dv_devx_eq;
     pub fn mlx5dv_devx_destroy_eq(eq: *mut mlx5dv_devx_eq) -> ::core::ffi::c_int;
+}
+macro_rules! sysforge_flag_set {
+    ($name:ident: $($integer:ty),*) => {
+        impl $name {
+            /// The flags of both. Unlike `|`, this works in a constant.
+            #[must_use]
+            pub const fn union(self, other: Self) -> Self {
+                Self(self.0 | other.0)
+            }
+            /// Whether all of `other` are set.
+            pub const fn contains(self, other: Self) -> bool {
+                self.0 & other.0 == other.0
+            }
+        }
+        impl Default for $name {
+            fn default() -> Self {
+                Self(0)
+            }
+        }
+        impl ::core::ops::Not for $name {
+            type Output = Self;
+            #[inline]
+            fn not(self) -> Self {
+                Self(!self.0)
+            }
+        }
+        $(impl From<$name> for $integer {
+            #[inline]
+            fn from(flags: $name) -> Self {
+                flags.0 as Self
+            }
+        })*
+    };
+}
+sysforge_flag_set!(mlx5dv_context_comp_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_tunnel_offloads: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_flow_action_cap_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_sig_prot_caps: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_sig_t10dif_bg_caps: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_sig_crc_type_caps: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_block_size_caps: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_crypto_engines_caps: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_crypto_wrapped_import_method_caps: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_crypto_caps_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_context_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_cq_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_cq_init_attr_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_qp_create_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_mkey_init_attr_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_qp_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_qp_create_send_ops_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_sig_t10dif_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_sig_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_sig_block_attr_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_mkey_conf_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_dek_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_flow_action_esp_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_flow_matcher_attr_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_qp_comp_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_srq_comp_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_dm_comp_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_wq_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_sw_parsing_offloads: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_context_attr_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_vfio_context_attr_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_devx_umem_in_mask: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_dr_domain_sync_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_dr_matcher_layout_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_dr_action_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_dr_action_aso_first_hit_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_dr_action_aso_flow_meter_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_dr_action_aso_ct_flags: i32, u32, u64);
+sysforge_flag_set!(mlx5dv_sched_elem_attr_flags: i32, u32, u64);
+impl ::core::fmt::Debug for mlx5dv_dc_init_attr__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for mlx5dv_sig_block_domain__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for mlx5dv_mkey_err__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for mlx5dv_flow_action_attr__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for mlx5_cqe64__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for mlx5_wqe_av__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for mlx5_wqe_umr_ctrl_seg__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for mlx5_wqe_umr_inline_seg {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for mlx5dv_dr_action_dest_attr__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
 }

@@ -34,6 +34,63 @@ pub struct ib_uverbs_query_port_resp {
     pub flags: __u8,
     pub reserved: __u8,
 }
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct ib_uverbs_global_route {
+    pub dgid: [__u8; 16usize],
+    pub flow_label: __u32,
+    pub sgid_index: __u8,
+    pub hop_limit: __u8,
+    pub traffic_class: __u8,
+    pub reserved: __u8,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct ib_uverbs_ah_attr {
+    pub grh: ib_uverbs_global_route,
+    pub dlid: __u16,
+    pub sl: __u8,
+    pub src_path_bits: __u8,
+    pub static_rate: __u8,
+    pub is_global: __u8,
+    pub port_num: __u8,
+    pub reserved: __u8,
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct ib_uverbs_qp_attr {
+    pub qp_attr_mask: __u32,
+    pub qp_state: __u32,
+    pub cur_qp_state: __u32,
+    pub path_mtu: __u32,
+    pub path_mig_state: __u32,
+    pub qkey: __u32,
+    pub rq_psn: __u32,
+    pub sq_psn: __u32,
+    pub dest_qp_num: __u32,
+    pub qp_access_flags: __u32,
+    pub ah_attr: ib_uverbs_ah_attr,
+    pub alt_ah_attr: ib_uverbs_ah_attr,
+    pub max_send_wr: __u32,
+    pub max_recv_wr: __u32,
+    pub max_send_sge: __u32,
+    pub max_recv_sge: __u32,
+    pub max_inline_data: __u32,
+    pub pkey_index: __u16,
+    pub alt_pkey_index: __u16,
+    pub en_sqd_async_notify: __u8,
+    pub sq_draining: __u8,
+    pub max_rd_atomic: __u8,
+    pub max_dest_rd_atomic: __u8,
+    pub min_rnr_timer: __u8,
+    pub port_num: __u8,
+    pub timeout: __u8,
+    pub retry_cnt: __u8,
+    pub rnr_retry: __u8,
+    pub alt_port_num: __u8,
+    pub alt_timeout: __u8,
+    pub reserved: [__u8; 5usize],
+}
 pub mod ib_uverbs_core_support {
     #[allow(unused_imports)]
     use super::*;
@@ -461,7 +518,7 @@ impl ::core::ops::BitAndAssign for ib_uverbs_flow_action_esp_flags {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct ib_uverbs_flow_action_esp_flags(pub ::core::ffi::c_uint);
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ib_uverbs_flow_action_esp_encap {
     pub __bindgen_anon_1: ib_uverbs_flow_action_esp_encap__bindgen_ty_1,
     pub __bindgen_anon_2: ib_uverbs_flow_action_esp_encap__bindgen_ty_2,
@@ -657,7 +714,7 @@ pub mod ibv_gid_type {
     pub const IBV_GID_TYPE_ROCE_V2: Type = 2;
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_gid_entry {
     pub gid: ibv_gid,
     pub gid_index: u32,
@@ -1475,7 +1532,7 @@ pub mod ibv_event_type {
     pub const IBV_EVENT_WQ_FATAL: Type = 19;
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_async_event {
     pub element: ibv_async_event__bindgen_ty_1,
     pub event_type: ibv_event_type::Type,
@@ -1658,7 +1715,7 @@ impl ::core::ops::BitAndAssign for ibv_wc_flags {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct ibv_wc_flags(pub ::core::ffi::c_uint);
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_wc {
     pub wr_id: u64,
     pub status: ibv_wc_status::Type,
@@ -1935,7 +1992,7 @@ impl Default for ibv_mw {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_global_route {
     pub dgid: ibv_gid,
     pub flow_label: u32,
@@ -1953,7 +2010,7 @@ impl Default for ibv_global_route {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_grh {
     pub version_tclass_flow: __be32,
     pub paylen: __be16,
@@ -2001,7 +2058,7 @@ pub mod ibv_rate {
     pub const IBV_RATE_1200_GBPS: Type = 24;
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_ah_attr {
     pub grh: ibv_global_route,
     pub dlid: u16,
@@ -2829,7 +2886,7 @@ pub mod ibv_mig_state {
     pub const IBV_MIG_ARMED: Type = 2;
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_qp_attr {
     pub qp_state: ibv_qp_state::Type,
     pub cur_qp_state: ibv_qp_state::Type,
@@ -2993,7 +3050,7 @@ pub struct ibv_sge {
     pub lkey: u32,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_send_wr {
     pub wr_id: u64,
     pub next: *mut ibv_send_wr,
@@ -3269,7 +3326,7 @@ impl Default for ibv_mw_bind {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_srq {
     pub context: *mut ibv_context,
     pub srq_context: *mut ::core::ffi::c_void,
@@ -3289,7 +3346,7 @@ impl Default for ibv_srq {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_wq {
     pub context: *mut ibv_context,
     pub wq_context: *mut ::core::ffi::c_void,
@@ -3321,7 +3378,7 @@ impl Default for ibv_wq {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_qp {
     pub context: *mut ibv_context,
     pub qp_context: *mut ::core::ffi::c_void,
@@ -3347,7 +3404,7 @@ impl Default for ibv_qp {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_qp_ex {
     pub qp_base: ibv_qp,
     pub comp_mask: u64,
@@ -3493,7 +3550,7 @@ impl Default for ibv_comp_channel {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_cq {
     pub context: *mut ibv_context,
     pub channel: *mut ibv_comp_channel,
@@ -3526,7 +3583,7 @@ pub struct ibv_wc_tm_info {
     pub priv_: u32,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_cq_ex {
     pub context: *mut ibv_context,
     pub channel: *mut ibv_comp_channel,
@@ -4008,7 +4065,7 @@ impl Default for ibv_flow_spec_counter_action {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_flow_spec {
     pub __bindgen_anon_1: ibv_flow_spec__bindgen_ty_1,
 }
@@ -4339,7 +4396,7 @@ pub struct ibv_context_ops {
     >,
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_context {
     pub device: *mut ibv_device,
     pub ops: ibv_context_ops,
@@ -4634,7 +4691,7 @@ impl ::core::ops::BitAndAssign for ibv_values_mask {
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct ibv_values_mask(pub ::core::ffi::c_uint);
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct ibv_values_ex {
     pub comp_mask: u32,
     pub raw_clock: timespec,
@@ -4649,7 +4706,7 @@ impl Default for ibv_values_ex {
     }
 }
 #[repr(C)]
-#[derive(Copy, Clone)]
+#[derive(Debug, Copy, Clone)]
 pub struct verbs_context {
     pub query_port: ::core::option::Option<
         unsafe extern "C" fn(
@@ -4895,6 +4952,240 @@ pub struct ibv_rvh {
     pub rkey: __be32,
     pub len: __be32,
 }
+pub const IBV_OPCODE_RC: ::core::ffi::c_uint = 0;
+pub const IBV_OPCODE_UC: ::core::ffi::c_uint = 32;
+pub const IBV_OPCODE_RD: ::core::ffi::c_uint = 64;
+pub const IBV_OPCODE_UD: ::core::ffi::c_uint = 96;
+pub const IBV_OPCODE_SEND_FIRST: ::core::ffi::c_uint = 0;
+pub const IBV_OPCODE_SEND_MIDDLE: ::core::ffi::c_uint = 1;
+pub const IBV_OPCODE_SEND_LAST: ::core::ffi::c_uint = 2;
+pub const IBV_OPCODE_SEND_LAST_WITH_IMMEDIATE: ::core::ffi::c_uint = 3;
+pub const IBV_OPCODE_SEND_ONLY: ::core::ffi::c_uint = 4;
+pub const IBV_OPCODE_SEND_ONLY_WITH_IMMEDIATE: ::core::ffi::c_uint = 5;
+pub const IBV_OPCODE_RDMA_WRITE_FIRST: ::core::ffi::c_uint = 6;
+pub const IBV_OPCODE_RDMA_WRITE_MIDDLE: ::core::ffi::c_uint = 7;
+pub const IBV_OPCODE_RDMA_WRITE_LAST: ::core::ffi::c_uint = 8;
+pub const IBV_OPCODE_RDMA_WRITE_LAST_WITH_IMMEDIATE: ::core::ffi::c_uint = 9;
+pub const IBV_OPCODE_RDMA_WRITE_ONLY: ::core::ffi::c_uint = 10;
+pub const IBV_OPCODE_RDMA_WRITE_ONLY_WITH_IMMEDIATE: ::core::ffi::c_uint = 11;
+pub const IBV_OPCODE_RDMA_READ_REQUEST: ::core::ffi::c_uint = 12;
+pub const IBV_OPCODE_RDMA_READ_RESPONSE_FIRST: ::core::ffi::c_uint = 13;
+pub const IBV_OPCODE_RDMA_READ_RESPONSE_MIDDLE: ::core::ffi::c_uint = 14;
+pub const IBV_OPCODE_RDMA_READ_RESPONSE_LAST: ::core::ffi::c_uint = 15;
+pub const IBV_OPCODE_RDMA_READ_RESPONSE_ONLY: ::core::ffi::c_uint = 16;
+pub const IBV_OPCODE_ACKNOWLEDGE: ::core::ffi::c_uint = 17;
+pub const IBV_OPCODE_ATOMIC_ACKNOWLEDGE: ::core::ffi::c_uint = 18;
+pub const IBV_OPCODE_COMPARE_SWAP: ::core::ffi::c_uint = 19;
+pub const IBV_OPCODE_FETCH_ADD: ::core::ffi::c_uint = 20;
+pub const IBV_OPCODE_RC_SEND_FIRST: ::core::ffi::c_uint = 0;
+pub const IBV_OPCODE_RC_SEND_MIDDLE: ::core::ffi::c_uint = 1;
+pub const IBV_OPCODE_RC_SEND_LAST: ::core::ffi::c_uint = 2;
+pub const IBV_OPCODE_RC_SEND_LAST_WITH_IMMEDIATE: ::core::ffi::c_uint = 3;
+pub const IBV_OPCODE_RC_SEND_ONLY: ::core::ffi::c_uint = 4;
+pub const IBV_OPCODE_RC_SEND_ONLY_WITH_IMMEDIATE: ::core::ffi::c_uint = 5;
+pub const IBV_OPCODE_RC_RDMA_WRITE_FIRST: ::core::ffi::c_uint = 6;
+pub const IBV_OPCODE_RC_RDMA_WRITE_MIDDLE: ::core::ffi::c_uint = 7;
+pub const IBV_OPCODE_RC_RDMA_WRITE_LAST: ::core::ffi::c_uint = 8;
+pub const IBV_OPCODE_RC_RDMA_WRITE_LAST_WITH_IMMEDIATE: ::core::ffi::c_uint = 9;
+pub const IBV_OPCODE_RC_RDMA_WRITE_ONLY: ::core::ffi::c_uint = 10;
+pub const IBV_OPCODE_RC_RDMA_WRITE_ONLY_WITH_IMMEDIATE: ::core::ffi::c_uint = 11;
+pub const IBV_OPCODE_RC_RDMA_READ_REQUEST: ::core::ffi::c_uint = 12;
+pub const IBV_OPCODE_RC_RDMA_READ_RESPONSE_FIRST: ::core::ffi::c_uint = 13;
+pub const IBV_OPCODE_RC_RDMA_READ_RESPONSE_MIDDLE: ::core::ffi::c_uint = 14;
+pub const IBV_OPCODE_RC_RDMA_READ_RESPONSE_LAST: ::core::ffi::c_uint = 15;
+pub const IBV_OPCODE_RC_RDMA_READ_RESPONSE_ONLY: ::core::ffi::c_uint = 16;
+pub const IBV_OPCODE_RC_ACKNOWLEDGE: ::core::ffi::c_uint = 17;
+pub const IBV_OPCODE_RC_ATOMIC_ACKNOWLEDGE: ::core::ffi::c_uint = 18;
+pub const IBV_OPCODE_RC_COMPARE_SWAP: ::core::ffi::c_uint = 19;
+pub const IBV_OPCODE_RC_FETCH_ADD: ::core::ffi::c_uint = 20;
+pub const IBV_OPCODE_UC_SEND_FIRST: ::core::ffi::c_uint = 32;
+pub const IBV_OPCODE_UC_SEND_MIDDLE: ::core::ffi::c_uint = 33;
+pub const IBV_OPCODE_UC_SEND_LAST: ::core::ffi::c_uint = 34;
+pub const IBV_OPCODE_UC_SEND_LAST_WITH_IMMEDIATE: ::core::ffi::c_uint = 35;
+pub const IBV_OPCODE_UC_SEND_ONLY: ::core::ffi::c_uint = 36;
+pub const IBV_OPCODE_UC_SEND_ONLY_WITH_IMMEDIATE: ::core::ffi::c_uint = 37;
+pub const IBV_OPCODE_UC_RDMA_WRITE_FIRST: ::core::ffi::c_uint = 38;
+pub const IBV_OPCODE_UC_RDMA_WRITE_MIDDLE: ::core::ffi::c_uint = 39;
+pub const IBV_OPCODE_UC_RDMA_WRITE_LAST: ::core::ffi::c_uint = 40;
+pub const IBV_OPCODE_UC_RDMA_WRITE_LAST_WITH_IMMEDIATE: ::core::ffi::c_uint = 41;
+pub const IBV_OPCODE_UC_RDMA_WRITE_ONLY: ::core::ffi::c_uint = 42;
+pub const IBV_OPCODE_UC_RDMA_WRITE_ONLY_WITH_IMMEDIATE: ::core::ffi::c_uint = 43;
+pub const IBV_OPCODE_RD_SEND_FIRST: ::core::ffi::c_uint = 64;
+pub const IBV_OPCODE_RD_SEND_MIDDLE: ::core::ffi::c_uint = 65;
+pub const IBV_OPCODE_RD_SEND_LAST: ::core::ffi::c_uint = 66;
+pub const IBV_OPCODE_RD_SEND_LAST_WITH_IMMEDIATE: ::core::ffi::c_uint = 67;
+pub const IBV_OPCODE_RD_SEND_ONLY: ::core::ffi::c_uint = 68;
+pub const IBV_OPCODE_RD_SEND_ONLY_WITH_IMMEDIATE: ::core::ffi::c_uint = 69;
+pub const IBV_OPCODE_RD_RDMA_WRITE_FIRST: ::core::ffi::c_uint = 70;
+pub const IBV_OPCODE_RD_RDMA_WRITE_MIDDLE: ::core::ffi::c_uint = 71;
+pub const IBV_OPCODE_RD_RDMA_WRITE_LAST: ::core::ffi::c_uint = 72;
+pub const IBV_OPCODE_RD_RDMA_WRITE_LAST_WITH_IMMEDIATE: ::core::ffi::c_uint = 73;
+pub const IBV_OPCODE_RD_RDMA_WRITE_ONLY: ::core::ffi::c_uint = 74;
+pub const IBV_OPCODE_RD_RDMA_WRITE_ONLY_WITH_IMMEDIATE: ::core::ffi::c_uint = 75;
+pub const IBV_OPCODE_RD_RDMA_READ_REQUEST: ::core::ffi::c_uint = 76;
+pub const IBV_OPCODE_RD_RDMA_READ_RESPONSE_FIRST: ::core::ffi::c_uint = 77;
+pub const IBV_OPCODE_RD_RDMA_READ_RESPONSE_MIDDLE: ::core::ffi::c_uint = 78;
+pub const IBV_OPCODE_RD_RDMA_READ_RESPONSE_LAST: ::core::ffi::c_uint = 79;
+pub const IBV_OPCODE_RD_RDMA_READ_RESPONSE_ONLY: ::core::ffi::c_uint = 80;
+pub const IBV_OPCODE_RD_ACKNOWLEDGE: ::core::ffi::c_uint = 81;
+pub const IBV_OPCODE_RD_ATOMIC_ACKNOWLEDGE: ::core::ffi::c_uint = 82;
+pub const IBV_OPCODE_RD_COMPARE_SWAP: ::core::ffi::c_uint = 83;
+pub const IBV_OPCODE_RD_FETCH_ADD: ::core::ffi::c_uint = 84;
+pub const IBV_OPCODE_UD_SEND_ONLY: ::core::ffi::c_uint = 100;
+pub const IBV_OPCODE_UD_SEND_ONLY_WITH_IMMEDIATE: ::core::ffi::c_uint = 101;
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct ibv_sa_path_rec {
+    pub dgid: ibv_gid,
+    pub sgid: ibv_gid,
+    pub dlid: __be16,
+    pub slid: __be16,
+    pub raw_traffic: ::core::ffi::c_int,
+    pub flow_label: __be32,
+    pub hop_limit: u8,
+    pub traffic_class: u8,
+    pub reversible: ::core::ffi::c_int,
+    pub numb_path: u8,
+    pub pkey: __be16,
+    pub sl: u8,
+    pub mtu_selector: u8,
+    pub mtu: u8,
+    pub rate_selector: u8,
+    pub rate: u8,
+    pub packet_life_time_selector: u8,
+    pub packet_life_time: u8,
+    pub preference: u8,
+}
+impl Default for ibv_sa_path_rec {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct ibv_sa_mcmember_rec {
+    pub mgid: ibv_gid,
+    pub port_gid: ibv_gid,
+    pub qkey: u32,
+    pub mlid: u16,
+    pub mtu_selector: u8,
+    pub mtu: u8,
+    pub traffic_class: u8,
+    pub pkey: u16,
+    pub rate_selector: u8,
+    pub rate: u8,
+    pub packet_life_time_selector: u8,
+    pub packet_life_time: u8,
+    pub sl: u8,
+    pub flow_label: u32,
+    pub hop_limit: u8,
+    pub scope: u8,
+    pub join_state: u8,
+    pub proxy_join: ::core::ffi::c_int,
+}
+impl Default for ibv_sa_mcmember_rec {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct ibv_sa_service_rec {
+    pub id: u64,
+    pub gid: ibv_gid,
+    pub pkey: u16,
+    pub lease: u32,
+    pub key: [u8; 16usize],
+    pub name: [u8; 64usize],
+    pub data8: [u8; 16usize],
+    pub data16: [u16; 8usize],
+    pub data32: [u32; 4usize],
+    pub data64: [u64; 2usize],
+}
+impl Default for ibv_sa_service_rec {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct ibv_path_record {
+    pub service_id: __be64,
+    pub dgid: ibv_gid,
+    pub sgid: ibv_gid,
+    pub dlid: __be16,
+    pub slid: __be16,
+    pub flowlabel_hoplimit: __be32,
+    pub tclass: u8,
+    pub reversible_numpath: u8,
+    pub pkey: __be16,
+    pub qosclass_sl: __be16,
+    pub mtu: u8,
+    pub rate: u8,
+    pub packetlifetime: u8,
+    pub preference: u8,
+    pub reserved: [u8; 6usize],
+}
+impl Default for ibv_path_record {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct ibv_path_data {
+    pub flags: u32,
+    pub reserved: u32,
+    pub path: ibv_path_record,
+}
+impl Default for ibv_path_data {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct ib_user_path_rec {
+    pub dgid: [__u8; 16usize],
+    pub sgid: [__u8; 16usize],
+    pub dlid: __be16,
+    pub slid: __be16,
+    pub raw_traffic: __u32,
+    pub flow_label: __be32,
+    pub reversible: __u32,
+    pub mtu: __u32,
+    pub pkey: __be16,
+    pub hop_limit: __u8,
+    pub traffic_class: __u8,
+    pub numb_path: __u8,
+    pub sl: __u8,
+    pub mtu_selector: __u8,
+    pub rate_selector: __u8,
+    pub rate: __u8,
+    pub packet_life_time_selector: __u8,
+    pub packet_life_time: __u8,
+    pub preference: __u8,
+}
 pub const IB_UVERBS_ACCESS_OPTIONAL_FIRST: ::core::ffi::c_int = 1048576;
 pub const IB_UVERBS_ACCESS_OPTIONAL_LAST: ::core::ffi::c_int = 536870912;
 pub const IBV_FLOW_ACTION_ESP_KEYMAT_AES_GCM: ::core::ffi::c_int = 0;
@@ -4921,6 +5212,14 @@ pub const ETHERNET_LL_SIZE: ::core::ffi::c_int = 6;
 pub const IB_ROCE_UDP_ENCAP_VALID_PORT_MIN: ::core::ffi::c_int = 49152;
 pub const IB_ROCE_UDP_ENCAP_VALID_PORT_MAX: ::core::ffi::c_int = 65535;
 pub const IB_GRH_FLOWLABEL_MASK: ::core::ffi::c_int = 1048575;
+pub const IBV_PATH_RECORD_REVERSIBLE: ::core::ffi::c_int = 128;
+pub const IBV_PATH_FLAG_GMP: ::core::ffi::c_int = 1;
+pub const IBV_PATH_FLAG_PRIMARY: ::core::ffi::c_int = 2;
+pub const IBV_PATH_FLAG_ALTERNATE: ::core::ffi::c_int = 4;
+pub const IBV_PATH_FLAG_OUTBOUND: ::core::ffi::c_int = 8;
+pub const IBV_PATH_FLAG_INBOUND: ::core::ffi::c_int = 16;
+pub const IBV_PATH_FLAG_INBOUND_REVERSE: ::core::ffi::c_int = 32;
+pub const IBV_PATH_FLAG_BIDIRECTIONAL: ::core::ffi::c_int = 40;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct verbs_ex_private {
@@ -4932,7 +5231,6 @@ unsafe extern "C" {
     pub fn mult_to_ibv_rate(mult: ::core::ffi::c_int) -> ibv_rate::Type;
     pub fn ibv_rate_to_mbps(rate: ibv_rate::Type) -> ::core::ffi::c_int;
     pub fn mbps_to_ibv_rate(mbps: ::core::ffi::c_int) -> ibv_rate::Type;
-    pub fn ibv_wr_opcode_str(opcode: ibv_wr_opcode::Type) -> *const ::core::ffi::c_char;
     pub fn ibv_qp_to_qp_ex(qp: *mut ibv_qp) -> *mut ibv_qp_ex;
     pub fn ibv_get_device_list(
         num_devices: *mut ::core::ffi::c_int,
@@ -5131,4 +5429,145 @@ unsafe extern "C" {
     ) -> ::core::ffi::c_int;
     pub fn ibv_set_ece(qp: *mut ibv_qp, ece: *mut ibv_ece) -> ::core::ffi::c_int;
     pub fn ibv_query_ece(qp: *mut ibv_qp, ece: *mut ibv_ece) -> ::core::ffi::c_int;
+    pub fn ibv_copy_ah_attr_from_kern(
+        dst: *mut ibv_ah_attr,
+        src: *mut ib_uverbs_ah_attr,
+    );
+    pub fn ibv_copy_qp_attr_from_kern(
+        dst: *mut ibv_qp_attr,
+        src: *mut ib_uverbs_qp_attr,
+    );
+    pub fn ibv_copy_path_rec_from_kern(
+        dst: *mut ibv_sa_path_rec,
+        src: *mut ib_user_path_rec,
+    );
+    pub fn ibv_copy_path_rec_to_kern(
+        dst: *mut ib_user_path_rec,
+        src: *mut ibv_sa_path_rec,
+    );
+}
+macro_rules! sysforge_flag_set {
+    ($name:ident: $($integer:ty),*) => {
+        impl $name {
+            /// The flags of both. Unlike `|`, this works in a constant.
+            #[must_use]
+            pub const fn union(self, other: Self) -> Self {
+                Self(self.0 | other.0)
+            }
+            /// Whether all of `other` are set.
+            pub const fn contains(self, other: Self) -> bool {
+                self.0 & other.0 == other.0
+            }
+        }
+        impl Default for $name {
+            fn default() -> Self {
+                Self(0)
+            }
+        }
+        impl ::core::ops::Not for $name {
+            type Output = Self;
+            #[inline]
+            fn not(self) -> Self {
+                Self(!self.0)
+            }
+        }
+        $(impl From<$name> for $integer {
+            #[inline]
+            fn from(flags: $name) -> Self {
+                flags.0 as Self
+            }
+        })*
+    };
+}
+sysforge_flag_set!(ib_uverbs_access_flags: i32, u32, u64);
+sysforge_flag_set!(ib_uverbs_wq_flags: i32, u32, u64);
+sysforge_flag_set!(ib_uverbs_qp_create_flags: i32, u32, u64);
+sysforge_flag_set!(ib_uverbs_query_port_cap_flags: i32, u32, u64);
+sysforge_flag_set!(ib_uverbs_query_port_flags: i32, u32, u64);
+sysforge_flag_set!(ib_uverbs_flow_action_esp_flags: i32, u32, u64);
+sysforge_flag_set!(ib_uverbs_read_counters_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_device_cap_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_dm_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_odp_transport_cap_bits: i32, u32, u64);
+sysforge_flag_set!(ibv_odp_general_caps: i32, u32, u64);
+sysforge_flag_set!(ibv_rx_hash_function_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_rx_hash_fields: i32, u32, u64);
+sysforge_flag_set!(ibv_raw_packet_caps: i32, u32, u64);
+sysforge_flag_set!(ibv_tm_cap_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_pci_atomic_op_size: i32, u32, u64);
+sysforge_flag_set!(ibv_port_cap_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_port_cap_flags2: i32, u32, u64);
+sysforge_flag_set!(ibv_create_cq_wc_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_wc_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_access_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_xrcd_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_rereg_mr_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_srq_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_srq_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_wq_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_wq_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_wq_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_ind_table_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_qp_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_qp_create_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_qp_create_send_ops_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_qp_open_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_qp_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_query_qp_data_in_order_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_query_qp_data_in_order_caps: i32, u32, u64);
+sysforge_flag_set!(ibv_send_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_placement_type: i32, u32, u64);
+sysforge_flag_set!(ibv_ops_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_cq_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_flow_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_flow_action_esp_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_cq_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_create_cq_attr_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_parent_domain_init_attr_mask: i32, u32, u64);
+sysforge_flag_set!(ibv_read_counters_flags: i32, u32, u64);
+sysforge_flag_set!(ibv_values_mask: i32, u32, u64);
+impl ::core::fmt::Debug for ib_uverbs_flow_action_esp_encap__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for ib_uverbs_flow_action_esp_encap__bindgen_ty_2 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for ibv_async_event__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for ibv_wc__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for ibv_send_wr__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for ibv_send_wr__bindgen_ty_2 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for ibv_send_wr__bindgen_ty_3 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for ibv_send_wr__bindgen_ty_4 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
+}
+impl ::core::fmt::Debug for ibv_flow_spec__bindgen_ty_1 {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("union").finish_non_exhaustive()
+    }
 }

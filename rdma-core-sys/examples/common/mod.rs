@@ -14,6 +14,8 @@ pub fn devices() -> &'static [*mut ibv_device] {
     };
     if count == 0 {
         println!("No RDMA device was found. sysforge's scripts/softroce runs this program on an emulated one.");
+        #[cfg(feature = "dlopen")]
+        dlopen::last_error().inspect(|error| println!("{error}"));
     }
     devices.unwrap_or_default()
 }

@@ -2,7 +2,7 @@
 
 use super::exported::{self, *};
 use crate::dispatch::Unsupported;
-use core::ffi::{c_int, c_uint, c_void};
+use core::ffi::{c_char, c_int, c_uint, c_void};
 use core::ptr::null;
 
 extended! {
@@ -47,6 +47,7 @@ direct! {
 }
 
 /// Fills in all of `attr`, as C's macro does. The exported function stops at the fields of version 1.1.
+#[doc = manual!(ibv_query_port)]
 #[inline]
 pub unsafe fn ibv_query_port(context: *mut ibv_context, port_num: u8, attr: *mut ibv_port_attr) -> c_int {
     // SAFETY: the caller passes a live context and room for one struct, whose size bounds the write.
@@ -60,6 +61,7 @@ pub unsafe fn ibv_query_port(context: *mut ibv_context, port_num: u8, attr: *mut
 }
 
 /// Queries a device. A provider without the extended query fills in `orig_attr`, and the rest is zero.
+#[doc = manual!(ibv_query_device_ex)]
 #[inline]
 pub unsafe fn ibv_query_device_ex(
     context: *mut ibv_context,
@@ -84,6 +86,7 @@ pub unsafe fn ibv_query_device_ex(
 }
 
 /// Reads one entry of a port's GID table.
+#[doc = manual!(ibv_query_gid_ex)]
 #[inline]
 pub unsafe fn ibv_query_gid_ex(
     context: *mut ibv_context,
@@ -97,6 +100,7 @@ pub unsafe fn ibv_query_gid_ex(
 }
 
 /// Reads the GID tables of all ports, and returns the number of entries or a negated error.
+#[doc = manual!(ibv_query_gid_table)]
 #[inline]
 pub unsafe fn ibv_query_gid_table(
     context: *mut ibv_context,
@@ -110,6 +114,7 @@ pub unsafe fn ibv_query_gid_table(
 
 /// Registers memory, as C's macro does. Libraries older than optional access flags reject them in
 /// the exported function of this name.
+#[doc = manual!(ibv_reg_mr)]
 #[inline]
 pub unsafe fn ibv_reg_mr(pd: *mut ibv_pd, addr: *mut c_void, length: usize, access: c_int) -> *mut ibv_mr {
     // SAFETY: the caller's promises are those of the function called.
@@ -117,6 +122,7 @@ pub unsafe fn ibv_reg_mr(pd: *mut ibv_pd, addr: *mut c_void, length: usize, acce
 }
 
 /// Like [`ibv_reg_mr`], with the address by which peers name the memory.
+#[doc = manual!(ibv_reg_mr_iova)]
 #[inline]
 pub unsafe fn ibv_reg_mr_iova(
     pd: *mut ibv_pd,
@@ -130,6 +136,7 @@ pub unsafe fn ibv_reg_mr_iova(
 }
 
 /// Allocates a memory window. It reports `EOPNOTSUPP` where the provider has none.
+#[doc = manual!(ibv_alloc_mw)]
 #[inline]
 pub unsafe fn ibv_alloc_mw(pd: *mut ibv_pd, kind: ibv_mw_type::Type) -> *mut ibv_mw {
     // SAFETY: the caller passes a live domain, and the slot is called only if it is filled.
@@ -137,6 +144,7 @@ pub unsafe fn ibv_alloc_mw(pd: *mut ibv_pd, kind: ibv_mw_type::Type) -> *mut ibv
 }
 
 /// Binds a type 1 memory window to a region of the same domain, or to nothing.
+#[doc = manual!(ibv_bind_mw)]
 #[inline]
 pub unsafe fn ibv_bind_mw(qp: *mut ibv_qp, mw: *mut ibv_mw, bind: *mut ibv_mw_bind) -> c_int {
     // SAFETY: the caller passes live objects, and a provider that made a window can bind it.
@@ -152,6 +160,7 @@ pub unsafe fn ibv_bind_mw(qp: *mut ibv_qp, mw: *mut ibv_mw, bind: *mut ibv_mw_bi
 }
 
 /// Creates a queue pair. One that names only its domain works with any provider.
+#[doc = manual!(ibv_create_qp_ex)]
 #[inline]
 pub unsafe fn ibv_create_qp_ex(context: *mut ibv_context, attr: *mut ibv_qp_init_attr_ex) -> *mut ibv_qp {
     // SAFETY: the caller passes live objects, and the extended attributes start with the plain ones.
@@ -164,6 +173,7 @@ pub unsafe fn ibv_create_qp_ex(context: *mut ibv_context, attr: *mut ibv_qp_init
 }
 
 /// Creates a shared receive queue. A basic one that names only its domain works with any provider.
+#[doc = manual!(ibv_create_srq_ex)]
 #[inline]
 pub unsafe fn ibv_create_srq_ex(context: *mut ibv_context, attr: *mut ibv_srq_init_attr_ex) -> *mut ibv_srq {
     const DOMAIN: u32 = ibv_srq_init_attr_mask::IBV_SRQ_INIT_ATTR_PD.0;
@@ -180,6 +190,7 @@ pub unsafe fn ibv_create_srq_ex(context: *mut ibv_context, attr: *mut ibv_srq_in
 }
 
 /// Creates a work queue. It reports `EOPNOTSUPP` where the provider has none.
+#[doc = manual!(ibv_create_wq)]
 #[inline]
 pub unsafe fn ibv_create_wq(context: *mut ibv_context, attr: *mut ibv_wq_init_attr) -> *mut ibv_wq {
     // SAFETY: the caller passes live objects. The provider leaves these fields of a new queue, which
@@ -197,17 +208,43 @@ pub unsafe fn ibv_create_wq(context: *mut ibv_context, attr: *mut ibv_wq_init_at
 }
 
 /// The next key of a memory window: its low byte counts, and wraps.
+#[doc = manual!(ibv_inc_rkey)]
 pub const fn ibv_inc_rkey(rkey: u32) -> u32 {
     let [tag, b, c, d] = rkey.to_le_bytes();
     u32::from_le_bytes([tag.wrapping_add(1), b, c, d])
 }
 
 /// 1 if the mask of queue pair types has this one, and 0 if not.
+#[doc = manual!(ibv_is_qpt_supported)]
 pub const fn ibv_is_qpt_supported(caps: u32, qpt: ibv_qp_type::Type) -> c_int {
     (qpt < 32 && caps >> qpt & 1 == 1) as c_int
 }
 
 /// The UDP source port for a RoCE v2 flow label: its 20 bits folded into the port range's 14.
+#[doc = manual!(ibv_flow_label_to_udp_sport)]
 pub const fn ibv_flow_label_to_udp_sport(flow_label: u32) -> u16 {
     ((flow_label & 0x3fff) ^ (flow_label >> 14 & 0x3f)) as u16 | IB_ROCE_UDP_ENCAP_VALID_PORT_MIN as u16
+}
+
+/// The name of a work request's opcode, as a static C string. libibverbs keeps its own function of this name private.
+#[doc = manual!(ibv_wr_opcode_str)]
+pub unsafe extern "C" fn ibv_wr_opcode_str(opcode: ibv_wr_opcode::Type) -> *const c_char {
+    let name = match opcode {
+        ibv_wr_opcode::IBV_WR_RDMA_WRITE => c"rdma-write",
+        ibv_wr_opcode::IBV_WR_RDMA_WRITE_WITH_IMM => c"rdma-write-with-imm",
+        ibv_wr_opcode::IBV_WR_SEND => c"send",
+        ibv_wr_opcode::IBV_WR_SEND_WITH_IMM => c"send-with-imm",
+        ibv_wr_opcode::IBV_WR_RDMA_READ => c"rdma-read",
+        ibv_wr_opcode::IBV_WR_ATOMIC_CMP_AND_SWP => c"atomic-cmp-and-swp",
+        ibv_wr_opcode::IBV_WR_ATOMIC_FETCH_AND_ADD => c"atomic-fetch-and-add",
+        ibv_wr_opcode::IBV_WR_LOCAL_INV => c"local-inv",
+        ibv_wr_opcode::IBV_WR_BIND_MW => c"bind-mw",
+        ibv_wr_opcode::IBV_WR_SEND_WITH_INV => c"send-with-inv",
+        ibv_wr_opcode::IBV_WR_TSO => c"tso",
+        ibv_wr_opcode::IBV_WR_DRIVER1 => c"driver1",
+        ibv_wr_opcode::IBV_WR_FLUSH => c"flush",
+        ibv_wr_opcode::IBV_WR_ATOMIC_WRITE => c"atomic-write",
+        _ => c"unknown",
+    };
+    name.as_ptr()
 }

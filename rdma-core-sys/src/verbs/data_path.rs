@@ -58,6 +58,7 @@ direct! {
 }
 
 /// Posts tag-matching operations. Where the provider lacks them, the first is the bad one.
+#[doc = manual!(ibv_post_srq_ops)]
 #[inline]
 pub unsafe fn ibv_post_srq_ops(srq: *mut ibv_srq, op: *mut ibv_ops_wr, bad_op: *mut *mut ibv_ops_wr) -> c_int {
     // SAFETY: the caller passes a live queue and a place for the bad operation.
@@ -71,6 +72,7 @@ pub unsafe fn ibv_post_srq_ops(srq: *mut ibv_srq, op: *mut ibv_ops_wr, bad_op: *
 }
 
 /// An extended completion queue as a plain one.
+#[doc = manual!(ibv_cq_ex_to_cq)]
 #[inline(always)]
 pub const fn ibv_cq_ex_to_cq(cq: *mut ibv_cq_ex) -> *mut ibv_cq {
     cq.cast()

@@ -1,12 +1,14 @@
-//! `infiniband/verbs.h`.
+//! `infiniband/verbs.h`, with `opcode.h`, `sa.h` and `marshall.h`.
 
 mod control;
+mod conveniences;
 mod data_path;
 
 generated! { pub(crate) mod exported = "verbs.rs"; }
 
 pub use crate::dispatch::verbs_get_ctx;
 pub use control::*;
+pub use conveniences::*;
 // In C these are macros that hide the exported functions of the same names.
 pub use control::{ibv_query_port, ibv_reg_mr, ibv_reg_mr_iova};
 pub use data_path::*;

@@ -1,5 +1,7 @@
 //! `rdma/rdma_cma.h`, `rdma/rsocket.h` and the inline functions of `rdma/rdma_verbs.h`.
 
+mod addresses;
+
 use crate::dispatch::set_errno;
 use crate::verbs::*;
 use core::ffi::{c_int, c_uint, c_void};
@@ -7,23 +9,11 @@ use core::ptr::null_mut;
 
 generated! { mod declared = "rdmacm.rs"; use crate::verbs::exported::*; }
 
+pub use addresses::*;
 pub use declared::*;
 
-/// The local address of an identifier.
-#[inline]
-pub unsafe fn rdma_get_local_addr(id: *mut rdma_cm_id) -> *mut libc::sockaddr {
-    // SAFETY: the caller passes a live identifier.
-    unsafe { &raw mut (*id).route.addr.__bindgen_anon_1.src_addr }
-}
-
-/// The peer's address.
-#[inline]
-pub unsafe fn rdma_get_peer_addr(id: *mut rdma_cm_id) -> *mut libc::sockaddr {
-    // SAFETY: the caller passes a live identifier.
-    unsafe { &raw mut (*id).route.addr.__bindgen_anon_2.dst_addr }
-}
-
 /// Turns a verbs status into librdmacm's form: 0, or -1 with `errno` set.
+#[doc = manual!(rdma_seterrno)]
 #[inline]
 pub fn rdma_seterrno(status: c_int) -> c_int {
     if status != 0 {
@@ -35,6 +25,7 @@ pub fn rdma_seterrno(status: c_int) -> c_int {
 macro_rules! registrations {
     ($($(#[$doc:meta])* $name:ident: $remote:expr;)*) => {$(
         $(#[$doc])*
+        #[doc = manual!($name)]
         #[inline]
         pub unsafe fn $name(id: *mut rdma_cm_id, addr: *mut c_void, length: usize) -> *mut ibv_mr {
             let access = ibv_access_flags::IBV_ACCESS_LOCAL_WRITE | $remote;
@@ -54,6 +45,7 @@ registrations! {
 }
 
 /// Deregisters memory.
+#[doc = manual!(rdma_dereg_mr)]
 #[inline]
 pub unsafe fn rdma_dereg_mr(mr: *mut ibv_mr) -> c_int {
     // SAFETY: the caller passes a live region.
@@ -69,6 +61,7 @@ unsafe fn segment(addr: *mut c_void, length: usize, mr: *mut ibv_mr) -> ibv_sge 
 }
 
 /// Posts a receive into several buffers, on the identifier's shared queue if it has one.
+#[doc = manual!(rdma_post_recvv)]
 #[inline]
 pub unsafe fn rdma_post_recvv(id: *mut rdma_cm_id, context: *mut c_void, sgl: *mut ibv_sge, nsge: c_int) -> c_int {
     let mut wr =
@@ -83,6 +76,7 @@ pub unsafe fn rdma_post_recvv(id: *mut rdma_cm_id, context: *mut c_void, sgl: *m
 }
 
 /// Posts a receive into one buffer.
+#[doc = manual!(rdma_post_recv)]
 #[inline]
 pub unsafe fn rdma_post_recv(
     id: *mut rdma_cm_id,
@@ -141,6 +135,7 @@ fn request(
 }
 
 /// Posts a datagram.
+#[doc = manual!(rdma_post_ud_send)]
 #[inline]
 pub unsafe fn rdma_post_ud_send(
     id: *mut rdma_cm_id,
@@ -163,6 +158,7 @@ pub unsafe fn rdma_post_ud_send(
 }
 
 /// Waits for a completion of the send queue. It returns 1, or -1 with `errno` set.
+#[doc = manual!(rdma_get_send_comp)]
 #[inline]
 pub unsafe fn rdma_get_send_comp(id: *mut rdma_cm_id, wc: *mut ibv_wc) -> c_int {
     // SAFETY: the caller passes an identifier whose queues librdmacm made.
@@ -170,6 +166,7 @@ pub unsafe fn rdma_get_send_comp(id: *mut rdma_cm_id, wc: *mut ibv_wc) -> c_int 
 }
 
 /// Waits for a completion of the receive queue. It returns 1, or -1 with `errno` set.
+#[doc = manual!(rdma_get_recv_comp)]
 #[inline]
 pub unsafe fn rdma_get_recv_comp(id: *mut rdma_cm_id, wc: *mut ibv_wc) -> c_int {
     // SAFETY: the caller passes an identifier whose queues librdmacm made.

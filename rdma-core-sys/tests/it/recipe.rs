@@ -1,53 +1,7 @@
 //! The recipe on rdma-core's real source and on real installations.
 
-use std::process::Command;
-use testkit::{Run, Sandbox, Script, Server, build_script, cargo, checkout, data, executable, require};
-
-const PIN: &str = "63ce7f2baa7242c2dbc76375dac957c420187dd27f8c5e148efc07971ee522a8";
-
-fn everything() -> Script {
-    build_script("rdma-core-sys", &["--features", "mlx5dv,efadv"])
-}
-
-fn from_source() -> Sandbox {
-    Sandbox::with_shared_store().env("SYSFORGE_RDMA_CORE_USE", "source")
-}
-
-#[test]
-fn real_traffic_flows_through_the_static_build_and_older_and_newer_libraries() {
-    let conda = data("rdma-core-65");
-    require!("qemu-system-x86_64", "busybox", "rdma", "cpio", "/usr/include/rdma/rdma_cma.h", data("kernel"), conda);
-    let sandbox = Sandbox::new();
-    let mut programs = Vec::new();
-    let builds = [
-        ("SYSFORGE_RDMA_CORE_USE", "source", false),
-        ("SYSFORGE_RDMA_CORE_USE", "system", true),
-        ("RDMA_CORE_DIR", conda.as_str(), true),
-    ];
-    for (variable, value, is_dynamic) in builds {
-        for example in ["devices", "pingpong", "rdma_write"] {
-            let mut build = cargo(&checkout());
-            build.args(["build", "--package", "rdma-core-sys", "--example", example]).env(variable, value);
-            let program = executable(&mut build, &sandbox.path(&format!("{example}-{}", programs.len())));
-            assert_eq!(sandbox.sh(&format!("readelf -d {}", program.display())).contains("libibverbs"), is_dynamic);
-            if !std::path::Path::new("/sys/class/infiniband_verbs").exists() {
-                assert!(Run::of(Command::new(&program).env_clear()).ok().stdout.starts_with("No RDMA device"));
-            }
-            programs.push(program);
-        }
-    }
-    let console =
-        Run::of(Command::new(checkout().join("scripts/softroce")).args(programs).env_remove("LD_LIBRARY_PATH"))
-            .ok()
-            .stdout;
-    for line in [
-        "GID 1: ::ffff:127.0.1.1",
-        "rxe0: 100 round trips, 819200 bytes sent, received and checked",
-        ": connected through rdmacm, 65536 bytes written, read back and checked",
-    ] {
-        assert_eq!(console.matches(line).count(), 3, "{console}");
-    }
-}
+use crate::{PIN, PROVIDERS, everything, from_source, link_staticlib, providers_in};
+use testkit::{Sandbox, Server, build_script, data, require};
 
 #[test]
 fn every_set_fits_older_and_newer_headers_but_not_a_broken_abi() {
@@ -66,19 +20,16 @@ fn every_set_fits_older_and_newer_headers_but_not_a_broken_abi() {
     broken.run(&everything()).fails(&["field `addr` of `struct ibv_sge` differs"]);
 }
 
-/// The providers whose constructors GNU ld kept, in a program whose only call is into rdmacm.
-fn providers(sandbox: &Sandbox, run: &Run) -> String {
-    sandbox.rust(run, "unsafe extern \"C\" { safe fn rdma_create_event_channel() -> usize; } fn main() { rdma_create_event_channel(); }");
-    sandbox.sh("nm out/main | sed -n 's/.* verbs_provider_//p' | grep -v -e '^all$' -e '^none$' | sort | xargs")
-}
-
 #[test]
 fn a_static_link_registers_every_provider() {
     require!("cmake", "/usr/include/infiniband/verbs.h");
-    let all =
-        "bnxt_re cxgb4 efa erdma hfi1verbs hns ipathverbs irdma mana mlx4 mlx5 mthca ocrdma qedr rxe siw vmw_pvrdma";
+    let only_rdmacm = "unsafe extern \"C\" { safe fn rdma_create_event_channel() -> usize; } fn main() { rdma_create_event_channel(); }";
     for sandbox in [from_source(), Sandbox::new().env("RDMA_CORE_STATIC", "1")] {
-        assert_eq!(providers(&sandbox, &sandbox.run(&everything()).ok()), all);
+        let run = sandbox.run(&everything()).ok();
+        sandbox.rust(&run, only_rdmacm);
+        assert_eq!(providers_in(&sandbox, "out/main"), PROVIDERS);
+        link_staticlib(&sandbox, &run);
+        assert_eq!(providers_in(&sandbox, "staticlib"), PROVIDERS);
     }
 }
 
@@ -89,12 +40,11 @@ fn a_narrowed_build_cross_compiles_and_runs_on_aarch64() {
     let sandbox =
         Sandbox::with_shared_store().target("aarch64-unknown-linux-gnu").env("RDMA_CORE_PROVIDERS", "RXE, siw");
     let run = sandbox.run(&build_script("rdma-core-sys", &[])).ok();
-    let names: Vec<&str> =
-        run.directives("rustc-link-lib").iter().filter_map(|lib| lib.strip_prefix("static:+whole-archive=")).collect();
-    assert_eq!(names, ["rdmacm", "rxe-rdmav34", "siw-rdmav34", "ibverbs"]);
+    assert_eq!(run.meta("netlink"), "1");
     let program = "#include <stdio.h>\n#include <rdma/rdma_cma.h>
         int main(void) { ibv_get_device_list(0); printf(\"%d %s\", ibv_rate_to_mbps(IBV_RATE_10_GBPS), rdma_event_str(RDMA_CM_EVENT_ESTABLISHED)); }";
     assert_eq!(sandbox.on_aarch64(&run, "main.c", program), "10000 RDMA_CM_EVENT_ESTABLISHED");
+    assert_eq!(providers_in(&sandbox, "cross"), "rxe siw");
 }
 
 #[test]

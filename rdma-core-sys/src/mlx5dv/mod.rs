@@ -1,24 +1,54 @@
 //! `infiniband/mlx5dv.h`.
 
+mod segments;
+
 use crate::verbs::*;
 use core::ffi::{c_int, c_void};
 
-generated! { mod declared = "mlx5dv.rs"; use {super::mlx5_wqe_ctrl_seg, crate::verbs::exported::*}; }
+generated! { mod declared = "mlx5dv.rs"; use crate::verbs::exported::*; }
 
 pub use declared::*;
+pub use segments::*;
 
-/// The first segment of a work request. C makes it both packed and aligned, which Rust cannot say
-/// and bindgen gets wrong, so its one misaligned field is two big-endian bytes here.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default)]
-#[allow(missing_docs)]
-pub struct mlx5_wqe_ctrl_seg {
-    pub opmod_idx_opcode: __be32,
-    pub qpn_ds: __be32,
-    pub signature: u8,
-    pub dci_stream_channel_id: [u8; 2],
-    pub fm_ce_se: u8,
-    pub imm: __be32,
+aliases! {
+    mlx5dv_sig_block_domain_sig = mlx5dv_sig_block_domain__bindgen_ty_1, "`mlx5dv_sig_block_domain.sig`";
+    mlx5dv_mkey_err_err = mlx5dv_mkey_err__bindgen_ty_1, "`mlx5dv_mkey_err.err`";
+    mlx5_wqe_av_key = mlx5_wqe_av__bindgen_ty_1, "`mlx5_wqe_av.key`";
+    mlx5_wqe_av_key_qkey = mlx5_wqe_av__bindgen_ty_1__bindgen_ty_1, "`mlx5_wqe_av.key.qkey`";
+    mlx5_cqe64_fields = mlx5_cqe64__bindgen_ty_1__bindgen_ty_1, "the anonymous struct at the start of `mlx5_cqe64`";
+}
+
+integer_members! { mlx5_wqe_umr_ctrl_seg.__bindgen_anon_1 {
+    translation_offset set_translation_offset: __be16;
+    bsf_octowords set_bsf_octowords: __be16;
+} }
+members! { mlx5dv_dc_init_attr.__bindgen_anon_1 {
+    dct_access_key set_dct_access_key: u64;
+    dci_streams set_dci_streams: mlx5dv_dci_streams;
+} }
+members! { mlx5dv_flow_action_attr.__bindgen_anon_1 {
+    qp set_qp: *mut ibv_qp;
+    counter set_counter: *mut ibv_counters;
+    action set_action: *mut ibv_flow_action;
+    tag_value set_tag_value: u32;
+    obj set_obj: *mut mlx5dv_devx_obj;
+} }
+members! { mlx5dv_dr_action_dest_attr.__bindgen_anon_1 {
+    dest set_dest: *mut mlx5dv_dr_action;
+    dest_reformat set_dest_reformat: *mut mlx5dv_dr_action_dest_reformat;
+} }
+members! { mlx5_cqe64.__bindgen_anon_1 {
+    tm_cqe set_tm_cqe: mlx5_tm_cqe;
+    tmh set_tmh: ibv_tmh;
+} }
+
+impl mlx5_cqe64 {
+    /// `wqe_id`, `slid`, `flags_rqpn` and the other fields of a completion without tag matching.
+    #[inline]
+    pub const unsafe fn fields(&self) -> &mlx5_cqe64_fields {
+        // SAFETY: the caller passes a completion whose bytes have all been written.
+        unsafe { &self.__bindgen_anon_1.__bindgen_anon_1 }
+    }
 }
 
 direct! {
@@ -37,6 +67,7 @@ direct! {
 }
 
 /// Reads and clears a key's signature error.
+#[doc = manual!(mlx5dv_mkey_check)]
 #[inline]
 pub unsafe fn mlx5dv_mkey_check(mkey: *mut mlx5dv_mkey, err_info: *mut mlx5dv_mkey_err) -> c_int {
     // SAFETY: the caller passes a live key and room for one struct, whose size bounds the write.
@@ -44,6 +75,7 @@ pub unsafe fn mlx5dv_mkey_check(mkey: *mut mlx5dv_mkey, err_info: *mut mlx5dv_mk
 }
 
 /// Queries a port's mlx5 attributes.
+#[doc = manual!(mlx5dv_query_port)]
 #[inline]
 pub unsafe fn mlx5dv_query_port(context: *mut ibv_context, port_num: u32, info: *mut mlx5dv_port) -> c_int {
     // SAFETY: the caller passes a live context and room for one struct, whose size bounds the write.

@@ -3,11 +3,12 @@
 use std::process::Command;
 use testkit::{Run, Sandbox, build_script, cargo, executable, require};
 
-const HEADERS: [&str; 6] = [
+const HEADERS: [&str; 7] = [
     "infiniband/verbs.h",
     "rdma/rdma_cma.h",
     "rdma/rdma_verbs.h",
     "rdma/rsocket.h",
+    "infiniband/ib.h",
     "infiniband/mlx5dv.h",
     "infiniband/efadv.h",
 ];
@@ -89,7 +90,51 @@ void *object(int number, int context) {
 }
 
 void report(const char *name, long result) { printf("%s = %x, errno %d\n", name, (unsigned)result & 0xff, errno); }
+
+/* For the functions that only read and write memory. The first seeds give the addresses :: and ::1. */
+static uint64_t words[12][16];
+void scramble(int seed) {
+    uint64_t state = seed;
+    for (int i = 0; i < 12 * 16; i++) words[i / 16][i % 16] = seed < 2 ? 0 : (state = state * 6364136223846793005u + 1442695040888963407u);
+    if (seed == 1) ((char *)words)[15] = 1;
+    /* The device never gives a clock a wider shift. */
+    ((struct mlx5dv_clock_info *)words)->shift %= 32;
+}
+void *memory(int place) { return words[place]; }
+uint64_t number(int place) { return words[place][15]; }
+void dump(const char *name, long result) {
+    printf("%s = %lx:", name, result);
+    for (int i = 0; i < 16; i++) printf(" %lx", words[0][i]);
+    printf("\n");
+}
 "#;
+
+/// Functions that need no table, with a letter for each argument: a pointer, any number, or a small one.
+const ON_MEMORY: [(&str, &str); 15] = [
+    ("ibv_wr_opcode_str", "s"),
+    ("ib_addr_any", "p"),
+    ("ib_addr_loopback", "p"),
+    ("ib_addr_cmp", "pp"),
+    ("ib_addr_set", "pnnnn"),
+    ("mlx5dv_get_cqe_owner", "p"),
+    ("mlx5dv_get_cqe_se", "p"),
+    ("mlx5dv_get_cqe_format", "p"),
+    ("mlx5dv_get_cqe_opcode", "p"),
+    ("mlx5dv_set_cqe_owner", "pn"),
+    ("mlx5dv_set_ctrl_seg", "pnnnnnnnn"),
+    ("mlx5dv_set_dgram_seg", "pnnnnnnpnnnp"),
+    ("mlx5dv_set_data_seg", "pnnn"),
+    ("mlx5dv_set_eth_seg", "pnnsp"),
+    ("mlx5dv_ts_to_ns", "pn"),
+];
+
+fn memory_argument(seed: usize, place: usize, kind: char) -> String {
+    match kind {
+        'p' => format!("memory({place})"),
+        'n' => format!("number({place})"),
+        _ => seed.to_string(),
+    }
+}
 
 #[test]
 fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
@@ -98,14 +143,8 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
     let run = sandbox.env("SYSFORGE_RDMA_CORE_USE", "source").run(&build_script("rdma-core-sys", &[])).ok();
     let all = functions(&sandbox, run.meta("include"));
     assert!(all.iter().filter(|function| function.is_inline && function.header.ends_with("/verbs.h")).count() > 90);
-    let mut rust: String = all
-        .iter()
-        .map(|function| match function.name.as_str() {
-            // Upstream declares this one in the public header, but keeps its symbol private.
-            name @ "ibv_wr_opcode_str" => format!("let _ = {name};\n"),
-            name => format!("std::hint::black_box({name} as *const ());\n"),
-        })
-        .collect();
+    let mut rust: String =
+        all.iter().map(|function| format!("std::hint::black_box({} as *const ());\n", function.name)).collect();
     let mut c = String::new();
 
     let tabled = |function: &&Function| {
@@ -165,16 +204,31 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
             rust += &format!("{prepare} report(c\"{name}\".as_ptr(), {rust_result});\n");
         }
     }
+    for seed in 0..40 {
+        for (name, arguments) in ON_MEMORY {
+            let arguments: Vec<String> =
+                arguments.chars().enumerate().map(|(place, kind)| memory_argument(seed, place, kind)).collect();
+            let in_rust: Vec<String> = arguments.iter().map(|argument| format!("{argument} as _")).collect();
+            let (c_call, rust_call) =
+                (format!("{name}({})", arguments.join(", ")), format!("{name}({})", in_rust.join(", ")));
+            let (c_result, rust_result) = match name {
+                "ibv_wr_opcode_str" => (format!("puts({c_call})"), format!("puts({rust_call}) as i64")),
+                "ib_addr_cmp" => (format!("{c_call} < 0"), format!("({rust_call} < 0) as i64")),
+                _ if name.contains("_set") => (format!("({c_call}, 0)"), format!("{{ {rust_call}; 0 }}")),
+                _ => (c_call, format!("{rust_call} as i64")),
+            };
+            c += &format!("scramble({seed}); dump(\"{name}\", {c_result});\n");
+            rust += &format!("scramble({seed}); dump(c\"{name}\".as_ptr(), {rust_result});\n");
+        }
+    }
     let includes = sandbox.read("all.c");
     sandbox.write("mocks.c", format!("{includes}{MOCKS}\nvoid in_c(void) {{\n{c}}}"));
     sandbox.sh(&format!("gcc -w -fPIC -I{} -c mocks.c; ar rcs libmocks.a mocks.o", run.meta("include")));
     let main = format!(
         "use rdma_core_sys::*;
         unsafe extern \"C\" {{ fn in_c(); fn prepare(mode: i32, count: i32, is_predicate: i32); fn object(number: i32, context: i32) -> *mut u8; fn report(name: *const std::ffi::c_char, result: i64); }}
+        unsafe extern \"C\" {{ fn scramble(seed: i32); fn memory(place: i32) -> *mut u8; fn number(place: i32) -> u64; fn dump(name: *const std::ffi::c_char, result: i64); fn puts(text: *const std::ffi::c_char) -> i32; }}
         fn main() {{ unsafe {{ in_c(); prepare(0, 0, 0); report(c\"now in Rust\".as_ptr(), 0); {rust}
-            let mut segment = mlx5_wqe_ctrl_seg::default();
-            mlx5dv_set_ctrl_seg(&mut segment, 1, 2, 3, 4, 5, 6, 7, 8);
-            assert_eq!((segment.fm_ce_se, segment.signature, segment.imm, size_of_val(&segment)), (5, 7, 8, 16));
         }} }}"
     );
     let tail = "[dependencies]\nrdma-core-sys = { path = '{checkout}/rdma-core-sys', features = ['vendored', 'mlx5dv', 'efadv'] }";
