@@ -10,7 +10,9 @@ mod pins;
 mod sdk;
 
 use components::Components;
-use sysforge::{Bindings, Lib, Need, Obtained, Result, Setting, Toolchain};
+use sysforge::{Bindings, Lib, LoadFailure, Need, Obtained, Result, Setting, Toolchain};
+
+const PAPI_ENOSUPP: i64 = -18;
 
 fn main() -> Result<()> {
     let target = sysforge::target()?;
@@ -31,7 +33,9 @@ fn main() -> Result<()> {
         .builds_static_only("this recipe builds only the static PAPI; use an installed one")
         .when(cfg!(feature = "utils"), |recipe| recipe.require_source("the `utils` feature"))
         .prefer_source(cfg!(feature = "vendored"))
-        .prefer_static(cfg!(feature = "static"));
+        .prefer_static(cfg!(feature = "static"))
+        .prefer_dlopen(cfg!(feature = "dlopen"))
+        .prelink();
     let papi = components.add_to(recipe, build::static_library(&components, &target))?.link()?;
 
     if let Some(root) = papi.root().filter(|_| cfg!(feature = "utils")) {
@@ -45,6 +49,7 @@ fn main() -> Result<()> {
     // The last two numbers differ within a series, so this one constant comes from the header.
     let version: Option<i32> = papi.integer("papi.h", "PAPI_VERSION")?;
     sysforge::rustc_env("PAPI_SYS_VERSION", version.unwrap_or(0).to_string())?;
+    sysforge::rustc_env("PAPI_SYS_IS_LOADED", papi.is_dlopened().to_string())?;
 
     let bindings = Bindings::new(&papi).generate(cfg!(feature = "bindgen"));
     if cfg!(feature = "sde") {
@@ -60,5 +65,10 @@ fn main() -> Result<()> {
         .allow_file(".*/(papi|papiStdEventDefs)\\.h")
         .block("PAPI_VERSION")
         .constant_type("PAPI_VER_CURRENT", "int")
+        .dlopen("crate::dlopen::PAPI")
+        .on_load_failure("PAPI_*", LoadFailure::Number(PAPI_ENOSUPP))
+        .on_load_failure("PAPI_is_initialized", LoadFailure::Number(0))
+        .on_load_failure("PAPI_num_c*", LoadFailure::Number(0))
+        .on_load_failure("PAPI_strerror", LoadFailure::Reason)
         .write("papi.rs")
 }

@@ -11,6 +11,9 @@ mod generated {
 
 pub use generated::*;
 
+#[cfg(feature = "dlopen")]
+pub mod dlopen;
+
 #[cfg(feature = "sde")]
 mod sde;
 #[cfg(feature = "sde")]

@@ -2,6 +2,7 @@
 
 mod components;
 mod counts;
+mod dlopen;
 mod installed;
 mod machines;
 mod pins;
