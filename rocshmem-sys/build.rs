@@ -6,7 +6,7 @@ mod api;
 mod shim;
 
 use sysforge::hip::{Kernels, Rocm};
-use sysforge::{Archive, CMake, Library, Need, Obtained, Result, Setting};
+use sysforge::{Archive, CMake, Installed, Library, Need, Obtained, Result, Setting};
 
 const URL: &str = "https://github.com/ROCm/rocSHMEM/archive/refs/tags/rocm-7.2.1.tar.gz";
 const SHA256: &str = "03484b56547b8a5905cec34707e59105d23e4576f0b87c3bb6abb052f58bd0ae";
@@ -38,7 +38,8 @@ fn main() -> Result<()> {
     let mut targets = named.map(|value| value.to_list()).unwrap_or_default();
     let rocshmem = recipe(&targets)?.resolve()?;
     let is_absent = rocshmem.obtained() == Obtained::None;
-    let source = shim::write((!is_absent).then(|| rocshmem.symbols()).transpose()?.as_deref())?;
+    let symbols = (!is_absent).then(|| rocshmem.symbols()).transpose()?;
+    let source = shim::write(symbols.as_deref())?;
 
     if targets.is_empty() && !rocshmem.is_static() {
         // A shared library's GPU code is already linked, and the shim has none, so any GPU will do.
@@ -47,10 +48,35 @@ fn main() -> Result<()> {
     let mut kernels =
         Kernels::new("rocshmem-sys").files([source]).flag("-std=c++20").targets(targets).against(&rocshmem);
     // The headers then include mpi.h, whoever built the library.
-    if rocshmem.define(CONFIG, "HAVE_EXTERNAL_MPI")?.is_some() {
+    if is_on(&rocshmem, "HAVE_EXTERNAL_MPI")? {
         kernels = kernels.against(&mpi().resolve()?);
     }
-    kernels.rocm_libs(["hsa-runtime64"]).link()
+    if rocshmem.is_static() && is_on(&rocshmem, "USE_SDMA")? {
+        kernels = kernels.against(&hsakmt()?.resolve()?);
+    }
+    // Some commits have only the symbol to show for it.
+    let is_traced = is_on(&rocshmem, "ROCSHMEM_ROCPROFILER_REGISTER")?
+        || symbols.iter().flatten().any(|symbol| symbol == "rocprofiler_register_import_rocshmem");
+    kernels
+        .rocm_libs(["hsa-runtime64"])
+        .rocm_libs((is_traced && rocshmem.is_static()).then_some("rocprofiler-register"))
+        .link()
+}
+
+fn is_on(rocshmem: &Installed, option: &str) -> Result<bool> {
+    Ok(rocshmem.define(CONFIG, option)?.is_some_and(|value| value != "0"))
+}
+
+fn hsakmt() -> Result<Library> {
+    let mut library = Library::new("hsakmt", "1")
+        .search_prefix(Rocm::find()?.root())
+        .package("libhsakmt-dev", "hsakmt-devel")
+        .libs(["hsakmt"]);
+    // AMD ships only an archive, and names nothing that it needs.
+    if Rocm::find()?.root().join("lib/libhsakmt.a").exists() {
+        library = library.system_libs(["drm_amdgpu", "drm", "numa"]);
+    }
+    Ok(library)
 }
 
 fn mpi() -> Library {
@@ -68,6 +94,11 @@ fn recipe(targets: &[String]) -> Result<Library> {
         .needs(Need::target(["*-linux-*"]).because("rocshmem-sys is for Linux only"))
         .alias(Setting::Dir, "ROCSHMEM_INSTALL_DIR")
         .require_header("rocshmem/rocshmem.hpp")
+        .require_symbol_like(
+            "*rocshmem_init_attr*",
+            "it is too old for these bindings, which follow ROCm 7.2's rocSHMEM",
+        )
+        .version_macros(CONFIG, ["ROCSHMEM_VERSION"])
         .source(Archive::new(URL, SHA256))
         .libs(["rocshmem"])
         .system_libs(["dl", "pthread"])
@@ -101,10 +132,10 @@ fn recipe(targets: &[String]) -> Result<Library> {
     Ok(match Rocm::find().and_then(|rocm| rocm.at_least("6.4")) {
         Err(problem) => recipe.needs(Need::unmet(problem)).build_with(build),
         Ok(rocm) => {
-            let root = rocm.root().display().to_string();
             // The project reads ROCM_PATH only as a CMake variable, and hipcc only from its environment.
-            build = build.define("ROCM_PATH", &root).env("ROCM_PATH", &root).define("CMAKE_PREFIX_PATH", &root);
-            build = build.define("CMAKE_CXX_COMPILER", rocm.hipcc().display().to_string());
+            build = build.define("ROCM_PATH", "{rocm}").env("ROCM_PATH", "{rocm}");
+            build = build.define_path("CMAKE_PREFIX_PATH", rocm.root());
+            build = build.define_path("CMAKE_CXX_COMPILER", rocm.hipcc());
             recipe.search_prefix(rocm.root()).key_input("rocm", rocm.identity()?).build_with(build)
         }
     })

@@ -11,7 +11,7 @@ const TYPES: &[(&str, &str, &str)] = &[
     ("ptrdiff", "ptrdiff_t", "isize"), ("void", "void", "c_void"), ("status", "int", "c_int"), ("stream", "hipStream_t", "hipStream_t"),
     ("ctx", "rocshmem_ctx_t", "rocshmem_ctx_t"), ("team", "rocshmem_team_t", "rocshmem_team_t"),
     ("config", "rocshmem_team_config_t", "rocshmem_team_config_t"), ("uid", "rocshmem_uniqueid_t", "rocshmem_uniqueid_t"),
-    ("attr", "rocshmem_init_attr_t", "rocshmem_init_attr_t"),
+    ("attr", "rocshmem_init_attr_t", "rocshmem_init_attr_t"), ("module", "hipModule_t", "hipModule_t"),
 ];
 
 const UNTYPED: &str = "void";
@@ -38,6 +38,12 @@ const FAMILIES: &[(&str, &str, &str, &str)] = &[
     (UNTYPED, "get_device_ctx", "", "*void"),
     (UNTYPED, "malloc", "size size", "*void"),
     (UNTYPED, "free", "ptr *void", ""),
+    (UNTYPED, "align", "alignment size, size size", "*void"),
+    (UNTYPED, "calloc", "count size, size size", "*void"),
+    (UNTYPED, "buffer_register", "addr *void, length size", "status"),
+    (UNTYPED, "buffer_unregister", "addr *void", "status"),
+    (UNTYPED, "buffer_unregister_all", "", ""),
+    (UNTYPED, "hipmodule_init", "hip_module module, stream stream", "status"),
     (UNTYPED, "ptr", "dest &void, pe int", "*void"),
     (UNTYPED, "ctx_create", "options int64, ctx *ctx", "status"),
     (UNTYPED, "ctx_destroy", "ctx ctx", ""),
@@ -47,7 +53,7 @@ const FAMILIES: &[(&str, &str, &str, &str)] = &[
     (UNTYPED, "team_split_strided", "parent_team team, start int, stride int, size int, config &config, config_mask long, new_team *team", "status"),
     (UNTYPED, "[ctx_]putmem [ctx_]getmem [ctx_]putmem_nbi [ctx_]getmem_nbi", "dest *void, source &void, nelems size, pe int", ""),
 
-    (UNTYPED, "barrier_all_on_stream", "stream stream", ""),
+    (UNTYPED, "barrier_all_on_stream quiet_on_stream sync_all_on_stream", "stream stream", ""),
     (UNTYPED, "putmem_on_stream getmem_on_stream", "dest *void, source &void, nelems size, pe int, stream stream", ""),
     (UNTYPED, "putmem_signal_on_stream", "dest *void, source &void, nelems size, sig_addr *uint64, signal uint64, sig_op int, pe int, stream stream", ""),
     (UNTYPED, "signal_wait_until_on_stream", "sig_addr *uint64, cmp int, cmp_value uint64, stream stream", ""),

@@ -46,6 +46,10 @@ pub fn write(symbols: Option<&[String]>) -> Result<String> {
         }
     }
     rust += "unsafe extern \"C\" {\n";
+    if symbols.is_none_or(|all| all.iter().any(|symbol| symbol.contains("ROCSHMEM_TEAM_SHARED"))) {
+        cxx += "extern \"C\" rocshmem_team_t shim_rocshmem_team_shared() noexcept { return ROCSHMEM_TEAM_SHARED; }\n";
+        rust += "#[link_name = \"shim_rocshmem_team_shared\"] pub fn ROCSHMEM_TEAM_SHARED() -> rocshmem_team_t;\n";
+    }
     let symbols: Option<Vec<&String>> =
         symbols.map(|all| all.iter().filter(|symbol| symbol.contains("rocshmem_")).collect());
     for function in

@@ -17,6 +17,9 @@ pub use generated::*;
 /// A HIP stream. Null is the default stream.
 pub type hipStream_t = *mut c_void;
 
+/// A HIP module.
+pub type hipModule_t = *mut c_void;
+
 /// A team of processing elements.
 pub type rocshmem_team_t = *mut u64;
 

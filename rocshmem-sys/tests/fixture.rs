@@ -15,11 +15,23 @@ fn with_rocm(sandbox: &Sandbox, clang: &str, flags: &str) -> Sandbox {
         r#"mkdir -p rocm/bin rocm/.info rocm/include rocm/lib rocm/llvm/bin; cd rocm; echo 7.2.1-81 >.info/version
         ln -s /usr/include/hip include; ln -s /usr/lib/*/amdgcn .; ln -s /usr/lib/*/libamdhip64.so* /usr/lib/*/libhsa-runtime64.so* lib
         printf '#!/bin/sh\nexec {clang} {flags} "$@"\n' >llvm/bin/clang++
-        printf '#!/bin/sh\ncase "$*" in *offload-arch*\ -c\ *) set -- -x hip "$@";; esac\nexec %s --rocm-path=%s --hip-version=5.2.21153 "$@"\n' $PWD/llvm/bin/clang++ $PWD >bin/hipcc
+        printf '#!/bin/sh\nexec %s --rocm-path=%s --hip-version=5.2.21153 "$@"\n' $PWD/llvm/bin/clang++ $PWD >bin/hipcc
         chmod +x bin/hipcc llvm/bin/clang++; cp -r '{}/rocshmem-sys/tests/fixture' ../fixture"#,
         checkout().display()
     ));
     sandbox.env("ROCM_PATH", sandbox.path("rocm"))
+}
+
+/// The same as a distribution installs it: with no version file, and the device libraries in clang's resource folder.
+fn with_distributions_rocm(sandbox: &Sandbox) -> Sandbox {
+    let with =
+        with_rocm(sandbox, "clang++-15", &format!("-Qunused-arguments -resource-dir {}", sandbox.at("resources")));
+    sandbox.sh(
+        r#"mkdir resources; ln -s "$(clang++-15 -print-resource-dir)"/* resources; mv rocm/amdgcn resources; cd rocm
+        rm -r .info include/hip; cp -r /usr/include/hip include; sed -i 's/\(VERSION_MAJOR\) 5/\1 6/; s/\(VERSION_MINOR\) 2/\1 4/' include/hip/hip_version.h
+        sed -i 's/--rocm-path=[^ ]*/--rocm-path="$ROCM_PATH"/' bin/hipcc"#,
+    );
+    with
 }
 
 /// Builds and installs the fixture without sysforge.
@@ -44,6 +56,9 @@ fn kernels(sandbox: &Sandbox, program: &str, target: &str) -> String {
 fn call_everything(declarations: &str) -> (String, String) {
     let (mut program, mut expected) = (String::new(), String::new());
     for (name, rest) in declarations.lines().filter_map(|line| line.split_once("pub fn ")?.1.split_once('(')) {
+        if name == "ROCSHMEM_TEAM_SHARED" {
+            continue;
+        }
         let (parameters, result) = rest.split_once(')').unwrap();
         expected += name.trim_end_matches("_active_set");
         let mut arguments = Vec::new();
@@ -112,7 +127,7 @@ fn from_git_through_two_crates_with_the_users_kernel() {
     let main = format!(
         "use kernels::*; fn main() {{ unsafe {{
             if std::env::var_os(\"FIXTURE_THROW\").is_some() {{ eprintln!(\"status {{}}\", rocshmem_get_uniqueid(0 as _)); rocshmem_init(); }}
-            assert_eq!(ROCSHMEM_TEAM_WORLD() as i64, 77); {calls} eprint!(\"HIP status {{}}\", ring_send(0 as _)); }} }}"
+            assert_eq!([ROCSHMEM_TEAM_WORLD() as i64, ROCSHMEM_TEAM_SHARED() as i64], [77, 78]); {calls} eprint!(\"HIP status {{}}\", ring_send(0 as _)); }} }}"
     );
     let profile = "[dependencies]\nkernels.path = '../kernels'\n[profile.release]\nlto = true";
     let app = sandbox.package("ring-app", profile, &[("src/main.rs", &main)]);
@@ -148,6 +163,11 @@ fn a_prebuilt_library_is_checked_and_gives_the_targets() {
     assert!(declared.contains("rocshmem_barrier_all_on_stream") && !declared.contains("rocshmem_putmem_on_stream"));
     prebuilt.env("GPU_TARGETS", "gfx90a").run(&script()).fails(&["no GPU code for gfx90a, only for gfx906"]);
 
+    // As 2.0.0, which has no backend macros either.
+    sandbox.sh("cp -r prefix/* rocm; : >rocm/include/rocshmem/rocshmem_config.h");
+    sandbox.archive("rocm/lib/librocshmem.a", &["void _ZN8rocshmem13rocshmem_initEv(void) {}"], "");
+    sandbox.run(&script()).fails(&["rocm: it is too old for these bindings", "cannot obtain rocm-7.2.1.tar.gz"]);
+
     sandbox.sh("cp -r prefix/* rocm; sed -i 's/ROCSHMEM_CTX_SHARED = 8/ROCSHMEM_CTX_SHARED = 16/' rocm/include/rocshmem/rocshmem.hpp");
     sandbox.run(&script()).fails(&["ROCSHMEM_CTX_SHARED == 8"]);
     sandbox.sh("sed -i /GDA_BNXT/d */include/rocshmem/rocshmem_config.h");
@@ -168,6 +188,60 @@ fn a_shared_library_in_rocm_gives_the_host_api() {
     let run = sandbox.run(&script()).ok();
     assert!(run.meta("obtained") == "system" && run.directives("rustc-link-lib").contains(&"dylib=rocshmem"));
     assert_eq!(sandbox.rust(&run, CALL_ONE), "rocshmem_n_pes\n42");
+
+    let mut below = sandbox.env("OUT_DIR", sandbox.path("out-below"));
+    for (key, value) in run.directives("metadata").iter().filter_map(|pair| pair.split_once('=')) {
+        below = below.env(&format!("DEP_ROCSHMEM_{}", key.to_uppercase()), value);
+    }
+    let kernels = testkit::script! { hip::Kernels::new("k").files(["*.hip"]).against_crate("rocshmem").link()?; };
+    let with_body = |body: &str| {
+        sandbox.write("crate/k.hip", format!("#include <rocshmem/rocshmem.hpp>\n__global__ void k() {{ {body} }}"));
+        below.run(&kernels)
+    };
+    with_body("").ok();
+    let refused =
+        with_body("rocshmem::rocshmem_quiet();").fails(&["rocshmem_quiet()", "is a shared library", "`static`"]);
+    assert_eq!(refused.stderr.lines().count(), 1, "{}", refused.stderr);
+}
+
+const CALL_OPTIONS: &str = "unsafe extern \"C\" { safe fn fixture_call_options() -> i32; } fn main() { print!(\"{}\", fixture_call_options()) }";
+
+#[test]
+fn a_distributions_rocm_builds_it_with_mpi_and_twice_the_same() {
+    require!("clang++-15", "hipcc", "cmake", "mpicxx");
+    let sandbox = with_distributions_rocm(&Sandbox::new());
+    let sandbox = sandbox.env("SYSFORGE_ROCSHMEM_SOURCE", sandbox.path("fixture"));
+    let script = build_script("rocshmem-sys", &["--features", "mpi,ro"]);
+    let mut digests = Vec::new();
+    for (out, store) in [("another/out", "another/store"), ("out", "store")] {
+        let with = sandbox.env("OUT_DIR", sandbox.path(out)).env("SYSFORGE_CACHE_DIR", sandbox.path(store));
+        let run = with.run(&script).ok();
+        assert_eq!(with.rust(&run, CALL_OPTIONS), "3", "the version of the standard that Open MPI 4 follows");
+        assert_eq!(sandbox.sh(&format!("grep -c '^#define USE_RO' {}/include/rocshmem/*.h", run.meta("root"))), "1");
+        digests.push(sandbox.sh(&format!("find {out} -name 'librocshmem*.a' | sort | xargs cat | sha256sum")));
+    }
+    assert_eq!(kernels(&sandbox, "out/main", "gfx90a:xnack-"), "fixture_library_kernel.kd");
+    assert_eq!(digests[0], digests[1]);
+
+    sandbox.write("fixture/CMakeLists.txt", "message(FATAL_ERROR broken)");
+    let failed = sandbox.run(&script).fails(&["cannot find or build rocshmem from SYSFORGE_ROCSHMEM_SOURCE"]);
+    assert!(!failed.stderr.contains("7.2.1"), "{}", failed.stderr);
+}
+
+#[test]
+fn a_later_commit_links_what_its_options_bring_and_gives_its_version() {
+    require!("clang++-15", "hipcc", "cmake");
+    let sandbox = with_rocm(&Sandbox::new(), "clang++-15", "-Qunused-arguments");
+    sandbox.archive(
+        "rocm/lib/libhsakmt.a",
+        &["int drmAvailable(); int hsaKmtOpenKFD() { return 20 + drmAvailable() / 2; }"],
+        "",
+    );
+    sandbox.write("register.c", "int rocprofiler_register_library_api_table() { return 3; }");
+    sandbox.sh("cc -shared -fPIC register.c -o rocm/lib/librocprofiler-register.so");
+    let options = "-DUSE_SDMA=ON -DROCSHMEM_ROCPROFILER_REGISTER=ON -DROCSHMEM_VERSION=3.9.0";
+    let run = sandbox.env("ROCSHMEM_DIR", prebuild(&sandbox, "prefix", options)).run(&script()).ok();
+    assert_eq!([&sandbox.rust(&run, CALL_OPTIONS), run.meta("version")], ["23", "3.9.0"]);
 }
 
 #[test]
