@@ -2,21 +2,19 @@
 //!
 //! This is a `build.rs`, kept as an example so that it is compiled.
 
-use sysforge::{Cc, Directory, Library, Setting};
+use sysforge::{Cc, Directory, Library};
 
 fn main() -> sysforge::Result<()> {
-    let build = Cc::new()
-        .files(["*.c"])
-        .define("HAVE_UNISTD_H", "1")
-        .collect("zlib.h", "include")
-        .collect("zconf.h", "include");
+    let build =
+        Cc::new().files(["*.c"]).defined("HAVE_UNISTD_H").collect("zlib.h", "include").collect("zconf.h", "include");
+    let wants_bundled = sysforge::var("LIBZ_SYS_STATIC")?.map(|value| value.to_bool()).transpose()?;
     let zlib = Library::new("zlib", "1.3.1")
         .pkg_config("zlib")
         .search_system()
         .require_header("zlib.h")
         .version_macros("zlib.h", ["ZLIB_VERSION"])
         .require_version(">= 1.2.11")
-        .alias(Setting::Static, "LIBZ_SYS_STATIC")
+        .prefer_source(wants_bundled == Some(true))
         .source(Directory::new("src/zlib"))
         .build_with(build)
         .libs(["z"])

@@ -81,6 +81,8 @@ struct Writer<'a> {
     identifiers: BTreeSet<&'a str>,
     aliases: BTreeMap<String, &'a Type>,
     records: BTreeMap<String, Record<'a>>,
+    /// The C integer behind each Rust enum.
+    rust_enums: BTreeMap<String, &'static str>,
     restated: BTreeSet<String>,
     text: String,
 }
@@ -101,6 +103,7 @@ pub(super) fn for_bindings(rust: &str, preprocessed: &str, bindings: &Bindings) 
         identifiers: code.iter().copied().collect(),
         aliases: BTreeMap::new(),
         records: BTreeMap::new(),
+        rust_enums: BTreeMap::new(),
         restated: BTreeSet::new(),
         text: format!("/* {GENERATED} */\n"),
     };
@@ -156,6 +159,12 @@ impl<'a> Writer<'a> {
                         );
                     }
                 },
+                Item::Enum(definition) => {
+                    let lists = definition.attrs.iter().filter_map(|attribute| attribute.meta.require_list().ok());
+                    let words: Vec<String> = lists.map(|list| list.tokens.to_string()).collect();
+                    let integer = PRIMITIVES.iter().find(|(rust, _)| words.iter().any(|word| word == rust));
+                    self.rust_enums.extend(integer.map(|(_, c)| (definition.ident.to_string(), *c)));
+                }
                 Item::Union(record) => {
                     let fields = record.fields.named.iter().collect();
                     self.records
@@ -223,6 +232,9 @@ impl<'a> Writer<'a> {
             [format!("{module}{name}"), segments.join("::")].iter().find_map(|key| self.aliases.get(key).copied());
         if let Some(aliased) = alias {
             return self.c_type(aliased, "");
+        }
+        if let Some(integer) = self.rust_enums.get(&name) {
+            return plain(integer);
         }
         if self.records.contains_key(&name) {
             return self.restate(&name).then(|| CType {
@@ -312,19 +324,21 @@ impl<'a> Writer<'a> {
     }
 
     fn check_constant(&mut self, name: &syn::Ident, rust: &Type, value: &Expr, module: &str) {
-        let (Some(value), Some(c_type)) = (integer(value), self.c_type(rust, module)) else { return };
+        if let Some(c_type) = self.c_type(rust, module) {
+            self.check_value(name, &c_type.base, value);
+        }
+    }
+
+    fn check_value(&mut self, name: &syn::Ident, c_type: &str, value: &Expr) {
+        let Some(value) = integer(value) else { return };
         let name = self.c_name(&name.to_string());
         let value = if value < 0 { format!("0ULL - {}ULL", -value) } else { format!("{value}ULL") };
         // By convention these mark the end of an enum or the sum of its flags, and move as it grows.
         let marks_end = ["RESERVED", "MAX", "LAST", "NUM", "COUNT", "SUPPORTED", "MASK", "FLAGS"]
             .iter()
             .any(|word| name.ends_with(&format!("_{word}")));
-        let _ = writeln!(
-            self.text,
-            "{}({name}, {}, {value})",
-            if marks_end { "SF_COUNT" } else { "SF_CONSTANT" },
-            c_type.base
-        );
+        let check = if marks_end { "SF_COUNT" } else { "SF_CONSTANT" };
+        let _ = writeln!(self.text, "{check}({name}, {c_type}, {value})");
     }
 
     fn check_function(&mut self, signature: &syn::Signature) {
@@ -369,6 +383,14 @@ impl<'a> Writer<'a> {
                 Item::Struct(record) => self.check_record(&record.ident.to_string()),
                 Item::Union(record) => self.check_record(&record.ident.to_string()),
                 Item::Const(constant) => self.check_constant(&constant.ident, &constant.ty, &constant.expr, module),
+                Item::Enum(definition) => {
+                    let integer = self.rust_enums.get(&definition.ident.to_string()).copied().unwrap_or("int");
+                    for variant in &definition.variants {
+                        if let Some((_, value)) = &variant.discriminant {
+                            self.check_value(&variant.ident, integer, value);
+                        }
+                    }
+                }
                 Item::Mod(inner) => self
                     .check_items(inner.content.as_ref().map_or(&[], |(_, items)| items), &format!("{}::", inner.ident)),
                 Item::Type(alias) if module.is_empty() => {

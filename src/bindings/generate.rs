@@ -4,10 +4,15 @@ use super::{Bindings, EnumStyle, Prover, Set, checks, traits};
 use crate::error::{Result, bail, error};
 use crate::host::packages::{Package, install_command};
 use crate::host::{env, fs};
-use bindgen::callbacks::{DeriveTrait, ImplementsTrait, ItemInfo, MacroParsingBehavior, ParseCallbacks};
+use bindgen::callbacks::{
+    DeriveTrait, DiscoveredItem, DiscoveredItemId, ImplementsTrait, ItemInfo, MacroParsingBehavior, ParseCallbacks,
+    SourceLocation,
+};
 use regex::Regex;
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{self, AssertUnwindSafe};
+use std::rc::Rc;
 
 /// Macros reach bindgen as constants with this before their names.
 const MACRO_PREFIX: &str = "sysforge_macro_";
@@ -75,6 +80,35 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
         }
     }
     Ok(set)
+}
+
+/// The header of each type, by its name in Rust.
+pub(super) type Origins = BTreeMap<String, String>;
+
+/// bindgen's output as it is, and where its types are from.
+pub(super) fn survey(bindings: &Bindings, prover: &Prover<'_>) -> Result<(String, Origins)> {
+    let origins = Rc::default();
+    let builder = configure(bindings, prover)?.header(prover.header().display().to_string());
+    let builder = builder.wrap_static_fns(bindings.wrap_inline).wrap_static_fns_path(prover.dir.join("survey"));
+    let rust = run(builder.parse_callbacks(Box::new(Surveyor(Rc::clone(&origins)))))?;
+    Ok((rust, origins.take()))
+}
+
+#[derive(Debug)]
+struct Surveyor(Rc<RefCell<Origins>>);
+
+impl ParseCallbacks for Surveyor {
+    fn new_item_found(&self, _id: DiscoveredItemId, item: DiscoveredItem, location: Option<&SourceLocation>) {
+        let name = match item {
+            DiscoveredItem::Struct { final_name, .. }
+            | DiscoveredItem::Union { final_name, .. }
+            | DiscoveredItem::Enum { final_name } => final_name,
+            DiscoveredItem::Alias { alias_name, .. } => alias_name,
+            _ => return,
+        };
+        let header = location.and_then(|location| location.file_name.as_deref()).unwrap_or_default();
+        self.0.borrow_mut().insert(name, header.replace('\\', "/"));
+    }
 }
 
 fn remove_constant(rust: &mut String, name: &str) {
@@ -151,6 +185,8 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
         .flags
         .iter()
         .filter(|flag| flag.len() > 2 && ["-D", "-U", "-I", "--sysroot="].iter().any(|start| flag.starts_with(start)));
+    let has_rust_enums = bindings.default_enum_style == EnumStyle::Rust
+        || bindings.enum_styles.iter().any(|(_, style)| *style == EnumStyle::Rust);
     let mut builder = bindgen::builder()
         .clang_args(prover.flags())
         .clang_args(from_cflags)
@@ -159,7 +195,7 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
         .generate_comments(false)
         .disable_header_comment()
         .layout_tests(false)
-        .derive_default(true)
+        .derive_default(!has_rust_enums)
         .prepend_enum_name(false)
         // An anonymous enum has no name to give a module or a type.
         .constified_enum(".*_bindgen_ty_[0-9]+")
@@ -171,6 +207,7 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
         .default_enum_style(match bindings.default_enum_style {
             EnumStyle::Constants => bindgen::EnumVariation::Consts,
             EnumStyle::Module => bindgen::EnumVariation::ModuleConsts,
+            EnumStyle::Rust => bindgen::EnumVariation::Rust { non_exhaustive: false },
             style => bindgen::EnumVariation::NewType { is_bitfield: style != EnumStyle::Newtype, is_global: false },
         });
     if prover.platform.target.is_cross() || compiler.is_like_msvc() {
@@ -183,6 +220,7 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
             EnumStyle::Constants => builder.constified_enum(pattern),
             EnumStyle::Module => builder.constified_enum_module(pattern),
             EnumStyle::Newtype => builder.newtype_enum(pattern),
+            EnumStyle::Rust => builder.rustified_enum(pattern),
             EnumStyle::Flags | EnumStyle::FlagSet => builder.bitfield_enum(pattern),
         };
     }

@@ -3,19 +3,45 @@
 use crate::host::cargo;
 use std::collections::BTreeSet;
 
-/// Headers of the C library that define records, outside its own folders.
+/// Headers of the C library, outside its own folders.
 #[rustfmt::skip]
 const HEADERS: &[&str] = &[
     "stdio.h", "stdlib.h", "stddef.h", "time.h", "signal.h", "setjmp.h", "pthread.h", "semaphore.h", "sched.h", "netdb.h",
     "dirent.h", "locale.h", "wchar.h", "fcntl.h", "poll.h", "termios.h", "pwd.h", "grp.h", "regex.h", "glob.h",
+    "alloca.h", "assert.h", "byteswap.h", "complex.h", "ctype.h", "dlfcn.h", "endian.h", "errno.h", "features.h",
+    "features-time64.h", "fenv.h", "float.h", "getopt.h", "iconv.h", "ifaddrs.h", "inttypes.h", "libgen.h", "libintl.h", "limits.h",
+    "malloc.h", "math.h", "memory.h", "spawn.h", "stdarg.h", "stdatomic.h", "stdbool.h", "stdc-predef.h", "stdint.h", "string.h",
+    "strings.h", "syslog.h", "ucontext.h", "unistd.h", "utime.h", "wctype.h",
+];
+
+/// The types that the libc crate has for Linux, with glibc and with musl.
+#[rustfmt::skip]
+const IN_LIBC_CRATE: &[&str] = &[
+    "DIR", "FILE", "addrinfo", "blkcnt_t", "blksize_t", "clock_t", "clockid_t", "cmsghdr", "cpu_set_t", "dev_t", "dirent",
+    "epoll_event", "fd_set", "flock", "fpos_t", "gid_t", "glob_t", "group", "hostent", "id_t", "idtype_t", "in6_addr", "in_addr",
+    "in_addr_t", "in_port_t", "ino_t", "intmax_t", "iovec", "itimerspec", "itimerval", "key_t", "lconv", "linger", "locale_t",
+    "loff_t", "mmsghdr", "mode_t", "msghdr", "nfds_t", "nlink_t", "off64_t", "off_t", "passwd", "pid_t", "pollfd", "protoent",
+    "pthread_attr_t", "pthread_barrier_t", "pthread_cond_t", "pthread_condattr_t", "pthread_key_t", "pthread_mutex_t",
+    "pthread_mutexattr_t", "pthread_once_t", "pthread_rwlock_t", "pthread_spinlock_t", "pthread_t", "regex_t", "regmatch_t",
+    "rlim_t", "rlimit", "rusage", "sa_family_t", "sched_param", "sem_t", "servent", "sigaction", "sigevent", "siginfo_t",
+    "sigset_t", "sockaddr", "sockaddr_in", "sockaddr_in6", "sockaddr_storage", "sockaddr_un", "socklen_t", "speed_t", "stat",
+    "statfs", "statvfs", "suseconds_t", "termios", "time_t", "timespec", "timeval", "tm", "uid_t", "uintmax_t", "useconds_t",
+    "utsname", "wchar_t", "winsize",
 ];
 const FOLDERS: &[&str] = &["bits", "sys", "netinet", "net", "arpa"];
 
-fn is_c_librarys(header: &str) -> bool {
+pub(super) fn is_in_libc_crate(name: &str) -> bool {
+    IN_LIBC_CRATE.contains(&name)
+}
+
+pub(super) fn is_c_librarys(header: &str) -> bool {
     // In Debian, a folder with the target's name comes between.
     let below = header.rsplit_once("/include/").map_or("", |(_, below)| below);
     let below = below.split_once('/').filter(|(first, _)| first.contains("-linux-")).map_or(below, |(_, rest)| rest);
-    HEADERS.contains(&below) || below.split_once('/').is_some_and(|(folder, _)| FOLDERS.contains(&folder))
+    // clang splits stddef.h into files such as `__stddef_wchar_t.h`.
+    HEADERS.contains(&below)
+        || below.starts_with("__std")
+        || below.split_once('/').is_some_and(|(folder, _)| FOLDERS.contains(&folder))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -55,7 +81,7 @@ pub(super) fn warn_of_any(rust: &str, preprocessed: &str, stem: &str) {
     if !found.is_empty() {
         cargo::warn(format!(
             "the set `{stem}` spells out the C library's {}, so it may fit only this target.\n\
-             To ship one set for all targets, {}. Or else ship one for each, with `Bindings::by_target`.",
+             To ship one set for all targets, call `Bindings::portable`, or {}. Or else ship one for each, with `Bindings::by_target`.",
             found.join(", "),
             advice.join(", and ")
         ));

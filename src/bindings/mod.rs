@@ -9,7 +9,10 @@ mod generate;
 #[cfg(feature = "bindgen")]
 mod libc_types;
 mod parameters;
+#[cfg(feature = "bindgen")]
+mod portable;
 mod prove;
+mod rename;
 mod shipped;
 #[cfg(feature = "bindgen")]
 mod traits;
@@ -63,6 +66,8 @@ pub struct Bindings {
     blocked_files: Vec<String>,
     opaque: Vec<String>,
     libc_types: Vec<String>,
+    portable: bool,
+    renames: Vec<(String, String)>,
     default_enum_style: EnumStyle,
     enum_styles: Vec<(String, EnumStyle)>,
     constant_types: Vec<(String, String)>,
@@ -75,7 +80,7 @@ pub struct Bindings {
     load_failures: Vec<(String, LoadFailure)>,
 }
 
-/// How a C enum appears in Rust. None is a Rust `enum`, which C code could give an invalid value.
+/// How a C enum appears in Rust.
 ///
 /// ```no_run
 /// # use sysforge::{Bindings, EnumStyle};
@@ -96,6 +101,9 @@ pub enum EnumStyle {
     Flags,
     /// Like `Flags`, with `!`, `Default`, the const methods `union` and `contains`, and `From` for the integers that calls take.
     FlagSet,
+    /// A Rust `enum`. It is undefined behaviour if C code gives it a value that the header does not list.
+    /// Zero may be such a value, so no struct of the set gets `Default`.
+    Rust,
 }
 
 /// Patterns are regular expressions that must fit a whole name or path.
@@ -116,6 +124,8 @@ impl Bindings {
             blocked_files: Vec::new(),
             opaque: Vec::new(),
             libc_types: Vec::new(),
+            portable: false,
+            renames: Vec::new(),
             default_enum_style: EnumStyle::Constants,
             enum_styles: Vec::new(),
             constant_types: Vec::new(),
@@ -161,6 +171,11 @@ impl Bindings {
     pub fn generate(mut self, yes: bool) -> Self {
         self.generate = yes;
         self
+    }
+
+    /// [Generates](Self::generate) the bindings if the crate's feature `bindgen` is on.
+    pub fn follow_features(self) -> Self {
+        self.generate(crate::feature("bindgen"))
     }
 
     /// For a library that keeps its ABI: a shipped set also fits a header that lacks some of its
@@ -211,6 +226,23 @@ impl Bindings {
     /// differ between targets, so a shipped set must not spell them out.
     pub fn libc_types(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.libc_types.extend(strings(names));
+        self
+    }
+
+    /// Keeps the C library out of the set, so that one set fits every target.
+    ///
+    /// With nothing [allowed](Self::allow), the set has the items of the library's own headers. The C library's types come from
+    /// the `libc` crate, which the crate must then depend on. One that is not there becomes incomplete, as does a struct that
+    /// holds it, and a function that takes it by value is left out. So is one that takes a `va_list` or a `long double`.
+    pub fn portable(mut self) -> Self {
+        self.portable = true;
+        self
+    }
+
+    /// Gives items other names in Rust. Here a `*` stands for any text, and for the same in `to`: `rename("foo_*", "*")`
+    /// drops a prefix. The first call that fits counts. Shipped sets keep the C names, and fields are never renamed.
+    pub fn rename(mut self, from: impl Into<String>, to: impl Into<String>) -> Self {
+        self.renames.push((from.into(), to.into()));
         self
     }
 
@@ -299,25 +331,29 @@ impl Bindings {
         let output = cargo::out_dir()?.join(file);
         if let Some(recipe) = &self.library.loaded {
             let set = shipped::for_dlopen(self, recipe, &stem)?;
-            return fs::write(&output, dlopen::rewrite(self, &set.rust, &stem)?);
+            return fs::write(&output, dlopen::rewrite(self, &rename::apply(&self.renames, &set.rust)?, &stem)?);
         }
         if self.library.obtained == Obtained::None {
             // `cargo sysforge` needs the script to go on, but not the crate to compile.
             let set = shipped::for_pin(self, &stem, &cargo::required("TARGET").unwrap_or_default())
                 .or_else(|error| progress::record_dir().map(|_| Set::default()).ok_or(error));
-            return fs::write(&output, externs::with_attributes(self, set?.rust));
+            return fs::write(&output, self.as_written(set?.rust)?);
         }
         let prover = Prover::new(Platform::current()?, self, &stem)?;
         let set = if self.generate { self.generated(&prover, &stem)? } else { shipped::proven(self, &prover, &stem)? };
-        fs::write(&output, externs::with_attributes(self, set.rust.clone()))?;
+        fs::write(&output, self.as_written(set.rust.clone())?)?;
         let Some(wrappers) = prover.wrappers(&set)? else { return Ok(()) };
         let shim = Cc::new().file_path(wrappers).flag("-w").flags(prover.flags());
         self.library.link_shim(&format!("{}-{stem}-inline", self.library.name), shim)
     }
 
+    fn as_written(&self, rust: String) -> Result<String> {
+        rename::apply(&self.renames, &externs::with_attributes(self, rust))
+    }
+
     #[cfg(feature = "bindgen")]
     fn generated(&self, prover: &Prover<'_>, stem: &str) -> Result<Set> {
-        let set = generate::generate(self, prover)?;
+        let set = if self.portable { portable::generate(self, prover) } else { generate::generate(self, prover) }?;
         shipped::export(self, prover, &set, stem)?;
         Ok(set)
     }

@@ -3,6 +3,7 @@
 //! Each build system in `crate::systems` only turns its description into [`Step`]s, which hold placeholders instead of
 //! paths. The key is made from the steps' text, so no option can reach a command and miss the key.
 
+pub(crate) mod advice;
 pub(crate) mod adviser;
 mod before_main;
 mod context;

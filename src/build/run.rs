@@ -47,11 +47,13 @@ impl Plan<'_> {
             if run.counts_its_own_jobs(step) {
                 run.hold_jobs()?;
             }
-            run.step(step, &workspace.log())
-                .map_err(|error| offline::explain(error, &fs::read_text(&workspace.log()).unwrap_or_default()))?;
+            run.step(step, &workspace.log()).map_err(|error| {
+                run.with_subdir_advice(offline::explain(error, &fs::read_text(&workspace.log()).unwrap_or_default()))
+            })?;
             *locked(&run.held_slots) = None;
         }
         run.finish()?;
+        run.log_static_advice()?;
         let (Some(tools), Some(system)) = (&self.tools, &self.system) else { return Ok(Observed::default()) };
         let mut observed = run.observer.results(&tools.c, &platform.target)?;
         observed.files.extend(system.files_read(&run));
@@ -92,13 +94,35 @@ impl Run<'_> {
     }
 
     fn run(&self, invocation: &Invocation, log: &Path) -> Result<()> {
-        let &Invocation { ref dir, ref command, jobs, destdir, for_platform } = invocation;
-        let dir = self.project.join(self.expand(dir)?);
+        let dir = self.project.join(self.expand(&invocation.dir)?);
         fs::create_dir(&dir)?;
-        let mut words = self.expand_arguments(command)?;
-        if let Some(complete) = for_platform {
+        let mut words = self.expand_arguments(&invocation.command)?;
+        if let Some(complete) = invocation.for_platform {
             complete(self, &mut words)?;
         }
+        loop {
+            let mut command = self.command(&words, &dir)?;
+            if invocation.destdir {
+                command = command.env("DESTDIR", paths::text(&self.workspace.destdir()));
+            }
+            let start = log.metadata().map_or(0, |metadata| metadata.len() as usize);
+            let Err(error) = self.with_jobs(command, invocation.jobs)?.run_logged(log) else { return Ok(()) };
+            let count = words.len();
+            if let Some(amend) = &invocation.amend {
+                let logged = fs::read(log)?;
+                let logged = String::from_utf8_lossy(logged.get(start..).unwrap_or_default());
+                // The first line is the command itself.
+                amend(self, logged.split_once('\n').map_or("", |(_, output)| output), &mut words);
+            }
+            if words.len() == count {
+                return Err(error);
+            }
+        }
+    }
+
+    /// `words` as a command of this build, to run in `dir`.
+    pub(crate) fn command(&self, words: &[String], dir: &Path) -> Result<Command> {
+        let mut words = words.to_vec();
         if let Some(name) = words.first() {
             words.splice(..1, programs::chosen(name)?);
         }
@@ -113,17 +137,13 @@ impl Run<'_> {
             fs::set_executable(&program, true)?;
         }
         let is_script = self.platform.host.is_windows() && which(&paths::text(&program)).is_none();
-        let mut command = if is_script && which("sh").is_some() {
+        let command = if is_script && which("sh").is_some() {
             // Only the shell knows what a script's first line means there.
             Command::tool("sh")?.args(["-c", r#"exec "$0" "$@""#, &paths::text(&program)])
         } else {
             Command::tool(program)?
         };
-        command = command.args(arguments).dir(&dir).envs(&self.environment()?);
-        if destdir {
-            command = command.env("DESTDIR", paths::text(&self.workspace.destdir()));
-        }
-        self.with_jobs(command, jobs)?.run_logged(log)
+        Ok(command.args(arguments).dir(dir).envs(&self.environment()?))
     }
 
     fn collect(&self, pattern: &str, into: &str) -> Result<()> {

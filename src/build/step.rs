@@ -34,11 +34,15 @@ pub(crate) struct Invocation {
     pub(crate) jobs: Parallel,
     pub(crate) destdir: bool,
     pub(crate) for_platform: Option<ForPlatform>,
+    pub(crate) amend: Option<Amend>,
 }
 
 /// Adds the platform's arguments to a command whose placeholders have been replaced. They follow from
-/// the target and the toolchain, which the key holds, so a stored build is found without asking for them.
+/// the target, the toolchain and the source, which the key holds, so a stored build is found without asking for them.
 pub(crate) type ForPlatform = fn(&Run<'_>, &mut Vec<String>) -> Result<()>;
+
+/// Given a failed command's output, may take words out of it. It is then run again.
+type Amend = Box<dyn Fn(&Run<'_>, &str, &mut Vec<String>) + Send + Sync>;
 
 /// How a command is told how many jobs it may run.
 #[derive(Clone, Copy)]
@@ -57,7 +61,7 @@ pub(crate) enum Parallel {
 impl Step {
     pub(crate) fn run(dir: &str, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let (dir, command) = (dir.to_owned(), strings(command));
-        Self::Run(Invocation { dir, command, jobs: Parallel::No, destdir: false, for_platform: None })
+        Self::Run(Invocation { dir, command, jobs: Parallel::No, destdir: false, for_platform: None, amend: None })
     }
 
     pub(crate) fn action(inputs: Fields, perform: impl Fn(&Run<'_>) -> Result<()> + Send + Sync + 'static) -> Self {
@@ -89,6 +93,13 @@ impl Step {
     pub(crate) fn for_platform(mut self, complete: ForPlatform) -> Self {
         if let Self::Run(Invocation { for_platform, .. }) = &mut self {
             *for_platform = Some(complete);
+        }
+        self
+    }
+
+    pub(crate) fn amended(mut self, how: impl Fn(&Run<'_>, &str, &mut Vec<String>) + Send + Sync + 'static) -> Self {
+        if let Self::Run(Invocation { amend, .. }) = &mut self {
+            *amend = Some(Box::new(how));
         }
         self
     }

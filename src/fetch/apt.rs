@@ -7,10 +7,10 @@ use super::{Failure, FailureKind, Fetcher};
 use crate::error::{Error, Result};
 use crate::host::command::{Command, which};
 use crate::host::fs::{self, Scratch};
-use crate::host::{hash, locked};
+use crate::host::hash;
 use crate::text::{is_name, unique};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::time::Duration;
 
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
@@ -18,11 +18,49 @@ const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const NO_HOOKS: &str = "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Post-Invoke;\n\
                         #clear APT::Update::Post-Invoke-Success;\n#clear APT::Update::Post-Invoke-Stats;\n";
 
-/// The suites whose index this process has fetched, with the mirror that served each.
-static UPDATED: Mutex<Vec<(String, String)>> = Mutex::new(Vec::new());
+/// How long an index serves the other build scripts that use the store.
+const INDEX_LIFETIME: Duration = Duration::from_secs(60 * 60);
 
 impl Fetcher {
-    /// Puts the package's archive that has the hash `expected` in `file`.
+    fn apt<'a>(&self, package: &str, suite: &'a str, scratch: &'a Scratch) -> Result<Apt<'a>, Failure> {
+        if which("apt-get").is_none() {
+            return Err(Failure::unavailable("skipped, as there is no apt-get here"));
+        }
+        if !is_name(package) || !is_name(suite) {
+            return Err(Failure::permanent("that is not a Debian package and suite"));
+        }
+        let name = format!("apt-{suite}-index");
+        let lists = self.store.temporary_dir(&name).unwrap_or_else(|| self.state_dir.join(&name));
+        let mut apt = Apt { lists, dir: scratch.path(), suite, mirror: String::new() };
+        let _lock = self.store.lock(&self.library, &name)?;
+        apt.update()?;
+        Ok(apt)
+    }
+
+    /// Puts the package's archive in the store. Returns its hash, and what the suite's index says about the package.
+    #[cfg(feature = "download")]
+    pub(crate) fn debian_source(&self, package: &str, suite: &str) -> Result<(String, String)> {
+        let scratch = Scratch::new(&self.state_dir)?;
+        let file = scratch.path().join("file");
+        let fetch = || -> Result<(String, String), Failure> {
+            if self.limits.offline {
+                return Err(Failure::permanent("SYSFORGE_OFFLINE or CARGO_NET_OFFLINE is set"));
+            }
+            let hash = self.through_apt(package, suite, "", &file)?;
+            self.store.add_download(&hash, &file);
+            let show = self.apt(package, suite, &scratch)?.command("apt-cache")?;
+            Ok((hash, show.args(["showsrc", "--only-source", package]).read()?))
+        };
+        fetch().map_err(|failure| {
+            crate::error::error!(
+                Fetch,
+                "cannot obtain the source package {package} of Debian {suite}: {}",
+                failure.reason
+            )
+        })
+    }
+
+    /// Puts the package's archive that has the hash `expected` in `file`, or its main one if that is empty.
     pub(super) fn through_apt(
         &self,
         package: &str,
@@ -30,23 +68,17 @@ impl Fetcher {
         expected: &str,
         file: &Path,
     ) -> Result<String, Failure> {
-        if which("apt-get").is_none() {
-            return Err(Failure::unavailable("skipped, as there is no apt-get here"));
-        }
-        if !is_name(package) || !is_name(suite) {
-            return Err(Failure::permanent("that is not a Debian package and suite"));
-        }
         let scratch = Scratch::new(&self.state_dir)?;
-        let apt = Apt { lists: self.state_dir.join("apt").join(suite), dir: scratch.path(), suite };
+        let apt = self.apt(package, suite, &scratch)?;
         let downloads = scratch.path().join("downloads");
         fs::create_dir(&downloads)?;
-        let mirror = apt.update()?;
-        let source = apt.command(&mirror)?.args(["source", "--download-only", "--tar-only", "--only-source"]);
+        let source = apt.command("apt-get")?.args(["source", "--download-only", "--tar-only", "--only-source"]);
         source.arg(format!("{package}/{suite}")).dir(&downloads).read().map_err(classify)?;
 
         let mut archives = fs::list(&downloads)?;
         archives.sort_by_key(|path| !fs::file_name(path).contains(".orig.tar"));
-        if let Some(right) = archives.iter().find(|path| hash::of_file(path).is_ok_and(|hash| hash == expected)) {
+        let is_right = |path: &&PathBuf| expected.is_empty() || hash::of_file(path).is_ok_and(|hash| hash == expected);
+        if let Some(right) = archives.iter().find(is_right) {
             return self.receive(&mut fs::open(right)?, None, file);
         }
         // apt has checked what it fetched, so the suite has another version.
@@ -91,24 +123,31 @@ struct Apt<'a> {
     lists: PathBuf,
     dir: &'a Path,
     suite: &'a str,
+    mirror: String,
 }
 
 impl Apt<'_> {
-    /// Fetches the suite's index, once for this process, and returns the mirror that has it.
-    fn update(&self) -> Result<String, Failure> {
-        let mut updated = locked(&UPDATED);
-        if let Some((_, mirror)) = updated.iter().find(|(suite, _)| suite == self.suite) {
-            return Ok(mirror.clone());
+    /// Finds the mirror that has the suite, and fetches its index unless another script has just done so.
+    fn update(&mut self) -> Result<(), Failure> {
+        // apt deletes what it does not know beside its lists, but no folder.
+        let stamp = self.lists.join("sysforge/mirror");
+        let is_fresh = stamp
+            .metadata()
+            .and_then(|found| found.modified())
+            .is_ok_and(|time| time.elapsed().map_or_else(|ahead| ahead.duration(), |age| age) < INDEX_LIFETIME);
+        let (mirrors, stamped) = (mirrors()?, fs::read_text(&stamp).unwrap_or_default());
+        if let Some(mirror) = mirrors.iter().find(|mirror| is_fresh && hash::of_bytes(mirror) == stamped) {
+            self.mirror.clone_from(mirror);
+            return Ok(());
         }
-        fs::empty_dir(&self.lists)?;
+        fs::remove(&stamp)?;
         fs::create_dir(&self.lists.join("partial"))?;
         let mut failures = Vec::new();
-        for mirror in mirrors()? {
-            match self.command(&mirror)?.args(["-o", "APT::Update::Error-Mode=any", "update"]).read() {
-                Ok(_) => {
-                    updated.push((self.suite.to_owned(), mirror.clone()));
-                    return Ok(mirror);
-                }
+        for mirror in mirrors {
+            self.mirror = mirror;
+            match self.command("apt-get")?.args(["-o", "APT::Update::Error-Mode=any", "update"]).read() {
+                // The address may hold a password.
+                Ok(_) => return Ok(fs::write(&stamp, hash::of_bytes(&self.mirror))?),
                 Err(error) => failures.push(classify(error)),
             }
         }
@@ -117,10 +156,10 @@ impl Apt<'_> {
         Err(telling.unwrap_or_else(|| Failure::unavailable("skipped, as this machine has no Debian mirror")))
     }
 
-    fn command(&self, mirror: &str) -> Result<Command> {
+    fn command(&self, program: &str) -> Result<Command> {
         let (list, config) = (self.dir.join("sources.list"), self.dir.join("apt.conf"));
         let signed_by = if Path::new(KEYRING).exists() { format!("[signed-by={KEYRING}] ") } else { String::new() };
-        fs::write(&list, format!("deb-src {signed_by}{mirror} {} main\n", self.suite))?;
+        fs::write(&list, format!("deb-src {signed_by}{} {} main\n", self.mirror, self.suite))?;
         fs::write(&config, NO_HOOKS)?;
         let empty = self.dir.join("empty");
         fs::create_dir(&empty)?;
@@ -132,7 +171,7 @@ impl Apt<'_> {
             ("Dir::Cache", self.dir),
         ];
         let options = options.iter().flat_map(|(name, path)| ["-o".to_owned(), format!("{name}={}", path.display())]);
-        Ok(Command::fetcher("apt-get").args(["-q", "-c"]).arg(config).args(options))
+        Ok(Command::fetcher(program).args(["-q", "-c"]).arg(config).args(options))
     }
 }
 

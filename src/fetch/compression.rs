@@ -9,7 +9,7 @@ use std::io::{self, BufReader, Read, Seek};
 const BUFFER: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Format {
+pub(crate) enum Format {
     Tar,
     Gzip,
     Xz,
@@ -26,7 +26,7 @@ pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
 
 impl Format {
     /// Reads the format from the content, since names mislead.
-    pub(super) fn of(mut file: &File) -> Result<Self> {
+    pub(crate) fn of(mut file: &File) -> Result<Self> {
         let mut magic = Vec::new();
         file.take(6).read_to_end(&mut magic).and_then(|_| file.rewind()).map_err(damaged)?;
         Ok(match magic.as_slice() {
@@ -40,9 +40,20 @@ impl Format {
         })
     }
 
+    /// The feature that reads it, where `archive` does not.
+    pub(crate) fn feature(self) -> Option<&'static str> {
+        match self {
+            Self::Tar | Self::Gzip => None,
+            Self::Xz => Some("xz"),
+            Self::Bzip2 => Some("bzip2"),
+            Self::Zstd => Some("zstd"),
+            Self::Zip => Some("zip"),
+        }
+    }
+
     /// Hands the tar stream in `file` to `consume`.
     pub(super) fn decompress(self, file: File, consume: &mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
-        let name = format!("{self:?}").to_lowercase();
+        let name = self.feature().unwrap_or_default();
         let input = BufReader::with_capacity(BUFFER, file.try_clone().map_err(damaged)?);
         let mut decoder: Box<dyn Read> = match self {
             Self::Tar => return consume(&mut { input }),
@@ -53,16 +64,16 @@ impl Format {
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
             #[cfg(feature = "zstd")]
             Self::Zstd => Box::new(super::zstd::Frames::new(input)),
-            _ => return Err(feature_off(&format!("the {name} format"), &name)),
+            _ => return Err(feature_off(&format!("the {name} format"), name)),
         };
         // Cargo compiles these decoders without optimisation, which makes them ten times slower than
         // the system's programs. They are for machines that lack those.
-        if which(&name).is_none() {
+        if which(name).is_none() {
             return consume(&mut BufReader::with_capacity(BUFFER, &mut decoder));
         }
         // Making a decoder may have read a header.
         (&file).rewind().map_err(damaged)?;
-        let mut child = Command::tool(&name)?.arg("-dc").stdin(file).stream()?;
+        let mut child = Command::tool(name)?.arg("-dc").stdin(file).stream()?;
         let consumed = child.stdout.take().map_or(Ok(()), |output| {
             let mut output = BufReader::with_capacity(BUFFER, output);
             consume(&mut output)?;

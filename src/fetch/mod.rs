@@ -4,7 +4,7 @@
 mod apt;
 mod cargo_config;
 #[cfg(feature = "archive")]
-mod compression;
+pub(crate) mod compression;
 pub(crate) mod fallback;
 pub(crate) mod git;
 #[cfg(feature = "download")]

@@ -34,7 +34,7 @@ pub(super) enum Place {
 
 /// A file to obtain.
 pub(super) struct Wanted<'a> {
-    /// Its name in the store.
+    /// Its name in the store, which is empty while its hash is unknown.
     pub(super) id: String,
     /// Its name at an origin.
     pub(super) file_name: String,
@@ -47,10 +47,31 @@ pub(super) struct Wanted<'a> {
     pub(super) accept: &'a dyn Fn(&File, &str) -> Result<()>,
 }
 
+impl<'a> Wanted<'a> {
+    fn archive(archive: &Archive, sha256: &str, accept: &'a dyn Fn(&File, &str) -> Result<()>) -> Self {
+        let place = |url: &String| {
+            if url.contains("://") && !url.starts_with("file://") {
+                Place::Url(url.clone())
+            } else {
+                Place::File(paths::typed_path(url))
+            }
+        };
+        Self {
+            id: sha256.to_owned(),
+            file_name: archive.file_name(),
+            pin: if sha256.is_empty() { "which has no SHA-256 yet".to_owned() } else { format!("SHA-256 {sha256}") },
+            upstream: [&archive.url].into_iter().chain(&archive.mirrors).map(place).collect(),
+            debian: archive.debian.clone(),
+            from_user: archive.from_user,
+            accept,
+        }
+    }
+}
+
 /// Fetches for one library.
 #[derive(Clone)]
 pub(crate) struct Fetcher {
-    store: Store,
+    pub(super) store: Store,
     pub(super) library: String,
     /// Where temporary files go.
     pub(super) state_dir: PathBuf,
@@ -81,6 +102,11 @@ impl Fetcher {
         self
     }
 
+    /// For an address that the user has just typed.
+    pub(crate) fn only_upstream(&self) -> Self {
+        Self { origins: vec![Origin::Upstream], ..self.clone() }
+    }
+
     /// Has Cargo run the script again when `cargo sysforge vendor` adds to the library's folders.
     pub(crate) fn watch_folders(&self) {
         for origin in &self.origins {
@@ -100,24 +126,24 @@ impl Fetcher {
     /// The file, open at its start. Nothing can change or remove it behind the handle.
     pub(crate) fn archive(&self, archive: &Archive) -> Result<File> {
         let expected = crate::text::parse_sha256(&archive.sha256)?;
-        let place = |url: &String| {
-            if url.contains("://") && !url.starts_with("file://") {
-                Place::Url(url.clone())
-            } else {
-                Place::File(paths::typed_path(url))
-            }
+        let accept = |_: &File, actual: &str| {
+            if actual == expected { Ok(()) } else { Err(error!(Fetch, "wrong content: its SHA-256 is {actual}")) }
         };
-        self.obtain(&Wanted {
-            id: expected.clone(),
-            file_name: archive.file_name(),
-            pin: format!("SHA-256 {expected}"),
-            upstream: [&archive.url].into_iter().chain(&archive.mirrors).map(place).collect(),
-            debian: archive.debian.clone(),
-            from_user: archive.from_user,
-            accept: &|_, actual| {
-                if actual == expected { Ok(()) } else { Err(error!(Fetch, "wrong content: its SHA-256 is {actual}")) }
-            },
-        })
+        self.obtain(&Wanted::archive(archive, &expected, &accept))
+    }
+
+    /// The hash of the first file that an origin has for an archive without one. The store keeps the file.
+    pub(crate) fn hash_of_unpinned(&self, archive: &Archive) -> Result<String> {
+        let found = std::cell::RefCell::new(String::new());
+        let accept = |_: &File, actual: &str| {
+            actual.clone_into(&mut found.borrow_mut());
+            Ok(())
+        };
+        let scratch = Scratch::new(&self.state_dir)?;
+        let file = scratch.path().join("file");
+        self.ask_origins(&Wanted::archive(archive, "", &accept), &file)?;
+        self.store.add_download(&found.borrow(), &file);
+        Ok(found.take())
     }
 
     pub(super) fn obtain(&self, wanted: &Wanted<'_>) -> Result<File> {
@@ -133,6 +159,12 @@ impl Fetcher {
         }
         let scratch = Scratch::new(&self.state_dir)?;
         let file = scratch.path().join("file");
+        let verified = self.ask_origins(wanted, &file)?;
+        self.store.add_download(&wanted.id, &file);
+        Ok(verified)
+    }
+
+    fn ask_origins(&self, wanted: &Wanted<'_>, file: &Path) -> Result<File> {
         let mut outcomes: Vec<(Place, Option<Failure>)> =
             self.places(wanted).into_iter().map(|place| (place, None)).collect();
         for round in 0..=self.limits.retries {
@@ -152,11 +184,8 @@ impl Fetcher {
                 if base.is_some() && troubled.contains(&base) {
                     continue;
                 }
-                match self.try_place(wanted, place, &file) {
-                    Ok(verified) => {
-                        self.store.add_download(&wanted.id, &file);
-                        return Ok(verified);
-                    }
+                match self.try_place(wanted, place, file) {
+                    Ok(verified) => return Ok(verified),
                     Err(cause) => {
                         troubled.extend((cause.kind == FailureKind::Transient).then_some(base));
                         *failure = Some(cause);
@@ -170,7 +199,8 @@ impl Fetcher {
     fn places(&self, wanted: &Wanted<'_>) -> Vec<Place> {
         let (name, file) = (&self.library, &wanted.file_name);
         // The last serves two files that have one name.
-        let layouts = [file.clone(), format!("{name}/{file}"), format!("pkg/{file}"), format!("{name}/{}", wanted.id)];
+        let mut layouts = vec![file.clone(), format!("{name}/{file}"), format!("pkg/{file}")];
+        layouts.extend((!wanted.id.is_empty()).then(|| format!("{name}/{}", wanted.id)));
         // A file on this machine needs no origin.
         let mut places: Vec<Place> = wanted.upstream.iter().filter(|place| place.is_local()).cloned().collect();
         for origin in self.origins.iter().chain(wanted.from_user.then_some(&Origin::Upstream)) {
@@ -214,14 +244,6 @@ impl Fetcher {
     pub(super) fn download(&self, url: &str, file: &Path) -> Result<String, Failure> {
         let mut response = super::http::Client::new(self.limits).get(url)?;
         self.receive(&mut response.body, response.length, file)
-    }
-
-    /// The hash of a file that has no pin yet.
-    #[cfg(feature = "download")]
-    pub(crate) fn hash_of_url(&self, url: &str) -> Result<String> {
-        let scratch = Scratch::new(&self.state_dir)?;
-        self.download(url, &scratch.path().join("file"))
-            .map_err(|failure| error!(Fetch, "cannot fetch {url}: {}", failure.reason))
     }
 
     #[cfg(not(feature = "download"))]

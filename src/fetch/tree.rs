@@ -2,7 +2,7 @@
 
 use super::lfs::Pointers;
 use super::{Fetcher, patch, times};
-use crate::error::{At, ErrorKind, Result, bail, error};
+use crate::error::{At, Error, ErrorKind, Result, bail, error};
 use crate::fields::Fields;
 use crate::host::tree::{self, Scope};
 use crate::host::{cargo, fs, hash, journal, paths, progress};
@@ -39,6 +39,7 @@ impl SourceTree {
                 edited = times::edited_since_build(&dir)?;
                 directory_hashes(directory)?
             }
+            Location::Archive(archive) if archive.sha256.trim().is_empty() => return Err(unpinned(archive, fetcher)),
             _ => Vec::new(),
         };
         let read = |patch: &Patch| match &patch.file {
@@ -150,6 +151,15 @@ impl SourceTree {
             bail!(Fetch, "{} changed while it was being copied; build again", directory.path.display());
         }
         times::level(root, &self.edited)
+    }
+}
+
+/// An empty hash is how an author asks for the right one.
+fn unpinned(archive: &Archive, fetcher: &Fetcher) -> Error {
+    let problem = format!("the SHA-256 of {} is empty in the recipe", archive.file_name());
+    match fetcher.hash_of_unpinned(archive) {
+        Ok(hash) => error!(Config, "{problem}. If you trust the file that was fetched, use its hash:\n  {hash}"),
+        Err(cause) => error!(Config, "{problem}; `sha256sum FILE` prints it.\n{cause}"),
     }
 }
 

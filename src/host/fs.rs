@@ -161,12 +161,16 @@ pub(crate) fn children(dir: &Path) -> Vec<PathBuf> {
     list(dir).unwrap_or_default()
 }
 
-/// The existing paths that fit `pattern`, which starts at `base` and may hold `*` in any component.
+/// The existing paths that fit `pattern`, which starts at `base` and may hold `*` in any component,
+/// and `**` in place of any number of folders.
 pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
     let mut found = vec![base.to_owned()];
-    for component in pattern.strip_prefix(base).unwrap_or(pattern).components() {
+    let mut components = pattern.strip_prefix(base).unwrap_or(pattern).components().peekable();
+    while let Some(component) = components.next() {
         let text = component.as_os_str().to_string_lossy();
-        found = if text.contains('*') {
+        found = if text == "**" && components.peek().is_some() {
+            found.iter().flat_map(|dir| with_folders_below(dir)).collect()
+        } else if text.contains('*') {
             let all = found.iter().flat_map(|dir| children(dir));
             all.filter(|path| wildcard(&text, &file_name(path))).collect()
         } else {
@@ -175,6 +179,11 @@ pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
     }
     found.retain(|path| path.exists());
     found
+}
+
+fn with_folders_below(dir: &Path) -> Vec<PathBuf> {
+    let folders = children(dir).into_iter().filter(|child| child.is_dir() && !child.is_symlink());
+    [dir.to_owned()].into_iter().chain(folders.flat_map(|folder| with_folders_below(&folder))).collect()
 }
 
 pub(crate) fn file_name(path: &Path) -> String {

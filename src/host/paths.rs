@@ -21,7 +21,7 @@ pub(crate) fn relative_hint(typed: &str) -> &'static str {
 }
 
 /// A path as typed: `~`, `~user` and `file://` are understood, and a trailing slash is dropped.
-pub(crate) fn typed_path(text: &str) -> PathBuf {
+pub fn typed_path(text: &str) -> PathBuf {
     let path = match text.strip_prefix("file://") {
         Some(rest) => path_of_file_url(rest),
         None => under_home(text).unwrap_or_else(|| PathBuf::from(text)),

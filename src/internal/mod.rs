@@ -8,18 +8,21 @@ pub use crate::fields::Fields;
 pub use crate::host::hash::of_file as sha256_of_file;
 pub use crate::host::journal::{JOURNAL, Journal};
 pub use crate::host::packages::{Package, install_command};
-pub use crate::host::paths::cache_dir;
+pub use crate::host::paths::{cache_dir, typed_path};
 pub use crate::host::progress::{PROGRESS_VARIABLE, RECORD_VARIABLE};
 pub use crate::key::Key;
+pub use crate::recipe::STATIC_SUFFIXES;
 pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord};
 pub use crate::store::entry::{inputs, key_of, manifest};
 pub use crate::store::{Item, ItemKind, Store};
+pub use crate::systems::switches::{Subject, Switch, cmake_switches};
 pub use crate::text::{redact, split_words};
 pub use sources::Vendored;
 
 use crate::error::Result;
 use crate::fetch::Fetcher;
 use crate::host::variable::Variable;
+use crate::host::{fs, tree};
 use std::path::{Path, PathBuf};
 
 /// Fetches and shares on behalf of one recorded library.
@@ -39,6 +42,11 @@ impl Agent {
 /// One error for all of `needs` that are not met.
 pub fn check_needs(needs: &[crate::Need]) -> Result<()> {
     crate::probe::needs::check_all(needs)
+}
+
+/// Copies a file or a whole folder, with its links and permissions.
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    if from.is_dir() { tree::copy(from, to, tree::Scope::All) } else { fs::copy(from, to) }
 }
 
 /// A size as people type it, given under `name`.

@@ -2,11 +2,12 @@
 
 use super::Agent;
 use crate::error::{At, Result};
+use crate::fetch::compression::Format;
 use crate::fetch::fallback::{self, Reach};
 use crate::fetch::{Fetcher, SourceTree};
 use crate::host::fs::{self, Scratch};
-use crate::host::{hash, paths};
-use crate::recipe::{Directory, Location};
+use crate::host::hash;
+use crate::recipe::{Archive, Directory, Git, Location, Source};
 use crate::record::{PinRecord, Record, SourceRecord};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -78,16 +79,35 @@ impl Agent {
         };
         let scratch = Scratch::new(&self.scratch)?;
         let root = scratch.path().join("source");
-        SourceTree::read(&location, &[], &self.fetcher)?.copy_to(&root, &self.fetcher)?;
+        self.unpack(&Source(location), &root)?;
         let read = |file: &PathBuf| Ok((file.strip_prefix(&root).unwrap_or(file).to_owned(), fs::read(file)?));
         crate::build::licence_files(&root).iter().map(read).collect()
     }
 
-    /// The SHA-256 of the file at a URL or path.
-    pub fn hash(&self, url: &str) -> Result<String> {
-        if !url.contains("://") || url.starts_with("file://") {
-            return hash::of_file(&paths::typed_path(url));
+    /// Makes a copy of a source in the new folder `root`. The user has named it, so it is fetched whatever the origins are.
+    pub fn unpack_named(&self, source: &Source, root: &Path) -> Result<()> {
+        match &source.0 {
+            Location::Git(git) => self.unpack(&Git { from_user: true, ..git.clone() }.into(), root),
+            _ => self.unpack(source, root),
         }
-        self.fetcher.hash_of_url(url)
+    }
+
+    fn unpack(&self, source: &Source, root: &Path) -> Result<()> {
+        SourceTree::read(&source.0, &[], &self.fetcher)?.copy_to(root, &self.fetcher)
+    }
+
+    /// The SHA-256 of the file at a URL or path, which the store then has.
+    pub fn hash(&self, url: &str) -> Result<String> {
+        self.fetcher.only_upstream().hash_of_unpinned(&Archive::new(url, ""))
+    }
+
+    /// The SHA-256 of a Debian source package's archive, which the store then has, and its records in the suite's index.
+    pub fn debian_source(&self, package: &str, suite: &str) -> Result<(String, String)> {
+        self.fetcher.debian_source(package, suite)
+    }
+
+    /// The feature of sysforge that unpacks `archive`, besides `archive`.
+    pub fn format_feature(&self, archive: &Archive) -> Result<Option<&'static str>> {
+        Ok(Format::of(&self.fetcher.archive(archive)?)?.feature())
     }
 }

@@ -43,6 +43,7 @@ pub(super) fn link_anchor(platform: &Platform, order: &[&Installed]) -> Result<(
         sources: vec![source],
         compiler: &|_| platform.compiler(Language::C),
         flags: vec!["-w".to_owned()],
+        file_flags: Default::default(),
         dir: &dir,
         env: Vec::new(),
         object_dir: &dir,

@@ -24,7 +24,8 @@ impl Installed {
         let base = cargo::in_crate(Path::new(shim.common.subdir.as_deref().unwrap_or("")));
         let with_paths =
             |texts: &[String]| texts.iter().map(|text| expand_paths(text)).collect::<Result<Vec<String>>>();
-        let sources = compile::expand(&base, &with_paths(&shim.files)?)?;
+        let selection = shim.select(&base, &with_paths)?;
+        let (sources, file_flags) = (selection.sources, selection.file_flags);
         let dir = cargo::own_dir("shims")?.join(name);
         fs::empty_dir(&dir)?;
         let mut flags = self.compile_flags();
@@ -40,10 +41,18 @@ impl Installed {
         for (name, value) in &shim.common.env {
             env.push((name.clone(), expand_paths(value)?));
         }
-        let compiled =
-            Compilation { sources, compiler: &compiler, flags, dir: &base, env, object_dir: &dir, permit: &|_| None }
-                .run()
-                .map_err(|error| error.context(format!("cannot compile the shim `{name}`: ")))?;
+        let compiled = Compilation {
+            sources,
+            compiler: &compiler,
+            flags,
+            file_flags,
+            dir: &base,
+            env,
+            object_dir: &dir,
+            permit: &|_| None,
+        }
+        .run()
+        .map_err(|error| error.context(format!("cannot compile the shim `{name}`: ")))?;
         compiled.inputs.iter().for_each(|input| cargo::watch_installed(input));
         let path = dir.join(platform.target.library_files(name, true).remove(0));
         compile::archive(platform, &compiled.objects, &path)?;

@@ -6,6 +6,7 @@ use crate::error::{Error, Result, bail};
 use crate::host::command::Command;
 use crate::host::{fs, locked, paths};
 use crate::text::unique;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -17,6 +18,8 @@ pub(crate) struct Compilation<'a> {
     pub(crate) sources: Vec<PathBuf>,
     pub(crate) compiler: &'a (dyn Fn(Language) -> Result<Compiler> + Sync),
     pub(crate) flags: Vec<String>,
+    /// Further flags for some of the sources.
+    pub(crate) file_flags: BTreeMap<PathBuf, Vec<String>>,
     /// Where relative paths in flags start.
     pub(crate) dir: &'a Path,
     pub(crate) env: Vec<(String, String)>,
@@ -84,9 +87,10 @@ impl Compilation<'_> {
         }
         let depfile = object.with_extension("d");
         let is_preprocessed = source.extension().is_none_or(|extension| extension != "s");
+        let flags = self.flags.iter().chain(self.file_flags.get(source).into_iter().flatten());
         let output = Command::of_words(&compiler.launched())?
             .args(&compiler.flags)
-            .args(self.flags.iter().filter_map(|flag| compiler.adapt(flag)))
+            .args(flags.filter_map(|flag| compiler.adapt(flag)))
             .args(if is_preprocessed { compiler.header_list_flags(&depfile) } else { Vec::new() })
             .args(compiler.object_arguments(source, object))
             .envs(&compiler.env)

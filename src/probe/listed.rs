@@ -1,7 +1,7 @@
 //! What `.pc` files and linker scripts list beyond a recipe's own libraries.
 
 use super::flags::{Flags, ListedLib};
-use super::locate::{search, search_either};
+use super::locate::{file_patterns, is_compiled, search, search_either};
 use super::{pc, system};
 use crate::error::{Result, bail};
 use crate::host::binary::{self, Elf, Format, ScriptInput};
@@ -87,7 +87,10 @@ fn add_lib(
             .chain(other_kinds.into_iter().filter(|_| Path::new(name).is_absolute() && !Path::new(name).exists()))
             .collect()
     } else {
-        [target.library_files(name, true), target.library_files(name, false)].concat()
+        // The recipe's library may have been found under another of its names.
+        let own = recipe.libs.iter().find(|lib| !lib.name.contains('*') && lib.names().any(|other| other == name));
+        let lib = own.cloned().unwrap_or_else(|| Lib::new(name));
+        [file_patterns(target, &lib, true), file_patterns(target, &lib, false)].concat()
     };
     let is_named = |file: &LibFile| file_names.contains(&fs::file_name(&file.path));
     // A static link of DPDK names each library twice, as `-l:libNAME.a` and as `-lNAME`.
@@ -106,11 +109,16 @@ fn add_lib(
         if *is_verbatim || *modes != Default::default() {
             dirs.extend(system::default_lib_dirs(platform).unwrap_or_default());
         }
+        let mut own_archive = None;
+        if is_static && is_compiled(recipe, installed) {
+            own_archive = search(target, &installed.lib_dirs, &as_lib(listed).with_static_names(), true).pop();
+        }
         let found = match Path::new(name) {
             path if path.is_absolute() => path.is_file().then(|| LibFile::new(path.to_owned(), target)),
-            _ => search_either(target, &dirs, &as_lib(listed), is_static || modes.is_static),
+            _ => own_archive.or_else(|| search_either(target, &dirs, &as_lib(listed), is_static || modes.is_static)),
         };
         match found.filter(|_| !RUNTIME_LIBS.contains(&name.as_str())) {
+            Some(file) if installed.files.iter().any(|known| known.path == file.path) => return Ok(()),
             Some(file) => installed.files.push(file),
             None if *is_verbatim => bail!(NotFound, "its .pc file names {name}, which does not exist"),
             None => {
@@ -199,6 +207,6 @@ pub(crate) fn provided_by_dependency(recipe: &Library, name: &str) -> bool {
         dependency.links.as_deref() == Some(name)
             || dependency.name == name
             || dependency.modules.iter().any(|module| pc::split_module(module).0 == name)
-            || dependency.libs.iter().any(|lib| wildcard(&lib.name, name))
+            || dependency.libs.iter().flat_map(Lib::names).any(|own| wildcard(own, name))
     })
 }

@@ -44,6 +44,9 @@ pub(super) fn locate(
         }
         recipe.libs.extend(listed::first_lib(&flags(linkage.tries_static_first())?));
     }
+    if linkage == Linkage::Static || is_compiled(&recipe, &installed) {
+        recipe.libs = recipe.libs.into_iter().map(Lib::with_static_names).collect();
+    }
     let recipe = &recipe;
     let attempt = |is_static: bool| {
         let flags = flags(is_static)?;
@@ -76,15 +79,19 @@ pub(super) fn locate(
     if platform.target.is_fully_static() {
         check_all_static(platform, &installed)?;
     }
-    let is_compiled = installed.obtained.is_from_source() && recipe.build.is_some();
     for file in &installed.files {
-        fit::check(platform, file, installed.obtained, is_compiled)?;
+        fit::check(platform, file, installed.obtained, is_compiled(recipe, &installed))?;
         cargo::watch_installed(&file.path);
     }
     if platform.target.is_windows() {
         installed.dlls = dlls(&installed)?;
     }
     checked(platform, recipe, installed)
+}
+
+/// Whether the installation is the result of the recipe's own build.
+pub(super) fn is_compiled(recipe: &Library, installed: &Installed) -> bool {
+    installed.obtained.is_from_source() && recipe.build.is_some()
 }
 
 /// The DLLs behind its import libraries, and those that they load from the same installation.
@@ -115,8 +122,11 @@ fn check_all_static(platform: &Platform, installed: &Installed) -> Result<()> {
 }
 
 /// The file names to look for, the usual one first.
-fn file_patterns(target: &Target, lib: &Lib, is_static: bool) -> Vec<String> {
-    if lib.verbatim { vec![lib.name.clone()] } else { target.library_files(&lib.name, is_static) }
+pub(super) fn file_patterns(target: &Target, lib: &Lib, is_static: bool) -> Vec<String> {
+    if lib.verbatim {
+        return lib.names().cloned().collect();
+    }
+    lib.names().flat_map(|name| target.library_files(name, is_static)).collect()
 }
 
 /// The files of `lib`, from the first folder that has any of this kind.

@@ -6,7 +6,7 @@ mod flags;
 mod listed;
 mod locate;
 pub(crate) mod needs;
-mod pc;
+pub(crate) mod pc;
 pub(crate) mod prefix;
 mod requirements;
 pub(crate) mod system;

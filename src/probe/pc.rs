@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// `libfoo >= 1.2` as a name and a range.
-pub(super) fn split_module(module: &str) -> (&str, &str) {
+pub(crate) fn split_module(module: &str) -> (&str, &str) {
     let module = module.trim();
     let (name, range) = module.split_at(module.find([' ', '<', '>', '=', '!']).unwrap_or(module.len()));
     (name, range.trim())

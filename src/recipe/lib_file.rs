@@ -2,6 +2,9 @@
 
 use crate::host::packages::Package;
 
+/// What projects append to an archive's name, so that it differs from the import library's on Windows.
+pub const STATIC_SUFFIXES: &[&str] = &["_a", "-static", "_static", "static"];
+
 /// An entry in [`Library::libs`](crate::Library::libs) that needs more than a name.
 ///
 /// ```
@@ -16,6 +19,7 @@ use crate::host::packages::Package;
 #[must_use]
 pub struct Lib {
     pub(crate) name: String,
+    pub(crate) other_names: Vec<String>,
     pub(crate) verbatim: bool,
     pub(crate) whole_archive: bool,
     pub(crate) if_static: bool,
@@ -26,9 +30,13 @@ pub struct Lib {
 
 impl Lib {
     /// `libNAME.a` or `libNAME.so`, or the target's equals. A `*` stands for any text, and links every file that fits.
+    ///
+    /// In the recipe's own build, and where the link must be static, the archive may also be `libNAME_a.a`,
+    /// `libNAME-static.a`, `libNAME_static.a` or `libNAMEstatic.a`.
     pub fn new(name: impl Into<String>) -> Self {
         Self {
             name: name.into(),
+            other_names: Vec::new(),
             verbatim: false,
             whole_archive: false,
             if_static: false,
@@ -41,6 +49,12 @@ impl Lib {
     /// A file by its whole name, such as `libfoo.so.3`.
     pub fn verbatim(file_name: impl Into<String>) -> Self {
         Self { verbatim: true, ..Self::new(file_name) }
+    }
+
+    /// Another name that it has in some installations, as Debian's `lua5.4` is the source's `lua`.
+    pub fn also_named(mut self, name: impl Into<String>) -> Self {
+        self.other_names.push(name.into());
+        self
     }
 
     /// Links every member of the archive, for members that only register themselves.
@@ -73,6 +87,20 @@ impl Lib {
     /// The package that has it in Debian and in Fedora, named when it is missing.
     pub fn package(mut self, deb: &str, rpm: &str) -> Self {
         self.package = Some(Package::new(deb, rpm));
+        self
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.name].into_iter().chain(&self.other_names)
+    }
+
+    /// The same, also under the names that only its archive may have.
+    pub(crate) fn with_static_names(mut self) -> Self {
+        let mut suffixed = Vec::new();
+        for name in self.names().filter(|_| !self.verbatim) {
+            suffixed.extend(STATIC_SUFFIXES.iter().map(|suffix| format!("{name}{suffix}")));
+        }
+        self.other_names.extend(suffixed);
         self
     }
 }

@@ -107,7 +107,7 @@ pub(crate) struct OptionalDependency {
 /// ```
 /// use sysforge::{Library, Setting};
 ///
-/// let zlib = Library::new("zlib", "1.3.1").alias(Setting::Static, "LIBZ_SYS_STATIC");
+/// let lz4 = Library::new("lz4", "1.9.4").alias(Setting::Static, "LIBLZ4_STATIC");
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -385,6 +385,12 @@ impl Library {
 
 /// Which way to go. Pass the crate's own features here; users' variables override preferences.
 impl Library {
+    /// Follows the crate's features `vendored` and `static`, with [`prefer_source`](Self::prefer_source)
+    /// and [`prefer_static`](Self::prefer_static).
+    pub fn follow_features(self) -> Self {
+        self.prefer_source(crate::feature("vendored")).prefer_static(crate::feature("static"))
+    }
+
     /// Builds from source without looking for an installation: the `vendored` feature.
     pub fn prefer_source(mut self, yes: bool) -> Self {
         self.prefer_source = yes;

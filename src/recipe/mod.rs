@@ -11,7 +11,7 @@ mod source;
 mod toolchain;
 
 pub(crate) use flags::Flags;
-pub use lib_file::Lib;
+pub use lib_file::{Lib, STATIC_SUFFIXES};
 pub(crate) use library::OptionalDependency;
 pub use library::{Library, Setting};
 pub use need::Need;

@@ -52,7 +52,7 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// `url` may also be a path in the crate.
+    /// `url` may also be a path in the crate. With an empty `sha256`, the build fails and prints the file's.
     pub fn new(url: impl Into<String>, sha256: impl Into<String>) -> Self {
         Self {
             url: url.into().trim().to_owned(),

@@ -110,6 +110,13 @@ impl Store {
         })
     }
 
+    /// A folder for files that several processes use for a while. It is swept a day after its last change.
+    pub(crate) fn temporary_dir(&self, name: &str) -> Option<PathBuf> {
+        let mut dirs =
+            self.roots.iter().filter_map(|root| Some(tagged_dir(root, COMMON_DIR).ok()?.join("tmp").join(name)));
+        dirs.find(|dir| Scratch::new(dir).is_ok())
+    }
+
     fn lock_file(&self, id: &str) -> Result<File> {
         let dir = tagged_dir(self.root(), COMMON_DIR)?.join("locks");
         fs::create_dir(&dir)?;

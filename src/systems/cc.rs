@@ -1,9 +1,12 @@
 //! A list of source files.
 
 use super::Common;
+use crate::error::Result;
+use crate::platform::{Language, compile};
 use crate::recipe::path_placeholder;
 use crate::text::strings;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 /// A list of C, C++ or assembly files, compiled into the recipe's first library.
 ///
@@ -19,14 +22,44 @@ pub struct Cc {
     pub(crate) files: Vec<String>,
     pub(crate) flags: Vec<String>,
     pub(crate) optional_flags: Vec<String>,
+    excluded: Vec<String>,
+    /// Patterns of files, and their flags.
+    file_flags: Vec<(String, Vec<String>)>,
+    pc_module: Option<String>,
+}
+
+/// The files that a description names in a tree.
+pub(crate) struct Selection {
+    pub(crate) sources: Vec<PathBuf>,
+    pub(crate) file_flags: BTreeMap<PathBuf, Vec<String>>,
 }
 
 super::build_system!(Cc);
 
 impl Cc {
-    /// Source files, which may hold `*`. The extension chooses the compiler.
+    /// Source files. `*` stands for any text in a name, and `**` for any number of folders.
+    /// The extension chooses the compiler, and C++ files make the library [C++](crate::Library::cxx).
     pub fn files(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.files.extend(strings(patterns));
+        self.common.has_cxx = self.files.iter().any(|file| Language::of(Path::new(file)) == Language::Cxx);
+        self
+    }
+
+    /// Leaves out the files that fit `patterns`, and all in the folders that do.
+    pub fn exclude(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.excluded.extend(strings(patterns));
+        self
+    }
+
+    /// Flags for the files that fit `pattern` alone, such as `-mavx2`. They come after the others.
+    pub fn flags_for(mut self, pattern: impl Into<String>, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.file_flags.push((pattern.into(), strings(flags)));
+        self
+    }
+
+    /// Installs `MODULE.pc`, through which the builds of other libraries find this one.
+    pub fn write_pc(mut self, module: impl Into<String>) -> Self {
+        self.pc_module = Some(module.into());
         self
     }
 
@@ -38,6 +71,11 @@ impl Cc {
     /// A macro.
     pub fn define(self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.flag(format!("-D{}={}", name.into(), value.into()))
+    }
+
+    /// A macro without a value, as `-DNAME` gives.
+    pub fn defined(self, name: impl Into<String>) -> Self {
+        self.flag(format!("-D{}", name.into()))
     }
 
     /// A flag that is left out unless the compiler of each of the files' languages knows it.
@@ -85,6 +123,21 @@ impl Cc {
         }
         self
     }
+
+    /// Finds the files under `base`. `expand` replaces placeholders.
+    pub(crate) fn select(&self, base: &Path, expand: &dyn Fn(&[String]) -> Result<Vec<String>>) -> Result<Selection> {
+        let excluded = compile::expand(base, &expand(&self.excluded)?)?;
+        let mut sources = compile::expand(base, &expand(&self.files)?)?;
+        sources.retain(|source| !excluded.iter().any(|path| source.starts_with(path)));
+        let mut file_flags: BTreeMap<PathBuf, Vec<String>> = BTreeMap::new();
+        for (pattern, flags) in &self.file_flags {
+            let named = compile::expand(base, &expand(std::slice::from_ref(pattern))?)?;
+            for source in sources.iter().filter(|source| named.iter().any(|path| source.starts_with(path))) {
+                file_flags.entry(source.clone()).or_default().extend(expand(flags)?);
+            }
+        }
+        Ok(Selection { sources, file_flags })
+    }
 }
 
 #[cfg(all(test, feature = "source"))]
@@ -92,7 +145,7 @@ pub(super) use plan::shared_library_arguments;
 
 #[cfg(feature = "source")]
 mod plan {
-    use super::Cc;
+    use super::{Cc, Selection};
     use crate::build::{Procedure, Request, Run, Step};
     use crate::error::{Result, bail};
     use crate::fields::Fields;
@@ -101,6 +154,7 @@ mod plan {
     use crate::installed::Installed;
     use crate::platform::compile::{self, Compilation};
     use crate::platform::{Compiler, Language, Target};
+    use crate::probe::pc::split_module;
     use crate::systems::System;
     use crate::text::{is_name, strings};
     use std::path::{Path, PathBuf};
@@ -122,7 +176,7 @@ mod plan {
             };
             let optional = compile::supported(request.platform, &self.optional_flags, &self.files)?;
             let mut job = Job {
-                files: self.files.clone(),
+                description: self.clone(),
                 flags: [self.flags.clone(), optional, request.extra_args.clone()].concat(),
                 is_static: if file.ends_with(".lib") {
                     request.is_static
@@ -135,20 +189,55 @@ mod plan {
             };
             let mut inputs = Fields::default();
             inputs.add("compile", &job.file);
-            inputs.add_all("  file", &job.files);
+            inputs.add_all("  file", &self.files);
+            inputs.add_all("  without", &self.excluded);
             inputs.add_all("  argument", &job.flags);
+            for (pattern, flags) in &self.file_flags {
+                inputs.add("  for", pattern);
+                inputs.add_all("    argument", flags);
+            }
             // Only ELF lets a shared library leave symbols for the program to provide.
             if !job.is_static && target.object_format() != Format::Elf {
                 (job.system_libs, job.frameworks) = (recipe.system_libs.clone(), recipe.frameworks.clone());
                 inputs.add("  shared, with", [&job.system_libs[..], &job.frameworks].concat().join(" "));
             }
-            let steps = vec![Step::action(inputs, move |run| job.run(run))];
+            let name = target.link_name(&job.file, job.is_static).name;
+            let mut steps = vec![Step::action(inputs, move |run| job.run(run))];
+            if let Some(module) = &self.pc_module {
+                steps.push(pc_step(request, module, &name)?);
+            }
             Ok(Procedure { steps, needs: Vec::new(), builds_in_source: true, uses_shell: false })
         }
     }
 
+    fn pc_step(request: &Request<'_>, module: &str, lib: &str) -> Result<Step> {
+        let recipe = request.recipe;
+        if !is_name(module) {
+            bail!(Config, "{module:?} cannot name a pkg-config module; use letters, digits, `-`, `_`, `.` and `+`");
+        }
+        let modules = recipe.dependencies.iter().flat_map(|dependency| &dependency.modules);
+        let required: Vec<&str> = modules.map(|module| split_module(module).0).collect();
+        let runtime = request.platform.target.cxx_library(false).filter(|_| recipe.cxx);
+        let private = recipe.system_libs.iter().map(String::as_str).chain(runtime);
+        let private: Vec<String> = private.map(|name| format!("-l{name}")).collect();
+        let lines = [
+            format!("prefix={}", request.prefix),
+            format!("Name: {module}"),
+            format!("Description: {}", recipe.name),
+            format!("Version: {}", recipe.version),
+            format!("Requires.private: {}", required.join(", ")),
+            "Cflags: -I${prefix}/include".to_owned(),
+            format!("Libs: -L${{prefix}}/lib -l{lib}"),
+            format!("Libs.private: {}", private.join(" ")),
+        ];
+        let (file, mut inputs) = (format!("lib/pkgconfig/{module}.pc"), Fields::default());
+        inputs.add("write", &file);
+        inputs.add_all("  line", &lines);
+        Ok(Step::action(inputs, move |run| fs::write(&run.workspace.prefix().join(&file), lines.join("\n") + "\n")))
+    }
+
     struct Job {
-        files: Vec<String>,
+        description: Cc,
         flags: Vec<String>,
         /// The name of the file that users link.
         file: String,
@@ -161,10 +250,12 @@ mod plan {
         fn run(&self, run: &Run<'_>) -> Result<()> {
             progress::report(run.library_name(), "step", "compiling");
             let tools = run.tools()?;
-            let sources = compile::expand(&run.project, &run.expand_arguments(&self.files)?)?;
+            let Selection { sources, file_flags } =
+                self.description.select(&run.project, &|texts| run.expand_arguments(texts))?;
             let has_cxx = sources.iter().any(|source| Language::of(source) == Language::Cxx);
             let compiled = Compilation {
                 sources,
+                file_flags,
                 compiler: &|language| Ok(observed(run, if language == Language::C { &tools.c } else { &tools.cxx })),
                 flags: run.expand_arguments(&self.flags)?,
                 dir: &run.project,

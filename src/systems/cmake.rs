@@ -8,14 +8,19 @@ use std::path::Path;
 /// A CMake project, built with Ninja or make, whichever can keep to Cargo's job limit. The arguments
 /// that name the platform come from the `cmake` crate, as does the generator on Windows without Ninja.
 ///
+/// No tests are built: `BUILD_TESTING` is off, and so is each option for tests in the top `CMakeLists.txt`.
+/// That is left to the recipe if it turns one on, names targets, runs a command afterwards, or links a library with `test` in its name.
+///
 /// ```
-/// let build = sysforge::CMake::new().define("FOO_BACKEND", "epoll").switch("BUILD_TESTING", false);
+/// let build = sysforge::CMake::new().define("FOO_BACKEND", "epoll").turn_off(["FOO_DOCS", "FOO_TOOLS"]);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct CMake {
     common: Common,
     defines: Vec<(String, String)>,
+    static_switches: Vec<String>,
+    shared_switches: Vec<String>,
     targets: Vec<String>,
     args: Vec<String>,
     generator: Option<String>,
@@ -33,6 +38,23 @@ impl CMake {
     /// Defines `name` as `ON` or `OFF`.
     pub fn switch(self, name: impl Into<String>, on: bool) -> Self {
         self.define(name, if on { "ON" } else { "OFF" })
+    }
+
+    /// Defines each of `names` as `OFF`.
+    pub fn turn_off(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.switches(names.into_iter().map(|name| (name, false)))
+    }
+
+    /// An option that is on for a static link and off for a dynamic one, in a project that ignores `BUILD_SHARED_LIBS`.
+    pub fn static_switch(mut self, name: impl Into<String>) -> Self {
+        self.static_switches.push(name.into());
+        self
+    }
+
+    /// An option that is on for a dynamic link and off for a static one.
+    pub fn shared_switch(mut self, name: impl Into<String>) -> Self {
+        self.shared_switches.push(name.into());
+        self
     }
 
     /// Any other argument for the configure step, such as `-Wno-dev` or `-C`.
@@ -105,6 +127,7 @@ mod plan {
     use crate::platform::{Compiler, Language, Target};
     use crate::recipe::Need;
     use crate::systems::System;
+    use crate::systems::switches::{Subject, Switch, cmake_switches};
     use crate::text::json_string;
     use std::path::{Path, PathBuf};
 
@@ -130,7 +153,14 @@ mod plan {
 
     impl System for CMake {
         fn plan(&self, request: &Request<'_>) -> Result<Procedure> {
-            let defines = merged(&default_defines(request)?, &self.defines);
+            let mut defaults = default_defines(request)?;
+            defaults.extend(self.static_switches.iter().map(|name| (name.as_str(), on_or_off(request.is_static))));
+            defaults.extend(self.shared_switches.iter().map(|name| (name.as_str(), on_or_off(!request.is_static))));
+            let may_need_tests = self.may_need_tests(request);
+            if !may_need_tests {
+                defaults.push(("BUILD_TESTING", "OFF"));
+            }
+            let defines = merged(&defaults, &self.defines);
             // The two usual generators give the same library, so the user's choice of them stays out of the key.
             let from_user = users_generator()?;
             let unusual = from_user.as_deref().filter(|name| ![NINJA, MAKEFILES].contains(name));
@@ -139,7 +169,7 @@ mod plan {
             let configure = Step::run("{build}", ["cmake", "--no-warn-unused-cli", "-G", generator, "{project}"])
                 .args(defines.iter().map(|(name, value)| keeping_flags(&format!("-D{name}={value}"))))
                 .args(self.args.iter().chain(&request.extra_args).map(|argument| keeping_flags(argument)))
-                .for_platform(for_platform);
+                .for_platform(if may_need_tests { for_platform } else { without_tests });
 
             // A generator with several configurations, as Visual Studio's, would build Debug and install Release.
             let is_windows_host = request.platform.host.is_windows();
@@ -195,6 +225,54 @@ mod plan {
             files.extend(unobserved_headers(run));
             files
         }
+
+        fn project_files(&self) -> &'static [&'static str] {
+            &["CMakeLists.txt"]
+        }
+
+        fn static_advice(&self, project: &Path) -> Option<String> {
+            let mut calls = Vec::new();
+            for subject in [Subject::Static, Subject::Shared] {
+                for (name, switch) in cmake_switches(project, subject) {
+                    let setter = if (subject == Subject::Static) != switch.is_negated { "static" } else { "shared" };
+                    calls.extend((name != "BUILD_SHARED_LIBS").then(|| format!(".{setter}_switch({name:?})")));
+                }
+            }
+            (!calls.is_empty()).then(|| format!("The project has its own switch: add `{}` to `CMake`.", calls.concat()))
+        }
+    }
+
+    impl CMake {
+        fn may_need_tests(&self, request: &Request<'_>) -> bool {
+            let mentions_tests = |text: &String| text.to_lowercase().contains("test");
+            let asks_for_tests = |(name, value): &(String, String)| {
+                let is_off = ["OFF", "NO", "FALSE", "0"].contains(&value.to_uppercase().as_str());
+                let switch = Switch::named(name.split(':').next().unwrap_or(name));
+                switch.is_some_and(|switch| switch.subject == Subject::Tests && switch.is_negated == is_off)
+            };
+            let common = request.recipe.build.as_ref().map(|build| &build.common);
+            self.defines.iter().any(asks_for_tests)
+                || self.targets.iter().any(|target| target != "install")
+                || self.args.iter().chain(&request.extra_args).any(|word| word.contains("TEST"))
+                || request.recipe.libs.iter().any(|lib| mentions_tests(&lib.name))
+                || common.is_some_and(|common| {
+                    !common.after.is_empty() || common.collect.iter().any(|(pattern, _)| mentions_tests(pattern))
+                })
+        }
+    }
+
+    fn on_or_off(is_on: bool) -> &'static str {
+        if is_on { "ON" } else { "OFF" }
+    }
+
+    /// The project's own options follow from its source, which the key holds.
+    fn without_tests(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
+        for (name, switch) in cmake_switches(&run.project, Subject::Tests) {
+            if !command.iter().any(|given| defined_name(given) == Some(&name)) {
+                command.insert(1, format!("-D{name}={}", on_or_off(switch.is_negated)));
+            }
+        }
+        for_platform(run, command)
     }
 
     /// A launcher of the project's own takes the observer's place, and leaves only the generator's lists of headers.
@@ -224,7 +302,7 @@ mod plan {
         let mut defaults = vec![
             ("CMAKE_INSTALL_PREFIX", request.prefix.as_str()),
             ("CMAKE_INSTALL_LIBDIR", "lib"),
-            ("BUILD_SHARED_LIBS", if request.is_static { "OFF" } else { "ON" }),
+            ("BUILD_SHARED_LIBS", on_or_off(!request.is_static)),
             ("CMAKE_POSITION_INDEPENDENT_CODE", "ON"),
             // CFLAGS has the optimisation level, which Release would override.
             ("CMAKE_BUILD_TYPE", "Release"),

@@ -107,6 +107,10 @@ mod plan {
             Ok(Procedure { steps, needs, builds_in_source: false, uses_shell: false })
         }
 
+        fn project_files(&self) -> &'static [&'static str] {
+            &["meson.build"]
+        }
+
         fn placeholders(&self) -> &'static [Placeholder] {
             &[Placeholder {
                 name: "pkg-config-path",

@@ -5,10 +5,14 @@ mod autotools;
 mod cc;
 mod cmake;
 mod make;
+#[cfg(feature = "source")]
+mod makefile;
 mod meson;
 #[cfg(all(test, feature = "source"))]
 mod plan_tests;
 mod script;
+#[cfg(feature = "source")]
+pub(crate) mod switches;
 
 pub use autotools::Autotools;
 pub use cc::Cc;
@@ -89,6 +93,18 @@ pub(crate) trait System: Debug + Send + Sync + RefUnwindSafe {
     fn files_read(&self, _run: &Run<'_>) -> Vec<std::path::PathBuf> {
         Vec::new()
     }
+
+    /// The files of which one must be in the project's folder.
+    #[cfg(feature = "source")]
+    fn project_files(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// What the recipe could say to get an archive, where the build has made only a shared library.
+    #[cfg(feature = "source")]
+    fn static_advice(&self, _project: &std::path::Path) -> Option<String> {
+        None
+    }
 }
 
 #[cfg(not(feature = "source"))]
@@ -99,6 +115,8 @@ impl<T: Debug + Send + Sync + RefUnwindSafe> System for T {}
 pub(crate) struct Common {
     pub(crate) subdir: Option<String>,
     pub(crate) subdir_is_optional: bool,
+    /// Whether the description itself shows that C++ is compiled.
+    pub(crate) has_cxx: bool,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) after: Vec<Vec<String>>,
     pub(crate) collect: Vec<(String, String)>,

@@ -52,6 +52,7 @@ impl SourceBuild<'_> {
         installed.entry =
             Some(StoredEntry { id: id.to_owned(), content: manifest.get("files").unwrap_or("").to_owned() });
         self.prove_link(&mut installed)?;
+        self.warn_author(&installed, &prefix, &dir.join("build.log"));
         self.surroundings.watch(&read);
         let seconds = manifest.get("seconds").unwrap_or("0");
         progress::report(&self.recipe.name, &obtained.to_string(), format!("{seconds}\t{id}"));

@@ -1,7 +1,7 @@
 //! All that is known about a build before anything is fetched: its source, its plan and its key.
 
 use super::dependency::Dependency;
-use crate::build::{self, Plan};
+use crate::build::{self, Plan, advice};
 use crate::error::{Result, bail};
 use crate::fetch::fallback::Reach;
 use crate::fetch::{Fetcher, SourceTree};
@@ -58,6 +58,7 @@ impl<'a> SourceBuild<'a> {
         let Search { platform, recipe, choice, .. } = search;
         let (mut recipe, location) = (recipe.at(&candidate.pin), candidate.location(&platform.target)?);
         recipe.dependencies.extend_from_slice(&search.taken);
+        recipe.cxx |= recipe.build.as_ref().is_some_and(|build| build.common.has_cxx);
         if let (Some(reason), Some(false)) = (&recipe.static_reason, choice.is_static) {
             bail!(Unsupported, "{}_STATIC asks for a dynamic link, but {reason}", env::upper_name(&recipe.name));
         }
@@ -149,6 +150,37 @@ impl<'a> SourceBuild<'a> {
         } else {
             link::prove_alone(self.platform, &self.recipe, self.linked, installed)
         }
+    }
+
+    /// Says where a build has succeeded, and yet is unlikely to be what the recipe's author meant.
+    pub(super) fn warn_author(&self, installed: &Installed, prefix: &Path, log: &Path) {
+        if self.linked.is_empty() || self.recipe.build.is_none() {
+            return;
+        }
+        let name = &self.recipe.name;
+        let Some(first) = self.recipe.libs.first() else {
+            if let Some(call) = self.libs_call(prefix) {
+                cargo::warn(format!(
+                    "nothing of {name} is linked, as its recipe names no libraries. It installed {call}."
+                ));
+            }
+            return;
+        };
+        let shared = installed.files.first().filter(|file| !file.is_static && !first.verbatim);
+        if let Some(file) = shared.filter(|_| self.linkage == Linkage::StaticFirst) {
+            let file = fs::file_name(&file.path);
+            cargo::warn(format!(
+                "the build of {name} made only the shared library {file}, which a program needs at run time, \
+                 and does not find outside `cargo run`.\n{} If shared is what you want, name it as `Lib::verbatim({file:?})`.",
+                advice::static_advice(log)
+            ));
+        }
+    }
+
+    /// What would link all that is installed in `prefix`.
+    pub(super) fn libs_call(&self, prefix: &Path) -> Option<String> {
+        let names = advice::installed_libs(&self.platform.target, prefix);
+        (!names.is_empty()).then(|| format!("what `.libs({names:?})` links"))
     }
 
     /// Applies the recipe's checks to a build's files.

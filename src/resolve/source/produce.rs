@@ -3,7 +3,7 @@
 use super::dependency;
 use super::lookup::Lookup;
 use super::prepare::SourceBuild;
-use crate::build::Workspace;
+use crate::build::{Workspace, advice};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::fetch::fallback::Reach;
 use crate::fields::Fields;
@@ -15,7 +15,6 @@ use crate::key::Key;
 use crate::probe::needs;
 use crate::reads::{BuiltAgainst, Verdict};
 use crate::store::entry::{self, Format};
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -89,7 +88,7 @@ impl SourceBuild<'_> {
         };
         let staged = if self.plan.only_copies() { Vec::new() } else { dependency::stage(dependencies, &workspace)? };
         let built = self.plan.run(&workspace, &staged, has_siblings).and_then(|observed| {
-            self.check_result(&workspace.prefix())?;
+            self.check_result(&workspace)?;
             Ok(observed)
         });
         // A source that is installed whole may hold pictures and test data beside what the recipe names.
@@ -128,8 +127,8 @@ impl SourceBuild<'_> {
     }
 
     /// Install rules can succeed without installing the library.
-    fn check_result(&self, prefix: &Path) -> Result<()> {
-        let mut files = Vec::new();
+    fn check_result(&self, workspace: &Workspace) -> Result<()> {
+        let (prefix, mut files) = (&workspace.prefix(), Vec::new());
         tree::walk(prefix, Scope::All, &mut |_, name, node| {
             if !matches!(node, EntryKind::Dir) && !name.starts_with("share/licenses") {
                 files.push(crate::host::paths::text(name));
@@ -144,9 +143,12 @@ impl SourceBuild<'_> {
         files.sort_by_key(|file| !file.starts_with("lib"));
         let more = if files.len() > 12 { format!(", and {} more", files.len() - 12) } else { String::new() };
         let list = if files.is_empty() { "nothing".to_owned() } else { files[..files.len().min(12)].join(", ") };
-        Err(Error::new(
-            ErrorKind::Build,
-            format!("the build ended, but its result is unusable: {problem}\nIt installed: {list}{more}"),
-        ))
+        let mut message = format!("the build ended, but its result is unusable: {problem}\nIt installed: {list}{more}");
+        if problem.contains("a static link was asked for") {
+            message += &format!("\n{}", advice::static_advice(&workspace.log()));
+        } else if let Some(call) = self.libs_call(prefix).filter(|_| problem.starts_with("no ")) {
+            message += &format!("\nIts libraries are {call}.");
+        }
+        Err(Error::new(ErrorKind::Build, message))
     }
 }

@@ -1,0 +1,63 @@
+//! What a recipe's author can change, where a build has not given what the recipe says.
+
+use super::Run;
+use crate::error::{Error, Result};
+use crate::host::{fs, paths};
+use crate::platform::Target;
+use crate::probe::prefix::lib_dirs;
+use crate::recipe::STATIC_SUFFIXES;
+use crate::text::unique;
+use std::path::Path;
+
+/// Starts a line of the log. The source is gone when a stored build is used, and its log is not.
+const STATIC_ADVICE: &str = "sysforge, on a static library: ";
+
+impl Run<'_> {
+    /// Names the folders that hold the build system's file, if the project's own lacks it.
+    pub(super) fn with_subdir_advice(&self, error: Error) -> Error {
+        let names = self.plan.system.as_ref().map_or(&[][..], |system| system.project_files());
+        if names.iter().any(|name| self.project.join(name).exists()) {
+            return error;
+        }
+        let source = self.workspace.source();
+        for depth in ["", "*/", "*/*/", "*/*/*/"] {
+            let files = names.iter().flat_map(|name| fs::glob(&source, Path::new(&format!("{depth}{name}"))));
+            let dirs = unique(files.filter_map(|file| Some(paths::text(file.strip_prefix(&source).ok()?.parent()?))));
+            let calls: Vec<String> = dirs.iter().take(5).map(|dir| format!("`.subdir({dir:?})`")).collect();
+            if !calls.is_empty() {
+                let fix =
+                    if depth.is_empty() { "drop `subdir`".to_owned() } else { format!("use {}", calls.join(" or ")) };
+                return error.followed_by(format!("The project is in another folder of the source: {fix}."));
+            }
+        }
+        error
+    }
+
+    pub(super) fn log_static_advice(&self) -> Result<()> {
+        let advice = self.plan.system.as_ref().and_then(|system| system.static_advice(&self.project));
+        let Some(advice) = advice else { return Ok(()) };
+        let log = self.workspace.log();
+        fs::write(&log, [fs::read(&log)?, format!("\n{STATIC_ADVICE}{advice}\n").into_bytes()].concat())
+    }
+}
+
+/// How to get an archive from the build that wrote `log`.
+pub(crate) fn static_advice(log: &Path) -> String {
+    let text = fs::read_text(log).unwrap_or_default();
+    let logged = text.lines().next_back().and_then(|line| line.strip_prefix(STATIC_ADVICE));
+    logged.unwrap_or("Look in the project's options for one that makes a static library.").to_owned()
+}
+
+/// The names that `Library::libs` can take for what is installed in `prefix`.
+pub(crate) fn installed_libs(target: &Target, prefix: &Path) -> Vec<String> {
+    let mut names = Vec::new();
+    for file in lib_dirs(target, prefix).iter().flat_map(|dir| fs::children(dir)) {
+        let file_name = fs::file_name(&file);
+        let link = target.link_name(&file_name, true);
+        if target.is_library_file(&file_name) && !link.is_verbatim {
+            let plain = STATIC_SUFFIXES.iter().find_map(|suffix| link.name.strip_suffix(suffix));
+            names.push(plain.filter(|plain| !plain.is_empty()).unwrap_or(&link.name).to_owned());
+        }
+    }
+    unique(names)
+}

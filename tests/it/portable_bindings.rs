@@ -1,0 +1,59 @@
+//! Sets without the C library, Rust enums, and other names.
+
+use crate::AARCH64;
+use testkit::{Sandbox, require, script};
+
+#[test]
+fn a_portable_set_has_no_layout_of_the_c_librarys_and_fits_another_target() {
+    require!("clang", "aarch64-linux-gnu-gcc");
+    let sandbox = Sandbox::new();
+    let header = "#include <setjmp.h>\n#include <stdarg.h>\n#include <stdio.h>\n#include <sys/stat.h>
+        #define TINY_LIMIT 3
+        struct tiny_file { FILE *stream; struct stat facts; };
+        typedef struct { jmp_buf back; int code; } tiny_trap;
+        typedef void (*tiny_log)(const char *, va_list);
+        void tiny_catch(tiny_trap *, jmp_buf *, tiny_log);
+        tiny_trap tiny_by_value(void);
+        int tiny_vprint(const char *, va_list);
+        long double tiny_precise(int);
+        int tiny_value(void);";
+    sandbox.write("crate/tiny/tiny.h", header);
+    let recipe = script! { Bindings::new(&tiny().follow_features().link()?).header("tiny.h").portable().follow_features().write("tiny.rs")?; };
+    let shipping = sandbox.env("CARGO_FEATURE_BINDGEN", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
+    assert_eq!(shipping.run(&recipe).ok().warnings(), "");
+    let set = sandbox.read("crate/bindings/1.0/tiny.rs");
+    for kept in ["use ::libc::{FILE, stat}", "TINY_LIMIT", "pub facts: stat", "fn tiny_catch", "pub struct tiny_trap {\n    _unused"] {
+        assert!(set.contains(kept), "no {kept} in {set}");
+    }
+    for gone in ["printf", "EOF", "st_size", "va_list", "tiny_vprint", "tiny_by_value", "tiny_precise", "__jmpbuf"] {
+        assert!(!set.contains(gone), "{gone} in {set}");
+    }
+    sandbox.target(AARCH64).run(&recipe).ok();
+}
+
+#[test]
+fn a_rust_enum_is_proven_and_renamed_items_still_link() {
+    require!("clang");
+    let sandbox = Sandbox::new();
+    let header = "#define TINY_LIMIT 3\nenum tiny_color { RED = 1, BLUE = -4 };
+        typedef struct tiny_pen { enum tiny_color tiny_color; } tiny_pen_t;
+        int tiny_value(void);\nstatic inline int tiny_ink(tiny_pen_t pen) { return pen.tiny_color; }";
+    sandbox.write("crate/tiny/tiny.h", header);
+    let recipe = script! {
+        let bindings = Bindings::new(&tiny().link()?).header("tiny.h").enum_style("tiny_color", EnumStyle::Rust);
+        let bindings = bindings.rename("tiny_color", arg("COLOR")).rename("tiny_*", "*").rename("TINY_*", "*");
+        bindings.generate(arg("GENERATE") == "1").write("tiny.rs")?;
+    };
+    let sandbox = sandbox.env("COLOR", "Color");
+    sandbox.env("GENERATE", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings")).run(&recipe).ok();
+    let program = r#"include!(concat!(env!("OUT_DIR"), "/tiny.rs"));
+        fn main() {
+            let pen = pen_t { tiny_color: Color::BLUE };
+            let name = match pen.tiny_color { Color::RED => "red", Color::BLUE => "blue" };
+            print!("{name} {LIMIT} {} {}", unsafe { value() }, unsafe { ink(pen) });
+        }"#;
+    assert_eq!(sandbox.rust(&sandbox.run(&recipe).ok(), program), "blue 3 1 -4");
+    sandbox.env("COLOR", "type").run(&recipe).fails(&["`tiny_color` cannot be renamed to `type`"]);
+    sandbox.env("COLOR", "pen").run(&recipe).fails(&["two items would be called `pen`"]);
+    sandbox.write("crate/tiny/tiny.h", header.replace("-4", "-5")).run(&recipe).fails(&["`BLUE` differs"]);
+}
