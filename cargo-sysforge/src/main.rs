@@ -1,5 +1,6 @@
 //! `cargo sysforge`.
 
+mod author;
 mod commands;
 mod config;
 mod output;
@@ -12,13 +13,14 @@ use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
 Examples:
+  cargo sysforge new URL                  a finished -sys crate for the library at URL
   cargo sysforge doctor                   what would be linked, and what is missing
   cargo sysforge build --release          cargo build, with native builds in view
   cargo sysforge vendor third-party       sources for a machine without internet
   cargo sysforge explain papi             why it would be built again
   cargo sysforge gc --max-age 30d         free space in the store";
 
-/// Inspect, vendor, share and package the native libraries in a project's dependency graph
+/// Write -sys crates, and inspect, vendor, share and package the native libraries in a project's dependency graph
 #[derive(Parser)]
 #[command(bin_name = "cargo sysforge", version, after_help = EXAMPLES)]
 struct Arguments {
@@ -39,6 +41,8 @@ enum Command {
     Push(push::Push),
     Sbom(sbom::Sbom),
     Package(package::Package),
+    New(new::New),
+    Update(update::Update),
     Pin(pin::Pin),
 }
 
@@ -59,6 +63,8 @@ fn main() -> ExitCode {
         Command::Push(command) => command.run(),
         Command::Sbom(command) => command.run(),
         Command::Package(command) => command.run(),
+        Command::New(command) => command.run(),
+        Command::Update(command) => command.run(),
         Command::Pin(command) => command.run(),
     });
     let Err(error) = outcome else { return ExitCode::SUCCESS };

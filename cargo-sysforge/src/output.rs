@@ -26,6 +26,10 @@ pub fn warn(text: impl Display) {
     eprintln!("{} {text}", console::style("warning:").yellow().bold().for_stderr());
 }
 
+pub fn note(text: impl Display) {
+    eprintln!("{} {text}", console::style("note:").cyan().bold().for_stderr());
+}
+
 pub fn bytes(count: u64) -> String {
     indicatif::HumanBytes(count).to_string()
 }

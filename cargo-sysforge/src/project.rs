@@ -64,7 +64,7 @@ pub fn cargo() -> Command {
 }
 
 /// The command's own target folder, which all projects share.
-fn target_dir() -> Result<PathBuf> {
+pub fn target_dir() -> Result<PathBuf> {
     if let Some(dir) = env::var_os("SYSFORGE_TARGET_DIR").filter(|dir| !dir.is_empty()) {
         return Ok(dir.into());
     }
