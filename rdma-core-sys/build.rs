@@ -5,7 +5,7 @@ mod bindings;
 #[path = "recipe/libnl.rs"]
 mod libnl;
 
-use sysforge::{Archive, CMake, Lib, Library, Need, Patch, Result, Variable};
+use sysforge::{Archive, CMake, Installed, Lib, Library, Need, Patch, Result, Variable};
 
 const URL: &str = "https://github.com/linux-rdma/rdma-core/releases/download/v56.1/rdma-core-56.1.tar.gz";
 const SHA256: &str = "63ce7f2baa7242c2dbc76375dac957c420187dd27f8c5e148efc07971ee522a8";
@@ -52,10 +52,21 @@ fn main() -> Result<()> {
     if cfg!(feature = "verbs") {
         let library = libraries()?.link()?;
         if library.obtained().is_from_source() {
-            sysforge::metadata("netlink", if library.dependency("libnl").is_some() { "1" } else { "0" })?;
+            publish_build(&library)?;
         }
         sysforge::rustc_env("RDMA_CORE_SYS_IS_LOADED", library.is_dlopened().to_string())?;
         bindings::libraries(&library)?;
+    }
+    Ok(())
+}
+
+/// Dependent crates take `include` and `lib` for one folder each, so libnl's get a key of their own.
+fn publish_build(library: &Installed) -> Result<()> {
+    let libnl = library.dependency("libnl");
+    sysforge::metadata("netlink", if libnl.is_some() { "1" } else { "0" })?;
+    libnl.and_then(Installed::root).into_iter().try_for_each(|root| sysforge::metadata("libnl_root", root))?;
+    for (key, dirs) in [("include", library.include_dirs()), ("lib", library.lib_dirs())] {
+        dirs.first().into_iter().try_for_each(|own| sysforge::metadata(key, own))?;
     }
     Ok(())
 }

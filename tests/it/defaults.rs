@@ -15,7 +15,8 @@ fn with_cmake() -> Script {
 
 fn cmake_project(body: &str) -> Sandbox {
     let sandbox = Sandbox::new().env("LIBS", "tiny");
-    sandbox.write("crate/tiny/CMakeLists.txt", format!("cmake_minimum_required(VERSION 3.15)\nproject(tiny C)\n{body}"));
+    sandbox
+        .write("crate/tiny/CMakeLists.txt", format!("cmake_minimum_required(VERSION 3.15)\nproject(tiny C)\n{body}"));
     sandbox
 }
 
@@ -90,7 +91,8 @@ fn cmake_builds_no_tests_unless_asked_and_an_error_names_the_subdir() {
 #[test]
 fn a_configure_of_the_projects_own_goes_without_the_flags_that_it_rejects() {
     let sandbox = Sandbox::new();
-    let recipe = script! { tiny().build_with(Autotools::new().in_source().args(arg("ARGUMENTS").split_whitespace())).link()?; };
+    let recipe =
+        script! { tiny().build_with(Autotools::new().in_source().args(arg("ARGUMENTS").split_whitespace())).link()?; };
     for refusal in ["ERROR: unknown option $word", "Usage: configure [--prefix=DIR]"] {
         let script = format!(
             "#!/bin/sh\nfor word; do case $word in --prefix=*) echo \"PREFIX = ${{word#*=}}\" >>Makefile ;; \
@@ -108,7 +110,10 @@ fn a_makefile_keeps_its_ar_operation_and_installs_nothing_outside_the_prefix() {
     let sandbox = Sandbox::new();
     let outside = sandbox.at("usr/local");
     sandbox.write("crate/tiny/Makefile", format!("TOP= {outside}\nall:\n\tcd src && $(MAKE)\ninstall:\n\tcd src && mkdir -p $(TOP)/lib\n\tcd src && install libtiny.a $(TOP)/lib\n"));
-    sandbox.write("crate/tiny/src/Makefile", "AR= ar rcu\nlibtiny.a:\n\t$(CC) -c ../tiny.c\n\t$(AR) $@ tiny.o\n\t$(RANLIB) $@\n");
+    sandbox.write(
+        "crate/tiny/src/Makefile",
+        "AR= ar rcu\nlibtiny.a:\n\t$(CC) -c ../tiny.c\n\t$(AR) $@ tiny.o\n\t$(RANLIB) $@\n",
+    );
     sandbox.run(&tiny()).fails(&["outside the prefix", r#"`.var("TOP", "{prefix}")`"#]);
     assert!(!sandbox.path("usr").exists());
     let fixed = script! { Library::new("tiny", "1.0").source(Directory::new("tiny")).build_with(Make::new().var("TOP", "{prefix}")).libs(["tiny"]).link()?; };
@@ -119,8 +124,14 @@ fn a_makefile_keeps_its_ar_operation_and_installs_nothing_outside_the_prefix() {
 fn cc_takes_whole_trees_with_exceptions_and_writes_a_pc_file() {
     require!("c++", "pkg-config");
     let sandbox = Sandbox::new();
-    sandbox.write("crate/tree/top.c", "#if defined OWN || BARE != 1\n#error\n#endif\nint deep(void);\nint tiny_value(void) { return deep(); }");
-    sandbox.write("crate/tree/a/b/deep.cc", "#include <string>\nextern \"C\" int deep() { return std::to_string(OWN).size(); }");
+    sandbox.write(
+        "crate/tree/top.c",
+        "#if defined OWN || BARE != 1\n#error\n#endif\nint deep(void);\nint tiny_value(void) { return deep(); }",
+    );
+    sandbox.write(
+        "crate/tree/a/b/deep.cc",
+        "#include <string>\nextern \"C\" int deep() { return std::to_string(OWN).size(); }",
+    );
     sandbox.write("crate/tree/a/main.c", "#error").write("crate/tree/tests/x/test.c", "#error");
     let recipe = script! {
         let files = Cc::new().files(["**/*.c", "**/*.cc"]).exclude(["tests", "**/main.c"]);

@@ -313,7 +313,10 @@ fn one_apt_update_serves_every_script_that_shares_the_store() {
     sandbox.tool("apt-get", &format!("echo \"$*\" >>{}; exec {} \"$@\"", sandbox.at("calls"), real.display()));
     let recipe = script! { Library::new("xxhash", "0.8.1").source(archive().debian("xxhash", "bookworm")).resolve()?; };
     for hash in [String::new(), "2".repeat(64)] {
-        sandbox.env("SHA", hash).run(&recipe).fails(&["3bb6b7d6f30c591dd65aaaff1c8b7a5b94d81687998ca9400082c739a690436c"]);
+        sandbox
+            .env("SHA", hash)
+            .run(&recipe)
+            .fails(&["3bb6b7d6f30c591dd65aaaff1c8b7a5b94d81687998ca9400082c739a690436c"]);
         sandbox.sh("rm -r out");
     }
     assert_eq!(sandbox.read("calls").lines().filter(|call| call.ends_with(" update")).count(), 1);

@@ -19,10 +19,17 @@ fn a_portable_set_has_no_layout_of_the_c_librarys_and_fits_another_target() {
         int tiny_value(void);";
     sandbox.write("crate/tiny/tiny.h", header);
     let recipe = script! { Bindings::new(&tiny().follow_features().link()?).header("tiny.h").portable().follow_features().write("tiny.rs")?; };
-    let shipping = sandbox.env("CARGO_FEATURE_BINDGEN", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
+    let shipping =
+        sandbox.env("CARGO_FEATURE_BINDGEN", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
     assert_eq!(shipping.run(&recipe).ok().warnings(), "");
     let set = sandbox.read("crate/bindings/1.0/tiny.rs");
-    for kept in ["use ::libc::{FILE, stat}", "TINY_LIMIT", "pub facts: stat", "fn tiny_catch", "pub struct tiny_trap {\n    _unused"] {
+    for kept in [
+        "use ::libc::{FILE, stat}",
+        "TINY_LIMIT",
+        "pub facts: stat",
+        "fn tiny_catch",
+        "pub struct tiny_trap {\n    _unused",
+    ] {
         assert!(set.contains(kept), "no {kept} in {set}");
     }
     for gone in ["printf", "EOF", "st_size", "va_list", "tiny_vprint", "tiny_by_value", "tiny_precise", "__jmpbuf"] {

@@ -3,6 +3,7 @@
 mod changes;
 mod formats;
 mod inspect;
+mod new;
 mod package;
 mod remote;
 mod store;

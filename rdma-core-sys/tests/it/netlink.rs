@@ -18,6 +18,11 @@ fn a_vendor_folder_without_libnl_builds_offline_and_says_what_is_missing() {
     let online = from_source();
     let whole = online.run(&everything()).ok();
     assert!(whole.meta("netlink") == "1" && has_libnl(&online, &whole));
+    for (key, file) in
+        [("include", "infiniband/verbs.h"), ("lib", "libibverbs.a"), ("libnl_root", "lib/libnl-route-3.a")]
+    {
+        assert!(std::path::Path::new(whole.meta(key)).join(file).is_file(), "{key}: {}", whole.meta(key));
+    }
 
     let sandbox = Sandbox::new().env("SYSFORGE_OFFLINE", "1").env("RDMA_CORE_PROVIDERS", "rxe");
     let archive = shared_store().join("v1/downloads").join(PIN);
