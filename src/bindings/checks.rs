@@ -90,7 +90,7 @@ struct Writer<'a> {
 pub(super) fn for_bindings(rust: &str, preprocessed: &str, bindings: &Bindings) -> Result<String> {
     let file = syn::parse_file(rust).map_err(|cause| error!(Bindings, "cannot read bindgen's output: {cause}"))?;
     let code = preprocessed.lines().filter(|line| !line.starts_with('#')).flat_map(tokens);
-    let code: Vec<&str> = code.collect();
+    let code = without_attributes(code);
     let mut writer = Writer {
         bindings,
         tags: code
@@ -110,6 +110,25 @@ pub(super) fn for_bindings(rust: &str, preprocessed: &str, bindings: &Bindings) 
     writer.index(&file.items, "");
     writer.check_items(&file.items, "");
     Ok(writer.text)
+}
+
+/// An attribute may stand between `struct` and its tag.
+fn without_attributes<'a>(mut tokens: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut kept = Vec::new();
+    while let Some(token) = tokens.next() {
+        if token != "__attribute__" || !matches!(kept.last(), Some(&("struct" | "union" | "enum"))) {
+            kept.push(token);
+            continue;
+        }
+        let mut depth = 0;
+        for token in tokens.by_ref() {
+            depth += i32::from(token == "(") - i32::from(token == ")");
+            if depth == 0 {
+                break;
+            }
+        }
+    }
+    kept
 }
 
 /// Identifiers and single characters.

@@ -44,7 +44,8 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
     if !bindings.allows_all() {
         builder = builder.allowlist_file(r".*[/\\]input\.h");
     }
-    let rust = without_numbered_aliases(&run(builder.parse_callbacks(Box::new(Callbacks { macros })))?);
+    let mut rust = without_numbered_aliases(&run(builder.parse_callbacks(Box::new(Callbacks { macros })))?);
+    remove_hidden_enumerators(&mut rust);
     let words: BTreeSet<&str> = rust.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let used: Vec<&str> = bindings.libc_types.iter().map(String::as_str).filter(|name| words.contains(name)).collect();
     let imports = if used.is_empty() {
@@ -64,8 +65,9 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
     for problem in prover.disagreements(&set, false)? {
         // bindgen misses an `#undef`. Where all is allowed, it also declares what only libclang's own headers
         // have, such as `__GNUC_VA_LIST`, and a second name for a function that is declared twice.
+        // A constant that depends on the compiler has no place in a portable set.
         let is_harmless = match problem.constant() {
-            Some(name) => problem.is_absent || (name.starts_with('_') && bindings.allows_all()),
+            Some(name) => problem.is_absent || bindings.portable || (name.starts_with('_') && bindings.allows_all()),
             None => problem.is_absent && bindings.allows_all(),
         };
         if !is_harmless {
@@ -115,6 +117,16 @@ fn remove_constant(rust: &mut String, name: &str) {
     let Some(start) = rust.find(&format!("pub const {name}:")) else { return };
     if let Some(length) = rust[start..].find(";\n") {
         rust.replace_range(start..start + length + 2, "");
+    }
+}
+
+/// A macro hides an enumerator of the same name, and is declared after it.
+fn remove_hidden_enumerators(rust: &mut String) {
+    let mut seen = BTreeSet::new();
+    let names = rust.lines().filter_map(|line| Some(line.strip_prefix("pub const ")?.split_once(':')?.0));
+    let repeated: Vec<String> = names.filter(|name| *name != "_" && !seen.insert(*name)).map(str::to_owned).collect();
+    for name in repeated {
+        remove_constant(rust, &name);
     }
 }
 
@@ -168,7 +180,11 @@ fn integer_macros(bindings: &Bindings, prover: &Prover<'_>, preprocessed: &str) 
             }
         }
     }
-    let probes: String = candidates.iter().map(|name| format!("_Static_assert(({name}) % 1 == 0, \"\");\n")).collect();
+    // gcc folds `variable % 1` to a constant, so a static must take the value too.
+    let probe = |name: &&str| {
+        format!("_Static_assert(({name}) % 1 == 0, \"\"); static const long long {MACRO_PREFIX}{name} = ({name});\n")
+    };
+    let probes: String = candidates.iter().map(probe).collect();
     let others = prover.failures("", &probes)?;
     Ok(candidates
         .iter()
@@ -236,7 +252,10 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
 fn run(builder: bindgen::Builder) -> Result<String> {
     let hook = panic::take_hook();
     panic::set_hook(Box::new(|_| {}));
-    let result = panic::catch_unwind(AssertUnwindSafe(|| builder.generate().map(|bindings| bindings.to_string())));
+    // bindgen adds the headers of the `clang` on PATH. If libclang is another version, each one's stdatomic.h hides the other's.
+    let with_own_headers = builder.clone().detect_include_paths(false);
+    let generate = || builder.generate().or_else(|cause| with_own_headers.generate().map_err(|_| cause));
+    let result = panic::catch_unwind(AssertUnwindSafe(|| generate().map(|bindings| bindings.to_string())));
     panic::set_hook(hook);
     match result {
         Ok(generated) => generated.map_err(|cause| error!(Bindings, "bindgen failed: {cause}")),

@@ -233,7 +233,8 @@ impl Bindings {
     ///
     /// With nothing [allowed](Self::allow), the set has the items of the library's own headers. The C library's types come from
     /// the `libc` crate, which the crate must then depend on. One that is not there becomes incomplete, as does a struct that
-    /// holds it, and a function that takes it by value is left out. So is one that takes a `va_list` or a `long double`.
+    /// holds it, and a function that takes it by value is left out. So is one that takes a `va_list` or a `long double`,
+    /// and a constant whose value depends on the compiler.
     pub fn portable(mut self) -> Self {
         self.portable = true;
         self

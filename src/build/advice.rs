@@ -2,6 +2,7 @@
 
 use super::Run;
 use crate::error::{Error, Result};
+use crate::host::packages::{Package, install_command};
 use crate::host::{fs, paths};
 use crate::platform::Target;
 use crate::probe::prefix::lib_dirs;
@@ -39,6 +40,20 @@ impl Run<'_> {
         let log = self.workspace.log();
         fs::write(&log, [fs::read(&log)?, format!("\n{STATIC_ADVICE}{advice}\n").into_bytes()].concat())
     }
+}
+
+/// Names the package of a program that `autoreconf` needs only for some projects.
+pub(super) fn with_tool_advice(error: Error, log: &str) -> Error {
+    for (program, package) in [
+        ("autopoint", Package::new("autopoint gettext", "gettext-devel")),
+        ("gtkdocize", Package::new("gtk-doc-tools", "gtk-doc")),
+        ("intltoolize", Package::new("intltool", "intltool")),
+    ] {
+        if log.contains(&format!("Can't exec \"{program}\"")) {
+            return error.followed_by(format!("It needs {program}: run `{}`.", install_command(&[package])));
+        }
+    }
+    error
 }
 
 /// How to get an archive from the build that wrote `log`.

@@ -48,7 +48,8 @@ impl Plan<'_> {
                 run.hold_jobs()?;
             }
             run.step(step, &workspace.log()).map_err(|error| {
-                run.with_subdir_advice(offline::explain(error, &fs::read_text(&workspace.log()).unwrap_or_default()))
+                let log = fs::read_text(&workspace.log()).unwrap_or_default();
+                run.with_subdir_advice(super::advice::with_tool_advice(offline::explain(error, &log), &log))
             })?;
             *locked(&run.held_slots) = None;
         }

@@ -44,7 +44,7 @@ fn a_library_has_other_names_elsewhere_and_so_has_what_its_pc_file_lists() {
     assert_eq!(sandbox.env("PREFIX", sandbox.path("system")).outcome(&renamed), got("system", 54));
 
     let install = "install:\n\techo 'int part(void) { return 7; }' >part.c; $(CC) -c part.c; $(CC) -c '-DV=({ int part(void); part(); })' tiny.c
-\tmkdir -p $(PREFIX)/lib/pkgconfig; $(CC) -shared -o $(PREFIX)/lib/libpart.so part.o
+\tmkdir -p $(PREFIX)/lib/pkgconfig $(PREFIX)/include; cp tiny.h $(PREFIX)/include; $(CC) -shared -o $(PREFIX)/lib/libpart.so part.o
 \tar rcs $(PREFIX)/lib/libtiny-static.a tiny.o; ar rcs $(PREFIX)/lib/libpart-static.a part.o
 \techo 'Libs: -ltiny -lpart' >$(PREFIX)/lib/pkgconfig/tiny.pc\n";
     sandbox.write("crate/tiny/Makefile", format!("all:\n{install}"));

@@ -130,7 +130,8 @@ fn a_hit_starts_no_build_tool_and_watches_nothing_of_its_own() {
     assert_eq!((sandbox.value(&run), sandbox.read("make.calls")), (1, String::new()));
     assert!(run.directives("rerun-if-changed").iter().all(|path| !path.starts_with(&sandbox.at(""))));
     assert_eq!(sandbox.env("SYSFORGE_REBUILD", "other, TINY").outcome(&from_archive()), got("built", 1));
-    assert_eq!((sandbox.read("make.calls").lines().count(), sandbox.stored("builds").len()), (2, 1));
+    // It builds, tries the install with `-n`, and installs.
+    assert_eq!((sandbox.read("make.calls").lines().count(), sandbox.stored("builds").len()), (3, 1));
 }
 
 #[test]

@@ -7,9 +7,9 @@ fn recipe() -> Script {
     script! {
         let extra = Library::new("extra", "2.0")
             .source(Archive::new("https://upstream.invalid/extra.tar", arg("EXTRA_SHA")))
-            .build_with(Cc::new().file("extra.c"))
+            .build_with(Cc::new().files(["extra.c"]))
             .libs(["extra"]);
-        let build = Make::new().arg("DEFINES=-DV={has:extra}");
+        let build = Make::new().var("DEFINES", "-DV={has:extra}");
         let tiny = tiny().source(archive()).build_with(build).optional_dependency(extra, "compression").link()?;
         metadata("has_extra", tiny.dependency("extra").is_some().to_string())?;
     }
@@ -36,6 +36,7 @@ fn has_extra(sandbox: &Sandbox, run: &Run) -> bool {
 #[test]
 fn an_optional_dependency_is_used_where_it_can_be_had() {
     let sandbox = sandbox("int extra;");
+    sandbox.sh("mkdir origin/extra");
     let without = sandbox.env("SYSFORGE_OFFLINE", "1").run(&recipe()).ok();
     assert!(!has_extra(&sandbox, &without));
     assert!(without.warnings().contains("building tiny without compression, as extra cannot be had"));

@@ -64,3 +64,25 @@ fn a_rust_enum_is_proven_and_renamed_items_still_link() {
     sandbox.env("COLOR", "pen").run(&recipe).fails(&["two items would be called `pen`"]);
     sandbox.write("crate/tiny/tiny.h", header.replace("-4", "-5")).run(&recipe).fails(&["`BLUE` differs"]);
 }
+
+#[test]
+fn macros_attributes_and_atomics_as_real_headers_have_them_are_bound() {
+    require!("clang");
+    let sandbox = Sandbox::new();
+    let header = "#include <stdatomic.h>\nextern int tiny_mode;\n#define TINY_MODE tiny_mode
+        enum { TINY_TIMER = 4, TINY_TIMEOUT = 5 };\n#define TINY_TIMEOUT TINY_TIMER\n#define TINY_COMPILER __GNUC__
+        struct __attribute__((packed)) tiny_record { char tag; int size; };
+        static inline int tiny_peek(int *at) { return atomic_load_explicit((_Atomic int *)at, memory_order_relaxed); }";
+    sandbox.write("crate/tiny/tiny.h", header);
+    let recipe = script! { Bindings::new(&tiny().follow_features().link()?).header("tiny.h").portable().follow_features().write("tiny.rs")?; };
+    sandbox
+        .env("CARGO_FEATURE_BINDGEN", "1")
+        .env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"))
+        .run(&recipe)
+        .ok();
+    let program = r#"include!(concat!(env!("OUT_DIR"), "/tiny.rs"));
+        fn main() { print!("{TINY_TIMEOUT} {} {}", size_of::<tiny_record>(), unsafe { tiny_peek(&mut 7) }); }"#;
+    assert_eq!(sandbox.rust(&sandbox.run(&recipe).ok(), program), "4 5 7");
+    assert!(!sandbox.read("crate/bindings/1.0/tiny.rs").contains("TINY_MODE"));
+    sandbox.write("crate/tiny/tiny.h", header.replace("char tag", "short tag")).run(&recipe).fails(&["tiny_record"]);
+}

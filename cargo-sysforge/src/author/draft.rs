@@ -56,6 +56,8 @@ pub enum Call {
     Arg(String),
     Autoreconf,
     InSource,
+    /// A flag for the compiler, which the library takes and not its build.
+    Flag(&'static str),
     /// Any other, as Rust has it, from the dot on.
     Other(String),
 }
@@ -65,6 +67,19 @@ impl Call {
     pub fn to(setter: &str, arguments: &[&str]) -> Self {
         let arguments: Vec<String> = arguments.iter().map(|argument| format!("{argument:?}")).collect();
         Self::Other(format!(".{setter}({})", arguments.join(", ")))
+    }
+}
+
+impl Build {
+    /// The library's call for the compiler's flags, if there are any.
+    pub fn flags_call(&self, is_cxx: bool) -> String {
+        let flags: Vec<&str> =
+            self.calls.iter().filter_map(|call| if let Call::Flag(flag) = call { Some(*flag) } else { None }).collect();
+        if flags.is_empty() {
+            String::new()
+        } else {
+            format!(".{}({flags:?})", if is_cxx { "cxxflags" } else { "cflags" })
+        }
     }
 }
 
@@ -81,6 +96,7 @@ impl fmt::Display for Build {
                 Call::Arg(argument) => arguments.push(argument),
                 Call::Autoreconf => f.write_str(".autoreconf()")?,
                 Call::InSource => f.write_str(".in_source()")?,
+                Call::Flag(_) => {}
                 Call::Other(text) => f.write_str(text)?,
             }
         }
@@ -178,6 +194,7 @@ impl Draft {
             text += &format!(".depends_on(Library::new({module:?}, {version:?}).pkg_config({module:?}))");
         }
         text.extend(build.map(|build| format!(".build_with({build})")));
+        text.extend(self.build.iter().map(|build| build.flags_call(self.is_cxx)));
         text.extend((!self.libs.is_empty()).then(|| format!(".libs({:?})", self.libs)));
         text.extend((!self.system_libs.is_empty()).then(|| format!(".system_libs({:?})", self.system_libs)));
         text.extend(

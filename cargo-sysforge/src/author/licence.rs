@@ -3,7 +3,7 @@
 use super::{pattern, tree};
 use std::path::{Path, PathBuf};
 
-/// Each licence, with words that its text or its notice has. The first that fits counts.
+/// Each licence, with words that its text or its notice has. The one that starts first in a text counts, and of those the first here.
 const SIGNS: &[(&str, &[&str])] = &[
     ("Apache-2.0", &["apache license", "version 2 0"]),
     ("BSL-1.0", &["boost software license"]),
@@ -49,7 +49,8 @@ fn in_text(text: &str) -> Option<String> {
         return Some(tag[1].replace(" or ", " OR ").replace(" and ", " AND "));
     }
     let words = pattern!("[^a-z0-9]+").replace_all(&text.to_lowercase(), " ").into_owned();
-    let other = SIGNS.iter().find(|(_, signs)| signs.iter().all(|sign| words.contains(sign)));
+    let other = SIGNS.iter().filter(|(_, signs)| signs.iter().all(|sign| words.contains(sign)));
+    let other = other.min_by_key(|(_, signs)| words.find(signs[0]));
     let gnu = pattern!(
         r"(?:version (\d(?: \d)?) of the )?gnu (lesser |library |affero )?general public license(?:.{0,60}?version (\d(?: 1)?) )?"
     );

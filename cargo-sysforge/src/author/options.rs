@@ -92,6 +92,18 @@ impl Options {
         self.all.iter().filter(is_named).filter_map(ProjectOption::leave_out).collect()
     }
 
+    /// The calls that leave out every part of the project that has an option. Those about the build itself stay.
+    pub fn optional_parts(&self) -> Vec<Call> {
+        let about_build = pattern!(
+            r"(?i)install|static|shared|library|pic$|position|feature$|package$|option.checking|silent|tracking|libtool|gnu.ld|sysroot|soname|maintainer|largefile|year2038|rpath|prefix|(dir|executable|found|inc|lib)$"
+        );
+        self.all
+            .iter()
+            .filter(|option| !about_build.is_match(&option.name))
+            .filter_map(ProjectOption::leave_out)
+            .collect()
+    }
+
     /// The calls that leave out tests and extras.
     fn spare_parts(&self) -> Vec<Call> {
         let is_spare = |option: &&ProjectOption| {

@@ -6,13 +6,23 @@ use super::libraries::{self, Archive, Needs};
 use super::options::Options;
 use super::tools::{module_of, pkg_config};
 use super::workbench::{Attempt, Workbench};
-use super::{systems, tree};
+use super::{pattern, systems, tree};
 use crate::output;
 use anyhow::{Result, bail};
 use std::path::PathBuf;
 
 /// How often one build system is tried with other options.
-const MOST_REPAIRS: usize = 4;
+const MOST_REPAIRS: usize = 5;
+
+/// With more options than this turned off as a last resort, they are not tried again one by one.
+const MOST_RESTORED: usize = 8;
+
+/// Words of the compiler's about code that is older than it, and the flag that lets that compile.
+const CURES: [(&str, &str); 3] = [
+    ("can be overwritten at link time", "-fno-semantic-interposition"),
+    ("multiple definition of", "-fcommon"),
+    ("[-Werror", "-w"),
+];
 
 /// What a build has installed.
 pub struct Installation {
@@ -65,7 +75,13 @@ impl Search<'_> {
                 Ok(installation) => return self.settle(installation, &options),
                 Err(error) => failures.extend(self.draft.build.take().map(|build| (build, error))),
             }
+            if let Some((failed, _)) = failures.last()
+                && let Some(installation) = self.with_least(failed.clone(), &options)?
+            {
+                return self.settle(installation, &options);
+            }
         }
+        self.draft.build = None;
         self.draft.libs.clear();
         if count(|file| file.ends_with(".c") || tree::is_cxx_source(file)) == 0
             && let Ok(installation) = self.attempt()?
@@ -100,10 +116,12 @@ impl Search<'_> {
             output::status("Failed", gist(&error));
             let mut repairs = options.against(&error);
             // A file that is not found may be one that the build seeks in the wrong folder.
-            if build.system == System::Autotools
-                && (error.contains("No such file") || error.contains("No rule to make"))
-            {
+            let misses_file = error.contains("No such file") || error.contains("No rule to make");
+            if build.system == System::Autotools && misses_file && !error.contains("`autoreconf` failed") {
                 repairs.push(Call::InSource);
+            }
+            if repairs.iter().all(|call| build.calls.contains(call)) {
+                repairs.extend(CURES.iter().filter(|(sign, _)| error.contains(sign)).map(|(_, flag)| Call::Flag(flag)));
             }
             repairs.retain(|call| !build.calls.contains(call));
             first_error.get_or_insert((build.clone(), error));
@@ -120,11 +138,42 @@ impl Search<'_> {
         Ok(Err(error))
     }
 
+    /// Turns off all that is optional, and then gives back each option that does no harm.
+    fn with_least(&mut self, mut build: Build, options: &Options) -> Result<Option<Installation>> {
+        let mut spared = options.optional_parts();
+        spared.retain(|call| !build.calls.contains(call));
+        if spared.is_empty() {
+            return Ok(None);
+        }
+        build.calls.extend(spared.clone());
+        self.draft.build = Some(build.clone());
+        if self.attempt()?.is_err() {
+            return Ok(None);
+        }
+        for call in spared.iter().filter(|_| spared.len() <= MOST_RESTORED) {
+            let mut fuller = build.clone();
+            fuller.calls.retain(|other| other != call);
+            self.draft.build = Some(fuller.clone());
+            if self.attempt()?.is_ok() {
+                build = fuller;
+            }
+        }
+        self.notes.push(
+            "the project's defaults do not build here, so the recipe turns off some of its features; check that you do not need them"
+                .to_owned(),
+        );
+        self.draft.build = Some(build);
+        Ok(self.attempt()?.ok())
+    }
+
     /// Builds the draft as it is, and looks at the result.
     fn attempt(&mut self) -> Attempt<Installation> {
         output::status(
             "Building",
-            self.draft.build.as_ref().map_or("nothing: the source has only headers".to_owned(), Build::to_string),
+            match &self.draft.build {
+                Some(build) => format!("{build}{}", build.flags_call(self.draft.is_cxx)),
+                None => "nothing: the source has only headers".to_owned(),
+            },
         );
         let prefix = match self.bench.build(self.draft)? {
             Ok(prefix) => prefix,
@@ -246,6 +295,9 @@ impl Search<'_> {
 pub fn gist(error: &str) -> String {
     let is_telling =
         |line: &&str| line.contains('|') && ["error", "Error", "ERROR", "***"].iter().any(|sign| line.contains(sign));
-    let line = error.lines().find(is_telling).or(error.lines().next()).unwrap_or("");
-    line.trim_start_matches([' ', '|']).chars().take(200).collect()
+    // The first line only names the library, where there are more.
+    let line =
+        error.lines().find(is_telling).or(error.lines().find(|line| line.starts_with("  - "))).or(error.lines().next());
+    let line = line.unwrap_or("").trim_start_matches([' ', '|']).trim_start_matches("- source: ");
+    pattern!(r"\S*/sysforge/work/[^/]+/[^/]+/(source/)?").replace_all(line, "").chars().take(200).collect()
 }

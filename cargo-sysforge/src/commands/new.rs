@@ -170,7 +170,8 @@ impl Author {
                 ));
             }
         }
-        draft.licence = licence::of(&self.bench.source(), &used);
+        let all: Vec<PathBuf> = headers.all.iter().map(|header| header.path.clone()).collect();
+        draft.licence = licence::of(&self.bench.source(), &used).or_else(|| licence::of(&self.bench.source(), &all));
         if draft.modules.is_empty() && !draft.libs.is_empty() && !draft.has_shim {
             // The bindings' proof refuses another version, which nothing would do for a shim.
             draft.required_header =

@@ -36,7 +36,10 @@ fn a_cmake_project_becomes_a_crate() {
 #[test]
 fn an_autotools_project_becomes_a_crate() {
     require!("clang");
-    assert_eq!(from_debian("libmnl", "Autotools", "mnl_nlmsg_size(4)"), "20");
+    assert_eq!(
+        from_debian("popt", "Autotools", r#"std::ffi::CStr::from_ptr(poptStrerror(POPT_ERROR_NOARG))"#),
+        r#""missing argument""#
+    );
 }
 
 #[test]
@@ -48,8 +51,7 @@ fn a_meson_project_becomes_a_crate() {
 #[test]
 fn a_makefile_project_becomes_a_crate() {
     require!("clang");
-    let name = "std::ffi::CStr::from_ptr(http_method_str(HTTP_GET))";
-    assert_eq!(from_debian("http-parser", "Make", name), r#""GET""#);
+    assert_eq!(from_debian("giflib", "Make", "GifBitSize(255)"), "8");
 }
 
 #[test]
