@@ -9,7 +9,9 @@ use super::workbench::{Attempt, Workbench};
 use super::{pattern, systems, tree};
 use crate::output;
 use anyhow::{Result, bail};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+const LOG_LINE: &str = "The log and the build's files: ";
 
 /// How often one build system is tried with other options.
 const MOST_REPAIRS: usize = 5;
@@ -75,10 +77,11 @@ impl Search<'_> {
                 Ok(installation) => return self.settle(installation, &options),
                 Err(error) => failures.extend(self.draft.build.take().map(|build| (build, error))),
             }
-            if let Some((failed, _)) = failures.last()
-                && let Some(installation) = self.with_least(failed.clone(), &options)?
-            {
-                return self.settle(installation, &options);
+            let Some((failed, _)) = failures.last() else { continue };
+            match self.with_least(failed.clone(), &options)? {
+                Some(Ok(installation)) => return self.settle(installation, &options),
+                Some(Err(error)) => failures.extend(self.draft.build.take().map(|build| (build, error))),
+                None => {}
             }
         }
         self.draft.build = None;
@@ -98,7 +101,7 @@ impl Search<'_> {
             failures[1..].iter().map(|(build, error)| format!("\n  - {build}: {}", gist(error))).collect();
         let others = if others.is_empty() { others } else { format!("\nThese failed too:{others}") };
         // The folder that it names goes with the workbench.
-        let error: Vec<&str> = error.lines().filter(|line| !line.contains("The log and the build's files")).collect();
+        let error: Vec<&str> = error.lines().filter(|line| !line.contains(LOG_LINE)).collect();
         bail!("no build of the source worked. {likeliest} gave:\n{}{others}", error.join("\n"))
     }
 
@@ -121,7 +124,8 @@ impl Search<'_> {
                 repairs.push(Call::InSource);
             }
             if repairs.iter().all(|call| build.calls.contains(call)) {
-                repairs.extend(CURES.iter().filter(|(sign, _)| error.contains(sign)).map(|(_, flag)| Call::Flag(flag)));
+                let log = whole_log(&error);
+                repairs.extend(CURES.iter().filter(|(sign, _)| log.contains(sign)).map(|(_, flag)| Call::Flag(flag)));
             }
             repairs.retain(|call| !build.calls.contains(call));
             first_error.get_or_insert((build.clone(), error));
@@ -138,8 +142,8 @@ impl Search<'_> {
         Ok(Err(error))
     }
 
-    /// Turns off all that is optional, and then gives back each option that does no harm.
-    fn with_least(&mut self, mut build: Build, options: &Options) -> Result<Option<Installation>> {
+    /// Turns off all that is optional, and then gives back each option that does no harm. It is `None` where nothing is optional.
+    fn with_least(&mut self, mut build: Build, options: &Options) -> Result<Option<Result<Installation, String>>> {
         let mut spared = options.optional_parts();
         spared.retain(|call| !build.calls.contains(call));
         if spared.is_empty() {
@@ -147,8 +151,9 @@ impl Search<'_> {
         }
         build.calls.extend(spared.clone());
         self.draft.build = Some(build.clone());
-        if self.attempt()?.is_err() {
-            return Ok(None);
+        if let Err(error) = self.attempt()? {
+            output::status("Failed", gist(&error));
+            return Ok(Some(Err(error)));
         }
         for call in spared.iter().filter(|_| spared.len() <= MOST_RESTORED) {
             let mut fuller = build.clone();
@@ -163,7 +168,7 @@ impl Search<'_> {
                 .to_owned(),
         );
         self.draft.build = Some(build);
-        Ok(self.attempt()?.ok())
+        self.attempt().map(Some)
     }
 
     /// Builds the draft as it is, and looks at the result.
@@ -289,6 +294,12 @@ impl Search<'_> {
             self.notes.push(format!("no library on this machine defines `{first}`{more}, which the library uses"));
         }
     }
+}
+
+/// An error quotes only some lines of its log, and cuts long ones.
+fn whole_log(error: &str) -> String {
+    let named = error.lines().find_map(|line| line.trim_start().strip_prefix(LOG_LINE));
+    named.map_or(error.to_owned(), |path| tree::text(Path::new(path)))
 }
 
 /// The one line of a build's error that says most.

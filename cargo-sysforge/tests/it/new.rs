@@ -103,8 +103,9 @@ fn a_source_that_does_not_build_leaves_a_draft_and_bad_input_leaves_nothing() {
     command(&sandbox, &["new", "needy-1.0"]).fails(&["absent/absent.h", "The best draft is in"]);
     assert!(sandbox.read("needy-sys/build.rs").contains("Cc::new().files([\"*.c\"])"));
 
-    command(&sandbox, &["new", "absent.tar.gz", "--path", "out"]).fails(&["absent.tar.gz"]);
-    command(&sandbox, &["new", "needy-1.0", "--path", "out", "--name", "a b"]).fails(&["cannot name a crate"]);
-    command(&sandbox, &["new", "needy-1.0", "--path", "out", "--sysforge", "crate"]).fails(&["does not hold sysforge"]);
-    assert!(!sandbox.path("out").exists());
+    command(&sandbox, &["new", "absent.tar.gz", "--path", "made"]).fails(&["absent.tar.gz"]);
+    command(&sandbox, &["new", "needy-1.0", "--path", "made", "--name", "a b"]).fails(&["cannot name a crate"]);
+    command(&sandbox, &["new", "needy-1.0", "--path", "made", "--sysforge", "crate"])
+        .fails(&["does not hold sysforge"]);
+    assert!(!sandbox.path("made").exists());
 }

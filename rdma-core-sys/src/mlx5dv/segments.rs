@@ -148,6 +148,6 @@ pub unsafe extern "C" fn mlx5dv_ts_to_ns(clock_info: *mut mlx5dv_clock_info, dev
     if ahead <= clock.mask / 2 {
         return clock.nsec.wrapping_add(scaled(ahead).wrapping_add(clock.frac).wrapping_shr(clock.shift));
     }
-    let behind = ahead.wrapping_neg() & clock.mask;
+    let behind = clock.last_cycles.wrapping_sub(device_timestamp) & clock.mask;
     clock.nsec.wrapping_sub(scaled(behind).wrapping_sub(clock.frac).wrapping_shr(clock.shift))
 }

@@ -212,7 +212,8 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
             let (c_call, rust_call) =
                 (format!("{name}({})", arguments.join(", ")), format!("{name}({})", in_rust.join(", ")));
             let (c_result, rust_result) = match name {
-                "ibv_wr_opcode_str" => (format!("puts({c_call})"), format!("puts({rust_call}) as i64")),
+                // C gives null for the numbers between its opcodes.
+                "ibv_wr_opcode_str" => (format!("puts({c_call} ?: \"unknown\")"), format!("puts({rust_call}) as i64")),
                 "ib_addr_cmp" => (format!("{c_call} < 0"), format!("({rust_call} < 0) as i64")),
                 _ if name.contains("_set") => (format!("({c_call}, 0)"), format!("{{ {rust_call}; 0 }}")),
                 _ => (c_call, format!("{rust_call} as i64")),
@@ -223,7 +224,11 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
     }
     let includes = sandbox.read("all.c");
     sandbox.write("mocks.c", format!("{includes}{MOCKS}\nvoid in_c(void) {{\n{c}}}"));
-    sandbox.sh(&format!("gcc -w -fPIC -I{} -c mocks.c; ar rcs libmocks.a mocks.o", run.meta("include")));
+    // Upstream's archive has this private function under a prefix.
+    let private =
+        sandbox.sh(&format!("nm {}/libibverbs.a | sed -n 's/.* T \\(.*ibv_wr_opcode_str\\)$/\\1/p'", run.meta("lib")));
+    let flags = format!("-w -fPIC -Dibv_wr_opcode_str={private} -I{}", run.meta("include"));
+    sandbox.sh(&format!("gcc {flags} -c mocks.c; ar rcs libmocks.a mocks.o"));
     let main = format!(
         "use rdma_core_sys::*;
         unsafe extern \"C\" {{ fn in_c(); fn prepare(mode: i32, count: i32, is_predicate: i32); fn object(number: i32, context: i32) -> *mut u8; fn report(name: *const std::ffi::c_char, result: i64); }}
