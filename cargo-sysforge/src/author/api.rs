@@ -3,7 +3,7 @@
 use super::identity::essence;
 use super::libraries::{Archive, pc_dirs};
 use super::tools::{Compiler, includes, pkg_config};
-use super::tree;
+use super::{pattern, tree};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -18,6 +18,12 @@ pub struct Header {
     pub path: PathBuf,
 }
 
+#[derive(Clone)]
+pub struct Define {
+    pub name: String,
+    pub value: String,
+}
+
 /// The headers in a prefix, and a compiler that finds them.
 pub struct Headers {
     /// Those that are named like the library come first.
@@ -26,6 +32,8 @@ pub struct Headers {
     prefix: PathBuf,
     /// How many are named like the library.
     pub main_count: usize,
+    /// What the main header asks its users to define.
+    pub define: Option<Define>,
 }
 
 /// The headers from which bindings can be made.
@@ -66,7 +74,10 @@ impl Headers {
         };
         all.sort_by_key(|header| (!is_main(header), header.name.matches('/').count()));
         let main_count = all.iter().filter(|header| is_main(header)).count();
-        Self { all, compiler: Compiler { flags, scratch: scratch.to_owned() }, prefix: prefix.to_owned(), main_count }
+        let mut compiler = Compiler { flags, scratch: scratch.to_owned() };
+        let define = all[..main_count].iter().find_map(|main| demanded_define(&compiler, &main.name));
+        compiler.flags.extend(define.iter().map(|Define { name, value }| format!("-D{name}={value}")));
+        Self { all, compiler, prefix: prefix.to_owned(), main_count, define }
     }
 
     /// The fewest headers that together declare all that any C header declares of `archives`.
@@ -104,6 +115,9 @@ impl Headers {
                 None => api.failing.push(header.name.clone()),
             }
         }
+        // Some are only for the others to include.
+        let reached = self.compiler.preprocess(&includes(&api.includes)).unwrap_or_default();
+        api.failing.retain(|name| !reached.contains(&format!("/{name}\"")));
         api
     }
 
@@ -122,4 +136,17 @@ impl Headers {
         }
         Some(symbols)
     }
+}
+
+/// The macro that an `#error` in `header` names, with the first value that it takes: a number from that text, or 1.
+fn demanded_define(compiler: &Compiler, header: &str) -> Option<Define> {
+    let code = includes(&[header.to_owned()]);
+    let refusals = compiler.refusals(&code);
+    let name = pattern!(r"\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b").find(&refusals)?.as_str();
+    for value in pattern!(r"\b\d+\b").find_iter(&refusals).map(|number| number.as_str()).chain(["1"]) {
+        if compiler.accepts_c(&format!("#define {name} {value}\n{code}")) {
+            return Some(Define { name: name.to_owned(), value: value.to_owned() });
+        }
+    }
+    None
 }

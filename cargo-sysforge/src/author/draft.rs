@@ -1,5 +1,6 @@
 //! A recipe in the making, and its text.
 
+use super::api::Define;
 use super::source::Source;
 use std::fmt;
 
@@ -20,6 +21,7 @@ pub struct Draft {
     pub is_cxx: bool,
     /// What the bindings are made from.
     pub headers: Vec<String>,
+    pub define: Option<Define>,
     /// Items on which bindgen and the compiler disagree.
     pub blocked: Vec<String>,
     pub has_shim: bool,
@@ -126,6 +128,7 @@ impl Draft {
             system_libs: Vec::new(),
             is_cxx: false,
             headers: Vec::new(),
+            define: None,
             blocked: Vec::new(),
             has_shim: false,
         }
@@ -147,6 +150,7 @@ impl Draft {
             [header] => format!(".header({header:?})"),
             headers => format!(".headers({headers:?})"),
         };
+        ending.extend(self.define.iter().map(|Define { name, value }| format!(".define({name:?}, {value:?})")));
         if !self.blocked.is_empty() {
             ending += &format!(".block({:?})", self.blocked.join("|"));
         }

@@ -39,6 +39,16 @@ impl Compiler {
         self.run(tool("CC", "cc"), "probe.c", code, "-E")
     }
 
+    /// What the `#error` lines say that `code` reaches.
+    pub fn refusals(&self, code: &str) -> String {
+        let source = self.scratch.join("probe.c");
+        let output = tree::write(&source, code)
+            .ok()
+            .and_then(|()| tool("CC", "cc").args(&self.flags).arg("-E").arg(source).output().ok());
+        let report = String::from_utf8_lossy(&output.map(|output| output.stderr).unwrap_or_default()).into_owned();
+        report.lines().filter_map(|line| line.split_once("#error")).flat_map(|(_, text)| [text, "\n"]).collect()
+    }
+
     pub fn accepts_c(&self, code: &str) -> bool {
         self.run(tool("CC", "cc"), "probe.c", code, "-fsyntax-only").is_some()
     }

@@ -1,3 +1,4 @@
+use crate::author::api::Define;
 use crate::author::draft::Draft;
 use crate::author::files::{self, Helper, Manifest};
 use crate::author::identity::{self, Identity};
@@ -157,6 +158,10 @@ impl Author {
         } else {
             status("Binding", format!("{} in {}", count(api.symbols.len(), "symbol"), api.includes.join(", ")));
             draft.headers.clone_from(&api.includes);
+            draft.define.clone_from(&headers.define);
+            if let Some(Define { name, value }) = &draft.define {
+                self.notes.push(format!("the header needs {name} to be defined, and the recipe has chosen {value}"));
+            }
             if api.includes.len() > MOST_HEADERS {
                 let lines: String = api.includes.iter().map(|header| format!("#include <{header}>\n")).collect();
                 self.bench.write("wrapper.h", &lines)?;

@@ -79,6 +79,8 @@ fn loose_cxx_files_get_a_shim_and_clippy_has_no_warning() {
 fn update_moves_a_crate_or_leaves_it_as_it_was() {
     require!("clang");
     let sandbox = Sandbox::new();
+    let demanding = "#if TINY_WIDTH != 16\n#error Define TINY_WIDTH as 8 or 16.\n#endif\nint tiny_value(void);\n";
+    sandbox.write("crate/tiny/tiny.h", demanding).write("crate/tiny/tiny.c", "int tiny_value(void) { return 1; }\n");
     sandbox.sh("rm crate/tiny/CMakeLists.txt crate/tiny/meson.build; cp -r crate/tiny tiny-1.0; tar -czf tiny-1.0.tar.gz tiny-1.0
         mv tiny-1.0 tiny-1.1; echo 'int tiny_more(void);' >>tiny-1.1/tiny.h; echo 'int tiny_more(void) { return 11; }' >>tiny-1.1/tiny.c
         tar -czf tiny-1.1.tar.gz tiny-1.1; mv tiny-1.1 tiny-1.2; echo '#error broken' >>tiny-1.2/tiny.c; tar -czf tiny-1.2.tar.gz tiny-1.2");
