@@ -59,7 +59,15 @@ pub(super) fn link_anchor(platform: &Platform, order: &[&Installed]) -> Result<(
 /// GNU ld search them again. Other linkers do that by themselves.
 pub(super) fn link_group(target: &Target, order: &[&Installed]) -> Result<()> {
     let is_needed = |library: &&&Installed| library.link.is_group || !library.link.forced_symbols.is_empty();
-    let Some(owner) = order.iter().find(is_needed).filter(|_| target.may_use_gnu_ld()) else { return Ok(()) };
+    // rustc moves a whole archive behind the others, which it may need.
+    let mut from_first_whole = order
+        .iter()
+        .flat_map(|library| &library.files)
+        .filter(|file| file.is_static)
+        .skip_while(|file| !file.whole_archive);
+    let owner =
+        if from_first_whole.any(|file| !file.whole_archive) { order.first() } else { order.iter().find(is_needed) };
+    let Some(owner) = owner.filter(|_| target.may_use_gnu_ld()) else { return Ok(()) };
     let archives = order.iter().flat_map(|library| &library.files).filter(|file| file.is_static && !file.whole_archive);
     // By name, so that they are found in rustc's folders wherever the target folder is moved to.
     let names = archives.map(|file| format!("\"{}\"", target.link_name(&fs::file_name(&file.path), true).file_name));

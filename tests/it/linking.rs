@@ -142,6 +142,19 @@ fn an_install_without_the_right_library_is_an_error() {
 }
 
 #[test]
+fn a_whole_archive_finds_the_plain_one_behind_it_under_gnu_ld() {
+    let sandbox = Sandbox::new();
+    sandbox.archive("site/lib/libtiny.a", &["int below(void); int tiny_value(void) { return below(); }"], "");
+    sandbox.archive("site/lib/libbelow.a", &["int below(void) { return 7; }"], "");
+    let recipe = script! {
+        let below = Library::new("below", "1.0").search_prefix(arg("TINY_DIR")).libs(["below"]);
+        Library::new("tiny", "1.0").libs([Lib::new("tiny").whole_archive()]).depends_on(below).link()?;
+    };
+    let sandbox = sandbox.env("TINY_DIR", sandbox.path("site"));
+    assert_eq!(sandbox.value_one_crate_down(&sandbox.run(&recipe).ok()), 7);
+}
+
+#[test]
 fn prelinked_archives_keep_their_constructors_in_a_staticlib() {
     let sandbox = Sandbox::new();
     let driver = "extern int drivers; __attribute__((constructor)) static void add(void) { drivers += 1; }";

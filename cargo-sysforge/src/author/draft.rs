@@ -150,7 +150,7 @@ impl Draft {
             [header] => format!(".header({header:?})"),
             headers => format!(".headers({headers:?})"),
         };
-        ending.extend(self.define.iter().map(|Define { name, value }| format!(".define({name:?}, {value:?})")));
+        ending.extend(self.define.iter().map(|Define { name, value }| format!(".clang_arg(\"-D{name}={value}\")")));
         if !self.blocked.is_empty() {
             ending += &format!(".block({:?})", self.blocked.join("|"));
         }
