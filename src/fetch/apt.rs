@@ -134,7 +134,7 @@ impl Apt<'_> {
         let is_fresh = stamp
             .metadata()
             .and_then(|found| found.modified())
-            .is_ok_and(|time| time.elapsed().map_or_else(|ahead| ahead.duration(), |age| age) < INDEX_LIFETIME);
+            .is_ok_and(|time| time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < INDEX_LIFETIME);
         let (mirrors, stamped) = (mirrors()?, fs::read_text(&stamp).unwrap_or_default());
         if let Some(mirror) = mirrors.iter().find(|mirror| is_fresh && hash::of_bytes(mirror) == stamped) {
             self.mirror.clone_from(mirror);
