@@ -15,7 +15,12 @@ const LICENSE: &str = "(GPL-2.0-only OR Linux-OpenIB) AND (GPL-2.0-only OR BSD-2
                        AND (GPL-2.0-only OR LicenseRef-PathScale-BSD-Patent) AND MIT AND CC0-1.0";
 
 /// These only shorten the build, so a source that they do not fit can do without.
-const PATCHES: [&str; 3] = ["patches/static-only.patch", "patches/every-provider.patch", "patches/faster-merge.patch"];
+const PATCHES: [&str; 4] = [
+    "patches/no-python-probes.patch",
+    "patches/static-only.patch",
+    "patches/every-provider.patch",
+    "patches/faster-merge.patch",
+];
 
 /// The pin's.
 #[rustfmt::skip]

@@ -6,6 +6,7 @@ use crate::host::command::Command;
 use crate::host::{cargo, fs, paths};
 use crate::platform::compiler::Family;
 use crate::platform::{Compiler, Language, Platform};
+use crate::store::Verdict;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -142,6 +143,10 @@ impl<'a> Prover<'a> {
     /// Where the set and the header disagree. With `compatible`, what the header lacks does not count.
     pub(super) fn disagreements(&self, set: &Set, compatible: bool) -> Result<Vec<Disagreement>> {
         let prelude = format!("{}{PRELUDE}", if compatible { "#define SF_STABLE_ABI\n" } else { "" });
+        let verdict = self.verdict(&prelude, &set.checks);
+        if verdict.as_ref().is_some_and(Verdict::has_passed) {
+            return Ok(Vec::new());
+        }
         let mut checks = set.checks.clone() + "\n";
         if parameters::are_needed(&checks) {
             // Headers that do not compile are reported below.
@@ -158,7 +163,28 @@ impl<'a> Prover<'a> {
                 problems.push(problem);
             }
         }
+        if let Some(verdict) = verdict.filter(|_| problems.is_empty()) {
+            verdict.record_pass();
+        }
         Ok(problems)
+    }
+
+    /// The outcome of `checks` follows from the compiler and the preprocessed headers, which are much quicker to get.
+    fn verdict(&self, prelude: &str, checks: &str) -> Option<Verdict> {
+        if self.compiler.is_like_msvc() {
+            return None;
+        }
+        let depfile = self.dir.join("headers.d");
+        let command = self.compiler().ok()?.args(self.compiler.header_list_flags(&depfile));
+        let code = command.args(["-E", "-P", "-dD", "-x", "c"]).arg(self.header()).read().ok()?;
+        self.compiler.headers_read(&depfile, "").iter().for_each(|header| cargo::watch_installed(header));
+        let mut inputs = vec![code, prelude.to_owned(), checks.to_owned(), env!("CARGO_PKG_VERSION").to_owned()];
+        inputs.push(self.compiler.identity().ok()?.version);
+        inputs.extend(self.compiler.launched());
+        inputs.extend(
+            self.compiler.flags.iter().cloned().chain(self.flags().into_iter().filter(|flag| flag.starts_with("-std"))),
+        );
+        Some(Verdict::on(&inputs))
     }
 
     /// The value of a constant in the headers.

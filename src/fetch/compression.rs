@@ -53,7 +53,8 @@ impl Format {
 
     /// Hands the tar stream in `file` to `consume`.
     pub(super) fn decompress(self, file: File, consume: &mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
-        let name = self.feature().unwrap_or_default();
+        // The program has the feature's name.
+        let name = self.feature().unwrap_or("gzip");
         let input = BufReader::with_capacity(BUFFER, file.try_clone().map_err(damaged)?);
         let mut decoder: Box<dyn Read> = match self {
             Self::Tar => return consume(&mut { input }),

@@ -6,6 +6,7 @@ use crate::host::command::{Command, response_file};
 use crate::host::{cargo, env, fs, locked, paths};
 use crate::installed::Installed;
 use crate::platform::{Language, Platform};
+use crate::store::Verdict;
 use crate::text::{strings, unique};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -104,6 +105,11 @@ pub(super) fn run(platform: &Platform, libraries: &[&Installed], symbols: &[Stri
         return Ok(report.clone());
     }
 
+    let verdict = verdict(platform, libraries, &words, &searched);
+    if verdict.as_ref().is_some_and(Verdict::has_passed) {
+        return Ok(Report { is_linked: true, ..Report::default() });
+    }
+
     let scratch = fs::Scratch::new(&cargo::own_dir("trial")?)?;
     let option = if target.is_msvc() { "-libpath:" } else { "-L" };
     words.extend(search_dirs().iter().map(|dir| format!("{option}{}", paths::text(dir))));
@@ -115,8 +121,30 @@ pub(super) fn run(platform: &Platform, libraries: &[&Installed], symbols: &[Stri
         }
         Err(error) => Report { is_linked: false, text: error.to_string(), searched: Vec::new() },
     };
+    if let Some(verdict) = verdict.filter(|_| report.is_linked) {
+        verdict.record_pass();
+    }
     locked(&DONE).push((question, report.clone()));
     Ok(report)
+}
+
+/// A link of nothing but stored builds and the C library goes the same way each time.
+fn verdict(platform: &Platform, libraries: &[&Installed], words: &[String], searched: &[String]) -> Option<Verdict> {
+    let out_dir = cargo::out_dir().ok()?;
+    let mut inputs = Vec::new();
+    for library in libraries {
+        let is_own = library.files.iter().all(|file| file.is_static && file.path.starts_with(&out_dir));
+        let entry = library.entry.as_ref().filter(|_| is_own && library.link.flags.is_empty())?;
+        inputs.extend([entry.id.clone(), entry.content.clone()]);
+    }
+    if searched.iter().any(|name| !["m", "dl", "pthread", "rt"].contains(&name.as_str())) {
+        return None;
+    }
+    let out_dir = paths::text(&out_dir);
+    inputs.extend(words.iter().map(|word| word.replace(&out_dir, "")));
+    inputs.extend(["linker", "link-arg"].into_iter().flat_map(cargo::codegen_options));
+    inputs.extend(env::unwatched("RUSTC_LINKER").into_iter().chain([platform.target.triple().to_owned()]));
+    Some(Verdict::on(&inputs))
 }
 
 /// The command that links an empty `main` in `dir` with `words`. It is rustc's own linker where that takes C.

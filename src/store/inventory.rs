@@ -104,7 +104,9 @@ impl Store {
     /// Removes what killed processes left half-written, and remembered hashes whose files may be long gone.
     pub fn sweep(&self) {
         const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-        for (dir, longest) in [(Path::new(COMMON_DIR).join("tmp"), DAY), (hashes::dir(), 30 * DAY)] {
+        for (dir, longest) in
+            [(Path::new(COMMON_DIR).join("tmp"), DAY), (hashes::dir(), 30 * DAY), (super::verdicts::dir(), 30 * DAY)]
+        {
             for path in fs::children(&self.root().join(dir)).iter().filter(|path| idle_time(path) > longest) {
                 let _ = fs::remove(path);
             }

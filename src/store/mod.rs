@@ -7,8 +7,10 @@ pub(crate) mod entry;
 mod hashes;
 mod inventory;
 pub(crate) mod relocate;
+mod verdicts;
 
 pub use inventory::{Item, ItemKind};
+pub(crate) use verdicts::Verdict;
 
 use crate::error::{At, Result, error};
 use crate::host::fs::{self, Scratch};
