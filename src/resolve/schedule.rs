@@ -11,7 +11,6 @@ use std::sync::{Arc, mpsc};
 pub(super) fn complete(graph: &mut Graph<'_>) -> Result<()> {
     check_needs(&graph.nodes)?;
     let mut waiting: Vec<usize> = (0..graph.nodes.len()).filter(|&at| graph.nodes[at].installed().is_none()).collect();
-    let has_siblings = waiting.len() > 1;
     let failed = AtomicBool::new(false);
     let mut first_error: Option<Error> = None;
     let (sender, results) = mpsc::channel();
@@ -19,7 +18,10 @@ pub(super) fn complete(graph: &mut Graph<'_>) -> Result<()> {
         let mut running = 0;
         loop {
             let may_start = may_start(&graph.nodes);
-            for at in waiting.extract_if(.., |at| first_error.is_none() && may_start[*at]) {
+            let starting: Vec<usize> = waiting.extract_if(.., |at| first_error.is_none() && may_start[*at]).collect();
+            // A build that starts alone stays alone, as all the others wait for it.
+            let has_siblings = running + starting.len() > 1;
+            for at in starting {
                 let State::Pending(build) = &graph.nodes[at].state else { continue };
                 let (build, sender, failed) = (Arc::clone(build), sender.clone(), &failed);
                 let dependencies = graph.assemble()[at].dependencies.clone();
