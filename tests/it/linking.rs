@@ -142,6 +142,20 @@ fn an_install_without_the_right_library_is_an_error() {
 }
 
 #[test]
+fn the_trial_link_of_a_stored_build_is_made_once() {
+    let sandbox = Sandbox::new();
+    sandbox.spy("cc");
+    let trials = || {
+        sandbox.write("cc.calls", "").sh("rm -rf out/sysforge");
+        sandbox.run(&tiny()).ok();
+        sandbox.read("cc.calls").lines().filter(|call| call.contains("main.c @")).count()
+    };
+    assert_eq!([trials(), trials()], [1, 0]);
+    sandbox.sh("echo 'int more;' >>crate/tiny/tiny.c");
+    assert_eq!(trials(), 1);
+}
+
+#[test]
 fn a_whole_archive_finds_the_plain_one_behind_it_under_gnu_ld() {
     let sandbox = Sandbox::new();
     sandbox.archive("site/lib/libtiny.a", &["int below(void); int tiny_value(void) { return below(); }"], "");
