@@ -32,6 +32,17 @@ fn literal(text: &str, range: Range<usize>) -> Result<Range<usize>> {
     Ok(found.with_context(|| format!("`{expression}` is not a plain text"))?.range())
 }
 
+fn is_balanced(code: &str) -> bool {
+    let mut depth = 0;
+    for c in code.chars() {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        if depth < 0 {
+            return false;
+        }
+    }
+    depth == 0
+}
+
 impl<'a> Recipe<'a> {
     /// The only one, or the one that is called `name`.
     pub fn find(text: &'a str, name: Option<&str>) -> Result<Self> {
@@ -46,7 +57,7 @@ impl<'a> Recipe<'a> {
             // The library's own call is the last one before that is not inside another call, as a dependency's is.
             let is_outside = |start: &&regex::Captures<'_>| {
                 let between = text.get(start.get(0).map_or(0, |all| all.start())..at);
-                between.is_some_and(|code| code.matches('(').count() == code.matches(')').count())
+                between.is_some_and(is_balanced)
             };
             let Some(start) = starts.iter().rfind(is_outside) else { continue };
             let part =
