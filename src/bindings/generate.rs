@@ -180,18 +180,18 @@ fn integer_macros(bindings: &Bindings, prover: &Prover<'_>, preprocessed: &str) 
             }
         }
     }
-    // gcc folds `variable % 1` to a constant, so a static must take the value too.
-    let probe = |name: &&str| {
-        format!("_Static_assert(({name}) % 1 == 0, \"\"); static const long long {MACRO_PREFIX}{name} = ({name});\n")
-    };
-    let probes: String = candidates.iter().map(probe).collect();
-    let others = prover.failures("", &probes)?;
-    Ok(candidates
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| !others.contains_key(index))
-        .map(|(_, name)| (*name).to_owned())
-        .collect())
+    // gcc folds `variable % 1` to a constant, so the value must also do for a static. That is asked apart, as a line
+    // that is no expression could take the next one down.
+    let probes: [fn(&str) -> String; 2] = [
+        |name| format!("_Static_assert(({name}) % 1 == 0, \"\");\n"),
+        |name| format!("static const long long {MACRO_PREFIX}{name} = ({name});\n"),
+    ];
+    for probe in probes {
+        let others = prover.failures("", &candidates.iter().map(|name| probe(name)).collect::<String>())?;
+        let numbered = candidates.into_iter().enumerate();
+        candidates = numbered.filter(|(index, _)| !others.contains_key(index)).map(|(_, name)| name).collect();
+    }
+    Ok(candidates.into_iter().map(str::to_owned).collect())
 }
 
 fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builder> {
