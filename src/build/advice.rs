@@ -4,9 +4,6 @@ use super::Run;
 use crate::error::{Error, Result};
 use crate::host::packages::{Package, install_command};
 use crate::host::{fs, paths};
-use crate::platform::Target;
-use crate::probe::prefix::lib_dirs;
-use crate::recipe::STATIC_SUFFIXES;
 use crate::text::unique;
 use std::path::Path;
 
@@ -61,18 +58,4 @@ pub(crate) fn static_advice(log: &Path) -> String {
     let text = fs::read_text(log).unwrap_or_default();
     let logged = text.lines().next_back().and_then(|line| line.strip_prefix(STATIC_ADVICE));
     logged.unwrap_or("Look in the project's options for one that makes a static library.").to_owned()
-}
-
-/// The names that `Library::libs` can take for what is installed in `prefix`.
-pub(crate) fn installed_libs(target: &Target, prefix: &Path) -> Vec<String> {
-    let mut names = Vec::new();
-    for file in lib_dirs(target, prefix).iter().flat_map(|dir| fs::children(dir)) {
-        let file_name = fs::file_name(&file);
-        let link = target.link_name(&file_name, true);
-        if target.is_library_file(&file_name) && !link.is_verbatim {
-            let plain = STATIC_SUFFIXES.iter().find_map(|suffix| link.name.strip_suffix(suffix));
-            names.push(plain.filter(|plain| !plain.is_empty()).unwrap_or(&link.name).to_owned());
-        }
-    }
-    unique(names)
 }

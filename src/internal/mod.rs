@@ -11,7 +11,7 @@ pub use crate::host::packages::{Package, install_command};
 pub use crate::host::paths::{cache_dir, typed_path};
 pub use crate::host::progress::{PROGRESS_VARIABLE, RECORD_VARIABLE};
 pub use crate::key::Key;
-pub use crate::recipe::STATIC_SUFFIXES;
+pub use crate::recipe::without_static_suffix;
 pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord};
 pub use crate::store::entry::{inputs, key_of, manifest};
 pub use crate::store::{Item, ItemKind, Store};

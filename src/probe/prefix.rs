@@ -91,3 +91,17 @@ fn beside_or_default(platform: &Platform, recipe: &Library, lib_dirs: &[PathBuf]
         candidates.filter(|dir| dir.is_dir() && recipe.headers.iter().all(|header| dir.join(header).is_file()));
     holding.next().map_or_else(|| requirements::default_include_dirs(platform, recipe), |dir| Ok(vec![dir]))
 }
+
+/// The names that `Library::libs` can take for what is installed in `prefix`.
+#[cfg(feature = "source")]
+pub(crate) fn installed_libs(target: &Target, prefix: &Path) -> Vec<String> {
+    let mut names = Vec::new();
+    for file in lib_dirs(target, prefix).iter().flat_map(|dir| fs::children(dir)) {
+        let file_name = fs::file_name(&file);
+        let link = target.link_name(&file_name, true);
+        if target.is_library_file(&file_name) && !link.is_verbatim {
+            names.push(crate::recipe::without_static_suffix(&link.name).to_owned());
+        }
+    }
+    crate::text::unique(names)
+}

@@ -3,7 +3,14 @@
 use crate::host::packages::Package;
 
 /// What projects append to an archive's name, so that it differs from the import library's on Windows.
-pub const STATIC_SUFFIXES: &[&str] = &["_a", "-static", "_static", "static"];
+const STATIC_SUFFIXES: &[&str] = &["_a", "-static", "_static", "static"];
+
+/// The name by which [`Lib::new`] finds the archive `name`.
+#[cfg(feature = "source")]
+pub fn without_static_suffix(name: &str) -> &str {
+    let plain = STATIC_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix));
+    plain.filter(|plain| !plain.is_empty()).unwrap_or(name)
+}
 
 /// An entry in [`Library::libs`](crate::Library::libs) that needs more than a name.
 ///

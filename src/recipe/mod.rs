@@ -11,7 +11,9 @@ mod source;
 mod toolchain;
 
 pub(crate) use flags::Flags;
-pub use lib_file::{Lib, STATIC_SUFFIXES};
+pub use lib_file::Lib;
+#[cfg(feature = "source")]
+pub use lib_file::without_static_suffix;
 pub(crate) use library::OptionalDependency;
 pub use library::{Library, Setting};
 pub use need::Need;

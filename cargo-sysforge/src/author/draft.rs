@@ -139,6 +139,11 @@ impl Draft {
         self.name.to_lowercase().replace('-', "_")
     }
 
+    /// The crate, as Rust code names it.
+    pub fn crate_root(&self) -> String {
+        format!("{}_sys", self.name.replace('-', "_"))
+    }
+
     /// The crate's `build.rs`, for rustfmt to lay out.
     pub fn script(&self) -> String {
         let mut ending = String::new();

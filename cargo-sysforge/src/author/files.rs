@@ -149,7 +149,7 @@ pub fn test(body: &str) -> String {
 
 /// Uses a function of each archive, and calls one that gives the version, as that is harmless. `bindings` is their text.
 pub fn c_test(draft: &Draft, archives: &[Archive], bindings: &str) -> String {
-    let root = format!("{}_sys", draft.name.replace('-', "_"));
+    let root = draft.crate_root();
     let declared: Vec<regex::Captures<'_>> =
         pattern!(r"(?m)^    pub fn (\w+)\((\) ->|[^&s])").captures_iter(bindings).collect();
     let is_defined = |name: &str, archive: &Archive| archive.symbols.defined.contains(name);

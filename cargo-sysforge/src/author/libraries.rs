@@ -6,7 +6,7 @@ use super::tree;
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use sysforge::internal::STATIC_SUFFIXES;
+use sysforge::internal::without_static_suffix;
 
 #[derive(Clone)]
 pub struct Archive {
@@ -29,9 +29,7 @@ pub fn installed(prefix: &Path, name: &str) -> Result<Vec<Archive>> {
         let (path, stem) =
             (prefix.join(file), tree::name(file).strip_prefix("lib").and_then(|rest| rest.strip_suffix(".a")));
         let Some(stem) = stem.filter(|_| !path.is_symlink()) else { continue };
-        let plain =
-            STATIC_SUFFIXES.iter().find_map(|suffix| stem.strip_suffix(suffix)).filter(|plain| !plain.is_empty());
-        all.push(Archive { name: plain.unwrap_or(stem).to_owned(), symbols: Symbols::of(&path)?, path });
+        all.push(Archive { name: without_static_suffix(stem).to_owned(), symbols: Symbols::of(&path)?, path });
     }
     all.sort_by_key(|archive| (essence(&archive.name) != essence(name), archive.name.len()));
     let mut kept: Vec<Archive> = Vec::new();

@@ -12,7 +12,7 @@ pub mod search;
 pub mod shim;
 pub mod source;
 mod systems;
-mod tools;
+pub mod tools;
 pub mod tree;
 pub mod workbench;
 

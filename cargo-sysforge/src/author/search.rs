@@ -86,7 +86,7 @@ impl Search<'_> {
         }
         self.draft.build = None;
         self.draft.libs.clear();
-        if count(|file| file.ends_with(".c") || tree::is_cxx_source(file)) == 0
+        if count(tree::is_source) == 0
             && let Ok(installation) = self.attempt()?
         {
             return self.settle(installation, &Options::default());
@@ -203,7 +203,7 @@ impl Search<'_> {
             return Ok(Err("it installs no header".to_owned()));
         }
         let is_compiled = |file: &String| {
-            (file.ends_with(".c") || tree::is_cxx_source(file))
+            tree::is_source(file)
                 && (file.starts_with("src/") || file.starts_with("lib/") || !file.contains('/'))
                 && !tree::is_aside(file)
         };

@@ -22,8 +22,9 @@ pub struct Shim {
     pub files: Vec<PathBuf>,
 }
 
-/// Wraps the making and freeing of the library's largest class that needs no arguments. `name` starts the functions' names.
-pub fn write(name: &str, headers: &Headers, archives: &[Archive]) -> Option<Shim> {
+/// Wraps the making and freeing of the library's largest class that needs no arguments.
+/// `name` starts the functions' names, and `root` is the crate's.
+pub fn write(name: &str, root: &str, headers: &Headers, archives: &[Archive]) -> Option<Shim> {
     let texts: Vec<String> = headers.all.iter().map(|header| tree::text(&header.path)).collect();
     let mut tried = 0;
     for class in classes(archives) {
@@ -38,7 +39,7 @@ pub fn write(name: &str, headers: &Headers, archives: &[Archive]) -> Option<Shim
                 .accepts_cxx(&format!("{}void f() {{ delete new {class}({arguments}); }}", includes(&names)))
             {
                 let files = chosen.iter().map(|at| headers.all[*at].path.clone()).collect();
-                return Some(Shim { files, ..for_class(name, &class, arguments, &includes(&names)) });
+                return Some(Shim { files, ..for_class(name, root, &class, arguments, &includes(&names)) });
             }
         }
         tried += 1;
@@ -58,7 +59,7 @@ pub fn write(name: &str, headers: &Headers, archives: &[Archive]) -> Option<Shim
             header.name
         ),
         test: format!(
-            "// SAFETY: the function has no conditions.\nassert!(unsafe {{ {name}_sys::{name}_cxx_standard() }} > 0);"
+            "// SAFETY: the function has no conditions.\nassert!(unsafe {{ {root}::{name}_cxx_standard() }} > 0);"
         ),
         subject: format!("nothing yet, and only includes {}", header.name),
         files: vec![header.path.clone()],
@@ -88,7 +89,7 @@ fn c_header(declarations: &str) -> String {
     )
 }
 
-fn for_class(name: &str, class: &str, arguments: &str, includes: &str) -> Shim {
+fn for_class(name: &str, root: &str, class: &str, arguments: &str, includes: &str) -> Shim {
     let handle = format!("{name}_{}", class.rsplit("::").next().unwrap_or(class).to_lowercase());
     let declarations = format!(
         "typedef struct {handle} {handle};\n\n/* Returns null if the constructor throws. */\n\
@@ -113,8 +114,8 @@ void {handle}_free({handle} *object) {{
 "#
     );
     let test = format!(
-        "// SAFETY: the object is freed once.\nunsafe {{\nlet object = {name}_sys::{handle}_new();\n\
-         assert!(!object.is_null());\n{name}_sys::{handle}_free(object);\n}}"
+        "// SAFETY: the object is freed once.\nunsafe {{\nlet object = {root}::{handle}_new();\n\
+         assert!(!object.is_null());\n{root}::{handle}_free(object);\n}}"
     );
     Shim { header: c_header(&declarations), source, test, subject: format!("the class {class}"), files: Vec::new() }
 }

@@ -9,6 +9,7 @@ use sysforge::{Archive, Directory, Git};
 
 pub const FORMS: &str = "An archive's URL or path, a folder, git+URL#TAG-OR-COMMIT, or debian:PACKAGE[/SUITE]";
 
+/// A crate's users must be able to reach this, so it is not the author's own mirror, which may be private.
 const DEBIAN_POOL: &str = "https://deb.debian.org/debian";
 
 pub enum Source {

@@ -109,8 +109,7 @@ fn prefix_variables(project: &Path) -> Vec<Call> {
 
 /// Every source file that is no program's.
 fn file_list(root: &Path, files: &[String]) -> Option<Vec<Call>> {
-    let sources =
-        files.iter().filter(|file| (file.ends_with(".c") || tree::is_cxx_source(file)) && !tree::is_aside(file));
+    let sources = files.iter().filter(|file| tree::is_source(file) && !tree::is_aside(file));
     let (programs, sources): (Vec<&String>, Vec<&String>) =
         sources.partition(|file| pattern!(r"(?m)^(int\s+)?main\s*\(").is_match(&tree::text(&root.join(file))));
     let pattern_of = |file: &String| file.replace(tree::name(file), &format!("*.{}", tree::extension(file)));

@@ -42,6 +42,10 @@ pub fn is_cxx_source(path: &str) -> bool {
     matches!(extension(path), "cc" | "cpp" | "cxx")
 }
 
+pub fn is_source(path: &str) -> bool {
+    path.ends_with(".c") || is_cxx_source(path)
+}
+
 pub fn is_header(path: &str) -> bool {
     matches!(extension(path), "h" | "hh" | "hpp" | "hxx")
 }

@@ -4,6 +4,7 @@ use crate::author::files::{self, Helper, Manifest};
 use crate::author::identity::{self, Identity};
 use crate::author::search::{Installation, Search, gist};
 use crate::author::source::{FORMS, Source};
+use crate::author::tools::includes;
 use crate::author::workbench::{self, Workbench};
 use crate::author::{licence, pattern, shim, tree};
 use crate::output::{count, note, status};
@@ -139,7 +140,7 @@ impl Author {
         );
         let (mut used, mut test) = (api.files.clone(), None);
         if api.includes.is_empty() {
-            let shim = shim::write(&draft.identifier(), headers, archives);
+            let shim = shim::write(&draft.identifier(), &draft.crate_root(), headers, archives);
             let shim = shim.context("none of the installed headers compiles by itself, as C or as C++")?;
             self.bench.write("src/shim.h", &shim.header)?;
             self.bench.write("src/shim.cc", &shim.source)?;
@@ -148,13 +149,7 @@ impl Author {
                 shim.subject
             ));
             (draft.headers, draft.has_shim) = (vec!["src/shim.h".to_owned()], true);
-            (used, test) = (
-                shim.files,
-                Some(shim.test.replace(
-                    &format!("{}_sys::", draft.identifier()),
-                    &format!("{}_sys::", draft.name.replace('-', "_")),
-                )),
-            );
+            (used, test) = (shim.files, Some(shim.test));
         } else {
             status("Binding", format!("{} in {}", count(api.symbols.len(), "symbol"), api.includes.join(", ")));
             draft.headers.clone_from(&api.includes);
@@ -163,8 +158,7 @@ impl Author {
                 self.notes.push(format!("the header needs {name} to be defined, and the recipe has chosen {value}"));
             }
             if api.includes.len() > MOST_HEADERS {
-                let lines: String = api.includes.iter().map(|header| format!("#include <{header}>\n")).collect();
-                self.bench.write("wrapper.h", &lines)?;
+                self.bench.write("wrapper.h", &includes(&api.includes))?;
                 draft.headers = vec!["wrapper.h".to_owned()];
             }
             if !api.failing.is_empty() {

@@ -179,7 +179,7 @@ impl<'a> SourceBuild<'a> {
 
     /// What would link all that is installed in `prefix`.
     pub(super) fn libs_call(&self, prefix: &Path) -> Option<String> {
-        let names = advice::installed_libs(&self.platform.target, prefix);
+        let names = crate::probe::prefix::installed_libs(&self.platform.target, prefix);
         (!names.is_empty()).then(|| format!("what `.libs({names:?})` links"))
     }
 
