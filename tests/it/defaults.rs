@@ -35,6 +35,24 @@ fn an_archive_with_a_suffix_is_found_beside_the_shared_library() {
 }
 
 #[test]
+fn archives_only_leaves_the_shared_twin_and_the_programs_unbuilt() {
+    require!("cmake");
+    let sandbox = cmake_project(
+        "add_library(tiny SHARED tiny.c)\nadd_library(tiny_a STATIC tiny.c)\nadd_executable(tool tool.c)\ntarget_link_libraries(tool tiny)
+        set_target_properties(tiny PROPERTIES VERSION 1.2 SOVERSION 1)\ninstall(TARGETS tiny tiny_a tool)\ninstall(FILES tiny.h TYPE INCLUDE)",
+    );
+    sandbox.write("crate/tiny/tool.c", "int main(void) { return 0; }");
+    let recipe = script! {
+        Library::new("tiny", "1.0").source(Directory::new("tiny")).build_with(CMake::new().archives_only()).libs(["tiny"]).link()?;
+    };
+    let installed = |run: &testkit::Run| sandbox.sh(&format!("cd '{}'; echo bin/* include/* lib/*", run.meta("root")));
+    let run = sandbox.run(&recipe).ok();
+    assert_eq!((installed(&run).as_str(), sandbox.value(&run)), ("bin/* include/tiny.h lib/libtiny_a.a", 1));
+    let dynamic = sandbox.env("TINY_STATIC", "0").run(&recipe).ok();
+    assert!(installed(&dynamic).starts_with("bin/tool include/tiny.h lib/libtiny.so"));
+}
+
+#[test]
 fn a_library_has_other_names_elsewhere_and_so_has_what_its_pc_file_lists() {
     let sandbox = Sandbox::new();
     sandbox.archive("system/lib/libtiny5.4.a", &["int tiny_value(void) { return 54; }"], "");

@@ -49,6 +49,8 @@ pub struct Build {
     /// Empty at the top of the source.
     pub subdir: String,
     pub calls: Vec<Call>,
+    /// Whether it takes its archives from where make leaves them. Its calls then wait for a run of make.
+    pub collects_archives: bool,
 }
 
 /// One call of a build's setter.
@@ -58,6 +60,7 @@ pub enum Call {
     Arg(String),
     Autoreconf,
     InSource,
+    ArchivesOnly,
     /// A flag for the compiler, which the library takes and not its build.
     Flag(&'static str),
     /// Any other, as Rust has it, from the dot on.
@@ -98,6 +101,7 @@ impl fmt::Display for Build {
                 Call::Arg(argument) => arguments.push(argument),
                 Call::Autoreconf => f.write_str(".autoreconf()")?,
                 Call::InSource => f.write_str(".in_source()")?,
+                Call::ArchivesOnly => f.write_str(".archives_only()")?,
                 Call::Flag(_) => {}
                 Call::Other(text) => f.write_str(text)?,
             }

@@ -174,8 +174,15 @@ impl Options {
     fn read_targets(&mut self, reply: &Path) {
         let files = tree::files(reply).into_iter().filter(|file| file.starts_with("target-"));
         let targets = files.filter_map(|file| serde_json::from_str::<Value>(&tree::text(&reply.join(file))).ok());
-        let archives: Vec<Value> = targets.filter(|target| target["type"] == "STATIC_LIBRARY").collect();
+        let (archives, others): (Vec<Value>, Vec<Value>) =
+            targets.partition(|target| target["type"] == "STATIC_LIBRARY");
         if archives.iter().any(|target| target.get("install").is_some()) {
+            // It is worth a call where it saves a third, and leaves no exported package broken.
+            let exports =
+                tree::files(reply).iter().any(|file| tree::text(&reply.join(file)).contains("\"exportName\""));
+            if !exports && compiled_files(&others) * 2 >= compiled_files(&archives).max(10) {
+                self.lean.push(Call::ArchivesOnly);
+            }
             return;
         }
         for target in &archives {
@@ -252,4 +259,11 @@ impl Options {
             self.lean.push(Call::Arg("--static".to_owned()));
         }
     }
+}
+
+/// How many files CMake compiles for these targets. An object library's may well be for an archive.
+fn compiled_files(targets: &[Value]) -> usize {
+    let linked = targets.iter().filter(|target| target["type"] != "OBJECT_LIBRARY");
+    let sources = linked.filter_map(|target| target["sources"].as_array()).flatten();
+    sources.filter(|source| source.get("compileGroupIndex").is_some()).count()
 }

@@ -131,6 +131,8 @@ impl Search<'_> {
             first_error.get_or_insert((build.clone(), error));
             if !repairs.is_empty() {
                 build.calls.extend(repairs);
+            } else if build.calls.contains(&Call::ArchivesOnly) {
+                build.calls.retain(|call| *call != Call::ArchivesOnly);
             } else if options.lean.iter().any(|call| build.calls.contains(call)) {
                 build = plain.clone();
             } else {

@@ -28,7 +28,12 @@ pub fn candidates(root: &Path, name: &str) -> Vec<Build> {
         found.truncate(if found.first() == Some(&"") { 1 } else { 2 });
         found
     };
-    let build = |system: System, dir: &str, calls: Vec<Call>| Build { system, subdir: dir.to_owned(), calls };
+    let build = |system: System, dir: &str, calls: Vec<Call>| Build {
+        system,
+        subdir: dir.to_owned(),
+        calls,
+        collects_archives: false,
+    };
 
     let mut all = Vec::new();
     all.extend(folders_with(&["CMakeLists.txt"], "project").iter().map(|dir| build(System::CMake, dir, Vec::new())));
@@ -45,8 +50,7 @@ pub fn candidates(root: &Path, name: &str) -> Vec<Build> {
     all.sort_by_key(|build| !build.subdir.is_empty());
     for dir in folders_with(MAKEFILES, "") {
         all.push(build(System::Make, dir, prefix_variables(&root.join(dir))));
-        // Its calls need a run of make, which `complete` does if it comes to that.
-        all.push(build(System::Make, dir, vec![Call::to("build_target", &[""])]));
+        all.push(Build { collects_archives: true, ..build(System::Make, dir, Vec::new()) });
     }
     all.extend(file_list(root, &files).map(|calls| build(System::Cc, "", calls)));
     all
@@ -54,7 +58,7 @@ pub fn candidates(root: &Path, name: &str) -> Vec<Build> {
 
 /// Fills in what [`candidates`] left open. It is false if the build has no chance.
 pub fn complete(build: &mut Build, root: &Path, name: &str) -> bool {
-    if build.calls != [Call::to("build_target", &[""])] {
+    if !build.collects_archives {
         return true;
     }
     let project = root.join(&build.subdir);
@@ -65,7 +69,6 @@ pub fn complete(build: &mut Build, root: &Path, name: &str) -> bool {
         archives.map(|found| found[1].to_owned()).filter(|path| !tree::is_aside(path)).collect();
     archives.sort();
     archives.dedup();
-    build.calls.clear();
     for archive in &archives {
         build.calls.extend([Call::to("build_target", &[archive]), Call::to("collect", &[archive, "lib"])]);
     }
