@@ -137,3 +137,9 @@ fn io_error(operation: &str, path: &Path, cause: &io::Error) -> Error {
     };
     error!(Io, "cannot {operation} {}: {cause}{fix}", path.display())
 }
+
+/// The error for `what`, which only that Cargo feature can do.
+pub(crate) fn feature_off(what: &str, feature: &str) -> Error {
+    let message = format!("{what} needs the `{feature}` feature of sysforge, or of the -sys crate that uses it");
+    Error::new(ErrorKind::Unsupported, message)
+}

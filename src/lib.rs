@@ -74,9 +74,11 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | none | installed libraries and shipped bindings |
-//! | `source` | builds, patches, git and the store |
+//! | `bundled` | [`Cc`] builds of a [`Directory`], and the store |
+//! | `source` | `bundled`, and every build system, patches and git |
 //! | `archive` | `source`, and tar and gzip from folders and apt |
-//! | `download` (default) | `archive`, and HTTP and HTTPS |
+//! | `curl` | `archive`, and HTTP and HTTPS through the system's curl |
+//! | `download` (default) | `archive`, and HTTP and HTTPS with no other program |
 //! | `xz`, `bzip2`, `zstd`, `zip` | that archive format |
 //! | `bindgen` | generating bindings |
 //! | `hip` | finding ROCm, and linking GPU code |
@@ -86,22 +88,22 @@
 
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 // Recipes and `host` are whole under every feature set, so that features never change a recipe.
-#![cfg_attr(not(feature = "download"), allow(dead_code, unused_imports))]
+#![cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 
 mod bindings;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 mod build;
 mod conditional;
 mod constant;
 mod error;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 mod fetch;
 mod fields;
 #[cfg(feature = "hip")]
 pub mod hip;
 mod host;
 mod installed;
-#[cfg(feature = "download")]
+#[cfg(feature = "internal")]
 #[doc(hidden)]
 pub mod internal;
 #[allow(missing_docs)] // Public only through `internal`.
@@ -109,13 +111,13 @@ mod key;
 mod link;
 mod platform;
 mod probe;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 mod reads;
 mod recipe;
 #[allow(missing_docs)] // Public only through `internal`.
 mod record;
 mod resolve;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 mod store;
 mod systems;
 mod text;

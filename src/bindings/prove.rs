@@ -6,7 +6,7 @@ use crate::host::command::Command;
 use crate::host::{cargo, fs, paths};
 use crate::platform::compiler::Family;
 use crate::platform::{Compiler, Language, Platform};
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 use crate::store::Verdict;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -144,9 +144,9 @@ impl<'a> Prover<'a> {
     /// Where the set and the header disagree. With `compatible`, what the header lacks does not count.
     pub(super) fn disagreements(&self, set: &Set, compatible: bool) -> Result<Vec<Disagreement>> {
         let prelude = format!("{}{PRELUDE}", if compatible { "#define SF_STABLE_ABI\n" } else { "" });
-        #[cfg(feature = "source")]
+        #[cfg(feature = "bundled")]
         let verdict = self.verdict(&prelude, &set.checks);
-        #[cfg(feature = "source")]
+        #[cfg(feature = "bundled")]
         if verdict.as_ref().is_some_and(Verdict::has_passed) {
             return Ok(Vec::new());
         }
@@ -166,7 +166,7 @@ impl<'a> Prover<'a> {
                 problems.push(problem);
             }
         }
-        #[cfg(feature = "source")]
+        #[cfg(feature = "bundled")]
         if let Some(verdict) = verdict.filter(|_| problems.is_empty()) {
             verdict.record_pass();
         }
@@ -174,7 +174,7 @@ impl<'a> Prover<'a> {
     }
 
     /// The outcome of `checks` follows from the compiler and the preprocessed headers, which are much quicker to get.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     fn verdict(&self, prelude: &str, checks: &str) -> Option<Verdict> {
         if self.compiler.is_like_msvc() {
             return None;

@@ -1,7 +1,8 @@
 //! The build script's other roles. It is the one program that is sure to be at hand, so copies of it
 //! ask other crates for advice and stand in for compilers. Those must not run the recipe's `main`.
 
-use super::{adviser, observer};
+use super::observer;
+use crate::error::Result;
 
 // SAFETY: each section holds pointers to functions that the loader calls before `main`, which may
 // ignore the arguments that some loaders pass.
@@ -13,7 +14,7 @@ static BEFORE_MAIN: extern "C" fn() = play_role;
 
 extern "C" fn play_role() {
     // A panic's message goes to standard error, which ends up in the error that the user sees.
-    match std::panic::catch_unwind(|| observer::stand_in_if_asked().or_else(adviser::answer_if_asked)) {
+    match std::panic::catch_unwind(status_of_role) {
         Ok(None) => {}
         Ok(Some(Ok(status))) => std::process::exit(status),
         Ok(Some(Err(error))) => {
@@ -22,4 +23,12 @@ extern "C" fn play_role() {
         }
         Err(_) => std::process::exit(1),
     }
+}
+
+/// `None` in the build script itself.
+fn status_of_role() -> Option<Result<i32>> {
+    let status = observer::stand_in_if_asked();
+    #[cfg(feature = "source")]
+    let status = status.or_else(super::adviser::answer_if_asked);
+    status
 }

@@ -4,6 +4,7 @@
 //! paths. The key is made from the steps' text, so no option can reach a command and miss the key.
 
 pub(crate) mod advice;
+#[cfg(feature = "source")]
 pub(crate) mod adviser;
 mod before_main;
 mod context;

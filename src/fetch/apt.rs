@@ -38,7 +38,7 @@ impl Fetcher {
     }
 
     /// Puts the package's archive in the store. Returns its hash, and what the suite's index says about the package.
-    #[cfg(feature = "download")]
+    #[cfg(feature = "internal")]
     pub(crate) fn debian_source(&self, package: &str, suite: &str) -> Result<(String, String)> {
         let scratch = Scratch::new(&self.state_dir)?;
         let file = scratch.path().join("file");

@@ -5,7 +5,6 @@ use crate::host::env;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(feature = "download"), allow(dead_code))]
 pub(super) struct Limits {
     pub(super) download: u64,
     pub(super) unpacked: u64,

@@ -2,37 +2,39 @@
 
 #[cfg(feature = "archive")]
 mod apt;
+#[cfg(feature = "source")]
 mod cargo_config;
 #[cfg(feature = "archive")]
 pub(crate) mod compression;
 pub(crate) mod fallback;
+#[cfg(feature = "source")]
 pub(crate) mod git;
-#[cfg(feature = "download")]
+#[cfg(any(feature = "download", feature = "curl"))]
 mod http;
 mod lfs;
 mod limits;
-#[cfg(feature = "download")]
-mod netrc;
+#[cfg_attr(not(feature = "source"), path = "no_origins.rs")]
 mod origins;
+#[cfg(feature = "source")]
 mod patch;
-#[cfg(feature = "download")]
-mod proxy;
 #[cfg(feature = "archive")]
 pub(crate) mod remote;
 mod times;
 mod tree;
 #[cfg(feature = "archive")]
 mod unpack;
-#[cfg(feature = "download")]
-mod wire;
 #[cfg(feature = "zstd")]
 mod zstd;
 
 pub(crate) use origins::Fetcher;
+#[cfg(feature = "source")]
 pub(crate) use patch::fingerprints;
 pub(crate) use tree::SourceTree;
 
+use crate::error::feature_off;
 use std::time::Duration;
+
+const FELL_SILENT: &str = "the server fell silent; SYSFORGE_TIMEOUT sets the wait";
 
 /// Why one place did not yield a file.
 #[derive(Debug)]
@@ -91,9 +93,9 @@ fn is_http(location: &str) -> bool {
     lower.starts_with("http://") || lower.starts_with("https://")
 }
 
-fn feature_off(what: &str, feature: &str) -> crate::Error {
-    crate::error::error!(
-        Unsupported,
-        "{what} needs the `{feature}` feature of sysforge, or of the -sys crate that uses it"
+#[cfg(not(any(feature = "download", feature = "curl")))]
+fn no_http_client() -> Failure {
+    Failure::unavailable(
+        "a URL needs the `download` feature of sysforge, or `curl`, or that of the -sys crate that uses it",
     )
 }

@@ -2,7 +2,7 @@
 
 use super::fallback::Reach;
 use super::limits::Limits;
-use super::{Failure, FailureKind, git, is_http};
+use super::{FELL_SILENT, Failure, FailureKind, git, is_http};
 use crate::error::{At, Error, Result, error};
 use crate::host::fs::{self, Scratch};
 use crate::host::{cargo, env, hash, paths, progress};
@@ -240,15 +240,15 @@ impl Fetcher {
         Ok(accepted(wanted, fs::open(file)?, &hash, file)?)
     }
 
-    #[cfg(feature = "download")]
+    #[cfg(any(feature = "download", feature = "curl"))]
     pub(super) fn download(&self, url: &str, file: &Path) -> Result<String, Failure> {
         let mut response = super::http::Client::new(self.limits).get(url)?;
         self.receive(&mut response.body, response.length, file)
     }
 
-    #[cfg(not(feature = "download"))]
+    #[cfg(not(any(feature = "download", feature = "curl")))]
     pub(super) fn download(&self, _url: &str, _file: &Path) -> Result<String, Failure> {
-        Err(Failure::unavailable(super::feature_off("a URL", "download")))
+        Err(super::no_http_client())
     }
 
     #[cfg(not(feature = "archive"))]
@@ -272,7 +272,7 @@ impl Fetcher {
             Err(cause) if counted.failed => Err(Failure::new(
                 FailureKind::Transient,
                 format!("the transfer stopped after {} bytes: {cause}", counted.bytes)
-                    .replace("timeout: per read", "the server fell silent; SYSFORGE_TIMEOUT sets the wait"),
+                    .replace("timeout: per read", FELL_SILENT),
             )),
             other => Ok(other.at("write", file)?),
         }

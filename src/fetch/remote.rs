@@ -122,7 +122,7 @@ fn index_name(key_id: &str) -> String {
     format!("{}/{key_id}.txt", Format::Recorded.dir())
 }
 
-#[cfg(feature = "download")]
+#[cfg(feature = "internal")]
 mod server {
     use super::super::http::Client;
     use super::super::limits::Limits;
@@ -134,7 +134,12 @@ mod server {
     fn client(limits: Limits) -> Result<Client> {
         let token = env::setting("SYSFORGE_REMOTE_CACHE_TOKEN")?;
         let token = token.as_ref().map(|token| token.as_str().trim_start_matches("Bearer "));
-        Ok(Client::trusting(limits, token, env::switch("SYSFORGE_REMOTE_CACHE_ALLOW_HTTP")?))
+        Ok(Client {
+            limits,
+            token: token.map(str::to_owned),
+            allow_plain: env::switch("SYSFORGE_REMOTE_CACHE_ALLOW_HTTP")?,
+            is_s3: false,
+        })
     }
 
     pub(super) fn get(base: &str, name: &str, file: &Path, fetcher: &Fetcher) -> Result<(), Failure> {
@@ -168,12 +173,12 @@ mod server {
     }
 }
 
-#[cfg(not(feature = "download"))]
+#[cfg(not(feature = "internal"))]
 mod server {
     use super::{Failure, Fetcher, Path, Result};
 
     pub(super) fn get(_base: &str, _name: &str, _file: &Path, _fetcher: &Fetcher) -> Result<(), Failure> {
-        Err(super::super::feature_off("a URL", "download").into())
+        Err(super::super::no_http_client())
     }
 
     pub(super) use get as put;

@@ -1,7 +1,9 @@
 //! A source with its patches: what identifies it, and making a private copy.
 
 use super::lfs::Pointers;
-use super::{Fetcher, patch, times};
+#[cfg(feature = "source")]
+use super::patch::apply as apply_patch;
+use super::{Fetcher, times};
 use crate::error::{At, Error, ErrorKind, Result, bail, error};
 use crate::fields::Fields;
 use crate::host::tree::{self, Scope};
@@ -125,7 +127,7 @@ impl SourceTree {
             if let PatchFile::Download(archive) = &patch.file {
                 fetcher.archive(archive)?.read_to_end(&mut bytes).at("read", Path::new(&patch.label()))?;
             }
-            match patch::apply(&bytes, patch.strip, root) {
+            match apply_patch(&bytes, patch.strip, root) {
                 Err(error) if patch.may_not_fit && error.kind() == ErrorKind::Patch => {
                     journal::add_remark(&format!("{} is built without {}: {error}", fetcher.library, patch.label()));
                 }
@@ -207,4 +209,9 @@ fn unpack(file: File, root: &Path, fetcher: &Fetcher) -> Result<()> {
 #[cfg(not(feature = "archive"))]
 fn unpack(_file: File, _root: &Path, _fetcher: &Fetcher) -> Result<()> {
     Err(super::feature_off("an archive", "archive"))
+}
+
+#[cfg(not(feature = "source"))]
+fn apply_patch(_patch: &[u8], _strip: usize, _root: &Path) -> Result<()> {
+    Err(super::feature_off("a patch", "source"))
 }

@@ -48,7 +48,7 @@ impl Command {
         Ok(Self { inner, failure: ErrorKind::Build }.args(arguments))
     }
 
-    /// git or apt.
+    /// git, apt or curl.
     pub(crate) fn fetcher(program: &str) -> Self {
         Self::new(program.as_ref(), inherit::for_fetchers(), ErrorKind::Fetch)
     }
@@ -111,14 +111,14 @@ impl Command {
     }
 
     /// Lets make take its jobs from the jobserver.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     pub(crate) fn jobserver(mut self, jobs: &super::jobs::Jobs) -> Result<Self> {
         jobs.share_with_make(&mut self.inner)?;
         Ok(self)
     }
 
     /// Lets Ninja take its jobs from the jobserver, which it knows by this name.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     pub(crate) fn named_jobserver(self, name: &str) -> Self {
         // A make that Ninja starts would refuse a name before version 4.4. After `--`, it sees only a variable.
         self.env("MAKEFLAGS", format!("-- --jobserver-auth={name}"))
@@ -164,6 +164,13 @@ impl Command {
     /// Starts the command, with its standard output to be read while it runs.
     pub(crate) fn stream(mut self) -> Result<Child> {
         self.inner.stdout(Stdio::piped()).stderr(Stdio::null());
+        self.spawn()
+    }
+
+    /// Starts the command with a pipe for each of its streams.
+    #[cfg(all(feature = "curl", not(feature = "download")))]
+    pub(crate) fn converse(mut self) -> Result<Child> {
+        self.inner.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         self.spawn()
     }
 

@@ -7,16 +7,16 @@ pub(crate) mod command;
 pub(crate) mod env;
 mod excerpt;
 pub(crate) mod fs;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 pub(crate) mod hash;
 pub(crate) mod inherit;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 pub(crate) mod jobs;
 pub(crate) mod journal;
 pub(crate) mod packages;
 pub(crate) mod paths;
 pub(crate) mod progress;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 pub(crate) mod tree;
 pub(crate) mod variable;
 mod watches;

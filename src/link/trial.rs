@@ -6,7 +6,7 @@ use crate::host::command::{Command, response_file};
 use crate::host::{cargo, env, fs, locked, paths};
 use crate::installed::Installed;
 use crate::platform::{Language, Platform};
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 use crate::store::Verdict;
 use crate::text::{strings, unique};
 use std::path::{Path, PathBuf};
@@ -106,9 +106,9 @@ pub(super) fn run(platform: &Platform, libraries: &[&Installed], symbols: &[Stri
         return Ok(report.clone());
     }
 
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     let verdict = verdict(platform, libraries, &words, &searched);
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     if verdict.as_ref().is_some_and(Verdict::has_passed) {
         return Ok(Report { is_linked: true, ..Report::default() });
     }
@@ -124,7 +124,7 @@ pub(super) fn run(platform: &Platform, libraries: &[&Installed], symbols: &[Stri
         }
         Err(error) => Report { is_linked: false, text: error.to_string(), searched: Vec::new() },
     };
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     if let Some(verdict) = verdict.filter(|_| report.is_linked) {
         verdict.record_pass();
     }
@@ -133,7 +133,7 @@ pub(super) fn run(platform: &Platform, libraries: &[&Installed], symbols: &[Stri
 }
 
 /// A link of nothing but stored builds and the C library goes the same way each time.
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 fn verdict(platform: &Platform, libraries: &[&Installed], words: &[String], searched: &[String]) -> Option<Verdict> {
     let out_dir = cargo::out_dir().ok()?;
     let mut inputs = Vec::new();

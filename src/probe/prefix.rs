@@ -93,7 +93,7 @@ fn beside_or_default(platform: &Platform, recipe: &Library, lib_dirs: &[PathBuf]
 }
 
 /// The names that `Library::libs` can take for what is installed in `prefix`.
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 pub(crate) fn installed_libs(target: &Target, prefix: &Path) -> Vec<String> {
     let mut names = Vec::new();
     for file in lib_dirs(target, prefix).iter().flat_map(|dir| fs::children(dir)) {

@@ -6,7 +6,7 @@ use crate::host::packages::Package;
 const STATIC_SUFFIXES: &[&str] = &["_a", "-static", "_static", "static"];
 
 /// The name by which [`Lib::new`] finds the archive `name`.
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 pub fn without_static_suffix(name: &str) -> &str {
     let plain = STATIC_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix));
     plain.filter(|plain| !plain.is_empty()).unwrap_or(name)

@@ -12,7 +12,7 @@ mod toolchain;
 
 pub(crate) use flags::Flags;
 pub use lib_file::Lib;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 pub use lib_file::without_static_suffix;
 pub(crate) use library::OptionalDependency;
 pub use library::{Library, Setting};

@@ -86,7 +86,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The nodes at `places`, then the dependencies of each one that `is_open`, and so on. Each comes once.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     pub(super) fn below(&self, places: &[usize], is_open: impl Fn(&Node<'a>) -> bool) -> Vec<&Node<'a>> {
         let (mut queue, mut seen, mut next) = (places.to_vec(), BTreeSet::from_iter(places.iter().copied()), 0);
         while let Some(node) = queue.get(next).map(|&at| &self.nodes[at]) {
@@ -99,7 +99,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Settles on a pin, and takes an earlier build of it if there is one.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     pub(super) fn state_from_source(&self, search: &mut Search<'a>, places: &[usize]) -> Result<State<'a>> {
         let mut dependencies = Vec::new();
         // A build's key stands for all below it, and an installation's files do not.
@@ -121,13 +121,13 @@ impl<'a> Graph<'a> {
         })
     }
 
-    #[cfg(not(feature = "source"))]
+    #[cfg(not(feature = "bundled"))]
     fn settle_source(&self, search: &mut Search<'a>, _places: &mut [usize]) -> Result<State<'a>> {
         Err(search.failed(source::refusal(search)))
     }
 
     /// The version that another recipe over the same source has taken.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     fn settled_pin(&self, source_name: &str) -> Option<&str> {
         let mut searches = self.nodes.iter().rev().map(|node| &node.search);
         if let Some(search) = searches.find(|search| search.recipe.source_name() == source_name && search.pin.is_some())

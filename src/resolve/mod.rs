@@ -5,14 +5,14 @@ mod choice;
 mod graph;
 mod names;
 mod node;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 mod optional;
 mod recording;
 pub(crate) mod retry;
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 mod schedule;
 mod search;
-#[cfg_attr(not(feature = "source"), path = "no_source.rs")]
+#[cfg_attr(not(feature = "bundled"), path = "no_source.rs")]
 mod source;
 mod user_source;
 
@@ -114,7 +114,7 @@ fn resolve_for(purpose: Purpose, libraries: &[Library]) -> Result<Vec<Installed>
         graph.add(library)?;
     }
     retry::hand_over(graph.has_replaceable_system_library())?;
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     schedule::complete(&mut graph)?;
     graph.remember();
     Ok(libraries.iter().map(|library| graph.result(library)).collect())

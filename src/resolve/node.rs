@@ -15,9 +15,9 @@ pub(super) struct Node<'a> {
 pub(super) enum State<'a> {
     /// `installed` is without its dependencies, which may still be pending. `key` is set if it is from source.
     Ready { installed: Box<Installed>, key: Option<Key> },
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     Pending(std::sync::Arc<super::source::SourceBuild<'a>>),
-    #[cfg(not(feature = "source"))]
+    #[cfg(not(feature = "bundled"))]
     Pending(std::convert::Infallible, std::marker::PhantomData<&'a ()>),
 }
 
@@ -32,9 +32,9 @@ impl Node<'_> {
     pub(super) fn key(&self) -> Option<&Key> {
         match &self.state {
             State::Ready { key, .. } => key.as_ref(),
-            #[cfg(feature = "source")]
+            #[cfg(feature = "bundled")]
             State::Pending(build) => build.key.as_ref(),
-            #[cfg(not(feature = "source"))]
+            #[cfg(not(feature = "bundled"))]
             State::Pending(never, _) => match *never {},
         }
     }
@@ -42,7 +42,7 @@ impl Node<'_> {
     /// What its build needs, if it has yet to be built.
     pub(super) fn needs(&self) -> &[Need] {
         match &self.state {
-            #[cfg(feature = "source")]
+            #[cfg(feature = "bundled")]
             State::Pending(build) => build.needs(),
             _ => &[],
         }

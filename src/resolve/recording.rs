@@ -82,7 +82,7 @@ fn add_outcome(node: &Node<'_>, record: &mut Record) -> Result<()> {
     if let (Some(key), Some(entry)) = (&mut record.key, node.installed().and_then(|found| found.entry.as_ref())) {
         key.id.clone_from(&entry.id);
     }
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     if let super::node::State::Pending(build) = &node.state {
         record.misses = build.misses();
     }

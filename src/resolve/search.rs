@@ -164,7 +164,7 @@ impl<'a> Search<'a> {
     /// Whether the pinned source comes next if the system's library will not do.
     pub(super) fn may_build(&self) -> bool {
         let has_source = self.recipe.sources.iter().any(|(targets, _)| self.platform.target.matches(targets));
-        cfg!(feature = "source") && has_source && self.choice.mode == Mode::Auto
+        cfg!(feature = "bundled") && has_source && self.choice.mode == Mode::Auto
     }
 
     /// The last checks of an installation.

@@ -140,10 +140,10 @@ impl Cc {
     }
 }
 
-#[cfg(all(test, feature = "source"))]
+#[cfg(all(test, feature = "bundled"))]
 pub(super) use plan::shared_library_arguments;
 
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 mod plan {
     use super::{Cc, Selection};
     use crate::build::{Procedure, Request, Run, Step};

@@ -21,7 +21,7 @@ pub use make::Make;
 pub use meson::Meson;
 pub use script::Script;
 
-#[cfg(feature = "source")]
+#[cfg(feature = "bundled")]
 use crate::build::{Placeholder, Procedure, Request, Run};
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
@@ -79,36 +79,47 @@ impl Eq for Build {}
 
 pub(crate) trait System: Debug + Send + Sync + RefUnwindSafe {
     /// What to do. The steps' text goes into the key.
-    #[cfg(feature = "source")]
-    fn plan(&self, request: &Request<'_>) -> crate::Result<Procedure>;
+    #[cfg(feature = "bundled")]
+    fn plan(&self, _request: &Request<'_>) -> crate::Result<Procedure> {
+        Err(crate::error::feature_off("a build system other than `Cc`", "source"))
+    }
 
     /// What its steps use besides the placeholders that every build has.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     fn placeholders(&self) -> &'static [Placeholder] {
         &[]
     }
 
     /// The files that a finished build's own tool has read, as opposed to its compilers.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     fn files_read(&self, _run: &Run<'_>) -> Vec<std::path::PathBuf> {
         Vec::new()
     }
 
     /// The files of which one must be in the project's folder.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     fn project_files(&self) -> &'static [&'static str] {
         &[]
     }
 
     /// What the recipe could say to get an archive, where the build has made only a shared library.
-    #[cfg(feature = "source")]
+    #[cfg(feature = "bundled")]
     fn static_advice(&self, _project: &std::path::Path) -> Option<String> {
         None
     }
 }
 
-#[cfg(not(feature = "source"))]
+#[cfg(not(feature = "bundled"))]
 impl<T: Debug + Send + Sync + RefUnwindSafe> System for T {}
+
+#[cfg(all(feature = "bundled", not(feature = "source")))]
+mod without_plans {
+    impl super::System for super::Autotools {}
+    impl super::System for super::CMake {}
+    impl super::System for super::Make {}
+    impl super::System for super::Meson {}
+    impl super::System for super::Script {}
+}
 
 /// What every description has.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,11 +1,30 @@
 //! Downloads on real networks. Every server is the test's own, on loopback.
+//! This file is two modules, so that each test runs with ureq and with curl.
 
-use crate::{from_archive, got, patch_to, tiny};
+use crate::{got, patch_to};
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
-use testkit::{Daemon, Sandbox, Script, Server, require, respond, script};
+use testkit::{Daemon, Sandbox, Script, Server, require, respond};
+
+macro_rules! script {
+    ($($body:tt)*) => {
+        if module_path!().ends_with("curl") {
+            testkit::compile_script_on("curl", stringify!($($body)*))
+        } else {
+            testkit::script! { $($body)* }
+        }
+    };
+}
+
+fn tiny() -> Script {
+    script! { tiny().link()?; }
+}
+
+fn from_archive() -> Script {
+    script! { tiny().source(archive()).link()?; }
+}
 
 /// Fetches and unpacks, and builds nothing.
 fn fetch() -> Script {
@@ -237,17 +256,6 @@ fn a_users_url_is_used_whatever_the_origins_are() {
 }
 
 #[test]
-fn apt_needs_no_root_and_the_hash_decides() {
-    require!("apt-get");
-    let sandbox = Sandbox::new().env("SYSFORGE_ORIGINS", "apt").env("SYSFORGE_CACHE_DIR", "off").unprivileged();
-    let recipe = script! { Library::new("xxhash", "0.8.1").source(archive().debian("xxhash", "bookworm")).require_header("xxhash.h").link()?; };
-    let right = "3bb6b7d6f30c591dd65aaaff1c8b7a5b94d81687998ca9400082c739a690436c";
-    sandbox.env("SHA", "2".repeat(64)).run(&recipe).fails(&["apt (xxhash/bookworm): wrong content", right]);
-    sandbox.env("SHA", right).with_only(&["setpriv"]).run(&recipe).fails(&["no apt-get here"]);
-    sandbox.env("SHA", right).run(&recipe).ok();
-}
-
-#[test]
 fn a_server_says_when_to_ask_again() {
     let (sandbox, archive) = setup();
     let started = std::sync::OnceLock::new();
@@ -306,18 +314,25 @@ fn cargos_own_proxy_and_certificates_are_used() {
 }
 
 #[test]
-fn one_apt_update_serves_every_script_that_shares_the_store() {
-    require!("apt-get");
-    let sandbox = Sandbox::new().env("SYSFORGE_ORIGINS", "apt");
-    let real = testkit::which("apt-get").unwrap();
-    sandbox.tool("apt-get", &format!("echo \"$*\" >>{}; exec {} \"$@\"", sandbox.at("calls"), real.display()));
-    let recipe = script! { Library::new("xxhash", "0.8.1").source(archive().debian("xxhash", "bookworm")).resolve()?; };
-    for hash in [String::new(), "2".repeat(64)] {
-        sandbox
-            .env("SHA", hash)
-            .run(&recipe)
-            .fails(&["3bb6b7d6f30c591dd65aaaff1c8b7a5b94d81687998ca9400082c739a690436c"]);
-        sandbox.sh("rm -r out");
-    }
-    assert_eq!(sandbox.read("calls").lines().filter(|call| call.ends_with(" update")).count(), 1);
+fn a_remote_cache_gets_its_token_and_a_403_is_a_miss() {
+    let sandbox = Sandbox::new().with_archive();
+    let server = Server::start(|_, _, stream| respond(stream, "403 Forbidden", "", b""));
+    let with = sandbox.env("SYSFORGE_REMOTE_CACHE", &server.url).env("SYSFORGE_REMOTE_CACHE_TOKEN", r#"a"b\c"#);
+    assert_eq!(with.run(&fetch()).ok().warnings(), "");
+    assert!(server.requests()[0].contains(r#"Bearer a"b\c"#), "{:?}", server.requests());
+}
+
+#[test]
+fn curlrc_changes_nothing_and_only_the_curl_feature_needs_curl() {
+    let (sandbox, archive) = setup();
+    let server = Server::serving(archive);
+    sandbox.write("home/.curlrc", "header = \"X-From: curlrc\"\n");
+    fetch_from(&sandbox, &server.url).ok();
+    assert!(!server.requests()[0].contains("curlrc"));
+    let without = fetch_from(&sandbox.with_only(&["cc"]), &server.url);
+    if module_path!().ends_with("curl") {
+        without.fails(&["curl is not installed", "`download` feature"])
+    } else {
+        without.ok()
+    };
 }

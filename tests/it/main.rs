@@ -1,6 +1,7 @@
 //! sysforge, tested through real build scripts.
 
 mod apple;
+mod apt;
 mod archives;
 mod bindings;
 mod build_systems;
@@ -9,6 +10,9 @@ mod defaults;
 mod differential;
 mod dlopen;
 mod downloads;
+#[allow(clippy::duplicate_mod)]
+#[path = "downloads.rs"]
+mod downloads_with_curl;
 mod environment;
 mod git;
 mod graphs;

@@ -42,6 +42,22 @@ fn any_git_diff_turns_one_tree_into_the_other() {
 }
 
 #[test]
+fn a_binary_delta_applies_to_its_own_file_only() {
+    require!("git");
+    let (sandbox, mut rng) = (Sandbox::new(), Rng(1));
+    let mut bytes: Vec<u8> = (0..300_000).map(|_| rng.below(256) as u8).collect();
+    sandbox.write("a/data.bin", &bytes);
+    bytes.splice(200_000..200_010, *b"\0 some other bytes");
+    sandbox.write("b/data.bin", &bytes).sh("git diff --binary --no-index --no-prefix a b >made.patch || true");
+    let patch = sandbox.read("made.patch");
+    assert!(patch.contains("\ndelta "), "{patch}");
+    applies_as_b(&sandbox, "delta");
+    apply(&sandbox, patch.replacen("\ndelta ", "\ndelta 9", 1)).fails(&["the patch is damaged"]);
+    sandbox.sh("echo >>a/data.bin");
+    apply(&sandbox, patch).fails(&["data.bin is not the binary file"]);
+}
+
+#[test]
 fn a_recursive_diff_creates_and_deletes_under_a_quilt_header() {
     let sandbox = Sandbox::new();
     sandbox.sh("mkdir -p a/old b/new; seq 9 >a/old/gone; seq 5 >'b/new/a b'; seq 20 >a/kept; seq 2 21 >b/kept; echo x >a/emptied; : >b/emptied

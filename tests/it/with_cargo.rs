@@ -121,3 +121,22 @@ fn an_upgrade_with_old_times_and_a_moved_link_are_noticed() {
     sandbox.sh("ln -sfn 3 current");
     assert_eq!(run_in(&sandbox, "upgraded").stdout, "3");
 }
+
+#[test]
+fn the_lightest_feature_builds_with_cc_and_names_the_feature_for_the_rest() {
+    let body = r#"
+        let recipe = tiny().build_with(Cc::new().files(["tiny.c"]).collect("{source}/tiny.h", "include"));
+        match arg("WITH").as_str() {
+            "make" => tiny(),
+            "patch" => recipe.patch("tiny/tiny.c"),
+            "git" => recipe.source(Git::new("https://upstream.invalid/tiny", "0".repeat(40))),
+            _ => recipe,
+        }.link()?;"#;
+    let (sandbox, script) = (Sandbox::new(), testkit::compile_script_on("bundled", body));
+    for obtained in ["built", "store"] {
+        assert_eq!(sandbox.outcome(&script), crate::got(obtained, 1));
+    }
+    for with in ["make", "patch", "git"] {
+        sandbox.env("WITH", with).run(&script).fails(&["needs the `source` feature"]);
+    }
+}

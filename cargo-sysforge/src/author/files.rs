@@ -99,7 +99,8 @@ links = "{name}"
 no-default-features = true
 
 [features]
-default = ["download"]
+default = ["curl"]
+curl = ["source", "sysforge/curl"]
 download = ["source", "sysforge/download"]
 source = {features:?}
 vendored = ["source"]
@@ -207,7 +208,7 @@ The library is the one in `{variable}_DIR`, if that is set; then {system}a stati
 
 | Feature | Meaning |
 |---|---|
-| `download` (default), `source` | may build from source, with or without the HTTP client |
+| `curl` (default), `download`, `source` | may build from source, and downloads it with the system's curl, with its own HTTP client, or not at all |
 | `vendored` | builds from source although the library is installed |
 | `static` | links statically, or fails |
 | `bindgen` | generates the bindings, with libclang |

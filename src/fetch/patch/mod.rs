@@ -1,11 +1,13 @@
 //! Applying patches: exact context, offsets allowed, no guessing.
 
+mod binary;
 mod hunks;
 mod split;
 
 use crate::error::{At, Result, bail, error};
 use crate::host::{cargo, fs, hash};
 use crate::recipe::{Patch, PatchFile};
+use diffy::binary::BinaryPatch;
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchKind, PatchSet};
 use split::Section;
 use std::cell::RefCell;
@@ -205,13 +207,15 @@ impl Patcher {
             PatchKind::Text(_) => {
                 hunks::apply(&before.bytes, hunks).map_err(|error| error.context(format!("{name}:")))?
             }
-            PatchKind::Binary(diffy::binary::BinaryPatch::Marker) => {
+            PatchKind::Binary(BinaryPatch::Marker) => {
                 bail!(Patch, "it lacks the content of {name}; make it with `git diff --binary`")
             }
-            PatchKind::Binary(binary) => {
-                let patched = binary.apply(&before.bytes).map_err(|cause| error!(Patch, "{name}: {cause}"))?;
+            PatchKind::Binary(BinaryPatch::Full { forward, reverse }) => {
+                let Some(patched) = binary::apply(forward, &before.bytes) else {
+                    bail!(Patch, "{name} is not the binary file that the patch was made from, or the patch is damaged");
+                };
                 // A literal hunk would replace any content, so the way back must lead to what is there.
-                if binary.apply_reverse(&patched).is_ok_and(|original| original != before.bytes) {
+                if binary::apply(reverse, &patched).is_some_and(|original| original != before.bytes) {
                     bail!(Patch, "{name} is not the binary file that the patch was made from");
                 }
                 patched

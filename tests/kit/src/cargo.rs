@@ -2,11 +2,12 @@
 
 use crate::{Run, checkout};
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
 /// A compiled build script.
 #[derive(Clone)]
@@ -118,39 +119,46 @@ pub fn compile_windows_script(body: &str, to: &Path) {
         .ok();
 }
 
-/// sysforge with every feature.
-fn library() -> &'static Path {
-    static LIBRARY: OnceLock<PathBuf> = OnceLock::new();
-    LIBRARY.get_or_init(|| {
+/// sysforge with these features, or with all of them.
+fn library(features: Option<&'static str>) -> PathBuf {
+    static LIBRARIES: Mutex<BTreeMap<Option<&str>, PathBuf>> = Mutex::new(BTreeMap::new());
+    let build = || {
         let _lock = cargo_lock();
-        // ureq inflates bodies when any crate in a build turns on its gzip feature.
-        let all = artifacts(cargo(&checkout()).args([
-            "build",
-            "--package",
-            "sysforge",
-            "--all-features",
-            "--features",
-            "ureq/gzip",
-        ]));
-        rlib(all.last().unwrap())
-    })
+        let choice = match features {
+            Some(features) => ["--no-default-features", "--features", features],
+            // ureq inflates bodies when any crate in a build turns on its gzip feature.
+            None => ["--all-features", "--features", "ureq/gzip"],
+        };
+        rlib(artifacts(cargo(&checkout()).args(["build", "--package", "sysforge"]).args(choice)).last().unwrap())
+    };
+    LIBRARIES.lock().unwrap().entry(features).or_insert_with(build).clone()
 }
 
+/// Compiles a build script on sysforge with every feature.
 pub fn compile_script(body: &str) -> Script {
-    let source = script_source(body);
-    let build = digest(library().metadata().unwrap().modified().unwrap());
-    let dir = target_dir().join("kept").join(&build);
+    compile(None, body)
+}
+
+/// Compiles a build script on sysforge with only these features.
+pub fn compile_script_on(features: &'static str, body: &str) -> Script {
+    compile(Some(features), body)
+}
+
+fn compile(features: Option<&'static str>, body: &str) -> Script {
+    let (source, library) = (script_source(body), library(features));
+    let build = digest(library.metadata().unwrap().modified().unwrap());
+    let dir = target_dir().join("kept").join(features.unwrap_or("all")).join(&build);
     let program = dir.join(digest(&source));
     if !program.exists() {
+        fs::create_dir_all(&dir).unwrap();
         let earlier =
             fs::read_dir(dir.parent().unwrap()).unwrap().flatten().filter(|entry| entry.file_name() != *build);
         earlier.for_each(|entry| drop(fs::remove_dir_all(entry.path())));
-        fs::create_dir_all(&dir).unwrap();
         let scratch = tempfile::tempdir_in(&dir).unwrap();
         fs::write(scratch.path().join("script.rs"), source).unwrap();
         let mut rustc = Command::new("rustc");
         rustc.current_dir(scratch.path()).args(["--edition=2024", "-Cstrip=debuginfo", "script.rs", "--extern"]);
-        Run::of(rustc.arg(format!("sysforge={}", library().display())).arg("-L").arg(library().parent().unwrap())).ok();
+        Run::of(rustc.arg(format!("sysforge={}", library.display())).arg("-L").arg(library.parent().unwrap())).ok();
         // Another test may have been quicker, and be running its copy, which must stay in place.
         let linked = fs::hard_link(scratch.path().join("script"), &program);
         assert!(program.exists(), "{linked:?}");

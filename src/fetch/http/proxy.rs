@@ -1,10 +1,22 @@
 //! Choosing a proxy from the environment, as curl does, or else Cargo's.
 
+use crate::fetch::{Failure, cargo_config};
 use crate::host::env;
 use std::net::IpAddr;
 
-/// The proxy for a request, with the variable that named it.
-pub(super) fn for_request(scheme: &str, host: &str) -> Option<(String, String)> {
+pub(super) struct Proxy {
+    pub(super) url: String,
+    /// The variable that named it.
+    setting: String,
+}
+
+impl Proxy {
+    pub(super) fn unusable(&self) -> Failure {
+        Failure::permanent(format!("{}={} is not a proxy's URL", self.setting, self.url))
+    }
+}
+
+pub(super) fn for_request(scheme: &str, host: &str) -> Option<Proxy> {
     let read = |name: String| Some((env::unwatched(&name)?.trim().to_owned(), name));
     let either_case = |name: &str| read(name.to_owned()).or_else(|| read(name.to_ascii_uppercase()));
     if either_case("no_proxy").is_some_and(|(list, _)| is_exempt(&list, host)) {
@@ -12,8 +24,9 @@ pub(super) fn for_request(scheme: &str, host: &str) -> Option<(String, String)> 
     }
     // Under CGI, HTTP_PROXY comes from a request header.
     let for_scheme = if scheme == "http" { read("http_proxy".to_owned()) } else { either_case("https_proxy") };
-    let cargos = || Some((super::cargo_config::proxy()?, "Cargo's http.proxy".to_owned()));
-    for_scheme.or_else(|| either_case("all_proxy")).or_else(cargos)
+    let cargos = || Some((cargo_config::proxy()?, "Cargo's http.proxy".to_owned()));
+    let (value, setting) = for_scheme.or_else(|| either_case("all_proxy")).or_else(cargos)?;
+    Some(Proxy { url: if value.contains("://") { value } else { format!("http://{value}") }, setting })
 }
 
 fn is_exempt(no_proxy: &str, host: &str) -> bool {
