@@ -33,7 +33,7 @@ fn main() -> Result<()> {
         .builds_static_only("this recipe builds only the static PAPI; use an installed one")
         .when(cfg!(feature = "utils"), |recipe| recipe.require_source("the `utils` feature"))
         .prefer_source(cfg!(feature = "vendored"))
-        .prefer_static(cfg!(feature = "static"))
+        .require_static(cfg!(feature = "static"))
         .prefer_dlopen(cfg!(feature = "dlopen"))
         .prelink();
     let papi = components.add_to(recipe, build::static_library(&components, &target))?.link()?;

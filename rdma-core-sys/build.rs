@@ -118,7 +118,7 @@ fn libraries() -> Result<Library> {
             "a shared libibverbs would load the system's providers, which fit only the system's version",
         )
         .prefer_source(cfg!(feature = "vendored"))
-        .prefer_static(cfg!(feature = "static"))
+        .require_static(cfg!(feature = "static"))
         .prefer_dlopen(cfg!(feature = "dlopen"))
         .prelink();
     // Providers register themselves in constructors, which nothing else would pull out of an archive.

@@ -104,7 +104,7 @@ fn recipe(targets: &[String]) -> Result<Library> {
         .system_libs(["dl", "pthread"])
         .cxx()
         .prefer_source(cfg!(feature = "vendored"))
-        .prefer_static(cfg!(feature = "static"))
+        .require_static(cfg!(feature = "static"))
         // Users' kernels can only be linked with the archive.
         .static_first();
     let mut build =

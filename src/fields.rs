@@ -23,6 +23,11 @@ impl Fields {
         values.into_iter().for_each(|value| self.add(name, value));
     }
 
+    /// Appends all of `other`.
+    pub(crate) fn append(&mut self, other: &Self) {
+        self.0.extend_from_slice(&other.0);
+    }
+
     /// The first value of that name.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.iter().find(|(found, _)| *found == name).map(|(_, value)| value)

@@ -23,7 +23,8 @@ pub unsafe fn adopt_cargo_env() -> Result<()> {
             text.trim_start_matches('\u{feff}').parse().with_context(|| format!("cannot read {}", file.display()))?;
         let variables = config.get("env").and_then(toml::Value::as_table).into_iter().flatten();
         for (name, setting) in variables.filter(|(name, _)| {
-            name.starts_with("SYSFORGE_") || name.starts_with("SSL_CERT_") || name.to_lowercase().ends_with("_proxy")
+            ["SYSFORGE_", "SSL_CERT_", "AWS_"].iter().any(|start| name.starts_with(start))
+                || name.to_lowercase().ends_with("_proxy")
         }) {
             let is = |key: &str| setting.get(key).and_then(toml::Value::as_bool) == Some(true);
             let Some(value) = setting.get("value").unwrap_or(setting).as_str() else { continue };

@@ -3,9 +3,14 @@
 mod author;
 mod commands;
 mod config;
+mod environment;
+mod files;
+mod host_crates;
 mod output;
 mod project;
+mod remotes;
 mod scripts;
+mod signing;
 
 use clap::{Parser, Subcommand};
 use commands::*;
@@ -18,6 +23,8 @@ Examples:
   cargo sysforge build --release          cargo build, with native builds in view
   cargo sysforge vendor third-party       sources for a machine without internet
   cargo sysforge explain papi             why it would be built again
+  cargo sysforge push --sign team.key     share this machine's builds
+  cargo sysforge exec -- papi_avail       run a program with the project's libraries
   cargo sysforge gc --max-age 30d         free space in the store";
 
 /// Write -sys crates, and inspect, vendor, share and package the native libraries in a project's dependency graph
@@ -39,19 +46,43 @@ enum Command {
     Gc(gc::Gc),
     Clean(clean::Clean),
     Push(push::Push),
+    Pull(pull::Pull),
+    Key(key::Key),
+    Exec(exec::Exec),
+    Env(env::Env),
     Sbom(sbom::Sbom),
     Package(package::Package),
     New(new::New),
     Update(update::Update),
     Pin(pin::Pin),
+    #[command(hide = true)]
+    InternalDownload(remotes::Download),
 }
 
 fn main() -> ExitCode {
+    run().and_then(|status| output::finish().map(|()| status)).unwrap_or_else(|error| {
+        output::error(&error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run() -> anyhow::Result<ExitCode> {
     // Cargo passes the subcommand's own name first.
     let words = std::env::args_os().enumerate().filter(|(at, word)| *at != 1 || word != "sysforge");
-    let arguments = Arguments::parse_from(words.map(|(_, word)| word));
-    // SAFETY: no other thread has been started.
-    let outcome = unsafe { config::adopt_cargo_env() }.and_then(|()| match arguments.command {
+    let command = match Arguments::try_parse_from(words.map(|(_, word)| word)) {
+        Ok(arguments) => arguments.command,
+        Err(mistake) if mistake.use_stderr() => mistake.exit(),
+        Err(help) => {
+            output::check(help.print());
+            return Ok(ExitCode::SUCCESS);
+        }
+    };
+    // A build script has the variables already, and runs in a folder that is not the user's.
+    if !matches!(command, Command::InternalDownload(_)) {
+        // SAFETY: no other thread has been started.
+        unsafe { config::adopt_cargo_env() }?;
+    }
+    match command {
         Command::Doctor(command) => command.run(),
         Command::Build(command) => command.run(),
         Command::Vendor(command) => command.run(),
@@ -61,17 +92,16 @@ fn main() -> ExitCode {
         Command::Gc(command) => command.run(),
         Command::Clean(command) => command.run(),
         Command::Push(command) => command.run(),
+        Command::Pull(command) => command.run(),
+        Command::Key(command) => command.run(),
+        Command::Env(command) => command.run(),
         Command::Sbom(command) => command.run(),
         Command::Package(command) => command.run(),
         Command::New(command) => command.run(),
         Command::Update(command) => command.run(),
         Command::Pin(command) => command.run(),
-    });
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    eprintln!(
-        "{} {}",
-        console::style("error:").red().bold().for_stderr(),
-        sysforge::internal::redact(&format!("{error:#}"))
-    );
-    ExitCode::FAILURE
+        Command::Exec(command) => return command.run(),
+        Command::InternalDownload(command) => return command.run(),
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

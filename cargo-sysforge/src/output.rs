@@ -1,12 +1,34 @@
 //! Printing. Colour appears only on a terminal.
 
+use anyhow::{Result, anyhow};
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::time::Duration;
 
-/// Prints a line. A reader that has gone, such as `head`, is no error.
+/// Why standard output is incomplete. The work goes on, and the command fails at its end.
+static LOSS: OnceLock<io::Error> = OnceLock::new();
+
 pub fn line(text: impl Display) {
-    let _ = writeln!(std::io::stdout(), "{text}");
+    check(writeln!(io::stdout(), "{text}"));
+}
+
+/// Takes the outcome of a write to standard output. A reader that has gone, such as `head`, is no error.
+pub fn check(written: io::Result<()>) {
+    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        let _ = LOSS.set(error);
+    }
+}
+
+/// Fails if any output was lost.
+pub fn finish() -> Result<()> {
+    check(io::stdout().flush());
+    LOSS.get().map_or(Ok(()), |error| Err(anyhow!("cannot write to standard output: {error}")))
+}
+
+/// Prints on standard error. No work is given up for want of a reader.
+pub fn remark(text: impl Display) {
+    let _ = writeln!(io::stderr(), "{text}");
 }
 
 pub fn json(value: &serde_json::Value) {
@@ -19,15 +41,20 @@ pub fn status_line(verb: &str, detail: impl Display) -> String {
 }
 
 pub fn status(verb: &str, detail: impl Display) {
-    eprintln!("{}", status_line(verb, detail));
+    remark(status_line(verb, detail));
 }
 
 pub fn warn(text: impl Display) {
-    eprintln!("{} {text}", console::style("warning:").yellow().bold().for_stderr());
+    remark(format_args!("{} {text}", console::style("warning:").yellow().bold().for_stderr()));
+}
+
+pub fn error(error: &anyhow::Error) {
+    let text = sysforge::internal::redact(&format!("{error:#}"));
+    remark(format_args!("{} {text}", console::style("error:").red().bold().for_stderr()));
 }
 
 pub fn note(text: impl Display) {
-    eprintln!("{} {text}", console::style("note:").cyan().bold().for_stderr());
+    remark(format_args!("{} {text}", console::style("note:").cyan().bold().for_stderr()));
 }
 
 pub fn bytes(count: u64) -> String {

@@ -1,12 +1,15 @@
 //! Learning a project's recipes, by running its build scripts in the mode that only records them.
 
-use crate::output;
 use crate::scripts::Script;
-use anyhow::{Context, Result, bail};
+use crate::{host_crates, output, signing};
+use anyhow::{Context, Result, anyhow, bail};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
-use sysforge::internal::{self, Agent, Provenance, RECORD_VARIABLE, Record, Store};
+use sysforge::internal::{
+    self, Agent, BUILD_VARIABLE, HELPER_VARIABLE, Provenance, RECORD_VARIABLE, REMOTES_VARIABLE, Record, Store,
+};
 
 /// Cargo's usual flags for choosing what to build.
 #[derive(Clone, clap::Args)]
@@ -35,7 +38,7 @@ pub struct Project {
     all_targets: bool,
     /// Target to build for
     #[arg(long, value_name = "TRIPLE")]
-    target: Vec<String>,
+    pub target: Vec<String>,
     /// Path to Cargo.toml
     #[arg(long, value_name = "PATH")]
     manifest_path: Option<PathBuf>,
@@ -54,13 +57,34 @@ pub struct Project {
 pub struct Survey {
     pub recipes: Vec<Record>,
     pub scripts: Vec<Script>,
+    /// Why some scripts did not run to their end, so that libraries may be missing.
+    pub gap: Option<anyhow::Error>,
+}
+
+impl Survey {
+    pub fn whole(self) -> Result<Vec<Record>> {
+        self.gap.map_or(Ok(self.recipes), Err)
+    }
+}
+
+/// What a survey does with the remote caches.
+#[derive(Clone, Copy)]
+pub enum Remotes {
+    Leave,
+    /// Where signatures are required, it finds out which builds would be taken.
+    Look,
+    Pull,
 }
 
 /// Has Cargo name each script's folder on standard output, and print errors as usual.
 pub const JSON_MESSAGES: &str = "--message-format=json-render-diagnostics";
 
 pub fn cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    // Any dependency's build script could read these.
+    cargo.env_remove(signing::KEY_VARIABLE).env_remove(signing::PASSWORD_VARIABLE);
+    cargo.envs(env::current_exe().map(|program| (HELPER_VARIABLE, program)));
+    cargo
 }
 
 /// The command's own target folder, which all projects share.
@@ -79,51 +103,110 @@ impl Project {
         let mut check = cargo();
         let dir = target_dir()?;
         check.args(["check", "--quiet", "--keep-going", "--target-dir"]).arg(&dir).env("CARGO_BUILD_BUILD_DIR", dir);
+        check.args(self.all_targets.then_some("--all-targets"));
+        self.choose(&mut check);
+        check.envs(self.offline.then_some(("SYSFORGE_OFFLINE", "1"))).envs(self.variables.iter().cloned());
+        Ok(check)
+    }
+
+    /// Adds the flags that choose packages and features.
+    fn choose(&self, cargo: &mut Command) {
         let lists = [
             ("--package", &self.package),
             ("--exclude", &self.exclude),
             ("--features", &self.features),
             ("--target", &self.target),
         ];
-        check.args(lists.iter().flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag}={value}"))));
+        cargo.args(lists.iter().flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag}={value}"))));
         let switches = [
             ("--workspace", self.workspace),
             ("--all-features", self.all_features),
             ("--no-default-features", self.no_default_features),
-            ("--all-targets", self.all_targets),
             ("--locked", self.locked),
             ("--offline", self.offline),
         ];
-        check.args(switches.iter().filter(|(_, on)| *on).map(|(flag, _)| flag));
-        check.args(self.manifest_path.iter().flat_map(|path| [Path::new("--manifest-path"), path]));
-        check.envs(self.offline.then_some(("SYSFORGE_OFFLINE", "1"))).envs(self.variables.iter().cloned());
-        Ok(check)
+        cargo.args(switches.iter().filter(|(_, on)| *on).map(|(flag, _)| flag));
+        cargo.args(self.manifest_path.iter().flat_map(|path| [Path::new("--manifest-path"), path]));
     }
 
     /// Every library in the project's graph, by crate and name.
     pub fn recipes(&self) -> Result<Vec<Record>> {
-        Ok(self.survey()?.recipes)
+        self.survey(Remotes::Leave)?.whole()
     }
 
-    pub fn survey(&self) -> Result<Survey> {
+    pub fn survey(&self, remotes: Remotes) -> Result<Survey> {
         output::status("Reading", "the recipes in the build scripts");
+        let first = self.record(remotes, &[])?;
+        let needed = if first.gap.is_some() { self.unbuilt_on_host(&first.recipes) } else { Vec::new() };
+        if needed.is_empty() {
+            return Ok(first);
+        }
+        output::status(
+            "Building",
+            format!("the libraries of {}, which a build script or macro links", needed.join(", ")),
+        );
+        let mut second = self.record(remotes, &needed)?;
+        for recipe in &mut second.recipes {
+            recipe.is_pulled |= first.recipes.iter().any(|earlier| earlier.is_pulled && earlier.key == recipe.key);
+        }
+        Ok(second)
+    }
+
+    /// Runs the scripts, of which only those of the crates `to_build` build anything.
+    fn record(&self, remotes: Remotes, to_build: &[String]) -> Result<Survey> {
         let dir = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let checked =
-            self.check()?.arg(JSON_MESSAGES).env(RECORD_VARIABLE, dir.path()).output().context("cannot run cargo")?;
-        let mut files: Vec<PathBuf> =
-            fs::read_dir(dir.path())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
-        files.sort();
+        let mut check = self.check()?;
+        check.arg(JSON_MESSAGES).env(RECORD_VARIABLE, dir.path()).env(BUILD_VARIABLE, to_build.join(" "));
+        check.envs(match remotes {
+            Remotes::Leave => None,
+            Remotes::Look => Some((REMOTES_VARIABLE, "look")),
+            Remotes::Pull => Some((REMOTES_VARIABLE, "pull")),
+        });
+        let checked = check.output().context("cannot run cargo")?;
+        let mut recipes = Vec::new();
+        for file in fs::read_dir(dir.path())? {
+            let recipe = Record::parse(&fs::read_to_string(file?.path())?)?;
+            if !recipes.contains(&recipe) {
+                recipes.push(recipe);
+            }
+        }
+        recipes.sort_by_cached_key(|recipe| {
+            [&recipe.crate_name, &recipe.target, &recipe.name, &recipe.crate_version]
+                .map(|part| format!("{part}."))
+                .concat()
+                + recipe.own_key.as_deref().unwrap_or("")
+        });
         // Crates may well fail to compile without their libraries, but no script may have stopped short.
         let report = String::from_utf8_lossy(&checked.stderr);
-        if !checked.status.success()
-            && (files.is_empty() || report.contains("custom build command") || report.contains("(build script)"))
-        {
+        let mut gap = None;
+        if !checked.status.success() && (recipes.is_empty() || self.has_kept_scripts_from_running(&report)) {
             let shown: Vec<&str> = report.lines().filter(|line| !line.trim_start().starts_with("cargo:")).collect();
-            bail!("cannot learn the project's recipes, as Cargo failed:\n{}", shown.join("\n"));
+            gap = Some(anyhow!("cannot learn the project's recipes, as Cargo failed:\n{}", shown.join("\n")));
         }
-        let recipes = files.iter().map(|file| Ok(Record::parse(&fs::read_to_string(file)?)?));
         let scripts = String::from_utf8_lossy(&checked.stdout).lines().filter_map(Script::in_message).collect();
-        Ok(Survey { recipes: recipes.collect::<Result<Vec<Record>>>()?, scripts })
+        Ok(Survey { recipes, scripts, gap })
+    }
+
+    /// Whether a failure is a script's, or that of a crate which a script needs.
+    fn has_kept_scripts_from_running(&self, report: &str) -> bool {
+        let has_failed =
+            |named: &String| report.contains(&format!("could not compile `{}`", named.split('@').next().unwrap_or("")));
+        report.contains("custom build command")
+            || report.contains("(build script)")
+            || self.host_crates().iter().any(has_failed)
+    }
+
+    fn host_crates(&self) -> BTreeSet<String> {
+        let mut tree = cargo();
+        self.choose(tree.args(host_crates::TREE_ARGUMENTS));
+        host_crates::in_tree(&String::from_utf8_lossy(&tree.output().map(|ran| ran.stdout).unwrap_or_default()))
+    }
+
+    /// The crates that run on the host, and whose libraries can be built but have not been.
+    fn unbuilt_on_host(&self, recipes: &[Record]) -> Vec<String> {
+        let is_unbuilt = |recipe: &&Record| recipe.provenance == Provenance::Build && recipe.missing.is_empty();
+        let unbuilt: BTreeSet<String> = recipes.iter().filter(is_unbuilt).map(crate_of).collect();
+        if unbuilt.is_empty() { Vec::new() } else { self.host_crates().intersection(&unbuilt).cloned().collect() }
     }
 
     /// The folder in which the user's own builds of the project run.
@@ -144,4 +227,42 @@ pub fn stored<'a>(recipe: &'a Record, store: &Store) -> Option<(&'a str, PathBuf
 
 pub fn agent(recipe: &Record, store: &Store, scratch: &Path) -> Result<Agent> {
     Ok(Agent::new(store, &recipe.origin_name, scratch)?)
+}
+
+/// `NAME@VERSION` of the crate whose recipe it is.
+pub fn crate_of(recipe: &Record) -> String {
+    format!("{}@{}", recipe.crate_name, recipe.crate_version)
+}
+
+/// That crate's name, with its version where `all` has another.
+pub fn crate_label(recipe: &Record, all: &[Record]) -> String {
+    let is_twin = |other: &Record| other.crate_name == recipe.crate_name && other.crate_version != recipe.crate_version;
+    if all.iter().any(is_twin) { crate_of(recipe) } else { recipe.crate_name.clone() }
+}
+
+/// Fails with the first library that comes from nowhere.
+pub fn check_found(recipes: &[Record]) -> Result<()> {
+    match recipes
+        .iter()
+        .filter(|recipe| recipe.provenance == Provenance::Nowhere)
+        .find_map(|recipe| recipe.error.as_ref())
+    {
+        Some(error) => bail!("{error}"),
+        None => Ok(()),
+    }
+}
+
+/// Fails if two builds of one library would have to share a prefix.
+pub fn check_one_of_each(recipes: &[Record]) -> Result<()> {
+    for (at, recipe) in recipes.iter().enumerate() {
+        let is_rival = |other: &&Record| other.name == recipe.name && other.key.is_some() && other.key != recipe.key;
+        if let Some(other) = recipes[..at].iter().find(is_rival).filter(|_| recipe.key.is_some()) {
+            let (first, second) = (crate_of(other), crate_of(recipe));
+            bail!(
+                "the project has two builds of {}, for {first} and for {second}; choose one crate with `--package`",
+                recipe.name
+            );
+        }
+    }
+    Ok(())
 }

@@ -39,6 +39,6 @@ pub fn latest_journals(target_dir: &Path) -> Vec<Journal> {
     out_dirs.sort_by_cached_key(|dir| dir.join(JOURNAL).metadata().and_then(|found| found.modified()).ok());
     let journals = out_dirs.iter().filter_map(|dir| Journal::read(dir));
     let by_crate: BTreeMap<String, Journal> =
-        journals.map(|journal| (journal.crate_name().to_owned(), journal)).collect();
+        journals.map(|journal| (format!("{} {}", journal.crate_name(), journal.crate_version()), journal)).collect();
     by_crate.into_values().collect()
 }

@@ -31,7 +31,7 @@ impl Fetcher {
         }
         let name = format!("apt-{suite}-index");
         let lists = self.store.temporary_dir(&name).unwrap_or_else(|| self.state_dir.join(&name));
-        let mut apt = Apt { lists, dir: scratch.path(), suite, mirror: String::new() };
+        let mut apt = Apt { _held: fs::hold(&lists), lists, dir: scratch.path(), suite, mirror: String::new() };
         let _lock = self.store.lock(&self.library, &name)?;
         apt.update()?;
         Ok(apt)
@@ -121,6 +121,7 @@ fn http_errors(text: &str) -> Vec<u16> {
 
 struct Apt<'a> {
     lists: PathBuf,
+    _held: Option<std::fs::File>,
     dir: &'a Path,
     suite: &'a str,
     mirror: String,

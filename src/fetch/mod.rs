@@ -51,6 +51,8 @@ enum FailureKind {
     Absent,
     /// The place cannot supply the file to this machine or this build, and will not later.
     Unavailable,
+    /// The server does not say whether it is there.
+    Forbidden,
     /// Asking again may help.
     Transient,
     Permanent,
@@ -74,7 +76,7 @@ impl Failure {
 
     /// Whether the place has given a final no, as opposed to no answer or a wrong one.
     fn is_lacking(&self) -> bool {
-        matches!(self.kind, FailureKind::Absent | FailureKind::Unavailable)
+        matches!(self.kind, FailureKind::Absent | FailureKind::Unavailable | FailureKind::Forbidden)
     }
 
     fn permanent(reason: impl ToString) -> Self {

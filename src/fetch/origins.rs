@@ -102,6 +102,12 @@ impl Fetcher {
         self
     }
 
+    /// For a command whose whole purpose is to reach a server.
+    #[cfg(feature = "internal")]
+    pub(crate) fn online(&self) -> Self {
+        Self { limits: Limits { offline: false, ..self.limits }, ..self.clone() }
+    }
+
     /// For an address that the user has just typed.
     pub(crate) fn only_upstream(&self) -> Self {
         Self { origins: vec![Origin::Upstream], ..self.clone() }

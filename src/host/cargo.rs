@@ -66,6 +66,25 @@ pub(crate) fn is_build_script() -> bool {
     env::unwatched("OUT_DIR").is_some() && env::unwatched("TARGET").is_some()
 }
 
+/// Set for a copy of the script, whose parent is not Cargo.
+pub(crate) const RUN_VARIABLE: &str = "SYSFORGE_INTERNAL_RUN";
+
+/// What all the scripts of one run of Cargo have in common, and the next run's do not.
+pub(crate) fn run_id() -> String {
+    if let Some(inherited) = env::unwatched(RUN_VARIABLE) {
+        return inherited;
+    }
+    #[cfg(unix)]
+    let parent = std::os::unix::process::parent_id();
+    #[cfg(not(unix))]
+    let parent = 0;
+    // In a container each run may have the same number, so Linux is asked when the process started.
+    let status = super::fs::read_text(Path::new(&format!("/proc/{parent}/stat"))).unwrap_or_default();
+    let started = status.rsplit(')').next().and_then(|fields| fields.split_whitespace().nth(19)).unwrap_or("");
+    // On Windows, the jobserver has a random name.
+    format!("{parent} {started} {}", env::unwatched("CARGO_MAKEFLAGS").unwrap_or_default())
+}
+
 pub(crate) fn directive(name: &str, value: &str) -> Result<()> {
     if value.contains(['\n', '\r']) {
         bail!(Config, "cannot pass {value:?} to Cargo as `{name}`: remove the line break");

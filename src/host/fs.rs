@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Component, Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 #[cfg(unix)]
 #[path = "fs_unix.rs"]
@@ -16,6 +16,8 @@ mod system;
 mod system;
 
 pub(crate) use system::{HAS_LINKS, changed_at, path_from_bytes};
+#[cfg(feature = "bundled")]
+pub(crate) use system::{share_like, touch};
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).at("read", path)
@@ -209,23 +211,62 @@ pub(crate) fn random_name() -> String {
     format!("{:012x}", RandomState::new().hash_one((std::process::id(), SystemTime::now())) >> 16)
 }
 
+/// Marks a folder as in use for as long as the result lives. Not every file system can.
+pub(crate) fn hold(dir: &Path) -> Option<File> {
+    File::open(dir).ok().filter(|handle| handle.try_lock_shared().is_ok())
+}
+
+/// Whether no process holds or locks `path`. Where that cannot be told, it takes a day without a change.
+pub(crate) fn is_abandoned(path: &Path) -> bool {
+    const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+    match File::open(path).map(|handle| handle.try_lock()) {
+        Ok(Ok(())) => true,
+        Ok(Err(fs::TryLockError::WouldBlock)) => false,
+        _ => is_older(path, DAY),
+    }
+}
+
+fn is_older(path: &Path, age: Duration) -> bool {
+    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|time| time.elapsed().is_ok_and(|idle| idle > age))
+}
+
 /// A fresh folder that is removed when dropped.
-pub(crate) struct Scratch(PathBuf);
+pub(crate) struct Scratch {
+    dir: PathBuf,
+    _held: Option<File>,
+}
 
 impl Scratch {
     pub(crate) fn new(parent: &Path) -> Result<Self> {
-        let dir = parent.join(random_name());
+        Self::at(parent.join(random_name()))
+    }
+
+    /// For a folder that nothing else sweeps: what killed processes have left there is removed first.
+    pub(crate) fn among_users_files(parent: &Path) -> Result<Self> {
+        const START: &str = ".sysforge-unfinished-";
+        // Another machine's lock may not show on a shared folder.
+        const GRACE: Duration = Duration::from_secs(60 * 60);
+        for other in children(parent) {
+            if file_name(&other).starts_with(START) && is_older(&other, GRACE) && is_abandoned(&other) {
+                let _ = remove(&other);
+            }
+        }
+        Self::at(parent.join(format!("{START}{}", random_name())))
+    }
+
+    fn at(dir: PathBuf) -> Result<Self> {
         create_dir(&dir)?;
-        Ok(Self(dir))
+        Ok(Self { _held: hold(&dir), dir })
     }
 
     pub(crate) fn path(&self) -> &Path {
-        &self.0
+        &self.dir
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let _ = remove(&self.0);
+        let _ = remove(&self.dir);
     }
 }

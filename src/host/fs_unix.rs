@@ -23,6 +23,26 @@ pub(super) fn open_for_times(path: &Path) -> io::Result<fs::File> {
     fs::File::open(path)
 }
 
+/// Sets the time to now. Only the owner may name a time, but whoever may write the file may ask for the present.
+#[cfg(feature = "bundled")]
+pub(crate) fn touch(path: &Path) -> io::Result<()> {
+    let file = fs::File::open(path)?;
+    // SAFETY: the descriptor is open, and a null pointer stands for the present.
+    let status = unsafe { libc::futimens(std::os::fd::AsRawFd::as_raw_fd(&file), std::ptr::null()) };
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Lets the group write `path`, if it may write `model`.
+#[cfg(feature = "bundled")]
+pub(crate) fn share_like(path: &Path, model: &Path) {
+    const GROUP_WRITES: u32 = 0o020;
+    if let (Ok(own), Ok(model)) = (path.metadata(), model.metadata())
+        && model.mode() & !own.mode() & GROUP_WRITES != 0
+    {
+        let _ = set_mode(path, own.mode() | GROUP_WRITES);
+    }
+}
+
 pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }

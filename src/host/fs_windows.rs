@@ -46,6 +46,15 @@ pub(super) fn open_for_times(path: &Path) -> io::Result<fs::File> {
     fs::File::options().access_mode(FILE_WRITE_ATTRIBUTES).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)
 }
 
+#[cfg(feature = "bundled")]
+pub(crate) fn touch(path: &Path) -> io::Result<()> {
+    open_for_times(path)?.set_modified(SystemTime::now())
+}
+
+/// A file inherits its folder's permissions here.
+#[cfg(feature = "bundled")]
+pub(crate) fn share_like(_path: &Path, _model: &Path) {}
+
 pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).replace('/', "\\").into()
 }

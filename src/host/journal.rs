@@ -22,6 +22,7 @@ fn add(name: &str, value: impl Display) {
         // No build depends on the journal, so one that cannot be written is left out.
         *file = fs::write(&path, "").ok().and_then(|()| File::options().append(true).open(&path).ok());
         lines.add("crate", env::unwatched("CARGO_PKG_NAME").unwrap_or_default());
+        lines.add("crate version", env::unwatched("CARGO_PKG_VERSION").unwrap_or_default());
         lines.add("out dir", paths::real(&out_dir).unwrap_or(out_dir).display());
     }
     lines.add(name, value);
@@ -79,6 +80,11 @@ impl Journal {
     /// The package that the script belongs to.
     pub fn crate_name(&self) -> &str {
         self.lines.get("crate").unwrap_or("")
+    }
+
+    /// That package's version.
+    pub fn crate_version(&self) -> &str {
+        self.lines.get("crate version").unwrap_or("")
     }
 
     /// Each warning, once.

@@ -1,23 +1,32 @@
 //! What the command does with stored builds.
 
 use super::Agent;
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::fetch::git;
-use crate::fetch::remote::Remote;
+use crate::fetch::remote::{Pushed, Remote, Session, Signer};
 use crate::host::fs::{self, Scratch};
 use crate::host::tree::{self, Scope};
 use crate::platform::NEUTRAL;
-use crate::store::{Item, ItemKind, entry, relocate};
+use crate::store::{Item, ItemKind, Store, entry, relocate};
 use std::path::{Path, PathBuf};
 
 impl Agent {
-    /// Uploads a stored build to `SYSFORGE_REMOTE_CACHE`.
-    pub fn push(&self, id: &str, dir: &Path) -> Result<()> {
-        let remote =
-            Remote::from_variable()?.ok_or_else(|| error!(Config, "set SYSFORGE_REMOTE_CACHE to a folder or URL"))?;
-        remote
-            .put(id, dir, &self.fetcher)
-            .map_err(|error| error.context(format!("cannot push {id} to {}: ", remote.label())))
+    /// Uploads a stored build. A signed one that the remote has stays, unless `replaces`.
+    pub fn push(
+        &self,
+        remote: &Remote,
+        id: &str,
+        dir: &Path,
+        signer: Option<&dyn Signer>,
+        replaces: bool,
+    ) -> Result<Pushed> {
+        let pushed = Session::new(remote, &self.fetcher.online())?.push(id, dir, signer, replaces);
+        pushed.map_err(|error| error.context(format!("cannot push {id} to {}: ", remote.label())))
+    }
+
+    /// Downloads one of a remote's files for a build script, and returns the exit status that tells it the outcome.
+    pub fn help_script(&self, remote: &Remote, name: &str, file: &Path) -> Result<u8> {
+        remote.help(name, file, &self.fetcher)
     }
 
     /// Checks an item of the store.
@@ -56,4 +65,25 @@ impl Agent {
         }
         tree::copy(copy, tree, Scope::All)
     }
+}
+
+/// Whether a stored build was made on this machine, or came with a signature that was checked.
+pub fn is_vouched_for(store: &Store, id: &str, dir: &Path) -> Result<bool> {
+    Ok(store.voucher(id, entry::manifest(dir)?.get("files").unwrap_or("")).is_some())
+}
+
+/// Makes `parent/NAME` a usable copy of each stored build, given by its name, id and folder, unless `parent` is there already.
+pub fn lay_out_together(builds: &[(&str, &str, PathBuf)], parent: &Path) -> Result<()> {
+    if parent.exists() {
+        return Ok(());
+    }
+    let scratch = Scratch::among_users_files(parent.parent().unwrap_or(parent))?;
+    let all = scratch.path().join("all");
+    for (name, id, dir) in builds {
+        tree::copy(&dir.join("prefix"), &all.join(name), Scope::All)?;
+        entry::check(dir, id, &all.join(name))?;
+    }
+    relocate::rewrite(&all, &[(Path::new(NEUTRAL), parent)])?;
+    // Another process may have been quicker.
+    fs::rename(&all, parent).or_else(|error| if parent.exists() { Ok(()) } else { Err(error) })
 }

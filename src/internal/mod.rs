@@ -4,19 +4,24 @@
 mod builds;
 mod sources;
 
+pub use crate::fetch::remote::{Bucket, Method, Pushed, Remote, Signer};
 pub use crate::fields::Fields;
 pub use crate::host::hash::of_file as sha256_of_file;
 pub use crate::host::journal::{JOURNAL, Journal};
 pub use crate::host::packages::{Package, install_command};
 pub use crate::host::paths::{cache_dir, typed_path};
-pub use crate::host::progress::{PROGRESS_VARIABLE, RECORD_VARIABLE};
+pub use crate::host::progress::{
+    BUILD_VARIABLE, HELPER_LOCATION_VARIABLE, HELPER_VARIABLE, PROGRESS_VARIABLE, RECORD_VARIABLE, REMOTES_VARIABLE,
+};
 pub use crate::key::Key;
-pub use crate::recipe::without_static_suffix;
+pub use crate::recipe::{Cpe, without_static_suffix};
 pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord};
 pub use crate::store::entry::{inputs, key_of, manifest};
+pub use crate::store::trust::UNVERIFIED;
 pub use crate::store::{Item, ItemKind, Store};
 pub use crate::systems::switches::{Subject, Switch, cmake_switches};
 pub use crate::text::{redact, split_words};
+pub use builds::{is_vouched_for, lay_out_together};
 pub use sources::Vendored;
 
 use crate::error::Result;
@@ -52,4 +57,14 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
 /// A size as people type it, given under `name`.
 pub fn parse_size(name: &str, text: &str) -> Result<u64> {
     Variable::new(name, text).to_size()
+}
+
+/// The SHA-256 of a text, in lower-case hex.
+pub fn sha256_of_text(text: &str) -> String {
+    crate::host::hash::of_bytes(text)
+}
+
+/// A variable of the user's, read as a build script reads it.
+pub fn setting(name: &str) -> Result<Option<String>> {
+    Ok(crate::host::env::setting(name)?.map(|value| value.as_str().to_owned()))
 }

@@ -51,7 +51,7 @@ impl Agent {
     fn vendor_file(&self, source: &SourceRecord, dir: &Path, fetcher: &Fetcher) -> Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
         let mut keep = |name: &str, id: &str, mut file: File| {
-            let scratch = Scratch::new(dir)?;
+            let scratch = Scratch::among_users_files(dir)?;
             let new = scratch.path().join("new");
             let hash = File::create(&new).and_then(|mut copy| hash::copy(&mut file, &mut copy)).at("write", &new)?;
             let mut path = dir.join(&self.name).join(name);

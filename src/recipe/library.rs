@@ -35,6 +35,7 @@ pub struct Library {
     pub(crate) name: String,
     pub(crate) version: String,
     pub(crate) license: Option<String>,
+    pub(crate) cpe: Option<Cpe>,
 
     pub(crate) modules: Vec<String>,
     pub(crate) search_system: bool,
@@ -70,7 +71,7 @@ pub struct Library {
     pub(crate) version_macros: Option<(String, Vec<String>)>,
 
     pub(crate) prefer_source: bool,
-    pub(crate) prefer_static: bool,
+    pub(crate) requires_static: bool,
     pub(crate) static_first: bool,
     pub(crate) prefer_dlopen: bool,
     pub(crate) source_reasons: Vec<String>,
@@ -78,6 +79,14 @@ pub struct Library {
     pub(crate) static_reason: Option<String>,
     pub(crate) aliases: Vec<(Setting, String)>,
     pub(crate) source_name: Option<String>,
+}
+
+/// What [`Library::cpe`] was given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs)] // Public only through `internal`.
+pub struct Cpe {
+    pub vendor: String,
+    pub product: String,
 }
 
 /// What [`Library::require_option`] was given.
@@ -143,6 +152,13 @@ impl Library {
     /// The licence, as an SPDX expression, for `cargo sysforge sbom`.
     pub fn license(mut self, spdx: impl Into<String>) -> Self {
         self.license = Some(spdx.into());
+        self
+    }
+
+    /// The library's vendor and product in the CPE dictionary, such as `("haxx", "libcurl")`. Vulnerability scanners
+    /// match on these, and `cargo sysforge sbom` adds the version in use.
+    pub fn cpe(mut self, vendor: impl Into<String>, product: impl Into<String>) -> Self {
+        self.cpe = Some(Cpe { vendor: vendor.into(), product: product.into() });
         self
     }
 
@@ -386,9 +402,9 @@ impl Library {
 /// Which way to go. Pass the crate's own features here; users' variables override preferences.
 impl Library {
     /// Follows the crate's features `vendored` and `static`, with [`prefer_source`](Self::prefer_source)
-    /// and [`prefer_static`](Self::prefer_static).
+    /// and [`require_static`](Self::require_static).
     pub fn follow_features(self) -> Self {
-        self.prefer_source(crate::feature("vendored")).prefer_static(crate::feature("static"))
+        self.prefer_source(crate::feature("vendored")).require_static(crate::feature("static"))
     }
 
     /// Builds from source without looking for an installation: the `vendored` feature.
@@ -398,10 +414,16 @@ impl Library {
     }
 
     /// Links statically, or fails: the `static` feature. `false` leaves the default, which is
-    /// static from source and dynamic from the system.
-    pub fn prefer_static(mut self, yes: bool) -> Self {
-        self.prefer_static = yes;
+    /// static from source and dynamic from the system. Only the user's `NAME_STATIC=0` overrides it.
+    /// For a mere preference, there is [`static_first`](Self::static_first).
+    pub fn require_static(mut self, yes: bool) -> Self {
+        self.requires_static = yes;
         self
+    }
+
+    /// Another name for [`require_static`](Self::require_static).
+    pub fn prefer_static(self, yes: bool) -> Self {
+        self.require_static(yes)
     }
 
     /// Links nothing, and leaves the program to load the library when it runs: the `dlopen` feature.

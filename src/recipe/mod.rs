@@ -15,7 +15,7 @@ pub use lib_file::Lib;
 #[cfg(feature = "bundled")]
 pub use lib_file::without_static_suffix;
 pub(crate) use library::OptionalDependency;
-pub use library::{Library, Setting};
+pub use library::{Cpe, Library, Setting};
 pub use need::Need;
 pub(crate) use need::Requirement;
 pub use patch::Patch;

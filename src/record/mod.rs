@@ -11,6 +11,8 @@ use crate::error::{Result, bail, error};
 use crate::fields::Fields;
 use crate::host::packages::Package;
 use crate::key::Key;
+use crate::recipe::Cpe;
+use std::path::PathBuf;
 
 /// A record without a format has this one.
 const FORMAT: &str = "1";
@@ -26,6 +28,7 @@ pub struct Record {
     /// Whether it is no library, but a step such as a device link.
     pub is_step: bool,
     pub license: Option<String>,
+    pub cpe: Option<Cpe>,
     pub dependencies: Vec<String>,
     /// The distribution's package of it.
     pub package: Option<Package>,
@@ -41,11 +44,22 @@ pub struct Record {
     pub error: Option<String>,
     pub found_version: Option<String>,
     pub found_files: Vec<String>,
+    /// An installation's folders, apart from those that tools search by themselves.
+    pub found_root: Option<PathBuf>,
+    pub found_include_dirs: Vec<PathBuf>,
+    pub found_lib_dirs: Vec<PathBuf>,
+    /// Why it cannot be had, where the crate can do without it.
+    pub absence: Option<String>,
 
     /// Where a stored build serves, its id stands in place of the key's.
     pub key: Option<Key>,
+    /// The hash of the key's inputs without the project's other libraries. Unlike the key, it is known before those are built.
+    pub own_key: Option<String>,
     /// Why each stored build of that key does not serve.
     pub misses: Vec<Miss>,
+    pub remotes: RemoteReport,
+    /// Whether it has just come into the store from a remote cache.
+    pub is_pulled: bool,
     /// What a build lacks, and the packages that have it.
     pub missing: Vec<String>,
     pub missing_packages: Vec<Package>,
@@ -64,6 +78,17 @@ pub struct Record {
 pub struct Miss {
     pub id: String,
     pub reason: String,
+}
+
+/// What came of asking the remote caches, for a library that is not in the store.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RemoteReport {
+    /// The one that has a build which would be taken.
+    pub provider: Option<String>,
+    /// The builds that were passed over, and why.
+    pub misses: Vec<String>,
+    /// The remotes that could not say, and why.
+    pub failures: Vec<String>,
 }
 
 /// Where the library would come from.
@@ -104,6 +129,16 @@ impl Record {
         version.as_deref().filter(|version| !version.is_empty())
     }
 
+    /// Makes it a library that nothing uses, as an optional one cannot be had.
+    pub(crate) fn go_without(&mut self, absence: Option<String>) {
+        (self.provenance, self.absence) = (Provenance::Unused, absence);
+        (self.key, self.own_key) = (None, None);
+        self.error = self.error.take().filter(|_| self.are_sources_unknown);
+        self.attempts.clear();
+        self.missing.clear();
+        self.missing_packages.clear();
+    }
+
     pub(crate) fn to_text(&self) -> String {
         let names = |package: &Package| format!("{}\t{}", package.deb, package.rpm);
         let mut fields = Fields::default();
@@ -115,6 +150,10 @@ impl Record {
         fields.add("target", &self.target);
         fields.add_all("own step", self.is_step.then_some("true"));
         fields.add_all("license", &self.license);
+        if let Some(Cpe { vendor, product }) = &self.cpe {
+            fields.add("cpe vendor", vendor);
+            fields.add("cpe product", product);
+        }
         fields.add_all("depends on", &self.dependencies);
         fields.add_all("package", self.package.iter().map(names));
         fields.add("from", self.provenance.name());
@@ -124,6 +163,21 @@ impl Record {
         fields.add_all("error", &self.error);
         fields.add_all("found version", &self.found_version);
         fields.add_all("found file", &self.found_files);
+        for (name, dirs) in [
+            ("found root", self.found_root.as_slice()),
+            ("found include dir", &self.found_include_dirs),
+            ("found lib dir", &self.found_lib_dirs),
+        ] {
+            for dir in dirs {
+                fields.add(name, dir.display());
+            }
+        }
+        fields.add_all("absent", &self.absence);
+        fields.add_all("own key", &self.own_key);
+        fields.add_all("remote", &self.remotes.provider);
+        fields.add_all("remote miss", &self.remotes.misses);
+        fields.add_all("remote failure", &self.remotes.failures);
+        fields.add_all("pulled", self.is_pulled.then_some("yes"));
         if let Some(key) = &self.key {
             fields.add("id", &key.id);
             fields.add("inputs", &key.inputs);
@@ -144,6 +198,7 @@ impl Record {
     }
 
     /// Reads the record of this release or an earlier one.
+    #[cfg(any(test, feature = "internal"))]
     pub fn parse(text: &str) -> Result<Self> {
         let fields = Fields::parse(text);
         if let Some(format) = fields.get("format").filter(|format| *format != FORMAT) {
@@ -152,6 +207,7 @@ impl Record {
         let optional = |name: &str| fields.get(name).map(str::to_owned);
         let required = |name: &str| optional(name).ok_or_else(|| error!(Io, "a recorded recipe has no `{name}`"));
         let list = |name: &str| fields.all(name).map(str::to_owned).collect::<Vec<String>>();
+        let dirs = |name: &str| fields.all(name).map(PathBuf::from).collect::<Vec<PathBuf>>();
         let package = |names: &str| names.split_once('\t').map(|(deb, rpm)| Package::new(deb, rpm));
         let miss = |line: &str| line.split_once(' ').map(|(id, reason)| Miss { id: id.into(), reason: reason.into() });
         let from = required("from")?;
@@ -166,6 +222,7 @@ impl Record {
             target: required("target")?,
             is_step: fields.get("own step").is_some(),
             license: optional("license"),
+            cpe: optional("cpe vendor").zip(optional("cpe product")).map(|(vendor, product)| Cpe { vendor, product }),
             dependencies: list("depends on"),
             package: fields.get("package").and_then(package),
             provenance,
@@ -175,6 +232,17 @@ impl Record {
             error: optional("error"),
             found_version: optional("found version"),
             found_files: list("found file"),
+            found_root: dirs("found root").pop(),
+            found_include_dirs: dirs("found include dir"),
+            found_lib_dirs: dirs("found lib dir"),
+            absence: optional("absent"),
+            own_key: optional("own key"),
+            remotes: RemoteReport {
+                provider: optional("remote"),
+                misses: list("remote miss"),
+                failures: list("remote failure"),
+            },
+            is_pulled: fields.get("pulled").is_some(),
             key: optional("id").zip(fields.get("inputs")).map(|(id, inputs)| Key { id, inputs: Fields::parse(inputs) }),
             misses: fields.all("miss").filter_map(miss).collect(),
             missing: list("missing"),

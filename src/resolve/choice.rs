@@ -143,7 +143,7 @@ impl Choice {
 fn is_static(target: &Target, recipe: &Library) -> Result<Option<bool>> {
     let must_be = target.is_fully_static();
     let Some(value) = theirs(recipe, Setting::Static, "STATIC")? else {
-        return Ok((must_be || recipe.prefer_static).then_some(true));
+        return Ok((must_be || recipe.requires_static).then_some(true));
     };
     if must_be && !value.to_bool()? {
         let advice = "a program with a static C runtime cannot load a shared library; \

@@ -115,6 +115,7 @@ impl<'a> Graph<'a> {
         let selection = source::select(search, &dependencies, &libraries, settled)?;
         search.pin = Some(selection.build.pin().to_owned());
         search.version_reason = selection.reason;
+        search.own_key.clone_from(&selection.build.own_key);
         Ok(match selection.installed {
             Some(installed) => State::Ready { installed: Box::new(installed), key: selection.build.key },
             None => State::Pending(Arc::new(selection.build)),

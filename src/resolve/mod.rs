@@ -18,7 +18,7 @@ mod user_source;
 
 pub(crate) use search::installed_version;
 
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::host::{cargo, env, progress};
 use crate::installed::Installed;
 use crate::link;
@@ -35,7 +35,12 @@ impl Library {
 
     /// Finds or builds the library, links it, and publishes its metadata, as [`Installed::link`] lists.
     pub fn link(&self) -> Result<Installed> {
-        let installed = resolve_for(Purpose::Library { will_be_linked: true }, std::slice::from_ref(self))?.remove(0);
+        self.link_as(Demand::Required)
+    }
+
+    fn link_as(&self, demand: Demand) -> Result<Installed> {
+        let purpose = Purpose::Library { will_be_linked: true };
+        let installed = resolve_for(purpose, std::slice::from_ref(self), demand)?.remove(0);
         installed.link()?;
         Ok(installed)
     }
@@ -43,10 +48,8 @@ impl Library {
     /// Like [`link`](Self::link), but warns and returns `None` where the library is not found, is
     /// unsupported or lacks a tool. A failed download or build is still an error.
     pub fn link_optional(&self) -> Result<Option<Installed>> {
-        match self.link() {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool) =>
-            {
+        match self.link_as(Demand::Optional) {
+            Err(error) if means_absent(&error) => {
                 cargo::warn(format!("building without {}: {error}", self.name));
                 Ok(None)
             }
@@ -71,7 +74,7 @@ impl Library {
 /// ```
 pub fn resolve_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Installed>> {
     let libraries: Vec<Library> = libraries.into_iter().collect();
-    resolve_for(Purpose::Library { will_be_linked: false }, &libraries)
+    resolve_for(Purpose::Library { will_be_linked: false }, &libraries, Demand::Required)
 }
 
 /// Like [`resolve_all`], and links them all, users before providers. Each library's metadata has
@@ -85,7 +88,7 @@ pub fn resolve_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<I
 /// ```
 pub fn link_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Installed>> {
     let libraries: Vec<Library> = libraries.into_iter().collect();
-    let all = resolve_for(Purpose::Library { will_be_linked: true }, &libraries)?;
+    let all = resolve_for(Purpose::Library { will_be_linked: true }, &libraries, Demand::Required)?;
     let platform = Platform::current()?;
     link::link(platform, &all.iter().collect::<Vec<&Installed>>())?;
     for library in &all {
@@ -101,15 +104,29 @@ pub(crate) fn run_step(step: Library, inputs: &[Installed]) -> Result<Installed>
     // Who asks for the system's libraries, as packagers do, wants nothing written outside OUT_DIR.
     let is_packaging = env::var("SYSFORGE_USE")?.is_some_and(|value| value.as_str().eq_ignore_ascii_case("system"));
     let is_shared = !is_packaging && !inputs.iter().any(|input| graph::had_to_be_the_systems(&input.name));
-    Ok(resolve_for(Purpose::Step { is_shared }, &[step])?.remove(0))
+    Ok(resolve_for(Purpose::Step { is_shared }, &[step], Demand::Required)?.remove(0))
 }
 
-fn resolve_for(purpose: Purpose, libraries: &[Library]) -> Result<Vec<Installed>> {
-    let mut graph = Graph::new(Platform::current()?, purpose, libraries)?;
+/// Whether the script can do without a library.
+#[derive(Clone, Copy, PartialEq)]
+enum Demand {
+    Required,
+    Optional,
+}
+
+fn means_absent(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool)
+}
+
+fn resolve_for(purpose: Purpose, libraries: &[Library], demand: Demand) -> Result<Vec<Installed>> {
     if progress::record_dir().is_some() {
-        let found = recording::record(&mut graph, libraries)?;
-        return retry::hand_over(graph.has_replaceable_system_library()).map(|()| found);
+        let mut graph = Graph::new(Platform::current()?, purpose, libraries)?;
+        let found = recording::record(&mut graph, libraries, demand)?;
+        if !progress::must_build() {
+            return retry::hand_over(graph.has_replaceable_system_library()).map(|()| found);
+        }
     }
+    let mut graph = Graph::new(Platform::current()?, purpose, libraries)?;
     for library in libraries {
         graph.add(library)?;
     }

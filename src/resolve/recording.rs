@@ -4,7 +4,8 @@ use super::candidate::{Candidate, candidates};
 use super::choice::{Choice, Mode, Purpose, version_variable};
 use super::graph::Graph;
 use super::node::Node;
-use crate::error::Result;
+use super::{Demand, means_absent};
+use crate::error::{Error, Result};
 use crate::host::{cargo, env, fs, paths, progress};
 use crate::installed::{Installed, Obtained};
 use crate::platform::Target;
@@ -12,23 +13,48 @@ use crate::probe::needs;
 use crate::recipe::{Archive, Git, Library, Location, PatchFile};
 use crate::record::{PinRecord, Provenance, Record, SourceRecord};
 use crate::text::{is_remote, parse_sha256, redact};
-use std::path::Path;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
 
-pub(super) fn record<'a>(graph: &mut Graph<'a>, libraries: &'a [Library]) -> Result<Vec<Installed>> {
-    let mut seen = Vec::new();
+pub(super) fn record<'a>(graph: &mut Graph<'a>, libraries: &'a [Library], demand: Demand) -> Result<Vec<Installed>> {
+    let mut all = Records::default();
     for library in libraries {
-        record_one(graph, library, true, &mut seen)?;
+        record_one(graph, library, true, &mut all)?;
     }
-    Ok(libraries.iter().map(|library| graph.result(library)).collect())
+    let absence = all.obstacle.filter(|error| demand == Demand::Optional && means_absent(error));
+    let dir = PathBuf::from(progress::record_dir().unwrap_or_default());
+    // One crate may run twice: in two versions, or with other features for a build script.
+    let run = BuildHasherDefault::<DefaultHasher>::default().hash_one(cargo::out_dir()?);
+    for (at, mut record) in all.records.into_iter().enumerate() {
+        let file = dir.join(format!("{}.{}.{}.{run:x}", record.crate_name, record.target, record.name));
+        if let Some(error) = &absence {
+            // Another call may need this dependency.
+            if at > 0 && file.exists() {
+                continue;
+            }
+            record.go_without((at == 0).then(|| error.to_string()));
+        }
+        fs::write(&file, redact(&record.to_text()))?;
+    }
+    match absence {
+        Some(error) => Err(error),
+        None => Ok(libraries.iter().map(|library| graph.result(library)).collect()),
+    }
+}
+
+#[derive(Default)]
+struct Records {
+    records: Vec<Record>,
+    /// The first error that a build would end with.
+    obstacle: Option<Error>,
 }
 
 /// Records a library, and then its dependencies even where this machine does not use them, since
 /// the machine that a vendor folder is for may.
-fn record_one<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, seen: &mut Vec<&'a str>) -> Result<()> {
-    if seen.contains(&recipe.name.as_str()) {
+fn record_one<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, all: &mut Records) -> Result<()> {
+    if all.records.iter().any(|record| record.name == recipe.name) {
         return Ok(());
     }
-    seen.push(&recipe.name);
     let mut record = Record {
         name: recipe.name.clone(),
         origin_name: recipe.source_name().to_owned(),
@@ -37,6 +63,7 @@ fn record_one<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, see
         target: graph.platform.target.triple().to_owned(),
         is_step: matches!(graph.purpose, Purpose::Step { .. }),
         license: recipe.license.clone(),
+        cpe: recipe.cpe.clone(),
         dependencies: recipe.named_dependencies().map(|dependency| dependency.name.clone()).collect(),
         package: recipe.package.clone(),
         version_variable: version_variable(recipe),
@@ -44,13 +71,15 @@ fn record_one<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, see
     };
     if let Err(error) = complete(graph, recipe, is_root, &mut record) {
         (record.provenance, record.error) = (Provenance::Nowhere, Some(error.to_string()));
+        all.obstacle.get_or_insert(error);
+    } else if let Some(at) = graph.place_of(recipe).filter(|_| !record.missing.is_empty()) {
+        all.obstacle = all.obstacle.take().or(needs::check_all(graph.nodes[at].needs()).err());
     }
-    let file_name = format!("{}.{}.{}", record.crate_name, record.target, recipe.name);
-    fs::write(&Path::new(&progress::record_dir().unwrap_or_default()).join(file_name), redact(&record.to_text()))?;
+    all.records.push(record);
     if graph.place_of(recipe).is_some_and(|at| graph.nodes[at].search.choice.is_loaded) {
         return Ok(());
     }
-    recipe.named_dependencies().try_for_each(|dependency| record_one(graph, dependency, false, seen))
+    recipe.named_dependencies().try_for_each(|dependency| record_one(graph, dependency, false, all))
 }
 
 /// Adds where the library would come from, and its sources.
@@ -84,8 +113,10 @@ fn add_outcome(node: &Node<'_>, record: &mut Record) -> Result<()> {
     }
     #[cfg(feature = "bundled")]
     if let super::node::State::Pending(build) = &node.state {
-        record.misses = build.misses();
+        (record.misses, record.remotes) = (build.misses(), build.remotes());
     }
+    record.own_key.clone_from(&node.search.own_key);
+    record.is_pulled = node.installed().is_some_and(|found| found.obtained == Obtained::RemoteCache);
     for missing in needs::all_missing(node.needs())? {
         record.missing.push(missing.problem);
         record.missing_packages.extend(missing.package);
@@ -106,6 +137,12 @@ fn add_outcome(node: &Node<'_>, record: &mut Record) -> Result<()> {
     if let Some(found) = node.installed().filter(|_| record.provenance.is_installed()) {
         record.found_version.clone_from(&found.version);
         record.found_files = found.lib_files().iter().map(|file| file.display().to_string()).collect();
+        record.found_root = found.root.clone().filter(|dir| !paths::is_default_dir(dir));
+        record.found_include_dirs.clone_from(&found.include_dirs);
+        record.found_lib_dirs.clone_from(&found.lib_dirs);
+        for dirs in [&mut record.found_include_dirs, &mut record.found_lib_dirs] {
+            dirs.retain(|dir| !paths::is_default_dir(dir));
+        }
     }
     Ok(())
 }

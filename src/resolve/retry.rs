@@ -60,7 +60,8 @@ pub(super) fn hand_over(may_be_replaced: bool) -> Result<()> {
     loop {
         let known = misfits(&file);
         let words: Vec<_> = [own_program().into_os_string()].into_iter().chain(std::env::args_os().skip(1)).collect();
-        let Ok(copy) = Command::passed_on(&words)?.env(VARIABLE, &file).output() else { return Ok(()) };
+        let mut copy = Command::passed_on(&words)?.env(VARIABLE, &file).env(cargo::RUN_VARIABLE, cargo::run_id());
+        let Ok(copy) = copy.output() else { return Ok(()) };
         if !copy.status.success() && misfits(&file) != known {
             continue;
         }

@@ -45,6 +45,7 @@ pub(super) struct Search<'a> {
     /// The version of the pin that was settled on, and why, where the recipe has several.
     pub(super) pin: Option<String>,
     pub(super) version_reason: Option<String>,
+    pub(super) own_key: Option<String>,
     /// The optional dependencies that its build is made against, and what it lacks for want of the others.
     pub(super) taken: Vec<Arc<Library>>,
     pub(super) left_out: Vec<String>,
@@ -69,6 +70,7 @@ impl<'a> Search<'a> {
             attempts: Vec::new(),
             pin: None,
             version_reason: None,
+            own_key: None,
             taken: Vec::new(),
             left_out: Vec::new(),
             capability: None,

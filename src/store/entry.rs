@@ -81,8 +81,8 @@ pub(crate) fn read_set(dir: &Path) -> Result<Fields> {
     Ok(Fields::parse(&fs::read_text(&dir.join("read.txt"))?))
 }
 
-/// Checks that `dir` describes the build `expected`, and that `prefix` holds exactly its files.
-pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<()> {
+/// Checks that `dir` describes the build `expected`, and that `prefix` holds exactly its files. Returns their hash.
+pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<String> {
     let (manifest, format) = (manifest(dir)?, Format::of(expected));
     if manifest.get("format") != Some(format.number()) {
         bail!(Io, "its format is {}, and not {}", manifest.get("format").unwrap_or("missing"), format.number());
@@ -93,7 +93,8 @@ pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<()> {
         bail!(Io, "it was built from other inputs than its name says");
     }
     let actual = tree::listing(prefix, Scope::All)?;
-    if manifest.get("files") != Some(&hash::of_bytes(&actual)) {
+    let content = hash::of_bytes(&actual);
+    if manifest.get("files") != Some(&content) {
         let listed = fs::read_text(&dir.join("files.txt")).unwrap_or_default();
         let only_in = |a: &str, b: &str| {
             let other: std::collections::HashSet<&str> = b.lines().collect();
@@ -102,13 +103,14 @@ pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<()> {
         let file = only_in(&listed, &actual).or_else(|| only_in(&actual, &listed));
         bail!(Io, "{} was changed, added or removed", file.as_deref().unwrap_or("its manifest"));
     }
-    Ok(())
+    Ok(content)
 }
 
 /// Copies the entry's prefix to `to`, and checks the copy, which nobody else can change or evict.
-pub(crate) fn lay_out(dir: &Path, expected: &str, to: &Path) -> Result<()> {
+/// Returns the hash of its files.
+pub(crate) fn lay_out(dir: &Path, expected: &str, to: &Path) -> Result<String> {
     fs::remove(to)?;
     tree::copy(&dir.join("prefix"), to, Scope::All)?;
-    check(dir, expected, to)?;
-    super::relocate::from_neutral(to)
+    let content = check(dir, expected, to)?;
+    super::relocate::from_neutral(to).map(|()| content)
 }

@@ -1,10 +1,9 @@
 //! What the store holds, and eviction.
 
 use super::entry::{self, Format};
-use super::{COMMON_DIR, Store, hashes};
-use crate::error::{Result, bail};
-use crate::host::fs::{self, Scratch};
-use crate::host::{env, hash, tree};
+use super::{COMMON_DIR, Store, trust};
+use crate::error::{At, Result, bail};
+use crate::host::{env, fs, hash, tree};
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -45,7 +44,7 @@ impl Item {
     /// by the code that fetches it.
     pub fn verify(&self) -> Result<()> {
         match self.kind {
-            ItemKind::Build => entry::check(&self.path, &self.id, &self.path.join("prefix")),
+            ItemKind::Build => entry::check(&self.path, &self.id, &self.path.join("prefix")).map(drop),
             ItemKind::Download if self.id.ends_with(".pack") || hash::of_file(&self.path)? == self.id => Ok(()),
             ItemKind::Download => bail!(Io, "its content no longer has that hash"),
         }
@@ -54,19 +53,23 @@ impl Item {
 
 impl Store {
     /// Everything in the store, most recently used first.
-    pub fn items(&self) -> Vec<Item> {
+    pub fn items(&self) -> Result<Vec<Item>> {
         let mut items = Vec::new();
         let mut buckets = vec![(ItemKind::Download, Path::new(COMMON_DIR).join("downloads"))];
         buckets.extend(Format::ALL.map(|format| (ItemKind::Build, Path::new(&format.dir()).join("builds"))));
         for (kind, bucket) in buckets {
-            for path in fs::children(&self.root().join(bucket)) {
+            let dir = self.root().join(bucket);
+            if !dir.try_exists().at("read", &dir)? {
+                continue;
+            }
+            for path in fs::list(&dir)? {
                 let recorded = entry::manifest(&path).ok().and_then(|manifest| manifest.get("bytes")?.parse().ok());
                 let bytes = recorded.unwrap_or_else(|| tree::size(&path));
                 items.push(Item { kind, id: fs::file_name(&path), bytes, idle: idle_time(&path), path });
             }
         }
         items.sort_by_key(|item| item.idle);
-        items
+        Ok(items)
     }
 
     /// Removes an item, unless it is being built. It vanishes at once, and a reader that was
@@ -76,41 +79,37 @@ impl Store {
         if lock.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock))) {
             return Ok(false);
         }
-        self.discard(&item.path).map(|()| true)
+        self.discard(&item.path)?;
+        if lock.is_some() && self.variants(entry::key_of(&item.id)).is_empty() {
+            let _ = fs::remove(&self.lock_path(&item.id));
+        }
+        Ok(true)
     }
 
     pub(crate) fn discard(&self, path: &Path) -> Result<()> {
         let root = self.roots.iter().rfind(|root| path.starts_with(root)).unwrap_or(&self.roots[0]);
-        let trash = Scratch::new(&root.join(COMMON_DIR).join("tmp"))?;
-        match fs::rename(path, &trash.path().join("old")) {
-            Err(error) if path.exists() => Err(error),
-            _ => Ok(()),
+        let trash = root.join(COMMON_DIR).join("tmp").join(fs::random_name());
+        // A full disk may have no room even for another name.
+        let doomed = if fs::rename(path, &trash).is_ok() { &trash } else { path };
+        let removed = fs::remove(doomed);
+        if doomed.try_exists().at("remove", doomed)? {
+            removed?;
         }
+        let _ = fs::remove(&root.join(trust::dir()).join(fs::file_name(path)));
+        Ok(())
     }
 
     /// The items that are idle for longer than `max_idle`, or that do not fit in `max_bytes`.
-    pub fn surplus(&self, max_bytes: u64, max_idle: Option<Duration>) -> Vec<Item> {
+    pub fn surplus(&self, max_bytes: u64, max_idle: Option<Duration>) -> Result<Vec<Item>> {
         let mut total = 0;
-        let mut items = self.items();
+        let mut items = self.items()?;
         items.retain(|item| {
             // What goes takes no room, so one oversized item does not take all the older ones along.
             let goes = total + item.bytes > max_bytes || max_idle.is_some_and(|limit| item.idle > limit);
             total += if goes { 0 } else { item.bytes };
             goes
         });
-        items
-    }
-
-    /// Removes what killed processes left half-written, and remembered hashes whose files may be long gone.
-    pub fn sweep(&self) {
-        const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-        for (dir, longest) in
-            [(Path::new(COMMON_DIR).join("tmp"), DAY), (hashes::dir(), 30 * DAY), (super::verdicts::dir(), 30 * DAY)]
-        {
-            for path in fs::children(&self.root().join(dir)).iter().filter(|path| idle_time(path) > longest) {
-                let _ = fs::remove(path);
-            }
-        }
+        Ok(items)
     }
 
     /// `SYSFORGE_CACHE_SIZE`, or its default.
@@ -121,7 +120,7 @@ impl Store {
     /// Keeps the store within its size.
     pub(crate) fn trim(&self) -> Result<()> {
         self.sweep();
-        for item in self.surplus(Self::size_limit()?, None) {
+        for item in self.surplus(Self::size_limit()?, None).unwrap_or_default() {
             let _ = self.remove(&item);
         }
         Ok(())

@@ -7,6 +7,8 @@ pub(crate) mod entry;
 mod hashes;
 mod inventory;
 pub(crate) mod relocate;
+mod sweep;
+pub(crate) mod trust;
 mod verdicts;
 
 pub use inventory::{Item, ItemKind};
@@ -19,8 +21,8 @@ use crate::host::tree::{self, Scope};
 use crate::host::{cargo, env, paths, progress};
 use entry::Format;
 use std::fs::{File, TryLockError};
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 /// The folder of downloads, locks and unfinished files, which every release shares.
 const COMMON_DIR: &str = "v1";
@@ -92,10 +94,37 @@ impl Store {
     }
 
     /// The caller has its own copy, so a store that cannot be written costs only a warning.
-    pub(crate) fn add_build(&self, id: &str, sealed: &Path) {
+    /// `voucher` is the key that has signed it, or [`trust::BUILT_HERE`].
+    pub(crate) fn add_build(&self, id: &str, sealed: &Path, voucher: Option<&str>) {
         for root in &self.roots {
-            let Err(error) = publish(root, &build_path(id), &|to| tree::copy(sealed, to, Scope::All)) else { return };
+            let added = publish(root, &build_path(id), &|to| tree::copy(sealed, to, Scope::All));
+            let vouched =
+                added.and_then(|()| voucher.map_or(Ok(()), |voucher| trust::vouch(root, id, sealed, voucher)));
+            let Err(error) = vouched else { return };
             cargo::warn(format!("{error}; other projects cannot reuse this build (see SYSFORGE_CACHE_DIR)"));
+        }
+    }
+
+    /// The sum of what any process has added under this name.
+    pub(crate) fn tally(&self, name: &str) -> u64 {
+        let mut sum = 0_u64;
+        for file in self.existing(&Path::new(COMMON_DIR).join("tmp").join(name)) {
+            for line in fs::read_text(&file).unwrap_or_default().lines() {
+                sum = sum.saturating_add(line.parse().unwrap_or(0));
+            }
+        }
+        sum
+    }
+
+    /// A tally is swept like any temporary file.
+    pub(crate) fn add_to_tally(&self, name: &str, amount: u64) {
+        for root in &self.roots {
+            let Ok(dir) = tagged_dir(root, COMMON_DIR).map(|dir| dir.join("tmp")) else { continue };
+            let _ = fs::create_dir(&dir);
+            let file = File::options().append(true).create(true).open(dir.join(name));
+            if file.and_then(|mut file| file.write_all(format!("{amount}\n").as_bytes())).is_ok() {
+                return;
+            }
         }
     }
 
@@ -112,7 +141,7 @@ impl Store {
         })
     }
 
-    /// A folder for files that several processes use for a while. It is swept a day after its last change.
+    /// A folder for files that several processes use for a while. They [hold](fs::hold) it, or it is swept.
     pub(crate) fn temporary_dir(&self, name: &str) -> Option<PathBuf> {
         let mut dirs =
             self.roots.iter().filter_map(|root| Some(tagged_dir(root, COMMON_DIR).ok()?.join("tmp").join(name)));
@@ -120,11 +149,14 @@ impl Store {
     }
 
     fn lock_file(&self, id: &str) -> Result<File> {
-        let dir = tagged_dir(self.root(), COMMON_DIR)?.join("locks");
-        fs::create_dir(&dir)?;
-        let path = dir.join(entry::key_of(id));
+        fs::create_dir(&tagged_dir(self.root(), COMMON_DIR)?.join("locks"))?;
+        let path = self.lock_path(id);
         // Windows does not lock a file that is open only for appending.
         File::options().read(true).append(true).create(true).open(&path).at("open", &path)
+    }
+
+    fn lock_path(&self, id: &str) -> PathBuf {
+        self.root().join(COMMON_DIR).join("locks").join(entry::key_of(id))
     }
 }
 
@@ -155,6 +187,8 @@ fn publish(root: &Path, relative: &Path, fill: &dyn Fn(&Path) -> Result<()>) -> 
     let place = &root.join(relative);
     let new = scratch.path().join("new");
     fill(&new)?;
+    // A group's other members must be able to record their use of it.
+    fs::share_like(&new, scratch.path());
     // Whatever is there is damaged, outdated, or an equal build that won a race without locks.
     let _ = std::fs::rename(place, scratch.path().join("old"));
     fs::rename(&new, place).or_else(|error| if place.exists() { Ok(()) } else { Err(error) })
@@ -162,5 +196,5 @@ fn publish(root: &Path, relative: &Path, fill: &dyn Fn(&Path) -> Result<()>) -> 
 
 /// Records a use, for eviction. A read-only store goes without.
 pub(crate) fn touch(path: &Path) {
-    let _ = fs::set_modified(path, SystemTime::now());
+    let _ = fs::touch(path);
 }

@@ -77,9 +77,9 @@ impl Source {
         ensure!(!copy.exists(), "{} exists already, and is not overwritten; move it away", copy.display());
         std::fs::create_dir_all(root.join("vendor"))?;
         if path.is_dir() {
-            self.unpack(&copy)?;
+            self.unpack(&copy).inspect_err(|_| crate::files::take_back(&copy))?;
         } else {
-            std::fs::copy(&path, &copy).with_context(|| format!("cannot write {}", copy.display()))?;
+            crate::files::replace(&copy, std::fs::File::open(&path)?)?;
         }
         if let Self::Archive { location, .. } | Self::Folder(location) = self {
             *location = place;

@@ -1,6 +1,6 @@
 //! Reading a tree of files.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use std::fs;
 use std::path::Path;
 
@@ -59,6 +59,5 @@ pub fn is_aside(path: &str) -> bool {
 }
 
 pub fn write(file: &Path, text: &str) -> Result<()> {
-    let written = fs::create_dir_all(file.parent().unwrap_or(file)).and_then(|()| fs::write(file, text));
-    written.with_context(|| format!("cannot write {}", file.display()))
+    crate::files::replace(file, text.as_bytes())
 }

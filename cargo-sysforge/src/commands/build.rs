@@ -122,7 +122,7 @@ impl Build {
             messages
                 .split(b'\n')
                 .map_while(Result::ok)
-                .for_each(|text| bars.suspend(|| eprintln!("{}", String::from_utf8_lossy(&text))));
+                .for_each(|text| bars.suspend(|| output::remark(String::from_utf8_lossy(&text))));
         });
 
         let printed = BufReader::new(cargo.stdout.take().context("cannot read Cargo's output")?);

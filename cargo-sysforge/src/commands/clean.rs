@@ -1,5 +1,5 @@
 use super::gc::Removal;
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use sysforge::internal::{Item, Store, key_of};
 
 /// Remove some libraries' builds from the store, or everything in it
@@ -19,7 +19,7 @@ pub struct Clean {
 impl Clean {
     pub fn run(self) -> Result<()> {
         let store = Store::open()?;
-        let mut items = store.items();
+        let mut items = store.items()?;
         let is_named = |item: &Item, name: &String| {
             let library = item.id.rsplit_once('-').map(|(library, _)| library);
             [Some(item.id.as_str()), Some(key_of(&item.id)), library].contains(&Some(name))
@@ -28,6 +28,8 @@ impl Clean {
             bail!("the store has no `{name}`; `cargo sysforge list` shows what it has");
         }
         items.retain(|item| self.all || self.names.iter().any(|name| is_named(item, name)));
-        self.removal.remove(&store, items)
+        let busy = self.removal.remove(&store, items, if self.all { Store::sweep_all } else { Store::sweep })?;
+        ensure!(busy == 0, "not all was removed; run this again when those builds have ended");
+        Ok(())
     }
 }

@@ -52,6 +52,41 @@ fn distribution() -> String {
     format!("{}{}", value("ID=").unwrap_or("linux"), value("VERSION_ID=").unwrap_or(""))
 }
 
+/// Only the triple's text is at hand here, as the command runs outside Cargo's build.
+fn debian_architecture(target: &str) -> &str {
+    match target.split('-').next().unwrap_or("") {
+        "x86_64" if target.ends_with("x32") => "x32",
+        "x86_64" => "amd64",
+        "i386" | "i586" | "i686" => "i386",
+        "aarch64" => "arm64",
+        "powerpc64le" => "ppc64el",
+        "powerpc64" => "ppc64",
+        "loongarch64" => "loong64",
+        arch if arch.starts_with("riscv64") => "riscv64",
+        arch if is_arm32(arch) && target.ends_with("hf") => "armhf",
+        arch if is_arm32(arch) => "armel",
+        arch => arch,
+    }
+}
+
+fn rpm_architecture(target: &str) -> &str {
+    match target.split('-').next().unwrap_or("") {
+        "powerpc" => "ppc",
+        "powerpc64" => "ppc64",
+        "powerpc64le" => "ppc64le",
+        "arm" if target.ends_with("hf") => "armv6hl",
+        "armv7" if !target.ends_with("hf") => "armv7l",
+        arch if arch.starts_with("riscv64") => "riscv64",
+        arch if is_arm32(arch) && target.ends_with("hf") => "armv7hl",
+        arch if is_arm32(arch) => "armv5tel",
+        arch => arch,
+    }
+}
+
+fn is_arm32(arch: &str) -> bool {
+    (arch.starts_with("arm") && !arch.starts_with("arm64")) || arch.starts_with("thumb")
+}
+
 /// A CMake string in which nothing is special.
 fn literal(text: &str) -> String {
     let fence = "=".repeat(text.matches('=').count() + 1);
@@ -62,13 +97,6 @@ impl Bundle<'_> {
     /// Writes one format in `scratch`, and returns the file.
     pub fn write(&self, format: Format, scratch: &Path) -> Result<PathBuf> {
         let arch = self.target.split('-').next().unwrap_or("");
-        let names = [
-            ("x86_64", "amd64", "x86_64"),
-            ("aarch64", "arm64", "aarch64"),
-            ("powerpc64le", "ppc64el", "ppc64le"),
-            ("riscv64gc", "riscv64", "riscv64"),
-        ];
-        let (_, deb_arch, rpm_arch) = names.into_iter().find(|(rust, ..)| *rust == arch).unwrap_or((arch, arch, arch));
         let stem =
             format!("{}-{}-{}-{}-{arch}", self.name, self.version.replace('/', "-"), distribution(), self.variant);
         let is_installed = matches!(format, Format::Deb | Format::Rpm);
@@ -95,8 +123,8 @@ impl Bundle<'_> {
             ),
             ("PACKAGING_INSTALL_PREFIX", "/".to_owned()),
             ("RESOURCE_FILE_LICENSE", scratch.join("licence.txt").display().to_string()),
-            ("DEBIAN_PACKAGE_ARCHITECTURE", deb_arch.to_owned()),
-            ("RPM_PACKAGE_ARCHITECTURE", rpm_arch.to_owned()),
+            ("DEBIAN_PACKAGE_ARCHITECTURE", debian_architecture(self.target).to_owned()),
+            ("RPM_PACKAGE_ARCHITECTURE", rpm_architecture(self.target).to_owned()),
             ("RPM_PACKAGE_LICENSE", if self.licence.is_empty() { "unknown" } else { self.licence }.to_owned()),
             ("RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION", "/opt;/usr/local".to_owned()),
             // rpmbuild would strip the files and add links of its own.
@@ -119,5 +147,28 @@ impl Bundle<'_> {
             String::from_utf8_lossy(&ran.stderr).trim()
         );
         Ok(file)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_package_manager_gets_its_own_name_of_the_architecture() {
+        for (target, deb, rpm) in [
+            ("x86_64-unknown-linux-musl", "amd64", "x86_64"),
+            ("i686-unknown-linux-gnu", "i386", "i686"),
+            ("aarch64-unknown-linux-gnu", "arm64", "aarch64"),
+            ("armv7-unknown-linux-gnueabihf", "armhf", "armv7hl"),
+            ("armv5te-unknown-linux-gnueabi", "armel", "armv5tel"),
+            ("powerpc64-unknown-linux-gnu", "ppc64", "ppc64"),
+            ("powerpc64le-unknown-linux-gnu", "ppc64el", "ppc64le"),
+            ("riscv64gc-unknown-linux-gnu", "riscv64", "riscv64"),
+            ("loongarch64-unknown-linux-gnu", "loong64", "loongarch64"),
+            ("s390x-unknown-linux-gnu", "s390x", "s390x"),
+        ] {
+            assert_eq!([debian_architecture(target), rpm_architecture(target)], [deb, rpm]);
+        }
     }
 }

@@ -1,11 +1,11 @@
 use crate::output::{self, line};
-use crate::project::{Project, Survey};
+use crate::project::{self, Project, Remotes, Survey};
 use crate::scripts::{self, Script};
 use anyhow::{Result, ensure};
 use console::style;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
-use sysforge::internal::{Journal, Package, Provenance, Record, install_command};
+use sysforge::internal::{Journal, Package, Provenance, Record, Remote, install_command};
 
 /// Show where each native library would come from, and what is missing
 #[derive(clap::Args)]
@@ -22,7 +22,15 @@ impl Doctor {
     pub fn run(self) -> Result<()> {
         // First, as the survey may run in the same target folder.
         let last_build = self.project.build_dir().map_or(Vec::new(), |dir| scripts::latest_journals(&dir));
-        let Survey { recipes, scripts } = self.project.survey()?;
+        let Survey { recipes, scripts, gap } = self.project.survey(Remotes::Look)?;
+        if recipes.is_empty()
+            && let Some(gap) = gap
+        {
+            return Err(gap);
+        }
+        for typed in Remote::listed()? {
+            crate::remotes::parse(&typed).err().iter().for_each(|error| output::warn(format!("{error:#}")));
+        }
         let warnings = Self::warnings(&scripts, last_build);
         let mut packages: Vec<Package> = Vec::new();
         for recipe in &recipes {
@@ -38,7 +46,7 @@ impl Doctor {
         } else if recipes.is_empty() {
             line("No crate in this project uses sysforge.");
         } else {
-            recipes.iter().for_each(show);
+            recipes.iter().for_each(|recipe| show(recipe, &project::crate_label(recipe, &recipes)));
             for Warning { crate_name, text } in &warnings {
                 line(format!("{} {crate_name}: {}", style("warning:").yellow().bold(), text.replace('\n', "\n  ")));
             }
@@ -50,12 +58,14 @@ impl Doctor {
             .map(|recipe| recipe.name.as_str())
             .collect::<Vec<&str>>();
         ensure!(blocked.is_empty(), "the project cannot be built here, because of {}", blocked.join(", "));
-        Ok(())
+        gap.map_or(Ok(()), Err)
     }
 
     /// What the scripts warn of now, what they did in the project's last build, and what has changed since that.
     fn warnings(scripts: &[Script], mut last_build: Vec<Journal>) -> BTreeSet<Warning> {
-        last_build.retain(|journal| scripts.iter().any(|script| script.journal.crate_name() == journal.crate_name()));
+        let is_same =
+            |a: &Journal, b: &Journal| (a.crate_name(), a.crate_version()) == (b.crate_name(), b.crate_version());
+        last_build.retain(|journal| scripts.iter().any(|script| is_same(&script.journal, journal)));
         let warning =
             |journal: &Journal, text: &str| Warning { crate_name: journal.crate_name().into(), text: text.into() };
         let mut all = BTreeSet::new();
@@ -83,8 +93,14 @@ fn problems(recipe: &Record) -> impl Iterator<Item = &String> {
 }
 
 fn passed_over(recipe: &Record) -> Vec<String> {
-    let builds = recipe.misses.iter().take(1).map(|miss| format!("a stored build: {}", miss.reason));
-    recipe.attempts.iter().cloned().chain(builds).collect()
+    let mut all = recipe.attempts.clone();
+    for miss in &recipe.misses {
+        let text = format!("a stored build: {}", miss.reason);
+        if !all.contains(&text) {
+            all.push(text);
+        }
+    }
+    [all, recipe.remotes.misses.clone(), recipe.remotes.failures.clone()].concat()
 }
 
 fn as_json(recipe: &Record) -> Value {
@@ -92,8 +108,11 @@ fn as_json(recipe: &Record) -> Value {
         "name": recipe.name,
         "version": recipe.version(),
         "crate": recipe.crate_name,
+        "crate_version": recipe.crate_version,
         "target": recipe.target,
         "from": recipe.provenance.name(),
+        "remote": recipe.remotes.provider,
+        "absent_because": recipe.absence,
         "because": recipe.reason,
         "version_because": recipe.version_reason,
         "passed_over": passed_over(recipe),
@@ -103,26 +122,25 @@ fn as_json(recipe: &Record) -> Value {
     })
 }
 
-fn show(recipe: &Record) {
+fn show(recipe: &Record, crate_label: &str) {
     let from = match recipe.provenance {
         Provenance::Prefix => "the installation that a variable names",
         Provenance::System => "the system",
         Provenance::Crate => "another crate",
         Provenance::Store => "an earlier build in the store",
+        Provenance::Build if recipe.remotes.provider.is_some() => "a signed build in a remote cache",
         Provenance::Build => "a build from source, unless a remote cache has it",
         Provenance::None => "not linked: declarations only",
+        Provenance::Unused if recipe.absence.is_some() => "absent, and the crate builds without it",
         Provenance::Unused => "not needed: what depends on it is installed, or goes without",
         Provenance::Nowhere => "nowhere",
     };
-    line(format!(
-        "{} {} (for {}): {from}",
-        style(&recipe.name).bold(),
-        recipe.version().unwrap_or(""),
-        recipe.crate_name
-    ));
+    line(format!("{} {} (for {}): {from}", style(&recipe.name).bold(), recipe.version().unwrap_or(""), crate_label));
     let details = [
         ("decided by", recipe.reason.as_slice()),
         ("passed over", &passed_over(recipe)),
+        ("found in", recipe.remotes.provider.as_slice()),
+        ("absent:", recipe.absence.as_slice()),
         ("without", &recipe.left_out),
         ("this version, as", recipe.version_reason.as_slice()),
         ("links", &recipe.found_files),

@@ -1,9 +1,9 @@
 use crate::output::{self, line};
-use crate::project::Project;
+use crate::project::{self, Project, Remotes};
 use anyhow::{Result, bail};
 use console::style;
 use serde_json::{Value, json};
-use sysforge::internal::{self, Fields, ItemKind, Key, Provenance, Store};
+use sysforge::internal::{self, Fields, Item, ItemKind, Key, Provenance, Record, Store};
 
 /// Show what a library's key is made of, and why no stored build serves
 #[derive(clap::Args)]
@@ -28,52 +28,119 @@ fn only_in(a: &Fields, b: &Fields) -> Vec<String> {
 
 impl Explain {
     pub fn run(self) -> Result<()> {
-        let (recipes, store) = (self.project.recipes()?, Store::open()?);
+        let (recipes, store) = (self.project.survey(Remotes::Look)?.whole()?, Store::open()?);
         let fold = |name: &str| name.to_lowercase().replace('_', "-");
-        let Some(recipe) = recipes.iter().find(|recipe| fold(&recipe.name) == fold(&self.name)) else {
-            bail!(
-                "the project has no library `{}`; it has: {}",
-                self.name,
-                recipes.iter().map(|recipe| recipe.name.as_str()).collect::<Vec<&str>>().join(", ")
-            );
+        let named: Vec<&Record> = recipes.iter().filter(|recipe| fold(&recipe.name) == fold(&self.name)).collect();
+        let Some(first) = named.first() else {
+            let names: Vec<&str> = recipes.iter().map(|recipe| recipe.name.as_str()).collect();
+            bail!("the project has no library `{}`; it has: {}", self.name, names.join(", "));
         };
-        let Some(Key { id, inputs }) = &recipe.key else {
+        let mut explanations = Vec::new();
+        for recipe in &named {
+            if let Some(key) = &recipe.key {
+                explanations.push(Explanation { recipe, key, nearest: Nearest::to(key, &store)? });
+            }
+        }
+        let Some((main, others)) = explanations.split_first() else {
             bail!(
                 "{} has no key, since it would come from `{}`; `cargo sysforge doctor` says why",
-                recipe.name,
-                recipe.provenance.name()
+                first.name,
+                first.provenance.name()
             );
         };
-        let builds = store.items().into_iter().filter(|item| item.kind == ItemKind::Build);
-        let same_name = builds.filter_map(|item| {
-            Some((internal::inputs(&item.path).ok().filter(|stored| stored.get("name") == inputs.get("name"))?, item))
-        });
-        let compared = same_name.map(|(stored, item)| (only_in(&stored, inputs), only_in(inputs, &stored), item));
-        let nearest = compared.min_by_key(|(removed, added, item)| (item.id != *id, removed.len() + added.len()));
-        let is_stored = recipe.provenance == Provenance::Store;
         if self.json {
-            let nearest = nearest.map(|(removed, added, item)| json!({ "id": item.id, "log": item.path.join("build.log"), "only_there": removed, "only_here": added }));
-            let inputs: Vec<(&str, &str)> = inputs.iter().collect();
-            let misses: Vec<Value> =
-                recipe.misses.iter().map(|miss| json!({ "id": miss.id, "reason": miss.reason })).collect();
-            output::json(
-                &json!({ "id": id, "stored": is_stored, "inputs": inputs, "nearest": nearest, "misses": misses }),
-            );
+            let mut json = main.as_json();
+            json["others"] = others.iter().map(Explanation::as_json).collect();
+            output::json(&json);
             return Ok(());
         }
-        line(format!("{inputs}\n{} is {}in the store.", style(id).bold(), if is_stored { "" } else { "not " }));
-        for miss in &recipe.misses {
-            line(format!("{} has this key, but {}.", miss.id, style(&miss.reason).red()));
-        }
-        if let Some((removed, added, item)) = nearest {
-            if internal::key_of(&item.id) != internal::key_of(id) {
-                line(format!("The nearest build is {}, last used {}:", item.id, output::ago(item.idle)));
-                removed.iter().for_each(|input| line(style(format!("  - {input}")).red()));
-                added.iter().for_each(|input| line(style(format!("  + {input}")).green()));
-                (removed.is_empty() && added.is_empty()).then(|| line("  the same inputs, in another order"));
+        for explanation in &explanations {
+            if !others.is_empty() {
+                line(style(format!("For {}:", project::crate_of(explanation.recipe))).bold());
             }
-            line(format!("Its log: {}", item.path.join("build.log").display()));
+            explanation.show();
         }
         Ok(())
+    }
+}
+
+/// The stored build whose inputs differ least from a key's.
+struct Nearest {
+    item: Item,
+    only_there: Vec<String>,
+    only_here: Vec<String>,
+}
+
+impl Nearest {
+    fn to(key: &Key, store: &Store) -> Result<Option<Self>> {
+        let mut all = Vec::new();
+        for item in store.items()?.into_iter().filter(|item| item.kind == ItemKind::Build) {
+            let stored = internal::inputs(&item.path).unwrap_or_default();
+            if stored.get("name") == key.inputs.get("name") {
+                all.push(Self {
+                    item,
+                    only_there: only_in(&stored, &key.inputs),
+                    only_here: only_in(&key.inputs, &stored),
+                });
+            }
+        }
+        Ok(all.into_iter().min_by_key(|near| (near.item.id != key.id, near.only_there.len() + near.only_here.len())))
+    }
+}
+
+struct Explanation<'a> {
+    recipe: &'a Record,
+    key: &'a Key,
+    nearest: Option<Nearest>,
+}
+
+impl Explanation<'_> {
+    fn is_stored(&self) -> bool {
+        self.recipe.provenance == Provenance::Store
+    }
+
+    fn passed_over_elsewhere(&self) -> Vec<String> {
+        [&self.recipe.remotes.misses[..], &self.recipe.remotes.failures].concat()
+    }
+
+    fn as_json(&self) -> Value {
+        let nearest = self.nearest.as_ref().map(|Nearest { item, only_there, only_here }| {
+            json!({ "id": item.id, "log": item.path.join("build.log"), "only_there": only_there, "only_here": only_here })
+        });
+        let misses = self.recipe.misses.iter().map(|miss| json!({ "id": miss.id, "reason": miss.reason }));
+        json!({
+            "id": self.key.id,
+            "crate": project::crate_of(self.recipe),
+            "stored": self.is_stored(),
+            "inputs": self.key.inputs.iter().collect::<Vec<(&str, &str)>>(),
+            "nearest": nearest,
+            "misses": misses.collect::<Vec<Value>>(),
+            "remote": self.recipe.remotes.provider,
+            "remote_misses": self.passed_over_elsewhere(),
+        })
+    }
+
+    fn show(&self) {
+        let Key { id, inputs } = self.key;
+        line(format!("{inputs}\n{} is {}in the store.", style(id).bold(), if self.is_stored() { "" } else { "not " }));
+        for miss in &self.recipe.misses {
+            line(format!("{} has this key, but {}.", miss.id, style(&miss.reason).red()));
+        }
+        for miss in self.passed_over_elsewhere() {
+            line(format!("A build passes over {}.", style(miss).red()));
+        }
+        if let Some(remote) = &self.recipe.remotes.provider {
+            line(format!("{remote} has a signed build of it."));
+        }
+        let Some(Nearest { item, only_there, only_here }) = &self.nearest else { return };
+        if internal::key_of(&item.id) != internal::key_of(id) {
+            line(format!("The nearest build is {}, last used {}:", item.id, output::ago(item.idle)));
+            only_there.iter().for_each(|input| line(style(format!("  - {input}")).red()));
+            only_here.iter().for_each(|input| line(style(format!("  + {input}")).green()));
+            if only_there.is_empty() && only_here.is_empty() {
+                line("  the same inputs, in another order");
+            }
+        }
+        line(format!("Its log: {}", item.path.join("build.log").display()));
     }
 }

@@ -1,5 +1,5 @@
 use crate::output::{self, line};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::time::Duration;
 use sysforge::internal::{self, Item, Store};
 
@@ -41,31 +41,43 @@ fn parse_age(text: &str) -> Result<Duration, &'static str> {
 impl Gc {
     pub fn run(self) -> Result<()> {
         let store = Store::open()?;
-        self.removal.remove(&store, store.surplus(self.max_size.map_or_else(Store::size_limit, Ok)?, self.max_age))
+        let surplus = store.surplus(self.max_size.map_or_else(Store::size_limit, Ok)?, self.max_age)?;
+        // What is being built is in use, and so no garbage.
+        self.removal.remove(&store, surplus, Store::sweep).map(drop)
     }
 }
 
 impl Removal {
-    pub fn remove(&self, store: &Store, items: Vec<Item>) -> Result<()> {
-        let (mut removed, mut bytes) = (Vec::new(), 0);
+    /// Returns how many of `items` stay because they are being built.
+    pub fn remove(&self, store: &Store, items: Vec<Item>, sweep: fn(&Store)) -> Result<usize> {
+        let (mut removed, mut bytes, mut busy, mut failed) = (Vec::new(), 0, 0, 0);
         for item in items {
             let description = super::list::as_json(&item);
-            if self.dry_run || store.remove(&item)? {
-                output::status(if self.dry_run { "Would remove" } else { "Removed" }, &item.id);
-                removed.push(description);
-                bytes += item.bytes;
-            } else {
-                output::warn(format!("{} is being built, and stays", item.id));
+            match if self.dry_run { Ok(true) } else { store.remove(&item) } {
+                Ok(true) => {
+                    output::status(if self.dry_run { "Would remove" } else { "Removed" }, &item.id);
+                    removed.push(description);
+                    bytes += item.bytes;
+                }
+                Ok(false) => {
+                    output::warn(format!("{} is being built, and stays", item.id));
+                    busy += 1;
+                }
+                Err(error) => {
+                    output::error(&error.into());
+                    failed += 1;
+                }
             }
         }
         if !self.dry_run {
-            store.sweep();
+            sweep(store);
         }
         if self.json {
             output::json(&removed.into());
         } else {
             line(format!("{} {}freed", output::bytes(bytes), if self.dry_run { "would be " } else { "" }));
         }
-        Ok(())
+        ensure!(failed == 0, "{} could not be removed", output::count(failed, "item"));
+        Ok(busy)
     }
 }

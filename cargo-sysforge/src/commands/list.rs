@@ -29,7 +29,7 @@ pub fn as_json(item: &Item) -> Value {
 impl List {
     pub fn run(self) -> Result<()> {
         let store = Store::open()?;
-        let items = store.items();
+        let items = store.items()?;
         if self.json {
             output::json(&items.iter().map(as_json).collect());
             return Ok(());

@@ -7,6 +7,7 @@ use crate::author::source::{FORMS, Source};
 use crate::author::tools::includes;
 use crate::author::workbench::{self, Workbench};
 use crate::author::{licence, pattern, shim, tree};
+use crate::files::take_back;
 use crate::output::{count, note, status};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::fs;
@@ -58,7 +59,8 @@ impl New {
         let mut author =
             Author { draft: Draft::new(name, identity.version.unwrap_or_default(), source), bench, manifest, notes };
         let outcome = author.write_crate();
-        author.hand_over(&dir)?;
+        check_free(&dir)?;
+        author.hand_over(&dir).inspect_err(|_| files::ALL.iter().for_each(|name| take_back(&dir.join(name))))?;
         author.notes.iter().for_each(note);
         outcome.map_err(|error| {
             anyhow!(
@@ -244,13 +246,12 @@ impl Author {
         for copy in fs::read_dir(from.join("vendor")).into_iter().flatten().flatten() {
             names.push(format!("vendor/{}", copy.file_name().to_string_lossy()));
         }
-        check_free(dir)?;
         for name in names.iter().filter(|name| from.join(name).exists()) {
             let to = dir.join(name);
             if to.exists() {
                 self.notes.push(format!("{} was there already, and the recipe uses it as it is", to.display()));
             } else {
-                copy_tree(&from.join(name), &to)?;
+                copy_tree(&from.join(name), &to).inspect_err(|_| take_back(&to))?;
             }
         }
         tree::write(&dir.join("Cargo.toml"), &self.manifest.text(&self.draft))?;

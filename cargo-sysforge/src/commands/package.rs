@@ -1,4 +1,5 @@
 use super::cpack::{self, Bundle, Format};
+use crate::files;
 use crate::output::{self, line};
 use crate::project::{self, Project};
 use anyhow::{Context, Result, bail, ensure};
@@ -144,6 +145,7 @@ impl Package {
 
         let mut recipes = project.recipes()?;
         recipes.retain(|recipe| !recipe.is_step && recipe.key.is_some());
+        project::check_one_of_each(&recipes)?;
         let is_top = |recipe: &&Record| {
             recipe.name == recipe.origin_name && !recipes.iter().any(|other| other.dependencies.contains(&recipe.name))
         };
@@ -187,14 +189,15 @@ impl Package {
     fn publish(&self, file: &Path) -> Result<()> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let (to, sums) = (self.out.join(&*name), self.out.join("SHA256SUMS"));
-        fs::copy(file, &to).with_context(|| format!("cannot write {}", to.display()))?;
+        files::replace(&to, fs::File::open(file)?)?;
+        // A self-extracting bundle is a program.
+        fs::set_permissions(&to, file.metadata()?.permissions())?;
         let earlier = fs::read_to_string(&sums).unwrap_or_default();
         let is_current = |entry: &&str| {
             entry.split_once("  ").is_some_and(|(_, other)| other != name && self.out.join(other).exists())
         };
         let kept: String = earlier.lines().filter(is_current).flat_map(|entry| [entry, "\n"]).collect();
-        fs::write(&sums, format!("{kept}{}  {name}\n", internal::sha256_of_file(&to)?))
-            .with_context(|| format!("cannot write {}", sums.display()))?;
+        files::replace(&sums, format!("{kept}{}  {name}\n", internal::sha256_of_file(&to)?).as_bytes())?;
         line(to.display());
         Ok(())
     }

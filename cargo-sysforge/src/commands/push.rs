@@ -1,46 +1,83 @@
-use crate::output;
 use crate::project::{self, Project};
+use crate::signing::{KEY_VARIABLE, SigningKey};
+use crate::{output, remotes};
 use anyhow::{Result, ensure};
-use sysforge::internal::{Provenance, Store};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use sysforge::internal::{self, Agent, Provenance, Pushed, Record, Signer, Store, UNVERIFIED};
 
-/// Upload this project's builds to SYSFORGE_REMOTE_CACHE
+/// Upload this project's builds to each remote cache in SYSFORGE_REMOTE_CACHE
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  export SYSFORGE_REMOTE_CACHE=https://cache.example/native\n  cargo build && cargo sysforge push"
+    after_help = "Example:\n  export SYSFORGE_REMOTE_CACHE=s3://team/native\n  cargo build && cargo sysforge push --sign team.key"
 )]
 pub struct Push {
+    /// Sign with this secret key of minisign's [default: the key in SYSFORGE_SIGNING_KEY, if that is set]
+    #[arg(long, value_name = "KEYFILE", num_args = 0..=1)]
+    sign: Option<Option<PathBuf>>,
+    /// Upload only to this folder or URL
+    #[arg(long, value_name = "REMOTE")]
+    to: Vec<String>,
+    /// Replace a signed build that the remote has
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     project: Project,
 }
 
 impl Push {
     pub fn run(self) -> Result<()> {
-        ensure!(
-            std::env::var_os("SYSFORGE_REMOTE_CACHE").is_some_and(|value| !value.is_empty()),
-            "set SYSFORGE_REMOTE_CACHE to a folder or URL"
-        );
+        let remotes = remotes::named(&self.to)?;
+        let key = SigningKey::chosen(self.sign.as_ref().and_then(Option::as_deref))?;
+        ensure!(key.is_some() || self.sign.is_none(), "give `--sign` a key's file, or set {KEY_VARIABLE}");
         let (recipes, store, scratch) = (self.project.recipes()?, Store::open()?, tempfile::tempdir()?);
-        let (mut pushed, mut unbuilt) = (Vec::new(), Vec::new());
+        let (mut builds, mut unbuilt) = (BTreeMap::new(), Vec::new());
         for recipe in &recipes {
             match project::stored(recipe, &store) {
-                Some((id, _)) if pushed.contains(&id) => {}
                 Some((id, dir)) => {
-                    project::agent(recipe, &store, scratch.path())?.push(id, &dir)?;
-                    output::status("Pushed", id);
-                    pushed.push(id);
+                    ensure!(
+                        key.is_none() || internal::is_vouched_for(&store, id, &dir)?,
+                        "{id} is not signed, as {UNVERIFIED}; build it here first, with SYSFORGE_REBUILD={}",
+                        recipe.name
+                    );
+                    builds.insert(id, dir);
                 }
-                None if matches!(recipe.provenance, Provenance::Build | Provenance::Nowhere) => {
-                    unbuilt.push(recipe.name.as_str())
-                }
+                None if is_wanting(recipe) => unbuilt.push(recipe.name.as_str()),
                 None => {}
             }
         }
+
+        let agent = Agent::new(&store, "push", scratch.path())?;
+        let mut failed = Vec::new();
+        for remote in &remotes {
+            for (id, dir) in &builds {
+                match agent.push(remote, id, dir, key.as_ref().map(|key| key as &dyn Signer), self.force) {
+                    Ok(Pushed::Uploaded) => output::status("Pushed", format!("{id} to {}", remote.label())),
+                    Ok(Pushed::Kept) => output::status("Kept", format!("the signed {id} in {}", remote.label())),
+                    Err(error) => {
+                        output::error(&error.into());
+                        failed.push(remote.label());
+                        break;
+                    }
+                }
+            }
+        }
+        ensure!(failed.is_empty(), "not every build has reached {}", failed.join(", "));
         ensure!(
             unbuilt.is_empty(),
             "not built yet: {}; run `cargo build` with the same features and variables first",
             unbuilt.join(", ")
         );
-        output::status("Finished", format!("pushing {}", output::count(pushed.len(), "build")));
+        if key.is_none() && internal::setting("SYSFORGE_REMOTE_CACHE_KEYS")?.is_some() {
+            output::warn("builds that require SYSFORGE_REMOTE_CACHE_KEYS pass over what was pushed; use `--sign`");
+        }
+        output::status("Finished", format!("pushing {}", output::count(builds.len(), "build")));
         Ok(())
     }
+}
+
+/// Whether a library that is not in the store should be. A step that is private to its target folder never is.
+pub fn is_wanting(recipe: &Record) -> bool {
+    matches!(recipe.provenance, Provenance::Build | Provenance::Nowhere)
+        || (recipe.provenance == Provenance::Store && !recipe.is_step)
 }

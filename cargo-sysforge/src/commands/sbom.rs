@@ -1,10 +1,12 @@
+use crate::author::pattern;
 use crate::output;
 use crate::project::{self, Project};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
-use sysforge::internal::{Provenance, Record, SourceRecord, Store};
+use sysforge::internal::{Cpe, Provenance, Record, SourceRecord, Store};
 
 /// Print a CycloneDX 1.5 bill of materials for the native code
 #[derive(clap::Args)]
@@ -23,23 +25,24 @@ impl Sbom {
         recipes.retain(|recipe| {
             !recipe.is_step && !matches!(recipe.provenance, Provenance::None | Provenance::Unused | Provenance::Crate)
         });
-        if let Some(error) = recipes.iter().find_map(|recipe| recipe.error.as_ref()) {
-            bail!("{error}");
-        }
-        let components = recipes.iter().map(component).collect::<Result<Vec<Value>>>()?;
-        let dependencies = recipes.iter().map(|recipe| {
+        project::check_found(&recipes)?;
+        let (mut components, mut dependencies) = (Vec::new(), Vec::new());
+        for recipe in &recipes {
+            components.push(component(recipe, &reference(recipe, &recipes))?);
             let is_dependency = |other: &&Record| {
-                recipe.dependencies.iter().any(|name| reference(recipe, name) == reference(other, &other.name))
+                recipe.dependencies.contains(&other.name)
+                    && (project::crate_of(other), &other.target) == (project::crate_of(recipe), &recipe.target)
             };
             let references: Vec<String> =
-                recipes.iter().filter(is_dependency).map(|other| reference(other, &other.name)).collect();
-            json!({ "ref": reference(recipe, &recipe.name), "dependsOn": references })
-        });
-        if let Some(dir) = &self.licenses {
-            recipes
-                .iter()
-                .filter(|recipe| !recipe.provenance.is_installed())
-                .try_for_each(|recipe| save_licences(recipe, dir))?;
+                recipes.iter().filter(is_dependency).map(|other| reference(other, &recipes)).collect();
+            dependencies.push(json!({ "ref": reference(recipe, &recipes), "dependsOn": references }));
+            if let Some(dir) = self.licenses.as_ref().filter(|_| !recipe.provenance.is_installed()) {
+                let has_twin =
+                    recipes.iter().any(|other| other.name == recipe.name && other.version() != recipe.version());
+                let version =
+                    recipe.version().filter(|_| has_twin).map(|version| format!("-{}", version.replace('/', "-")));
+                save_licences(recipe, &dir.join(recipe.name.clone() + &version.unwrap_or_default()))?;
+            }
         }
         let tool = json!({ "type": "application", "name": "cargo-sysforge", "version": env!("CARGO_PKG_VERSION") });
         output::json(&json!({
@@ -48,19 +51,55 @@ impl Sbom {
             "version": 1,
             "metadata": { "tools": { "components": [tool] } },
             "components": components,
-            "dependencies": dependencies.collect::<Vec<Value>>(),
+            "dependencies": dependencies,
         }));
         Ok(())
     }
 }
 
-/// The library `name` as the crate of `recipe` has it.
-fn reference(recipe: &Record, name: &str) -> String {
-    format!("{}/{}/{name}", recipe.target, recipe.crate_name)
+/// What tells `recipe` from the rest of `all`. One crate may build a library twice, for a build script and for the program.
+fn reference(recipe: &Record, all: &[Record]) -> String {
+    let plain = |recipe: &Record| format!("{}/{}/{}", recipe.target, project::crate_label(recipe, all), recipe.name);
+    match all.iter().take_while(|other| *other != recipe).filter(|other| plain(other) == plain(recipe)).count() {
+        0 => plain(recipe),
+        earlier => format!("{}/{}", plain(recipe), earlier + 1),
+    }
 }
 
-fn component(recipe: &Record) -> Result<Value> {
-    let mut component = json!({ "type": "library", "bom-ref": reference(recipe, &recipe.name), "name": recipe.name });
+/// The package URL. A library from its makers belongs to no registry, so its type is `generic`.
+fn purl(recipe: &Record, source: Option<&SourceRecord>) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b':');
+    let encoded = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
+    let mut purl = format!("pkg:generic/{}", encoded(&recipe.name));
+    if let Some(version) = recipe.version() {
+        purl += &format!("@{}", encoded(version));
+    }
+    let mut qualifiers =
+        Vec::from_iter(source.and_then(SourceRecord::sha256).map(|hash| format!("checksum=sha256:{hash}")));
+    if let Some(url) = source.and_then(SourceRecord::url).filter(|url| url.contains("://")) {
+        qualifiers.push(match source.and_then(SourceRecord::commit) {
+            Some(commit) => format!("vcs_url={}", encoded(&format!("git+{url}@{commit}"))),
+            None => format!("download_url={}", encoded(url)),
+        });
+    }
+    if qualifiers.is_empty() { purl } else { format!("{purl}?{}", qualifiers.join("&")) }
+}
+
+/// In CPE 2.3's formatted form. An unknown version stands for any.
+fn cpe(name: &Cpe, version: Option<&str>) -> String {
+    let part = |text: &str| {
+        pattern!(r"[^\w.-]").replace_all(&text.trim().to_lowercase().replace(' ', "_"), r"\$0").into_owned()
+    };
+    format!(
+        "cpe:2.3:a:{}:{}:{}:*:*:*:*:*:*:*",
+        part(&name.vendor),
+        part(&name.product),
+        version.map_or("*".to_owned(), part)
+    )
+}
+
+fn component(recipe: &Record, reference: &str) -> Result<Value> {
+    let mut component = json!({ "type": "library", "bom-ref": reference, "name": recipe.name });
     let from = if recipe.provenance.is_installed() { recipe.provenance.name() } else { "source".to_owned() };
     let mut properties = vec![("crate", recipe.crate_name.as_str()), ("from", &from)];
     if let Some(version) = recipe.version() {
@@ -70,6 +109,10 @@ fn component(recipe: &Record) -> Result<Value> {
         component["licenses"] = json!([{ "expression": expression }]);
     }
     let source = recipe.pin.source.as_ref().filter(|_| !recipe.provenance.is_installed());
+    component["purl"] = purl(recipe, source).into();
+    if let Some(name) = &recipe.cpe {
+        component["cpe"] = cpe(name, recipe.version()).into();
+    }
     if let Some(hash) = source.and_then(SourceRecord::sha256) {
         component["hashes"] = json!([{ "alg": "SHA-256", "content": hash }]);
     }
@@ -119,11 +162,7 @@ fn save_licences(recipe: &Record, dir: &Path) -> Result<()> {
         ));
     }
     for (name, text) in texts {
-        let path = dir.join(&recipe.name).join(name);
-        path.parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::write(&path, text))
-            .with_context(|| format!("cannot write {}", path.display()))?;
+        crate::files::replace(&dir.join(name), text.as_slice())?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@ use crate::author::identity::Identity;
 use crate::author::source::{FORMS, Source};
 use crate::author::workbench::{self, Workbench};
 use crate::author::{pattern, tree};
+use crate::files::{replace, take_back};
 use crate::output::{note, status};
 use anyhow::{Context, Result, anyhow};
 use std::fs;
@@ -44,7 +45,8 @@ impl Update {
         let version =
             self.to.or(identity.version).context("nothing says which version this is; give `--to VERSION`")?;
         let by_hand = format!("build.rs is left for you to edit, with `.source({})`", source.expression());
-        let recipe = Recipe::find(&script, self.name.or(identity.name).as_deref()).context(by_hand.clone())?;
+        let text = script.clone();
+        let recipe = Recipe::find(&text, self.name.or(identity.name).as_deref()).context(by_hand.clone())?;
         recipe.moved_to(&version, &source).context(by_hand)?;
         let new_manifest = with_features(&manifest, &source.features()?);
 
@@ -54,16 +56,27 @@ impl Update {
         }
         let is_copied = source.local_path().is_some();
         source.copy_into_crate(&dir, &format!("{}-{version}", recipe.name))?;
-        tree::write(&dir.join("build.rs"), &recipe.moved_to(&version, &source)?)?;
-        tree::write(&dir.join("Cargo.toml"), &new_manifest)?;
-        if let Err(error) = build_and_test(&dir, &manifest, &script) {
-            tree::write(&dir.join("build.rs"), &script)?;
-            tree::write(&dir.join("Cargo.toml"), &manifest)?;
-            remove(&dir.join("bindings"));
-            if backup.exists() {
-                copy_tree(&backup, &dir.join("bindings"))?;
+        let change = || {
+            tree::write(&dir.join("build.rs"), &recipe.moved_to(&version, &source)?)?;
+            tree::write(&dir.join("Cargo.toml"), &new_manifest)?;
+            build_and_test(&dir, &manifest, &script)
+        };
+        if let Err(error) = change() {
+            // What is new goes first, which makes room on a full disk.
+            source.arguments().iter().take(usize::from(is_copied)).for_each(|(_, place)| take_back(&dir.join(place)));
+            for file in tree::files(&dir.join("bindings")).iter().filter(|file| !backup.join(file).exists()) {
+                let file = dir.join("bindings").join(file);
+                take_back(&file);
+                let _ = file.ancestors().skip(1).try_for_each(fs::remove_dir);
             }
-            source.arguments().iter().take(usize::from(is_copied)).for_each(|(_, place)| remove(&dir.join(place)));
+            let mut originals =
+                vec![(dir.join("build.rs"), script.into_bytes()), (dir.join("Cargo.toml"), manifest.into_bytes())];
+            for file in tree::files(&backup) {
+                originals.push((dir.join("bindings").join(&file), fs::read(backup.join(&file))?));
+            }
+            for (file, bytes) in originals.iter().filter(|(file, bytes)| fs::read(file).ok().as_ref() != Some(bytes)) {
+                replace(file, bytes.as_slice()).with_context(|| format!("{error:#}\n\nThe crate is partly changed"))?;
+            }
             return Err(anyhow!(
                 "{error:#}\n\nThe crate is as it was. The new source needs another recipe, or other patches."
             ));
@@ -83,10 +96,6 @@ impl Update {
         );
         Ok(())
     }
-}
-
-fn remove(path: &Path) {
-    let _ = fs::remove_dir_all(path).or_else(|_| fs::remove_file(path));
 }
 
 /// The manifest, whose `source` feature also has the archive's format.

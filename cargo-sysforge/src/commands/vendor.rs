@@ -1,8 +1,8 @@
 use crate::output::{self, line};
 use crate::project::{self, Project};
 use anyhow::{Context, Result, ensure};
+use std::env;
 use std::path::PathBuf;
-use std::{env, fs};
 use sysforge::internal::{Provenance, Store};
 
 const MARKER: &str = "sysforge-vendor.txt";
@@ -22,15 +22,14 @@ impl Vendor {
     pub fn run(self) -> Result<()> {
         let (recipes, store, scratch) = (self.project.recipes()?, Store::open()?, tempfile::tempdir()?);
         let marker = self.dir.join(MARKER);
-        let format = fs::read_to_string(&marker).unwrap_or(FORMAT.to_owned());
+        // The first release leaves an empty one on a full disk.
+        let format = crate::author::tree::text(&marker);
         ensure!(
-            format.trim() == FORMAT.trim(),
+            ["", FORMAT.trim()].contains(&format.trim()),
             "{} was written by a later release; update cargo-sysforge, or use another folder",
             self.dir.display()
         );
-        fs::create_dir_all(&self.dir)
-            .and_then(|()| fs::write(&marker, FORMAT))
-            .with_context(|| format!("cannot write {}", marker.display()))?;
+        crate::files::replace(&marker, FORMAT.as_bytes())?;
 
         // A library that this machine has installed is saved too: the other machine may not have it.
         for recipe in recipes.iter().filter(|recipe| recipe.provenance != Provenance::None) {
@@ -46,7 +45,7 @@ impl Vendor {
             .map_or((dir.as_path(), false), |path| (path, true));
         let path =
             serde_json::Value::from(if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy() });
-        eprintln!("\nTo build from it, add this to .cargo/config.toml in the current folder:\n");
+        output::remark("\nTo build from it, add this to .cargo/config.toml in the current folder:\n");
         line(format!("[env]\nSYSFORGE_ORIGINS = {{ value = {path}, relative = {relative} }}"));
         Ok(())
     }

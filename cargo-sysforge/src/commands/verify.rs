@@ -18,7 +18,7 @@ pub struct Verify {
 impl Verify {
     pub fn run(self) -> Result<()> {
         let (store, scratch) = (Store::open()?, tempfile::tempdir()?);
-        let (agent, items) = (Agent::new(&store, "store", scratch.path())?, store.items());
+        let (agent, items) = (Agent::new(&store, "store", scratch.path())?, store.items()?);
         let mut damaged = Vec::new();
         for item in &items {
             // What another process has just evicted is not damaged.

@@ -2,9 +2,9 @@
 //! adds a folder beside them.
 
 use crate::sysforge;
-use testkit::{Run, Sandbox, checkout, script};
+use testkit::{Run, Sandbox, checkout, require, script};
 
-fn copy_samples(format: u32) -> Sandbox {
+fn copy_samples(format: &str) -> Sandbox {
     let sandbox = Sandbox::new().target("x86_64-unknown-linux-gnu");
     sandbox.sh(&format!("cp -r '{}/cargo-sysforge/tests/formats/{format}' samples", checkout().display()));
     let archive = "cargo-sysforge/tests/formats/1/vendor/sample/sample-1.0.tar.gz";
@@ -30,7 +30,7 @@ fn a_store_a_vendor_folder_and_a_remote_cache_of_format_1_still_serve() {
         ("SYSFORGE_ORIGINS", "vendor", "built"),
         ("SYSFORGE_REMOTE_CACHE", "remote", "remote-cache"),
     ] {
-        let sandbox = copy_samples(1);
+        let sandbox = copy_samples("1");
         let with = sandbox.env(variable, sandbox.path("samples").join(folder));
         assert_eq!(with.run(&recipe).ok().meta("obtained"), obtained);
         assert_eq!(verify(&sandbox), "2 checked, 0 damaged\n");
@@ -64,7 +64,7 @@ fn a_store_and_a_remote_cache_of_format_2_still_serve() {
     for (variable, folder, obtained) in
         [("SYSFORGE_CACHE_DIR", "store", "store"), ("SYSFORGE_REMOTE_CACHE", "remote", "remote-cache")]
     {
-        let sandbox = copy_samples(2);
+        let sandbox = copy_samples("2");
         let with = sandbox.env(variable, sandbox.path("samples").join(folder));
         for setting in ["one", "two"] {
             let run = with.write("crate/setting.h", setting).run(&recipe_of_format_2()).ok();
@@ -72,5 +72,28 @@ fn a_store_and_a_remote_cache_of_format_2_still_serve() {
         }
         with.write("crate/setting.h", "three").run(&recipe_of_format_2()).fails(&["cannot obtain"]);
         assert_eq!(verify(&sandbox), "2 checked, 0 damaged\n");
+    }
+}
+
+#[test]
+fn a_signed_and_compiled_build_of_format_2_still_serves() {
+    require!("minisign");
+    let recipe = script! {
+        let build = Cc::new().files(["seven.c"]);
+        Library::new("seven", "1.0").source(Directory::new("../samples/source")).build_with(build).libs(["seven"]).link()?;
+    };
+    for (variable, folder, obtained) in
+        [("SYSFORGE_CACHE_DIR", "store", "store"), ("SYSFORGE_REMOTE_CACHE", "remote", "remote-cache")]
+    {
+        let sandbox = copy_samples("2-signed");
+        assert_eq!(verify(&sandbox), "1 checked, 0 damaged\n");
+        sandbox.sh("minisign -Vqm samples/remote/v2/*.gz -p samples/team.pub");
+        let compiler = sandbox.sh("sha256sum </usr/bin/cc | cut -c1-64");
+        if !sandbox.sh("cat samples/store/v2/builds/*/read.txt").contains(&compiler) {
+            return testkit::report_skipped("a compiled sample serves only with the gcc that made it, Debian 12's");
+        }
+        let with = sandbox.env(variable, sandbox.path("samples").join(folder));
+        let with = with.env("SYSFORGE_REMOTE_CACHE_KEYS", sandbox.path("samples/team.pub"));
+        assert_eq!(with.outcome(&recipe), (obtained.to_owned(), 7));
     }
 }

@@ -82,6 +82,10 @@ fn the_bill_of_materials_is_valid_and_complete() {
     );
     assert_eq!(tiny["pedigree"]["patches"][1]["diff"]["text"]["content"], app.sandbox.read("app/local.patch"));
     assert_eq!(headers["properties"][2]["value"], app.sandbox.sh("git -C headers rev-parse HEAD"));
+    let (hash, url) = (app.sandbox.sha256("origin/tiny.tar.gz"), "https:%2F%2Fupstream.invalid%2Ftiny.tar.gz");
+    assert_eq!(tiny["purl"], format!("pkg:generic/tiny@1.0?checksum=sha256:{hash}&download_url={url}"));
+    assert_eq!(tiny["cpe"], r"cpe:2.3:a:tiny_makers:tiny\+\+:1.0:*:*:*:*:*:*:*");
+    assert_eq!((&headers["purl"], headers.get("cpe")), (&json!("pkg:generic/headers@2.0"), None));
     assert_eq!(bom["dependencies"][1]["dependsOn"], json!([headers["bom-ref"]]));
     assert_eq!(app.sandbox.read("texts/tiny/LICENSE"), app.sandbox.read("crate/tiny/LICENSE"));
 }

@@ -1,11 +1,15 @@
 //! The command, on a small project with every kind of source, and on the real crates.
 
 mod changes;
+mod faults;
 mod formats;
 mod inspect;
 mod new;
+mod outside;
 mod package;
 mod remote;
+mod s3;
+mod signatures;
 mod store;
 mod vendor;
 
@@ -25,6 +29,7 @@ fn main() -> Result<()> {
     let headers = Library::new("headers", "2.0").source(Git::new(arg("REPOSITORY"), arg("COMMIT")));
     let mut tiny = Library::new("tiny", "1.0")
         .license("MIT")
+        .cpe("Tiny Makers", "tiny++")
         .pkg_config("tiny")
         .source(Archive::new("https://upstream.invalid/tiny.tar.gz", arg("SHA")))
         .patch(Patch::download("https://upstream.invalid/use-header.patch", arg("PATCH_SHA")))
@@ -110,6 +115,12 @@ impl App {
     fn build(&self) -> Run {
         self.sandbox.sh("touch app/local.patch");
         self.run(&["build"])
+    }
+
+    /// Makes the store that of a new machine, which has only the sources.
+    fn forget_builds(&self) -> &Self {
+        self.sandbox.sh("rm -rf store/v2");
+        self
     }
 
     fn json(&self, arguments: &[&str]) -> serde_json::Value {

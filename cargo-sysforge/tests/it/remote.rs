@@ -128,3 +128,22 @@ fn a_build_with_an_optional_library_is_only_for_machines_that_have_it() {
         assert_eq!(sandbox.sh("cat store/v2/builds/tiny-*/read.txt").contains("optional.h"), has_library);
     }
 }
+
+#[test]
+fn the_manuals_nginx_example_works_as_printed_and_a_put_follows_a_redirect() {
+    require!("nginx", "openssl");
+    let app = App::new();
+    let manual = std::fs::read_to_string(checkout().join("docs/teams.md")).unwrap();
+    let example = manual.split("```nginx\n").nth(1).unwrap().split("```").next().unwrap();
+    app.sandbox.sh("echo \"ci:$(openssl passwd -apr1 secret)\" >native.users");
+    let moved = "location ~ ^/moved/(.*) { absolute_redirect off; return 307 /native/$1; }";
+    let nginx = Daemon::nginx(&app.sandbox, "", &format!("{example} {moved}"));
+    let url = |login: &str, path: &str| format!("http://{login}127.0.0.1:{}/{path}", nginx.port);
+    // The token is for some other remote.
+    let app = app.env("SYSFORGE_REMOTE_CACHE_TOKEN", "t0ken");
+    app.build().ok();
+    app.run(&["push", "--to", &url("", "native")]).fails(&["HTTP 401"]);
+    app.run(&["push", "--to", &url("ci:secret@", "moved")]).ok();
+    let reader = app.forget_builds().env("SYSFORGE_REMOTE_CACHE", &url("", "native"));
+    assert!(reader.build().ok().stderr.contains("Reused tiny from the remote cache"));
+}

@@ -122,7 +122,7 @@ impl Client {
         let kind = match reply.status {
             404 | 410 => FailureKind::Absent,
             // S3 answers so for a missing file, unless the bucket may be listed.
-            403 => FailureKind::Unavailable,
+            403 => FailureKind::Forbidden,
             408 | 429 | 500 | 502..=504 => FailureKind::Transient,
             _ => FailureKind::Permanent,
         };

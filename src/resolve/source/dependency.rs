@@ -21,6 +21,8 @@ pub(in crate::resolve) struct Dependency {
     /// What stands for it in the key. `None` if it cannot be had.
     pub(super) identity: Option<Fields>,
     pub(super) is_resolved: bool,
+    /// Whether it is the system's or the user's, which no recipe of the project builds.
+    pub(super) is_installed: bool,
     /// The folders of an installation that a build uses where it is.
     pub(super) dirs: Vec<PathBuf>,
 }
@@ -39,7 +41,8 @@ impl Dependency {
             _ => lines.add_all("dependency", key.map(|key| &key.id)),
         }
         let identity = lines.get("dependency").is_some().then_some(lines);
-        Ok(Self { name: recipe.name.clone(), identity, is_resolved: installed.is_some(), dirs })
+        let is_installed = installed.is_some_and(|found| matches!(found.obtained, Obtained::Prefix | Obtained::System));
+        Ok(Self { name: recipe.name.clone(), identity, is_resolved: installed.is_some(), is_installed, dirs })
     }
 }
 

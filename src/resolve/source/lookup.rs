@@ -1,4 +1,4 @@
-//! Step 3: an earlier build, from the store or the remote cache.
+//! Step 3: an earlier build, from the store or a remote cache.
 
 use super::dependency;
 use super::prepare::SourceBuild;
@@ -21,7 +21,7 @@ pub(in crate::resolve) enum Lookup {
 }
 
 impl Lookup {
-    fn or_else(self, next: impl FnOnce() -> Result<Self>) -> Result<Self> {
+    pub(super) fn or_else(self, next: impl FnOnce() -> Result<Self>) -> Result<Self> {
         if let Self::Found(_) = self {
             return Ok(self);
         }
@@ -33,13 +33,13 @@ impl Lookup {
 }
 
 /// Where several builds match, the one that has read the most has used what is optional and present.
-fn most_specific_first(read: &Fields) -> Reverse<usize> {
+pub(super) fn most_specific_first(read: &Fields) -> Reverse<usize> {
     Reverse(read.all("file").count())
 }
 
 impl SourceBuild<'_> {
     /// The key to look for, unless a fresh build is wanted.
-    fn wanted_key(&self) -> Option<&str> {
+    pub(super) fn wanted_key(&self) -> Option<&str> {
         self.key.as_ref().filter(|_| !self.rebuild).map(|key| key.id.as_str())
     }
 
@@ -47,10 +47,9 @@ impl SourceBuild<'_> {
     pub(super) fn lay_out(&self, dir: &Path, id: &str, obtained: Obtained) -> Result<Installed> {
         let (prefix, manifest) = (dependency::home(&self.recipe.name)?, entry::manifest(dir)?);
         let read = if Format::of(id) == Format::Recorded { entry::read_set(dir)? } else { Fields::default() };
-        entry::lay_out(dir, id, &prefix)?;
+        let content = entry::lay_out(dir, id, &prefix)?;
         let mut installed = self.check(&prefix, obtained)?;
-        installed.entry =
-            Some(StoredEntry { id: id.to_owned(), content: manifest.get("files").unwrap_or("").to_owned() });
+        installed.entry = Some(StoredEntry { id: id.to_owned(), content });
         self.prove_link(&mut installed)?;
         self.warn_author(&installed, &prefix, &dir.join("build.log"));
         self.surroundings.watch(&read);
@@ -77,11 +76,16 @@ impl SourceBuild<'_> {
         let mut outcome = Lookup::Missing;
         for (read, dir) in variants {
             let id = fs::file_name(&dir);
+            let manifest = entry::manifest(&dir).unwrap_or_default();
             match self.verdict(&id, &read, libraries) {
                 Verdict::Differs(reason) => drop(self.add_miss(&id, reason)),
+                _ if !self.trusts(&id, manifest.get("files").unwrap_or("")) => {}
                 Verdict::Undecided => outcome = Lookup::Undecided,
                 Verdict::Matches => {
-                    if let Some(installed) = self.take_stored(&dir, &id)? {
+                    // Another process may have replaced the entry since.
+                    if let Some(installed) = self.take_stored(&dir, &id)?
+                        && installed.entry.as_ref().is_some_and(|entry| self.trusts(&id, &entry.content))
+                    {
                         return Ok(Lookup::Found(Box::new(installed)));
                     }
                 }
@@ -97,6 +101,14 @@ impl SourceBuild<'_> {
         self.surroundings.compare(read, libraries)
     }
 
+    /// Whether the user's keys allow the stored entry whose files have the hash `content`.
+    fn trusts(&self, id: &str, content: &str) -> bool {
+        let Some(keys) = &self.keys else { return true };
+        let Some(objection) = keys.objection_to(self.store.voucher(id, content).as_deref()) else { return true };
+        self.add_miss(id, objection.to_owned());
+        false
+    }
+
     fn take_stored(&self, dir: &Path, id: &str) -> Result<Option<Installed>> {
         store::touch(dir);
         let error = match self.lay_out(dir, id, Obtained::Store) {
@@ -108,8 +120,8 @@ impl SourceBuild<'_> {
             Err(_) if !dir.exists() => return Ok(None),
             Err(damage) => format!("is damaged, as {damage}"),
             // The recipe may want a part that was optional, and that a new build finds.
-            Ok(()) if error.kind() == ErrorKind::NotFound => format!("will not do: {error}"),
-            Ok(()) => return self.lay_out(dir, id, Obtained::Store).map(Some),
+            Ok(_) if error.kind() == ErrorKind::NotFound => format!("will not do: {error}"),
+            Ok(_) => return self.lay_out(dir, id, Obtained::Store).map(Some),
         };
         if self.add_miss(id, format!("it {problem}")) {
             cargo::warn(format!("not using the stored build of {}, which {problem}", self.recipe.name));
@@ -126,52 +138,5 @@ impl SourceBuild<'_> {
             misses.push(miss);
         }
         is_new
-    }
-
-    /// Another machine's build. Whatever goes wrong costs a warning.
-    #[cfg(feature = "archive")]
-    fn shared(&self, libraries: &BuiltAgainst) -> Result<Lookup> {
-        let (Some(key_id), Some(remote)) = (self.wanted_key(), crate::fetch::remote::Remote::from_variable()?) else {
-            return Ok(Lookup::Missing);
-        };
-        let scratch = fs::Scratch::new(&cargo::own_dir("fetch")?)?;
-        let find = || -> Result<Lookup> {
-            let mut index = remote.index(key_id, &self.fetcher)?;
-            index.sort_by_key(most_specific_first);
-            let mut variants: Vec<(String, Fields)> =
-                index.into_iter().map(|read| (entry::id(key_id, &read), read)).collect();
-            variants.push((key_id.to_owned(), Fields::default()));
-            let mut outcome = Lookup::Missing;
-            for (id, read) in variants {
-                let dir = scratch.path().join(&id);
-                match self.verdict(&id, &read, libraries) {
-                    Verdict::Undecided => outcome = Lookup::Undecided,
-                    Verdict::Matches if remote.get(&id, &dir, &self.fetcher)? => {
-                        let installed = self.lay_out(&dir, &id, Obtained::RemoteCache)?;
-                        self.store.add_build(&id, &dir);
-                        return Ok(Lookup::Found(Box::new(installed)));
-                    }
-                    _ => {}
-                }
-            }
-            Ok(outcome)
-        };
-        match find() {
-            Ok(found @ Lookup::Found(_)) => self.store.trim().map(|()| found),
-            Ok(outcome) => Ok(outcome),
-            Err(error) => {
-                let (name, remote) = (&self.recipe.name, remote.label());
-                cargo::warn(format!("building {name} here, since the remote cache {remote} failed: {error}"));
-                Ok(Lookup::Missing)
-            }
-        }
-    }
-
-    #[cfg(not(feature = "archive"))]
-    fn shared(&self, _libraries: &BuiltAgainst) -> Result<Lookup> {
-        if crate::host::env::setting("SYSFORGE_REMOTE_CACHE")?.is_some() {
-            cargo::warn("SYSFORGE_REMOTE_CACHE is ignored without sysforge's `archive` feature");
-        }
-        Ok(Lookup::Missing)
     }
 }

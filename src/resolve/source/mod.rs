@@ -4,6 +4,8 @@ mod dependency;
 mod lookup;
 mod prepare;
 mod produce;
+#[cfg_attr(not(feature = "archive"), path = "no_remotes.rs")]
+mod remotes;
 mod select;
 
 pub(super) use dependency::Dependency;

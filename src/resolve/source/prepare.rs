@@ -6,7 +6,7 @@ use crate::error::{Result, bail};
 use crate::fetch::fallback::Reach;
 use crate::fetch::{Fetcher, SourceTree};
 use crate::fields::Fields;
-use crate::host::{cargo, env, fs, locked, progress};
+use crate::host::{cargo, env, fs, hash, locked, progress};
 use crate::installed::{Installed, Obtained};
 use crate::key::Key;
 use crate::link;
@@ -14,10 +14,11 @@ use crate::platform::Platform;
 use crate::probe::{self, Linkage, prefix::Folders};
 use crate::reads::{Places, Surroundings};
 use crate::recipe::{Library, Need, Patch, Toolchain};
-use crate::record::Miss;
+use crate::record::{Miss, RemoteReport};
 use crate::resolve::candidate::Candidate;
 use crate::resolve::choice::Purpose;
 use crate::resolve::search::Search;
+use crate::store::trust::PublicKeys;
 use crate::store::{Store, entry};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once};
@@ -33,11 +34,16 @@ pub(in crate::resolve) struct SourceBuild<'a> {
     version: Option<String>,
     /// `None` if a compiler or a dependency is missing.
     pub(in crate::resolve) key: Option<Key>,
+    /// See [`Record::own_key`](crate::record::Record::own_key).
+    pub(in crate::resolve) own_key: Option<String>,
     /// The key's inputs with this machine's paths.
     pub(super) local_inputs: Fields,
     pub(super) surroundings: Surroundings,
     /// Why each stored build of the key does not serve.
     pub(super) misses: Mutex<Vec<Miss>>,
+    pub(super) remotes: Mutex<RemoteReport>,
+    /// Set if the user accepts only signed builds from elsewhere.
+    pub(super) keys: Option<PublicKeys>,
     /// Whether an earlier build may yet serve, once the dependencies have been built.
     pub(super) is_undecided: bool,
     /// The recipes of the call that links it.
@@ -93,26 +99,40 @@ impl<'a> SourceBuild<'a> {
                 places.add(&format!("{} {at}", dependency.name), dir);
             }
         }
-        let (mut local_inputs, mut key) = (Fields::default(), None);
-        if plan.can_describe() && dependencies.iter().all(|dependency| dependency.identity.is_some()) {
-            local_inputs.add("format", entry::KEY_FORMAT);
-            local_inputs.add("name", &recipe.name);
-            local_inputs.add("version", version.as_deref().unwrap_or("unknown"));
-            local_inputs.add("target", platform.target.triple());
-            source.describe(&mut local_inputs)?;
-            plan.describe(&mut local_inputs)?;
-            for (name, value) in dependencies.iter().flat_map(|dependency| &dependency.identity).flat_map(Fields::iter)
-            {
-                local_inputs.add(name, value);
+        let describe = |is_counted: &dyn Fn(&Dependency) -> bool| -> Result<Fields> {
+            let mut inputs = Fields::default();
+            inputs.add("format", entry::KEY_FORMAT);
+            inputs.add("name", &recipe.name);
+            inputs.add("version", version.as_deref().unwrap_or("unknown"));
+            inputs.add("target", platform.target.triple());
+            source.describe(&mut inputs)?;
+            plan.describe(&mut inputs)?;
+            for dependency in dependencies {
+                if let Some(identity) = dependency.identity.as_ref().filter(|_| is_counted(dependency)) {
+                    inputs.append(identity);
+                }
             }
-            local_inputs
-                .add_all("recipe input", recipe.key_inputs.iter().map(|(name, value)| format!("{name}={value}")));
+            for (name, value) in &recipe.key_inputs {
+                inputs.add("recipe input", format!("{name}={value}"));
+            }
+            Ok(inputs)
+        };
+        let (mut local_inputs, mut key, mut own_key) = (Fields::default(), None, None);
+        if plan.can_describe() && dependencies.iter().all(|dependency| dependency.identity.is_some()) {
+            local_inputs = describe(&|_| true)?;
             let inputs = places.apply_to(&local_inputs);
             key = Some(Key { id: entry::key_id(&inputs), inputs });
+        }
+        if plan.can_describe() && progress::record_dir().is_some() {
+            own_key =
+                Some(hash::of_bytes(places.apply_to(&describe(&|dependency| dependency.is_installed)?).to_string()));
         }
         Ok(Self {
             surroundings: Surroundings::new(places, plan.tools.as_ref(), &store),
             misses: Mutex::default(),
+            remotes: Mutex::default(),
+            keys: PublicKeys::from_variable()?,
+            own_key,
             is_undecided: false,
             linked: search.linked,
             platform,
@@ -142,6 +162,10 @@ impl<'a> SourceBuild<'a> {
 
     pub(in crate::resolve) fn misses(&self) -> Vec<Miss> {
         locked(&self.misses).clone()
+    }
+
+    pub(in crate::resolve) fn remotes(&self) -> RemoteReport {
+        locked(&self.remotes).clone()
     }
 
     pub(super) fn prove_link(&self, installed: &mut Installed) -> Result<()> {

@@ -15,6 +15,7 @@ use crate::key::Key;
 use crate::probe::needs;
 use crate::reads::{BuiltAgainst, Verdict};
 use crate::store::entry::{self, Format};
+use crate::store::trust;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -107,7 +108,7 @@ impl SourceBuild<'_> {
         fs::rename(&workspace.prefix(), &dir.join("prefix"))?;
         fs::rename(&workspace.log(), &dir.join("build.log"))?;
         let id = entry::seal(&dir, &key.inputs, &read, started.elapsed().as_secs_f64())?;
-        self.store.add_build(&id, &dir);
+        self.store.add_build(&id, &dir, Some(trust::BUILT_HERE));
         self.discard_rivals(&id, libraries);
         self.store.trim()?;
         let installed = self.lay_out(&dir, &id, Obtained::Built);

@@ -5,7 +5,7 @@ use super::lookup::Lookup;
 use super::prepare::SourceBuild;
 use crate::error::{ErrorKind, Result};
 use crate::fetch::fallback::{self, Reach};
-use crate::host::{cargo, progress};
+use crate::host::{cargo, env, progress};
 use crate::installed::Installed;
 use crate::probe::needs;
 use crate::reads::BuiltAgainst;
@@ -41,8 +41,14 @@ pub(in crate::resolve) fn select<'a>(
     let prepare = |candidate: &Candidate, reach: Reach| SourceBuild::new(search, candidate, dependencies, reach);
     let settle_on = |candidate: &Candidate, reason: Option<String>| {
         let build = prepare(candidate, Reach::Origins)?;
-        // `cargo sysforge` asks the network only where the answer decides the version.
-        let lookup = if progress::record_dir().is_some() { build.stored(libraries) } else { build.reused(libraries) }?;
+        // Unless it is told to, `cargo sysforge` asks the network only where the answer decides the version.
+        let remotes = env::unwatched(progress::REMOTES_VARIABLE);
+        let takes_remote =
+            progress::record_dir().is_none() || progress::must_build() || remotes.as_deref() == Some("pull");
+        let lookup = if takes_remote { build.reused(libraries) } else { build.stored(libraries) }?;
+        if remotes.as_deref() == Some("look") && !takes_remote && !matches!(lookup, Lookup::Found(_)) {
+            build.look_at_remotes(libraries)?;
+        }
         Ok(Selection::new(build, lookup, reason))
     };
     if let [only] = &candidates[..] {

@@ -69,9 +69,13 @@ pub struct Daemon {
 
 impl Daemon {
     fn start(program: &str, arguments: &[&str], port: u16) -> Self {
-        let child = Command::new(which(program).unwrap()).args(arguments).stdout(Stdio::null()).spawn().unwrap();
+        let mut command = Command::new(which(program).unwrap());
+        if program.ends_with("weed") {
+            command.stderr(Stdio::null());
+        }
+        let child = command.args(arguments).stdout(Stdio::null()).spawn().unwrap();
         let daemon = Self { child, port };
-        let is_up = (0..400).any(|_| {
+        let is_up = (0..2400).any(|_| {
             TcpStream::connect(("127.0.0.1", port)).inspect_err(|_| thread::sleep(Duration::from_millis(25))).is_ok()
         });
         assert!(is_up, "{program} did not start");
@@ -90,6 +94,22 @@ impl Daemon {
         );
         sandbox.write("nginx.conf", config);
         Self::start("nginx", &["-e", &sandbox.at("error.log"), "-c", &sandbox.at("nginx.conf")], port)
+    }
+
+    /// SeaweedFS as an S3 server, with `identities` in its configuration.
+    pub fn s3(sandbox: &Sandbox, identities: &str) -> Self {
+        sandbox.write("s3.json", format!("{{\"identities\": {identities}}}")).sh("mkdir weed");
+        let fixed = "server -s3 -ip=127.0.0.1 -master.telemetry=false -master.raftHashicorp -master.volumeSizeLimitMB=16 \
+                     -volume.max=50 -volume.minFreeSpace=0 -s3.port.iceberg=0";
+        let mut arguments: Vec<String> = fixed.split(' ').map(str::to_owned).collect();
+        arguments.extend([format!("-dir={}", sandbox.at("weed")), format!("-s3.config={}", sandbox.at("s3.json"))]);
+        let mut port = 0;
+        for part in ["master", "volume", "filer", "s3"] {
+            port = free_port();
+            arguments.extend([format!("-{part}.port={port}"), format!("-{part}.port.grpc={}", free_port())]);
+        }
+        let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+        Self::start(&crate::toolchain("seaweedfs/bin/weed"), &arguments, port)
     }
 
     /// tinyproxy, logging to `proxy.log`.

@@ -1,0 +1,58 @@
+use crate::project::{self, Project, Remotes};
+use crate::{output, remotes};
+use anyhow::{Result, ensure};
+use sysforge::internal::{Provenance, Store};
+
+/// Fill the store from SYSFORGE_REMOTE_CACHE, private buckets too, and build nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  cargo sysforge pull --allow-missing && cargo build")]
+pub struct Pull {
+    /// Succeed although no remote has a library. A remote that fails is still an error
+    #[arg(long)]
+    allow_missing: bool,
+    #[command(flatten)]
+    project: Project,
+}
+
+impl Pull {
+    pub fn run(self) -> Result<()> {
+        remotes::named(&[])?;
+        let (recipes, store) = (self.project.survey(Remotes::Pull)?.whole()?, Store::open()?);
+        project::check_found(&recipes)?;
+        let (mut pulled, mut missing, mut has_failed) = (0, Vec::new(), false);
+        for recipe in &recipes {
+            match project::stored(recipe, &store) {
+                Some((id, _)) if recipe.is_pulled => {
+                    output::status("Pulled", id);
+                    pulled += 1;
+                }
+                Some((id, _)) => output::status("Fresh", id),
+                None if super::push::is_wanting(recipe) => {
+                    ensure!(
+                        recipe.provenance != Provenance::Store,
+                        "{} did not stay in {}; check that it can be written, and SYSFORGE_CACHE_SIZE",
+                        recipe.name,
+                        store.root().display()
+                    );
+                    for text in recipe.remotes.misses.iter().chain(&recipe.remotes.failures) {
+                        output::warn(format!("for {}, passing over {text}", recipe.name));
+                    }
+                    has_failed |= !recipe.remotes.failures.is_empty();
+                    missing.push(recipe.name.as_str());
+                }
+                None => {}
+            }
+        }
+        let missing = missing.join(", ");
+        ensure!(!has_failed, "cannot pull {missing}, as a remote cache failed");
+        ensure!(
+            missing.is_empty() || self.allow_missing,
+            "no remote cache has a build of {missing} for this machine; `cargo build` makes one, and `--allow-missing` accepts that"
+        );
+        if !missing.is_empty() {
+            output::status("Missing", missing);
+        }
+        output::status("Finished", format!("pulling {}", output::count(pulled, "build")));
+        Ok(())
+    }
+}

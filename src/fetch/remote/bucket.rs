@@ -1,0 +1,99 @@
+//! A place in S3, or in a server that speaks its protocol.
+
+use crate::error::{Result, bail};
+use crate::fetch::is_http;
+use crate::fetch::origins::join_url;
+use crate::host::env;
+
+/// `s3://NAME/PREFIX`, with what AWS's variables say about it.
+#[derive(Clone, Debug)]
+pub struct Bucket {
+    /// The server's URL.
+    pub endpoint: String,
+    /// Whether the bucket's name starts the path, as opposed to the host's name.
+    pub is_path_style: bool,
+    /// The bucket's name.
+    pub name: String,
+    /// Its region.
+    pub region: String,
+    prefix: String,
+}
+
+/// What a URL is signed for.
+#[derive(Clone, Copy, Debug)]
+pub enum Method {
+    /// A download.
+    Get,
+    /// An upload.
+    Put,
+}
+
+/// Gives the signed URL of an object, or `None` where the user has no credentials. The crate that signs takes
+/// longer to compile than all of sysforge, so only `cargo sysforge` has it.
+pub type Presign = fn(&Bucket, Method, &str) -> Result<Option<String>, String>;
+
+impl Bucket {
+    pub(super) fn parse(after_scheme: &str) -> Result<Self> {
+        let first = |names: [&str; 2]| -> Result<Option<String>> {
+            Ok(env::setting(names[0])?.or(env::setting(names[1])?).map(|value| value.as_str().to_owned()))
+        };
+        let region = first(["AWS_REGION", "AWS_DEFAULT_REGION"])?;
+        Self::new(after_scheme, first(["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"])?, region)
+    }
+
+    fn new(after_scheme: &str, endpoint: Option<String>, region: Option<String>) -> Result<Self> {
+        let (name, prefix) = after_scheme.split_once('/').unwrap_or((after_scheme, ""));
+        let region = region.unwrap_or("us-east-1".to_owned());
+        if !crate::text::is_name(name) {
+            bail!(
+                Config,
+                "that is not s3://BUCKET/PREFIX; a server goes in AWS_ENDPOINT_URL, and keys in AWS_ACCESS_KEY_ID"
+            );
+        }
+        if !crate::text::is_name(&region) {
+            bail!(Config, "`{region}` is not a region; set AWS_REGION to one such as eu-west-1");
+        }
+        if let Some(url) = endpoint.as_ref().filter(|url| !is_http(url)) {
+            bail!(Config, "AWS_ENDPOINT_URL={url} must start with https:// or http://");
+        }
+        let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
+        Ok(Self {
+            // Amazon's certificate does not cover a name with a dot, and other servers seldom have a host for each bucket.
+            is_path_style: endpoint.is_some() || name.contains(['.', '_']),
+            endpoint: endpoint.unwrap_or(format!("https://s3.{region}.{domain}")).trim_end_matches('/').to_owned(),
+            name: name.to_owned(),
+            region,
+            prefix: prefix.trim_matches('/').to_owned(),
+        })
+    }
+
+    pub(super) fn object(&self, name: &str) -> String {
+        if self.prefix.is_empty() { name.to_owned() } else { format!("{}/{name}", self.prefix) }
+    }
+
+    pub(super) fn public_url(&self, name: &str) -> String {
+        let base = if self.is_path_style {
+            format!("{}/{}", self.endpoint, self.name)
+        } else {
+            self.endpoint.replacen("://", &format!("://{}.", self.name), 1)
+        };
+        join_url(&base, &self.object(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Bucket;
+
+    #[test]
+    fn a_bucket_has_amazons_address_unless_an_endpoint_is_named() {
+        let url = |typed, endpoint: Option<&str>| {
+            Bucket::new(typed, endpoint.map(String::from), Some("eu-west-1".into()))
+                .map(|found| found.public_url("v2/a+b"))
+        };
+        assert_eq!(url("team/x y/", None).unwrap(), "https://team.s3.eu-west-1.amazonaws.com/x%20y/v2/a%2Bb");
+        assert_eq!(url("a.b", None).unwrap(), "https://s3.eu-west-1.amazonaws.com/a.b/v2/a%2Bb");
+        assert_eq!(url("team", Some("http://h:9000/")).unwrap(), "http://h:9000/team/v2/a%2Bb");
+        assert!(url("", None).is_err() && url("h:9000/team", None).is_err() && url("team", Some("h:9000")).is_err());
+    }
+}

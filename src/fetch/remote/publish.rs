@@ -1,0 +1,132 @@
+//! Putting a stored build in a remote cache.
+
+use super::location::Place;
+use super::patience::Patience;
+use super::{Offer, Session, archive_name, as_error, index_name, read_sets_in, signature, signature_name};
+use crate::error::{At, Result, bail, error};
+use crate::fields::Fields;
+use crate::host::fs;
+use crate::store::entry::{self, Format};
+use crate::store::trust::PublicKeys;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// How many entries an index names. Older ones drop out.
+const MOST_VARIANTS: usize = 32;
+
+/// How often an index is written, where another machine's push overwrites it each time.
+const MOST_INDEX_WRITES: usize = 4;
+
+/// A secret key.
+pub trait Signer {
+    /// Its public half, as minisign prints it.
+    fn public_key(&self) -> String;
+
+    /// The text of a `.minisig` file.
+    fn sign(&self, archive: File, trusted_comment: &str) -> Result<String, String>;
+}
+
+/// What a push has done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pushed {
+    /// The remote has the build now.
+    Uploaded,
+    /// The remote had a signed one, which stays.
+    Kept,
+}
+
+impl Session<'_> {
+    /// Uploads the stored entry at `dir`. A signed one that is there stays, unless `replaces`.
+    pub(crate) fn push(&self, id: &str, dir: &Path, signer: Option<&dyn Signer>, replaces: bool) -> Result<Pushed> {
+        entry::check(dir, id, &dir.join("prefix")).map_err(|error| error.context("the stored build is damaged: "))?;
+        if let Place::Folder(folder) = &self.remote.place {
+            fs::create_dir(folder)?;
+        }
+        let earlier = self.download(&signature_name(id), super::LARGEST_TEXT)?;
+        let is_kept = !replaces && earlier.is_some() && self.has_sound_entry(id, signer)?;
+        if !is_kept {
+            self.replace_entry(id, &self.pack(dir)?, signer, earlier.as_deref())?;
+        }
+        if Format::of(id) == Format::Recorded {
+            self.add_to_index(entry::key_of(id), &entry::read_set(dir)?)?;
+        }
+        Ok(if is_kept { Pushed::Kept } else { Pushed::Uploaded })
+    }
+
+    /// Whether the remote's entry is whole, and has the signature of `signer` if there is one.
+    fn has_sound_entry(&self, id: &str, signer: Option<&dyn Signer>) -> Result<bool> {
+        let keys = signer.map(|signer| PublicKeys::of(signer.public_key()));
+        let Offer::Archive { file, .. } = self.offer(id, keys.as_ref())? else { return Ok(false) };
+        Ok(self.unpack(&file).and_then(|dir| entry::check(&dir, id, &dir.join("prefix"))).is_ok())
+    }
+
+    fn pack(&self, dir: &Path) -> Result<PathBuf> {
+        let path = self.scratch.path().join("archive");
+        let write = |file: File| {
+            let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(file, flate2::Compression::default()));
+            archive.follow_symlinks(false);
+            archive.mode(tar::HeaderMode::Deterministic);
+            archive.append_dir_all(".", dir)?;
+            archive.into_inner()?.finish()
+        };
+        File::create(&path).and_then(write).at("write", &path)?;
+        Ok(path)
+    }
+
+    /// The signature goes first, as the `earlier` one is small enough to be put back if the archive then fails.
+    fn replace_entry(
+        &self,
+        id: &str,
+        archive: &Path,
+        signer: Option<&dyn Signer>,
+        earlier: Option<&Path>,
+    ) -> Result<()> {
+        let Some(signer) = signer else { return self.upload(&archive_name(id), archive) };
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let comment = format!("timestamp:{now}\t{}\thashed", signature::name_field(id));
+        let text = signer.sign(fs::open(archive)?, &comment).map_err(|cause| error!(Config, "cannot sign: {cause}"))?;
+        self.upload_text(&signature_name(id), &text)?;
+        let outcome = self.upload(&archive_name(id), archive);
+        if let (Err(_), Some(earlier)) = (&outcome, earlier) {
+            let _ = self.upload(&signature_name(id), earlier);
+        }
+        outcome
+    }
+
+    fn add_to_index(&self, key_id: &str, own: &Fields) -> Result<()> {
+        let name = index_name(key_id);
+        // A damaged one is replaced.
+        let mut others = self.text(&name)?.and_then(|text| read_sets_in(&text, key_id)).unwrap_or_default();
+        for _ in 0..MOST_INDEX_WRITES {
+            others.retain(|other| other != own);
+            let mut index = Fields::default();
+            index.add("key", key_id);
+            index.add_all("read set", [own].into_iter().chain(&others).take(MOST_VARIANTS));
+            self.upload_text(&name, &index.to_string())?;
+            // Credentials that may write need not be allowed to read.
+            let Some(text) = self.text(&name)? else { return Ok(()) };
+            match read_sets_in(&text, key_id) {
+                Some(listed) if listed.contains(own) => return Ok(()),
+                Some(listed) => others = listed,
+                None => break,
+            }
+        }
+        bail!(
+            Fetch,
+            "it took {name}, and then answered with something else; check that it stores what is sent with PUT"
+        )
+    }
+
+    fn upload_text(&self, name: &str, text: &str) -> Result<()> {
+        let file = self.scratch.path().join(fs::random_name());
+        fs::write(&file, text).and_then(|()| self.upload(name, &file))
+    }
+
+    fn upload(&self, name: &str, file: &Path) -> Result<()> {
+        let (remote, fetcher, name, from) =
+            (self.remote.clone(), self.fetcher.clone(), name.to_owned(), file.to_owned());
+        let transfer = Box::new(move || remote.upload(&name, &from, &fetcher));
+        Patience::for_upload(self.fetcher).run(file, transfer).map_err(as_error)
+    }
+}
