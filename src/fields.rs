@@ -9,8 +9,13 @@ pub struct Fields(Vec<(String, String)>);
 impl Fields {
     /// Reads what `Display` wrote.
     pub fn parse(text: &str) -> Self {
-        let pairs = text.split('\n').filter_map(|line| line.split_once(": "));
-        Self(pairs.map(|(name, value)| (name.to_owned(), unescape(value))).collect())
+        let mut pairs = Vec::new();
+        for line in text.split('\n') {
+            if let Some((name, value)) = line.split_once(": ") {
+                pairs.push((name.to_owned(), unescape(value)));
+            }
+        }
+        Self(pairs)
     }
 
     /// Appends a value.
@@ -20,7 +25,9 @@ impl Fields {
 
     /// Appends each of `values` under one name.
     pub fn add_all(&mut self, name: &str, values: impl IntoIterator<Item = impl fmt::Display>) {
-        values.into_iter().for_each(|value| self.add(name, value));
+        for value in values {
+            self.add(name, value);
+        }
     }
 
     /// Appends all of `other`.

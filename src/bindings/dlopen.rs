@@ -56,16 +56,17 @@ pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<Str
         bail!(Config, "{name} is to be loaded when the program runs, so its bindings need `Bindings::dlopen`");
     };
     let Parts { externs, rest } = externs::split(rust);
-    let items = |start: &'static str| rest.lines().filter_map(move |line| line.strip_prefix(start));
-    let rewriter = Rewriter {
-        bindings,
-        library,
-        aliases: items("pub type ").filter_map(|alias| alias.strip_suffix(';')?.split_once(" = ")).collect(),
-        patterns: items("pub const ")
-            .chain(items("pub struct "))
-            .filter_map(|item| Some(item.split_once([':', '('])?.0))
-            .collect(),
-    };
+    let mut rewriter = Rewriter { bindings, library, aliases: BTreeMap::new(), patterns: BTreeSet::new() };
+    for line in rest.lines() {
+        let alias = line.strip_prefix("pub type ").and_then(|alias| alias.strip_suffix(';')?.split_once(" = "));
+        if let Some((name, meaning)) = alias {
+            rewriter.aliases.insert(name, meaning);
+        }
+        let item = line.strip_prefix("pub const ").or(line.strip_prefix("pub struct "));
+        if let Some((name, _)) = item.and_then(|item| item.split_once([':', '('])) {
+            rewriter.patterns.insert(name);
+        }
+    }
     let (mut text, mut forwarders, mut left_out) = (rest.clone(), String::new(), Vec::new());
     for item in &externs {
         match &item.kind {

@@ -7,7 +7,7 @@ use crate::host::{cargo, env, fs};
 use crate::installed::Obtained;
 use crate::recipe::Library;
 use crate::resolve::{installed_version, retry};
-use crate::text::unique;
+use crate::text::{put_first, sort_by, unique};
 use crate::version;
 use std::path::{Path, PathBuf};
 
@@ -33,10 +33,15 @@ fn candidates(bindings: &Bindings, stem: &str, version: &str, target: &str) -> V
     let root = cargo::in_crate(&bindings.shipped);
     cargo::watch_path(&root);
     let mut series = fs::children(&root);
-    series.sort_by(|a, b| version::compare(&fs::file_name(b), &fs::file_name(a)));
-    series.sort_by_key(|dir| !version::in_series(version, &fs::file_name(dir)));
-    let dirs = series.into_iter().flat_map(|dir| fs::glob(&dir, Path::new(target)).into_iter().chain([dir]));
-    dirs.filter(|dir| dir.join(format!("{stem}.rs")).is_file()).collect()
+    sort_by(&mut series, &|a, b| version::compare(&fs::file_name(a), &fs::file_name(b)).is_gt());
+    put_first(&mut series, &|dir| version::in_series(version, &fs::file_name(dir)));
+    let mut dirs = Vec::new();
+    for dir in series {
+        dirs.extend(fs::glob(&dir, Path::new(target)));
+        dirs.push(dir);
+    }
+    dirs.retain(|dir| dir.join(format!("{stem}.rs")).is_file());
+    dirs
 }
 
 fn none_shipped(bindings: &Bindings, stem: &str, target: &str) -> Error {
@@ -52,9 +57,12 @@ fn none_shipped(bindings: &Bindings, stem: &str, target: &str) -> Error {
 
 /// The set for the pinned version, unproven, as there is no header.
 pub(super) fn for_pin(bindings: &Bindings, stem: &str, target: &str) -> Result<Set> {
-    let mut all =
-        [target, "*"].into_iter().flat_map(|target| candidates(bindings, stem, &bindings.library.pin, target));
-    read(&all.next().ok_or_else(|| none_shipped(bindings, stem, target))?, stem)
+    for pattern in [target, "*"] {
+        if let Some(dir) = candidates(bindings, stem, &bindings.library.pin, pattern).first() {
+            return read(dir, stem);
+        }
+    }
+    Err(none_shipped(bindings, stem, target))
 }
 
 /// The set for a library that is loaded when the program runs. Where the crate ships several, the user or

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::host::command::{Command, which};
 use crate::host::fs::{self, Scratch};
 use crate::host::hash;
-use crate::text::{is_name, unique};
+use crate::text::{is_name, put_first, unique};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -76,7 +76,7 @@ impl Fetcher {
         source.arg(format!("{package}/{suite}")).dir(&downloads).read().map_err(classify)?;
 
         let mut archives = fs::list(&downloads)?;
-        archives.sort_by_key(|path| !fs::file_name(path).contains(".orig.tar"));
+        put_first(&mut archives, &|path| fs::file_name(path).contains(".orig.tar"));
         let is_right = |path: &&PathBuf| expected.is_empty() || hash::of_file(path).is_ok_and(|hash| hash == expected);
         if let Some(right) = archives.iter().find(is_right) {
             return self.receive(&mut fs::open(right)?, None, file);
@@ -187,6 +187,6 @@ fn mirrors() -> Result<Vec<String>> {
     } else if !Path::new(KEYRING).exists() {
         mirrors.clear();
     }
-    mirrors.sort_by_key(|uri| !uri.trim_end_matches('/').ends_with("/debian"));
+    put_first(&mut mirrors, &|uri| uri.trim_end_matches('/').ends_with("/debian"));
     Ok(mirrors)
 }

@@ -36,12 +36,18 @@ pub(super) fn edited_since_build(root: &Path) -> Result<Vec<PathBuf>> {
         Ok(())
     })?;
     let modified = |name: &PathBuf| root.join(name).metadata().and_then(|metadata| metadata.modified()).ok();
-    let sources: BTreeSet<_> =
-        files.iter().filter(|name| has_extension(name, SOURCES)).map(|name| name.file_stem()).collect();
+    let mut sources = BTreeSet::new();
+    for name in files.iter().filter(|name| has_extension(name, SOURCES)) {
+        sources.insert(stem(name));
+    }
     // An object without a source was shipped, and says nothing about a build here.
-    let objects = files.iter().filter(|name| has_extension(name, OBJECTS) && sources.contains(&name.file_stem()));
+    let objects = files.iter().filter(|name| has_extension(name, OBJECTS) && sources.contains(&stem(name)));
     let Some(built) = objects.filter_map(modified).max() else { return Ok(Vec::new()) };
     Ok(files.iter().filter(|name| modified(name) > Some(built) && !is_compiled(&root.join(name))).cloned().collect())
+}
+
+fn stem(name: &Path) -> String {
+    name.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// Gives the files one time. Compiled files get an earlier one, and those in `edited` a later one.

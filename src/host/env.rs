@@ -7,9 +7,12 @@ use crate::error::{Result, bail};
 use std::ffi::OsString;
 
 fn spellings(name: &str) -> Vec<String> {
-    let target = unwatched("TARGET");
-    let suffixes = target.iter().flat_map(|target| [target.clone(), target.replace(['-', '.'], "_")]);
-    suffixes.map(|suffix| format!("{name}_{suffix}")).chain([name.to_owned()]).collect()
+    match unwatched("TARGET") {
+        Some(target) => {
+            vec![format!("{name}_{target}"), format!("{name}_{}", target.replace(['-', '.'], "_")), name.to_owned()]
+        }
+        None => vec![name.to_owned()],
+    }
 }
 
 /// Reads a variable as sysforge reads its own, and has Cargo watch it.
@@ -27,8 +30,12 @@ pub fn var(name: &str) -> Result<Option<Variable>> {
 
 /// The first of `names` that is set.
 pub(crate) fn first(names: &[String]) -> Result<Option<Variable>> {
-    let values: Result<Vec<Option<Variable>>> = names.iter().map(|name| var(name)).collect();
-    Ok(values?.into_iter().flatten().next())
+    let mut first = None;
+    // Cargo must watch them all.
+    for name in names {
+        first = first.or(var(name)?);
+    }
+    Ok(first)
 }
 
 /// Reads a variable that only says how to reach the result. It is not watched: that would rerun

@@ -4,7 +4,8 @@ use super::{env, locked};
 use crate::error::{Result, error};
 use jobserver::{Acquired, Client};
 use std::process::Command;
-use std::sync::{Mutex, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread;
 use std::time::Duration;
 
 /// The job slots that this process can use: its own, and the jobserver's.
@@ -94,12 +95,17 @@ impl Jobs {
         if let Some(slot) = self.take_own() {
             return Ok(slot);
         }
-        let (sender, tokens) = mpsc::channel();
-        let helper = self.client.clone().into_helper_thread(move |token| drop(sender.send(token)));
+        let (arrived, waiter) = (Arc::new(Mutex::new(None)), thread::current());
+        let shared = Arc::clone(&arrived);
+        let helper = self.client.clone().into_helper_thread(move |token| {
+            *locked(&shared) = token.ok();
+            waiter.unpark();
+        });
         let helper = helper.map_err(|cause| error!(Io, "cannot wait for a job slot: {cause}"))?;
         helper.request_token();
         loop {
-            if let Ok(Ok(token)) = tokens.recv_timeout(Duration::from_millis(20)) {
+            thread::park_timeout(Duration::from_millis(20));
+            if let Some(token) = locked(&arrived).take() {
                 return Ok(Slot { jobs: self, token: Some(token) });
             }
             if let Some(slot) = self.take_own() {

@@ -5,14 +5,13 @@ use crate::host::binary::Format;
 use crate::host::{cargo, fs, locked};
 use crate::installed::{Installed, LibFile};
 use crate::platform::{Language, Platform, compile};
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 /// The files to link for `library`. The joined archive stands where the first whole one did.
 pub(super) fn files_of(platform: &Platform, library: &Installed) -> Vec<LibFile> {
     // A shim links its library once more.
-    static JOINED: Mutex<BTreeMap<String, Option<PathBuf>>> = Mutex::new(BTreeMap::new());
+    static JOINED: Mutex<Vec<(String, Option<PathBuf>)>> = Mutex::new(Vec::new());
     let is_whole = |file: &LibFile| file.is_static && file.whole_archive;
     let mut files = library.files.clone();
     let is_wanted = library.link.is_prelinked && platform.target.object_format() == Format::Elf;
@@ -22,8 +21,12 @@ pub(super) fn files_of(platform: &Platform, library: &Installed) -> Vec<LibFile>
         let problem = format!("a `staticlib` will lack parts of {}, whose archives cannot be joined", library.name);
         join(platform, &library.name, &archives).inspect_err(|cause| cargo::warn(format!("{problem}: {cause}"))).ok()
     };
-    let joined = locked(&JOINED).entry(library.name.clone()).or_insert_with(try_joining).clone();
-    if let Some(path) = joined {
+    let mut joined = locked(&JOINED);
+    let at = joined.iter().position(|(name, _)| *name == library.name).unwrap_or(joined.len());
+    if at == joined.len() {
+        joined.push((library.name.clone(), try_joining()));
+    }
+    if let Some(path) = joined[at].1.clone() {
         files.retain(|file| !is_whole(file));
         files.insert(first, LibFile { path, is_static: true, whole_archive: true });
     }

@@ -25,7 +25,7 @@ impl Need {
 
     /// Fails with the reason and the install command, unless the need is met.
     pub fn check(&self) -> Result<()> {
-        check_all([self])
+        check_all(std::slice::from_ref(self))
     }
 
     /// Whether the need is met. If not, warns that the build goes without `option`, and why.
@@ -78,13 +78,16 @@ fn tool_problem(need: &Need, program: &str) -> Result<Option<String>> {
     })
 }
 
-pub(crate) fn all_missing<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Result<Vec<Missing>> {
-    let checked: Result<Vec<Option<Missing>>> = unique(needs).into_iter().map(missing).collect();
-    Ok(unique(checked?.into_iter().flatten()))
+pub(crate) fn all_missing(needs: &[Need]) -> Result<Vec<Missing>> {
+    let mut all = Vec::new();
+    for need in unique(needs) {
+        all.extend(missing(need)?);
+    }
+    Ok(unique(all))
 }
 
 /// One error for everything that is missing.
-pub(crate) fn check_all<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Result<()> {
+pub(crate) fn check_all(needs: &[Need]) -> Result<()> {
     let missing = all_missing(needs)?;
     let Some(first) = missing.first() else { return Ok(()) };
     let mut lines: Vec<String> = missing.iter().map(|missing| indent_rest(&missing.problem)).collect();

@@ -11,6 +11,7 @@ use crate::host::{cargo, env};
 use crate::installed::{Installed, Obtained};
 use crate::platform::{Language, Platform};
 use crate::recipe::Library;
+use crate::text::put_first;
 use crate::version;
 use std::path::{Path, PathBuf};
 
@@ -91,7 +92,7 @@ pub(crate) fn through_pkg_config(platform: &Platform, recipe: &Library, linkage:
     installed.version = version;
     installed.lib_dirs = first.all_lib_dirs();
     // One module's default folder may hold an older copy of another module's library.
-    installed.lib_dirs.sort_by_key(|dir| is_default_lib_dir(dir));
+    put_first(&mut installed.lib_dirs, &|dir| !is_default_lib_dir(dir));
     installed.include_dirs.clone_from(&first.include_dirs);
     let flags = |is_static: bool| {
         if is_static == first_kind { Ok(first.clone()) } else { ask(is_static).map(|(flags, _)| flags) }

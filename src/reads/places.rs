@@ -3,6 +3,7 @@
 use crate::fields::Fields;
 use crate::host::{cargo, env, fs, hash, paths};
 use crate::recipe::expand_paths;
+use crate::text::sort_by;
 use std::path::{Path, PathBuf};
 
 pub(super) const HOME: &str = "<home>";
@@ -56,7 +57,7 @@ impl Places {
         let is_new = self.0.iter().all(|place| place.dir != text);
         if is_new && dir.is_absolute() && dir.is_dir() && !paths::is_default_dir(dir) && !paths::is_packaged(dir) {
             self.0.push(Place { symbol, dir: text, is_searched });
-            self.0.sort_by_key(|place| std::cmp::Reverse(place.dir.len()));
+            sort_by(&mut self.0, &|a, b| a.dir.len() > b.dir.len());
         }
     }
 

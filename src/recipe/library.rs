@@ -4,7 +4,6 @@ use super::{Flags, Lib, Need, Patch, Pin, Source, Toolchain};
 use crate::host::packages::Package;
 use crate::systems::Build;
 use crate::text::strings;
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -479,11 +478,13 @@ impl Library {
 
     /// Its dependencies and theirs, each once.
     pub(crate) fn all_dependencies(&self) -> Vec<&Self> {
-        let (mut all, mut names, mut unread) = (Vec::new(), BTreeSet::new(), vec![self]);
+        let (mut all, mut unread): (Vec<&Self>, Vec<&Self>) = (Vec::new(), vec![self]);
         while let Some(recipe) = unread.pop() {
-            for dependency in recipe.dependencies.iter().filter(|dependency| names.insert(&dependency.name)) {
-                all.push(dependency.as_ref());
-                unread.push(dependency);
+            for dependency in &recipe.dependencies {
+                if all.iter().all(|seen| seen.name != dependency.name) {
+                    all.push(dependency);
+                    unread.push(dependency);
+                }
             }
         }
         all

@@ -10,7 +10,6 @@ use crate::installed::{Installed, Obtained};
 use crate::key::Key;
 use crate::platform::Platform;
 use crate::recipe::Library;
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 /// What an earlier call in this script resolved.
@@ -45,7 +44,7 @@ impl<'a> Graph<'a> {
     /// An empty graph, for `libraries` to be added to.
     pub(super) fn new(platform: &'a Platform, purpose: Purpose, libraries: &'a [Library]) -> Result<Self> {
         let earlier = locked(&RESOLVED).clone();
-        super::names::check(earlier.iter().map(|resolved| &resolved.recipe).chain(libraries))?;
+        super::names::check(earlier.iter().map(|resolved| &resolved.recipe).chain(libraries).collect())?;
         Ok(Self { platform, purpose, nodes: Vec::new(), roots: libraries, earlier })
     }
 
@@ -87,11 +86,13 @@ impl<'a> Graph<'a> {
 
     /// The nodes at `places`, then the dependencies of each one that `is_open`, and so on. Each comes once.
     #[cfg(feature = "bundled")]
-    pub(super) fn below(&self, places: &[usize], is_open: impl Fn(&Node<'a>) -> bool) -> Vec<&Node<'a>> {
-        let (mut queue, mut seen, mut next) = (places.to_vec(), BTreeSet::from_iter(places.iter().copied()), 0);
+    pub(super) fn below(&self, places: &[usize], is_open: fn(&Node<'a>) -> bool) -> Vec<&Node<'a>> {
+        let (mut queue, mut next) = (places.to_vec(), 0);
         while let Some(node) = queue.get(next).map(|&at| &self.nodes[at]) {
-            if is_open(node) {
-                queue.extend(node.dependencies.iter().filter(|at| seen.insert(**at)));
+            for at in &node.dependencies {
+                if is_open(node) && !queue.contains(at) {
+                    queue.push(*at);
+                }
             }
             next += 1;
         }

@@ -3,21 +3,22 @@
 use crate::error::{Error, Result, error};
 use crate::recipe::Library;
 use crate::text::redact;
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub(super) fn check<'a>(roots: impl DoubleEndedIterator<Item = &'a Library>) -> Result<()> {
-    let (mut by_name, mut visited) = (BTreeMap::new(), BTreeSet::new());
-    let mut unread: Vec<&Library> = roots.rev().collect();
+pub(super) fn check(mut unread: Vec<&Library>) -> Result<()> {
+    let (mut visited, mut firsts): (Vec<&Library>, Vec<Library>) = (Vec::new(), Vec::new());
+    unread.reverse();
     while let Some(recipe) = unread.pop() {
         // Many paths lead to one shared recipe, and it is looked at once.
-        if !visited.insert(std::ptr::from_ref(recipe)) {
+        if visited.iter().any(|seen| std::ptr::eq(*seen, recipe)) {
             continue;
         }
+        visited.push(recipe);
         let own = without_what_is_below(recipe);
-        let first = by_name.entry(&recipe.name).or_insert_with(|| own.clone());
-        if *first != own {
-            return Err(conflict(first, &own));
+        match firsts.iter().find(|first| first.name == own.name) {
+            Some(first) if *first != own => return Err(conflict(first, &own)),
+            Some(_) => {}
+            None => firsts.push(own),
         }
         unread.extend(recipe.named_dependencies().rev());
     }

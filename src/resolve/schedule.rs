@@ -62,7 +62,11 @@ fn may_start(nodes: &[Node<'_>]) -> Vec<bool> {
 
 /// Reports all that any of the builds lacks, before the first download.
 fn check_needs(nodes: &[Node<'_>]) -> Result<()> {
-    let Err(error) = needs::check_all(nodes.iter().flat_map(Node::needs)) else { return Ok(()) };
+    let mut all = Vec::new();
+    for node in nodes {
+        all.extend_from_slice(node.needs());
+    }
+    let Err(error) = needs::check_all(&all) else { return Ok(()) };
     match nodes.iter().find(|node| needs::check_all(node.needs()).is_err()) {
         Some(blamed) => Err(blamed.search.failed(error)),
         None => Err(error),

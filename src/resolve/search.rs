@@ -126,8 +126,9 @@ impl<'a> Search<'a> {
     }
 
     fn check_target(&self) -> Result<()> {
-        let targets = self.recipe.needs.iter().filter(|need| matches!(need.requirement, Requirement::Target(_)));
-        probe::needs::check_all(targets).map_err(|error| error.context(format!("{}: ", self.recipe.name)))
+        let mut targets = self.recipe.needs.clone();
+        targets.retain(|need| matches!(need.requirement, Requirement::Target(_)));
+        probe::needs::check_all(&targets).map_err(|error| error.context(format!("{}: ", self.recipe.name)))
     }
 
     fn on_system(&mut self, linkage: Linkage) -> Result<Option<Installed>> {

@@ -97,7 +97,8 @@ pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<String>
     if manifest.get("files") != Some(&content) {
         let listed = fs::read_text(&dir.join("files.txt")).unwrap_or_default();
         let only_in = |a: &str, b: &str| {
-            let other: std::collections::HashSet<&str> = b.lines().collect();
+            let mut other = std::collections::BTreeSet::new();
+            other.extend(b.lines());
             a.lines().find(|line| !other.contains(line)).and_then(|line| line.rsplit(' ').next()).map(str::to_owned)
         };
         let file = only_in(&listed, &actual).or_else(|| only_in(&actual, &listed));

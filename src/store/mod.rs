@@ -19,6 +19,7 @@ use crate::host::fs::{self, Scratch};
 use crate::host::jobs::Jobs;
 use crate::host::tree::{self, Scope};
 use crate::host::{cargo, env, paths, progress};
+use crate::text::sort_by;
 use entry::Format;
 use std::fs::{File, TryLockError};
 use std::io::Write;
@@ -75,7 +76,7 @@ impl Store {
         for dir in self.existing(&Path::new(&Format::Recorded.dir()).join("builds")) {
             all.extend(fs::glob(&dir, Path::new(&format!("{key_id}.*"))));
         }
-        all.sort_by_cached_key(|path| inventory::idle_time(path));
+        sort_by(&mut all, &|a, b| inventory::idle_time(a) < inventory::idle_time(b));
         all.extend(self.builds(key_id));
         all
     }

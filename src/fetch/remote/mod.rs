@@ -24,6 +24,9 @@ use patience::Patience;
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
+/// How many entries an index names. Older ones drop out.
+const MOST_VARIANTS: usize = 32;
+
 /// The most bytes that an index or a signature may have.
 const LARGEST_TEXT: u64 = 32 << 20;
 
@@ -118,7 +121,7 @@ fn as_error(failure: Failure) -> Error {
 /// `None` if `index` is not that key's.
 fn read_sets_in(index: &str, key_id: &str) -> Option<Vec<Fields>> {
     let index = Fields::parse(index);
-    (index.get("key") == Some(key_id)).then(|| index.all("read set").map(Fields::parse).collect())
+    (index.get("key") == Some(key_id)).then(|| index.all("read set").take(MOST_VARIANTS).map(Fields::parse).collect())
 }
 
 fn archive_name(id: &str) -> String {

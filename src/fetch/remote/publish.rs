@@ -2,7 +2,9 @@
 
 use super::location::Place;
 use super::patience::Patience;
-use super::{Offer, Session, archive_name, as_error, index_name, read_sets_in, signature, signature_name};
+use super::{
+    MOST_VARIANTS, Offer, Session, archive_name, as_error, index_name, read_sets_in, signature, signature_name,
+};
 use crate::error::{At, Result, bail, error};
 use crate::fields::Fields;
 use crate::host::fs;
@@ -11,9 +13,6 @@ use crate::store::trust::PublicKeys;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-
-/// How many entries an index names. Older ones drop out.
-const MOST_VARIANTS: usize = 32;
 
 /// How often an index is written, where another machine's push overwrites it each time.
 const MOST_INDEX_WRITES: usize = 4;

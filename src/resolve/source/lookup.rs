@@ -10,7 +10,7 @@ use crate::reads::{BuiltAgainst, Verdict};
 use crate::record::Miss;
 use crate::store;
 use crate::store::entry::{self, Format};
-use std::cmp::Reverse;
+use crate::text::sort_by;
 use std::path::Path;
 
 pub(in crate::resolve) enum Lookup {
@@ -33,8 +33,8 @@ impl Lookup {
 }
 
 /// Where several builds match, the one that has read the most has used what is optional and present.
-pub(super) fn most_specific_first(read: &Fields) -> Reverse<usize> {
-    Reverse(read.all("file").count())
+pub(super) fn is_more_specific(read: &Fields, other: &Fields) -> bool {
+    read.all("file").count() > other.all("file").count()
 }
 
 impl SourceBuild<'_> {
@@ -72,7 +72,7 @@ impl SourceBuild<'_> {
             // One that cannot be read matches here, and is found to be damaged when it is checked.
             variants.push((entry::read_set(&dir).unwrap_or_default(), dir));
         }
-        variants.sort_by_key(|(read, _)| most_specific_first(read));
+        sort_by(&mut variants, &|(a, _), (b, _)| is_more_specific(a, b));
         let mut outcome = Lookup::Missing;
         for (read, dir) in variants {
             let id = fs::file_name(&dir);

@@ -141,7 +141,9 @@ impl SourceBuild<'_> {
             Ok(_) => "the prefix is empty".to_owned(),
             Err(error) => error.to_string().replace(&prefix.display().to_string(), "PREFIX"),
         };
-        files.sort_by_key(|file| !file.starts_with("lib"));
+        let (mut files, others): (Vec<String>, Vec<String>) =
+            files.into_iter().partition(|file| file.starts_with("lib"));
+        files.extend(others);
         let more = if files.len() > 12 { format!(", and {} more", files.len() - 12) } else { String::new() };
         let list = if files.is_empty() { "nothing".to_owned() } else { files[..files.len().min(12)].join(", ") };
         let mut message = format!("the build ended, but its result is unusable: {problem}\nIt installed: {list}{more}");

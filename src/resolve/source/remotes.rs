@@ -1,6 +1,6 @@
 //! Another machine's build. Whatever goes wrong with a remote cache costs a warning, and the next one is asked.
 
-use super::lookup::{Lookup, most_specific_first};
+use super::lookup::{Lookup, is_more_specific};
 use super::prepare::SourceBuild;
 use crate::error::{Result, bail};
 use crate::fetch::remote::{Offer, Remote, Session};
@@ -9,6 +9,7 @@ use crate::host::{cargo, journal, locked, progress};
 use crate::installed::Obtained;
 use crate::reads::{BuiltAgainst, Verdict};
 use crate::store::entry::{self, Format};
+use crate::text::sort_by;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Aim {
@@ -53,7 +54,7 @@ impl SourceBuild<'_> {
     fn ask(&self, remote: &Remote, key_id: &str, libraries: &BuiltAgainst, aim: Aim) -> Result<Lookup> {
         let session = Session::new(remote, &self.fetcher)?;
         let mut index = session.index(key_id)?;
-        index.sort_by_key(most_specific_first);
+        sort_by(&mut index, &is_more_specific);
         let mut variants: Vec<(String, Fields)> = Vec::new();
         for read in index {
             variants.push((entry::id(key_id, &read), read));
