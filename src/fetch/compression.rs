@@ -2,9 +2,8 @@
 
 use super::feature_off;
 use crate::error::{Error, Result, bail, error};
-use crate::host::command::{Command, which};
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::{BufReader, Read, Seek};
 
 const BUFFER: usize = 1 << 16;
 
@@ -51,13 +50,11 @@ impl Format {
         }
     }
 
-    /// Hands the tar stream in `file` to `consume`.
-    pub(super) fn decompress(self, file: File, consume: &mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
-        // The program has the feature's name.
-        let name = self.feature().unwrap_or("gzip");
-        let input = BufReader::with_capacity(BUFFER, file.try_clone().map_err(damaged)?);
-        let mut decoder: Box<dyn Read> = match self {
-            Self::Tar => return consume(&mut { input }),
+    /// The tar stream in `file`.
+    pub(super) fn decompress(self, file: File) -> Result<Box<dyn Read>> {
+        let input = BufReader::with_capacity(BUFFER, file);
+        let decoder: Box<dyn Read> = match self {
+            Self::Tar => return Ok(Box::new(input)),
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
             #[cfg(feature = "xz")]
             Self::Xz => Box::new(lzma_rust2::XzReader::new(input, true)),
@@ -65,28 +62,11 @@ impl Format {
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
             #[cfg(feature = "zstd")]
             Self::Zstd => Box::new(super::zstd::Frames::new(input)),
-            _ => return Err(feature_off(&format!("the {name} format"), name)),
+            _ => {
+                let name = self.feature().unwrap_or_default();
+                return Err(feature_off(&format!("the {name} format"), name));
+            }
         };
-        // Cargo compiles these decoders without optimisation, which makes them ten times slower than
-        // the system's programs. They are for machines that lack those.
-        if which(name).is_none() {
-            return consume(&mut BufReader::with_capacity(BUFFER, &mut decoder));
-        }
-        // Making a decoder may have read a header.
-        (&file).rewind().map_err(damaged)?;
-        let mut child = Command::tool(name)?.arg("-dc").stdin(file).stream()?;
-        let consumed = child.stdout.take().map_or(Ok(()), |output| {
-            let mut output = BufReader::with_capacity(BUFFER, output);
-            consume(&mut output)?;
-            // Padding follows the last entry. A program cut off in a longer tail has been read far enough.
-            let rest = io::copy(&mut output.take(16 << 20), &mut io::sink()).map_err(damaged)?;
-            let is_whole = rest == 16 << 20
-                || child
-                    .wait()
-                    .is_ok_and(|status| status.success() || (self == Self::Gzip && status.code() == Some(2)));
-            if is_whole { Ok(()) } else { Err(damaged(format!("{name} cannot decompress it"))) }
-        });
-        let _ = child.kill().and_then(|()| child.wait());
-        consumed
+        Ok(Box::new(BufReader::with_capacity(BUFFER, decoder)))
     }
 }

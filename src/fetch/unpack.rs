@@ -19,7 +19,7 @@ pub(super) fn unpack(file: File, root: &Path, limits: Limits) -> Result<()> {
     match Format::of(&file)? {
         #[cfg(feature = "zip")]
         Format::Zip => tree.read_zip(BufReader::new(file)),
-        format => format.decompress(file, &mut |input| tree.read_tar(input)),
+        format => tree.read_tar(&mut format.decompress(file)?),
     }?;
     tree.copy_links()?;
     if fs::list(root)?.is_empty() {

@@ -161,12 +161,6 @@ impl Command {
         status.code().ok_or_else(|| error!(Build, "`{}` was stopped ({status})", self.program()))
     }
 
-    /// Starts the command, with its standard output to be read while it runs.
-    pub(crate) fn stream(mut self) -> Result<Child> {
-        self.inner.stdout(Stdio::piped()).stderr(Stdio::null());
-        self.spawn()
-    }
-
     /// Starts the command with a pipe for each of its streams.
     #[cfg(all(feature = "curl", not(feature = "download")))]
     pub(crate) fn converse(mut self) -> Result<Child> {

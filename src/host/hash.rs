@@ -4,8 +4,8 @@ use crate::error::{At, Result};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-/// Build scripts are compiled without optimisation, where ring's assembly is many times faster
-/// than Rust code. It is used when TLS has brought it in anyway.
+/// Build scripts are compiled without optimisation, where ring's assembly takes a third off a warm build
+/// (`second-hasher` in the benchmark). It is used where TLS has brought it in anyway.
 #[cfg(feature = "download")]
 struct Hasher(ring::digest::Context);
 

@@ -20,6 +20,7 @@ mod hostile;
 mod keys;
 mod limits;
 mod linking;
+mod manual;
 mod msvc;
 mod optional;
 mod patches;

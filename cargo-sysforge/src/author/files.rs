@@ -108,8 +108,10 @@ static = []
 bindgen = ["sysforge/bindgen"]
 
 {libc}[build-dependencies]
-sysforge = {{ {}, default-features = false }}
+sysforge = {{ version = "{}", {}, default-features = false }}
 "#,
+            // Cargo packages a crate only if its dependencies have versions.
+            env!("CARGO_PKG_VERSION"),
             self.helper.keys()
         )
     }
