@@ -286,16 +286,16 @@ impl Fetcher {
 
     fn not_found(&self, wanted: &Wanted<'_>, outcomes: &[(Place, Option<Failure>)]) -> Error {
         let mut lines = vec![format!("cannot obtain {} ({})", wanted.file_name, wanted.pin)];
+        let mut told = Vec::new();
         for (place, failure) in outcomes {
-            // Each origin is asked for several names; one line says that it has none of them.
-            let is_telling =
-                |failure: &&Failure| failure.kind != FailureKind::Absent || wanted.upstream.contains(place);
-            lines.extend(
-                failure
-                    .as_ref()
-                    .filter(is_telling)
-                    .map(|failure| format!("  {}: {}", place.label(), indent_rest(&failure.reason))),
-            );
+            // Each origin is asked for several names. One line says that it has none, or what is wrong with it.
+            let Some(failure) = failure else { continue };
+            let fault = (self.base_of(place), &failure.reason);
+            let is_repeat = fault.0.is_some() && told.contains(&fault);
+            if !is_repeat && (failure.kind != FailureKind::Absent || wanted.upstream.contains(place)) {
+                lines.push(format!("  {}: {}", place.label(), indent_rest(&failure.reason)));
+                told.push(fault);
+            }
         }
         let is_absent = |base: &str| {
             let mut asked = outcomes.iter().filter(|(place, _)| place.label().starts_with(base)).peekable();

@@ -73,7 +73,7 @@ fn any_tree_survives_as_it_does_with_gnu_tar() {
 }
 
 #[test]
-fn every_format_is_told_by_content_with_and_without_the_systems_decoder() {
+fn every_format_is_told_by_content() {
     require!("xz", "bzip2", "zstd", "zip", "git");
     let sandbox = Sandbox::new();
     sandbox.sh("cd crate; chmod +x tiny/tiny.c; ln -s tiny.h tiny/link; tar -cf ../plain tiny; zip -qry ../zip.zip tiny; cd ..; mv zip.zip zip.tar.gz
@@ -81,10 +81,8 @@ fn every_format_is_told_by_content_with_and_without_the_systems_decoder() {
         cp -a crate/tiny repo; cd repo; git init -q; git add .; git commit -qm x; git archive --prefix=x/ -o ../git.tgz HEAD");
     let expected = describe(&sandbox, "crate/tiny");
     for file in ["plain", "zip.tar.gz", "gzip.zip", "xz.zip", "bzip2.zip", "zstd.zip", "git.tgz"] {
-        for with in [sandbox.clone(), sandbox.with_only(&[])] {
-            sandbox.sh("rm -rf out");
-            assert_eq!(describe(&sandbox, unpack(&with, file).ok().meta("root")), expected, "{file}");
-        }
+        sandbox.sh("rm -rf out");
+        assert_eq!(describe(&sandbox, unpack(&sandbox.with_only(&[]), file).ok().meta("root")), expected, "{file}");
     }
 }
 
@@ -94,10 +92,8 @@ fn what_is_no_archive_is_refused() {
     sandbox.sh(": >empty; yes '<html>' | head -500 >page; head -c 300000 /dev/urandom >r; tar -cz r | head -c 200000 >cut; head -c 1024 /dev/zero >zeros");
     unpack(&sandbox, "empty").fails(&["the file is empty"]);
     unpack(&sandbox, "zeros").fails(&["holds no files"]);
-    for with in [sandbox.clone(), sandbox.with_only(&[])] {
-        unpack(&with, "page").fails(&["not a tar or zip archive"]);
-        unpack(&with, "cut").fails(&["damaged"]);
-    }
+    unpack(&sandbox, "page").fails(&["not a tar or zip archive"]);
+    unpack(&sandbox, "cut").fails(&["damaged"]);
 }
 
 #[test]

@@ -70,7 +70,15 @@ impl Doctor {
             |journal: &Journal, text: &str| Warning { crate_name: journal.crate_name().into(), text: text.into() };
         let mut all = BTreeSet::new();
         for journal in scripts.iter().map(|script| &script.journal).chain(&last_build) {
-            all.extend([journal.warnings(), journal.remarks()].concat().iter().map(|text| warning(journal, text)));
+            for text in [journal.warnings(), journal.remarks()].concat() {
+                // The details of one problem may differ between runs.
+                let is_same = |known: &Warning| {
+                    known.crate_name == journal.crate_name() && known.text.lines().next() == text.lines().next()
+                };
+                if !all.iter().any(is_same) {
+                    all.insert(warning(journal, text));
+                }
+            }
         }
         for journal in &last_build {
             if let Some(change) = journal.first_change() {
