@@ -3,11 +3,11 @@
 use crate::project::{self, Project};
 use crate::{files, output};
 use anyhow::{Context, Result, bail};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
-use sysforge::internal::{self, Provenance, Record, Store};
+use sysforge::internal::{self, EXPORTED_VARIABLE, Provenance, Record, Store};
 
 const LOADER_PATH: &str = if cfg!(windows) {
     "PATH"
@@ -37,16 +37,18 @@ pub fn of(project: &Project) -> Result<BTreeMap<&'static str, OsString>> {
         recipe.found_include_dirs.iter().for_each(|dir| folders.add("CPATH", dir.clone()));
         recipe.found_lib_dirs.iter().for_each(|dir| folders.add_lib_dir(dir));
     }
-    let mut variables = BTreeMap::new();
+    let (mut variables, mut exported) = (BTreeMap::new(), BTreeSet::new());
     for (name, mut dirs) in folders.0 {
-        let earlier = env::var_os(name).filter(|value| !value.is_empty());
-        let others: Vec<PathBuf> =
-            earlier.iter().flat_map(env::split_paths).filter(|dir| !dirs.contains(dir)).collect();
-        dirs.extend(others);
+        exported.extend(dirs.iter().cloned());
+        let earlier = env::var_os(name).map(internal::without_exported).filter(|value| !value.is_empty());
+        dirs.extend(earlier.iter().flat_map(env::split_paths));
         variables.insert(
             name,
             env::join_paths(dirs).with_context(|| format!("{name} cannot hold the target folder's path"))?,
         );
+    }
+    if !exported.is_empty() {
+        variables.insert(EXPORTED_VARIABLE, env::join_paths(exported)?);
     }
     Ok(variables)
 }

@@ -162,6 +162,10 @@ impl Project {
             Remotes::Look => Some((REMOTES_VARIABLE, "look")),
             Remotes::Pull => Some((REMOTES_VARIABLE, "pull")),
         });
+        // Only a report tells what the next build would do. The other commands want what the last one has stored.
+        if !matches!(remotes, Remotes::Look) {
+            check.env_remove("SYSFORGE_REBUILD");
+        }
         let checked = check.output().context("cannot run cargo")?;
         let mut recipes = Vec::new();
         for file in fs::read_dir(dir.path())? {
@@ -222,7 +226,12 @@ impl Project {
 /// The name and folder of the library's entry, if it is in the store.
 pub fn stored<'a>(recipe: &'a Record, store: &Store) -> Option<(&'a str, PathBuf)> {
     let id = &recipe.key.as_ref().filter(|_| recipe.provenance == Provenance::Store)?.id;
-    Some((id, store.builds(id).into_iter().next()?))
+    // Two stores may hold different files under one id, of which the script has trusted only one.
+    let is_the_scripts = |dir: &PathBuf| {
+        let manifest = internal::manifest(dir).unwrap_or_default();
+        recipe.content.is_none() || manifest.get("files") == recipe.content.as_deref()
+    };
+    Some((id, store.builds(id).into_iter().find(is_the_scripts)?))
 }
 
 pub fn agent(recipe: &Record, store: &Store, scratch: &Path) -> Result<Agent> {

@@ -5,6 +5,30 @@ use super::cargo;
 use super::variable::Variable;
 use crate::error::{Result, bail};
 use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// The variable that lists the folders which `cargo sysforge env` has put on the search paths.
+pub const EXPORTED_VARIABLE: &str = "SYSFORGE_EXPORTED";
+
+/// A variable as the user has set it. A build must not take its own exported copy for an installation, or for an input.
+fn users_own(name: &str) -> Option<OsString> {
+    let value = std::env::var_os(name)?;
+    let is_search_path = matches!(name, "CPATH" | "LIBRARY_PATH" | "PKG_CONFIG_PATH" | "CMAKE_PREFIX_PATH");
+    Some(if is_search_path { without_exported(value) } else { value })
+}
+
+/// A search path as it was before `cargo sysforge env`.
+pub fn without_exported(path: OsString) -> OsString {
+    let Some(exported) = std::env::var_os(EXPORTED_VARIABLE) else { return path };
+    let mut dirs: Vec<PathBuf> = std::env::split_paths(&path).collect();
+    for added in std::env::split_paths(&exported) {
+        // A second one is the user's.
+        if let Some(at) = dirs.iter().position(|dir| *dir == added) {
+            dirs.remove(at);
+        }
+    }
+    std::env::join_paths(dirs).unwrap_or(path)
+}
 
 fn spellings(name: &str) -> Vec<String> {
     match unwatched("TARGET") {
@@ -42,7 +66,7 @@ pub(crate) fn first(names: &[String]) -> Result<Option<Variable>> {
 /// scripts for nothing, and Cargo would write any password in it to the target folder.
 pub(crate) fn setting(name: &str) -> Result<Option<Variable>> {
     for spelling in spellings(name) {
-        let Some(value) = std::env::var_os(&spelling) else { continue };
+        let Some(value) = users_own(&spelling) else { continue };
         let Some(text) = value.to_str() else {
             bail!(Config, "{spelling} is not UTF-8; set it again in that encoding");
         };
@@ -86,7 +110,7 @@ pub(crate) fn watch_tool_variable(name: &str) {
 
 /// Exactly this variable, as it is.
 pub(crate) fn unwatched(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
+    users_own(name)?.into_string().ok().filter(|value| !value.is_empty())
 }
 
 pub(crate) fn all() -> impl Iterator<Item = (String, OsString)> {

@@ -7,6 +7,7 @@ use crate::fetch::remote::{Pushed, Remote, Session, Signer};
 use crate::host::fs::{self, Scratch};
 use crate::host::tree::{self, Scope};
 use crate::platform::NEUTRAL;
+use crate::store::trust::PublicKeys;
 use crate::store::{Item, ItemKind, Store, entry, relocate};
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,12 @@ impl Agent {
     ) -> Result<Pushed> {
         let pushed = Session::new(remote, &self.fetcher.online())?.push(id, dir, signer, replaces);
         pushed.map_err(|error| error.context(format!("cannot push {id} to {}: ", remote.label())))
+    }
+
+    /// Whether the remote has this very build, with `signer`'s signature. One that fails does not.
+    pub fn has_signed(&self, remote: &Remote, id: &str, dir: &Path, signer: &dyn Signer) -> Result<bool> {
+        let theirs = Session::new(remote, &self.fetcher.online())?.sound_content(id, Some(signer)).unwrap_or(None);
+        Ok(theirs.is_some() && theirs.as_deref() == entry::manifest(dir)?.get("files"))
     }
 
     /// Downloads one of a remote's files for a build script, and returns the exit status that tells it the outcome.
@@ -67,9 +74,10 @@ impl Agent {
     }
 }
 
-/// Whether a stored build was made on this machine, or came with a signature that was checked.
-pub fn is_vouched_for(store: &Store, id: &str, dir: &Path) -> Result<bool> {
-    Ok(store.voucher(id, entry::manifest(dir)?.get("files").unwrap_or("")).is_some())
+/// Why `signer` should not answer for a stored build, unless it was made here or came with a signature that the user trusts.
+pub fn objection_to_signing(store: &Store, id: &str, dir: &Path, signer: &dyn Signer) -> Result<Option<&'static str>> {
+    let voucher = store.voucher(id, entry::manifest(dir)?.get("files").unwrap_or(""));
+    Ok(PublicKeys::listed_and(signer.public_key())?.objection_to(voucher.as_deref()))
 }
 
 /// Makes `parent/NAME` a usable copy of each stored build, given by its name, id and folder, unless `parent` is there already.

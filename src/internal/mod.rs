@@ -6,6 +6,7 @@ mod sources;
 
 pub use crate::fetch::remote::{Bucket, Method, Pushed, Remote, Signer};
 pub use crate::fields::Fields;
+pub use crate::host::env::{EXPORTED_VARIABLE, without_exported};
 pub use crate::host::hash::of_file as sha256_of_file;
 pub use crate::host::journal::{JOURNAL, Journal};
 pub use crate::host::packages::{Package, install_command};
@@ -17,11 +18,10 @@ pub use crate::key::Key;
 pub use crate::recipe::{Cpe, without_static_suffix};
 pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord};
 pub use crate::store::entry::{inputs, key_of, manifest};
-pub use crate::store::trust::UNVERIFIED;
 pub use crate::store::{Item, ItemKind, Store};
 pub use crate::systems::switches::{Subject, Switch, cmake_switches};
 pub use crate::text::{redact, split_words};
-pub use builds::{is_vouched_for, lay_out_together};
+pub use builds::{lay_out_together, objection_to_signing};
 pub use sources::Vendored;
 
 use crate::error::Result;

@@ -28,7 +28,12 @@ pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Re
     cargo::watch_variable(&format!("{}_NO_PKG_CONFIG", env::upper_name(name)));
     let mut config = pkg_config::Config::new();
     config.cargo_metadata(false).env_metadata(false).statik(is_static);
-    let found = config.probe(name).map_err(|cause| error!(NotFound, "{}", explain(name, &cause)))?;
+    let mut found = config.probe(name).map_err(|cause| error!(NotFound, "{}", explain(name, &cause)))?;
+    // That crate also searches the exported folders.
+    if env::unwatched(env::EXPORTED_VARIABLE).is_some() {
+        let version = pkg_config_command()?.args(["--modversion", name]).read();
+        found.version = version.map_err(|_| error!(NotFound, "{}", not_in_path(name)))?.trim().to_owned();
+    }
     if !version::satisfies(&found.version, range)? {
         bail!(NotFound, "{name} is version {}, and {range} is needed", found.version);
     }
@@ -52,12 +57,17 @@ fn pkg_config_command() -> Result<Command> {
     let usual = if which("pkg-config").is_some() { "pkg-config" } else { "pkgconf" };
     let chosen = env::tool_var("PKG_CONFIG")?;
     let mut command = Command::with_whole_environment(chosen.as_ref().map_or(usual, |value| value.as_str()));
+    command = command.env("PKG_CONFIG_PATH", "");
     for name in ["PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR"] {
         if let Some(value) = env::tool_var(name)? {
             command = command.env(name, value.as_str());
         }
     }
     Ok(command.env("PKG_CONFIG_ALLOW_SYSTEM_LIBS", "1").env("PKG_CONFIG_ALLOW_SYSTEM_CFLAGS", "1"))
+}
+
+fn not_in_path(module: &str) -> String {
+    format!("no {module}.pc in pkg-config's search path; PKG_CONFIG_PATH adds to it")
 }
 
 /// pkg-config's errors run to a page, and suggest variables that do not apply here.
@@ -71,7 +81,7 @@ fn explain(name: &str, cause: &pkg_config::Error) -> String {
             let report = String::from_utf8_lossy(&output.stderr);
             match report.lines().find(|line| line.contains("required by") && !line.contains("virtual:world")) {
                 Some(line) => line.to_owned(),
-                None => format!("no {name}.pc in pkg-config's search path; PKG_CONFIG_PATH adds to it"),
+                None => not_in_path(name),
             }
         }
         other => other.to_string().trim().to_owned(),

@@ -53,6 +53,8 @@ pub struct Record {
 
     /// Where a stored build serves, its id stands in place of the key's.
     pub key: Option<Key>,
+    /// The hash of that stored build's files.
+    pub content: Option<String>,
     /// The hash of the key's inputs without the project's other libraries. Unlike the key, it is known before those are built.
     pub own_key: Option<String>,
     /// Why each stored build of that key does not serve.
@@ -173,6 +175,7 @@ impl Record {
             }
         }
         fields.add_all("absent", &self.absence);
+        fields.add_all("content", &self.content);
         fields.add_all("own key", &self.own_key);
         fields.add_all("remote", &self.remotes.provider);
         fields.add_all("remote miss", &self.remotes.misses);
@@ -236,6 +239,7 @@ impl Record {
             found_include_dirs: dirs("found include dir"),
             found_lib_dirs: dirs("found lib dir"),
             absence: optional("absent"),
+            content: optional("content"),
             own_key: optional("own key"),
             remotes: RemoteReport {
                 provider: optional("remote"),

@@ -117,6 +117,7 @@ impl<'a> Graph<'a> {
         search.pin = Some(selection.build.pin().to_owned());
         search.version_reason = selection.reason;
         search.own_key.clone_from(&selection.build.own_key);
+        search.remotes = selection.build.remotes();
         Ok(match selection.installed {
             Some(installed) => State::Ready { installed: Box::new(installed), key: selection.build.key },
             None => State::Pending(Arc::new(selection.build)),

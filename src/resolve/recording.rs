@@ -110,11 +110,13 @@ fn add_outcome(node: &Node<'_>, record: &mut Record) -> Result<()> {
     record.key = node.key().cloned();
     if let (Some(key), Some(entry)) = (&mut record.key, node.installed().and_then(|found| found.entry.as_ref())) {
         key.id.clone_from(&entry.id);
+        record.content = Some(entry.content.clone());
     }
     #[cfg(feature = "bundled")]
     if let super::node::State::Pending(build) = &node.state {
-        (record.misses, record.remotes) = (build.misses(), build.remotes());
+        record.misses = build.misses();
     }
+    record.remotes.clone_from(&node.search.remotes);
     record.own_key.clone_from(&node.search.own_key);
     record.is_pulled = node.installed().is_some_and(|found| found.obtained == Obtained::RemoteCache);
     for missing in needs::all_missing(node.needs())? {

@@ -10,6 +10,7 @@ use crate::link;
 use crate::platform::Platform;
 use crate::probe::{self, Linkage, prefix::Folders};
 use crate::recipe::{Library, Requirement};
+use crate::record::RemoteReport;
 use crate::text::indent_rest;
 use std::fmt;
 use std::path::PathBuf;
@@ -46,6 +47,7 @@ pub(super) struct Search<'a> {
     pub(super) pin: Option<String>,
     pub(super) version_reason: Option<String>,
     pub(super) own_key: Option<String>,
+    pub(super) remotes: RemoteReport,
     /// The optional dependencies that its build is made against, and what it lacks for want of the others.
     pub(super) taken: Vec<Arc<Library>>,
     pub(super) left_out: Vec<String>,
@@ -71,6 +73,7 @@ impl<'a> Search<'a> {
             pin: None,
             version_reason: None,
             own_key: None,
+            remotes: RemoteReport::default(),
             taken: Vec::new(),
             left_out: Vec::new(),
             capability: None,

@@ -15,6 +15,7 @@ pub(crate) const BUILT_HERE: &str = "a local build";
 pub(crate) struct PublicKeys(Vec<String>);
 
 impl PublicKeys {
+    #[cfg(feature = "internal")]
     pub(crate) fn of(key: String) -> Self {
         Self(vec![key])
     }
@@ -46,6 +47,14 @@ impl PublicKeys {
         self.0.iter()
     }
 
+    /// The listed keys, and `key`.
+    #[cfg(feature = "internal")]
+    pub(crate) fn listed_and(key: String) -> Result<Self> {
+        let mut keys = Self::from_variable()?.map_or(Vec::new(), |listed| listed.0);
+        keys.push(key);
+        Ok(Self(keys))
+    }
+
     /// Why a stored build with this voucher is not used.
     pub(crate) fn objection_to(&self, voucher: Option<&str>) -> Option<&'static str> {
         match voucher {
@@ -57,7 +66,7 @@ impl PublicKeys {
 }
 
 /// What is wrong with a stored build that has no voucher.
-pub const UNVERIFIED: &str =
+const UNVERIFIED: &str =
     "it came unverified from a remote cache, or from an earlier release that did not say where from";
 
 fn is_secret_key(word: &str) -> bool {

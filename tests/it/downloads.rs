@@ -323,6 +323,23 @@ fn a_remote_cache_gets_its_token_and_a_403_is_a_miss() {
 }
 
 #[test]
+fn of_several_remote_caches_only_one_that_asks_gets_the_token() {
+    let sandbox = Sandbox::new().with_archive();
+    let open = Server::start(|_, _, stream| respond(stream, "404 Not Found", "", b""));
+    let closed = Server::start(|_, earlier, stream| {
+        respond(stream, if earlier % 2 == 0 { "401 Unauthorized" } else { "404 Not Found" }, "", b"")
+    });
+    let with_login = Server::start(|_, _, stream| respond(stream, "403 Forbidden", "", b""));
+    sandbox.write("home/.netrc", "machine localhost login me password secret");
+    let remotes = format!("{}, {}, {}", open.url, with_login.url.replace("127.0.0.1", "localhost"), closed.url);
+    let with = sandbox.env("SYSFORGE_REMOTE_CACHE", remotes).env("SYSFORGE_REMOTE_CACHE_TOKEN", "t0ken");
+    assert_eq!(with.run(&fetch()).ok().warnings(), "");
+    let sent = [open, with_login, closed].map(|server| server.requests().concat());
+    assert_eq!(sent.each_ref().map(|text| text.contains("t0ken")), [false, false, true]);
+    assert!(sent[1].contains("Basic "), "{}", sent[1]);
+}
+
+#[test]
 fn curlrc_changes_nothing_and_only_the_curl_feature_needs_curl() {
     let (sandbox, archive) = setup();
     let server = Server::serving(archive);

@@ -3,11 +3,11 @@ use crate::{output, remotes};
 use anyhow::{Result, ensure};
 use sysforge::internal::{Provenance, Store};
 
-/// Fill the store from SYSFORGE_REMOTE_CACHE, private buckets too, and build nothing
+/// Fill the store from SYSFORGE_REMOTE_CACHE, private buckets too
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cargo sysforge pull --allow-missing && cargo build")]
 pub struct Pull {
-    /// Succeed although no remote has a library. A remote that fails is still an error
+    /// Succeed although no remote has a library. It is still an error if one of them failed
     #[arg(long)]
     allow_missing: bool,
     #[command(flatten)]
@@ -21,6 +21,9 @@ impl Pull {
         project::check_found(&recipes)?;
         let (mut pulled, mut missing, mut has_failed) = (0, Vec::new(), false);
         for recipe in &recipes {
+            for text in recipe.remotes.misses.iter().chain(&recipe.remotes.failures) {
+                output::warn(format!("for {}, passing over {text}", recipe.name));
+            }
             match project::stored(recipe, &store) {
                 Some((id, _)) if recipe.is_pulled => {
                     output::status("Pulled", id);
@@ -34,9 +37,6 @@ impl Pull {
                         recipe.name,
                         store.root().display()
                     );
-                    for text in recipe.remotes.misses.iter().chain(&recipe.remotes.failures) {
-                        output::warn(format!("for {}, passing over {text}", recipe.name));
-                    }
                     has_failed |= !recipe.remotes.failures.is_empty();
                     missing.push(recipe.name.as_str());
                 }

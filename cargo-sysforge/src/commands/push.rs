@@ -1,10 +1,10 @@
 use crate::project::{self, Project};
 use crate::signing::{KEY_VARIABLE, SigningKey};
 use crate::{output, remotes};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use sysforge::internal::{self, Agent, Provenance, Pushed, Record, Signer, Store, UNVERIFIED};
+use std::path::{Path, PathBuf};
+use sysforge::internal::{self, Agent, Provenance, Pushed, Record, Remote, Signer, Store};
 
 /// Upload this project's builds to each remote cache in SYSFORGE_REMOTE_CACHE
 #[derive(clap::Args)]
@@ -31,15 +31,15 @@ impl Push {
         let key = SigningKey::chosen(self.sign.as_ref().and_then(Option::as_deref))?;
         ensure!(key.is_some() || self.sign.is_none(), "give `--sign` a key's file, or set {KEY_VARIABLE}");
         let (recipes, store, scratch) = (self.project.recipes()?, Store::open()?, tempfile::tempdir()?);
+        let agent = Agent::new(&store, "push", scratch.path())?;
         let (mut builds, mut unbuilt) = (BTreeMap::new(), Vec::new());
         for recipe in &recipes {
             match project::stored(recipe, &store) {
                 Some((id, dir)) => {
-                    ensure!(
-                        key.is_none() || internal::is_vouched_for(&store, id, &dir)?,
-                        "{id} is not signed, as {UNVERIFIED}; build it here first, with SYSFORGE_REBUILD={}",
-                        recipe.name
-                    );
+                    if let Some(key) = &key {
+                        check_may_sign(&agent, &store, &remotes, id, &dir, key)
+                            .with_context(|| format!("will not sign {}", recipe.name))?;
+                    }
                     builds.insert(id, dir);
                 }
                 None if is_wanting(recipe) => unbuilt.push(recipe.name.as_str()),
@@ -47,13 +47,17 @@ impl Push {
             }
         }
 
-        let agent = Agent::new(&store, "push", scratch.path())?;
         let mut failed = Vec::new();
         for remote in &remotes {
             for (id, dir) in &builds {
                 match agent.push(remote, id, dir, key.as_ref().map(|key| key as &dyn Signer), self.force) {
                     Ok(Pushed::Uploaded) => output::status("Pushed", format!("{id} to {}", remote.label())),
                     Ok(Pushed::Kept) => output::status("Kept", format!("the signed {id} in {}", remote.label())),
+                    Ok(Pushed::KeptAnother) => output::warn(format!(
+                        "{} keeps its signed {id}, whose files are not this machine's, so what was built on it here \
+                         may serve nobody else; `--force` replaces it",
+                        remote.label()
+                    )),
                     Err(error) => {
                         output::error(&error.into());
                         failed.push(remote.label());
@@ -74,6 +78,24 @@ impl Push {
         output::status("Finished", format!("pushing {}", output::count(builds.len(), "build")));
         Ok(())
     }
+}
+
+/// A build from elsewhere is signed only if it was checked on arrival, or if `key` has signed those very files before.
+fn check_may_sign(
+    agent: &Agent,
+    store: &Store,
+    remotes: &[Remote],
+    id: &str,
+    dir: &Path,
+    key: &SigningKey,
+) -> Result<()> {
+    let Some(objection) = internal::objection_to_signing(store, id, dir, key)? else { return Ok(()) };
+    for remote in remotes {
+        if agent.has_signed(remote, id, dir, key)? {
+            return Ok(());
+        }
+    }
+    bail!("{objection}. Set SYSFORGE_REMOTE_CACHE_KEYS or SYSFORGE_REBUILD=all, and run `cargo build` again")
 }
 
 /// Whether a library that is not in the store should be. A step that is private to its target folder never is.

@@ -37,6 +37,19 @@ fn a_c_program_uses_the_very_same_build() {
 }
 
 #[test]
+fn a_build_among_the_exported_variables_is_the_same_build() {
+    require!("pkg-config");
+    let app = App::new();
+    let app = app.env("CPATH", &app.sandbox.at("origin"));
+    let exported = app.json(&["env", "--json"]);
+    let variables = exported.as_object().unwrap().iter();
+    let inside =
+        variables.fold(app.env("SYSFORGE_REBUILD", ""), |app, (name, value)| app.env(name, value.as_str().unwrap()));
+    assert!(inside.build().ok().stderr.contains("Reused tiny from the store"));
+    assert_eq!(inside.env("SYSFORGE_REBUILD", "all").json(&["env", "--json"]), exported);
+}
+
+#[test]
 fn papis_own_tools_run() {
     let _lock = cargo_lock();
     let mut command = sysforge(&checkout(), &["exec", "-p", "papi-sys", "-F", "utils,vendored", "--", "papi_version"]);

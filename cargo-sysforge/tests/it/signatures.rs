@@ -1,7 +1,7 @@
 //! Signed builds, against Debian's minisign.
 
 use crate::App;
-use testkit::{Run, Sandbox, cargo_lock, require};
+use testkit::{Daemon, Run, Sandbox, cargo_lock, require};
 
 /// Makes `NAME.key`, which has no password, and returns its public key.
 pub fn make_key(sandbox: &Sandbox, name: &str) -> String {
@@ -80,6 +80,43 @@ fn what_reached_the_store_unverified_is_neither_used_nor_signed() {
     keyed.forget_builds().run(&["pull"]).ok();
     let revoked = app.env("SYSFORGE_REMOTE_CACHE_KEYS", &app.sandbox.at("other.pub"));
     assert!(revoked.build().ok().stderr.contains("Built tiny"));
+}
+
+#[test]
+fn a_build_from_elsewhere_is_signed_only_on_the_word_of_a_trusted_key() {
+    require!("minisign");
+    let (app, key) = team();
+    app.env("SYSFORGE_REBUILD", "all").run(&["push", "--sign", "../team.key"]).ok();
+    let both = app.env("SYSFORGE_REMOTE_CACHE", &format!("{}, {}", app.sandbox.at("absent"), app.sandbox.at("good")));
+    assert!(both.forget_builds().run(&["pull"]).ok().stderr.contains("absent, which failed"));
+    assert!(app.run(&["push", "--sign", "../team.key"]).ok().stderr.contains("Kept"));
+
+    let keyed = app.env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
+    keyed.forget_builds().run(&["pull"]).ok();
+    app.run(&["push", "--sign", "../other.key"]).fails(&["a key that is not in SYSFORGE_REMOTE_CACHE_KEYS"]);
+    keyed.run(&["push", "--sign", "../other.key"]).ok();
+}
+
+#[test]
+fn a_push_notices_that_the_remote_holds_something_else() {
+    require!("minisign", "nginx");
+    let (app, _) = team();
+    let sandbox = &app.sandbox;
+    // This build differs each time.
+    sandbox
+        .write("stamping-cc", "#!/bin/sh\nexec cc -frecord-gcc-switches -frandom-seed=$$ \"$@\"")
+        .sh("chmod +x stamping-cc");
+    let stamped = app.env("APP_CC", &sandbox.at("stamping-cc"));
+    for expected in ["Pushed", "`--force` replaces it"] {
+        stamped.forget_builds().env("SYSFORGE_REMOTE_CACHE", "").build().ok();
+        let told = stamped.run(&["push", "--sign", "../team.key"]).ok().stderr;
+        assert!(told.contains(expected), "{told}");
+    }
+
+    let overwritten = "location ~ gz$ { if ($request_method = GET) { return 200 other; } }";
+    let nginx = Daemon::nginx(sandbox, "", &format!("dav_methods PUT; create_full_put_path on; {overwritten}"));
+    let url = format!("http://127.0.0.1:{}", nginx.port);
+    stamped.run(&["push", "--sign", "../team.key", "--to", &url]).fails(&["do not match"]);
 }
 
 #[test]

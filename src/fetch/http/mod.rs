@@ -27,6 +27,8 @@ pub(super) struct Client {
     pub(super) limits: Limits,
     /// For the first host, unless its URL has a login.
     pub(super) token: Option<String>,
+    /// Whether the token may be meant for another server, so that a GET carries it only once it has been refused.
+    pub(super) is_token_in_doubt: bool,
     /// Whether a hop may use plain HTTP beyond this machine.
     pub(super) allow_plain: bool,
     /// S3 takes no credentials but a signed URL's.
@@ -60,7 +62,7 @@ pub(super) struct Reply {
 impl Client {
     /// For files that are checked against a hash, which may travel any way.
     pub(super) fn new(limits: Limits) -> Self {
-        Self { limits, token: None, allow_plain: true, is_s3: false }
+        Self { limits, token: None, is_token_in_doubt: false, allow_plain: true, is_s3: false }
     }
 
     pub(super) fn get(&self, url: &str) -> Result<Reply, Failure> {
@@ -81,13 +83,23 @@ impl Client {
                     "plain HTTP lets the network change builds; use https, or set SYSFORGE_REMOTE_CACHE_ALLOW_HTTP=1",
                 ));
             }
-            let reply = transport::send(&Request {
-                address: &address,
-                authorization: self.authorization(&address, &first),
-                proxy: proxy::for_request(&address.scheme, address.host()),
-                upload,
-                silence: self.limits.silence,
-            })?;
+            let send = |authorization: Option<Authorization>| {
+                let proxy = proxy::for_request(&address.scheme, address.host());
+                transport::send(&Request {
+                    address: &address,
+                    authorization,
+                    proxy,
+                    upload,
+                    silence: self.limits.silence,
+                })
+            };
+            let authorization = self.authorization(&address, &first);
+            let holds_back =
+                self.is_token_in_doubt && upload.is_none() && matches!(authorization, Some(Authorization::Token(_)));
+            let reply = match holds_back.then(|| send(None)).transpose()? {
+                Some(reply) if !matches!(reply.status, 401 | 403) => reply,
+                _ => send(authorization)?,
+            };
             match (reply.status, &reply.location) {
                 (200, _) => return Ok(reply),
                 (201 | 204, _) if upload.is_some() => return Ok(reply),
@@ -111,7 +123,8 @@ impl Client {
             if let Some(login) = &first.login {
                 return Some(Authorization::Login(login.clone()));
             }
-            if let Some(token) = &self.token {
+            let has_own_login = self.is_token_in_doubt && netrc::credentials(address.host()).is_some();
+            if let Some(token) = self.token.as_ref().filter(|_| !has_own_login) {
                 return Some(Authorization::Token(token.clone()));
             }
         }
@@ -139,6 +152,12 @@ impl Client {
             wait => Failure { retry_after: wait.unwrap_or_default(), ..failure },
         }
     }
+}
+
+/// Whether `other` is on another server than `url`, and has no login, so that a token could be meant for it.
+pub(super) fn could_own_token(other: &str, url: &str) -> bool {
+    let (Ok(other), Ok(own)) = (Address::parse(other), Address::parse(url)) else { return false };
+    other.login.is_none() && other.origin() != own.origin() && netrc::credentials(other.host()).is_none()
 }
 
 fn meaning(status: u16) -> &'static str {

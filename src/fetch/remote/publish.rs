@@ -14,8 +14,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// How often an index is written, where another machine's push overwrites it each time.
-const MOST_INDEX_WRITES: usize = 4;
+/// How often an entry or an index is written, where another machine's push overwrites it each time.
+const MOST_WRITES: usize = 4;
 
 /// A secret key.
 pub trait Signer {
@@ -33,31 +33,41 @@ pub enum Pushed {
     Uploaded,
     /// The remote had a signed one, which stays.
     Kept,
+    /// The same, but its files are not those of the build that was offered.
+    KeptAnother,
 }
 
 impl Session<'_> {
     /// Uploads the stored entry at `dir`. A signed one that is there stays, unless `replaces`.
     pub(crate) fn push(&self, id: &str, dir: &Path, signer: Option<&dyn Signer>, replaces: bool) -> Result<Pushed> {
-        entry::check(dir, id, &dir.join("prefix")).map_err(|error| error.context("the stored build is damaged: "))?;
-        if let Place::Folder(folder) = &self.remote.place {
-            fs::create_dir(folder)?;
+        let content = entry::check(dir, id, &dir.join("prefix"))
+            .map_err(|error| error.context("the stored build is damaged: "))?;
+        if let Place::Folder(folder) = self.remote.place.clone() {
+            let create = Box::new(move || Ok(fs::create_dir(&folder)?));
+            Patience::for_upload(self.fetcher).run(Path::new(""), create).map_err(as_error)?;
         }
         let earlier = self.download(&signature_name(id), super::LARGEST_TEXT)?;
-        let is_kept = !replaces && earlier.is_some() && self.has_sound_entry(id, signer)?;
-        if !is_kept {
-            self.replace_entry(id, &self.pack(dir)?, signer, earlier.as_deref())?;
+        let kept = if replaces || earlier.is_none() { None } else { self.sound_content(id, signer)? };
+        match signer {
+            _ if kept.is_some() => {}
+            Some(signer) => self.upload_signed(id, &self.pack(dir)?, signer, earlier.as_deref())?,
+            None => self.upload(&archive_name(id), &self.pack(dir)?)?,
         }
         if Format::of(id) == Format::Recorded {
             self.add_to_index(entry::key_of(id), &entry::read_set(dir)?)?;
         }
-        Ok(if is_kept { Pushed::Kept } else { Pushed::Uploaded })
+        Ok(match kept {
+            None => Pushed::Uploaded,
+            Some(theirs) if theirs == content => Pushed::Kept,
+            Some(_) => Pushed::KeptAnother,
+        })
     }
 
-    /// Whether the remote's entry is whole, and has the signature of `signer` if there is one.
-    fn has_sound_entry(&self, id: &str, signer: Option<&dyn Signer>) -> Result<bool> {
+    /// The hash of the files in the remote's entry, if that is whole and has the signature of any `signer`.
+    pub(crate) fn sound_content(&self, id: &str, signer: Option<&dyn Signer>) -> Result<Option<String>> {
         let keys = signer.map(|signer| PublicKeys::of(signer.public_key()));
-        let Offer::Archive { file, .. } = self.offer(id, keys.as_ref())? else { return Ok(false) };
-        Ok(self.unpack(&file).and_then(|dir| entry::check(&dir, id, &dir.join("prefix"))).is_ok())
+        let Offer::Archive { file, .. } = self.offer(id, keys.as_ref())? else { return Ok(None) };
+        Ok(self.unpack(&file).and_then(|dir| entry::check(&dir, id, &dir.join("prefix"))).ok())
     }
 
     fn pack(&self, dir: &Path) -> Result<PathBuf> {
@@ -74,30 +84,33 @@ impl Session<'_> {
     }
 
     /// The signature goes first, as the `earlier` one is small enough to be put back if the archive then fails.
-    fn replace_entry(
-        &self,
-        id: &str,
-        archive: &Path,
-        signer: Option<&dyn Signer>,
-        earlier: Option<&Path>,
-    ) -> Result<()> {
-        let Some(signer) = signer else { return self.upload(&archive_name(id), archive) };
+    fn upload_signed(&self, id: &str, archive: &Path, signer: &dyn Signer, earlier: Option<&Path>) -> Result<()> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let comment = format!("timestamp:{now}\t{}\thashed", signature::name_field(id));
         let text = signer.sign(fs::open(archive)?, &comment).map_err(|cause| error!(Config, "cannot sign: {cause}"))?;
-        self.upload_text(&signature_name(id), &text)?;
-        let outcome = self.upload(&archive_name(id), archive);
-        if let (Err(_), Some(earlier)) = (&outcome, earlier) {
-            let _ = self.upload(&signature_name(id), earlier);
+        for _ in 0..MOST_WRITES {
+            self.upload_text(&signature_name(id), &text)?;
+            let outcome = self.upload(&archive_name(id), archive);
+            if let (Err(_), Some(earlier)) = (&outcome, earlier) {
+                let _ = self.upload(&signature_name(id), earlier);
+            }
+            outcome?;
+            // Another machine's push may have replaced one of the two files.
+            if !matches!(self.offer(id, Some(&PublicKeys::of(signer.public_key())))?, Offer::Refused(_)) {
+                return Ok(());
+            }
         }
-        outcome
+        bail!(
+            Fetch,
+            "the archive and the signature that it answers with do not match; push again once no other machine does"
+        )
     }
 
     fn add_to_index(&self, key_id: &str, own: &Fields) -> Result<()> {
         let name = index_name(key_id);
         // A damaged one is replaced.
         let mut others = self.text(&name)?.and_then(|text| read_sets_in(&text, key_id)).unwrap_or_default();
-        for _ in 0..MOST_INDEX_WRITES {
+        for _ in 0..MOST_WRITES {
             others.retain(|other| other != own);
             let mut index = Fields::default();
             index.add("key", key_id);

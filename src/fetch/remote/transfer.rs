@@ -86,7 +86,9 @@ impl Remote {
     #[cfg(any(feature = "download", feature = "curl"))]
     fn client(&self, fetcher: &Fetcher) -> Result<crate::fetch::http::Client> {
         let token = env::setting("SYSFORGE_REMOTE_CACHE_TOKEN")?;
+        let could_own_token = |other: &String| crate::fetch::http::could_own_token(other, &self.typed);
         Ok(crate::fetch::http::Client {
+            is_token_in_doubt: Self::listed()?.iter().any(could_own_token),
             limits: fetcher.limits,
             token: token.map(|token| token.as_str().trim_start_matches("Bearer ").to_owned()),
             allow_plain: env::switch("SYSFORGE_REMOTE_CACHE_ALLOW_HTTP")?,
