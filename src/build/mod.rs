@@ -37,6 +37,9 @@ use crate::text::{redact, strings};
 use placeholders::Placeholders;
 use std::sync::Arc;
 
+/// The flags whose meaning depends on the processor that the compiler runs on.
+pub(crate) const CPU_FLAGS: [&str; 2] = ["-march=native", "-mcpu=native"];
+
 /// What a build system needs to know, besides its own description.
 pub(crate) struct Request<'a> {
     pub(crate) platform: &'a Platform,
@@ -169,7 +172,7 @@ impl<'a> Plan<'a> {
             inputs.add_all("library cxxflag", &self.flags.cxx);
             inputs.add_all("library ldflag", &self.flags.link);
             let so_far = inputs.to_string();
-            let cpu_flags = ["-march=native", "-mcpu=native"].into_iter().filter(|flag| so_far.contains(flag));
+            let cpu_flags = CPU_FLAGS.into_iter().filter(|flag| so_far.contains(flag));
             tools.describe(inputs, &strings(cpu_flags))?;
             inputs
                 .add_all("inherited", inherit::keyed()?.iter().map(|(name, value)| redact(&format!("{name}={value}"))));

@@ -110,7 +110,7 @@ impl Workspace {
         self.root.join("deps")
     }
 
-    pub(super) fn destdir(&self) -> PathBuf {
+    pub(crate) fn destdir(&self) -> PathBuf {
         self.root.join("stage")
     }
 

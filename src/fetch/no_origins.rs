@@ -21,6 +21,10 @@ impl Fetcher {
         self
     }
 
+    pub(crate) fn stays_on_this_machine(&self) -> bool {
+        true
+    }
+
     pub(crate) fn watch_folders(&self) {}
 
     pub(super) fn archive(&self, _archive: &Archive) -> Result<File> {

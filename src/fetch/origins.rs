@@ -124,6 +124,10 @@ impl Fetcher {
         }
     }
 
+    pub(crate) fn stays_on_this_machine(&self) -> bool {
+        self.limits.offline || self.origins.iter().all(|origin| matches!(origin, Origin::Folder(..)))
+    }
+
     /// Whether the addresses in a recipe may be contacted.
     pub(super) fn may_reach_upstream(&self) -> bool {
         !self.limits.offline && self.origins.contains(&Origin::Upstream)

@@ -31,6 +31,9 @@ impl Surroundings {
                 _ => return Verdict::Differs(format!("it was built against another build of {name}")),
             }
         }
+        if let Some((_, flag)) = lines(read, "processor").find(|(then, flag)| *then != self.processor(flag)) {
+            return Verdict::Differs(format!("its build used {flag} on another kind of processor"));
+        }
         let difference = self.changed_file(read).or_else(|| self.new_header(read)).or_else(|| self.moved_place(read));
         difference.map_or(verdict, Verdict::Differs)
     }

@@ -11,11 +11,12 @@ mod record;
 pub(crate) use compare::Verdict;
 pub(crate) use places::Places;
 
-use crate::build::Tools;
+use crate::build::{CPU_FLAGS, Tools};
 use crate::error::Result;
 use crate::host::command::which;
 use crate::host::tree::{self, Scope};
 use crate::host::{fs, hash, locked, paths};
+use crate::platform::Compiler;
 use crate::store::Store;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -30,6 +31,7 @@ pub(crate) struct Surroundings {
     pub(crate) places: Places,
     /// The build's compilers by their roles, as they may have other paths on other machines.
     compilers: Vec<(&'static str, String)>,
+    c_compiler: Option<Compiler>,
     store: Store,
     /// Several variants of a key mostly name the same files.
     hashes: Mutex<BTreeMap<PathBuf, Option<String>>>,
@@ -41,7 +43,8 @@ impl Surroundings {
         if let Some(tools) = tools {
             compilers.extend([("<cc>", tools.c.program.clone()), ("<c++>", tools.cxx.program.clone())]);
         }
-        Self { places, compilers, store: store.clone(), hashes: Mutex::default() }
+        let c_compiler = tools.map(|tools| tools.c.clone());
+        Self { places, compilers, c_compiler, store: store.clone(), hashes: Mutex::default() }
     }
 
     /// The hash of a file, or of all that is in a folder. `None` if there is nothing to read.
@@ -53,6 +56,16 @@ impl Surroundings {
             path.is_file().then(|| self.store.hash_of(path)).transpose()
         };
         locked(&self.hashes).entry(path.to_owned()).or_insert_with(|| read().ok().flatten()).clone()
+    }
+
+    /// The hash of the macros that the compiler defines under `flag`, which tell this processor's features.
+    fn processor(&self, flag: &str) -> String {
+        // A remote's index could name any flag.
+        let Some(mut compiler) = self.c_compiler.clone().filter(|_| CPU_FLAGS.contains(&flag)) else {
+            return "none".to_owned();
+        };
+        compiler.flags.push(flag.to_owned());
+        compiler.identity().map_or("none".to_owned(), |identity| hash::of_bytes(identity.macros.join("\n")))
     }
 
     /// Forgets the hashes, after a wait in which files may have changed.

@@ -31,6 +31,9 @@ impl Surroundings {
         for (name, content) in libraries {
             read.add("library", format!("{} {name}", content.as_deref().unwrap_or(UNSETTLED)));
         }
+        for flag in &observed.cpu_flags {
+            read.add("processor", format!("{} {flag}", self.processor(flag)));
+        }
         let is_unsettled = workspace.changes_meanwhile()?;
         let mut add = |kind: &str, name: &str, path: &Path| {
             let content = self.content(path).map(|content| if is_unsettled(path) { UNSETTLED.into() } else { content });

@@ -65,6 +65,8 @@ pub struct Record {
     /// What a build lacks, and the packages that have it.
     pub missing: Vec<String>,
     pub missing_packages: Vec<Package>,
+    /// Why a build could not get its source, if that is known without the network.
+    pub lack_of_source: Option<String>,
     /// Whether a variable that chooses the source is invalid.
     pub are_sources_unknown: bool,
     /// The pin that a build uses, or else the newest.
@@ -139,6 +141,7 @@ impl Record {
         self.attempts.clear();
         self.missing.clear();
         self.missing_packages.clear();
+        self.lack_of_source = None;
     }
 
     pub(crate) fn to_text(&self) -> String {
@@ -188,6 +191,7 @@ impl Record {
         fields.add_all("miss", self.misses.iter().map(|miss| format!("{} {}", miss.id, miss.reason)));
         fields.add_all("missing", &self.missing);
         fields.add_all("missing package", self.missing_packages.iter().map(names));
+        fields.add_all("lack of source", &self.lack_of_source);
         fields.add_all("sources unknown", self.are_sources_unknown.then_some("yes"));
         self.pin.add_to(&mut fields);
         for pin in &self.usable_pins {
@@ -251,6 +255,7 @@ impl Record {
             misses: fields.all("miss").filter_map(miss).collect(),
             missing: list("missing"),
             missing_packages: fields.all("missing package").filter_map(package).collect(),
+            lack_of_source: optional("lack of source"),
             are_sources_unknown: fields.get("sources unknown").is_some(),
             pin: PinRecord::read(&fields)?,
             usable_pins: fields

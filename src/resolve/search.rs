@@ -222,7 +222,8 @@ impl<'a> Search<'a> {
         let mut lines = vec![format!("cannot find or build {} {version}", recipe.name)];
         let attempts = self.attempts.iter().cloned().chain([format!("source: {cause}")]);
         lines.extend(attempts.map(|attempt| format!("  - {}", indent_rest(&attempt))));
-        if !recipe.earlier.is_empty()
+        if cfg!(feature = "bundled")
+            && !recipe.earlier.is_empty()
             && matches!(cause.kind(), ErrorKind::Patch | ErrorKind::Build | ErrorKind::Unsupported)
         {
             let versions: Vec<String> = recipe.pins().into_iter().map(|pin| pin.version).collect();

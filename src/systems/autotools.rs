@@ -152,7 +152,9 @@ mod plan {
                 steps.push(Step::SideBySide { serial: Box::new(configure), others });
             }
             let targets = make::steps(dir, &self.make.targets, &vars, &[]);
-            steps.extend(targets.into_iter().map(|step| step.for_platform(check_install)));
+            steps.extend(
+                targets.into_iter().map(|step| step.for_platform(check_install).amended(makefile::stage_otherwise)),
+            );
             Ok(Procedure { steps, needs, builds_in_source: self.in_source, uses_shell: true })
         }
 

@@ -3,6 +3,8 @@
 use crate::build::Run;
 use crate::error::{Result, bail};
 use crate::host::{fs, paths};
+use crate::platform::NEUTRAL;
+use crate::text::is_name;
 use std::path::{Path, PathBuf};
 
 pub(super) const NAMES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
@@ -64,6 +66,31 @@ pub(super) fn check_install(run: &Run<'_>, command: &[String]) -> Result<()> {
             .to_owned(),
     };
     bail!(Build, "`make install` was not run, as it would write to {}, outside the prefix.\n{fix}", outside.display())
+}
+
+/// Where a failed install's `output` shows that it ignores `DESTDIR`, adds the variables that lead it there.
+pub(super) fn stage_otherwise(run: &Run<'_>, output: &str, command: &mut Vec<String>) {
+    let (destdir, prefix) = (paths::text(&run.workspace.destdir()), paths::text(&run.workspace.prefix()));
+    let is_unstaged = |line: &str| line.contains(NEUTRAL) && !line.contains(&destdir) && line.contains("cannot ");
+    if !output.lines().any(is_unstaged) {
+        return;
+    }
+    let makefiles =
+        [run.build_dir(), run.project.clone()].map(|dir| fs::read_text(&dir.join("Makefile")).unwrap_or_default());
+    let words = match staging_variable(&makefiles.concat()) {
+        Some(name) => vec![format!("{name}={destdir}")],
+        None => vec![format!("prefix={prefix}"), format!("exec_prefix={prefix}")],
+    };
+    if !command.contains(&words[0]) {
+        command.extend(words);
+    }
+}
+
+/// The name in `$(NAME)$(libdir)`.
+fn staging_variable(makefile: &str) -> Option<String> {
+    let text = makefile.replace('{', "(").replace('}', ")");
+    let (before, _) = text.split_once(")$(libdir)")?;
+    before.rsplit_once("$(").map(|(_, name)| name.to_owned()).filter(|name| is_name(name) && name != "DESTDIR")
 }
 
 /// The absolute paths that the shell commands in `script` would write to.

@@ -173,3 +173,19 @@ fn wrappers_of_one_name_and_a_recipes_native_flag_count() {
         assert_eq!(sandbox.outcome(&recipe), got("built", mpi + cpu));
     }
 }
+
+#[test]
+fn a_projects_own_native_flag_ties_its_build_to_the_processor() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("sed -i '1i override CC += -march=native' crate/tiny/Makefile");
+    // The compiler is the same file on every node.
+    let processor = sandbox.at("processor");
+    sandbox.tool(
+        "cc",
+        &format!("case $* in *=native*) set -- -DV=$(cat '{processor}') \"$@\";; esac; exec /usr/bin/cc \"$@\""),
+    );
+    for (value, how) in [(2, "built"), (3, "built"), (2, "store")] {
+        sandbox.write("processor", value.to_string());
+        assert_eq!(sandbox.outcome(&tiny()), got(how, value));
+    }
+}

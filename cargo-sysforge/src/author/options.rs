@@ -104,10 +104,11 @@ impl Options {
             .collect()
     }
 
-    /// The calls that leave out tests and extras.
+    /// The calls that leave out tests, extras and code that runs only on this processor.
     fn spare_parts(&self) -> Vec<Call> {
         let is_spare = |option: &&ProjectOption| {
             Switch::named(&option.name).is_some_and(|switch| matches!(switch.subject, Subject::Tests | Subject::Extras))
+                || is_about_this_processor(&option.name)
         };
         self.all.iter().filter(is_spare).filter_map(ProjectOption::leave_out).collect()
     }
@@ -148,6 +149,8 @@ impl Options {
                 break;
             }
         }
+        let tuning = self.all.iter().filter(|option| is_about_this_processor(&option.name));
+        self.lean.extend(tuning.filter_map(ProjectOption::leave_out));
         self.read_targets(&api.join("reply"));
         if !self.collecting.is_empty() {
             let start = Path::new("{source}").join(subdir).join("").to_string_lossy().replace('\\', "/");
@@ -259,6 +262,10 @@ impl Options {
             self.lean.push(Call::Arg("--static".to_owned()));
         }
     }
+}
+
+fn is_about_this_processor(option: &str) -> bool {
+    pattern!(r"(?i)(^|[_-])native([_-](m?arch|cpu|opt[a-z]*|instructions))?$").is_match(option)
 }
 
 /// How many files CMake compiles for these targets. An object library's may well be for an archive.

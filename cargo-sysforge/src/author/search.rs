@@ -245,7 +245,10 @@ impl Search<'_> {
                         .push(format!("the build found lib{lib} on this machine, and the recipe turns its use off"));
                     (installation, is_stale) = (leaner, false);
                 }
-                _ => (self.draft.build, is_stale) = (before, true),
+                _ => {
+                    output::status("Keeping", format!("lib{lib}, as the build does not go without it"));
+                    (self.draft.build, is_stale) = (before, true);
+                }
             }
         }
         if is_stale {
@@ -281,8 +284,7 @@ impl Search<'_> {
             .system_libs
             .extend(needs.runtime_libs.iter().filter(|lib| !listed.contains(&format!("-l{lib}"))).cloned());
         for found in &needs.others {
-            self.notes
-                .push(format!("it needs lib{} from the system, as no option was found that goes without", found.lib));
+            self.notes.push(format!("it needs lib{} from the system, as no option turns that off", found.lib));
             match &found.module {
                 Some(module) if draft.dependencies.iter().any(|known| known.module == *module) => {}
                 Some(module) => {
@@ -312,5 +314,8 @@ pub fn gist(error: &str) -> String {
     let line =
         error.lines().find(is_telling).or(error.lines().find(|line| line.starts_with("  - "))).or(error.lines().next());
     let line = line.unwrap_or("").trim_start_matches([' ', '|']).trim_start_matches("- source: ");
-    pattern!(r"\S*/sysforge/work/[^/]+/[^/]+/(source/)?").replace_all(line, "").chars().take(200).collect()
+    // CMake gives the cause in the next line.
+    let next = error.lines().skip_while(|other| !other.ends_with(line)).nth(1).filter(|_| line.ends_with(':'));
+    let line = format!("{line} {}", next.unwrap_or("").trim_start_matches([' ', '|']));
+    pattern!(r"\S*/sysforge/work/[^/]+/[^/]+/(source/)?").replace_all(line.trim_end(), "").chars().take(200).collect()
 }

@@ -69,14 +69,13 @@ impl Doctor {
         let warning =
             |journal: &Journal, text: &str| Warning { crate_name: journal.crate_name().into(), text: text.into() };
         let mut all = BTreeSet::new();
-        for journal in scripts.iter().map(|script| &script.journal).chain(&last_build) {
+        // The details of one problem may differ between runs, so its first line stands for it.
+        let mut seen = BTreeSet::new();
+        let now = scripts.iter().map(|script| (&script.journal, ""));
+        for (journal, when) in now.chain(last_build.iter().map(|journal| (journal, "in its last build: "))) {
             for text in [journal.warnings(), journal.remarks()].concat() {
-                // The details of one problem may differ between runs.
-                let is_same = |known: &Warning| {
-                    known.crate_name == journal.crate_name() && known.text.lines().next() == text.lines().next()
-                };
-                if !all.iter().any(is_same) {
-                    all.insert(warning(journal, text));
+                if seen.insert(format!("{} {}", journal.crate_name(), text.lines().next().unwrap_or(""))) {
+                    all.insert(warning(journal, &format!("{when}{text}")));
                 }
             }
         }
@@ -97,7 +96,7 @@ struct Warning {
 }
 
 fn problems(recipe: &Record) -> impl Iterator<Item = &String> {
-    recipe.missing.iter().chain(&recipe.error)
+    recipe.missing.iter().chain(&recipe.lack_of_source).chain(&recipe.error)
 }
 
 fn passed_over(recipe: &Record) -> Vec<String> {

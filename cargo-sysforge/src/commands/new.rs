@@ -109,9 +109,11 @@ impl Author {
         }
         self.notes.push(match &self.draft.licence {
             Some(licence) => {
-                format!("the licence {licence} was told from the source's text; check it before you publish")
+                format!("the licence seems to be {licence}, but parts may have others; check it before you publish")
             }
-            None => "the licence could not be told; add it to Cargo.toml, and with `.license` to build.rs".to_owned(),
+            None => {
+                "the licence could not be identified; add it to Cargo.toml, and with `.license` to build.rs".to_owned()
+            }
         });
         let bindings = self.ship_bindings()?;
         let test = shim_test.unwrap_or_else(|| files::c_test(&self.draft, &installation.archives, &bindings));

@@ -9,7 +9,8 @@ use testkit::{Run, Server, cargo_lock, checkout, require};
 fn doctor_says_where_and_why_and_builds_nothing() {
     let app = App::new();
     let lock = cargo_lock();
-    let report = Run::of(app.command(&["doctor"]).env_remove("CARGO_TARGET_DIR")).ok().stdout;
+    let report =
+        Run::of(app.env("SYSFORGE_ORIGINS", "apt").command(&["doctor"]).env_remove("CARGO_TARGET_DIR")).ok().stdout;
     drop(lock);
     assert!(
         report.contains("tiny 1.0 (for app")
@@ -33,6 +34,19 @@ fn doctor_says_where_and_why_and_builds_nothing() {
     assert_eq!(from, [(json!("headers"), json!("unused")), (json!("tiny"), json!("prefix"))]);
     app.env("SYSFORGE_USE", "system").run(&["doctor"]).fails(&["because of tiny"]);
     app.run(&["doctor", "-F", "absent"]).fails(&["Cargo failed", "absent"]);
+}
+
+#[test]
+fn doctor_fails_where_the_source_is_certain_to_be_missing() {
+    let app = App::new();
+    let offline = app.env("SYSFORGE_ORIGINS", "apt").env("SYSFORGE_OFFLINE", "1");
+    for lacking in [&offline, &app.env("SYSFORGE_ORIGINS", &app.sandbox.at("sub"))] {
+        let report = lacking.run(&["doctor"]).fails(&["cannot be built here"]).stdout;
+        assert!(report.contains("problem: cannot obtain tiny.tar.gz"), "{report}");
+    }
+    app.build().ok();
+    app.forget_builds();
+    offline.run(&["doctor"]).ok();
 }
 
 #[test]

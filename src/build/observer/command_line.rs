@@ -1,5 +1,6 @@
 //! What a compiler's command line says about the files that it reads.
 
+use crate::build::CPU_FLAGS;
 use crate::fields::Fields;
 use crate::host::command::which;
 use crate::host::fs;
@@ -97,6 +98,7 @@ impl<'a> CommandLine<'a> {
         for option in ["-I", "-isystem", "-iquote", "-idirafter"] {
             log.add_all("include dir", self.values(option).iter().map(|dir| self.dir.join(dir).display().to_string()));
         }
+        log.add_all("cpu flag", CPU_FLAGS.iter().filter(|flag| self.has(&[flag])));
         if !self.has(&["-c", "-S", "-E"]) {
             self.for_linker().add_libraries(&mut log);
         }

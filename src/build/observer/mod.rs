@@ -36,6 +36,8 @@ pub(crate) struct Observed {
     pub(crate) include_dirs: BTreeSet<PathBuf>,
     /// The compilers and their launchers.
     pub(crate) programs: BTreeSet<PathBuf>,
+    /// Those of [`CPU_FLAGS`](super::CPU_FLAGS) that they were given.
+    pub(crate) cpu_flags: Vec<String>,
 }
 
 /// The stand-ins and the log of one build.
@@ -148,7 +150,8 @@ impl Observer {
         let scripts = files.iter().filter(|file| file.extension().is_some_and(|end| end == "so" || end == "a"));
         let named: Vec<PathBuf> = scripts.flat_map(|script| named_by_script(script)).collect();
         files.extend(named);
-        Ok(Observed { files, include_dirs: paths("include dir"), programs: paths("program") })
+        let cpu_flags = log.all("cpu flag").map(str::to_owned).collect();
+        Ok(Observed { files, include_dirs: paths("include dir"), programs: paths("program"), cpu_flags })
     }
 }
 

@@ -143,6 +143,11 @@ impl Client {
         if self.is_s3 {
             return in_s3s_words(failure, reply.body);
         }
+        if reply.status == 401 {
+            let places =
+                "in the URL as USER:PASSWORD@, in .netrc, or for a remote cache in SYSFORGE_REMOTE_CACHE_TOKEN";
+            return Failure::new(kind, format!("{}; check the login, which goes {places}", failure.reason));
+        }
         match reply.retry_after.as_deref().filter(|_| kind == FailureKind::Transient).and_then(wait_for) {
             Some(wait) if wait > self.limits.silence => Failure::permanent(format!(
                 "{}, and the server asks for a wait of {} s; SYSFORGE_TIMEOUT sets the longest wait",

@@ -7,9 +7,9 @@ use crate::build::{Workspace, advice};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::fetch::fallback::Reach;
 use crate::fields::Fields;
-use crate::host::fs;
 use crate::host::jobs::Jobs;
 use crate::host::tree::{self, EntryKind, Scope};
+use crate::host::{env, fs};
 use crate::installed::{Installed, Obtained};
 use crate::key::Key;
 use crate::probe::needs;
@@ -39,6 +39,15 @@ impl SourceBuild<'_> {
     /// Whether the source is in the store or in a local folder.
     pub(in crate::resolve) fn is_on_this_machine(&self) -> bool {
         self.source.fetch(&self.fetcher.clone().within(Reach::ThisMachine)).is_ok()
+    }
+
+    /// Why the source cannot be had, where that is certain without asking the network.
+    pub(in crate::resolve) fn lack_of_source(&self) -> Option<Error> {
+        let may_be_reused = self.is_undecided || env::setting("SYSFORGE_REMOTE_CACHE").is_ok_and(|list| list.is_some());
+        if may_be_reused || !self.fetcher.stays_on_this_machine() {
+            return None;
+        }
+        self.source.fetch(&self.fetcher).err()
     }
 
     /// Builds, unless another process does meanwhile. Nothing starts once `failed` is set, which a
