@@ -18,6 +18,14 @@ macro_rules! script {
     };
 }
 
+macro_rules! require_transport {
+    () => {
+        if module_path!().ends_with("curl") {
+            require!("curl");
+        }
+    };
+}
+
 fn tiny() -> Script {
     script! { tiny().link()?; }
 }
@@ -64,6 +72,7 @@ fn https(sandbox: &Sandbox, rules: &str) -> (Daemon, String) {
 
 #[test]
 fn a_folder_has_three_layouts_and_hashes_are_read_as_typed() {
+    require_transport!();
     let (sandbox, _) = setup();
     let typed = format!(" sha256:{}\n", sandbox.sha256("origin/tiny.tar.gz").to_uppercase());
     sandbox.sh("mkdir -p a/tiny 'b c/pkg' && cp origin/* a/tiny && cp origin/* 'b c/pkg'");
@@ -79,6 +88,7 @@ fn a_folder_has_three_layouts_and_hashes_are_read_as_typed() {
 
 #[test]
 fn offline_makes_no_request() {
+    require_transport!();
     let sandbox = Sandbox::new().with_archive();
     let server = Server::serving(std::fs::read(sandbox.path("origin/tiny.tar.gz")).unwrap());
     let online = sandbox.env("SYSFORGE_ORIGINS", &server.url);
@@ -98,6 +108,7 @@ fn offline_makes_no_request() {
 
 #[test]
 fn https_trusts_a_private_ca_only_when_told() {
+    require_transport!();
     require!("nginx", "openssl");
     let (sandbox, _) = setup();
     let (_nginx, url) = https(&sandbox, "");
@@ -109,6 +120,7 @@ fn https_trusts_a_private_ca_only_when_told() {
 
 #[test]
 fn nginx_redirects_and_encodings() {
+    require_transport!();
     require!("nginx");
     let (sandbox, _) = setup();
     let rules =
@@ -125,6 +137,7 @@ fn nginx_redirects_and_encodings() {
 
 #[test]
 fn proxies_are_chosen_as_curl_chooses_them() {
+    require_transport!();
     require!("nginx", "openssl", "tinyproxy");
     let (sandbox, archive) = setup();
     let (nginx, secure) = https(&sandbox, "add_header Content-Encoding gzip;");
@@ -157,6 +170,7 @@ fn proxies_are_chosen_as_curl_chooses_them() {
 
 #[test]
 fn a_bad_origin_gives_way_to_the_next_before_any_retry() {
+    require_transport!();
     let (sandbox, archive) = setup();
     let good = Server::serving(archive.clone());
     let bad = Server::start(move |target, _, stream| match target.split('/').nth(1).unwrap() {
@@ -180,6 +194,7 @@ fn a_bad_origin_gives_way_to_the_next_before_any_retry() {
 
 #[test]
 fn retries_are_bounded_and_a_repaired_server_needs_no_cleaning() {
+    require_transport!();
     let (sandbox, archive) = setup();
     let failures = Arc::new(AtomicUsize::new(usize::MAX));
     let left = failures.clone();
@@ -197,6 +212,7 @@ fn retries_are_bounded_and_a_repaired_server_needs_no_cleaning() {
 
 #[test]
 fn silence_times_out_but_a_slow_transfer_finishes() {
+    require_transport!();
     let (sandbox, archive) = setup();
     let server = Server::start(move |target, _, stream| {
         let _ = write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", archive.len());
@@ -212,6 +228,7 @@ fn silence_times_out_but_a_slow_transfer_finishes() {
 
 #[test]
 fn an_endless_download_is_refused_under_a_memory_cap() {
+    require_transport!();
     let (sandbox, _) = setup();
     let server = Server::start(|target, _, stream| {
         let length = if target.starts_with("/announced") { "Content-Length: 99999999999999\r\n" } else { "" };
@@ -230,6 +247,7 @@ fn an_endless_download_is_refused_under_a_memory_cap() {
 
 #[test]
 fn a_password_is_used_and_never_shown_stored_or_forwarded() {
+    require_transport!();
     let (sandbox, archive) = setup();
     let elsewhere = Server::serving(archive);
     let location = format!("Location: {}/file\r\n", elsewhere.url);
@@ -247,6 +265,7 @@ fn a_password_is_used_and_never_shown_stored_or_forwarded() {
 
 #[test]
 fn a_users_url_is_used_whatever_the_origins_are() {
+    require_transport!();
     let sandbox = Sandbox::new();
     sandbox.write("p.patch", patch_to(5));
     let server = Server::serving(patch_to(5).into());
@@ -257,6 +276,7 @@ fn a_users_url_is_used_whatever_the_origins_are() {
 
 #[test]
 fn a_server_says_when_to_ask_again() {
+    require_transport!();
     let (sandbox, archive) = setup();
     let started = std::sync::OnceLock::new();
     let busy = Server::start(move |_, _, stream| {
@@ -273,6 +293,7 @@ fn a_server_says_when_to_ask_again() {
 
 #[test]
 fn dots_in_a_location_and_a_plus_in_a_name_reach_the_server_as_it_wants_them() {
+    require_transport!();
     let (sandbox, archive) = setup();
     let server = Server::start(move |target, _, stream| match target {
         "/a/b/tiny%2Bdfsg.tgz" => respond(stream, "302 Found", "Location: ./../../c/../d/file?x=/../\r\n", b""),
@@ -289,6 +310,7 @@ fn dots_in_a_location_and_a_plus_in_a_name_reach_the_server_as_it_wants_them() {
 
 #[test]
 fn netrc_gives_each_host_its_own_login() {
+    require_transport!();
     let (sandbox, archive) = setup();
     let other = Server::serving(archive);
     let location = format!("Location: {}/file\r\n", other.url.replace("127.0.0.1", "localhost"));
@@ -301,6 +323,7 @@ fn netrc_gives_each_host_its_own_login() {
 
 #[test]
 fn cargos_own_proxy_and_certificates_are_used() {
+    require_transport!();
     require!("nginx", "openssl", "tinyproxy");
     let (sandbox, _) = setup();
     let (nginx, url) = https(&sandbox, "");
@@ -315,6 +338,7 @@ fn cargos_own_proxy_and_certificates_are_used() {
 
 #[test]
 fn a_remote_cache_gets_its_token_and_a_403_is_a_miss() {
+    require_transport!();
     let sandbox = Sandbox::new().with_archive();
     let server = Server::start(|_, _, stream| respond(stream, "403 Forbidden", "", b""));
     let with = sandbox.env("SYSFORGE_REMOTE_CACHE", &server.url).env("SYSFORGE_REMOTE_CACHE_TOKEN", r#"a"b\c"#);
@@ -324,6 +348,7 @@ fn a_remote_cache_gets_its_token_and_a_403_is_a_miss() {
 
 #[test]
 fn of_several_remote_caches_only_one_that_asks_gets_the_token() {
+    require_transport!();
     let sandbox = Sandbox::new().with_archive();
     let open = Server::start(|_, _, stream| respond(stream, "404 Not Found", "", b""));
     let closed = Server::start(|_, earlier, stream| {
@@ -341,6 +366,7 @@ fn of_several_remote_caches_only_one_that_asks_gets_the_token() {
 
 #[test]
 fn curlrc_changes_nothing_and_only_the_curl_feature_needs_curl() {
+    require_transport!();
     let (sandbox, archive) = setup();
     let server = Server::serving(archive);
     sandbox.write("home/.curlrc", "header = \"X-From: curlrc\"\n");
