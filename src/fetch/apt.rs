@@ -21,6 +21,17 @@ const NO_HOOKS: &str = "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Pos
 /// How long an index serves the other build scripts that use the store.
 const INDEX_LIFETIME: Duration = Duration::from_secs(60 * 60);
 
+/// A source package whose archive is in the store.
+#[cfg(feature = "internal")]
+pub struct DebianSource {
+    /// The archive's hash.
+    pub sha256: String,
+    /// What the suite's index says about the package.
+    pub records: String,
+    /// The mirror that has it, as the machine's configuration names that. It may hold a password.
+    pub mirror: String,
+}
+
 impl Fetcher {
     fn apt<'a>(&self, package: &str, suite: &'a str, scratch: &'a Scratch) -> Result<Apt<'a>, Failure> {
         if which("apt-get").is_none() {
@@ -37,19 +48,20 @@ impl Fetcher {
         Ok(apt)
     }
 
-    /// Puts the package's archive in the store. Returns its hash, and what the suite's index says about the package.
+    /// Puts the package's archive in the store.
     #[cfg(feature = "internal")]
-    pub(crate) fn debian_source(&self, package: &str, suite: &str) -> Result<(String, String)> {
+    pub(crate) fn debian_source(&self, package: &str, suite: &str) -> Result<DebianSource> {
         let scratch = Scratch::new(&self.state_dir)?;
         let file = scratch.path().join("file");
-        let fetch = || -> Result<(String, String), Failure> {
+        let fetch = || -> Result<DebianSource, Failure> {
             if self.limits.offline {
                 return Err(Failure::permanent("SYSFORGE_OFFLINE or CARGO_NET_OFFLINE is set"));
             }
-            let hash = self.through_apt(package, suite, "", &file)?;
-            self.store.add_download(&hash, &file);
-            let show = self.apt(package, suite, &scratch)?.command("apt-cache")?;
-            Ok((hash, show.args(["showsrc", "--only-source", package]).read()?))
+            let sha256 = self.through_apt(package, suite, "", &file)?;
+            self.store.add_download(&sha256, &file);
+            let apt = self.apt(package, suite, &scratch)?;
+            let records = apt.command("apt-cache")?.args(["showsrc", "--only-source", package]).read()?;
+            Ok(DebianSource { sha256, records, mirror: apt.mirror })
         };
         fetch().map_err(|failure| {
             crate::error::error!(

@@ -1,7 +1,7 @@
 //! Obtaining sources: origins, transports, unpacking and patching.
 
 #[cfg(feature = "archive")]
-mod apt;
+pub(crate) mod apt;
 #[cfg(feature = "source")]
 mod cargo_config;
 #[cfg(feature = "archive")]

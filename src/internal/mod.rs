@@ -4,6 +4,7 @@
 mod builds;
 mod sources;
 
+pub use crate::fetch::apt::DebianSource;
 pub use crate::fetch::remote::{Bucket, Method, Pushed, Remote, Signer};
 pub use crate::fields::Fields;
 pub use crate::host::env::{EXPORTED_VARIABLE, without_exported};

@@ -1,6 +1,6 @@
 //! What the command does with a library's sources.
 
-use super::Agent;
+use super::{Agent, DebianSource};
 use crate::error::{At, Result};
 use crate::fetch::compression::Format;
 use crate::fetch::fallback::{self, Reach};
@@ -101,8 +101,8 @@ impl Agent {
         self.fetcher.only_upstream().hash_of_unpinned(&Archive::new(url, ""))
     }
 
-    /// The SHA-256 of a Debian source package's archive, which the store then has, and its records in the suite's index.
-    pub fn debian_source(&self, package: &str, suite: &str) -> Result<(String, String)> {
+    /// Puts a Debian source package's archive in the store.
+    pub fn debian_source(&self, package: &str, suite: &str) -> Result<DebianSource> {
         self.fetcher.debian_source(package, suite)
     }
 

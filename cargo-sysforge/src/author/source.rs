@@ -4,13 +4,10 @@ use super::{pattern, tree};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use sysforge::internal::{Agent, Store, redact, typed_path};
+use sysforge::internal::{Agent, DebianSource, Store, redact, typed_path};
 use sysforge::{Archive, Directory, Git};
 
 pub const FORMS: &str = "An archive's URL or path, a folder, git+URL#TAG-OR-COMMIT, or debian:PACKAGE[/SUITE]";
-
-/// A crate's users must be able to reach this, so it is not the author's own mirror, which may be private.
-const DEBIAN_POOL: &str = "https://deb.debian.org/debian";
 
 pub enum Source {
     Archive { location: String, sha256: String, debian: Option<Debian> },
@@ -133,7 +130,7 @@ impl Source {
         let Self::Archive { debian: Some(debian), .. } = self else { return None };
         let place = debian.homepage.as_ref().map_or(String::new(), |page| format!(" Look for it at {page}."));
         Some(format!(
-            "the URL is in Debian's pool, which drops old versions. Add upstream's URL of the same file with `.mirror(URL)`.{place}"
+            "the archive is from this machine's Debian mirror, which may be private and drops old versions. Add upstream's URL of the same file with `.mirror(URL)`.{place}"
         ))
     }
 }
@@ -167,7 +164,7 @@ fn pin_git(repository: &str) -> Result<Source> {
 
 fn pin_debian(typed: &str) -> Result<Source> {
     let (package, suite) = typed.split_once('/').map_or((typed, own_suite()), |(name, suite)| (name, suite.to_owned()));
-    let (sha256, records) = with_agent(|agent| agent.debian_source(package, &suite))?;
+    let DebianSource { sha256, records, mirror } = with_agent(|agent| agent.debian_source(package, &suite))?;
     let record = records.split("\n\n").find(|record| record.contains(&sha256)).unwrap_or_default();
     let field = |name: &str| record.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
     let file = record.lines().find(|line| line.contains(&sha256)).and_then(|line| line.split(' ').next_back());
@@ -175,7 +172,20 @@ fn pin_debian(typed: &str) -> Result<Source> {
         bail!("the index of Debian {suite} does not say where the archive of {package} is; give its URL");
     };
     let debian = Debian { package: package.to_owned(), suite, homepage: field("Homepage").map(str::to_owned) };
-    Ok(Source::Archive { location: format!("{DEBIAN_POOL}/{dir}/{file}"), sha256, debian: Some(debian) })
+    Ok(Source::Archive { location: format!("{}/{dir}/{file}", pool_root(&mirror)?), sha256, debian: Some(debian) })
+}
+
+/// The URL under which a mirror in apt's notation has `pool/`, for users without apt.
+fn pool_root(mirror: &str) -> Result<String> {
+    let mirror = mirror.trim_end_matches('/');
+    if let Some(path) = mirror.strip_prefix("file:") {
+        return Ok(format!("file:///{}", path.trim_start_matches('/')));
+    }
+    let list = mirror.strip_prefix("mirror+file:").map_or(mirror.to_owned(), |path| tree::text(Path::new(path)));
+    let Some(found) = pattern!(r"(?m)^(?:tor\+)?(https?://\S+)").captures(&list) else {
+        bail!("only apt can read this machine's Debian mirror, {}; give the archive's URL", redact(mirror));
+    };
+    Ok(found[1].trim_end_matches('/').to_owned())
 }
 
 /// This machine's suite, if it runs Debian.
@@ -183,4 +193,26 @@ fn own_suite() -> String {
     let release = tree::text(Path::new("/etc/os-release"));
     let codename = pattern!(r"(?m)^VERSION_CODENAME=(\w+)").captures(&release).map(|found| found[1].to_owned());
     codename.filter(|_| release.lines().any(|line| line == "ID=debian")).unwrap_or("stable".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::pool_root;
+
+    #[test]
+    fn the_pool_is_where_the_machines_mirror_is() {
+        let list = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&list, "# nearest first\nfile:/srv/debian\nhttps://b.example/debian/\tpriority:1\n").unwrap();
+        for (mirror, root) in [
+            ("http://a.example/debian/", "http://a.example/debian"),
+            ("tor+https://a.example/debian/", "https://a.example/debian"),
+            (&format!("mirror+file:{}/", list.path().display()), "https://b.example/debian"),
+            ("file:/srv/debian/", "file:///srv/debian"),
+            ("file:///srv/debian/", "file:///srv/debian"),
+        ] {
+            assert_eq!(pool_root(mirror).unwrap(), root);
+        }
+        let error = pool_root("ssh://me:secret@a.example/debian/").unwrap_err().to_string();
+        assert!(error.contains("give the archive's URL") && !error.contains("secret"), "{error}");
+    }
 }

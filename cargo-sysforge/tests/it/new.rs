@@ -24,6 +24,9 @@ fn from_debian(package: &str, system: &str, expression: &str) -> String {
     command(&sandbox, &["new", &format!("debian:{package}/bookworm")]).ok();
     let recipe = sandbox.read(&format!("{package}-sys/build.rs"));
     assert!(recipe.contains(&format!("{system}::new()")) && recipe.contains("/debian/pool/main/"), "{recipe}");
+    let mirrors = sandbox.sh("apt-get indextargets --no-release-info --format '$(REPO_URI)'");
+    let is_named = |mirror: &str| mirror.contains('+') || recipe.contains(mirror.rsplit('@').next().unwrap());
+    assert!(mirrors.lines().any(is_named), "{recipe}");
     evaluate(&sandbox, &format!("{package}-sys"), expression)
 }
 
