@@ -29,6 +29,11 @@ pub(crate) fn must_build() -> bool {
     part(BUILD_VARIABLE).split(' ').any(|listed| listed == own)
 }
 
+/// Whether the command wants a report of what the next build would do.
+pub(crate) fn is_looking() -> bool {
+    env::unwatched(REMOTES_VARIABLE).as_deref() == Some("look")
+}
+
 pub(crate) fn record_dir() -> Option<String> {
     super::cargo::watch_variable(RECORD_VARIABLE);
     env::unwatched(RECORD_VARIABLE)

@@ -115,7 +115,7 @@ fn add_outcome(node: &Node<'_>, record: &mut Record) -> Result<()> {
     #[cfg(feature = "bundled")]
     if let super::node::State::Pending(build) = &node.state {
         record.misses = build.misses();
-        if env::unwatched(progress::REMOTES_VARIABLE).as_deref() == Some("look") {
+        if progress::is_looking() {
             record.lack_of_source = build.lack_of_source().map(|error| error.to_string());
         }
     }

@@ -8,9 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use testkit::{Daemon, Sandbox, Script, Server, require, respond};
 
+fn uses_curl() -> bool {
+    module_path!().ends_with("curl")
+}
+
 macro_rules! script {
     ($($body:tt)*) => {
-        if module_path!().ends_with("curl") {
+        if uses_curl() {
             testkit::compile_script_on("curl", stringify!($($body)*))
         } else {
             testkit::script! { $($body)* }
@@ -20,7 +24,7 @@ macro_rules! script {
 
 macro_rules! require_transport {
     () => {
-        if module_path!().ends_with("curl") {
+        if uses_curl() {
             require!("curl");
         }
     };
@@ -373,7 +377,7 @@ fn curlrc_changes_nothing_and_only_the_curl_feature_needs_curl() {
     fetch_from(&sandbox, &server.url).ok();
     assert!(!server.requests()[0].contains("curlrc"));
     let without = fetch_from(&sandbox.with_only(&["cc"]), &server.url);
-    if module_path!().ends_with("curl") {
+    if uses_curl() {
         without.fails(&["curl is not installed", "`download` feature"])
     } else {
         without.ok()

@@ -48,10 +48,12 @@ impl Session<'_> {
         }
         let earlier = self.download(&signature_name(id), super::LARGEST_TEXT)?;
         let kept = if replaces || earlier.is_none() { None } else { self.sound_content(id, signer)? };
-        match signer {
-            _ if kept.is_some() => {}
-            Some(signer) => self.upload_signed(id, &self.pack(dir)?, signer, earlier.as_deref())?,
-            None => self.upload(&archive_name(id), &self.pack(dir)?)?,
+        if kept.is_none() {
+            let archive = self.pack(dir)?;
+            match signer {
+                Some(signer) => self.upload_signed(id, &archive, signer, earlier.as_deref())?,
+                None => self.upload(&archive_name(id), &archive)?,
+            }
         }
         if Format::of(id) == Format::Recorded {
             self.add_to_index(entry::key_of(id), &entry::read_set(dir)?)?;

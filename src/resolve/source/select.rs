@@ -46,7 +46,7 @@ pub(in crate::resolve) fn select<'a>(
         let takes_remote =
             progress::record_dir().is_none() || progress::must_build() || remotes.as_deref() == Some("pull");
         let lookup = if takes_remote { build.reused(libraries) } else { build.stored(libraries) }?;
-        if remotes.as_deref() == Some("look") && !takes_remote && !matches!(lookup, Lookup::Found(_)) {
+        if progress::is_looking() && !takes_remote && !matches!(lookup, Lookup::Found(_)) {
             build.look_at_remotes(libraries)?;
         }
         Ok(Selection::new(build, lookup, reason))
