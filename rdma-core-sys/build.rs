@@ -92,6 +92,10 @@ fn cmake(has_libnl: &str) -> CMake {
         .define("NO_PYVERBS", "1")
         .define("ENABLE_RESOLVE_NEIGH", has_libnl)
         .define("ENABLE_VALGRIND", "0")
+        // Only programs that are not built need these. A search would tie the build to machines with the same packages.
+        .defines(["UDev", "Systemd"].map(|name| (format!("CMAKE_DISABLE_FIND_PACKAGE_{name}"), "ON")))
+        .define("DRM_INCLUDE_DIRS", "{source}")
+        .define("SYSTEMCTL_BIN", "/bin/systemctl")
         .define("CMAKE_SKIP_RPATH", "ON")
         // The libraries read these at run time.
         .define("CMAKE_INSTALL_SYSCONFDIR", "/etc")

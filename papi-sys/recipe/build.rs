@@ -27,6 +27,8 @@ pub fn static_library(components: &Components, target: &Target) -> Autotools {
         .arg("--with-virtualtimer=clock_thread_cputime_id")
         .args(ON_LINUX.iter().map(|check| format!("ac_cv_{check}=yes")))
         .args(NOT_ON_LINUX.iter().map(|check| format!("ac_cv_{check}=no")))
+        // configure would read this setting only to print a warning, and tie the build to machines with the same.
+        .arg("ac_cv_file__proc_sys_kernel_perf_event_paranoid=no")
         // OPTFLAGS comes after PAPI's own -g, and DBG holds libpfm's -Werror.
         .vars([("OPTFLAGS", "{cflags}"), ("DBG", ""), ("F77", ""), ("ENABLE_FORTRAN", ""), ("MPICC", "")])
         .vars([("CONFIG_PFMLIB_SHARED", "n"), ("DIRS", "lib include")])

@@ -10,12 +10,13 @@ const URL_7_0: &str = "https://icl.utk.edu/projects/papi/downloads/papi-7.0.0.ta
 const SHA256_7_0: &str = "799dcc317a47da96beaeed445812ecb6ae49df7c0504a4569797c1f7d74c4fd2";
 
 /// Each patch starts with what it mends.
-const FOR_BOTH: [&str; 7] = [
+const FOR_BOTH: [&str; 8] = [
     "patches/appio-any-descriptor.patch",
     "patches/appio-every-call.patch",
     "patches/coretemp-any-count.patch",
     "patches/infiniband-any-count.patch",
     "patches/libpfm-fewer-files.patch",
+    "patches/libpfm-no-cpuinfo.patch",
     "patches/net-any-count.patch",
     "patches/perf-event-second-init.patch",
 ];
@@ -26,6 +27,7 @@ pub fn pinned(target: &Target, beyond_7_0: Option<String>) -> Library {
     Library::new("papi", "7.2.0")
         .source(Archive::new(URL_7_2, SHA256_7_2).debian("papi", "forky"))
         .patches(FOR_BOTH)
+        .patches(["patches/configure-quotes.patch"])
         .patches(["patches/net-whole-names.patch", "patches/perf-event-unknown-cpu-7.2.patch"])
         .patches(for_musl)
         .earlier(

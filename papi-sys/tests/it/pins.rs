@@ -8,8 +8,8 @@ fn with_builds_of(version: &str) -> Sandbox {
     pinned(version).run(&script()).ok();
     let sandbox = Sandbox::new();
     sandbox.sh(&format!(
-        "mkdir -p store/v2/builds; for build in {}/v2/builds/papi-*; do
-            if grep -qx 'version: {version}' $build/inputs.txt; then cp -a $build store/v2/builds; fi
+        "mkdir -p store/v3/builds; for build in {}/v3/builds/papi-*; do
+            if grep -qx 'version: {version}' $build/inputs.txt; then cp -a $build store/v3/builds; fi
         done",
         shared_store().display()
     ));
