@@ -4,6 +4,7 @@ use crate::error::{Result, error};
 use crate::host::{binary, cargo, fs, paths};
 use crate::platform::{Platform, Target, symbols};
 use crate::recipe::Library;
+use crate::record::Unshared;
 use crate::text::unique;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -52,6 +53,9 @@ pub(crate) struct StoredEntry {
     pub(crate) id: String,
     /// The hash of its files.
     pub(crate) content: String,
+    /// Its directory, if that is in a private store.
+    pub(crate) private_dir: Option<PathBuf>,
+    pub(crate) unshared: Option<Unshared>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -122,6 +122,8 @@ mod store;
 mod systems;
 mod text;
 mod version;
+#[cfg(feature = "bundled")]
+mod watch;
 
 pub use bindings::{Bindings, EnumStyle, LoadFailure};
 pub use error::{Error, ErrorKind, Result};

@@ -1,6 +1,6 @@
 //! Learning a project's recipes, by running its build scripts in the mode that only records them.
 
-use crate::scripts::Script;
+use crate::scripts::{self, Script};
 use crate::{host_crates, output, signing};
 use anyhow::{Context, Result, anyhow, bail};
 use std::collections::BTreeSet;
@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 use sysforge::internal::{
-    self, Agent, BUILD_VARIABLE, HELPER_VARIABLE, Provenance, RECORD_VARIABLE, REMOTES_VARIABLE, Record, Store,
+    self, Agent, BUILD_VARIABLE, HELPER_VARIABLE, Journal, PRIVATE_STORES_VARIABLE, Provenance, RECORD_VARIABLE,
+    REMOTES_VARIABLE, Record, Store,
 };
 
 /// Cargo's usual flags for choosing what to build.
@@ -71,7 +72,7 @@ impl Survey {
 #[derive(Clone, Copy)]
 pub enum Remotes {
     Leave,
-    /// Where signatures are required, it finds out which builds would be taken.
+    /// It finds out which builds would be taken.
     Look,
     Pull,
 }
@@ -157,6 +158,8 @@ impl Project {
         let dir = tempfile::tempdir().context("cannot make a temporary folder")?;
         let mut check = self.check()?;
         check.arg(JSON_MESSAGES).env(RECORD_VARIABLE, dir.path()).env(BUILD_VARIABLE, to_build.join(" "));
+        let private_stores: Vec<PathBuf> = self.last_build().iter().filter_map(Journal::private_store).collect();
+        check.envs(env::join_paths(private_stores).map(|list| (PRIVATE_STORES_VARIABLE, list)));
         check.envs(match remotes {
             Remotes::Leave => None,
             Remotes::Look => Some((REMOTES_VARIABLE, "look")),
@@ -213,6 +216,11 @@ impl Project {
         if unbuilt.is_empty() { Vec::new() } else { self.host_crates().intersection(&unbuilt).cloned().collect() }
     }
 
+    /// What each script has recorded about its latest run in the user's own builds of the project.
+    pub fn last_build(&self) -> Vec<Journal> {
+        self.build_dir().map_or(Vec::new(), |dir| scripts::latest_journals(&dir))
+    }
+
     /// The folder in which the user's own builds of the project run.
     pub fn build_dir(&self) -> Option<PathBuf> {
         let mut metadata = cargo();
@@ -226,6 +234,9 @@ impl Project {
 /// The name and folder of the library's entry, if it is in the store.
 pub fn stored<'a>(recipe: &'a Record, store: &Store) -> Option<(&'a str, PathBuf)> {
     let id = &recipe.key.as_ref().filter(|_| recipe.provenance == Provenance::Store)?.id;
+    if let Some(dir) = &recipe.private_dir {
+        return Some((id, dir.clone()));
+    }
     // Two stores may hold different files under one id, of which the script has trusted only one.
     let is_the_scripts = |dir: &PathBuf| {
         let manifest = internal::manifest(dir).unwrap_or_default();

@@ -1,14 +1,11 @@
 //! What a recipe's author can change, where a build has not given what the recipe says.
 
 use super::Run;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::host::packages::{Package, install_command};
 use crate::host::{fs, paths};
 use crate::text::unique;
 use std::path::Path;
-
-/// Starts a line of the log. The source is gone when a stored build is used, and its log is not.
-const STATIC_ADVICE: &str = "sysforge, on a static library: ";
 
 impl Run<'_> {
     /// Names the folders that hold the build system's file, if the project's own lacks it.
@@ -30,13 +27,6 @@ impl Run<'_> {
         }
         error
     }
-
-    pub(super) fn log_static_advice(&self) -> Result<()> {
-        let advice = self.plan.system.as_ref().and_then(|system| system.static_advice(&self.project));
-        let Some(advice) = advice else { return Ok(()) };
-        let log = self.workspace.log();
-        fs::write(&log, [fs::read(&log)?, format!("\n{STATIC_ADVICE}{advice}\n").into_bytes()].concat())
-    }
 }
 
 /// Names the package of a program that `autoreconf` needs only for some projects.
@@ -53,9 +43,5 @@ pub(super) fn with_tool_advice(error: Error, log: &str) -> Error {
     error
 }
 
-/// How to get an archive from the build that wrote `log`.
-pub(crate) fn static_advice(log: &Path) -> String {
-    let text = fs::read_text(log).unwrap_or_default();
-    let logged = text.lines().next_back().and_then(|line| line.strip_prefix(STATIC_ADVICE));
-    logged.unwrap_or("Look in the project's options for one that makes a static library.").to_owned()
-}
+/// How to get an archive, where the build system knows no better.
+pub(crate) const GENERAL_STATIC_ADVICE: &str = "Look in the project's options for one that makes a static library.";

@@ -1,8 +1,7 @@
-//! The build script's other roles. It is the one program that is sure to be at hand, so copies of it
-//! ask other crates for advice and stand in for compilers. Those must not run the recipe's `main`.
+//! The build script's other role. It is the one program that is sure to be at hand, so a copy of it asks other crates for
+//! advice. That copy must not run the recipe's `main`.
 
-use super::observer;
-use crate::error::Result;
+use super::adviser::answer_if_asked;
 
 // SAFETY: each section holds pointers to functions that the loader calls before `main`, which may
 // ignore the arguments that some loaders pass.
@@ -14,7 +13,7 @@ static BEFORE_MAIN: extern "C" fn() = play_role;
 
 extern "C" fn play_role() {
     // A panic's message goes to standard error, which ends up in the error that the user sees.
-    match std::panic::catch_unwind(status_of_role) {
+    match std::panic::catch_unwind(answer_if_asked) {
         Ok(None) => {}
         Ok(Some(Ok(status))) => std::process::exit(status),
         Ok(Some(Err(error))) => {
@@ -23,12 +22,4 @@ extern "C" fn play_role() {
         }
         Err(_) => std::process::exit(1),
     }
-}
-
-/// `None` in the build script itself.
-fn status_of_role() -> Option<Result<i32>> {
-    let status = observer::stand_in_if_asked();
-    #[cfg(feature = "source")]
-    let status = status.or_else(super::adviser::answer_if_asked);
-    status
 }

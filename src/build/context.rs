@@ -1,18 +1,20 @@
 //! What one run's commands are given: placeholder values, flags and variables.
 
-use super::observer::Observer;
 use super::placeholders::{DEPENDENCY_PLACEHOLDER, PRESENCE_PLACEHOLDER};
-use super::{Plan, Tools, Value, Workspace, offline};
+use super::{Plan, Tools, Value, Workspace};
 use crate::error::{Result, bail, error};
-use crate::host::command::{response_file, which, which_among};
+use crate::host::command::{Runner, response_file, which, which_among};
 use crate::host::jobs::Slot;
-use crate::host::{env, fs, inherit, paths};
+use crate::host::{env, fs, inherit, locked, paths};
 use crate::installed::Installed;
 use crate::platform::Platform;
+use crate::platform::compiler::Family;
 use crate::recipe::{PATH_PLACEHOLDER, Requirement, decode_path};
 use crate::text::{is_plain_word, quoted};
+use crate::watch::{Question, Watcher, tools};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 /// What the workspace is called in debug info and in installed text.
 pub(super) const NEUTRAL_WORKSPACE: &str = "/sysforge-build";
@@ -26,7 +28,10 @@ pub(crate) struct Run<'a> {
     /// The plan's tools, with this run's paths added to their flags.
     pub(super) tools: Option<Tools>,
     pub(crate) project: PathBuf,
-    pub(crate) observer: Observer,
+    /// `None` if nothing is run, or nothing can watch on this machine.
+    pub(crate) watcher: Option<Arc<Watcher>>,
+    /// What sysforge itself has looked up for the build.
+    pub(super) own_questions: Mutex<BTreeSet<(Question, String)>>,
     /// Whether other libraries are being built at the same time.
     pub(crate) has_siblings: bool,
     /// For a command that knows no jobserver.
@@ -36,6 +41,29 @@ pub(crate) struct Run<'a> {
 impl Run<'_> {
     pub(crate) fn library_name(&self) -> &str {
         &self.plan.name
+    }
+
+    #[cfg(feature = "hip")]
+    pub(crate) fn uses_placeholder(&self, placeholder: &str) -> bool {
+        let mut steps = crate::fields::Fields::default();
+        self.plan.describe_steps(&mut steps);
+        let variables = self.plan.common.env.iter().map(|(_, value)| value.as_str());
+        steps.iter().map(|(_, value)| value).chain(variables).any(|value| value.contains(placeholder))
+    }
+
+    /// What runs the build's commands.
+    pub(crate) fn runner(&self) -> Option<Arc<dyn Runner>> {
+        Some(self.watcher.clone()?)
+    }
+
+    /// Makes the answer to a question about `path` count, unless that is in the workspace.
+    pub(crate) fn depend_on(&self, question: Question, path: &Path) {
+        let root = self.workspace.root();
+        let is_inside = path.starts_with(root) && fs::below(path.strip_prefix(root).unwrap_or(path)).is_some();
+        if !is_inside {
+            let path = if path.starts_with(root) { paths::resolved(path) } else { path.to_owned() };
+            locked(&self.own_questions).insert((question, paths::text(&path)));
+        }
     }
 
     pub(crate) fn tools(&self) -> Result<&Tools> {
@@ -55,6 +83,10 @@ impl Run<'_> {
             compiler.flags.extend(own);
             compiler.keep_machine_code();
             compiler.flags.extend_from_slice(&path_flags);
+            // gcc would resolve each part of each system header's path, which is two thirds of a build's lookups.
+            if self.watcher.is_some() && compiler.family == Family::Gcc && tools::is_gcc(&compiler.program) {
+                compiler.flags.push("-fno-canonical-system-headers".to_owned());
+            }
         }
         let search = if tools.c.is_like_msvc() { "-libpath:" } else { "-L" };
         let lib_dirs = self.dependencies.iter().flat_map(|dependency| &dependency.lib_dirs);
@@ -116,9 +148,9 @@ impl Run<'_> {
             dirs.into_iter().filter(|dir| dir.is_dir() && !paths::is_default_dir(dir)).collect();
         // cc's PATH for Microsoft's compiler is the inherited one, with Visual Studio's folders added.
         let compilers = self.tools()?.c.env.iter().find(|(name, _)| name == variable).map(|(_, list)| list.clone());
-        all.extend(
-            compilers.or(inherit::keyed()?.remove(variable)).or_else(|| env::unwatched(variable)).map(PathBuf::from),
-        );
+        let is_kept = variable == "PATH" || variable.ends_with("LD_LIBRARY_PATH");
+        let inherited = if is_kept { env::unwatched(variable) } else { inherit::keyed()?.remove(variable) };
+        all.extend(compilers.or(inherited).map(PathBuf::from));
         Ok(paths::list(&all))
     }
 
@@ -191,9 +223,13 @@ impl Run<'_> {
         set("CCACHE_BASEDIR", paths::text(self.workspace.root()));
         set("CMAKE_PREFIX_PATH", self.search_path("CMAKE_PREFIX_PATH", self.dependency_roots())?);
         set("PKG_CONFIG_PATH", self.pkg_config_path()?);
-        // CMake's compilers may come from a toolchain file, and so have no stand-in.
-        for kind in ["C_COMPILER", "CXX_COMPILER", "HIP_COMPILER", "CUDA_COMPILER", "C_LINKER", "CXX_LINKER"] {
-            set(&format!("CMAKE_{kind}_LAUNCHER"), self.observer.launcher());
+        if self.watcher.is_some() {
+            // ccache's direct modes start no compiler on a hit, and do not know where a header was sought in vain.
+            set("CCACHE_NODIRECT", "1".to_owned());
+            set("CCACHE_NODEPEND", "1".to_owned());
+            set("PYTHONDONTWRITEBYTECODE", "1".to_owned());
+            // The leak checker needs ptrace for itself, and would fail every program that a sanitized build runs.
+            set("LSAN_OPTIONS", "detect_leaks=0".to_owned());
         }
         if !target.is_cross() {
             let shared = self.dependencies.iter().filter(|dependency| !dependency.is_static());
@@ -207,13 +243,11 @@ impl Run<'_> {
             }
             set("PKG_CONFIG_LIBDIR", dirs.join(paths::LIST_SEPARATOR));
         }
-        if env::is_offline()? {
-            variables.extend(offline::variables());
-        }
+        variables.extend(self.network_variables());
         for (name, value) in self.plan.common.env.iter().filter(|(name, _)| name != "PATH") {
             variables.push((name.clone(), self.expand(value)?));
         }
-        variables.push(("PATH".to_owned(), paths::list(&[self.observer.path_dir(), self.program_path()?.into()])));
+        variables.push(("PATH".to_owned(), self.program_path()?));
         Ok(variables)
     }
 

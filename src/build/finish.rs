@@ -51,17 +51,13 @@ impl Run<'_> {
             self.name_dylibs_by_rpath(&prefix, &Path::new(configured).join(&self.plan.name))?;
         }
         let (neutral, dependencies) = (Path::new(NEUTRAL), self.workspace.dependencies());
-        let compilers = self.tools.iter().flat_map(|tools| self.observer.real_names([&tools.c, &tools.cxx]));
-        let compilers: Vec<(PathBuf, PathBuf)> = compilers.collect();
-        let mut moves: Vec<(&Path, &Path)> =
-            compilers.iter().map(|(from, to)| (from.as_path(), to.as_path())).collect();
-        moves.extend([
+        let moves = [
             (prefix.parent().unwrap_or(&prefix), neutral),
             (&dependencies, neutral),
             (self.workspace.root(), Path::new(NEUTRAL_WORKSPACE)),
             (Path::new(configured), neutral),
             (Path::new(configured.trim_start_matches("C:")), neutral),
-        ]);
+        ];
         relocate::rewrite(&prefix, &moves)
     }
 
@@ -75,7 +71,7 @@ impl Run<'_> {
             // Bytecode refers to the debug info that is going, so the machine code stays alone.
             _ => &["--strip-unneeded", "-D", "-R", ".gnu.lto_*", "-R", ".gnu.debuglto_*"],
         };
-        Command::tool(strip)?.args(options).arg(file).run_logged(&self.workspace.log())
+        Command::tool(strip)?.through(self.runner()).args(options).arg(file).run_logged(&self.workspace.log())
     }
 
     /// A program looks for a dylib under the name that the dylib gives itself. Most builds choose

@@ -6,12 +6,12 @@
 pub(crate) mod advice;
 #[cfg(feature = "source")]
 pub(crate) mod adviser;
+#[cfg(feature = "source")]
 mod before_main;
+mod confinement;
 mod context;
 mod finish;
 mod job_slots;
-mod observer;
-mod offline;
 mod placeholders;
 pub(crate) mod programs;
 mod run;
@@ -21,24 +21,26 @@ mod workspace;
 
 pub(crate) use context::Run;
 pub(crate) use finish::licence_files;
-pub(crate) use observer::Observed;
 pub(crate) use placeholders::{Placeholder, Value};
+pub(crate) use run::Outcome;
 pub(crate) use step::{Parallel, Step};
 pub(crate) use tools::{Tools, options};
 pub(crate) use workspace::{Workspace, is_safe};
 
 use crate::error::{Result, bail};
 use crate::fields::Fields;
-use crate::host::inherit;
+use crate::host::{env, inherit};
 use crate::platform::Platform;
 use crate::recipe::{Flags, Library, Need, Toolchain};
 use crate::systems::{Common, System};
-use crate::text::{redact, strings};
+use crate::text::strings;
+use crate::watch::{self, Blindness};
+use confinement::Permissions;
 use placeholders::Placeholders;
 use std::sync::Arc;
 
 /// The flags whose meaning depends on the processor that the compiler runs on.
-pub(crate) const CPU_FLAGS: [&str; 2] = ["-march=native", "-mcpu=native"];
+const CPU_FLAGS: [&str; 2] = ["-march=native", "-mcpu=native"];
 
 /// What a build system needs to know, besides its own description.
 pub(crate) struct Request<'a> {
@@ -86,6 +88,9 @@ pub(crate) struct Plan<'a> {
     pub(crate) tools: Option<Tools>,
     /// The flags of this library alone, which may hold placeholders.
     flags: Flags,
+    permissions: Permissions,
+    /// The end user's arguments, as the steps have them.
+    pub(crate) users_arguments: Vec<String>,
     pub(crate) needs: Vec<Need>,
 }
 
@@ -139,6 +144,8 @@ impl<'a> Plan<'a> {
             uses_shell,
             tools,
             flags,
+            permissions: Permissions::of(recipe)?,
+            users_arguments: request.extra_args,
             needs,
         })
     }
@@ -146,6 +153,15 @@ impl<'a> Plan<'a> {
     /// Whether the result is the source itself, so that nothing else is read.
     pub(crate) fn only_copies(&self) -> bool {
         self.system.is_none()
+    }
+
+    /// What will keep the build's inputs from being known, as far as that is clear before it runs.
+    pub(crate) fn foreseen_blindness(&self) -> Option<Blindness> {
+        self.tools.as_ref()?;
+        if self.permissions.may_use_network() {
+            return Some(Blindness::NetworkAllowed);
+        }
+        watch::obstacle().map(Blindness::Unwatched)
     }
 
     fn has_launcher(&self) -> bool {
@@ -167,6 +183,7 @@ impl<'a> Plan<'a> {
         inputs.add_all("subdir", self.common.subdir.iter().map(|dir| format!("{dir}{optional}")));
         inputs.add_all("build env", self.common.env.iter().map(|(name, value)| format!("{name}={value}")));
         self.describe_steps(inputs);
+        self.permissions.describe(inputs);
         if let Some(tools) = &self.tools {
             inputs.add_all("library cflag", &self.flags.c);
             inputs.add_all("library cxxflag", &self.flags.cxx);
@@ -174,11 +191,17 @@ impl<'a> Plan<'a> {
             let so_far = inputs.to_string();
             let cpu_flags = CPU_FLAGS.into_iter().filter(|flag| so_far.contains(flag));
             tools.describe(inputs, &strings(cpu_flags))?;
-            inputs
-                .add_all("inherited", inherit::keyed()?.iter().map(|(name, value)| redact(&format!("{name}={value}"))));
+            inputs.add_all("inherited", inherit::keyed()?.iter().map(|(name, value)| format!("{name}={value}")));
         }
         Ok(())
     }
+}
+
+/// Whether the user's `variable`, which lists libraries or says `all`, is about this one.
+pub(crate) fn is_named_in(variable: &str, recipe: &Library) -> Result<bool> {
+    let listed = env::var(variable)?.map(|value| value.to_list()).unwrap_or_default();
+    let names = [&recipe.name, recipe.source_name(), "all", "1", "true", "yes", "on"].map(env::upper_name);
+    Ok(listed.iter().any(|name| names.contains(&env::upper_name(name))))
 }
 
 /// `defaults` without those that `overrides` names, followed by `overrides`.

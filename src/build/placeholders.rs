@@ -43,14 +43,14 @@ const COMMON: &[Placeholder] = &[
     Placeholder { name: "source", value: |run| Ok(Value::path(&run.workspace.source())) },
     Placeholder { name: "build", value: |run| Ok(Value::path(&run.build_dir())) },
     Placeholder { name: "prefix", value: |run| Ok(Value::path(&run.workspace.prefix())) },
-    Placeholder { name: "cc", value: |run| Ok(Value::Words(run.observer.words_for(&run.tools()?.c))) },
-    Placeholder { name: "cxx", value: |run| Ok(Value::Words(run.observer.words_for(&run.tools()?.cxx))) },
+    Placeholder { name: "cc", value: |run| Ok(Value::Words(run.tools()?.c.launched())) },
+    Placeholder { name: "cxx", value: |run| Ok(Value::Words(run.tools()?.cxx.launched())) },
     Placeholder { name: "ar", value: |run| Ok(Value::Words(run.tools()?.ar.clone())) },
     Placeholder { name: "cflags", value: |run| Ok(Value::Words(run.tools()?.c.flags.clone())) },
     Placeholder { name: "cxxflags", value: |run| Ok(Value::Words(run.tools()?.cxx.flags.clone())) },
     Placeholder { name: "ldflags", value: |run| Ok(Value::Words(run.tools()?.ldflags.clone())) },
     #[cfg(feature = "hip")]
-    Placeholder { name: "rocm", value: |run| Ok(Value::path(&crate::hip::release_layout(run.workspace.root())?)) },
+    Placeholder { name: "rocm", value: rocm },
     Placeholder { name: "jobs", value: |run| Ok(Value::Text(run.job_count()?.to_string())) },
     Placeholder { name: "project", value: |run| Ok(Value::path(&run.project)) },
     Placeholder { name: "work", value: |run| Ok(Value::path(run.workspace.root())) },
@@ -58,6 +58,16 @@ const COMMON: &[Placeholder] = &[
     Placeholder { name: "ranlib", value: |run| Ok(Value::Words(run.tools()?.ranlib.clone())) },
     Placeholder { name: "triplet", value: |run| run.tools()?.c.triplet(&run.platform.target).map(Value::Text) },
 ];
+
+#[cfg(feature = "hip")]
+fn rocm(run: &Run<'_>) -> Result<Value> {
+    let dir = crate::hip::release_layout(run.workspace.root())?;
+    // It may be made of links into the installation.
+    if let Some(watcher) = &run.watcher {
+        watcher.look_for_links();
+    }
+    Ok(Value::path(&dir))
+}
 
 type Lookup<'a> = &'a dyn Fn(&str) -> Result<Value>;
 

@@ -1,26 +1,33 @@
 //! Carrying out a plan.
 
-use super::observer::Observer;
 use super::step::{Invocation, Step};
-use super::{Observed, Plan, Run, Workspace, offline, programs};
+use super::{Plan, Run, Workspace, programs};
 use crate::error::{Result, bail, error};
+use crate::fields::Fields;
 use crate::host::command::{Command, which};
 use crate::host::jobs::Jobs;
 use crate::host::tree::{self, Scope};
 use crate::host::{fs, locked, paths, progress};
 use crate::installed::Installed;
 use crate::platform::compile;
+use crate::recipe::named_paths;
+use crate::watch::{Observed, Question, Watcher, tools};
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+
+/// What is known about a build that has ended well.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) observed: Observed,
+    /// What it was not allowed, and how to allow that.
+    pub(crate) refusals: Option<String>,
+    /// What the recipe could say to get an archive, if it has made only a shared library.
+    pub(crate) static_advice: Option<String>,
+}
 
 impl Plan<'_> {
-    /// Builds the workspace's source into its prefix, and returns what was read. The caller holds one job slot.
-    pub(crate) fn run(
-        &self,
-        workspace: &Workspace,
-        dependencies: &[Installed],
-        has_siblings: bool,
-    ) -> Result<Observed> {
+    /// Builds the workspace's source into its prefix. The caller holds one job slot.
+    pub(crate) fn run(&self, workspace: &Workspace, dependencies: &[Installed], has_siblings: bool) -> Result<Outcome> {
         let source = workspace.source();
         let project = match &self.common.subdir {
             Some(subdir) if source.join(subdir).is_dir() && fs::below(Path::new(subdir)).is_some() => {
@@ -31,14 +38,22 @@ impl Plan<'_> {
             }
             _ => source,
         };
-        let (platform, tools, held_slots) = (self.platform, self.tools.clone(), Mutex::default());
-        let observer = Observer::new(workspace.root());
-        let mut run =
-            Run { platform, plan: self, workspace, dependencies, tools, project, observer, has_siblings, held_slots };
+        let mut run = Run {
+            platform: self.platform,
+            plan: self,
+            workspace,
+            dependencies,
+            tools: self.tools.clone(),
+            project,
+            watcher: None,
+            own_questions: Mutex::default(),
+            has_siblings,
+            held_slots: Mutex::default(),
+        };
         if run.tools.is_some() {
-            let tools = run.completed_tools()?;
-            run.observer.install([&tools.c, &tools.cxx], &run.program_path()?)?;
-            run.tools = Some(tools);
+            run.watcher = Watcher::new(run.rules()?).map(Arc::new);
+            run.tools = Some(run.completed_tools()?);
+            run.start_compiler_server()?;
         }
         fs::create_dir(&run.build_dir())?;
         fs::create_dir(&workspace.prefix())?;
@@ -49,20 +64,47 @@ impl Plan<'_> {
             }
             run.step(step, &workspace.log()).map_err(|error| {
                 let log = fs::read_text(&workspace.log()).unwrap_or_default();
-                run.with_subdir_advice(super::advice::with_tool_advice(offline::explain(error, &log), &log))
+                run.with_subdir_advice(super::advice::with_tool_advice(run.with_refusals(error, &log), &log))
             })?;
             *locked(&run.held_slots) = None;
         }
         run.finish()?;
-        run.log_static_advice()?;
-        let (Some(tools), Some(system)) = (&self.tools, &self.system) else { return Ok(Observed::default()) };
-        let mut observed = run.observer.results(&tools.c, &platform.target)?;
-        observed.files.extend(system.files_read(&run));
-        Ok(observed)
+        let static_advice = self.system.as_ref().and_then(|system| system.static_advice(&run.project));
+        Ok(Outcome { observed: run.observed()?, refusals: run.refusal_advice(), static_advice })
     }
 }
 
 impl Run<'_> {
+    /// A server that sccache started under watch would be killed with the command, while other builds use it.
+    fn start_compiler_server(&self) -> Result<()> {
+        let (compiler, Some(_)) = (&self.tools()?.c, &self.watcher) else { return Ok(()) };
+        let first = which(&compiler.launched()[0]).map(|file| paths::resolved(&file));
+        if let Some(sccache) = first.filter(|file| tools::is_sccache(file)) {
+            // It fails if the server is running already.
+            let _ = Command::tool(sccache)?.arg("--start-server").run_logged(&self.workspace.log());
+        }
+        Ok(())
+    }
+
+    fn observed(&self) -> Result<Observed> {
+        let mut observed = Observed::default();
+        if let Some(watcher) = &self.watcher {
+            observed = watcher.finish();
+        } else if self.tools.is_some() {
+            // Without a watcher, what the recipe names is all that is known to be an input.
+            let mut inputs = Fields::default();
+            self.plan.describe(&mut inputs)?;
+            for path in inputs.iter().flat_map(|(_, value)| named_paths(value)) {
+                if !path.is_dir() || fs::is_small(&path) {
+                    self.depend_on(Question::Tree, &path);
+                }
+            }
+        }
+        observed.blindness = self.plan.foreseen_blindness().or(observed.blindness);
+        observed.questions.append(&mut locked(&self.own_questions));
+        Ok(observed)
+    }
+
     fn step(&self, step: &Step, log: &Path) -> Result<()> {
         match step {
             Step::Run(invocation) => self.run(invocation, log),
@@ -102,7 +144,7 @@ impl Run<'_> {
             complete(self, &mut words)?;
         }
         loop {
-            let mut command = self.command(&words, &dir)?;
+            let mut command = self.command(&words, &dir)?.with_noise(invocation.noise);
             if invocation.destdir {
                 command = command.env("DESTDIR", paths::text(&self.workspace.destdir()));
             }
@@ -144,29 +186,36 @@ impl Run<'_> {
         } else {
             Command::tool(program)?
         };
-        Ok(command.args(arguments).dir(dir).envs(&self.environment()?))
+        Ok(command.through(self.runner()).args(arguments).dir(dir).envs(&self.environment()?))
     }
 
     fn collect(&self, pattern: &str, into: &str) -> Result<()> {
         let into = fs::below(Path::new(into))
             .ok_or_else(|| error!(Config, "cannot collect into `{into}`, which is outside the prefix"))?;
-        for found in compile::expand(&self.build_dir(), &[self.expand(pattern)?])? {
-            copy_resolved(&found, &self.workspace.prefix().join(&into).join(fs::file_name(&found)), 0)?;
+        let pattern = self.expand(pattern)?;
+        if pattern.contains('*') {
+            self.depend_on(Question::Glob, &self.build_dir().join(&pattern));
+        }
+        for found in compile::expand(&self.build_dir(), &[pattern])? {
+            self.copy_resolved(&found, &self.workspace.prefix().join(&into).join(fs::file_name(&found)), 0)?;
         }
         Ok(())
     }
-}
 
-/// Build trees are full of links into the source, which will be gone.
-fn copy_resolved(from: &Path, to: &Path, depth: usize) -> Result<()> {
-    if depth > 64 {
-        bail!(Build, "cannot collect {}: its links lead in a circle", from.display());
+    /// Build trees are full of links into the source, which will be gone.
+    fn copy_resolved(&self, from: &Path, to: &Path, depth: usize) -> Result<()> {
+        if depth > 64 {
+            bail!(Build, "cannot collect {}: its links lead in a circle", from.display());
+        }
+        let question = if from.is_dir() { Question::Listing } else { Question::Content };
+        self.depend_on(question, from);
+        self.depend_on(question, &paths::resolved(from));
+        if !from.is_dir() {
+            return fs::copy(from, to);
+        }
+        for child in fs::list(from)?.iter().filter(|child| child.exists()) {
+            self.copy_resolved(child, &to.join(fs::file_name(child)), depth + 1)?;
+        }
+        Ok(())
     }
-    if !from.is_dir() {
-        return fs::copy(from, to);
-    }
-    fs::list(from)?
-        .iter()
-        .filter(|child| child.exists())
-        .try_for_each(|child| copy_resolved(child, &to.join(fs::file_name(child)), depth + 1))
 }

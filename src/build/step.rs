@@ -35,6 +35,8 @@ pub(crate) struct Invocation {
     pub(crate) destdir: bool,
     pub(crate) for_platform: Option<ForPlatform>,
     pub(crate) amend: Option<Amend>,
+    /// How the lines of its output start that are not for people.
+    pub(crate) noise: &'static [&'static str],
 }
 
 /// Adds the platform's arguments to a command whose placeholders have been replaced. They follow from
@@ -61,7 +63,15 @@ pub(crate) enum Parallel {
 impl Step {
     pub(crate) fn run(dir: &str, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let (dir, command) = (dir.to_owned(), strings(command));
-        Self::Run(Invocation { dir, command, jobs: Parallel::No, destdir: false, for_platform: None, amend: None })
+        Self::Run(Invocation {
+            dir,
+            command,
+            jobs: Parallel::No,
+            destdir: false,
+            for_platform: None,
+            amend: None,
+            noise: &[],
+        })
     }
 
     pub(crate) fn action(inputs: Fields, perform: impl Fn(&Run<'_>) -> Result<()> + Send + Sync + 'static) -> Self {
@@ -100,6 +110,13 @@ impl Step {
     pub(crate) fn amended(mut self, how: impl Fn(&Run<'_>, &str, &mut Vec<String>) + Send + Sync + 'static) -> Self {
         if let Self::Run(Invocation { amend, .. }) = &mut self {
             *amend = Some(Box::new(how));
+        }
+        self
+    }
+
+    pub(crate) fn with_noise(mut self, starts: &'static [&'static str]) -> Self {
+        if let Self::Run(Invocation { noise, .. }) = &mut self {
+            *noise = starts;
         }
         self
     }

@@ -6,11 +6,12 @@ use crate::fields::Fields;
 use crate::host::binary::Format;
 use crate::host::command::which;
 use crate::host::variable::Variable;
-use crate::host::{cargo, env, fs, hash};
+use crate::host::{cargo, env, fs, hash, paths};
 use crate::platform::compiler::{Family, user_words};
 use crate::platform::{Archivers, Compiler, Language, Platform};
 use crate::recipe::{Flags, Library, Need, Toolchain};
 use crate::text::strings;
+use crate::watch::tools::{self, Class, Known};
 use std::path::Path;
 
 const OPT_LEVELS: &[&str] = &["0", "1", "2", "3", "s", "z", "g", "fast"];
@@ -138,7 +139,11 @@ impl Tools {
         inputs.add_all("ldflag", &self.ldflags);
         inputs.add_all("strip", self.strip.as_ref().map(|_| "yes"));
         // Wrappers such as mpicc answer for the compiler behind them, but add flags of their own.
-        let words = [self.c.invocation(), self.cxx.invocation(), self.ar.clone()].concat();
+        let mut words = [self.c.invocation(), self.cxx.invocation(), self.ar.clone()].concat();
+        words[0] = own_name(&self.c.program);
+        if self.uses_cxx {
+            words[self.c.invocation().len()] = own_name(&self.cxx.program);
+        }
         let names: Vec<String> = words.iter().map(|word| fs::file_name(Path::new(word))).collect();
         inputs.add("tools", names.join(" "));
         // A sysroot or a target among these words changes the result, whatever its last part is called.
@@ -159,6 +164,20 @@ impl Tools {
             );
         }
         Ok(())
+    }
+}
+
+/// What a compiler's file is called, so that `cc` and `gcc` are one. A wrapper may do something else under each name.
+fn own_name(program: &str) -> String {
+    let file = tools::behind_launchers(program, &env::unwatched("PATH").unwrap_or_default());
+    let name = file.map_or(String::new(), |file| fs::file_name(&paths::resolved(&file)));
+    match Known::named(&name) {
+        // clang is one file, which links the C++ library only when it is called clang++.
+        Some(known) if known.class() == Class::Compiler && program.contains("++") && !name.contains("++") => {
+            name + "++"
+        }
+        Some(known) if known.class() == Class::Compiler => name,
+        _ => program.to_owned(),
     }
 }
 

@@ -4,7 +4,6 @@ use super::Plan;
 use crate::error::{At, Result, bail};
 use crate::host::{cargo, env, fs, paths};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 /// A file with this extension stands for a workspace that is elsewhere, and holds its path.
 const POINTER: &str = "elsewhere";
@@ -16,8 +15,6 @@ pub(crate) struct Workspace {
     parent: PathBuf,
     /// The prefix that the library is configured for, without its root.
     neutral_prefix: PathBuf,
-    /// When it was made, by the file system's clock.
-    made: SystemTime,
 }
 
 /// Whether configure, make and libtool can work under `dir`.
@@ -29,13 +26,6 @@ pub(crate) fn is_safe(dir: &Path) -> bool {
 /// Many tools for Windows stop at 260 characters, and CMake's own paths take up to half of that.
 fn is_short(dir: &Path) -> bool {
     dir.as_os_str().len() <= if cfg!(windows) { 120 } else { 160 }
-}
-
-/// The time that a file under `dir` would get now. A file server has a clock of its own.
-fn file_system_time(dir: &Path) -> Result<SystemTime> {
-    let file = dir.join("clock");
-    fs::write(&file, "now")?;
-    Ok(fs::changed_at(&file.metadata().at("read", &file)?))
 }
 
 impl Workspace {
@@ -69,15 +59,7 @@ impl Workspace {
         }
         fs::create_private_dir(&root)?;
         let neutral = host.neutral_prefix(&plan.platform.target).trim_start_matches("C:").trim_start_matches('/');
-        let made = file_system_time(&root)?;
-        Ok(Self { root, parent, neutral_prefix: Path::new(neutral).join(&plan.name), made })
-    }
-
-    /// A test of whether a file has changed since the workspace was made. Times to come show a wrong clock.
-    pub(crate) fn changes_meanwhile(&self) -> Result<impl Fn(&Path) -> bool> {
-        let (start, end) = (self.made, file_system_time(&self.root)?);
-        let is_between = move |time: SystemTime| start < time && time <= end;
-        Ok(move |file: &Path| file.metadata().is_ok_and(|metadata| is_between(fs::changed_at(&metadata))))
+        Ok(Self { root, parent, neutral_prefix: Path::new(neutral).join(&plan.name) })
     }
 
     fn clear(parent: &Path) {

@@ -11,7 +11,7 @@ use crate::host::command::Command;
 use crate::host::fs::{self, Scratch};
 use crate::host::{env, paths};
 use crate::recipe::Git;
-use crate::text::{is_remote, parse_commit};
+use crate::text::{is_remote, parse_commit, percent_decode, redact};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -108,6 +108,37 @@ fn join(parent: &str, url: &str) -> String {
     format!("{base}{}{rest}", if base.ends_with(':') { "" } else { "/" })
 }
 
+/// The user and the password in an HTTP URL. Every user of a machine can read a process's arguments, so git gets
+/// these through its environment.
+struct Login {
+    /// The URL's scheme, host and port.
+    origin: String,
+    user: String,
+    password: String,
+}
+
+impl Login {
+    fn in_url(url: &str) -> Option<Self> {
+        let plain = redact(url);
+        let (scheme, after_login) = plain.split_once("://").filter(|_| is_http(url))?;
+        let login = url[scheme.len() + "://".len()..].strip_suffix(after_login)?.strip_suffix('@')?;
+        // Some hosts take a token in place of the user.
+        let (user, password) = login.split_once(':').unwrap_or((login, ""));
+        let origin = format!("{scheme}://{}", after_login.split('/').next()?);
+        Some(Self { origin, user: percent_decode(user), password: percent_decode(password) })
+    }
+
+    fn give_to(&self, git: Command) -> Command {
+        const HELPER: &str =
+            r#"!f() { printf 'username=%s\npassword=%s\n' "$SYSFORGE_GIT_USER" "$SYSFORGE_GIT_PASSWORD"; }; f"#;
+        let setting = format!("credential.{}.helper", self.origin);
+        // With only a user, the password may be with the user's own helpers. Otherwise an empty value sets those aside.
+        let git = if self.password.is_empty() { git } else { git.args(["-c", &format!("{setting}=")]) };
+        let git = git.args(["-c", &format!("{setting}={HELPER}")]);
+        git.env("SYSFORGE_GIT_USER", &self.user).env("SYSFORGE_GIT_PASSWORD", &self.password)
+    }
+}
+
 /// Fetches the commit from its repository, and writes its pack to `file`.
 pub(super) fn fetch_pack(fetcher: &Fetcher, source: &Git, file: &Path) -> Result<(), Failure> {
     if source.url.starts_with('-') || source.url.contains("::") && !source.url.contains('[') {
@@ -115,16 +146,20 @@ pub(super) fn fetch_pack(fetcher: &Fetcher, source: &Git, file: &Path) -> Result
     }
     let commit = parse_commit(&source.commit)?;
     let repository = Repository::new(&fetcher.state_dir, &commit)?;
-    let url = if !is_remote(&source.url) {
-        paths::typed_path(&source.url).into_os_string()
-    } else {
-        source.url.clone().into()
+    let login = Login::in_url(&source.url);
+    let url = match &login {
+        Some(_) => redact(&source.url).into(),
+        None if is_remote(&source.url) => source.url.clone().into(),
+        None => paths::typed_path(&source.url).into_os_string(),
     };
     let fetch = |options: &[&str], refs: &[&str]| -> Result<Result<()>, Failure> {
         let silence = fetcher.limits.silence;
         // Loose objects would be unpacked without a word.
         let mut git = repository.networked().args(["-c", "fetch.unpackLimit=1", "-c", "http.lowSpeedLimit=1"]);
         git = git.args(["-c", &format!("http.lowSpeedTime={}", silence.as_secs())]);
+        if let Some(login) = &login {
+            git = login.give_to(git);
+        }
         git = git.args(["fetch", "--progress", "--no-tags", "--no-recurse-submodules"]).args(options);
         git = git.arg("--").arg(&url).args(refs);
         // Only for HTTP does git give up by itself.

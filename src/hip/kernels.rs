@@ -133,7 +133,7 @@ impl Kernels {
         // Nothing is built while `cargo sysforge` only asks about recipes.
         let Some(root) = built.root() else { return Ok(()) };
         let archive = dir.join(format!("lib{}.a", self.name));
-        compile::archive(platform, &[finish(&root.join("linked.o"), &base.targets, &rocm, &dir)?], &archive)?;
+        compile::archive(platform, &[finish(&root.join("linked.o"), &base.targets, &rocm, &dir)?], &archive, None)?;
 
         let mut result = Installed::new(&built.name, "", Obtained::Built);
         // Whole, so that the -sys crate's copy of the same objects is never pulled in.

@@ -7,6 +7,13 @@ use std::path::{Path, PathBuf};
 
 const VERSION_FILE: &str = ".info/version";
 
+/// The words of a launcher that keeps the workspace's path out of HIP's objects.
+pub(crate) fn reproducing_launcher(workspace: &Path) -> Result<Vec<String>> {
+    let script = workspace.join("tools/reproducible.sh");
+    fs::write(&script, include_str!("reproducible.sh"))?;
+    Ok(vec!["sh".to_owned(), paths::text(&script), paths::text(workspace)])
+}
+
 /// The value of `{rocm}`: the installation itself, or else a folder of links in the workspace.
 pub(crate) fn release_layout(workspace: &Path) -> Result<PathBuf> {
     let dir = workspace.join("rocm");

@@ -10,5 +10,5 @@ mod rocm;
 mod stage;
 
 pub use kernels::Kernels;
-pub(crate) use layout::release_layout;
+pub(crate) use layout::{release_layout, reproducing_launcher};
 pub use rocm::Rocm;

@@ -7,7 +7,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub(crate) use super::watches::{
-    watch_if_quiet, watch_installed, watch_path, watch_program, watch_tree, watch_variable,
+    rerun_next_time, watch_if_quiet, watch_installed, watch_path, watch_program, watch_tree, watch_variable,
 };
 
 pub(crate) fn required(name: &str) -> Result<String> {

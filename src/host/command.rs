@@ -3,19 +3,27 @@
 use super::excerpt::{excerpt, is_microsoft_error};
 use super::{env, fs, inherit, paths};
 use crate::error::{At, Error, ErrorKind, Result, error};
-use crate::text::quoted;
+use crate::text::{quoted, redact};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::process::{self, Child, Output, Stdio};
-use std::sync::mpsc;
+use std::process::{self, Child, ExitStatus, Output, Stdio};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
+
+/// Something that runs a command to its end in place of the standard library, such as a build's watcher.
+pub(crate) trait Runner: Send + Sync {
+    fn run(&self, command: &mut process::Command) -> io::Result<ExitStatus>;
+}
 
 /// A command with a controlled environment, whose output never reaches Cargo.
 pub(crate) struct Command {
     inner: process::Command,
     failure: ErrorKind,
+    runner: Option<Arc<dyn Runner>>,
+    /// How the lines start that are taken out of its log once it has ended.
+    noise: &'static [&'static str],
 }
 
 impl Command {
@@ -40,12 +48,11 @@ impl Command {
         Self::with_whole_environment(env::unwatched("RUSTC").unwrap_or("rustc".to_owned()))
     }
 
-    /// A command that runs as if this process's parent had started it: with its variables and its streams.
+    /// The build script once more, with its own arguments, variables and input.
     #[allow(clippy::disallowed_methods)]
-    pub(crate) fn passed_on(words: &[impl AsRef<OsStr>]) -> Result<Self> {
-        let (program, arguments) = words.split_first().ok_or_else(|| error!(Config, "a command is empty"))?;
-        let inner = process::Command::new(runnable(program.as_ref()));
-        Ok(Self { inner, failure: ErrorKind::Build }.args(arguments))
+    pub(crate) fn own_script() -> Self {
+        let inner = process::Command::new(own_program());
+        Self { inner, failure: ErrorKind::Build, runner: None, noise: &[] }.args(std::env::args_os().skip(1))
     }
 
     /// git, apt or curl.
@@ -53,11 +60,20 @@ impl Command {
         Self::new(program.as_ref(), inherit::for_fetchers(), ErrorKind::Fetch)
     }
 
-    #[allow(clippy::disallowed_methods)]
     fn new(program: &OsStr, variables: Vec<(String, OsString)>, failure: ErrorKind) -> Self {
-        let mut inner = process::Command::new(runnable(program));
-        inner.env_clear().envs(variables).env("LC_ALL", "C").stdin(Stdio::null());
-        Self { inner, failure }
+        let mut inner = bare(runnable(program));
+        inner.envs(variables).env("LC_ALL", "C");
+        Self { inner, failure, runner: None, noise: &[] }
+    }
+
+    pub(crate) fn through(mut self, runner: Option<Arc<dyn Runner>>) -> Self {
+        self.runner = runner;
+        self
+    }
+
+    pub(crate) fn with_noise(mut self, starts: &'static [&'static str]) -> Self {
+        self.noise = starts;
+        self
     }
 
     pub(crate) fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
@@ -105,11 +121,6 @@ impl Command {
         self
     }
 
-    pub(crate) fn without_input(mut self) -> Self {
-        self.inner.stdin(Stdio::null());
-        self
-    }
-
     /// Lets make take its jobs from the jobserver.
     #[cfg(feature = "bundled")]
     pub(crate) fn jobserver(mut self, jobs: &super::jobs::Jobs) -> Result<Self> {
@@ -129,36 +140,54 @@ impl Command {
     }
 
     fn spawn(&mut self) -> Result<Child> {
-        let mut tries = 0;
-        loop {
-            match self.inner.spawn() {
-                // Another thread's fork can hold a just-unpacked script open until it has exec'd.
-                Err(cause) if cause.kind() == io::ErrorKind::ExecutableFileBusy && tries < 100 => {
-                    tries += 1;
-                    std::thread::sleep(Duration::from_millis(20));
-                }
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
-                    return Err(error!(
-                        MissingTool,
-                        "cannot run `{}`: it, or its interpreter, is not installed",
-                        self.program()
-                    ));
-                }
-                result => return result.at("run", Path::new(self.inner.get_program())),
-            }
+        let started = spawn_patiently(&mut self.inner);
+        self.explained(started)
+    }
+
+    fn explained<T>(&self, result: io::Result<T>) -> Result<T> {
+        if result.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound) {
+            return Err(error!(
+                MissingTool,
+                "cannot run `{}`: it, or its interpreter, is not installed",
+                self.program()
+            ));
         }
+        result.at("run", Path::new(self.inner.get_program()))
+    }
+
+    fn status(&mut self) -> Result<ExitStatus> {
+        let status = match &self.runner {
+            Some(runner) => runner.run(&mut self.inner),
+            None => spawn_patiently(&mut self.inner).and_then(|mut child| child.wait()),
+        };
+        self.explained(status)
     }
 
     /// Runs to the end, whatever the exit status.
     pub(crate) fn output(&mut self) -> Result<Output> {
-        self.inner.stdout(Stdio::piped()).stderr(Stdio::piped());
-        self.spawn()?.wait_with_output().at("wait for", Path::new(self.inner.get_program()))
-    }
-
-    /// Runs to the end, and returns the exit status.
-    pub(crate) fn status(mut self) -> Result<i32> {
-        let status = self.spawn()?.wait().at("wait for", Path::new(self.inner.get_program()))?;
-        status.code().ok_or_else(|| error!(Build, "`{}` was stopped ({status})", self.program()))
+        if self.runner.is_none() {
+            self.inner.stdout(Stdio::piped()).stderr(Stdio::piped());
+            return self.spawn()?.wait_with_output().at("wait for", Path::new(self.inner.get_program()));
+        }
+        let (stdout, stdout_end) = self.explained(io::pipe())?;
+        let (stderr, stderr_end) = self.explained(io::pipe())?;
+        self.inner.stdout(stdout_end).stderr(stderr_end);
+        let read = |mut pipe: io::PipeReader| {
+            std::thread::spawn(move || {
+                let mut bytes = Vec::new();
+                let _ = pipe.read_to_end(&mut bytes);
+                bytes
+            })
+        };
+        let (stdout, stderr) = (read(stdout), read(stderr));
+        let status = self.status();
+        // This closes our own ends of the pipes, which ends the reading.
+        self.inner.stdout(Stdio::null()).stderr(Stdio::null());
+        Ok(Output {
+            status: status?,
+            stdout: stdout.join().unwrap_or_default(),
+            stderr: stderr.join().unwrap_or_default(),
+        })
     }
 
     /// Starts the command with a pipe for each of its streams.
@@ -214,10 +243,16 @@ impl Command {
     pub(crate) fn run_logged(mut self, log: &Path) -> Result<()> {
         let mut file = File::options().create(true).append(true).open(log).at("open", log)?;
         let line: Vec<String> = self.words().iter().map(|word| quoted(word)).collect();
-        writeln!(file, "$ {}", line.join(" ")).at("write", log)?;
+        writeln!(file, "$ {}", redact(&line.join(" "))).at("write", log)?;
         let start = file.stream_position().at("read", log)?;
         self.inner.stdout(file.try_clone().at("open", log)?).stderr(file);
-        let status = self.spawn()?.wait().at("wait for", Path::new(self.inner.get_program()))?;
+        let status = self.status()?;
+        if !self.noise.is_empty() {
+            let text = fs::read_text(log)?;
+            let kept =
+                text.split_inclusive('\n').filter(|line| !self.noise.iter().any(|start| line.starts_with(start)));
+            fs::write(log, kept.collect::<String>())?;
+        }
         if status.success() {
             return Ok(());
         }
@@ -226,9 +261,30 @@ impl Command {
         Err(self.failed(status, BufReader::new(file)))
     }
 
-    fn failed(&self, status: process::ExitStatus, output: impl BufRead) -> Error {
+    fn failed(&self, status: ExitStatus, output: impl BufRead) -> Error {
         Error::new(self.failure, format!("`{}` failed ({status}):\n{}", self.program(), excerpt(output)))
     }
+}
+
+/// A command without variables, input or output.
+#[allow(clippy::disallowed_methods)]
+pub(crate) fn bare(program: impl AsRef<OsStr>) -> process::Command {
+    let mut command = process::Command::new(program);
+    command.env_clear().stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+/// Starts `command`. Another thread's fork can hold a just-unpacked script open for a moment, and then it cannot be run.
+pub(crate) fn spawn_patiently(command: &mut process::Command) -> io::Result<Child> {
+    for _ in 0..100 {
+        match command.spawn() {
+            Err(cause) if cause.kind() == io::ErrorKind::ExecutableFileBusy => {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            result => return result,
+        }
+    }
+    command.spawn()
 }
 
 /// The build script's own file.

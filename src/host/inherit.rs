@@ -1,21 +1,28 @@
 //! The policy on what child processes inherit. `docs/guarantees.md` states it for users.
 
-use super::{cargo, env};
+use super::{cargo, env, journal, paths};
 use crate::error::Result;
 use crate::text::{strings, wildcard};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 /// Needed to run tools, and no input to what they produce.
 #[rustfmt::skip]
 const KEPT: &[&str] = &[
     "PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LD_LIBRARY_PATH", "XDG_*", "CCACHE_*", "SCCACHE_*", "DISTCC_*",
-    "ICECC*", "*_LICENSE_FILE", "PYENV_*", "PYTHONHOME", "PYTHONPATH", "PERL5LIB", "PYTHONDONTWRITEBYTECODE",
+    "ICECC*", "PYENV_*", "PYTHONHOME", "PYTHONPATH", "PERL5LIB", "PYTHONDONTWRITEBYTECODE",
     "SPACK_ROOT", "SPACK_PYTHON", "SPACK_DEBUG*", "ZIG_*_CACHE_DIR", "CARGO_ZIGBUILD_*", "RUSTUP_HOME",
     "RUSTUP_TOOLCHAIN",
 ];
 
-/// The same for a Windows host, in upper case, as names have no case there.
+/// What tells a compiler where its licence is, for FlexNet and RLM. These are kept too.
+const LICENCES: &[&str] = &["*_LICENSE_FILE", "*_LICENSE", "*_LICENSE_PATH", "*_LICENSE_SERVER", "NAG_KUSARI_FILE"];
+
+/// What a build that may use the network is given besides, in any case of letters.
+const NETWORK: &[&str] = &["*_PROXY", "SSL_CERT_*", "*_CA_BUNDLE", "GIT_SSL_*", "SSH_AUTH_SOCK"];
+
+/// The same as [`KEPT`] for a Windows host, in upper case, as names have no case there.
 #[rustfmt::skip]
 const KEPT_ON_WINDOWS: &[&str] = &[
     "PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "TEMP", "TMP", "OS", "USERNAME", "USERPROFILE",
@@ -34,6 +41,9 @@ const KEYED: &[&str] = &[
     "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR", "SOURCE_DATE_EPOCH", "NIX_CFLAGS_COMPILE", "NIX_LDFLAGS",
     "OMPI_CC", "OMPI_CXX", "OMPI_CFLAGS", "MPICH_CC", "MPICH_CXX", "I_MPI_CC", "PE_ENV", "CRAY_CPU_TARGET", "SPACK_CC",
 ];
+
+/// Those of them that list directories to search. One that does not exist is left out, as nothing could be found in it.
+const SEARCH_PATHS: &[&str] = &["CMAKE_PREFIX_PATH", "ACLOCAL_PATH", "PKG_CONFIG_PATH"];
 
 /// Families that compiler wrappers and SDKs read: Nix, Cray, MPI, Apple's and Android's. Also part of the key.
 #[rustfmt::skip]
@@ -74,16 +84,45 @@ pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
         } else {
             env::unwatched(&name)
         };
-        values.extend(for_target.map(|value| (name, value)));
+        let Some(value) = for_target else { continue };
+        if !SEARCH_PATHS.contains(&name.as_str()) {
+            values.insert(name, value);
+            continue;
+        }
+        // An empty or relative entry means a directory of the build's.
+        let (found, lacking): (Vec<PathBuf>, Vec<PathBuf>) =
+            std::env::split_paths(&value).partition(|dir| !dir.is_absolute() || dir.exists());
+        journal::add_entries(&lacking.iter().map(|dir| paths::text(dir)).collect::<Vec<String>>());
+        if !found.is_empty() {
+            values.insert(name, paths::list(&found));
+        }
     }
     Ok(values)
 }
 
 /// The whole environment of a compiler or build tool.
 pub(super) fn for_builds() -> Result<Vec<(String, OsString)>> {
-    let is_kept = |name: &str| listed(KEPT, name) || (cfg!(windows) && listed(KEPT_ON_WINDOWS, &name.to_uppercase()));
+    let is_kept = |name: &str| {
+        listed(KEPT, name) || is_about_licence(name) || (cfg!(windows) && listed(KEPT_ON_WINDOWS, &name.to_uppercase()))
+    };
     let kept = env::all().filter(|(name, _)| is_kept(name));
     Ok(kept.chain(keyed()?.into_iter().map(|(name, value)| (name, value.into()))).collect())
+}
+
+/// Cargo's own variables of that kind are about the crate.
+fn is_about_licence(name: &str) -> bool {
+    listed(LICENCES, name) && !name.starts_with("CARGO_")
+}
+
+/// Whether a variable says where a compiler's licence is.
+pub(crate) fn names_licence_server() -> bool {
+    env::all().any(|(name, _)| is_about_licence(&name))
+}
+
+/// The user's proxies and certificates.
+pub(crate) fn for_network() -> Vec<(String, String)> {
+    let wanted = env::all().filter(|(name, _)| listed(NETWORK, &name.to_uppercase()));
+    wanted.map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect()
 }
 
 /// The environment of git and apt, whose results are verified by hash. They keep the user's

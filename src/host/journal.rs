@@ -14,6 +14,10 @@ use std::sync::Mutex;
 pub const JOURNAL: &str = "sysforge/journal.txt";
 
 fn add(name: &str, value: impl Display) {
+    add_all(name, &[value.to_string()]);
+}
+
+fn add_all(name: &str, values: &[String]) {
     static FILE: Mutex<Option<File>> = Mutex::new(None);
     let (true, Ok(out_dir)) = (cargo::is_build_script(), cargo::out_dir()) else { return };
     let (mut file, mut lines) = (locked(&FILE), Fields::default());
@@ -25,7 +29,7 @@ fn add(name: &str, value: impl Display) {
         lines.add("crate version", env::unwatched("CARGO_PKG_VERSION").unwrap_or_default());
         lines.add("out dir", paths::real(&out_dir).unwrap_or(out_dir).display());
     }
-    lines.add(name, value);
+    lines.add_all(name, values);
     if let Some(file) = file.as_mut() {
         let _ = file.write_all(lines.to_string().as_bytes());
     }
@@ -43,6 +47,16 @@ pub(crate) fn add_remark(text: &str) {
 /// Records the state of a file, or of all the files in a folder.
 pub(super) fn add_path(path: &Path) {
     add("path", format!("{} {}", stamp(path), path.display()));
+}
+
+/// Records whether there is something at each path, and its version. For a directory, that follows its list of names.
+pub(crate) fn add_entries(paths: &[String]) {
+    let lines: Vec<String> = paths.iter().map(|path| format!("{} {path}", shallow_stamp(Path::new(path)))).collect();
+    add_all("entry", &lines);
+}
+
+fn shallow_stamp(path: &Path) -> String {
+    path.symlink_metadata().map_or("absent".to_owned(), |metadata| format!("{:x}", fs::version(&metadata)))
 }
 
 /// Records where `PATH` leads for a program.
@@ -87,6 +101,11 @@ impl Journal {
         self.lines.get("crate version").unwrap_or("")
     }
 
+    /// The store in which the script keeps the builds that may not be shared, if it has one.
+    pub fn private_store(&self) -> Option<PathBuf> {
+        Some(self.out_dir.join(JOURNAL).with_file_name("store")).filter(|dir| dir.is_dir())
+    }
+
     /// Each warning, once.
     pub fn warnings(&self) -> Vec<&str> {
         crate::text::unique(self.lines.all("warning"))
@@ -103,8 +122,13 @@ impl Journal {
             return Some(format!("its folder has moved from {earlier}"));
         }
         for (name, earlier) in self.lines.all("program").filter_map(|line| line.split_once('\t')) {
-            if let Some(now) = which(name).filter(|now| now != Path::new(earlier)) {
+            if let Some(now) = which(name).filter(|now| paths::resolved(now) != paths::resolved(Path::new(earlier))) {
                 return Some(format!("`{name}` is now {}, and was {earlier}", now.display()));
+            }
+        }
+        for (earlier, path) in self.lines.all("entry").filter_map(|line| line.split_once(' ')) {
+            if shallow_stamp(Path::new(path)) != earlier {
+                return Some(format!("{path} has changed"));
             }
         }
         let mut paths = self.lines.all("path").filter_map(|line| line.split_once(' '));

@@ -74,6 +74,17 @@ pub(crate) fn list(paths: &[PathBuf]) -> String {
     texts.join(LIST_SEPARATOR)
 }
 
+/// The directories in the variable `name`, which has the form of `PATH`.
+pub(crate) fn listed_in(name: &str) -> Vec<PathBuf> {
+    let list = super::env::unwatched(name).unwrap_or_default();
+    std::env::split_paths(&list).filter(|dir| !dir.as_os_str().is_empty()).collect()
+}
+
+/// Those of them that exist.
+pub(crate) fn existing_in(name: &str) -> Vec<PathBuf> {
+    listed_in(name).into_iter().filter(|dir| dir.exists()).collect()
+}
+
 /// The path without links. On Windows it has no `\\?\` in front, which compilers do not understand.
 pub(crate) fn real(path: &Path) -> io::Result<PathBuf> {
     #[cfg(windows)]

@@ -17,6 +17,9 @@ pub const BUILD_VARIABLE: &str = "SYSFORGE_INTERNAL_BUILD";
 /// The variable that has remote caches asked while recording: `look` only reports, and `pull` fills the store.
 pub const REMOTES_VARIABLE: &str = "SYSFORGE_INTERNAL_REMOTES";
 
+/// The variable that lists the private stores of the project's own target directory, in the form of `PATH`.
+pub const PRIVATE_STORES_VARIABLE: &str = "SYSFORGE_INTERNAL_PRIVATE_STORES";
+
 /// The variable that names the command's own program, which downloads what a script cannot.
 pub const HELPER_VARIABLE: &str = "SYSFORGE_INTERNAL_HELPER";
 

@@ -27,6 +27,11 @@ pub(crate) fn watch_path(path: &Path) {
     }
 }
 
+/// Has Cargo run the script again at the next build, by naming a file that does not exist.
+pub(crate) fn rerun_next_time() {
+    watch_for_cargo(&cargo::out_dir().unwrap_or_default().join("sysforge/absent"));
+}
+
 /// Watches a source folder. Cargo would find its own output in one that holds `target`, so there it
 /// gets the other entries, and only the journal sees a new one.
 pub(crate) fn watch_tree(path: &Path) {

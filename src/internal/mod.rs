@@ -13,11 +13,12 @@ pub use crate::host::journal::{JOURNAL, Journal};
 pub use crate::host::packages::{Package, install_command};
 pub use crate::host::paths::{cache_dir, typed_path};
 pub use crate::host::progress::{
-    BUILD_VARIABLE, HELPER_LOCATION_VARIABLE, HELPER_VARIABLE, PROGRESS_VARIABLE, RECORD_VARIABLE, REMOTES_VARIABLE,
+    BUILD_VARIABLE, HELPER_LOCATION_VARIABLE, HELPER_VARIABLE, PRIVATE_STORES_VARIABLE, PROGRESS_VARIABLE,
+    RECORD_VARIABLE, REMOTES_VARIABLE,
 };
 pub use crate::key::Key;
 pub use crate::recipe::{Cpe, without_static_suffix};
-pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord};
+pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord, Unshared};
 pub use crate::store::entry::{inputs, key_of, manifest};
 pub use crate::store::{Item, ItemKind, Store};
 pub use crate::systems::switches::{Subject, Switch, cmake_switches};

@@ -47,10 +47,11 @@ pub(super) fn link_anchor(platform: &Platform, order: &[&Installed]) -> Result<(
         dir: &dir,
         env: Vec::new(),
         object_dir: &dir,
+        runner: None,
         permit: &|_| None,
     };
     let compiled = compilation.run().map_err(|error| error.context(format!("cannot keep `{}`: ", forced[0])))?;
-    compile::archive(platform, &compiled.objects, &archive)?;
+    compile::archive(platform, &compiled.objects, &archive, None)?;
     let file = LibFile { path: archive, is_static: true, whole_archive: true };
     files::link_file(&platform.target, &order[0].name, &file)
 }

@@ -44,6 +44,6 @@ fn join(platform: &Platform, name: &str, archives: &[PathBuf]) -> Result<PathBuf
         .retain(|flag| !["-fsanitize", "-fprofile", "--coverage"].iter().any(|start| flag.starts_with(start)));
     let command = compiler.command()?.args(["-r", "-nostdlib", "-Wl,--whole-archive"]).args(archives);
     command.args(["-Wl,--no-whole-archive", "-o"]).arg(&object).read()?;
-    compile::archive(platform, &[object], &archive)?;
+    compile::archive(platform, &[object], &archive, None)?;
     Ok(archive)
 }

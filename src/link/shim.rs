@@ -49,13 +49,14 @@ impl Installed {
             dir: &base,
             env,
             object_dir: &dir,
+            runner: None,
             permit: &|_| None,
         }
         .run()
         .map_err(|error| error.context(format!("cannot compile the shim `{name}`: ")))?;
         compiled.inputs.iter().for_each(|input| cargo::watch_installed(input));
         let path = dir.join(platform.target.library_files(name, true).remove(0));
-        compile::archive(platform, &compiled.objects, &path)?;
+        compile::archive(platform, &compiled.objects, &path, None)?;
         // Linking the shim as a user of the library repeats the library after it, as GNU ld needs.
         let mut user = Self::new(&format!("shim-{name}"), "", Obtained::Built);
         user.files.push(LibFile::new(path, &platform.target));

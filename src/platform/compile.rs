@@ -3,12 +3,12 @@
 use super::compiler::Family;
 use super::{Compiler, Language, Platform};
 use crate::error::{Error, Result, bail};
-use crate::host::command::Command;
+use crate::host::command::{Command, Runner};
 use crate::host::{fs, locked, paths};
 use crate::text::unique;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 /// Permission to run one more compiler, which is given back by dropping it.
 pub(crate) type Permit = Box<dyn Send>;
@@ -24,6 +24,8 @@ pub(crate) struct Compilation<'a> {
     pub(crate) dir: &'a Path,
     pub(crate) env: Vec<(String, String)>,
     pub(crate) object_dir: &'a Path,
+    /// The watcher of a library's build. Without one, the compiler is asked which headers it has read.
+    pub(crate) runner: Option<Arc<dyn Runner>>,
     /// Given the number of compilers that are running, a permit for one more, if there is one just now.
     pub(crate) permit: &'a (dyn Fn(usize) -> Option<Permit> + Sync),
 }
@@ -89,9 +91,14 @@ impl Compilation<'_> {
         let is_preprocessed = source.extension().is_none_or(|extension| extension != "s");
         let flags = self.flags.iter().chain(self.file_flags.get(source).into_iter().flatten());
         let output = Command::of_words(&compiler.launched())?
+            .through(self.runner.clone())
             .args(&compiler.flags)
             .args(flags.filter_map(|flag| compiler.adapt(flag)))
-            .args(if is_preprocessed { compiler.header_list_flags(&depfile) } else { Vec::new() })
+            .args(if is_preprocessed && self.runner.is_none() {
+                compiler.header_list_flags(&depfile)
+            } else {
+                Vec::new()
+            })
             .args(compiler.object_arguments(source, object))
             .envs(&compiler.env)
             .envs(&self.env)
@@ -121,11 +128,16 @@ pub(crate) fn supported(platform: &Platform, flags: &[String], files: &[String])
 }
 
 /// Makes a new archive of `objects`.
-pub(crate) fn archive(platform: &Platform, objects: &[PathBuf], library: &Path) -> Result<()> {
+pub(crate) fn archive(
+    platform: &Platform,
+    objects: &[PathBuf],
+    library: &Path,
+    runner: Option<Arc<dyn Runner>>,
+) -> Result<()> {
     fs::remove(library)?;
     library.parent().map_or(Ok(()), fs::create_dir)?;
     let list = objects.first().map_or(library, PathBuf::as_path).with_extension("members");
-    archiver(platform, library)?.files(objects, &list, uses_lib(platform)?)?.read().map(drop)
+    archiver(platform, library)?.through(runner).files(objects, &list, uses_lib(platform)?)?.read().map(drop)
 }
 
 /// The command that makes `library`, without the objects. No form of it records times.

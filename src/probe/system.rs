@@ -7,7 +7,7 @@ use super::requirements::default_include_dirs;
 use crate::error::{Result, bail, error};
 use crate::host::command::{Command, which};
 use crate::host::paths::is_default_lib_dir;
-use crate::host::{cargo, env};
+use crate::host::{cargo, env, journal, paths};
 use crate::installed::{Installed, Obtained};
 use crate::platform::{Language, Platform};
 use crate::recipe::Library;
@@ -28,7 +28,8 @@ pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Re
     cargo::watch_variable(&format!("{}_NO_PKG_CONFIG", env::upper_name(name)));
     let mut config = pkg_config::Config::new();
     config.cargo_metadata(false).env_metadata(false).statik(is_static);
-    let mut found = config.probe(name).map_err(|cause| error!(NotFound, "{}", explain(name, &cause)))?;
+    let found = config.probe(name).inspect_err(|_| note_absence(name));
+    let mut found = found.map_err(|cause| error!(NotFound, "{}", explain(name, &cause)))?;
     // That crate also searches the exported folders.
     if env::unwatched(env::EXPORTED_VARIABLE).is_some() {
         let version = pkg_config_command()?.args(["--modversion", name]).read();
@@ -41,6 +42,17 @@ pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Re
     let pc_dir = pkg_config_command()?.args(["--variable=pcfiledir", name]).read().unwrap_or_default();
     cargo::watch_installed(&Path::new(&pc_dir.trim().replace("\\ ", " ")).join(format!("{name}.pc")));
     Ok(found.version)
+}
+
+/// Lets `cargo sysforge build` notice when the module is installed. Cargo cannot watch a file that does not exist.
+fn note_absence(module: &str) {
+    let built_in = pkg_config_command().and_then(|command| command.args(["--variable=pc_path", "pkg-config"]).read());
+    let mut lists = vec![built_in.unwrap_or_default()];
+    for name in ["PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR"] {
+        lists.extend(env::tool_var(name).ok().flatten().map(|value| value.as_str().to_owned()));
+    }
+    let dirs = lists.iter().flat_map(|list| std::env::split_paths(list.trim()));
+    journal::add_entries(&dirs.map(|dir| paths::text(&dir.join(format!("{module}.pc")))).collect::<Vec<String>>());
 }
 
 /// A module's flags in their order, which the pkg-config crate does not keep.
@@ -132,6 +144,18 @@ pub(crate) fn in_default_dirs(platform: &Platform, recipe: &Library, linkage: Li
     let pc_dirs: Vec<PathBuf> = installed.lib_dirs.iter().map(|dir| dir.join("pkgconfig")).collect();
     let module = recipe.modules.first().filter(|_| recipe.version_macros.is_none());
     installed.version = module.and_then(|module| PcFile::find(&pc_dirs, pc::split_module(module).0, None)?.version());
+    // One that is installed later shows in these.
+    let mut sought = Vec::new();
+    for lib in &recipe.libs {
+        for name in [true, false].into_iter().flat_map(|is_static| platform.target.library_files(&lib.name, is_static))
+        {
+            sought.extend(installed.lib_dirs.iter().map(|dir| paths::text(&dir.join(&name))));
+        }
+    }
+    for header in &recipe.headers {
+        sought.extend(installed.include_dirs.iter().map(|dir| paths::text(&dir.join(header))));
+    }
+    journal::add_entries(&sought);
     locate::locate(platform, recipe, installed, linkage, &|_| Ok(Flags::default())).map(with_root)
 }
 

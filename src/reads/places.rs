@@ -1,10 +1,10 @@
 //! Folders that are elsewhere on another machine. Keys and read sets have a symbol in place of each.
 
 use crate::fields::Fields;
-use crate::host::{cargo, env, fs, hash, paths};
+use crate::host::{cargo, env, paths};
 use crate::recipe::expand_paths;
 use crate::text::sort_by;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub(super) const HOME: &str = "<home>";
 
@@ -12,19 +12,6 @@ pub(super) const HOME: &str = "<home>";
 pub(super) struct Place {
     pub(super) symbol: String,
     pub(super) dir: String,
-    /// Whether a build may look around in it for what is optional.
-    is_searched: bool,
-}
-
-impl Place {
-    /// What a folder elsewhere must share with it, besides the files that were read.
-    pub(super) fn outline(&self) -> String {
-        if !self.is_searched {
-            return "any".to_owned();
-        }
-        let names: Vec<String> = fs::children(Path::new(&self.dir)).iter().map(|path| fs::file_name(path)).collect();
-        hash::of_bytes(names.join("/"))
-    }
 }
 
 /// Longer folders come first, as one may lie in another.
@@ -37,7 +24,7 @@ impl Places {
         let mut places = Self::default();
         let own = [("<crate>", Some(cargo::in_crate(Path::new("")))), ("<out>", cargo::out_dir().ok())];
         for (symbol, dir) in own.into_iter().chain([(HOME, paths::home_dir())]) {
-            places.insert(symbol.to_owned(), &dir.unwrap_or_default(), false);
+            places.insert(symbol.to_owned(), &dir.unwrap_or_default());
         }
         for variable in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"] {
             for (at, dir) in std::env::split_paths(&env::unwatched(variable).unwrap_or_default()).enumerate() {
@@ -49,14 +36,14 @@ impl Places {
 
     /// Adds a folder in which the build searches.
     pub(crate) fn add(&mut self, name: &str, dir: &Path) {
-        self.insert(format!("<{name}>"), dir, true);
+        self.insert(format!("<{name}>"), dir);
     }
 
-    fn insert(&mut self, symbol: String, dir: &Path, is_searched: bool) {
+    fn insert(&mut self, symbol: String, dir: &Path) {
         let text = paths::text(dir).trim_end_matches('/').to_owned();
         let is_new = self.0.iter().all(|place| place.dir != text);
         if is_new && dir.is_absolute() && dir.is_dir() && !paths::is_default_dir(dir) && !paths::is_packaged(dir) {
-            self.0.push(Place { symbol, dir: text, is_searched });
+            self.0.push(Place { symbol, dir: text });
             sort_by(&mut self.0, &|a, b| a.dir.len() > b.dir.len());
         }
     }
@@ -91,17 +78,42 @@ impl Places {
         text
     }
 
-    /// The name of a file in a read set.
-    pub(super) fn name_of(&self, path: &Path) -> String {
-        let below = |place: &Place| Some(Path::new(&place.symbol).join(path.strip_prefix(&place.dir).ok()?));
-        paths::text(&self.0.iter().find_map(below).unwrap_or(path.to_owned())).trim_end_matches('/').to_owned()
+    /// The names under which a read set asks about `subject`.
+    ///
+    /// A build reads `HOME` unseen. So a path in the home directory that the key does not lead to counts both as it is
+    /// and in the home of whoever takes the build.
+    pub(super) fn names_of(&self, subject: &str) -> Vec<String> {
+        let below = |dir: &str| subject.strip_prefix(dir).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        for place in &self.0 {
+            if let Some(rest) = below(&place.dir) {
+                return vec![format!("{}{rest}", place.symbol)];
+            }
+        }
+        let mut names = vec![subject.to_owned()];
+        names.extend(home().and_then(|home| below(&home)).map(|rest| format!("{HOME}{rest}")));
+        names
     }
 
-    /// Where the file of that name is on this machine.
-    pub(super) fn path_of(&self, name: &str) -> PathBuf {
-        let here = |place: &Place| Some(format!("{}{}", place.dir, name.strip_prefix(&place.symbol)?));
-        self.0.iter().find_map(here).unwrap_or(name.to_owned()).into()
+    /// What a subject in a read set stands for on this machine.
+    pub(super) fn without_symbol(&self, subject: &str) -> String {
+        if !subject.starts_with('<') {
+            return subject.to_owned();
+        }
+        for place in &self.0 {
+            if let Some(rest) = subject.strip_prefix(&place.symbol) {
+                return format!("{}{rest}", place.dir);
+            }
+        }
+        match (subject.strip_prefix(HOME), home()) {
+            (Some(rest), Some(home)) => home + rest,
+            _ => subject.to_owned(),
+        }
     }
+}
+
+/// `None` where it is unset or `/`, as in some containers.
+fn home() -> Option<String> {
+    Some(paths::text(&paths::home_dir()?).trim_end_matches('/').to_owned()).filter(|home| !home.is_empty())
 }
 
 #[cfg(test)]
@@ -110,12 +122,13 @@ mod tests {
 
     #[test]
     fn only_a_whole_folder_becomes_its_symbol() {
-        let place = |symbol: &str, dir: &str| Place { symbol: symbol.into(), dir: dir.into(), is_searched: false };
+        let place = |symbol: &str, dir: &str| Place { symbol: symbol.into(), dir: dir.into() };
         let places = Places(vec![place("<out>", "/a/out"), place("<crate>", "/a")]);
         assert_eq!(
             places.with_symbols("-I/a/x P=/a:/a/out/a /ab /b/a /a.d"),
             "-I<crate>/x P=<crate>:<out>/a /ab /b/a /a.d"
         );
-        assert_eq!(places.path_of(&places.name_of("/a/out/../x.h".as_ref())), Path::new("/a/out/../x.h"));
+        assert_eq!(places.names_of("/a/out/../x.h"), ["<out>/../x.h"]);
+        assert_eq!(places.without_symbol("<out>/../x.h"), "/a/out/../x.h");
     }
 }

@@ -55,6 +55,10 @@ pub struct Record {
     pub key: Option<Key>,
     /// The hash of that stored build's files.
     pub content: Option<String>,
+    /// Its directory, if that is in the private store of the project's target directory.
+    pub private_dir: Option<PathBuf>,
+    /// Set if its build serves, or would serve, only one target directory.
+    pub unshared: Option<Unshared>,
     /// The hash of the key's inputs without the project's other libraries. Unlike the key, it is known before those are built.
     pub own_key: Option<String>,
     /// Why each stored build of that key does not serve.
@@ -75,6 +79,14 @@ pub struct Record {
     pub usable_pins: Vec<PinRecord>,
     pub version_reason: Option<String>,
     pub version_variable: String,
+}
+
+/// Why a build serves only the target directory that made it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unshared {
+    pub reason: String,
+    /// Whether that is the machine's doing, and not the recipe's.
+    pub is_unwatched: bool,
 }
 
 /// A stored build that has the right key, and is not used.
@@ -179,6 +191,11 @@ impl Record {
         }
         fields.add_all("absent", &self.absence);
         fields.add_all("content", &self.content);
+        fields.add_all("private dir", self.private_dir.iter().map(|dir| dir.display()));
+        if let Some(Unshared { reason, is_unwatched }) = &self.unshared {
+            fields.add("unshared", reason);
+            fields.add_all("unwatched", is_unwatched.then_some("yes"));
+        }
         fields.add_all("own key", &self.own_key);
         fields.add_all("remote", &self.remotes.provider);
         fields.add_all("remote miss", &self.remotes.misses);
@@ -244,6 +261,9 @@ impl Record {
             found_lib_dirs: dirs("found lib dir"),
             absence: optional("absent"),
             content: optional("content"),
+            private_dir: dirs("private dir").pop(),
+            unshared: optional("unshared")
+                .map(|reason| Unshared { reason, is_unwatched: fields.get("unwatched").is_some() }),
             own_key: optional("own key"),
             remotes: RemoteReport {
                 provider: optional("remote"),

@@ -111,10 +111,13 @@ fn add_outcome(node: &Node<'_>, record: &mut Record) -> Result<()> {
     if let (Some(key), Some(entry)) = (&mut record.key, node.installed().and_then(|found| found.entry.as_ref())) {
         key.id.clone_from(&entry.id);
         record.content = Some(entry.content.clone());
+        record.private_dir.clone_from(&entry.private_dir);
+        record.unshared.clone_from(&entry.unshared);
     }
     #[cfg(feature = "bundled")]
     if let super::node::State::Pending(build) = &node.state {
         record.misses = build.misses();
+        record.unshared = build.foreseen_objection()?;
         if progress::is_looking() {
             record.lack_of_source = build.lack_of_source().map(|error| error.to_string());
         }

@@ -6,7 +6,7 @@
 
 use crate::error::{Error, Result};
 use crate::fields::Fields;
-use crate::host::command::{Command, own_program};
+use crate::host::command::Command;
 use crate::host::{cargo, env, fs};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -59,8 +59,7 @@ pub(super) fn hand_over(may_be_replaced: bool) -> Result<()> {
     fs::write(&file, "")?;
     loop {
         let known = misfits(&file);
-        let words: Vec<_> = [own_program().into_os_string()].into_iter().chain(std::env::args_os().skip(1)).collect();
-        let mut copy = Command::passed_on(&words)?.env(VARIABLE, &file).env(cargo::RUN_VARIABLE, cargo::run_id());
+        let mut copy = Command::own_script().env(VARIABLE, &file).env(cargo::RUN_VARIABLE, cargo::run_id());
         let Ok(copy) = copy.output() else { return Ok(()) };
         if !copy.status.success() && misfits(&file) != known {
             continue;

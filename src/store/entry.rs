@@ -1,4 +1,4 @@
-//! One stored build: `inputs.txt`, `read.txt`, `manifest.txt`, `files.txt`, `build.log` and `prefix/`.
+//! One stored build: `inputs.txt`, `read.txt`, `manifest.txt`, `files.txt` and `prefix/`, and perhaps `build.log` and `advice.txt`.
 
 use crate::error::{Result, bail};
 use crate::fields::Fields;
@@ -6,26 +6,44 @@ use crate::host::tree::{self, Scope};
 use crate::host::{fs, hash};
 use std::path::Path;
 
-/// The first of a key's inputs. Keys are made alike in both formats of an entry.
+/// The first of a key's inputs. Keys are made alike in all formats of an entry.
 pub(crate) const KEY_FORMAT: &str = "1";
 
-/// An entry's layout.
+/// What the build printed. It may hold anything, so it stays on this machine.
+pub(crate) const LOG: &str = "build.log";
+
+/// What the recipe could say to get a static library. The source is gone when a stored build is used.
+pub(crate) const ADVICE: &str = "advice.txt";
+
+/// An entry's layout, by its number. Only builds of the current format serve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     /// It has no `read.txt`, and its id is the key's.
-    Unrecorded,
-    Recorded,
+    First = 1,
+    /// Its `read.txt` has only what compilers have read.
+    Second = 2,
+    Current = 3,
 }
 
 impl Format {
-    pub(crate) const ALL: [Self; 2] = [Self::Recorded, Self::Unrecorded];
+    pub(crate) const ALL: [Self; 3] = [Self::Current, Self::Second, Self::First];
 
     pub(crate) fn of(id: &str) -> Self {
-        if key_of(id) == id { Self::Unrecorded } else { Self::Recorded }
+        let digits = (id.len() - key_of(id).len()).saturating_sub(1);
+        Self::ALL.into_iter().find(|format| format.digits() == digits).unwrap_or(Self::Current)
     }
 
-    fn number(self) -> &'static str {
-        if self == Self::Unrecorded { "1" } else { "2" }
+    /// How much of its read set's hash an id has.
+    fn digits(self) -> usize {
+        match self {
+            Self::First => 0,
+            Self::Second => 16,
+            Self::Current => 32,
+        }
+    }
+
+    fn number(self) -> String {
+        (self as u8).to_string()
     }
 
     /// Its folder, in the store and in a remote cache.
@@ -41,7 +59,11 @@ pub(crate) fn key_id(inputs: &Fields) -> String {
 
 /// The id of the key's entry whose build has read this.
 pub(crate) fn id(key_id: &str, read: &Fields) -> String {
-    format!("{key_id}.{}", &hash::of_bytes(read.to_string())[..16])
+    id_in(Format::Current, key_id, read)
+}
+
+fn id_in(format: Format, key_id: &str, read: &Fields) -> String {
+    format!("{key_id}.{}", &hash::of_bytes(read.to_string())[..format.digits()])
 }
 
 /// The id of an entry's key.
@@ -57,7 +79,7 @@ pub(crate) fn seal(dir: &Path, inputs: &Fields, read: &Fields, seconds: f64) -> 
     fs::write(&dir.join("read.txt"), read.to_string())?;
     fs::write(&dir.join("files.txt"), &files)?;
     let mut manifest = Fields::default();
-    manifest.add("format", Format::Recorded.number());
+    manifest.add("format", Format::Current.number());
     manifest.add("id", &id);
     manifest.add("files", hash::of_bytes(&files));
     manifest.add("bytes", tree::size(dir));
@@ -84,11 +106,11 @@ pub(crate) fn read_set(dir: &Path) -> Result<Fields> {
 /// Checks that `dir` describes the build `expected`, and that `prefix` holds exactly its files. Returns their hash.
 pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<String> {
     let (manifest, format) = (manifest(dir)?, Format::of(expected));
-    if manifest.get("format") != Some(format.number()) {
+    if manifest.get("format") != Some(&format.number()) {
         bail!(Io, "its format is {}, and not {}", manifest.get("format").unwrap_or("missing"), format.number());
     }
     let key_id = key_id(&inputs(dir)?);
-    let actual_id = if format == Format::Recorded { id(&key_id, &read_set(dir)?) } else { key_id };
+    let actual_id = if format == Format::First { key_id } else { id_in(format, &key_id, &read_set(dir)?) };
     if manifest.get("id") != Some(expected) || actual_id != expected {
         bail!(Io, "it was built from other inputs than its name says");
     }

@@ -12,8 +12,10 @@ const SMALLEST: u64 = 128 << 10;
 /// File systems count time in steps, and a second change within one would not show.
 const SETTLED: Duration = Duration::from_secs(2);
 
-pub(super) fn dir() -> PathBuf {
-    Path::new(&Format::Recorded.dir()).join("hashes")
+pub(super) const DIR: &str = "hashes";
+
+fn dir() -> PathBuf {
+    Path::new(&Format::Current.dir()).join(DIR)
 }
 
 impl Store {

@@ -95,7 +95,9 @@ impl Store {
         if doomed.try_exists().at("remove", doomed)? {
             removed?;
         }
-        let _ = fs::remove(&root.join(trust::dir()).join(fs::file_name(path)));
+        for format in Format::ALL {
+            let _ = fs::remove(&root.join(format.dir()).join(trust::DIR).join(fs::file_name(path)));
+        }
         Ok(())
     }
 

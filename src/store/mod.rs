@@ -28,12 +28,18 @@ use std::path::{Path, PathBuf};
 /// The folder of downloads, locks and unfinished files, which every release shares.
 const COMMON_DIR: &str = "v1";
 
+/// The name of the private store among sysforge's directories in `OUT_DIR`.
+const PRIVATE_STORE: &str = "store";
+
 const CACHEDIR_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# sysforge can rebuild everything here.\n";
 
-/// The user's store, and inside a build script a second one in `OUT_DIR` for when that fails.
+/// The user's store, and inside a build script a private one in `OUT_DIR`. That takes the builds which may not be
+/// shared, and everything when the first fails.
 #[derive(Clone, Debug)]
 pub struct Store {
     roots: Vec<PathBuf>,
+    /// Those of them that belong to one target directory.
+    private_roots: Vec<PathBuf>,
 }
 
 impl Store {
@@ -48,16 +54,20 @@ impl Store {
             Some(value) => Some(paths::typed_path(value.as_str())),
             None => paths::cache_dir().map(|dir| dir.join("sysforge")),
         };
-        let roots: Vec<PathBuf> = shared.into_iter().chain(cargo::own_dir("store").ok()).collect();
+        let mut private_roots: Vec<PathBuf> = cargo::own_dir(PRIVATE_STORE).into_iter().collect();
+        // The command runs scripts in a target directory of its own, to learn about the project's.
+        private_roots.extend(paths::listed_in(progress::PRIVATE_STORES_VARIABLE));
+        let roots: Vec<PathBuf> = shared.into_iter().chain(private_roots.clone()).collect();
         if roots.is_empty() {
             return Err(error!(Config, "there is no store: set SYSFORGE_CACHE_DIR to a folder"));
         }
-        Ok(Self { roots })
+        Ok(Self { roots, private_roots })
     }
 
     /// A store for when nothing may be written elsewhere.
     pub(crate) fn in_out_dir() -> Result<Self> {
-        Ok(Self { roots: vec![cargo::own_dir("store")?] })
+        let roots = vec![cargo::own_dir(PRIVATE_STORE)?];
+        Ok(Self { private_roots: roots.clone(), roots })
     }
 
     /// The store's folder.
@@ -73,8 +83,10 @@ impl Store {
     /// The folders of every entry that has this key, in any format, most recently used first.
     pub(crate) fn variants(&self, key_id: &str) -> Vec<PathBuf> {
         let mut all = Vec::new();
-        for dir in self.existing(&Path::new(&Format::Recorded.dir()).join("builds")) {
-            all.extend(fs::glob(&dir, Path::new(&format!("{key_id}.*"))));
+        for format in [Format::Current, Format::Second] {
+            for dir in self.existing(&Path::new(&format.dir()).join("builds")) {
+                all.extend(fs::glob(&dir, Path::new(&format!("{key_id}.*"))));
+            }
         }
         sort_by(&mut all, &|a, b| inventory::idle_time(a) < inventory::idle_time(b));
         all.extend(self.builds(key_id));
@@ -104,6 +116,24 @@ impl Store {
             let Err(error) = vouched else { return };
             cargo::warn(format!("{error}; other projects cannot reuse this build (see SYSFORGE_CACHE_DIR)"));
         }
+    }
+
+    /// Keeps a build for this target directory alone, in place of the earlier ones of that library.
+    pub(crate) fn add_private_build(id: &str, sealed: &Path) -> Result<()> {
+        let store = Self::in_out_dir()?;
+        let name = |dir: &Path| Some(entry::inputs(dir).ok()?.get("name")?.to_owned());
+        for earlier in store.items()?.iter().filter(|item| item.kind == ItemKind::Build) {
+            if name(&earlier.path) == name(sealed) {
+                store.discard(&earlier.path)?;
+            }
+        }
+        store.add_build(id, sealed, Some(trust::BUILT_HERE));
+        Ok(())
+    }
+
+    /// Whether the entry at `dir` is this target directory's own.
+    pub(crate) fn is_private(&self, dir: &Path) -> bool {
+        self.private_roots.iter().any(|root| dir.starts_with(root))
     }
 
     /// The sum of what any process has added under this name.

@@ -1,9 +1,10 @@
 //! Removing what is in the store besides builds and downloads.
 
+use super::entry::Format;
 use super::inventory::idle_time;
 use super::{COMMON_DIR, Store, hashes, trust, verdicts};
 use crate::host::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// An earlier release may be using a temporary folder without holding it, and apt's index serves this long.
@@ -36,8 +37,10 @@ impl Store {
         sweep(&common.join("locks"), grace, &|lock| {
             self.variants(&fs::file_name(lock)).is_empty() && fs::is_abandoned(lock)
         });
-        sweep(&trust::dir(), grace, &|note| self.builds(&fs::file_name(note)).is_empty());
-        sweep(&hashes::dir(), memory, &|_| true);
-        sweep(&verdicts::dir(), memory, &|_| true);
+        for dir in Format::ALL.map(|format| PathBuf::from(format.dir())) {
+            sweep(&dir.join(trust::DIR), grace, &|note| self.builds(&fs::file_name(note)).is_empty());
+            sweep(&dir.join(hashes::DIR), memory, &|_| true);
+            sweep(&dir.join(verdicts::DIR), memory, &|_| true);
+        }
     }
 }

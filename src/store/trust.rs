@@ -89,8 +89,10 @@ fn add_keys(text: &str, keys: &mut Vec<String>) -> bool {
     true
 }
 
-pub(super) fn dir() -> PathBuf {
-    Path::new(&entry::Format::Recorded.dir()).join("trust")
+pub(super) const DIR: &str = "trust";
+
+fn dir() -> PathBuf {
+    Path::new(&entry::Format::Current.dir()).join(DIR)
 }
 
 /// Says that `voucher` answers for the entry `id`, for as long as it has the files that it has in `sealed`.

@@ -4,8 +4,10 @@ use super::{Store, entry::Format, publish, touch};
 use crate::host::{fs, hash};
 use std::path::{Path, PathBuf};
 
-pub(super) fn dir() -> PathBuf {
-    Path::new(&Format::Recorded.dir()).join("proofs")
+pub(super) const DIR: &str = "proofs";
+
+fn dir() -> PathBuf {
+    Path::new(&Format::Current.dir()).join(DIR)
 }
 
 /// A proof, named by the hash of all that decides its outcome.

@@ -157,6 +157,7 @@ mod plan {
     use crate::probe::pc::split_module;
     use crate::systems::System;
     use crate::text::{is_name, strings};
+    use crate::watch::Question;
     use std::path::{Path, PathBuf};
 
     impl System for Cc {
@@ -252,24 +253,32 @@ mod plan {
             let tools = run.tools()?;
             let Selection { sources, file_flags } =
                 self.description.select(&run.project, &|texts| run.expand_arguments(texts))?;
+            for pattern in run.expand_arguments(&self.description.files)?.iter().filter(|text| text.contains('*')) {
+                run.depend_on(Question::Glob, &run.project.join(pattern));
+            }
             let has_cxx = sources.iter().any(|source| Language::of(source) == Language::Cxx);
             let compiled = Compilation {
                 sources,
                 file_flags,
-                compiler: &|language| Ok(observed(run, if language == Language::C { &tools.c } else { &tools.cxx })),
+                compiler: &|language| Ok(if language == Language::C { &tools.c } else { &tools.cxx }.clone()),
                 flags: run.expand_arguments(&self.flags)?,
                 dir: &run.project,
                 env: run.environment()?,
                 object_dir: &run.workspace.root().join("objects"),
+                runner: run.runner(),
                 permit: &|running| run.permit(running),
             }
             .run()
             .inspect_err(|error| drop(fs::write(&run.workspace.log(), error.to_string())))?;
+            for file in &compiled.inputs {
+                run.depend_on(Question::Content, file);
+            }
             if self.is_static {
                 return compile::archive(
                     run.platform,
                     &compiled.objects,
                     &run.workspace.prefix().join("lib").join(&self.file),
+                    run.runner(),
                 );
             }
             self.link(run, if has_cxx { &tools.cxx } else { &tools.c }, &compiled.objects)
@@ -307,15 +316,8 @@ mod plan {
             for name in frameworks.iter().filter(|_| target.is_apple()) {
                 command = command.args(["-framework", name]);
             }
-            run.observer.add_command(&command.words(), run.workspace.root(), &[])?;
-            command.dir(run.workspace.root()).run_logged(&run.workspace.log())
+            command.through(run.runner()).dir(run.workspace.root()).run_logged(&run.workspace.log())
         }
-    }
-
-    /// The compiler, behind the observer.
-    fn observed(run: &Run<'_>, compiler: &Compiler) -> Compiler {
-        let (program, subcommand) = (run.observer.launcher(), compiler.launched());
-        Compiler { launcher: None, program, subcommand, ..compiler.clone() }
     }
 
     /// What makes a shared library in `prefix` that users link through `lib/FILE`. It follows the inputs.

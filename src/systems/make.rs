@@ -10,9 +10,6 @@ use std::path::Path;
 /// `CXXFLAGS` and `LDFLAGS` in its environment. `CC` and `CXX` include the flags, since many
 /// Makefiles overwrite `CFLAGS`. Where the Makefile's own `AR` holds the operation, as `ar rcu` does, ours gets it too.
 ///
-/// An install target is first run with `make -n`, and is refused if it would write outside the prefix. That misses what a
-/// script or another program writes, a path in a shell variable, and a line that mentions `$(MAKE)`, which make runs even then.
-///
 /// ```
 /// let build = sysforge::Make::new().build_target("libfoo.a").collect("libfoo.a", "lib").collect("*.h", "include");
 /// ```
@@ -73,9 +70,10 @@ pub(super) use plan::steps;
 #[cfg(feature = "source")]
 mod plan {
     use super::Make;
-    use crate::build::{Parallel, Procedure, Request, Run, Step, merged, programs};
+    use crate::build::{Parallel, Procedure, Request, Step, merged, programs};
     use crate::error::Result;
     use crate::systems::{System, makefile};
+    use std::path::Path;
 
     impl System for Make {
         fn plan(&self, request: &Request<'_>) -> Result<Procedure> {
@@ -91,19 +89,17 @@ mod plan {
 
             let vars = merged(&defaults, &self.vars);
             let steps = steps("{project}", &self.targets, &vars, &request.extra_args);
-            let steps = steps.into_iter().map(|step| step.for_platform(for_makefile)).collect();
+            let steps = steps.into_iter().map(|step| step.for_platform(makefile::keep_ar_operation)).collect();
             Ok(Procedure { steps, needs: vec![programs::need("make")?], builds_in_source: true, uses_shell: true })
         }
 
         fn project_files(&self) -> &'static [&'static str] {
             makefile::NAMES
         }
-    }
 
-    #[allow(clippy::ptr_arg)] // Other steps add words.
-    fn for_makefile(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
-        makefile::keep_ar_operation(run, command)?;
-        makefile::check_install(run, command)
+        fn install_advice(&self, project: &Path, outside: &Path) -> Option<String> {
+            makefile::install_advice(project, outside)
+        }
     }
 
     /// One run of make for each target, or for the default and then `install`.

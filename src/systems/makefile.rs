@@ -1,11 +1,11 @@
-//! What a hand-written Makefile would do with our variables, learned before it does it.
+//! What a hand-written Makefile does with our variables.
 
 use crate::build::Run;
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::host::{fs, paths};
 use crate::platform::NEUTRAL;
 use crate::text::is_name;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub(super) const NAMES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 
@@ -32,7 +32,8 @@ fn assignments(project: &Path) -> Vec<Assignment> {
 }
 
 /// Where the Makefile's own `AR` holds the operation, as in `ar rcu`, ours gets it too.
-pub(super) fn keep_ar_operation(run: &Run<'_>, command: &mut [String]) -> Result<()> {
+#[allow(clippy::ptr_arg)] // Other steps add words.
+pub(super) fn keep_ar_operation(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
     let ours = run.expand("AR={ar}")?;
     let Some(word) = command.iter_mut().find(|word| **word == ours) else { return Ok(()) };
     let own = assignments(&run.project).into_iter().find(|assignment| assignment.name == "AR");
@@ -43,29 +44,25 @@ pub(super) fn keep_ar_operation(run: &Run<'_>, command: &mut [String]) -> Result
     Ok(())
 }
 
-/// Refuses an install rule that would write outside the build's own folder, as far as `make -n` shows.
-pub(super) fn check_install(run: &Run<'_>, command: &[String]) -> Result<()> {
-    let is_install = |target: &String| target.contains("install") && !target.contains('=');
-    if !command.last().is_some_and(is_install) {
-        return Ok(());
-    }
-    // A rule that fails here fails again in the real run, which reports it.
-    let dry_run = run.command(command, &run.build_dir())?.arg("-n").output()?;
-    let written = destinations(&String::from_utf8_lossy(&dry_run.stdout));
-    let root = PathBuf::from(paths::text(run.workspace.root()));
-    let Some(outside) = written.iter().find(|path| !path.starts_with(&root)) else { return Ok(()) };
-    let mut holders = assignments(&run.project);
-    holders
-        .retain(|holder| holder.value.starts_with('/') && holder.value.len() > 1 && outside.starts_with(&holder.value));
-    let fix = match holders.iter().min_by_key(|holder| holder.value.len()) {
+/// Names the Makefile's variable that leads to `outside`, where an install has tried to write.
+pub(super) fn install_advice(project: &Path, outside: &Path) -> Option<String> {
+    let mut holders = assignments(project);
+    holders.retain(|Assignment { value, .. }| {
+        // An install starts by making the first directory that is missing.
+        value.starts_with('/')
+            && value.len() > 1
+            && (outside.starts_with(value) || Path::new(value).starts_with(outside))
+    });
+    Some(match holders.iter().min_by_key(|holder| holder.value.len()) {
         Some(Assignment { name, value }) => {
             format!("The Makefile's `{name}` is {value}: add `.var({name:?}, \"{{prefix}}\")` to the recipe.")
         }
-        None => "Give the Makefile's variable for that folder with `.var(NAME, \"{prefix}\")`, or name a `build_target` and \
-                 `collect` the files."
-            .to_owned(),
-    };
-    bail!(Build, "`make install` was not run, as it would write to {}, outside the prefix.\n{fix}", outside.display())
+        None => {
+            "If that is an install, give the Makefile's variable for the directory with `.var(NAME, \"{prefix}\")`, or \
+                 name a `build_target` and `collect` the files."
+                .to_owned()
+        }
+    })
 }
 
 /// Where a failed install's `output` shows that it ignores `DESTDIR`, adds the variables that lead it there.
@@ -91,63 +88,4 @@ fn staging_variable(makefile: &str) -> Option<String> {
     let text = makefile.replace('{', "(").replace('}', ")");
     let (before, _) = text.split_once(")$(libdir)")?;
     before.rsplit_once("$(").map(|(_, name)| name.to_owned()).filter(|name| is_name(name) && name != "DESTDIR")
-}
-
-/// The absolute paths that the shell commands in `script` would write to.
-fn destinations(script: &str) -> Vec<PathBuf> {
-    let mut written = Vec::new();
-    for line in script.replace("\\\n", " ").lines() {
-        let mut dir = PathBuf::new();
-        for command in line.split([';', '&', '|']) {
-            let command = command.trim_matches([' ', '\t', '(', ')', '{', '}']);
-            let mut words = shlex::split(&command.replace('>', " > ")).unwrap_or_default();
-            if let Some(at) = words.iter().position(|word| word == ">") {
-                let file = words.split_off(at).into_iter().find(|word| word != ">");
-                written.extend(
-                    file.filter(|file| !file.starts_with("/dev/") && !file.starts_with("/tmp/"))
-                        .map(|file| dir.join(file)),
-                );
-                // The number of a stream, as in `2>`.
-                words.pop_if(|word| word == "2");
-            }
-            words.retain(|word| !["if", "then", "else", "do", "!", "sudo"].contains(&word.as_str()));
-            let Some((program, arguments)) = words.split_first() else { continue };
-            let has = |option: &str| arguments.iter().position(|word| word == option);
-            let targets = match fs::file_name(Path::new(program)).as_str() {
-                "cd" => {
-                    dir.extend(arguments.last());
-                    continue;
-                }
-                "mkdir" => arguments,
-                "install" | "ginstall" | "install-sh" if has("-d").is_some() => arguments,
-                "install" | "ginstall" | "install-sh" | "cp" | "mv" | "ln" | "rsync" => {
-                    let at = has("-t").map_or(arguments.len().saturating_sub(1), |at| at + 1);
-                    arguments.get(at..=at).unwrap_or_default()
-                }
-                _ => continue,
-            };
-            written.extend(targets.iter().filter(|word| !word.starts_with('-')).map(|word| dir.join(word)));
-        }
-    }
-    written.retain(|path| path.has_root());
-    written
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn only_what_is_written_counts() {
-        for (script, expected) in [
-            ("cd src && mkdir -p /a/bin /a/lib", "/a/bin /a/lib"),
-            ("/usr/bin/install -m 644 /usr/include/x.h \\\n '/a b/include' 2>/dev/null", "/a b/include"),
-            ("if test -d /etc; then cp -t /a x y; fi", "/a"),
-            ("(cd /a/lib; ln -s /b/libx.so.1 libx.so)", "/a/lib/libx.so"),
-            ("sed s,@P@,/usr, x.in >/a/x.pc", "/a/x.pc"),
-            ("echo 'cp x /usr/lib'\ncc -I/usr/include -o x x.c\ncp /usr/lib/y .", ""),
-        ] {
-            let found: Vec<String> =
-                super::destinations(script).iter().map(|path| path.display().to_string()).collect();
-            assert_eq!(found.join(" "), expected, "{script}");
-        }
-    }
 }

@@ -90,7 +90,7 @@ mod plan {
             let mut steps = vec![
                 Step::action(machine, |run| {
                     let tools = run.tools()?;
-                    let compilers = [&tools.c, &tools.cxx].map(|compiler| run.observer.words_for(compiler));
+                    let compilers = [&tools.c, &tools.cxx].map(|compiler| compiler.launched());
                     let text = machine_file(tools, &compilers, &run.platform.target)?;
                     fs::write(&run.workspace.root().join("machine.ini"), text)
                 }),

@@ -22,7 +22,7 @@ pub use meson::Meson;
 pub use script::Script;
 
 #[cfg(feature = "bundled")]
-use crate::build::{Placeholder, Procedure, Request, Run};
+use crate::build::{Placeholder, Procedure, Request};
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
@@ -62,6 +62,11 @@ use std::sync::Arc;
 ///
 /// A setter whose name ends in `_path` takes a file or folder of this machine. A relative one starts
 /// at the crate's folder, and braces in it are never taken for a placeholder.
+///
+/// # Confinement
+///
+/// On Linux, a build can write only in its own directories and to temporary files of its own, and cannot use the network.
+/// `allow_write` and `allow_network` lift that.
 #[derive(Clone, Debug)]
 pub struct Build {
     pub(crate) common: Common,
@@ -90,10 +95,10 @@ pub(crate) trait System: Debug + Send + Sync + RefUnwindSafe {
         &[]
     }
 
-    /// The files that a finished build's own tool has read, as opposed to its compilers.
+    /// What the recipe could say to keep an install in the prefix, where it has tried to write to `outside`.
     #[cfg(feature = "bundled")]
-    fn files_read(&self, _run: &Run<'_>) -> Vec<std::path::PathBuf> {
-        Vec::new()
+    fn install_advice(&self, _project: &std::path::Path, _outside: &std::path::Path) -> Option<String> {
+        None
     }
 
     /// The files of which one must be in the project's folder.
@@ -131,6 +136,9 @@ pub(crate) struct Common {
     pub(crate) env: Vec<(String, String)>,
     pub(crate) after: Vec<Vec<String>>,
     pub(crate) collect: Vec<(String, String)>,
+    pub(crate) allows_network: bool,
+    /// Path placeholders.
+    pub(crate) writable: Vec<String>,
 }
 
 /// Gives a description with a field `common` the setters that all have, and makes it a [`Build`].
@@ -173,6 +181,20 @@ macro_rules! build_system {
             /// Like [`env`](Self::env), with a [path](crate::Build#paths) as the value.
             pub fn env_path(self, name: impl Into<String>, path: impl AsRef<std::path::Path>) -> Self {
                 self.env(name, $crate::recipe::path_placeholder(path.as_ref()))
+            }
+
+            /// Lets the build [use the network](crate::Build#confinement), unless the user is offline. What it gets there
+            /// cannot be checked later, so such a build serves only the target directory that made it.
+            pub fn allow_network(mut self) -> Self {
+                self.common.allows_network = true;
+                self
+            }
+
+            /// Lets the build [write](crate::Build#confinement) to this file or below this directory. That is not
+            /// repeated when a stored build is used.
+            pub fn allow_write(mut self, path: impl AsRef<std::path::Path>) -> Self {
+                self.common.writable.push($crate::recipe::path_placeholder(path.as_ref()));
+                self
             }
 
             /// A command to run in `{build}` after the build, without a shell.

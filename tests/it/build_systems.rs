@@ -118,7 +118,7 @@ fn cmake_builds_named_targets_with_make_where_there_is_no_ninja() {
     let with =
         sandbox.with_only(&["cmake", "make", "cc", "as", "ld", "ar", "ranlib", "ln", "uname"]).env("HEADER", "*.h");
     assert_eq!(with.outcome(&recipe), got("built", 4));
-    assert_eq!(sandbox.sh("find store/v2/builds/*/prefix/include -type f | wc -l"), "1");
+    assert_eq!(sandbox.sh("find store/v3/builds/*/prefix/include -type f | wc -l"), "1");
     assert_eq!(with.env("SYSFORGE_TINY_CONFIGURE_ARGS", "-DV='2 + 3' -Wno-dev").outcome(&recipe), got("built", 5));
     with.env("HEADER", "*.hpp").run(&recipe).fails(&["no file fits `*.hpp`"]);
 }
@@ -164,7 +164,7 @@ fn a_target_is_made_beside_configure_where_there_is_a_job_to_spare() {
     let good = sandbox.env("PART", "good").env("STATUS", "0").env("SYSFORGE_REBUILD", "all");
     for with in [good.clone(), good.env("NUM_JOBS", "1"), good.env("SYSFORGE_TINY_JOBS", "1")] {
         assert_eq!(with.outcome(&recipe), got("built", 1));
-        let log = sandbox.sh("cat store/v2/builds/*/build.log");
+        let log = sandbox.sh("cat store/v3/builds/*/build.log");
         assert!(log.contains("configuring") && log.contains("touch made"), "{log}");
     }
     good.env("STATUS", "3").run(&recipe).fails(&["configure` failed", "| configuring"]);

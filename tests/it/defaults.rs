@@ -125,14 +125,14 @@ fn a_configure_of_the_projects_own_goes_without_the_flags_that_it_rejects() {
 
 #[test]
 fn a_makefile_keeps_its_ar_operation_and_installs_nothing_outside_the_prefix() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().with_own_temporary_dir();
     let outside = sandbox.at("usr/local");
     sandbox.write("crate/tiny/Makefile", format!("TOP= {outside}\nall:\n\tcd src && $(MAKE)\ninstall:\n\tcd src && mkdir -p $(TOP)/lib\n\tcd src && install libtiny.a $(TOP)/lib\n"));
     sandbox.write(
         "crate/tiny/src/Makefile",
         "AR= ar rcu\nlibtiny.a:\n\t$(CC) -c ../tiny.c\n\t$(AR) $@ tiny.o\n\t$(RANLIB) $@\n",
     );
-    sandbox.run(&tiny()).fails(&["outside the prefix", r#"`.var("TOP", "{prefix}")`"#]);
+    sandbox.run(&tiny()).fails(&["not allowed to write", &sandbox.at("usr"), r#"`.var("TOP", "{prefix}")`"#]);
     assert!(!sandbox.path("usr").exists());
     let fixed = script! { Library::new("tiny", "1.0").source(Directory::new("tiny")).build_with(Make::new().var("TOP", "{prefix}")).libs(["tiny"]).link()?; };
     assert_eq!(sandbox.outcome(&fixed), got("built", 1));

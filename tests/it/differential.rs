@@ -26,6 +26,12 @@ const FILES: &[(&str, &str)] = &[
     ("middle/include/detail.h", "#define DETAIL N"),
     ("late/shared.h", "#define SHARED N"),
     ("late/below.h", "#define BELOW N"),
+    ("site.mk", "DEFINES += -DINCLUDED=N"),
+    ("setting.txt", "READ=N"),
+    ("sdk-1/value", "-DLINKED=N"),
+    ("sdk-2/value", "-DLINKED=N"),
+    ("tools-1/generate", "#!/bin/sh\necho -DGENERATED=N"),
+    ("tools-2/generate", "#!/bin/sh\necho -DGENERATED=N"),
     ("flags.txt", "-DRESPONSE=N"),
     ("toolchain.cmake", "add_compile_definitions(TOOLCHAIN=N)"),
     (
@@ -39,14 +45,36 @@ const TINY: &str = r#"#include "own.h"
 #include <middle.h>
 #include <shared.h>
 #include <stdio.h>
-void report(void) { printf("%d %d %d %d %d %d %d %d %d", OWN, CONFIG, BASE, DETAIL, SHARED, RESPONSE, WRAPPER, FLAG, middle()); }"#;
+#if __has_include(<optional.h>)
+#define OPTIONAL 1
+#else
+#define OPTIONAL 0
+#endif
+void report(void) {
+    printf("%d %d %d %d %d %d %d %d %d", OWN, CONFIG, BASE, DETAIL, SHARED, RESPONSE, WRAPPER, FLAG, middle());
+    printf(" %d %d %d %d %d", INCLUDED, LINKED, GENERATED, OPTIONAL, HAS_LIBRARY);
+}"#;
+
+/// What `tiny`'s Makefile learns from outside, where `@` is the sandbox.
+const MAKE_LINES: &str = "DEFINES := $(shell cat @sdk/value) $(shell generate)
+DEFINES += -DHAS_LIBRARY=$(shell /usr/bin/cc -shared -L@libs -loptional -o probe.so 2>/dev/null && echo 1 || echo 0)
+include @site.mk";
+
+/// The same for `base`'s CMakeLists.txt.
+const CMAKE_LINES: &str = "file(READ @setting.txt SETTING)
+find_library(OPTIONAL optional PATHS @libs)
+if(OPTIONAL)
+    set(SETTING READ=7)
+endif()
+target_compile_definitions(base PRIVATE ${SETTING})";
 
 const BASE: &str = r#"#include "inner.h"
 #include <below.h>
 #ifndef TOOLCHAIN
 #define TOOLCHAIN 0
+#define READ 0
 #endif
-int base(void) { return 10000 * INNER + 1000 * BELOW + 100 * WRAPPER + 10 * TOOLCHAIN; }"#;
+int base(void) { return 100000 * READ + 10000 * INNER + 1000 * BELOW + 100 * WRAPPER + 10 * TOOLCHAIN; }"#;
 
 struct World {
     sandbox: Sandbox,
@@ -62,17 +90,25 @@ impl World {
             ("CMAKE_TOOLCHAIN_FILE", sandbox.at("toolchain.cmake")),
             ("SYSFORGE_TINY_CFLAGS", format!("-DFLAG=1 @{}", sandbox.at("flags.txt"))),
             ("SYSFORGE_REMOTE_CACHE", sandbox.at("remote")),
+            ("PATH", Self::path_with(&sandbox, 1)),
         ];
         let sandbox = variables.iter().fold(sandbox.clone(), |with, (name, value)| with.env(name, value));
         sandbox.write("crate/tiny/tiny.c", TINY).write("crate/base/base.c", BASE);
-        sandbox.write("crate/base/CMakeLists.txt", sandbox.read("crate/tiny/CMakeLists.txt").replace("tiny", "base"));
+        let here = |lines: &str| lines.replace('@', &sandbox.at(""));
+        let project = sandbox.read("crate/tiny/CMakeLists.txt").replace("tiny", "base");
+        sandbox.write("crate/base/CMakeLists.txt", format!("{project}\n{}", here(CMAKE_LINES)));
+        sandbox.write("crate/tiny/Makefile", format!("{}\n{}", here(MAKE_LINES), sandbox.read("crate/tiny/Makefile")));
         sandbox.write("middle/include/middle.h", "#include <base.h>\n#include \"detail.h\"\nint middle(void);");
         sandbox.write("main.c", "void report(void); int main(void) { report(); }");
-        sandbox.sh("mkdir early remote; /usr/bin/cc -c main.c");
+        sandbox.sh("mkdir early remote libs; ln -s sdk-1 sdk; /usr/bin/cc -c main.c");
         let world = Self { sandbox, rng: Rng(seed) };
         FILES.iter().for_each(|(file, text)| world.set(file, text, 1));
         world.install_middle(1);
         world
+    }
+
+    fn path_with(sandbox: &Sandbox, tools: usize) -> String {
+        format!("{}:{}:/usr/bin:/bin", sandbox.at(&format!("tools-{tools}")), sandbox.at("bin"))
     }
 
     /// Replaces the file as a package manager would, with the same size and time.
@@ -93,8 +129,8 @@ impl World {
         let (digit, sandbox) = (1 + self.rng.below(2), self.sandbox.clone());
         let entries = sandbox.stored("builds");
         let entry = entries.get(self.rng.below(entries.len().max(1))).map(|path| path.display().to_string());
-        let command = match self.rng.below(20) {
-            0..=7 => {
+        let command = match self.rng.below(26) {
+            0..=7 | 20 => {
                 let (file, text) = self.rng.pick(FILES);
                 self.set(file, text, digit);
                 return Some(format!("{file} has {digit}"));
@@ -124,13 +160,25 @@ impl World {
                 self.rng.pick(&["prefix/lib/*.a", "read.txt"])
             ),
             13 | 14 => PUSH_AND_FORGET.to_owned(),
-            15 => "for file in remote/v2/tiny-*.gz; do [ ! -e $file ] || truncate -s 200 $file; done".to_owned(),
+            15 => "for file in remote/v3/tiny-*.gz; do [ ! -e $file ] || truncate -s 200 $file; done".to_owned(),
             16 => {
                 sandbox.sh("rm -rf out");
                 return None;
             }
             17 => {
                 sandbox.sh("find crate middle early late bin flags.txt toolchain.cmake -type f -exec touch {} +");
+                return None;
+            }
+            21 => format!("ln -sfn sdk-{digit} sdk"),
+            22 => {
+                self.sandbox = sandbox.env("PATH", Self::path_with(&sandbox, digit));
+                return Some(format!("PATH has tools-{digit}"));
+            }
+            23 => self.rng.pick(&["touch late/optional.h", "rm -f late/optional.h"]).to_owned(),
+            24 => self.rng.pick(&["echo '!<arch>' >libs/liboptional.a", "rm -f libs/liboptional.a"]).to_owned(),
+            25 => {
+                sandbox
+                    .sh(&format!("touch libs/libunrelated{digit}.a late/unrelated{digit}.h tools-1/unrelated{digit}"));
                 return None;
             }
             _ => return None,
@@ -149,10 +197,10 @@ impl World {
 }
 
 /// Moves the store's builds to the remote cache, in its documented layout.
-const PUSH_AND_FORGET: &str = r#"mkdir -p remote/v2
-    for entry in store/v2/builds/*; do
-        id=${entry##*/}; index=remote/v2/${id%.*}.txt
-        tar -czf remote/v2/$id.tar.gz -C $entry .
+const PUSH_AND_FORGET: &str = r#"mkdir -p remote/v3
+    for entry in store/v3/builds/*; do
+        id=${entry##*/}; index=remote/v3/${id%.*}.txt
+        tar -czf remote/v3/$id.tar.gz -C $entry .
         [ -e $index ] || echo "key: ${id%.*}" >$index
         printf 'read set: %s\n' "$(sed 's/$/\\n/' $entry/read.txt | tr -d '\n')" >>$index
     done

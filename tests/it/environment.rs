@@ -26,12 +26,12 @@ fn a_makefile_sees_only_what_the_policy_keeps() {
     ];
     let with =
         removed.iter().fold(sandbox.env("SYSFORGE_KEEP_ENV", "MINE"), |with, (name, value)| with.env(name, value));
-    let run = kept.iter().fold(with, |with, name| with.env(name, "/kept")).run(&tiny()).ok();
+    let run = kept.iter().fold(with, |with, name| with.env(name, "/usr/local")).run(&tiny()).ok();
     let seen = format!("\n{}", std::fs::read_to_string(format!("{}/env", run.meta("root"))).unwrap());
     for name in ["DESTDIR", "GIT_DIR", "CROSS_COMPILE", "TARGET", "HOST", "DEBUG", "PROFILE", "OUT_DIR"] {
         assert!(!seen.contains(&format!("\n{name}=")), "{name} reached make");
     }
-    kept.iter().for_each(|name| assert!(seen.contains(&format!("\n{name}=/kept\n")), "{name} did not reach make"));
+    kept.iter().for_each(|name| assert!(seen.contains(&format!("\n{name}=/usr/local\n")), "{name} did not reach make"));
     assert!(!sandbox.path("x").exists() && !run.stdout.contains("evil") && !run.stderr.contains("evil"));
 }
 

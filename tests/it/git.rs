@@ -23,6 +23,21 @@ fn repositories(sandbox: &Sandbox) -> String {
 }
 
 #[test]
+fn a_password_reaches_the_server_and_not_gits_arguments() {
+    require!("git", "nginx", "openssl");
+    let sandbox = Sandbox::new();
+    let commit = repositories(&sandbox);
+    sandbox.spy("git").sh("echo \"me:$(openssl passwd -apr1 'se/cret $x')\" >users");
+    let nginx = Daemon::nginx(&sandbox, "", &format!("auth_basic x; auth_basic_user_file {};", sandbox.at("users")));
+    sandbox.sh("cd origin; ln -s main/.git main.git; mv sub sub-tree; ln -s sub-tree/.git sub");
+    let url = format!("http://me:se%2Fcret%20$x@127.0.0.1:{}/main.git", nginx.port);
+    let with = sandbox.env("SYSFORGE_TINY_SOURCE", format!("git+{url}#{commit}"));
+    assert_eq!(with.outcome(&tiny()), got("built", 5));
+    let calls = sandbox.read("git.calls");
+    assert!(calls.contains("main.git") && !calls.contains("cret"), "{calls}");
+}
+
+#[test]
 fn a_commit_and_its_submodules_are_cached_verified_and_usable_offline() {
     require!("git");
     let sandbox = Sandbox::new();

@@ -106,7 +106,7 @@ fn one_failure_stops_new_work_and_keeps_what_finished() {
     let outlasting = format!("touch {}; {}; sleep 2", sandbox.at("b"), wait_for(&sandbox.at("failed")));
     let with = sandbox.env("A", failing).env("B", outlasting).env("C", format!("touch {}", sandbox.at("c")));
     with.run(&three_commands()).fails(&["cannot find or build a", "a broke"]);
-    assert_eq!(sandbox.sh("test ! -e c; ls store/v2/builds | cut -d- -f1"), "b");
+    assert_eq!(sandbox.sh("test ! -e c; ls store/v3/builds | cut -d- -f1"), "b");
 }
 
 #[test]

@@ -48,7 +48,7 @@ fn without_locks_every_build_is_still_right() {
     while_compiling(
         &sandbox,
         &format!(
-            "mktemp -p {arrived}; test $$(ls {arrived} | wc -l) -lt 4 || touch {arrived}.all; {}",
+            "mkdir {arrived}/1 || mkdir {arrived}/2 || mkdir {arrived}/3 || touch {arrived}.all; {}",
             wait_for(&format!("{arrived}.all"))
         ),
     );
@@ -134,7 +134,7 @@ fn damage_in_the_store_is_noticed_and_replaced() {
         "rm inputs.txt",
         "rm -r prefix",
     ] {
-        sandbox.sh(&format!("for f in store/v1/downloads/*; do echo x >$f; done; cd store/v2/builds/*; {damage}"));
+        sandbox.sh(&format!("for f in store/v1/downloads/*; do echo x >$f; done; cd store/v3/builds/*; {damage}"));
         assert_eq!(sandbox.outcome(&from_archive()), got("built", 1), "{damage}");
         assert_eq!(sandbox.run(&from_archive()).ok().meta("obtained"), "store", "{damage}");
     }

@@ -67,8 +67,8 @@ fn a_key_follows_its_inputs_and_nothing_else() {
         ("CC", "clang"),
         ("CPATH", "/a"),
         ("LIBRARY_PATH", "/b"),
-        ("CMAKE_PREFIX_PATH", "/c"),
-        ("PKG_CONFIG_PATH", "/d"),
+        ("CMAKE_PREFIX_PATH", "/usr/local"),
+        ("PKG_CONFIG_PATH", "/usr/share"),
         ("NIX_CFLAGS_COMPILE", "-e"),
         ("NIX_LDFLAGS", "-f"),
         ("SOURCE_DATE_EPOCH", "5"),
@@ -95,6 +95,7 @@ fn a_key_follows_its_inputs_and_nothing_else() {
         ("PROFILE", "release"),
         ("SYSFORGE_LAUNCHER", "env"),
         ("LD_LIBRARY_PATH", "/g"),
+        ("ACLOCAL_PATH", "/nonexistent"),
         ("MAKEFLAGS", "s"),
         ("CARGO_ENCODED_RUSTFLAGS", "-Cforce-frame-pointers"),
         ("HOME", "/h"),
@@ -130,8 +131,8 @@ fn a_hit_starts_no_build_tool_and_watches_nothing_of_its_own() {
     assert_eq!((sandbox.value(&run), sandbox.read("make.calls")), (1, String::new()));
     assert!(run.directives("rerun-if-changed").iter().all(|path| !path.starts_with(&sandbox.at(""))));
     assert_eq!(sandbox.env("SYSFORGE_REBUILD", "other, TINY").outcome(&from_archive()), got("built", 1));
-    // It builds, tries the install with `-n`, and installs.
-    assert_eq!((sandbox.read("make.calls").lines().count(), sandbox.stored("builds").len()), (3, 1));
+    // It builds, and installs.
+    assert_eq!((sandbox.read("make.calls").lines().count(), sandbox.stored("builds").len()), (2, 1));
 }
 
 #[test]
@@ -142,7 +143,7 @@ fn the_least_recently_used_entries_go_first() {
         with(value).run(&tiny()).ok();
     }
     let bytes: u64 =
-        sandbox.sh("cat store/v2/builds/*/manifest.txt | sed -n 's/^bytes: //p' | head -1").parse().unwrap();
+        sandbox.sh("cat store/v3/builds/*/manifest.txt | sed -n 's/^bytes: //p' | head -1").parse().unwrap();
     let oversized =
         sandbox.write("big.h", "char big[1000000] = {1};").env("CFLAGS", format!("-include {}", sandbox.at("big.h")));
     oversized.env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();

@@ -110,7 +110,7 @@ fn only_the_stores_own_folders_are_tagged_as_a_cache() {
     let sandbox = Sandbox::new();
     let earlier_tag = "Signature: 8a477f597d28d172789f06886806bc55\n# sysforge can rebuild everything here.\n";
     sandbox.write("store/thesis.tex", "").write("store/CACHEDIR.TAG", earlier_tag).run(&tiny()).ok();
-    assert_eq!(sandbox.sh("cd store; find . -name CACHEDIR.TAG | sort | xargs"), "./v1/CACHEDIR.TAG ./v2/CACHEDIR.TAG");
+    assert_eq!(sandbox.sh("cd store; find . -name CACHEDIR.TAG | sort | xargs"), "./v1/CACHEDIR.TAG ./v3/CACHEDIR.TAG");
     // A store inside the source is still no part of it.
     let inside = sandbox.env("SYSFORGE_CACHE_DIR", sandbox.path("crate/tiny/store"));
     assert_eq!([inside.outcome(&tiny()), inside.outcome(&tiny())], [got("built", 1), got("store", 1)]);

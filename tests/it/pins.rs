@@ -111,7 +111,7 @@ fn an_earlier_pin_on_this_machine_serves_while_an_origin_is_down() {
     assert!(run.meta("version_reason").contains("HTTP 503"));
 
     let sandbox = sandbox.env("SYSFORGE_ORIGINS", &down.url);
-    sandbox.sh("rm -r store/v2/builds");
+    sandbox.sh("rm -r store/v3/builds");
     assert_eq!(assert_uses(&sandbox, "1.0", 10).meta("obtained"), "built");
     // A stored build needs neither its source nor make.
     sandbox.sh("rm -r store/v1/downloads");

@@ -117,7 +117,7 @@ fn ninja_keeps_to_cargos_job_limit() {
     sandbox.write("crate/tiny/meet.mk", "a b:\n\ttouch $@.began; for try in $$(seq 600); do [ -e a.began -a -e b.began ] && exit; sleep 0.1; done; exit 1\n");
     sandbox.sh("for job in a b; do echo \"add_custom_target($job ALL make -f \\${CMAKE_SOURCE_DIR}/meet.mk $job)\"; done >>crate/tiny/CMakeLists.txt");
     with_tokens("+").env("SYSTEM", "cmake").run(&recipe).ok();
-    assert!(sandbox.sh("cat store/v2/builds/*/build.log").contains("Jobserver mode detected"));
+    assert!(sandbox.sh("cat store/v3/builds/*/build.log").contains("Jobserver mode detected"));
 }
 
 fn with_static_runtime() -> Sandbox {

@@ -194,7 +194,7 @@ fn an_installed_dependencys_headers_and_what_is_built_below_it_count() {
         assert_eq!(with.outcome(&chain()), got(how, v + base + b));
     }
     // Its dependency is built again to the same bytes, so `tiny` needs no make.
-    sandbox.sh("rm -r store/v2/builds/base-*");
+    sandbox.sh("rm -r store/v3/builds/base-*");
     assert_eq!(with.with_only(&["cc", "ar", "as", "ld"]).outcome(&chain()), got("store", 111));
 }
 
@@ -217,7 +217,7 @@ fn machines_with_other_paths_times_and_build_tools_share_a_build() {
         assert_eq!(second.with_only(&["cc"]).outcome(&any_system()), got("store", 12));
         assert_eq!(second.write("crate/config/v.h", "#define V 3").outcome(&any_system()), got("built", 13));
     }
-    let read = first.sh("cat store/v2/builds/*/read.txt");
+    let read = first.sh("cat store/v3/builds/*/read.txt");
     assert!(read.contains("/usr/include/stdio.h") && !read.contains("cmake"), "{read}");
 }
 
@@ -265,9 +265,9 @@ fn what_an_earlier_make_left_in_the_source_is_made_again() {
 }
 
 #[test]
-fn a_projects_own_download_is_stopped_offline_and_can_be_pinned() {
+fn a_projects_own_download_is_stopped_and_can_be_pinned() {
     require!("cmake", "git");
-    let sandbox = Sandbox::new().env("SYSFORGE_OFFLINE", "1");
+    let sandbox = Sandbox::new();
     sandbox
         .write("crate/tiny/tiny.c", USES_HEADER)
         .write("crate/part/v.h", "#define V 7")
@@ -286,7 +286,9 @@ fn a_projects_own_download_is_stopped_offline_and_can_be_pinned() {
             format!("include(FetchContent)\nFetchContent_Declare(part {origin})\nFetchContent_MakeAvailable(part)");
         let include = "target_include_directories(tiny PRIVATE ${part_SOURCE_DIR})";
         sandbox.write("crate/tiny/CMakeLists.txt", format!("{project}\n{fetch}\n{include}"));
-        sandbox.run(&recipe).fails(&["SYSFORGE_OFFLINE", "FETCHCONTENT_SOURCE_DIR_NAME"]);
+        sandbox.run(&recipe).fails(&[server.url.trim_start_matches("http://"), "FETCHCONTENT_SOURCE_DIR_NAME"]);
+        let unwatched = sandbox.refusing("ptrace").env("SYSFORGE_OFFLINE", "1");
+        unwatched.run(&recipe).fails(&["SYSFORGE_OFFLINE", "FETCHCONTENT_SOURCE_DIR_NAME"]);
     }
     assert_eq!(sandbox.env("PINNED", "1").outcome(&recipe), got("built", 7));
     assert!(server.requests().is_empty());

@@ -67,6 +67,16 @@ fn a_download_is_patched_built_stored_and_used_as_a_prefix() {
         command
     };
 
+    // Nothing watches a build there, so it stays in its own target directory unless the key is trusted.
+    let untrusted = [(); 2].map(|()| Run::of(&mut from_source("own", "cc")).ok().meta("obtained").to_owned());
+    assert_eq!(untrusted, ["built", "store"]);
+    assert!(!sandbox.path("my files/store/v3/builds").exists());
+    let from_source = |out: &str, system: &str| {
+        let mut command = from_source(out, system);
+        command.env("SYSFORGE_TRUST_KEY", "1");
+        command
+    };
+
     let [first, second] = std::thread::scope(|scope| {
         let started = ["one", "two"].map(|out| scope.spawn(move || Run::of(&mut from_source(out, "cc")).ok()));
         started.map(|thread| thread.join().unwrap())
@@ -78,7 +88,7 @@ fn a_download_is_patched_built_stored_and_used_as_a_prefix() {
 
     let dll = Run::of(from_source("three", "cmake").env("TINY_STATIC", "0")).ok();
     assert_eq!(sandbox.on_windows(&dll, PRINT_VALUE), "5");
-    let log = sandbox.sh("cat 'my files'/store/v2/builds/*/build.log");
+    let log = sandbox.sh("cat 'my files'/store/v3/builds/*/build.log");
     assert!(log.contains("-G Ninja") && log.contains("-DCMAKE_BUILD_TYPE=Release"), "{log}");
     assert_eq!(sandbox.sh("find 'my files' -type l -o -name LICENSE.outside"), "");
 

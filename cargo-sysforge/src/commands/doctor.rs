@@ -1,6 +1,6 @@
 use crate::output::{self, line};
 use crate::project::{self, Project, Remotes, Survey};
-use crate::scripts::{self, Script};
+use crate::scripts::Script;
 use anyhow::{Result, ensure};
 use console::style;
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ pub struct Doctor {
 impl Doctor {
     pub fn run(self) -> Result<()> {
         // First, as the survey may run in the same target folder.
-        let last_build = self.project.build_dir().map_or(Vec::new(), |dir| scripts::latest_journals(&dir));
+        let last_build = self.project.last_build();
         let Survey { recipes, scripts, gap } = self.project.survey(Remotes::Look)?;
         if recipes.is_empty()
             && let Some(gap) = gap
@@ -119,6 +119,7 @@ fn as_json(recipe: &Record) -> Value {
         "target": recipe.target,
         "from": recipe.provenance.name(),
         "remote": recipe.remotes.provider,
+        "unshared_because": recipe.unshared.as_ref().map(|unshared| &unshared.reason),
         "absent_because": recipe.absence,
         "because": recipe.reason,
         "version_because": recipe.version_reason,
@@ -134,8 +135,9 @@ fn show(recipe: &Record, crate_label: &str) {
         Provenance::Prefix => "the installation that a variable names",
         Provenance::System => "the system",
         Provenance::Crate => "another crate",
+        Provenance::Store if recipe.unshared.is_some() => "an earlier build in the target directory",
         Provenance::Store => "an earlier build in the store",
-        Provenance::Build if recipe.remotes.provider.is_some() => "a signed build in a remote cache",
+        Provenance::Build if recipe.remotes.provider.is_some() => "a build in a remote cache",
         Provenance::Build => "a build from source, unless a remote cache has it",
         Provenance::None => "not linked: declarations only",
         Provenance::Unused if recipe.absence.is_some() => "absent, and the crate builds without it",
@@ -143,10 +145,12 @@ fn show(recipe: &Record, crate_label: &str) {
         Provenance::Nowhere => "nowhere",
     };
     line(format!("{} {} (for {}): {from}", style(&recipe.name).bold(), recipe.version().unwrap_or(""), crate_label));
+    let unshared = recipe.unshared.as_ref().map(|unshared| unshared.reason.clone());
     let details = [
         ("decided by", recipe.reason.as_slice()),
         ("passed over", &passed_over(recipe)),
         ("found in", recipe.remotes.provider.as_slice()),
+        ("serves only its own target directory, as", unshared.as_slice()),
         ("absent:", recipe.absence.as_slice()),
         ("without", &recipe.left_out),
         ("this version, as", recipe.version_reason.as_slice()),

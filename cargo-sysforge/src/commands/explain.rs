@@ -3,6 +3,7 @@ use crate::project::{self, Project, Remotes};
 use anyhow::{Result, bail};
 use console::style;
 use serde_json::{Value, json};
+use std::path::PathBuf;
 use sysforge::internal::{self, Fields, Item, ItemKind, Key, Provenance, Record, Store};
 
 /// Show what a library's key is made of, and why no stored build serves
@@ -24,6 +25,11 @@ fn only_in(a: &Fields, b: &Fields) -> Vec<String> {
     let mut is_unmatched =
         |pair: &(&str, &str)| others.iter().position(|other| other == pair).map(|at| others.remove(at)).is_none();
     a.iter().filter(|pair| is_unmatched(pair)).map(|(name, value)| format!("{}: {value}", name.trim())).collect()
+}
+
+/// A build from a remote cache has none.
+fn log_of(item: &Item) -> Option<PathBuf> {
+    Some(item.path.join("build.log")).filter(|log| log.exists())
 }
 
 impl Explain {
@@ -105,7 +111,7 @@ impl Explanation<'_> {
 
     fn as_json(&self) -> Value {
         let nearest = self.nearest.as_ref().map(|Nearest { item, only_there, only_here }| {
-            json!({ "id": item.id, "log": item.path.join("build.log"), "only_there": only_there, "only_here": only_here })
+            json!({ "id": item.id, "log": log_of(item), "only_there": only_there, "only_here": only_here })
         });
         let misses = self.recipe.misses.iter().map(|miss| json!({ "id": miss.id, "reason": miss.reason }));
         json!({
@@ -123,6 +129,9 @@ impl Explanation<'_> {
     fn show(&self) {
         let Key { id, inputs } = self.key;
         line(format!("{inputs}\n{} is {}in the store.", style(id).bold(), if self.is_stored() { "" } else { "not " }));
+        if let Some(unshared) = &self.recipe.unshared {
+            line(format!("A build here serves only its own target directory, as {}.", unshared.reason));
+        }
         for miss in &self.recipe.misses {
             line(format!("{} has this key, but {}.", miss.id, style(&miss.reason).red()));
         }
@@ -130,7 +139,7 @@ impl Explanation<'_> {
             line(format!("A build passes over {}.", style(miss).red()));
         }
         if let Some(remote) = &self.recipe.remotes.provider {
-            line(format!("{remote} has a signed build of it."));
+            line(format!("{remote} has a build of it that serves here."));
         }
         let Some(Nearest { item, only_there, only_here }) = &self.nearest else { return };
         if internal::key_of(&item.id) != internal::key_of(id) {
@@ -141,6 +150,8 @@ impl Explanation<'_> {
                 line("  the same inputs, in another order");
             }
         }
-        line(format!("Its log: {}", item.path.join("build.log").display()));
+        if let Some(log) = log_of(item) {
+            line(format!("Its log: {}", log.display()));
+        }
     }
 }

@@ -32,9 +32,18 @@ impl Push {
         ensure!(key.is_some() || self.sign.is_none(), "give `--sign` a key's file, or set {KEY_VARIABLE}");
         let (recipes, store, scratch) = (self.project.recipes()?, Store::open()?, tempfile::tempdir()?);
         let agent = Agent::new(&store, "push", scratch.path())?;
-        let (mut builds, mut unbuilt) = (BTreeMap::new(), Vec::new());
+        let (mut builds, mut unbuilt, mut unwatched) = (BTreeMap::new(), Vec::new(), Vec::new());
         for recipe in &recipes {
-            match project::stored(recipe, &store) {
+            if let Some(unshared) = &recipe.unshared {
+                let message = format!("{} is not pushed, as {}", recipe.name, unshared.reason);
+                if unshared.is_unwatched {
+                    unwatched.push(message)
+                } else {
+                    output::warn(message)
+                }
+                continue;
+            }
+            match project::stored(recipe, &store).filter(|_| !recipe.is_step || recipe.private_dir.is_none()) {
                 Some((id, dir)) => {
                     if let Some(key) = &key {
                         check_may_sign(&agent, &store, &remotes, id, &dir, key)
@@ -67,6 +76,7 @@ impl Push {
             }
         }
         ensure!(failed.is_empty(), "not every build has reached {}", failed.join(", "));
+        ensure!(unwatched.is_empty(), "{}", unwatched.join("\n"));
         ensure!(
             unbuilt.is_empty(),
             "not built yet: {}; run `cargo build` with the same features and variables first",

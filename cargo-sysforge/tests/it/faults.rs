@@ -62,7 +62,7 @@ fn a_library_that_a_build_script_links_is_built_and_no_other() {
     sys_crate(&sandbox, "user", "uses-tool", body, "tool-sys.path = '../tool'");
     let report = in_project(&sandbox, "user", &["doctor"]).ok().stdout;
     assert!(report.contains("tiny 1.0 (for tool-sys)") && report.contains("late 1 (for uses-tool)"), "{report}");
-    assert_eq!(sandbox.sh("ls store/v2/builds | cut -d- -f1"), "tiny");
+    assert_eq!(sandbox.sh("ls store/v3/builds | cut -d- -f1"), "tiny");
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn push_fails_unless_every_remote_has_every_build() {
     });
     let both = format!("{} {}", agreeable.url, app.sandbox.at("folder"));
     app.env("SYSFORGE_REMOTE_CACHE", &both).run(&["push"]).fails(&["answered with something else", "not every build"]);
-    assert_eq!(app.sandbox.sh("ls -A folder folder/v2 | grep -c '^[th.]'"), "4");
+    assert_eq!(app.sandbox.sh("ls -A folder folder/v3 | grep -c '^[th.]'"), "4");
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_remote_costs_one_wait_for_the_whole_build_and_is_asked_again_in_the_next() 
     sys_crate(&sandbox, "second", "waits-second", body, "waits-first.path = '../first'");
     let silent = Server::start(|_, _, _| std::thread::sleep(std::time::Duration::from_secs(20)));
     for asked in [1, 2] {
-        sandbox.sh("rm -rf store/v2; touch crate/tiny/tiny.h");
+        sandbox.sh("rm -rf store/v3; touch crate/tiny/tiny.h");
         let mut build = cargo(&sandbox.path("second"));
         build.arg("check").env("SYSFORGE_CACHE_DIR", sandbox.path("store")).env("SYSFORGE_TIMEOUT", "1");
         let _lock = cargo_lock();
@@ -136,7 +136,7 @@ fn a_remote_that_is_slow_in_any_way_is_given_up() {
         assert!(warnings.contains("is not asked again") && server.requests().len() <= 4, "{warnings}");
     }
     // Opening a pipe hangs as a dead mount does.
-    sandbox.sh("mkdir -p hung/v2; for id in $(ls store/v2/builds); do mkfifo hung/v2/${id%.*}.txt; done; rm -r store");
+    sandbox.sh("mkdir -p hung/v3; for id in $(ls store/v3/builds); do mkfifo hung/v3/${id%.*}.txt; done; rm -r store");
     assert!(
         sandbox.env("SYSFORGE_REMOTE_CACHE", sandbox.path("hung")).run(&recipe).ok().warnings().contains("no answer")
     );
@@ -193,16 +193,16 @@ fn a_groups_store_records_every_members_use_and_an_unreadable_one_is_an_error() 
     };
     let (script, command) = (sandbox.at("script"), sandbox.at("command"));
     as_user(61001, &script).ok();
-    sandbox.sh("touch -d '40 days ago' store/v2/builds/* store/v1/downloads/*");
+    sandbox.sh("touch -d '40 days ago' store/v3/builds/* store/v1/downloads/*");
     assert_eq!(as_user(61002, &script).ok().meta("obtained"), "store");
     as_user(61002, &format!("env CFLAGS=-DV=2 {script}")).ok();
     assert_eq!(as_user(61002, &format!("{command} gc --max-age 30d --json")).ok().stdout, "[]\n");
 
-    sandbox.sh("chmod 700 store/v2");
+    sandbox.sh("chmod 700 store/v3");
     for arguments in ["list", "verify", "gc", "clean --all"] {
         as_user(61002, &format!("{command} {arguments}")).fails(&["Permission denied"]);
     }
-    sandbox.sh("chmod 2775 store/v2; chmod -R g-w store/v2/builds");
+    sandbox.sh("chmod 2775 store/v3; chmod -R g-w store/v3/builds");
     as_user(61002, &format!("{command} clean tiny")).fails(&["could not be removed"]);
 }
 

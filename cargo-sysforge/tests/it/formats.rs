@@ -2,7 +2,7 @@
 //! adds a folder beside them.
 
 use crate::sysforge;
-use testkit::{Run, Sandbox, checkout, require, script};
+use testkit::{Run, Sandbox, Script, checkout, script};
 
 fn copy_samples(format: &str) -> Sandbox {
     let sandbox = Sandbox::new().target("x86_64-unknown-linux-gnu");
@@ -11,46 +11,22 @@ fn copy_samples(format: &str) -> Sandbox {
     sandbox.env("SHA", sandbox.sha256(checkout().join(archive).to_str().unwrap()))
 }
 
-fn verify(sandbox: &Sandbox) -> String {
-    Run::of(sysforge(&sandbox.path(""), &["verify"]).env("SYSFORGE_CACHE_DIR", sandbox.path("samples/store")))
-        .ok()
-        .stdout
+fn on_the_samples_store(sandbox: &Sandbox, arguments: &[&str]) -> String {
+    let mut command = sysforge(&sandbox.path(""), arguments);
+    Run::of(command.env("SYSFORGE_CACHE_DIR", sandbox.path("samples/store"))).ok().stdout
 }
 
-#[test]
-fn a_store_a_vendor_folder_and_a_remote_cache_of_format_1_still_serve() {
-    let recipe = script! {
+/// The recipe of format 1's samples.
+fn plain_copy() -> Script {
+    script! {
         let archive = Archive::new("https://upstream.invalid/sample-1.0.tar.gz", arg("SHA"));
         let sample = Library::new("sample", "1.0").source(archive).pkg_config("sample").link()?;
         assert_eq!(sample.define("sample.h", "SAMPLE")?.unwrap(), "1");
-        assert!(sample.read("lib/pkgconfig/sample.pc")?.starts_with(&format!("prefix={}\n", sample.root().unwrap().display())));
-    };
-    for (variable, folder, obtained) in [
-        ("SYSFORGE_CACHE_DIR", "store", "store"),
-        ("SYSFORGE_ORIGINS", "vendor", "built"),
-        ("SYSFORGE_REMOTE_CACHE", "remote", "remote-cache"),
-    ] {
-        let sandbox = copy_samples("1");
-        let with = sandbox.env(variable, sandbox.path("samples").join(folder));
-        assert_eq!(with.run(&recipe).ok().meta("obtained"), obtained);
-        assert_eq!(verify(&sandbox), "2 checked, 0 damaged\n");
     }
 }
 
-#[test]
-fn a_compiled_build_of_format_1_is_kept_for_its_release_and_not_used() {
-    let sandbox = Sandbox::new();
-    let recipe = script! { tiny().link()?; };
-    sandbox.run(&recipe).ok();
-    sandbox.sh(r"mkdir -p store/v1/builds; cd store/v2/builds; id=$(ls); key=${id%.*}; rm $id/read.txt
-        sed -i s/$id/$key/';s/^format: 2/format: 1/' $id/manifest.txt; mv $id ../../v1/builds/$key");
-    assert_eq!(sandbox.run(&recipe).ok().meta("obtained"), "built");
-    sandbox.sh("mkdir samples; mv store samples");
-    assert_eq!(verify(&sandbox), "2 checked, 0 damaged\n");
-}
-
-/// It compiles nothing, so that it is the same on every machine, and reads one file of the crate's.
-fn recipe_of_format_2() -> testkit::Script {
+/// The recipe of the later samples. It compiles nothing, so that it is the same on every machine, and reads one file of the crate's.
+fn copy_with_a_setting() -> Script {
     script! {
         let archive = Archive::new("https://upstream.invalid/sample-1.0.tar.gz", arg("SHA"));
         let setting = format!("{}/setting.h", arg("CARGO_MANIFEST_DIR"));
@@ -60,40 +36,52 @@ fn recipe_of_format_2() -> testkit::Script {
 }
 
 #[test]
-fn a_store_and_a_remote_cache_of_format_2_still_serve() {
-    for (variable, folder, obtained) in
-        [("SYSFORGE_CACHE_DIR", "store", "store"), ("SYSFORGE_REMOTE_CACHE", "remote", "remote-cache")]
-    {
-        let sandbox = copy_samples("2");
+fn the_downloads_of_an_old_store_and_vendor_folder_serve_and_their_builds_are_made_once_more() {
+    for (variable, folder) in [("SYSFORGE_CACHE_DIR", "store"), ("SYSFORGE_ORIGINS", "vendor")] {
+        let sandbox = copy_samples("1");
         let with = sandbox.env(variable, sandbox.path("samples").join(folder));
-        for setting in ["one", "two"] {
-            let run = with.write("crate/setting.h", setting).run(&recipe_of_format_2()).ok();
-            assert_eq!((run.meta("obtained"), run.meta("setting")), (obtained, setting));
+        let with = with.env("SYSFORGE_REMOTE_CACHE", sandbox.path("samples/remote"));
+        for obtained in ["built", "store"] {
+            let run = with.run(&plain_copy()).ok();
+            assert_eq!((run.meta("obtained"), run.warnings().as_str()), (obtained, ""));
         }
-        with.write("crate/setting.h", "three").run(&recipe_of_format_2()).fails(&["cannot obtain"]);
-        assert_eq!(verify(&sandbox), "2 checked, 0 damaged\n");
+    }
+
+    let sandbox = copy_samples("2");
+    let with = sandbox.env("SYSFORGE_CACHE_DIR", sandbox.path("samples/store"));
+    let with = with.env("SYSFORGE_REMOTE_CACHE", sandbox.path("samples/remote"));
+    let with = with.env("SYSFORGE_ORIGINS", checkout().join("cargo-sysforge/tests/formats/1/vendor"));
+    for obtained in ["built", "store"] {
+        let run = with.write("crate/setting.h", "one").run(&copy_with_a_setting()).ok();
+        assert_eq!((run.meta("obtained"), run.warnings().as_str()), (obtained, ""));
+    }
+    assert_eq!(on_the_samples_store(&sandbox, &["verify"]), "4 checked, 0 damaged\n");
+}
+
+#[test]
+fn the_builds_of_every_format_are_listed_verified_and_evicted() {
+    for (format, builds, items) in [("1", 1, 2), ("2", 2, 2), ("2-signed", 1, 1), ("3", 2, 2)] {
+        let sandbox = copy_samples(format);
+        let listed = on_the_samples_store(&sandbox, &["list"]);
+        assert_eq!(listed.matches("1.0 for x86_64").count(), builds, "{listed}");
+        assert_eq!(on_the_samples_store(&sandbox, &["verify"]), format!("{items} checked, 0 damaged\n"));
+        on_the_samples_store(&sandbox, &["gc", "--max-size", "1"]);
+        assert_eq!(sandbox.sh("find samples/store -path '*/builds/*' -o -path '*/trust/*'"), "", "{format}");
     }
 }
 
 #[test]
-fn a_signed_and_compiled_build_of_format_2_still_serves() {
-    require!("minisign");
-    let recipe = script! {
-        let build = Cc::new().files(["seven.c"]);
-        Library::new("seven", "1.0").source(Directory::new("../samples/source")).build_with(build).libs(["seven"]).link()?;
-    };
+fn a_store_and_a_signed_remote_cache_of_format_3_serve() {
     for (variable, folder, obtained) in
         [("SYSFORGE_CACHE_DIR", "store", "store"), ("SYSFORGE_REMOTE_CACHE", "remote", "remote-cache")]
     {
-        let sandbox = copy_samples("2-signed");
-        assert_eq!(verify(&sandbox), "1 checked, 0 damaged\n");
-        sandbox.sh("minisign -Vqm samples/remote/v2/*.gz -p samples/team.pub");
-        let compiler = sandbox.sh("sha256sum </usr/bin/cc | cut -c1-64");
-        if !sandbox.sh("cat samples/store/v2/builds/*/read.txt").contains(&compiler) {
-            return testkit::report_skipped("a compiled sample serves only with the gcc that made it, Debian 12's");
-        }
+        let sandbox = copy_samples("3");
         let with = sandbox.env(variable, sandbox.path("samples").join(folder));
         let with = with.env("SYSFORGE_REMOTE_CACHE_KEYS", sandbox.path("samples/team.pub"));
-        assert_eq!(with.outcome(&recipe), (obtained.to_owned(), 7));
+        for setting in ["one", "two"] {
+            let run = with.write("crate/setting.h", setting).run(&copy_with_a_setting()).ok();
+            assert_eq!((run.meta("obtained"), run.meta("setting")), (obtained, setting));
+        }
+        with.write("crate/setting.h", "three").run(&copy_with_a_setting()).fails(&["cannot obtain"]);
     }
 }

@@ -119,7 +119,7 @@ impl App {
 
     /// Makes the store that of a new machine, which has only the sources.
     fn forget_builds(&self) -> &Self {
-        self.sandbox.sh("rm -rf store/v2");
+        self.sandbox.sh("rm -rf store/v3");
         self
     }
 

@@ -77,8 +77,8 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
     push(&app, "good");
     push(&app.env("APP_CFLAGS", "-O1"), "other");
     app.sandbox.sh("for copy in altered swapped cut unlisted; do cp -r good $copy; done
-        cp other/v2/tiny-*.gz swapped/v2/tiny-*.gz; truncate -s 300 cut/v2/tiny-*.gz; echo '<html>' | tee unlisted/v2/tiny-*.txt
-        mkdir x; tar -xf good/v2/tiny-*.gz -C x; echo >>x/prefix/include/tiny.h; tar -czf altered/v2/tiny-*.gz -C x .");
+        cp other/v3/tiny-*.gz swapped/v3/tiny-*.gz; truncate -s 300 cut/v3/tiny-*.gz; echo '<html>' | tee unlisted/v3/tiny-*.txt
+        mkdir x; tar -xf good/v3/tiny-*.gz -C x; echo >>x/prefix/include/tiny.h; tar -czf altered/v3/tiny-*.gz -C x .");
     let dripping = Server::start(|_, _, stream| {
         let _ = stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n");
         (0..100)
@@ -98,7 +98,7 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
         // Refused before any look-up.
         ("http://cache.invalid".into(), "SYSFORGE_REMOTE_CACHE_ALLOW_HTTP=1"),
     ] {
-        app.sandbox.sh("rm -r store/v2/builds");
+        app.sandbox.sh("rm -r store/v3/builds");
         let output = app.env("SYSFORGE_REMOTE_CACHE", &remote).env("SYSFORGE_TIMEOUT", "1").build().ok().stderr;
         assert!(output.contains(reason) && output.contains("Built tiny"), "{remote}:\n{output}");
     }
@@ -114,7 +114,7 @@ fn a_build_with_an_optional_library_is_only_for_machines_that_have_it() {
     sandbox.write("sdk/probe.h", "#if __has_include(<optional.h>)\n#include <optional.h>\n#endif");
     let on_a_new_machine = |has_library: bool| {
         sandbox.sh(&format!(
-            "rm -rf store/v2/builds sdk/optional.h; mkdir -p remote; {} sdk/optional.h",
+            "rm -rf store/v3/builds sdk/optional.h; mkdir -p remote; {} sdk/optional.h",
             if has_library { "touch" } else { ":" }
         ));
         app.build().ok().stderr
@@ -125,8 +125,67 @@ fn a_build_with_an_optional_library_is_only_for_machines_that_have_it() {
     }
     for has_library in [true, false] {
         assert!(on_a_new_machine(has_library).contains("Reused tiny from the remote cache"));
-        assert_eq!(sandbox.sh("cat store/v2/builds/tiny-*/read.txt").contains("optional.h"), has_library);
+        let lacking = format!("file: absent {}", sandbox.at("sdk/optional.h"));
+        assert_eq!(sandbox.sh("cat store/v3/builds/tiny-*/read.txt").contains(&lacking), !has_library);
     }
+    sandbox.sh("rm -r store/v3/builds/tiny-*; echo '#define NEWER' >sdk/optional.h");
+    let explained = app.run(&["explain", "tiny"]).ok().stdout;
+    for difference in ["has changed", "is new"] {
+        assert!(explained.contains(&format!("as {} {difference}", sandbox.at("sdk/optional.h"))), "{explained}");
+    }
+}
+
+#[test]
+fn no_secret_is_pushed_or_explained() {
+    let app = App::new();
+    let sandbox = &app.sandbox;
+    sandbox.tool("make", "env; exec /usr/bin/make \"$@\"").sh("mkdir remote unpacked");
+    let mut app = app.env("SYSFORGE_REMOTE_CACHE", &sandbox.at("remote")).env("MAKE", &sandbox.at("bin/make"));
+    for (name, value) in [
+        ("SYSFORGE_KEEP_ENV", "TOKEN"),
+        ("TOKEN", "made-up-secret"),
+        ("SCCACHE_REDIS_PASSWORD", "made-up-secret"),
+        ("SYSFORGE_TINY_CONFIGURE_ARGS", "KEY=made-up-secret"),
+        ("SYSFORGE_TINY_CFLAGS", "-DMIRROR=https://me:made-up-secret@mirror.invalid"),
+    ] {
+        app = app.env(name, value);
+    }
+    app.build().ok();
+    app.run(&["push"]).ok();
+    assert!(sandbox.sh("cat store/v3/builds/tiny-*/build.log").contains("made-up-secret"));
+    let pushed =
+        sandbox.sh("tar -xzf remote/v3/tiny-*.gz -C unpacked; grep -rah . unpacked/*.txt remote/v3/*.txt; ls unpacked");
+    let explained = app.run(&["explain", "tiny"]).ok().stdout;
+    for text in [pushed, explained] {
+        assert!(text.contains("TOKEN=") && !text.contains("made-up-secret") && !text.ends_with("build.log"), "{text}");
+    }
+    assert!(!sandbox.path("unpacked/build.log").exists());
+    assert!(app.env("TOKEN", "another").build().ok().stderr.contains("Built tiny"));
+}
+
+#[test]
+fn an_unwatched_build_is_reported_and_usable_and_is_pushed_only_on_trust() {
+    let app = App::new();
+    let app = app.env("SYSFORGE_REMOTE_CACHE", &app.sandbox.at("remote"));
+    app.sandbox.refusing("ptrace").sh("mkdir remote");
+    let unwatched = |app: &App, arguments: &[&str]| {
+        let (plain, _lock) = (app.command(arguments), cargo_lock());
+        let mut command = std::process::Command::new(app.sandbox.path("refuse"));
+        command.arg("ptrace").arg(plain.get_program()).args(plain.get_args()).current_dir(app.sandbox.path("app"));
+        Run::of(command.env_clear().envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?)))))
+    };
+    let report = unwatched(&app, &["doctor"]).ok().stdout;
+    assert!(report.contains("could not be watched") && report.contains("SYSFORGE_TRUST_KEY=1"), "{report}");
+    assert!(unwatched(&app, &["build"]).ok().stderr.contains("serves only this target directory"));
+    assert!(unwatched(&app, &["env"]).ok().stdout.contains("PKG_CONFIG_PATH"));
+    unwatched(&app, &["push"]).fails(&["tiny is not pushed", "SYSFORGE_TRUST_KEY=1"]);
+    assert_eq!(app.sandbox.sh("find remote store -name 'tiny-*.*' -not -path '*/v1/*'"), "");
+
+    let trusting = app.env("SYSFORGE_TRUST_KEY", "1");
+    unwatched(&trusting, &["build"]).ok();
+    unwatched(&trusting, &["push"]).ok();
+    trusting.forget_builds().sandbox.sh("touch app/local.patch");
+    assert!(unwatched(&trusting, &["build"]).ok().stderr.contains("Reused tiny from the remote cache"));
 }
 
 #[test]

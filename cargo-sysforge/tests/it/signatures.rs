@@ -22,12 +22,12 @@ fn only_an_entry_that_a_listed_key_has_signed_under_its_id_is_used() {
     require!("minisign");
     let (app, key) = team();
     app.run(&["push", "--sign", "../team.key"]).ok();
-    app.sandbox.sh(r#"for file in good/v2/*.gz; do minisign -Vqm $file -p team.pub; done
+    app.sandbox.sh(r#"for file in good/v3/*.gz; do minisign -Vqm $file -p team.pub; done
         for copy in resigned altered swapped unsigned foreign garbled; do cp -r good $copy; done
-        tiny=$(basename good/v2/tiny-*.gz); headers=$(basename good/v2/headers-*.gz)
-        minisign -Sm resigned/v2/$tiny -s team.key; minisign -Sm foreign/v2/$tiny -s other.key
-        echo 'no archive' >altered/v2/$tiny; rm unsigned/v2/$tiny.minisig; echo '<html>' >garbled/v2/$tiny.minisig
-        cp good/v2/$headers swapped/v2/$tiny; cp good/v2/$headers.minisig swapped/v2/$tiny.minisig"#);
+        tiny=$(basename good/v3/tiny-*.gz); headers=$(basename good/v3/headers-*.gz)
+        minisign -Sm resigned/v3/$tiny -s team.key; minisign -Sm foreign/v3/$tiny -s other.key
+        echo 'no archive' >altered/v3/$tiny; rm unsigned/v3/$tiny.minisig; echo '<html>' >garbled/v3/$tiny.minisig
+        cp good/v3/$headers swapped/v3/$tiny; cp good/v3/$headers.minisig swapped/v3/$tiny.minisig"#);
     let keyed = |remotes: &[&str]| {
         let remotes: Vec<String> = remotes.iter().map(|name| app.sandbox.at(name)).collect();
         app.forget_builds().env("SYSFORGE_REMOTE_CACHE_KEYS", &key).env("SYSFORGE_REMOTE_CACHE", &remotes.join(", "))
@@ -53,7 +53,7 @@ fn only_an_entry_that_a_listed_key_has_signed_under_its_id_is_used() {
     }
     for remotes in [&["good"][..], &["altered", "resigned"]] {
         let with = keyed(remotes);
-        assert!(with.run(&["doctor"]).ok().stdout.contains("a signed build in a remote cache"));
+        assert!(with.run(&["doctor"]).ok().stdout.contains("a build in a remote cache"));
         assert!(with.build().ok().stderr.contains("Reused tiny from the remote cache"));
         assert!(with.build().ok().stderr.contains("Reused tiny from the store"));
     }
@@ -126,7 +126,7 @@ fn keys_are_read_as_people_paste_them() {
     let sandbox = &app.sandbox;
     sandbox.sh("printf 'pass word\\npass word\\n' | minisign -G -p locked.pub -s locked.key >/dev/null");
     let is_signed_by =
-        |name: &str| sandbox.sh(&format!("minisign -Vqm good/v2/tiny-*.gz -p {name}.pub && echo y || :")) == "y";
+        |name: &str| sandbox.sh(&format!("minisign -Vqm good/v3/tiny-*.gz -p {name}.pub && echo y || :")) == "y";
     app.run(&["push", "--sign", "../locked.key"]).fails(&["SYSFORGE_SIGNING_PASSWORD"]);
     app.env("SYSFORGE_SIGNING_PASSWORD", "pass word").run(&["push", "--sign", "../locked.key"]).ok();
     assert!(is_signed_by("locked"));
@@ -163,8 +163,8 @@ fn a_feature_set_that_cannot_verify_uses_nothing_unverified() {
     let sandbox = Sandbox::new();
     let (light, key) = (testkit::compile_script_on("bundled", body), make_key(&sandbox, "team"));
     sandbox.run(&light).ok();
-    sandbox.sh("mkdir -p remote/v2; cd store/v2/builds; id=$(ls); tar -czf ../../../remote/v2/$id.tar.gz -C $id .; rm -r ../trust
-        printf 'key: %s\\nread set: \\n' ${id%.*} >../../../remote/v2/${id%.*}.txt");
+    sandbox.sh("mkdir -p remote/v3; cd store/v3/builds; id=$(ls); tar -czf ../../../remote/v3/$id.tar.gz -C $id .; rm -r ../trust
+        printf 'key: %s\\nread set: \\n' ${id%.*} >../../../remote/v3/${id%.*}.txt");
     let sharing = sandbox.env("SYSFORGE_REMOTE_CACHE", sandbox.path("remote"));
     let keyed = sharing.env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
     assert_eq!([&sharing, &keyed].map(|with| with.run(&light).ok().meta("obtained").to_owned()), ["store", "built"]);

@@ -16,7 +16,7 @@ fn the_store_is_listed_checked_and_trimmed() {
     assert_eq!(names(&app), "- - - - headers tiny");
     assert_eq!(app.run(&["verify"]).ok().stdout, "6 checked, 0 damaged\n");
 
-    app.sandbox.sh("cd store/v1; echo x | tee -a ../v2/builds/headers-*/prefix/sub/v.h $(ls downloads/* | sed 1q); truncate -s -1 $(ls downloads/git-* | sed 1q)");
+    app.sandbox.sh("cd store/v1; echo x | tee -a ../v3/builds/headers-*/prefix/sub/v.h $(ls downloads/* | sed 1q); truncate -s -1 $(ls downloads/git-* | sed 1q)");
     let report = app.run(&["verify"]).fails(&["--remove"]).stdout;
     assert!(report.contains("sub/v.h was changed") && report.ends_with("6 checked, 3 damaged\n"), "{report}");
     app.run(&["verify", "--remove"]).ok();
@@ -31,7 +31,7 @@ fn the_store_is_listed_checked_and_trimmed() {
     app.run(&["gc", "--max-age=3m"]).fails(&["s, min, h, d or w"]);
 
     // A build holds its entry's lock.
-    let id = app.sandbox.sh("ls store/v2/builds | cut -d. -f1");
+    let id = app.sandbox.sh("ls store/v3/builds | cut -d. -f1");
     let lock = std::fs::File::open(app.sandbox.path("store/v1/locks").join(id)).unwrap();
     lock.lock().unwrap();
     assert!(app.run(&["gc", "--max-size", "0"]).ok().stderr.contains("is being built"));

@@ -73,7 +73,7 @@ fn a_crate_elsewhere_builds_from_git_and_never_starts_make_again() {
     let sandbox = Sandbox::new();
     from_source().run(&script()).ok();
     sandbox.sh(&format!(
-        "mkdir -p store/v2/builds; cp -a {}/v2/builds/papi-* store/v2/builds",
+        "mkdir -p store/v3/builds; cp -a {}/v3/builds/papi-* store/v3/builds",
         testkit::shared_store().display()
     ));
     sandbox.spy("make");

@@ -125,7 +125,7 @@ fn read_sets_in(index: &str, key_id: &str) -> Option<Vec<Fields>> {
 }
 
 fn archive_name(id: &str) -> String {
-    format!("{}/{id}.tar.gz", Format::of(id).dir())
+    format!("{}/{id}.tar.gz", Format::Current.dir())
 }
 
 fn signature_name(id: &str) -> String {
@@ -133,5 +133,5 @@ fn signature_name(id: &str) -> String {
 }
 
 fn index_name(key_id: &str) -> String {
-    format!("{}/{key_id}.txt", Format::Recorded.dir())
+    format!("{}/{key_id}.txt", Format::Current.dir())
 }

@@ -8,7 +8,7 @@ use super::{
 use crate::error::{At, Result, bail, error};
 use crate::fields::Fields;
 use crate::host::fs;
-use crate::store::entry::{self, Format};
+use crate::store::entry;
 use crate::store::trust::PublicKeys;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -55,9 +55,7 @@ impl Session<'_> {
                 None => self.upload(&archive_name(id), &archive)?,
             }
         }
-        if Format::of(id) == Format::Recorded {
-            self.add_to_index(entry::key_of(id), &entry::read_set(dir)?)?;
-        }
+        self.add_to_index(entry::key_of(id), &entry::read_set(dir)?)?;
         Ok(match kept {
             None => Pushed::Uploaded,
             Some(theirs) if theirs == content => Pushed::Kept,
@@ -74,11 +72,20 @@ impl Session<'_> {
 
     fn pack(&self, dir: &Path) -> Result<PathBuf> {
         let path = self.scratch.path().join("archive");
+        let mut parts = fs::list(dir)?;
+        parts.retain(|part| !part.ends_with(entry::LOG));
         let write = |file: File| {
             let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(file, flate2::Compression::default()));
             archive.follow_symlinks(false);
             archive.mode(tar::HeaderMode::Deterministic);
-            archive.append_dir_all(".", dir)?;
+            for part in &parts {
+                let name = fs::file_name(part);
+                if part.is_dir() {
+                    archive.append_dir_all(name, part)
+                } else {
+                    archive.append_path_with_name(part, name)
+                }?;
+            }
             archive.into_inner()?.finish()
         };
         File::create(&path).and_then(write).at("write", &path)?;

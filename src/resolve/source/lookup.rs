@@ -1,13 +1,13 @@
 //! Step 3: an earlier build, from the store or a remote cache.
 
-use super::dependency;
 use super::prepare::SourceBuild;
+use super::{dependency, sharing};
 use crate::error::{ErrorKind, Result};
 use crate::fields::Fields;
-use crate::host::{cargo, fs, locked, progress};
+use crate::host::{cargo, fs, journal, locked, progress};
 use crate::installed::{Installed, Obtained, StoredEntry};
-use crate::reads::{BuiltAgainst, Verdict};
-use crate::record::Miss;
+use crate::reads::{BuiltAgainst, Reach, Verdict};
+use crate::record::{Miss, Unshared};
 use crate::store;
 use crate::store::entry::{self, Format};
 use crate::text::sort_by;
@@ -32,9 +32,9 @@ impl Lookup {
     }
 }
 
-/// Where several builds match, the one that has read the most has used what is optional and present.
-pub(super) fn is_more_specific(read: &Fields, other: &Fields) -> bool {
-    read.all("file").count() > other.all("file").count()
+/// Where several builds match, one that was watched is known to be right.
+pub(super) fn is_better_known(read: &Fields, other: &Fields) -> bool {
+    Reach::of(read) == Reach::Everyone && Reach::of(other) != Reach::Everyone
 }
 
 impl SourceBuild<'_> {
@@ -46,12 +46,20 @@ impl SourceBuild<'_> {
     /// Copies an entry under `OUT_DIR`, which is all that Cargo is told about.
     pub(super) fn lay_out(&self, dir: &Path, id: &str, obtained: Obtained) -> Result<Installed> {
         let (prefix, manifest) = (dependency::home(&self.recipe.name)?, entry::manifest(dir)?);
-        let read = if Format::of(id) == Format::Recorded { entry::read_set(dir)? } else { Fields::default() };
+        let read = entry::read_set(dir)?;
         let content = entry::lay_out(dir, id, &prefix)?;
         let mut installed = self.check(&prefix, obtained)?;
-        installed.entry = Some(StoredEntry { id: id.to_owned(), content });
+        let unshared = sharing::objection_to(Reach::of(&read))?;
+        if let Some(Unshared { reason, .. }) = unshared.as_ref().filter(|_| progress::record_dir().is_none()) {
+            journal::add_remark(&format!(
+                "the build of {} serves only this target directory: {reason}",
+                self.recipe.name
+            ));
+        }
+        let private_dir = self.store.is_private(dir).then(|| dir.to_owned());
+        installed.entry = Some(StoredEntry { id: id.to_owned(), content, private_dir, unshared });
         self.prove_link(&mut installed)?;
-        self.warn_author(&installed, &prefix, &dir.join("build.log"));
+        self.warn_author(&installed, &prefix, dir);
         self.surroundings.watch(&read);
         let seconds = manifest.get("seconds").unwrap_or("0");
         progress::report(&self.recipe.name, &obtained.to_string(), format!("{seconds}\t{id}"));
@@ -72,12 +80,12 @@ impl SourceBuild<'_> {
             // One that cannot be read matches here, and is found to be damaged when it is checked.
             variants.push((entry::read_set(&dir).unwrap_or_default(), dir));
         }
-        sort_by(&mut variants, &|(a, _), (b, _)| is_more_specific(a, b));
+        sort_by(&mut variants, &|(a, _), (b, _)| is_better_known(a, b));
         let mut outcome = Lookup::Missing;
         for (read, dir) in variants {
             let id = fs::file_name(&dir);
             let manifest = entry::manifest(&dir).unwrap_or_default();
-            match self.verdict(&id, &read, libraries) {
+            match self.verdict(&id, &read, libraries, self.store.is_private(&dir))? {
                 Verdict::Differs(reason) => drop(self.add_miss(&id, reason)),
                 _ if !self.trusts(&id, manifest.get("files").unwrap_or("")) => {}
                 Verdict::Undecided => outcome = Lookup::Undecided,
@@ -94,11 +102,15 @@ impl SourceBuild<'_> {
         Ok(outcome)
     }
 
-    pub(super) fn verdict(&self, id: &str, read: &Fields, libraries: &BuiltAgainst) -> Verdict {
-        if Format::of(id) == Format::Unrecorded && !self.plan.only_copies() {
-            return Verdict::Differs("an earlier release made it, and did not record what it read".to_owned());
+    /// Whether the entry `id` serves here. `is_own` says that this target directory has made it.
+    pub(super) fn verdict(&self, id: &str, read: &Fields, libraries: &BuiltAgainst, is_own: bool) -> Result<Verdict> {
+        if Format::of(id) != Format::Current {
+            return Ok(Verdict::Differs("an earlier release made it, and did not record all that it read".to_owned()));
         }
-        self.surroundings.compare(read, libraries)
+        Ok(match sharing::objection_to(Reach::of(read))? {
+            Some(Unshared { reason, .. }) if !is_own => Verdict::Differs(reason),
+            _ => self.surroundings.compare(read, libraries),
+        })
     }
 
     /// Whether the user's keys allow the stored entry whose files have the hash `content`.

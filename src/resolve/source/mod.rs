@@ -6,7 +6,9 @@ mod prepare;
 mod produce;
 #[cfg_attr(not(feature = "archive"), path = "no_remotes.rs")]
 mod remotes;
+mod secrets;
 mod select;
+mod sharing;
 
 pub(super) use dependency::Dependency;
 pub(super) use prepare::SourceBuild;

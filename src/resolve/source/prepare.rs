@@ -1,6 +1,7 @@
 //! All that is known about a build before anything is fetched: its source, its plan and its key.
 
 use super::dependency::Dependency;
+use super::{secrets, sharing};
 use crate::build::{self, Plan, advice};
 use crate::error::{Result, bail};
 use crate::fetch::fallback::Reach;
@@ -12,9 +13,9 @@ use crate::key::Key;
 use crate::link;
 use crate::platform::Platform;
 use crate::probe::{self, Linkage, prefix::Folders};
-use crate::reads::{Places, Surroundings};
+use crate::reads::{self, Places, Surroundings};
 use crate::recipe::{Library, Need, Patch, Toolchain};
-use crate::record::{Miss, RemoteReport};
+use crate::record::{Miss, RemoteReport, Unshared};
 use crate::resolve::candidate::Candidate;
 use crate::resolve::choice::Purpose;
 use crate::resolve::search::Search;
@@ -36,8 +37,8 @@ pub(in crate::resolve) struct SourceBuild<'a> {
     pub(in crate::resolve) key: Option<Key>,
     /// See [`Record::own_key`](crate::record::Record::own_key).
     pub(in crate::resolve) own_key: Option<String>,
-    /// The key's inputs with this machine's paths.
-    pub(super) local_inputs: Fields,
+    /// The key's inputs before their secrets were hidden.
+    pub(super) plain_inputs: Fields,
     pub(super) surroundings: Surroundings,
     /// Why each stored build of the key does not serve.
     pub(super) misses: Mutex<Vec<Miss>>,
@@ -85,9 +86,7 @@ impl<'a> SourceBuild<'a> {
         let mut plan = Plan::new(platform, &recipe, &options, linkage.tries_static_first(), &choice.configure_args)?;
         let source = SourceTree::read(location, &candidate.patches, &fetcher)?;
         plan.needs.extend(source.is_git().then(|| Need::tool("git")));
-        let rebuilt = env::var("SYSFORGE_REBUILD")?.map(|value| value.to_list()).unwrap_or_default();
-        let names = [&recipe.name, recipe.source_name(), "all", "1", "true", "yes", "on"].map(env::upper_name);
-        let rebuild = rebuilt.iter().any(|name| names.contains(&env::upper_name(name)));
+        let rebuild = build::is_named_in("SYSFORGE_REBUILD", &recipe)?;
         let version = (!candidate.is_replaced).then(|| recipe.version.clone());
         let mut places = Places::of_this_machine();
         for dependency in dependencies {
@@ -117,10 +116,11 @@ impl<'a> SourceBuild<'a> {
             }
             Ok(inputs)
         };
-        let (mut local_inputs, mut key, mut own_key) = (Fields::default(), None, None);
+        let (mut plain_inputs, mut key, mut own_key) = (Fields::default(), None, None);
         if plan.can_describe() && dependencies.iter().all(|dependency| dependency.identity.is_some()) {
-            local_inputs = describe(&|_| true)?;
-            let inputs = places.apply_to(&local_inputs);
+            let local_inputs = describe(&|_| true)?;
+            plain_inputs = places.apply_to(&local_inputs);
+            let inputs = secrets::hidden(&plain_inputs, &local_inputs, &plan.users_arguments);
             key = Some(Key { id: entry::key_id(&inputs), inputs });
         }
         if plan.can_describe() && progress::record_dir().is_some() {
@@ -143,7 +143,7 @@ impl<'a> SourceBuild<'a> {
             linkage,
             version,
             key,
-            local_inputs,
+            plain_inputs,
             rebuild,
             store,
             fetcher,
@@ -158,6 +158,11 @@ impl<'a> SourceBuild<'a> {
     /// What must be there before anything starts. A build that may not be needed checks its own later.
     pub(in crate::resolve) fn needs(&self) -> &[Need] {
         if self.is_undecided { &[] } else { &self.plan.needs }
+    }
+
+    /// Why a new build would serve only its own target directory.
+    pub(in crate::resolve) fn foreseen_objection(&self) -> Result<Option<Unshared>> {
+        sharing::objection_to(reads::Reach::with(self.plan.foreseen_blindness().as_ref()))
     }
 
     pub(in crate::resolve) fn misses(&self) -> Vec<Miss> {
@@ -177,7 +182,7 @@ impl<'a> SourceBuild<'a> {
     }
 
     /// Says where a build has succeeded, and yet is unlikely to be what the recipe's author meant.
-    pub(super) fn warn_author(&self, installed: &Installed, prefix: &Path, log: &Path) {
+    pub(super) fn warn_author(&self, installed: &Installed, prefix: &Path, entry_dir: &Path) {
         if self.linked.is_empty() || self.recipe.build.is_none() {
             return;
         }
@@ -196,7 +201,7 @@ impl<'a> SourceBuild<'a> {
             cargo::warn(format!(
                 "the build of {name} made only the shared library {file}, which a program needs at run time, \
                  and does not find outside `cargo run`.\n{} If shared is what you want, name it as `Lib::verbatim({file:?})`.",
-                advice::static_advice(log)
+                fs::read_text(&entry_dir.join(entry::ADVICE)).unwrap_or(advice::GENERAL_STATIC_ADVICE.to_owned())
             ));
         }
     }

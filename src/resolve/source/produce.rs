@@ -1,21 +1,22 @@
 //! Step 4: a new build.
 
-use super::dependency;
 use super::lookup::Lookup;
 use super::prepare::SourceBuild;
-use crate::build::{Workspace, advice};
+use super::{dependency, sharing};
+use crate::build::{Outcome, Workspace, advice};
 use crate::error::{Error, ErrorKind, Result, bail};
 use crate::fetch::fallback::Reach;
 use crate::fields::Fields;
 use crate::host::jobs::Jobs;
 use crate::host::tree::{self, EntryKind, Scope};
-use crate::host::{env, fs};
+use crate::host::{cargo, env, fs, journal};
 use crate::installed::{Installed, Obtained};
 use crate::key::Key;
 use crate::probe::needs;
-use crate::reads::{BuiltAgainst, Verdict};
-use crate::store::entry::{self, Format};
-use crate::store::trust;
+use crate::reads::{self, BuiltAgainst, Verdict};
+use crate::store::entry;
+use crate::store::{Store, trust};
+use crate::watch::Accident;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -97,47 +98,67 @@ impl SourceBuild<'_> {
             }
         };
         let staged = if self.plan.only_copies() { Vec::new() } else { dependency::stage(dependencies, &workspace)? };
-        let built = self.plan.run(&workspace, &staged, has_siblings).and_then(|observed| {
-            self.check_result(&workspace)?;
-            Ok(observed)
+        let built = self.plan.run(&workspace, &staged, has_siblings).and_then(|outcome| {
+            self.check_result(&workspace, &outcome)?;
+            Ok(outcome)
         });
         // A source that is installed whole may hold pictures and test data beside what the recipe names.
         let has_spare_files =
             self.plan.only_copies() && !(self.recipe.libs.is_empty() && self.recipe.headers.is_empty());
-        let observed = pointers.judge(built, (!has_spare_files).then(|| workspace.prefix())).map_err(|error| {
+        let outcome = pointers.judge(built, (!has_spare_files).then(|| workspace.prefix())).map_err(|error| {
             error.followed_by(format!("The log and the build's files: {}", workspace.log().display()))
         })?;
         let read = if self.plan.only_copies() {
             Fields::default()
         } else {
-            self.surroundings.record(&self.local_inputs, &observed, libraries, &workspace)?
+            self.surroundings.record(&self.plain_inputs, &outcome.observed, libraries, &workspace)?
         };
 
         let dir = workspace.root().join("entry");
         fs::rename(&workspace.prefix(), &dir.join("prefix"))?;
-        fs::rename(&workspace.log(), &dir.join("build.log"))?;
+        fs::rename(&workspace.log(), &dir.join(entry::LOG))?;
+        if let Some(advice) = &outcome.static_advice {
+            fs::write(&dir.join(entry::ADVICE), advice)?;
+        }
         let id = entry::seal(&dir, &key.inputs, &read, started.elapsed().as_secs_f64())?;
-        self.store.add_build(&id, &dir, Some(trust::BUILT_HERE));
-        self.discard_rivals(&id, libraries);
-        self.store.trim()?;
+        match &outcome.observed.accident {
+            Some(accident) => self.leave_unstored(accident),
+            None if sharing::objection_to(reads::Reach::of(&read))?.is_some() => Store::add_private_build(&id, &dir)?,
+            None => {
+                self.store.add_build(&id, &dir, Some(trust::BUILT_HERE));
+                self.discard_rivals(&id, libraries)?;
+                self.store.trim()?;
+            }
+        }
+        if let Some(refusals) = &outcome.refusals {
+            journal::add_remark(&format!("{} was built all the same. {refusals}", self.recipe.name));
+        }
         let installed = self.lay_out(&dir, &id, Obtained::Built);
         workspace.remove();
         installed
     }
 
-    /// Removes the key's other entries that match here. They were damaged or unwanted, and would be found again.
-    fn discard_rivals(&self, id: &str, libraries: &BuiltAgainst) {
-        for dir in self.store.variants(entry::key_of(id)) {
-            let (other, read) = (fs::file_name(&dir), entry::read_set(&dir).unwrap_or_default());
-            let is_rival = other != id && Format::of(&other) == Format::Recorded;
-            if is_rival && self.verdict(&other, &read, libraries) == Verdict::Matches {
-                let _ = self.store.discard(&dir);
-            }
+    fn leave_unstored(&self, accident: &Accident) {
+        cargo::warn(format!("the build of {} is not stored, as {accident}", self.recipe.name));
+        // Cargo watches a file that has changed, but would keep the result of a passing failure.
+        if !matches!(accident, Accident::Changed { .. }) {
+            cargo::rerun_next_time();
         }
     }
 
+    /// Removes the key's other entries that match here. They were damaged or unwanted, and would be found again.
+    fn discard_rivals(&self, id: &str, libraries: &BuiltAgainst) -> Result<()> {
+        for dir in self.store.variants(entry::key_of(id)) {
+            let (other, read) = (fs::file_name(&dir), entry::read_set(&dir).unwrap_or_default());
+            if other != id && self.verdict(&other, &read, libraries, self.store.is_private(&dir))? == Verdict::Matches {
+                let _ = self.store.discard(&dir);
+            }
+        }
+        Ok(())
+    }
+
     /// Install rules can succeed without installing the library.
-    fn check_result(&self, workspace: &Workspace) -> Result<()> {
+    fn check_result(&self, workspace: &Workspace, outcome: &Outcome) -> Result<()> {
         let (prefix, mut files) = (&workspace.prefix(), Vec::new());
         tree::walk(prefix, Scope::All, &mut |_, name, node| {
             if !matches!(node, EntryKind::Dir) && !name.starts_with("share/licenses") {
@@ -157,9 +178,12 @@ impl SourceBuild<'_> {
         let list = if files.is_empty() { "nothing".to_owned() } else { files[..files.len().min(12)].join(", ") };
         let mut message = format!("the build ended, but its result is unusable: {problem}\nIt installed: {list}{more}");
         if problem.contains("a static link was asked for") {
-            message += &format!("\n{}", advice::static_advice(&workspace.log()));
+            message += &format!("\n{}", outcome.static_advice.as_deref().unwrap_or(advice::GENERAL_STATIC_ADVICE));
         } else if let Some(call) = self.libs_call(prefix).filter(|_| problem.starts_with("no ")) {
             message += &format!("\nIts libraries are {call}.");
+        }
+        if let Some(refusals) = &outcome.refusals {
+            message += &format!("\n{refusals}");
         }
         Err(Error::new(ErrorKind::Build, message))
     }

@@ -1,14 +1,13 @@
 //! Another machine's build. Whatever goes wrong with a remote cache costs a warning, and the next one is asked.
 
-use super::lookup::{Lookup, is_more_specific};
+use super::lookup::{Lookup, is_better_known};
 use super::prepare::SourceBuild;
 use crate::error::{Result, bail};
 use crate::fetch::remote::{Offer, Remote, Session};
-use crate::fields::Fields;
 use crate::host::{cargo, journal, locked, progress};
 use crate::installed::Obtained;
 use crate::reads::{BuiltAgainst, Verdict};
-use crate::store::entry::{self, Format};
+use crate::store::entry;
 use crate::text::sort_by;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,9 +27,9 @@ impl SourceBuild<'_> {
         Ok(lookup)
     }
 
-    /// Finds out what the keys would let a build take.
+    /// Finds out what a build would take.
     pub(super) fn look_at_remotes(&self, libraries: &BuiltAgainst) -> Result<()> {
-        if self.keys.is_some() { self.ask_remotes(libraries, Aim::Look).map(drop) } else { Ok(()) }
+        self.ask_remotes(libraries, Aim::Look).map(drop)
     }
 
     fn ask_remotes(&self, libraries: &BuiltAgainst, aim: Aim) -> Result<Lookup> {
@@ -54,17 +53,19 @@ impl SourceBuild<'_> {
     fn ask(&self, remote: &Remote, key_id: &str, libraries: &BuiltAgainst, aim: Aim) -> Result<Lookup> {
         let session = Session::new(remote, &self.fetcher)?;
         let mut index = session.index(key_id)?;
-        sort_by(&mut index, &is_more_specific);
-        let mut variants: Vec<(String, Fields)> = Vec::new();
-        for read in index {
-            variants.push((entry::id(key_id, &read), read));
-        }
-        variants.push((key_id.to_owned(), Fields::default()));
-
+        sort_by(&mut index, &is_better_known);
         let mut outcome = Lookup::Missing;
-        for (id, read) in variants {
-            match self.verdict(&id, &read, libraries) {
-                Verdict::Differs(_) => continue,
+        for read in index {
+            let id = entry::id(key_id, &read);
+            match self.verdict(&id, &read, libraries, false)? {
+                Verdict::Differs(reason) => {
+                    // A remote is expected to have other machines' builds, so only a report names them.
+                    if aim == Aim::Look {
+                        let miss = format!("a build in {}, as {reason}", remote.label());
+                        self.report(&mut locked(&self.remotes).misses, miss, false);
+                    }
+                    continue;
+                }
                 Verdict::Undecided if aim == Aim::Take => {
                     outcome = Lookup::Undecided;
                     continue;
@@ -83,8 +84,8 @@ impl SourceBuild<'_> {
                 }
                 Offer::Archive { file, signer } => {
                     let dir = session.unpack(&file)?;
-                    // The index is not signed, and an id holds only 64 bits of a read set's hash.
-                    if Format::of(&id) == Format::Recorded && entry::read_set(&dir)? != read {
+                    // The index is not signed.
+                    if entry::read_set(&dir)? != read {
                         bail!(Fetch, "it was built from other inputs than the index says");
                     }
                     let installed = self.lay_out(&dir, &id, Obtained::RemoteCache)?;

@@ -4,25 +4,12 @@ use crate::build::Run;
 use crate::error::Result;
 use crate::host::fs;
 use crate::text::json_string;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 const DIR: &str = ".cmake/api/v1";
 
-pub(super) fn ask_for_included_files(run: &Run<'_>) -> Result<()> {
-    fs::write(&run.build_dir().join(DIR).join("query/cmakeFiles-v1"), "")
-}
-
 pub(super) fn ask_for_targets(run: &Run<'_>) -> Result<()> {
     fs::write(&run.build_dir().join(DIR).join("query/codemodel-v2"), "")
-}
-
-pub(super) fn included_files(run: &Run<'_>) -> Vec<PathBuf> {
-    let mut files = Vec::new();
-    for reply in replies(run, "cmakeFiles") {
-        let paths = reply.lines().filter_map(|line| member(line.trim_start(), "path"));
-        files.extend(paths.map(|path| run.project.join(path)));
-    }
-    files
 }
 
 /// The targets that make static libraries, and that are installed if any is.

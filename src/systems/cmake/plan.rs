@@ -5,18 +5,21 @@ use crate::build::{Parallel, Placeholder, Procedure, Request, Run, Step, Targets
 use crate::error::Result;
 use crate::fields::Fields;
 use crate::host::command::{Command, which};
-use crate::host::tree::{self, Scope};
 use crate::host::{env, fs, paths};
 use crate::platform::compiler::Family;
-use crate::platform::dialect::read_depfile;
 use crate::platform::{Compiler, Language, Target};
 use crate::recipe::Need;
 use crate::systems::System;
 use crate::systems::switches::{Subject, Switch, cmake_switches};
-use std::path::{Path, PathBuf};
+use crate::text::strings;
+use crate::version;
+use std::path::Path;
 
 const NINJA: &str = "Ninja";
 const MAKEFILES: &str = "Unix Makefiles";
+
+/// How the lines of CMake's trace start.
+const TRACE_LINES: &[&str] = &["{\"args\":", "{\"version\":", "Put cmake in trace mode"];
 
 const PLACEHOLDERS: &[Placeholder] = &[
     Placeholder { name: "generator", value: |run| generator(run).map(Value::Text) },
@@ -50,6 +53,7 @@ impl System for CMake {
         let configure = Step::run("{build}", ["cmake", "--no-warn-unused-cli", "-G", generator, "{project}"])
             .args(defines.iter().map(|(name, value)| keeping_flags(&format!("-D{name}={value}"))))
             .args(self.args.iter().chain(&request.extra_args).map(|argument| keeping_flags(argument)))
+            .with_noise(TRACE_LINES)
             .for_platform(if may_need_tests { for_platform } else { without_tests });
 
         // A generator with several configurations, as Visual Studio's, would build Debug and install Release.
@@ -96,13 +100,6 @@ impl System for CMake {
 
     fn placeholders(&self) -> &'static [Placeholder] {
         PLACEHOLDERS
-    }
-
-    /// The toolchain file, what it includes, and the files of the packages that were found.
-    fn files_read(&self, run: &Run<'_>) -> Vec<PathBuf> {
-        let mut files = file_api::included_files(run);
-        files.extend(unobserved_headers(run));
-        files
     }
 
     fn project_files(&self) -> &'static [&'static str] {
@@ -167,28 +164,6 @@ fn only_archives(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
         fs::write(&script, text)?;
     }
     Ok(())
-}
-
-/// A launcher of the project's own takes the observer's place, and leaves only the generator's lists of headers.
-fn unobserved_headers(run: &Run<'_>) -> Vec<PathBuf> {
-    let (root, launcher) = (run.build_dir(), fs::file_name(Path::new(&run.observer.launcher())));
-    let is_unobserved = |rules: &Path| fs::read_text(rules).is_ok_and(|text| !text.contains(&launcher));
-    if is_unobserved(&root.join("build.ninja")) {
-        let list = Command::tool("ninja").and_then(|ninja| ninja.args(["-t", "deps"]).dir(&root).read());
-        let list = list.unwrap_or_default();
-        return list.lines().filter_map(|line| line.strip_prefix("    ")).map(|name| root.join(name)).collect();
-    }
-    let mut headers = Vec::new();
-    let targets = fs::read_text(&root.join("CMakeFiles/TargetDirectories.txt")).unwrap_or_default();
-    for dir in targets.lines().map(Path::new).filter(|dir| is_unobserved(&dir.join("build.make"))) {
-        let _ = tree::walk(dir, Scope::All, &mut |file, _, _| {
-            if file.extension().is_some_and(|end| end == "d") {
-                headers.extend(read_depfile(&fs::read_text(file)?).iter().map(|name| root.join(name)));
-            }
-            Ok(())
-        });
-    }
-    headers
 }
 
 fn default_defines<'a>(request: &'a Request<'_>) -> Result<Vec<(&'a str, &'a str)>> {
@@ -282,13 +257,17 @@ fn as_generated(run: &Run<'_>) -> Parallel {
 /// CMake takes a compiler's further words as a list.
 fn compiler_list(compiler: &Compiler) -> Value {
     let mut words = compiler.invocation();
-    // CMake looks for other tools beside the compiler, so it must not find the stand-in.
+    // CMake looks for other tools beside the compiler, so it gets the whole path.
     words[0] = paths::text(&which(&words[0]).unwrap_or(words[0].clone().into()));
     Value::Text(words.join(";"))
 }
 
 fn launcher_list(run: &Run<'_>) -> Result<Value> {
-    let mut words = vec![run.observer.launcher()];
+    let mut words = Vec::new();
+    #[cfg(feature = "hip")]
+    if run.uses_placeholder("{rocm}") {
+        words.extend(crate::hip::reproducing_launcher(run.workspace.root())?);
+    }
     words.extend(run.tools()?.c.launcher.clone());
     Ok(Value::Text(words.join(";")))
 }
@@ -318,23 +297,18 @@ fn for_platform(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
             // C's and C++'s flags travel in the environment, and the assembler gets the same.
             Some("CMAKE_C_FLAGS" | "CMAKE_CXX_FLAGS") => {}
             Some("CMAKE_ASM_FLAGS") => advice.push(run.expand("-DCMAKE_ASM_FLAGS={cflags}")?),
-            // CMake has no launcher for the assembler.
-            Some("CMAKE_ASM_COMPILER") => match &run.observer.words_for(&tools.c)[..] {
-                [stand_in] if !target.is_msvc() => advice.push(format!("-DCMAKE_ASM_COMPILER={stand_in}")),
-                _ => advice.push(run.expand("-DCMAKE_ASM_COMPILER={cc-program}")?),
-            },
+            Some("CMAKE_ASM_COMPILER") => advice.push(run.expand("-DCMAKE_ASM_COMPILER={cc-program}")?),
             // The crate looks at the architecture alone, which Rust names alike for both byte orders.
             Some(name) if argument == "-DCMAKE_SYSTEM_PROCESSOR=ppc64" => {
                 advice.push(format!("-D{name}={}", target.processor()));
             }
             Some(_) => advice.push(argument),
-            // Visual Studio's platform and toolset. The rest are the stand-in's own folders.
+            // Visual Studio's platform and toolset. The rest are the adviser's own directories.
             None if argument.starts_with("-A") || argument.starts_with("-T") => advice.push(argument),
             None => {}
         }
     }
 
-    file_api::ask_for_included_files(run)?;
     advice.extend(tool_defines(run, &generator)?);
     if toolchain_file()?.is_some() && !run.dependencies.is_empty() {
         // A toolchain file confines searches to its SDK, which the dependencies are outside of.
@@ -352,7 +326,21 @@ fn for_platform(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
     });
     // Before the rest, so that a define which is given as two words wins too.
     command.splice(1..1, advice);
+    command.extend(trace_options(run)?);
     Ok(())
+}
+
+/// Has CMake tell the watcher what it is searching for. Before version 3.17, the directories that it lists count whole.
+fn trace_options(run: &Run<'_>) -> Result<Vec<String>> {
+    let Some(watcher) = &run.watcher else { return Ok(Vec::new()) };
+    let report = Command::of_words(&programs::chosen("cmake")?)?.arg("--version").read().unwrap_or_default();
+    let found = report.split_whitespace().nth(2).unwrap_or("0");
+    if version::compare(found, "3.17").is_lt() {
+        return Ok(Vec::new());
+    }
+    // With `--trace-redirect`, CMake would hold lines back.
+    watcher.follow_cmake_trace(&run.workspace.log());
+    Ok(strings(["--trace-expand", "--trace-format=json-v1"]))
 }
 
 /// What the `cmake` crate leaves to CMake's defaults, which differ from cc's choice or from the target.

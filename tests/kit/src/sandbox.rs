@@ -154,6 +154,18 @@ impl Sandbox {
         }
     }
 
+    /// The same folders, in a container that refuses `ptrace` or has a `listener` of its own.
+    pub fn refusing(&self, what: &str) -> Self {
+        self.sh(&format!("cc '{}/tests/fixtures/refuse.c' -o refuse", checkout().display()));
+        self.under(&[&self.at("refuse"), what])
+    }
+
+    /// The same folders, which are then no part of the temporary directory that builds may write.
+    pub fn with_own_temporary_dir(&self) -> Self {
+        self.sh("mkdir -p temporary");
+        self.env("TMPDIR", self.path("temporary"))
+    }
+
     /// The same folders, with nothing on `PATH` but these programs.
     pub fn with_only(&self, programs: &[&str]) -> Self {
         let dir = self.path(&format!("only-{}", programs.len()));
@@ -239,7 +251,7 @@ impl Sandbox {
 
     /// What one of the store's buckets holds.
     pub fn stored(&self, bucket: &str) -> Vec<PathBuf> {
-        let format = if bucket == "builds" { "v2" } else { "v1" };
+        let format = if bucket == "builds" { "v3" } else { "v1" };
         let dir = Path::new(&self.variables["SYSFORGE_CACHE_DIR"]).join(format).join(bucket);
         fs::read_dir(dir).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
     }

@@ -1,0 +1,151 @@
+//! Telling the paths inside the workspace from those outside it.
+//!
+//! This runs for every system call while a process waits, in code that Cargo does not optimise. So paths are text, and the
+//! usual ones are decided without asking the file system.
+
+use crate::host::paths;
+use std::path::{Path, PathBuf};
+
+/// The kernel gives up after this many links.
+const MOST_LINKS: usize = 40;
+
+pub(super) struct Boundary {
+    /// The workspace, with a slash at its end.
+    root: String,
+    /// Whether a link in the workspace may lead out of it. Few builds have one.
+    has_way_out: bool,
+}
+
+impl Boundary {
+    pub(super) fn new(workspace: &Path) -> Self {
+        let mut boundary = Self { root: format!("{}/", paths::text(workspace)), has_way_out: false };
+        boundary.look_for_links();
+        boundary
+    }
+
+    pub(super) fn look_for_links(&mut self) {
+        let mut unread = vec![PathBuf::from(&self.root)];
+        while let Some(dir) = unread.pop() {
+            for entry in dir.read_dir().into_iter().flatten().flatten() {
+                let Ok(kind) = entry.file_type() else { continue };
+                if kind.is_dir() {
+                    unread.push(entry.path());
+                } else if kind.is_symlink() {
+                    let target = entry.path().read_link().unwrap_or_default();
+                    self.add_link(&paths::text(&entry.path()), &paths::text(&target));
+                }
+            }
+        }
+    }
+
+    /// Notes a link in the workspace.
+    pub(super) fn add_link(&mut self, link: &str, target: &str) {
+        // The link's own directory may be reached through other links.
+        let dir = paths::resolved(Path::new(link).parent().unwrap_or(Path::new("/")));
+        self.has_way_out |= !self.is_inside_as_written(&paths::text(&dir.join(target)));
+    }
+
+    /// The path by which the absolute `path` leaves the workspace, or `None` if it stays inside.
+    pub(super) fn outside(&self, path: String, follows_last_link: bool) -> Option<String> {
+        if !path.starts_with(self.root.as_str()) {
+            return (path != self.root[..self.root.len() - 1]).then_some(path);
+        }
+        if !self.has_way_out && self.is_inside_as_written(&path) {
+            return None;
+        }
+        self.walk(path, follows_last_link)
+    }
+
+    /// Whether the path is the workspace or in it. It must have no links and no `..`.
+    fn holds(&self, real: &Path) -> bool {
+        real.starts_with(&self.root)
+    }
+
+    fn is_inside_as_written(&self, path: &str) -> bool {
+        let Some(below) = path.strip_prefix(self.root.as_str()) else { return self.holds(Path::new(path)) };
+        if !has_two_dots(below) {
+            return true;
+        }
+        let mut depth = 0;
+        for part in below.split('/') {
+            match part {
+                "" | "." => {}
+                ".." if depth == 0 => return false,
+                ".." => depth -= 1,
+                _ => depth += 1,
+            }
+        }
+        true
+    }
+
+    /// Follows `path` as the kernel would, for as long as it is in the workspace.
+    fn walk(&self, mut path: String, follows_last_link: bool) -> Option<String> {
+        for _ in 0..MOST_LINKS {
+            let Some(below) = path.strip_prefix(self.root.as_str()) else {
+                return (!self.holds(Path::new(&path))).then_some(path);
+            };
+            path = self.first_detour(below, follows_last_link)?;
+        }
+        None
+    }
+
+    /// The path that is left when `below` meets a link or climbs out of the workspace. `None` if it does neither.
+    fn first_detour(&self, below: &str, follows_last_link: bool) -> Option<String> {
+        let (mut here, mut rest) = (PathBuf::from(&self.root), below);
+        while !rest.is_empty() {
+            let (part, after) = rest.split_once('/').unwrap_or((rest, ""));
+            let is_followed = follows_last_link || part.len() < rest.len();
+            rest = after;
+            if part == ".." {
+                here.pop();
+                if !self.holds(&here) {
+                    return Some(joined(&here, rest));
+                }
+            } else if !part.is_empty() && part != "." {
+                match here.join(part).read_link() {
+                    Ok(target) if is_followed => return Some(joined(&here.join(target), rest)),
+                    Err(error) if error.kind() != std::io::ErrorKind::InvalidInput => return None,
+                    _ => here.push(part),
+                }
+            }
+        }
+        None
+    }
+}
+
+fn joined(start: &Path, rest: &str) -> String {
+    if rest.is_empty() { paths::text(start) } else { paths::text(&start.join(rest)) }
+}
+
+fn has_two_dots(text: &str) -> bool {
+    // SAFETY: both pointers come with their lengths. Unlike `str::contains`, this is optimised in a build script.
+    !unsafe { libc::memmem(text.as_ptr().cast(), text.len(), c"..".as_ptr().cast(), 2) }.is_null()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::host::fs::{self, Scratch};
+
+    #[test]
+    fn links_and_climbing_lead_out() {
+        let scratch = Scratch::new(&std::env::temp_dir()).unwrap();
+        let top = paths::text(&paths::resolved(scratch.path()));
+        let at = |below: &str| format!("{top}/{below}");
+        fs::create_dir(at("work/a/b").as_ref()).unwrap();
+        fs::symlink("a/b".as_ref(), at("work/inner").as_ref()).unwrap();
+        let mut boundary = Boundary::new(at("work").as_ref());
+        assert!(!boundary.has_way_out);
+        assert_eq!(boundary.outside(at("work/a/../x"), true), None);
+        assert_eq!(boundary.outside(at("work"), true), None);
+        assert_eq!(boundary.outside(at("workshop"), true), Some(at("workshop")));
+        assert_eq!(boundary.outside(at("work/a/../../x"), true), Some(at("x")));
+        assert_eq!(boundary.outside(at("work/../work/a"), true), None);
+
+        fs::symlink("/opt/sdk".as_ref(), at("work/a/b/sdk").as_ref()).unwrap();
+        boundary.look_for_links();
+        assert_eq!(boundary.outside(at("work/inner/sdk/x.h"), false), Some("/opt/sdk/x.h".to_owned()));
+        assert_eq!(boundary.outside(at("work/inner/sdk"), true), Some("/opt/sdk".to_owned()));
+        assert_eq!(boundary.outside(at("work/inner/sdk"), false), None);
+    }
+}
