@@ -1,4 +1,4 @@
-//! Folders that are elsewhere on another machine. Keys and read sets have a symbol in place of each.
+//! Directories that are elsewhere on another machine. Keys and read sets have a symbol in place of each.
 
 use crate::fields::Fields;
 use crate::host::{cargo, env, paths};
@@ -14,12 +14,12 @@ pub(super) struct Place {
     pub(super) dir: String,
 }
 
-/// Longer folders come first, as one may lie in another.
+/// Longer directories come first, as one may lie in another.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Places(pub(super) Vec<Place>);
 
 impl Places {
-    /// The crate's folder, `OUT_DIR`, the home folder and those on the compiler's search paths.
+    /// The crate's directory, `OUT_DIR`, the home directory and those on the compiler's search paths.
     pub(crate) fn of_this_machine() -> Self {
         let mut places = Self::default();
         let own = [("<crate>", Some(cargo::in_crate(Path::new("")))), ("<out>", cargo::out_dir().ok())];
@@ -34,7 +34,7 @@ impl Places {
         places
     }
 
-    /// Adds a folder in which the build searches.
+    /// Adds a directory in which the build searches.
     pub(crate) fn add(&mut self, name: &str, dir: &Path) {
         self.insert(format!("<{name}>"), dir);
     }
@@ -121,7 +121,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_whole_folder_becomes_its_symbol() {
+    fn only_a_whole_directory_becomes_its_symbol() {
         let place = |symbol: &str, dir: &str| Place { symbol: symbol.into(), dir: dir.into() };
         let places = Places(vec![place("<out>", "/a/out"), place("<crate>", "/a")]);
         assert_eq!(

@@ -1,7 +1,7 @@
 //! The one table of what does not count: build tools and their own files.
 //!
 //! Everything else that a build looks up counts. So a tool that is missing here costs a rebuild on a machine with
-//! another version of it, and never a wrong program. `docs/guarantees.md` has the table for users.
+//! another version of it, and never a wrong program. `docs/watching.md` has the table for users.
 
 use crate::host::command::which_in;
 use crate::host::{env, fs, paths};
