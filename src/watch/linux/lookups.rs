@@ -188,7 +188,8 @@ impl Lookups {
         } else if path.ends_with(".pc") {
             let Some((dir, descriptor)) = self.scans.get(thread) else { return false };
             let is_still_listing = thread.path_of(descriptor).as_ref() == Some(dir);
-            return is_still_listing && Path::new(path).parent().is_some_and(|parent| paths::resolved(parent) == *dir);
+            return is_still_listing
+                && Path::new(path).parent().is_some_and(|parent| paths::resolved(parent) == Path::new(dir));
         } else if Path::new(path).exists() {
             return false;
         }
