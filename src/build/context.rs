@@ -8,7 +8,6 @@ use crate::host::jobs::Slot;
 use crate::host::{env, fs, inherit, locked, paths};
 use crate::installed::Installed;
 use crate::platform::Platform;
-use crate::platform::compiler::Family;
 use crate::recipe::{PATH_PLACEHOLDER, Requirement, decode_path};
 use crate::text::{is_plain_word, quoted};
 use crate::watch::{Question, Watcher, tools};
@@ -83,9 +82,11 @@ impl Run<'_> {
             compiler.flags.extend(own);
             compiler.keep_machine_code();
             compiler.flags.extend_from_slice(&path_flags);
-            // gcc would resolve each part of each system header's path, which is two thirds of a build's lookups.
-            if self.watcher.is_some() && compiler.family == Family::Gcc && tools::is_gcc(&compiler.program) {
-                compiler.flags.push("-fno-canonical-system-headers".to_owned());
+            // gcc would resolve each part of each system header's path, which is two thirds of a build's lookups. The option
+            // stays with the program, because a project may give the flags to another compiler, which would refuse it.
+            let is_plain_gcc = compiler.subcommand.is_empty() && tools::is_gcc(&compiler.program);
+            if self.watcher.is_some() && self.plan.splits_compiler && is_plain_gcc {
+                compiler.subcommand.push("-fno-canonical-system-headers".to_owned());
             }
         }
         let search = if tools.c.is_like_msvc() { "-libpath:" } else { "-L" };

@@ -72,6 +72,8 @@ pub(crate) struct Procedure {
     pub(crate) builds_in_source: bool,
     /// Whether paths pass through a shell unquoted, and so may hold no space.
     pub(crate) uses_shell: bool,
+    /// Whether the compiler may be several words. A user's own script may well run `"$CC"`.
+    pub(crate) splits_compiler: bool,
 }
 
 /// Everything that will be done to the source.
@@ -84,6 +86,7 @@ pub(crate) struct Plan<'a> {
     steps: Vec<Step>,
     builds_in_source: bool,
     uses_shell: bool,
+    splits_compiler: bool,
     /// `None` if nothing is compiled.
     pub(crate) tools: Option<Tools>,
     /// The flags of this library alone, which may hold placeholders.
@@ -111,7 +114,7 @@ impl<'a> Plan<'a> {
             is_static,
             extra_args: extra_args.iter().map(|argument| placeholders.escape(argument)).collect(),
         };
-        let Procedure { mut steps, mut needs, builds_in_source, uses_shell } = match &recipe.build {
+        let Procedure { mut steps, mut needs, builds_in_source, uses_shell, splits_compiler } = match &recipe.build {
             Some(build) => build.system.plan(&request)?,
             None => {
                 request.refuse_extra_args()?;
@@ -120,6 +123,7 @@ impl<'a> Plan<'a> {
                     needs: Vec::new(),
                     builds_in_source: true,
                     uses_shell: false,
+                    splits_compiler: false,
                 }
             }
         };
@@ -142,6 +146,7 @@ impl<'a> Plan<'a> {
             steps,
             builds_in_source,
             uses_shell,
+            splits_compiler,
             tools,
             flags,
             permissions: Permissions::of(recipe)?,

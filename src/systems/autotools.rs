@@ -153,7 +153,7 @@ mod plan {
             }
             let targets = make::steps(dir, &self.make.targets, &vars, &[]);
             steps.extend(targets.into_iter().map(|step| step.amended(makefile::stage_otherwise)));
-            Ok(Procedure { steps, needs, builds_in_source: self.in_source, uses_shell: true })
+            Ok(Procedure { steps, needs, builds_in_source: self.in_source, uses_shell: true, splits_compiler: true })
         }
 
         fn project_files(&self) -> &'static [&'static str] {

@@ -207,7 +207,7 @@ mod plan {
             if let Some(module) = &self.pc_module {
                 steps.push(pc_step(request, module, &name)?);
             }
-            Ok(Procedure { steps, needs: Vec::new(), builds_in_source: true, uses_shell: false })
+            Ok(Procedure { steps, needs: Vec::new(), builds_in_source: true, uses_shell: false, splits_compiler: true })
         }
     }
 

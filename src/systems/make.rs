@@ -90,7 +90,13 @@ mod plan {
             let vars = merged(&defaults, &self.vars);
             let steps = steps("{project}", &self.targets, &vars, &request.extra_args);
             let steps = steps.into_iter().map(|step| step.for_platform(makefile::keep_ar_operation)).collect();
-            Ok(Procedure { steps, needs: vec![programs::need("make")?], builds_in_source: true, uses_shell: true })
+            Ok(Procedure {
+                steps,
+                needs: vec![programs::need("make")?],
+                builds_in_source: true,
+                uses_shell: true,
+                splits_compiler: true,
+            })
         }
 
         fn project_files(&self) -> &'static [&'static str] {

@@ -104,7 +104,7 @@ mod plan {
             }
             let needs =
                 vec![Need::tool("meson").at_least("0.56"), Need::tool("ninja").package("ninja-build", "ninja-build")];
-            Ok(Procedure { steps, needs, builds_in_source: false, uses_shell: false })
+            Ok(Procedure { steps, needs, builds_in_source: false, uses_shell: false, splits_compiler: true })
         }
 
         fn project_files(&self) -> &'static [&'static str] {

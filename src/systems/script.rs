@@ -64,7 +64,13 @@ mod plan {
             }
 
             let builds_in_source = self.commands.iter().all(|(dir, _)| !dir.starts_with("{build}"));
-            Ok(Procedure { steps, needs, builds_in_source, uses_shell: !request.platform.host.is_windows() })
+            Ok(Procedure {
+                steps,
+                needs,
+                builds_in_source,
+                uses_shell: !request.platform.host.is_windows(),
+                splits_compiler: false,
+            })
         }
     }
 }

@@ -1,6 +1,5 @@
 //! Libraries that depend on each other.
 
-use crate::hostile::wait_for;
 use crate::{got, tiny};
 use testkit::{Sandbox, Script, require, script};
 
@@ -77,6 +76,12 @@ fn two_recipes_under_one_name_show_their_difference() {
     Sandbox::new().run(&recipe).fails(&["two different recipes are named tiny", "- \"-DV=1\"", "+ \"-DV=2\""]);
 }
 
+/// A shell command that waits until a file has content, and fails after a minute. It opens the file for writing first,
+/// because a build is not stored if a file that it only reads changes meanwhile.
+fn wait_for(file: &str) -> String {
+    format!(": >>{file}; timeout 60 sh -c 'until test -s {file}; do sleep 0.05; done'")
+}
+
 /// Libraries `a`, `b` and `c` that run the shell commands in `A`, `B` and `C`. `c` needs `b`.
 fn three_commands() -> Script {
     script! {
@@ -91,7 +96,7 @@ fn three_commands() -> Script {
 #[test]
 fn independent_libraries_build_side_by_side_within_the_job_limit() {
     let sandbox = Sandbox::new();
-    let meet = |own: &str, other: &str| format!("touch {}; {}", sandbox.at(own), wait_for(&sandbox.at(other)));
+    let meet = |own: &str, other: &str| format!("echo >>{}; {}", sandbox.at(own), wait_for(&sandbox.at(other)));
     sandbox.env("A", meet("a", "b")).env("B", meet("b", "a")).run(&three_commands()).ok();
     let alone = format!("mkdir {0}; sleep 0.3; rmdir {0}", sandbox.at("busy"));
     sandbox.env("NUM_JOBS", "1").env("A", &alone).env("B", &alone).run(&three_commands()).ok();
@@ -102,8 +107,8 @@ fn independent_libraries_build_side_by_side_within_the_job_limit() {
 fn one_failure_stops_new_work_and_keeps_what_finished() {
     let sandbox = Sandbox::new();
     let failing =
-        format!("{}; echo 'error: a broke'; touch {}; exit 1", wait_for(&sandbox.at("b")), sandbox.at("failed"));
-    let outlasting = format!("touch {}; {}; sleep 2", sandbox.at("b"), wait_for(&sandbox.at("failed")));
+        format!("{}; echo 'error: a broke'; echo >>{}; exit 1", wait_for(&sandbox.at("b")), sandbox.at("failed"));
+    let outlasting = format!("echo >>{}; {}; sleep 2", sandbox.at("b"), wait_for(&sandbox.at("failed")));
     let with = sandbox.env("A", failing).env("B", outlasting).env("C", format!("touch {}", sandbox.at("c")));
     with.run(&three_commands()).fails(&["cannot find or build a", "a broke"]);
     assert_eq!(sandbox.sh("test ! -e c; ls store/v3/builds | cut -d- -f1"), "b");

@@ -15,7 +15,7 @@ fn while_compiling(sandbox: &Sandbox, command: &str) {
 }
 
 /// A shell command that waits for a file, and fails after a minute.
-pub fn wait_for(file: &str) -> String {
+fn wait_for(file: &str) -> String {
     format!("timeout 60 sh -c 'until test -e {file}; do sleep 0.05; done'")
 }
 
@@ -42,16 +42,11 @@ fn sixteen_projects_compile_once_and_all_link() {
 fn without_locks_every_build_is_still_right() {
     let sandbox = Sandbox::new();
     sandbox.write("nolock.c", "#include <errno.h>\nint flock(int fd, int how) { errno = ENOLCK; return -1; }");
-    sandbox.sh("cc -shared -fPIC nolock.c -o nolock.so; mkdir arrived");
+    sandbox.sh("cc -shared -fPIC nolock.c -o nolock.so");
     // No build goes on until all four have started, which a lock would prevent.
     let arrived = sandbox.at("arrived");
-    while_compiling(
-        &sandbox,
-        &format!(
-            "mkdir {arrived}/1 || mkdir {arrived}/2 || mkdir {arrived}/3 || touch {arrived}.all; {}",
-            wait_for(&format!("{arrived}.all"))
-        ),
-    );
+    let wait = format!("timeout 60 sh -c 'until sed -n 4p {arrived} | grep -q here; do sleep 0.05; done'");
+    while_compiling(&sandbox, &format!("echo here >>{arrived}; {wait}"));
     assert_eq!(in_projects(&sandbox.env("LD_PRELOAD", sandbox.path("nolock.so")), 4), vec![got("built", 1); 4]);
     assert_eq!((sandbox.outcome(&tiny()), sandbox.stored("builds").len()), (got("store", 1), 1));
 }

@@ -157,6 +157,17 @@ fn the_systems_headers_in_a_dependency_file_do_not_make_their_directories_count(
 }
 
 #[test]
+fn the_flags_of_a_watched_gcc_also_suit_another_compiler() {
+    require!("clang", "cmake");
+    let recipe = script! {
+        tiny().build_with(CMake::new().define("CMAKE_C_COMPILER", "clang")).link()?;
+    };
+    assert_eq!(Sandbox::new().outcome(&recipe), got("built", 1));
+    let with_two_compilers = with_makefile("all: second.o\nsecond.o:\n\tclang $$CFLAGS -c tiny.c -o second.o");
+    assert_eq!(with_two_compilers.outcome(&self::recipe()), got("built", 1));
+}
+
+#[test]
 fn a_header_counts_through_sccache_and_distcc() {
     require!("sccache", "distcc", "distccd");
     let sandbox = with_makefile("DEFINES := -I@/first -I@/sdk -include v.h");

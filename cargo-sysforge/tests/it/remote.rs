@@ -128,7 +128,7 @@ fn a_build_with_an_optional_library_is_only_for_machines_that_have_it() {
         let lacking = format!("file: absent {}", sandbox.at("sdk/optional.h"));
         assert_eq!(sandbox.sh("cat store/v3/builds/tiny-*/read.txt").contains(&lacking), !has_library);
     }
-    sandbox.sh("rm -r store/v3/builds/tiny-*; echo '#define NEWER' >sdk/optional.h");
+    sandbox.sh("rm -r store/v3/builds/tiny-*; echo '/* newer */' >sdk/optional.h");
     let explained = app.run(&["explain", "tiny"]).ok().stdout;
     for difference in ["has changed", "is new"] {
         assert!(explained.contains(&format!("as {} {difference}", sandbox.at("sdk/optional.h"))), "{explained}");
@@ -181,7 +181,8 @@ fn an_unwatched_build_is_reported_and_usable_and_is_pushed_only_on_trust() {
     unwatched(&app, &["push"]).fails(&["tiny is not pushed", "SYSFORGE_TRUST_KEY=1"]);
     assert_eq!(app.sandbox.sh("find remote store -name 'tiny-*.*' -not -path '*/v1/*'"), "");
 
-    let trusting = app.env("SYSFORGE_TRUST_KEY", "1");
+    // With another key, the target directory's own build does not serve.
+    let trusting = app.env("SYSFORGE_TRUST_KEY", "1").env("APP_CFLAGS", "-O1");
     unwatched(&trusting, &["build"]).ok();
     unwatched(&trusting, &["push"]).ok();
     trusting.forget_builds().sandbox.sh("touch app/local.patch");

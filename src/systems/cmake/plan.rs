@@ -95,7 +95,7 @@ impl System for CMake {
             None if which("ninja").is_none() && !is_windows_host => needs.push(programs::need("make")?),
             _ => {}
         }
-        Ok(Procedure { steps, needs, builds_in_source: false, uses_shell: false })
+        Ok(Procedure { steps, needs, builds_in_source: false, uses_shell: false, splits_compiler: true })
     }
 
     fn placeholders(&self) -> &'static [Placeholder] {

@@ -45,9 +45,13 @@ pub(super) trait Events: Sync {
 /// Runs `command` to its end. It cannot be run again.
 pub(super) fn run(command: &mut Command, events: &dyn Events) -> io::Result<ExitStatus> {
     let (tracers_end, childs_end) = UnixStream::pair()?;
-    let (socket, program) = (childs_end.as_raw_fd(), filter::for_tracer());
+    let (socket, parent, program) = (childs_end.as_raw_fd(), std::process::id(), filter::for_tracer());
+    let prepare = move || {
+        wait_for_tracer(socket, parent)?;
+        filter::install(&program, 0).map(drop)
+    };
     // SAFETY: between fork and exec, the closure only makes system calls. It neither allocates nor locks.
-    unsafe { command.pre_exec(move || wait_for_tracer(socket).and_then(|()| filter::install(&program, 0)).map(drop)) };
+    unsafe { command.pre_exec(prepare) };
 
     let (send_listener, new_listener) = mpsc::sync_channel(1);
     std::thread::scope(|scope| {
@@ -72,13 +76,29 @@ pub(super) fn run(command: &mut Command, events: &dyn Events) -> io::Result<Exit
 }
 
 /// Runs in the new process: sends its id, and waits until it is traced.
-fn wait_for_tracer(socket: RawFd) -> io::Result<()> {
+fn wait_for_tracer(socket: RawFd, parent: u32) -> io::Result<()> {
+    // The new process has a copy of each of its parent's descriptors. If the parent were killed now, the socket would stay
+    // open, and this process would wait for ever while it holds the store's locks.
+    signal_at_parents_end(libc::SIGKILL)?;
+    if std::os::unix::process::parent_id() != parent {
+        return Err(io::ErrorKind::BrokenPipe.into());
+    }
     // SAFETY: `run` keeps the descriptor open until the command has started, and it is not closed here.
     let mut socket = std::mem::ManuallyDrop::new(unsafe { std::fs::File::from_raw_fd(socket) });
     socket.write_all(&std::process::id().to_ne_bytes())?;
     let mut is_traced = [0];
     socket.read_exact(&mut is_traced)?;
-    if is_traced == [1] { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    if is_traced != [1] {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    // The thread that has started this process is about to end. From now on, the tracer's end kills the process.
+    signal_at_parents_end(0)
+}
+
+/// Has the kernel send `signal` to this process when the thread that started it ends. 0 stands for no signal.
+fn signal_at_parents_end(signal: i32) -> io::Result<()> {
+    // SAFETY: this request takes a plain number.
+    checked(unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, signal as libc::c_ulong) }).map(drop)
 }
 
 /// Turns a system call's -1 into its error.
