@@ -91,6 +91,8 @@ fn from_git_through_two_crates_with_the_users_kernel() {
         ("SYSFORGE_ROCSHMEM_SOURCE", format!("git+file://{}#{commit}", sandbox.at("systems"))),
         ("ROCSHMEM_GPU_TARGETS", TARGETS.join(", ")),
         ("GPU_TARGETS", "gfx803".into()),
+        // Cargo's runs have this one. CMake seeks packages beside each directory on it, and `rocm` is beside the sandbox's.
+        ("PATH", std::env::var("PATH").unwrap()),
     ];
     let run = variables.iter().fold(sandbox.clone(), |with, (name, value)| with.env(name, value)).run(&script()).ok();
     assert_eq!(sandbox.sh("ls -A home"), "");
