@@ -209,6 +209,7 @@ fn a_shared_library_in_rocm_gives_the_host_api() {
 const CALL_OPTIONS: &str = "unsafe extern \"C\" { safe fn fixture_call_options() -> i32; } fn main() { print!(\"{}\", fixture_call_options()) }";
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_distributions_rocm_builds_it_with_mpi_and_twice_the_same() {
     require!("clang++-15", "hipcc", "cmake", "mpicxx");
     let sandbox = with_distributions_rocm(&Sandbox::new());
@@ -231,6 +232,7 @@ fn a_distributions_rocm_builds_it_with_mpi_and_twice_the_same() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_later_commit_links_what_its_options_bring_and_gives_its_version() {
     require!("clang++-15", "hipcc", "cmake");
     let sandbox = with_rocm(&Sandbox::new(), "clang++-15", "-Qunused-arguments");

@@ -37,6 +37,7 @@ fn a_cmake_project_becomes_a_crate() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn an_autotools_project_becomes_a_crate() {
     require!("clang");
     assert_eq!(
@@ -46,6 +47,7 @@ fn an_autotools_project_becomes_a_crate() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_meson_project_becomes_a_crate() {
     require!("meson", "clang");
     assert_eq!(from_debian("serd", "Meson", r#"serd_strtod(c"1.5".as_ptr(), std::ptr::null_mut())"#), "1.5");
@@ -58,6 +60,7 @@ fn a_makefile_project_becomes_a_crate() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn loose_cxx_files_get_a_shim_and_clippy_has_no_warning() {
     require!("c++", "clang");
     let sandbox = Sandbox::new();

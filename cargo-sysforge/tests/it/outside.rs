@@ -50,6 +50,7 @@ fn a_build_among_the_exported_variables_is_the_same_build() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn papis_own_tools_run() {
     let _lock = cargo_lock();
     let mut command = sysforge(&checkout(), &["exec", "-p", "papi-sys", "-F", "utils,vendored", "--", "papi_version"]);

@@ -86,6 +86,7 @@ fn what_the_earlier_pin_cannot_do_is_refused_before_it_is_fetched() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn papi_counts_events_that_rust_defines() {
     require!("/usr/include/sde_lib.h");
     let script = build_script("papi-sys", &["--features", "sde"]);

@@ -68,6 +68,7 @@ fn snapshot(sandbox: &Sandbox) -> PathBuf {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_crate_elsewhere_builds_from_git_and_never_starts_make_again() {
     require!("git");
     let sandbox = Sandbox::new();

@@ -58,6 +58,7 @@ fn what_cannot_work_is_refused_before_anything_is_fetched() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_vendors_patched_field_shows_in_the_kernel_headers() {
     require!("cmake", "python3");
     let script = build_script("rdma-core-sys", &["--no-default-features", "--features", "download,kern-abi"]);
