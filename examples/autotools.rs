@@ -6,7 +6,11 @@ use sysforge::{Autotools, Directory, Lib, Library, Need};
 
 fn main() -> sysforge::Result<()> {
     if let Some(file) = sysforge::var("JEMALLOC_OVERRIDE")? {
-        return Library::new("jemalloc", "5").search_system().libs([Lib::verbatim(file.as_str())]).link().map(drop);
+        return Library::new("jemalloc", "5")
+            .search_system()
+            .libs([Lib::verbatim(file.as_str())])
+            .link()
+            .map(drop);
     }
     let mut build = Autotools::new().args(["--disable-cxx", "--with-jemalloc-prefix=_rjem_"]);
     if let Some(page) = sysforge::var("JEMALLOC_SYS_WITH_LG_PAGE")? {
@@ -15,12 +19,19 @@ fn main() -> sysforge::Result<()> {
     let jemalloc = Library::new("jemalloc", "5.3.0")
         .needs(Need::target(["*-linux-*"]))
         .source(Directory::submodule("jemalloc").overlay("configure", "."))
-        .build_with(build.build_target("install_lib_static").build_target("install_include"))
+        .build_with(
+            build
+                .build_target("install_lib_static")
+                .build_target("install_include"),
+        )
         .libs(["jemalloc_pic"])
         .system_libs(["pthread"])
         .require_symbol("_rjem_mallocx")
         .link()?;
-    if jemalloc.define("jemalloc/jemalloc.h", "JEMALLOC_HAVE_ATTR")?.is_some() {
+    if jemalloc
+        .define("jemalloc/jemalloc.h", "JEMALLOC_HAVE_ATTR")?
+        .is_some()
+    {
         sysforge::metadata("has_attributes", "1")?;
     }
     Ok(())

@@ -9,11 +9,17 @@ fn main() -> sysforge::Result<()> {
     let build = Cc::new()
         .files(["*.c"])
         .defined("STDC")
-        .when(!is_windows, |build| build.defined("_LARGEFILE64_SOURCE").flag("-fvisibility=hidden"))
+        .when(!is_windows, |build| {
+            build
+                .defined("_LARGEFILE64_SOURCE")
+                .flag("-fvisibility=hidden")
+        })
         .collect_all(["zlib.h", "zconf.h"], "include")
         .write_pc("zlib");
     // In that crate, "static" means the bundled source, and the variable wins over the feature.
-    let variable = sysforge::var("LIBZ_SYS_STATIC")?.map(|value| value.to_bool()).transpose()?;
+    let variable = sysforge::var("LIBZ_SYS_STATIC")?
+        .map(|value| value.to_bool())
+        .transpose()?;
     Library::new("zlib", "1.4")
         .pkg_config("zlib")
         .search_system()

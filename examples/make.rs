@@ -11,7 +11,10 @@ fn main() -> sysforge::Result<()> {
     Library::new("xxhash", "0.8.1")
         .source(Archive::new(URL, SHA256).debian("xxhash", "bookworm"))
         .build_with(
-            Make::new().build_target("libxxhash.a").collect("libxxhash.a", "lib").collect("xxhash.h", "include"),
+            Make::new()
+                .build_target("libxxhash.a")
+                .collect("libxxhash.a", "lib")
+                .collect("xxhash.h", "include"),
         )
         .toolchain(Toolchain::new().jobs(1))
         .libs(["xxhash"])

@@ -6,9 +6,19 @@ use sysforge::{Git, Library, Script};
 
 fn main() -> sysforge::Result<()> {
     Library::new("foo", "1.0")
-        .source(Git::new("https://example.org/foo.git", "0123456789abcdef0123456789abcdef01234567").tag("v1.0"))
+        .source(
+            Git::new(
+                "https://example.org/foo.git",
+                "0123456789abcdef0123456789abcdef01234567",
+            )
+            .tag("v1.0"),
+        )
         .patch("patches/foo-musl.patch")
-        .build_with(Script::new().run(["./bootstrap", "--prefix={prefix}"]).run(["make", "install"]))
+        .build_with(
+            Script::new()
+                .run(["./bootstrap", "--prefix={prefix}"])
+                .run(["make", "install"]),
+        )
         .libs(["foo"])
         .link()?;
     Ok(())

@@ -26,17 +26,30 @@ fn main() -> Result<()> {
         .needs(Need::target(["*-linux-*"]).because("papi-sys is for Linux only"))
         .toolchain(Toolchain::new().prefer_gcc(true))
         // The component finds libsde through symbols that nothing else would pull out of the archive.
-        .when(components.has("sde"), |recipe| recipe.libs([Lib::new("sde").whole_archive()]).system_libs(["rt"]))
+        .when(components.has("sde"), |recipe| {
+            recipe
+                .libs([Lib::new("sde").whole_archive()])
+                .system_libs(["rt"])
+        })
         // PAPI's own build merges libpfm into libpapi.a, and distributions keep it apart.
-        .libs([Lib::new("papi"), Lib::new("pfm").provides("pfm_*").package("libpfm4-dev", "libpfm-static")])
+        .libs([
+            Lib::new("papi"),
+            Lib::new("pfm")
+                .provides("pfm_*")
+                .package("libpfm4-dev", "libpfm-static"),
+        ])
         .system_libs(["dl", "pthread"])
         .builds_static_only("this recipe builds only the static PAPI; use an installed one")
-        .when(cfg!(feature = "utils"), |recipe| recipe.require_source("the `utils` feature"))
+        .when(cfg!(feature = "utils"), |recipe| {
+            recipe.require_source("the `utils` feature")
+        })
         .prefer_source(cfg!(feature = "vendored"))
         .require_static(cfg!(feature = "static"))
         .prefer_dlopen(cfg!(feature = "dlopen"))
         .prelink();
-    let papi = components.add_to(recipe, build::static_library(&components, &target))?.link()?;
+    let papi = components
+        .add_to(recipe, build::static_library(&components, &target))?
+        .link()?;
 
     if let Some(root) = papi.root().filter(|_| cfg!(feature = "utils")) {
         sysforge::metadata("bin", root.join("bin"))?;

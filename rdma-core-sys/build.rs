@@ -7,7 +7,8 @@ mod libnl;
 
 use sysforge::{Archive, CMake, Installed, Lib, Library, Need, Patch, Result, Variable};
 
-const URL: &str = "https://github.com/linux-rdma/rdma-core/releases/download/v56.1/rdma-core-56.1.tar.gz";
+const URL: &str =
+    "https://github.com/linux-rdma/rdma-core/releases/download/v56.1/rdma-core-56.1.tar.gz";
 const SHA256: &str = "63ce7f2baa7242c2dbc76375dac957c420187dd27f8c5e148efc07971ee522a8";
 
 /// The default terms, then those of ocrdma, hfi1verbs and ipathverbs, then those of the helpers in `ccan`.
@@ -39,7 +40,9 @@ const WARNING_PROBES: &[&str] = &[
 
 fn main() -> Result<()> {
     if cfg!(feature = "kern-abi") {
-        let build = cmake("0").build_target("kern-abi").collect("include/kernel-abi", "include");
+        let build = cmake("0")
+            .build_target("kern-abi")
+            .collect("include/kernel-abi", "include");
         let headers = pinned("rdma-core-kern-abi")
             .license("GPL-2.0-only OR Linux-OpenIB")
             .shares_source_with("rdma-core")
@@ -51,7 +54,10 @@ fn main() -> Result<()> {
             )
             .require_header("rdma/rdma_user_cm.h")
             .resolve()?;
-        headers.include_dirs().iter().try_for_each(|dir| sysforge::metadata("kern_abi", dir))?;
+        headers
+            .include_dirs()
+            .iter()
+            .try_for_each(|dir| sysforge::metadata("kern_abi", dir))?;
         bindings::kernel(&headers)?;
     }
     if cfg!(feature = "verbs") {
@@ -69,9 +75,17 @@ fn main() -> Result<()> {
 fn publish_build(library: &Installed) -> Result<()> {
     let libnl = library.dependency("libnl");
     sysforge::metadata("netlink", if libnl.is_some() { "1" } else { "0" })?;
-    libnl.and_then(Installed::root).into_iter().try_for_each(|root| sysforge::metadata("libnl_root", root))?;
-    for (key, dirs) in [("include", library.include_dirs()), ("lib", library.lib_dirs())] {
-        dirs.first().into_iter().try_for_each(|own| sysforge::metadata(key, own))?;
+    libnl
+        .and_then(Installed::root)
+        .into_iter()
+        .try_for_each(|root| sysforge::metadata("libnl_root", root))?;
+    for (key, dirs) in [
+        ("include", library.include_dirs()),
+        ("lib", library.lib_dirs()),
+    ] {
+        dirs.first()
+            .into_iter()
+            .try_for_each(|own| sysforge::metadata(key, own))?;
     }
     Ok(())
 }
@@ -87,13 +101,19 @@ fn pinned(name: &str) -> Library {
 
 fn cmake(has_libnl: &str) -> CMake {
     CMake::new()
-        .defines(WARNING_PROBES.iter().map(|probe| (format!("HAVE_{probe}"), "0")))
+        .defines(
+            WARNING_PROBES
+                .iter()
+                .map(|probe| (format!("HAVE_{probe}"), "0")),
+        )
         .define("NO_MAN_PAGES", "1")
         .define("NO_PYVERBS", "1")
         .define("ENABLE_RESOLVE_NEIGH", has_libnl)
         .define("ENABLE_VALGRIND", "0")
         // Only programs that are not built need these. A search would tie the build to machines with the same packages.
-        .defines(["UDev", "Systemd"].map(|name| (format!("CMAKE_DISABLE_FIND_PACKAGE_{name}"), "ON")))
+        .defines(
+            ["UDev", "Systemd"].map(|name| (format!("CMAKE_DISABLE_FIND_PACKAGE_{name}"), "ON")),
+        )
         .define("DRM_INCLUDE_DIRS", "{source}")
         .define("SYSTEMCTL_BIN", "/bin/systemctl")
         .define("CMAKE_SKIP_RPATH", "ON")
@@ -106,9 +126,17 @@ fn cmake(has_libnl: &str) -> CMake {
 /// Another source than the pin may have other providers.
 fn named_providers(value: &Variable, is_other_source: bool) -> Result<Vec<String>> {
     if is_other_source {
-        return Ok(value.to_list().iter().map(|name| name.to_lowercase()).collect());
+        return Ok(value
+            .to_list()
+            .iter()
+            .map(|name| name.to_lowercase())
+            .collect());
     }
-    Ok(value.to_list_of(PROVIDERS)?.into_iter().map(str::to_owned).collect())
+    Ok(value
+        .to_list_of(PROVIDERS)?
+        .into_iter()
+        .map(str::to_owned)
+        .collect())
 }
 
 fn libraries() -> Result<Library> {
@@ -128,27 +156,52 @@ fn libraries() -> Result<Library> {
     // Providers register themselves in constructors, which nothing else would pull out of an archive.
     let whole = |name: &str| Lib::new(name).whole_archive();
     if cfg!(feature = "rdmacm") {
-        recipe = recipe.pkg_config("librdmacm").require_header("rdma/rdma_cma.h").libs([whole("rdmacm")]);
+        recipe = recipe
+            .pkg_config("librdmacm")
+            .require_header("rdma/rdma_cma.h")
+            .libs([whole("rdmacm")]);
     }
-    let direct = [("mlx5", cfg!(feature = "mlx5dv")), ("efa", cfg!(feature = "efadv"))];
-    let direct: Vec<&str> = direct.into_iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name).collect();
+    let direct = [
+        ("mlx5", cfg!(feature = "mlx5dv")),
+        ("efa", cfg!(feature = "efadv")),
+    ];
+    let direct: Vec<&str> = direct
+        .into_iter()
+        .filter(|(_, wanted)| *wanted)
+        .map(|(name, _)| name)
+        .collect();
     recipe = recipe.libs(direct.iter().map(|name| whole(name)));
 
     let mut providers = vec!["all".to_owned()];
-    let mut archives = ["*-rdmav*", "efa", "hns", "ionic", "mana", "mlx4", "mlx5"].map(str::to_owned).to_vec();
+    let mut archives = ["*-rdmav*", "efa", "hns", "ionic", "mana", "mlx4", "mlx5"]
+        .map(str::to_owned)
+        .to_vec();
     if let Some(value) = sysforge::var("RDMA_CORE_PROVIDERS")? {
         providers = named_providers(&value, recipe.source_is_replaced()?)?;
         // A source that lacks one, and that our patches do not fit, would not say so.
-        recipe = recipe.require_symbols(providers.iter().map(|name| format!("verbs_provider_{name}")));
+        recipe = recipe.require_symbols(
+            providers
+                .iter()
+                .map(|name| format!("verbs_provider_{name}")),
+        );
         providers.extend(direct.iter().map(|name| name.to_string()));
         providers.sort();
         providers.dedup();
         recipe = recipe.require_source(value.name());
         // A source without static-only.patch builds them all, and still only these are linked.
-        archives = providers.iter().flat_map(|name| [format!("{name}-rdmav*"), name.clone()]).collect();
+        archives = providers
+            .iter()
+            .flat_map(|name| [format!("{name}-rdmav*"), name.clone()])
+            .collect();
     }
-    recipe = recipe.libs(archives.iter().map(|name| whole(name).if_static().optional()));
-    recipe = recipe.libs([whole("ibverbs")]).system_libs(["pthread", "dl"]);
+    recipe = recipe.libs(
+        archives
+            .iter()
+            .map(|name| whole(name).if_static().optional()),
+    );
+    recipe = recipe
+        .libs([whole("ibverbs")])
+        .system_libs(["pthread", "dl"]);
 
     // `cmake --install` fails unless everything was built.
     let rdmacm_headers = ["rdma_cma.h", "rdma_cma_abi.h", "rdma_verbs.h", "rsocket.h"];
@@ -158,6 +211,9 @@ fn libraries() -> Result<Library> {
         .build_target("make_static")
         .collect_all(["lib/*.a", "lib/pkgconfig"], "lib")
         .collect("include/infiniband", "include")
-        .collect_all(rdmacm_headers.map(|name| format!("include/rdma/{name}")), "include/rdma");
+        .collect_all(
+            rdmacm_headers.map(|name| format!("include/rdma/{name}")),
+            "include/rdma",
+        );
     Ok(recipe.build_with(build))
 }

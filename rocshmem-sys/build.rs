@@ -45,8 +45,11 @@ fn main() -> Result<()> {
         // A shared library's GPU code is already linked, and the shim has none, so any GPU will do.
         targets.push("gfx90a".to_owned());
     }
-    let mut kernels =
-        Kernels::new("rocshmem-sys").files([source]).flag("-std=c++20").targets(targets).against(&rocshmem);
+    let mut kernels = Kernels::new("rocshmem-sys")
+        .files([source])
+        .flag("-std=c++20")
+        .targets(targets)
+        .against(&rocshmem);
     // The headers then include mpi.h, whoever built the library.
     if is_on(&rocshmem, "HAVE_EXTERNAL_MPI")? {
         kernels = kernels.against(&mpi().resolve()?);
@@ -56,7 +59,10 @@ fn main() -> Result<()> {
     }
     // Some commits have only the symbol to show for it.
     let is_traced = is_on(&rocshmem, "ROCSHMEM_ROCPROFILER_REGISTER")?
-        || symbols.iter().flatten().any(|symbol| symbol == "rocprofiler_register_import_rocshmem");
+        || symbols
+            .iter()
+            .flatten()
+            .any(|symbol| symbol == "rocprofiler_register_import_rocshmem");
     kernels
         .rocm_libs(["hsa-runtime64"])
         .rocm_libs((is_traced && rocshmem.is_static()).then_some("rocprofiler-register"))
@@ -64,7 +70,9 @@ fn main() -> Result<()> {
 }
 
 fn is_on(rocshmem: &Installed, option: &str) -> Result<bool> {
-    Ok(rocshmem.define(CONFIG, option)?.is_some_and(|value| value != "0"))
+    Ok(rocshmem
+        .define(CONFIG, option)?
+        .is_some_and(|value| value != "0"))
 }
 
 fn hsakmt() -> Result<Library> {
@@ -107,8 +115,9 @@ fn recipe(targets: &[String]) -> Result<Library> {
         .require_static(cfg!(feature = "static"))
         // Users' kernels can only be linked with the archive.
         .static_first();
-    let mut build =
-        CMake::new().subdir_if_present("projects/rocshmem").switch("USE_EXTERNAL_MPI", cfg!(feature = "mpi"));
+    let mut build = CMake::new()
+        .subdir_if_present("projects/rocshmem")
+        .switch("USE_EXTERNAL_MPI", cfg!(feature = "mpi"));
     build = build.switches(OFF.map(|option| (option, false)));
     for (option, on) in BACKENDS {
         build = build.switch(option, on);
@@ -116,15 +125,24 @@ fn recipe(targets: &[String]) -> Result<Library> {
         recipe = recipe.when(on, |recipe| recipe.require_define(CONFIG, option));
     }
     if cfg!(feature = "mpi") {
-        recipe = recipe.require_define(CONFIG, "HAVE_EXTERNAL_MPI").depends_on(mpi());
+        recipe = recipe
+            .require_define(CONFIG, "HAVE_EXTERNAL_MPI")
+            .depends_on(mpi());
     }
     // CMake does not check for these. Some releases link the libraries, and others load them.
     for (header, lib, deb, rpm) in [
-        ("infiniband/verbs.h", "ibverbs", "libibverbs-dev", "rdma-core-devel"),
+        (
+            "infiniband/verbs.h",
+            "ibverbs",
+            "libibverbs-dev",
+            "rdma-core-devel",
+        ),
         ("numa.h", "numa", "libnuma-dev", "numactl-devel"),
     ] {
         let need = Need::header(header).package(deb, rpm);
-        recipe = recipe.system_libs(need.is_met()?.then_some(lib)).needs(need);
+        recipe = recipe
+            .system_libs(need.is_met()?.then_some(lib))
+            .needs(need);
     }
     if !targets.is_empty() {
         build = build.define("GPU_TARGETS", targets.join(";"));
@@ -133,10 +151,15 @@ fn recipe(targets: &[String]) -> Result<Library> {
         Err(problem) => recipe.needs(Need::unmet(problem)).build_with(build),
         Ok(rocm) => {
             // The project reads ROCM_PATH only as a CMake variable, and hipcc only from its environment.
-            build = build.define("ROCM_PATH", "{rocm}").env("ROCM_PATH", "{rocm}");
+            build = build
+                .define("ROCM_PATH", "{rocm}")
+                .env("ROCM_PATH", "{rocm}");
             build = build.define_path("CMAKE_PREFIX_PATH", rocm.root());
             build = build.define_path("CMAKE_CXX_COMPILER", rocm.hipcc());
-            recipe.search_prefix(rocm.root()).key_input("rocm", rocm.identity()?).build_with(build)
+            recipe
+                .search_prefix(rocm.root())
+                .key_input("rocm", rocm.identity()?)
+                .build_with(build)
         }
     })
 }

@@ -28,7 +28,9 @@ impl Installed {
         if self.obtained == Obtained::None {
             return Ok(None);
         }
-        let Some(value) = self.evaluate(header, expression, &[])? else { return Ok(None) };
+        let Some(value) = self.evaluate(header, expression, &[])? else {
+            return Ok(None);
+        };
         T::try_from(value).map(Some).map_err(|_| {
             let wanted = std::any::type_name::<T>();
             error!(Config, "{expression} in {header} is {value}, which {wanted} cannot hold; read it as a wider type")
@@ -36,11 +38,18 @@ impl Installed {
     }
 
     /// `flags` are for the compiler.
-    pub(crate) fn evaluate(&self, header: &str, expression: &str, flags: &[String]) -> Result<Option<i128>> {
+    pub(crate) fn evaluate(
+        &self,
+        header: &str,
+        expression: &str,
+        flags: &[String],
+    ) -> Result<Option<i128>> {
         let include = format!("#include <{header}>\n");
         let mut failures = Vec::new();
         for language in [Language::C, Language::Cxx] {
-            if let Ok(assembly) = self.compile(&format!("{include}{}", probe(expression)), language, flags) {
+            if let Ok(assembly) =
+                self.compile(&format!("{include}{}", probe(expression)), language, flags)
+            {
                 return read_value(&String::from_utf8_lossy(&assembly)).map(Some);
             }
             match self.compile(&include, language, flags) {
@@ -48,25 +57,51 @@ impl Installed {
                 Err(error) => failures.push(error),
             }
         }
-        Err(failures.remove(0).context(format!("cannot read {expression} from {header} of {}: ", self.name)))
+        Err(failures.remove(0).context(format!(
+            "cannot read {expression} from {header} of {}: ",
+            self.name
+        )))
     }
 
     /// The assembly text of `code`, or its object where the compiler needs no assembler for that.
     fn compile(&self, code: &str, language: Language, own_flags: &[String]) -> Result<Vec<u8>> {
         let scratch = fs::Scratch::new(&cargo::own_dir("constants")?)?;
-        let source = scratch.path().join(if language == Language::C { "value.c" } else { "value.cc" });
+        let source = scratch.path().join(if language == Language::C {
+            "value.c"
+        } else {
+            "value.cc"
+        });
         let assembly = source.with_extension("s");
         fs::write(&source, code)?;
-        let (compiler, depfile) = (Platform::current()?.compiler(language)?, source.with_extension("d"));
+        let (compiler, depfile) = (
+            Platform::current()?.compiler(language)?,
+            source.with_extension("d"),
+        );
         let compile = |flags: &[String]| {
-            let command = compiler.command()?.args(self.compile_flags()).args(own_flags).arg("-w").args(flags);
+            let command = compiler
+                .command()?
+                .args(self.compile_flags())
+                .args(own_flags)
+                .arg("-w")
+                .args(flags);
             if compiler.is_like_msvc() {
-                return command.args(["-O1", "-GL-"]).args(compiler.object_arguments(&source, &assembly)).read();
+                return command
+                    .args(["-O1", "-GL-"])
+                    .args(compiler.object_arguments(&source, &assembly))
+                    .read();
             }
-            command.args(["-fno-lto", "-S"]).arg(&source).arg("-o").arg(&assembly).read()
+            command
+                .args(["-fno-lto", "-S"])
+                .arg(&source)
+                .arg("-o")
+                .arg(&assembly)
+                .read()
         };
         let output = compile(&compiler.header_list_flags(&depfile))?;
-        compiler.headers_read(&depfile, &output).iter().for_each(|header| cargo::watch_installed(header));
+        compiler
+            .headers_read(&depfile, &output)
+            .iter()
+            .for_each(|header| cargo::watch_installed(header));
         // zig's clang writes either the list of headers or the assembly.
         if !assembly.exists() {
             compile(&[])?;
@@ -77,8 +112,13 @@ impl Installed {
 
 /// C for an array of the strings that spell the sign and the magnitude of the value.
 fn probe(expression: &str) -> String {
-    let mut items = vec![format!("SF_VALUE < 0 ? \"{NEGATIVE}\" : \"\""), format!("0 ? \"{UNUSED}\" : \"\"")];
-    items.extend((0..u64::BITS).map(|bit| format!("SF_MAGNITUDE >> {bit} & 1 ? \"{BIT}{bit}.\" : \"\"")));
+    let mut items = vec![
+        format!("SF_VALUE < 0 ? \"{NEGATIVE}\" : \"\""),
+        format!("0 ? \"{UNUSED}\" : \"\""),
+    ];
+    items.extend(
+        (0..u64::BITS).map(|bit| format!("SF_MAGNITUDE >> {bit} & 1 ? \"{BIT}{bit}.\" : \"\"")),
+    );
     // An enumerator must be constant, and `%` takes only integers.
     format!(
         "#define SF_VALUE ({expression})\n\
@@ -91,9 +131,16 @@ fn probe(expression: &str) -> String {
 
 fn read_value(assembly: &str) -> Result<i128> {
     if assembly.contains(UNUSED) {
-        bail!(Unsupported, "this compiler's output does not show the values of constants; use gcc, clang or clang-cl");
+        bail!(
+            Unsupported,
+            "this compiler's output does not show the values of constants; use gcc, clang or clang-cl"
+        );
     }
     let set_bits = (0..u64::BITS).filter(|bit| assembly.contains(&format!("{BIT}{bit}.")));
     let magnitude: i128 = set_bits.map(|bit| 1 << bit).sum();
-    Ok(if assembly.contains(NEGATIVE) { -magnitude } else { magnitude })
+    Ok(if assembly.contains(NEGATIVE) {
+        -magnitude
+    } else {
+        magnitude
+    })
 }

@@ -61,7 +61,11 @@ pub enum ErrorKind {
 impl Error {
     /// An error of a recipe's own. Passwords in URLs are removed from the message.
     pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: redact(message.as_ref()), is_lacking: false }
+        Self {
+            kind,
+            message: redact(message.as_ref()),
+            is_lacking: false,
+        }
     }
 
     /// The broad cause.
@@ -132,7 +136,9 @@ impl<T> At<T> for io::Result<T> {
 
 fn io_error(operation: &str, path: &Path, cause: &io::Error) -> Error {
     let fix = match cause.kind() {
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "; free some space there and build again",
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            "; free some space there and build again"
+        }
         _ => "",
     };
     error!(Io, "cannot {operation} {}: {cause}{fix}", path.display())
@@ -140,6 +146,8 @@ fn io_error(operation: &str, path: &Path, cause: &io::Error) -> Error {
 
 /// The error for `what`, which only that Cargo feature can do.
 pub(crate) fn feature_off(what: &str, feature: &str) -> Error {
-    let message = format!("{what} needs the `{feature}` feature of sysforge, or of the -sys crate that uses it");
+    let message = format!(
+        "{what} needs the `{feature}` feature of sysforge, or of the -sys crate that uses it"
+    );
     Error::new(ErrorKind::Unsupported, message)
 }

@@ -37,29 +37,43 @@ impl Fields {
 
     /// The first value of that name.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter().find(|(found, _)| *found == name).map(|(_, value)| value)
+        self.iter()
+            .find(|(found, _)| *found == name)
+            .map(|(_, value)| value)
     }
 
     /// Every value of that name.
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.iter().filter(move |(found, _)| *found == name).map(|(_, value)| value)
+        self.iter()
+            .filter(move |(found, _)| *found == name)
+            .map(|(_, value)| value)
     }
 
     /// Every name and value, in order.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+        self.0
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
     }
 }
 
 impl fmt::Display for Fields {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter()
-            .try_for_each(|(name, value)| writeln!(f, "{name}: {}", value.replace('\\', "\\\\").replace('\n', "\\n")))
+        self.iter().try_for_each(|(name, value)| {
+            writeln!(
+                f,
+                "{name}: {}",
+                value.replace('\\', "\\\\").replace('\n', "\\n")
+            )
+        })
     }
 }
 
 fn unescape(value: &str) -> String {
-    let pieces: Vec<String> = value.split("\\\\").map(|piece| piece.replace("\\n", "\n")).collect();
+    let pieces: Vec<String> = value
+        .split("\\\\")
+        .map(|piece| piece.replace("\\n", "\n"))
+        .collect();
     pieces.join("\\")
 }
 

@@ -144,9 +144,15 @@ impl fmt::Display for Obtained {
 
 impl LibFile {
     pub(crate) fn new(path: PathBuf, target: &Target) -> Self {
-        let is_archive = path.extension().is_some_and(|extension| extension == "a" || extension == "lib");
+        let is_archive = path
+            .extension()
+            .is_some_and(|extension| extension == "a" || extension == "lib");
         let is_static = is_archive && !(target.is_windows() && binary::is_import_library(&path));
-        Self { path, is_static, whole_archive: false }
+        Self {
+            path,
+            is_static,
+            whole_archive: false,
+        }
     }
 }
 
@@ -202,12 +208,20 @@ impl Installed {
 
     /// The folders of its headers, then those of its dependencies.
     pub fn include_dirs(&self) -> Vec<PathBuf> {
-        unique(link_order([self]).into_iter().flat_map(|library| library.include_dirs.clone()))
+        unique(
+            link_order([self])
+                .into_iter()
+                .flat_map(|library| library.include_dirs.clone()),
+        )
     }
 
     /// The folders of its libraries, then those of its dependencies.
     pub fn lib_dirs(&self) -> Vec<PathBuf> {
-        unique(link_order([self]).into_iter().flat_map(|library| library.lib_dirs.clone()))
+        unique(
+            link_order([self])
+                .into_iter()
+                .flat_map(|library| library.lib_dirs.clone()),
+        )
     }
 
     /// The files that are linked, without those of dependencies.
@@ -227,7 +241,10 @@ impl Installed {
 
     /// The direct dependency `name`, if it is built or linked with that.
     pub fn dependency(&self, name: &str) -> Option<&Self> {
-        self.dependencies.iter().find(|dependency| dependency.name == name).map(Arc::as_ref)
+        self.dependencies
+            .iter()
+            .find(|dependency| dependency.name == name)
+            .map(Arc::as_ref)
     }
 
     /// The global symbols that its files define, as the linker spells them.
@@ -243,7 +260,9 @@ impl Installed {
     /// It fails where there are [only declarations](Obtained::None).
     pub fn read(&self, path: impl AsRef<Path>) -> Result<String> {
         let path = path.as_ref();
-        let file = self.find(path).ok_or_else(|| error!(NotFound, "{} has no {}", self.name, path.display()))?;
+        let file = self
+            .find(path)
+            .ok_or_else(|| error!(NotFound, "{} has no {}", self.name, path.display()))?;
         fs::read_text(&file)
     }
 
@@ -254,15 +273,25 @@ impl Installed {
             return Ok(None);
         }
         Ok(self.read(header)?.lines().find_map(|line| {
-            let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("define")?;
+            let rest = line
+                .trim_start()
+                .strip_prefix('#')?
+                .trim_start()
+                .strip_prefix("define")?;
             let value = rest.trim_start().strip_prefix(name)?;
             let code = value.split("/*").next()?.split(" //").next()?;
-            (value.is_empty() || value.starts_with(char::is_whitespace)).then(|| code.trim().to_owned())
+            (value.is_empty() || value.starts_with(char::is_whitespace))
+                .then(|| code.trim().to_owned())
         }))
     }
 
     pub(crate) fn find(&self, path: &Path) -> Option<PathBuf> {
-        let found = self.include_dirs.iter().chain(&self.root).map(|dir| dir.join(path)).find(|file| file.is_file())?;
+        let found = self
+            .include_dirs
+            .iter()
+            .chain(&self.root)
+            .map(|dir| dir.join(path))
+            .find(|file| file.is_file())?;
         cargo::watch_installed(&found);
         Some(found)
     }
@@ -270,24 +299,44 @@ impl Installed {
     /// What a compiler needs to use the headers. The host's `/usr/include` is never named, since
     /// that would put it ahead of the compiler's own folders.
     pub(crate) fn compile_flags(&self) -> Vec<String> {
-        let dirs = self.include_dirs().into_iter().filter(|dir| dir != Path::new("/usr/include"));
-        let defines = link_order([self]).into_iter().flat_map(|library| library.defines.clone());
-        let frameworks = self.framework_dirs.iter().map(|dir| format!("-F{}", paths::text(dir)));
-        dirs.map(|dir| format!("-I{}", paths::text(&dir))).chain(frameworks).chain(defines).collect()
+        let dirs = self
+            .include_dirs()
+            .into_iter()
+            .filter(|dir| dir != Path::new("/usr/include"));
+        let defines = link_order([self])
+            .into_iter()
+            .flat_map(|library| library.defines.clone());
+        let frameworks = self
+            .framework_dirs
+            .iter()
+            .map(|dir| format!("-F{}", paths::text(dir)));
+        dirs.map(|dir| format!("-I{}", paths::text(&dir)))
+            .chain(frameworks)
+            .chain(defines)
+            .collect()
     }
 }
 
 /// The libraries and all that they depend on, each once, users before providers.
-pub(crate) fn link_order<'a>(libraries: impl IntoIterator<Item = &'a Installed>) -> Vec<&'a Installed> {
+pub(crate) fn link_order<'a>(
+    libraries: impl IntoIterator<Item = &'a Installed>,
+) -> Vec<&'a Installed> {
     fn visit<'a>(library: &'a Installed, providers_first: &mut Vec<&'a Installed>) {
         if providers_first.iter().all(|seen| seen.name != library.name) {
-            library.dependencies.iter().rev().for_each(|dependency| visit(dependency, providers_first));
+            library
+                .dependencies
+                .iter()
+                .rev()
+                .for_each(|dependency| visit(dependency, providers_first));
             providers_first.push(library);
         }
     }
     let mut order = Vec::new();
     let roots: Vec<&Installed> = libraries.into_iter().collect();
-    roots.into_iter().rev().for_each(|library| visit(library, &mut order));
+    roots
+        .into_iter()
+        .rev()
+        .for_each(|library| visit(library, &mut order));
     order.reverse();
     order
 }

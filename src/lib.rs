@@ -133,6 +133,8 @@ pub use host::variable::Variable;
 pub use installed::{Installed, Obtained};
 pub use link::rpath;
 pub use platform::target::{Target, target};
-pub use recipe::{Archive, Directory, Git, Lib, Library, Need, Patch, Pin, Setting, Source, Toolchain};
+pub use recipe::{
+    Archive, Directory, Git, Lib, Library, Need, Patch, Pin, Setting, Source, Toolchain,
+};
 pub use resolve::{link_all, resolve_all};
 pub use systems::*;

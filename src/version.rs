@@ -5,19 +5,29 @@ use std::cmp::Ordering;
 
 /// The first dotted number in `text`, such as `3.25.1` in `cmake version 3.25.1`.
 pub(crate) fn find(text: &str) -> Option<&str> {
-    let runs = || text.split(|c: char| !c.is_ascii_digit() && c != '.').map(|run| run.trim_matches('.'));
-    runs().find(|run| run.contains('.')).or_else(|| runs().find(|run| !run.is_empty()))
+    let runs = || {
+        text.split(|c: char| !c.is_ascii_digit() && c != '.')
+            .map(|run| run.trim_matches('.'))
+    };
+    runs()
+        .find(|run| run.contains('.'))
+        .or_else(|| runs().find(|run| !run.is_empty()))
 }
 
 fn numbers(version: &str) -> Vec<u64> {
-    find(version).unwrap_or("").split('.').filter_map(|part| part.parse().ok()).collect()
+    find(version)
+        .unwrap_or("")
+        .split('.')
+        .filter_map(|part| part.parse().ok())
+        .collect()
 }
 
 /// The letters that count releases after the numbers, as in OpenSSL's `1.1.1k` and `1.0.2za`.
 fn letters(version: &str) -> Option<&str> {
     let after = version.split_once(find(version)?)?.1;
     let word = after.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
-    let is_counter = word.bytes().all(|byte| byte.is_ascii_lowercase()) && (word.len() == 1 || word.starts_with('z'));
+    let is_counter = word.bytes().all(|byte| byte.is_ascii_lowercase())
+        && (word.len() == 1 || word.starts_with('z'));
     is_counter.then_some(word)
 }
 
@@ -38,8 +48,13 @@ pub(crate) fn in_series(version: &str, series: &str) -> bool {
 /// Whether `version` meets every comma-separated bound in `range`, such as `>= 1.2, < 2`.
 pub(crate) fn satisfies(version: &str, range: &str) -> Result<bool> {
     let mut fits = true;
-    for bound in range.split(',').map(str::trim).filter(|bound| !bound.is_empty()) {
-        let (operator, wanted) = bound.split_at(bound.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+    for bound in range
+        .split(',')
+        .map(str::trim)
+        .filter(|bound| !bound.is_empty())
+    {
+        let (operator, wanted) =
+            bound.split_at(bound.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
         // A bound without letters says nothing about them.
         let by_letters = letters(wanted).map_or(Ordering::Equal, |wanted| {
             let found = letters(version).unwrap_or("");
@@ -62,7 +77,10 @@ pub(crate) fn satisfies(version: &str, range: &str) -> Result<bool> {
 }
 
 fn false_range(range: &str) -> Result<bool> {
-    bail!(Config, "`{range}` is not a version range; write it like `>= 1.2, < 2`")
+    bail!(
+        Config,
+        "`{range}` is not a version range; write it like `>= 1.2, < 2`"
+    )
 }
 
 #[cfg(test)]
@@ -74,12 +92,18 @@ mod tests {
         assert!(satisfies("1.10.0", ">= 1.9, <2").unwrap());
         assert!(!satisfies("2.0", ">=1.9,<2").unwrap());
         assert!(satisfies("7.0.0.0", "= 7.0").unwrap());
-        for (version, fits) in
-            [("1.1.1", false), ("1.1.1a", false), ("1.1.1k-fips", true), ("1.1.1za", true), ("3", true)]
-        {
+        for (version, fits) in [
+            ("1.1.1", false),
+            ("1.1.1a", false),
+            ("1.1.1k-fips", true),
+            ("1.1.1za", true),
+            ("3", true),
+        ] {
             assert_eq!(satisfies(version, ">= 1.1.1k").unwrap(), fits, "{version}");
         }
-        assert!(satisfies("1.1.1w", "= 1.1.1").unwrap() && !satisfies("1.1.1w", "= 1.1.1k").unwrap());
+        assert!(
+            satisfies("1.1.1w", "= 1.1.1").unwrap() && !satisfies("1.1.1w", "= 1.1.1k").unwrap()
+        );
         assert!(satisfies("1", "~> 1").is_err());
         assert!(satisfies("1", ">= 1 < 2").is_err());
         assert_eq!(find("x86_64 GNU Make 4.3\n"), Some("4.3"));

@@ -32,19 +32,34 @@ pub fn of(project: &Project) -> Result<BTreeMap<&'static str, OsString>> {
             folders.add_lib_dir(&prefix.join(lib));
         }
     }
-    for recipe in recipes.iter().filter(|recipe| matches!(recipe.provenance, Provenance::Prefix | Provenance::System)) {
-        recipe.found_root.iter().for_each(|root| folders.add_prefix(root));
-        recipe.found_include_dirs.iter().for_each(|dir| folders.add("CPATH", dir.clone()));
-        recipe.found_lib_dirs.iter().for_each(|dir| folders.add_lib_dir(dir));
+    for recipe in recipes
+        .iter()
+        .filter(|recipe| matches!(recipe.provenance, Provenance::Prefix | Provenance::System))
+    {
+        recipe
+            .found_root
+            .iter()
+            .for_each(|root| folders.add_prefix(root));
+        recipe
+            .found_include_dirs
+            .iter()
+            .for_each(|dir| folders.add("CPATH", dir.clone()));
+        recipe
+            .found_lib_dirs
+            .iter()
+            .for_each(|dir| folders.add_lib_dir(dir));
     }
     let (mut variables, mut exported) = (BTreeMap::new(), BTreeSet::new());
     for (name, mut dirs) in folders.0 {
         exported.extend(dirs.iter().cloned());
-        let earlier = env::var_os(name).map(internal::without_exported).filter(|value| !value.is_empty());
+        let earlier = env::var_os(name)
+            .map(internal::without_exported)
+            .filter(|value| !value.is_empty());
         dirs.extend(earlier.iter().flat_map(env::split_paths));
         variables.insert(
             name,
-            env::join_paths(dirs).with_context(|| format!("{name} cannot hold the target folder's path"))?,
+            env::join_paths(dirs)
+                .with_context(|| format!("{name} cannot hold the target folder's path"))?,
         );
     }
     if !exported.is_empty() {
@@ -57,8 +72,10 @@ pub fn of(project: &Project) -> Result<BTreeMap<&'static str, OsString>> {
 fn built(project: &Project) -> Result<Vec<Record>> {
     let survey = || -> Result<Vec<Record>> {
         let mut recipes = project.recipes()?;
-        recipes
-            .retain(|recipe| !recipe.is_step && (project.target.is_empty() || project.target.contains(&recipe.target)));
+        recipes.retain(|recipe| {
+            !recipe.is_step
+                && (project.target.is_empty() || project.target.contains(&recipe.target))
+        });
         project::check_found(&recipes).map(|()| recipes)
     };
     let is_unbuilt = |recipe: &Record| recipe.provenance == Provenance::Build;
@@ -72,7 +89,10 @@ fn built(project: &Project) -> Result<Vec<Record>> {
     let recipes = survey()?;
     if let Some(recipe) = recipes.iter().find(|recipe| is_unbuilt(recipe)) {
         let report = String::from_utf8_lossy(&checked.stderr);
-        let shown: Vec<&str> = report.lines().filter(|line| !line.trim_start().starts_with("cargo:")).collect();
+        let shown: Vec<&str> = report
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("cargo:"))
+            .collect();
         bail!("{} was not built:\n{}", recipe.name, shown.join("\n"));
     }
     Ok(recipes)
@@ -83,19 +103,32 @@ fn lay_out(project: &Project, recipes: &[Record]) -> Result<Vec<PathBuf>> {
     project::check_one_of_each(recipes)?;
     let store = Store::open()?;
     let (mut builds, mut manifests) = (Vec::new(), String::new());
-    for recipe in recipes.iter().filter(|recipe| recipe.provenance == Provenance::Store) {
-        let (id, dir) = project::stored(recipe, &store)
-            .with_context(|| format!("{} is not in the store at {}", recipe.name, store.root().display()))?;
+    for recipe in recipes
+        .iter()
+        .filter(|recipe| recipe.provenance == Provenance::Store)
+    {
+        let (id, dir) = project::stored(recipe, &store).with_context(|| {
+            format!(
+                "{} is not in the store at {}",
+                recipe.name,
+                store.root().display()
+            )
+        })?;
         manifests += &internal::manifest(&dir)?.to_string();
         builds.push((recipe.name.as_str(), id, dir));
     }
     if builds.is_empty() {
         return Ok(Vec::new());
     }
-    let target_dir = project.build_dir().context("Cargo does not say where the target folder is")?;
+    let target_dir = project
+        .build_dir()
+        .context("Cargo does not say where the target folder is")?;
     if !target_dir.exists() {
         // Cargo tags only a folder that it creates itself.
-        files::replace(&target_dir.join("CACHEDIR.TAG"), &b"Signature: 8a477f597d28d172789f06886806bc55\n"[..])?;
+        files::replace(
+            &target_dir.join("CACHEDIR.TAG"),
+            &b"Signature: 8a477f597d28d172789f06886806bc55\n"[..],
+        )?;
     }
     // The copies name their own place, so a project that has moved needs new ones.
     let digest = internal::sha256_of_text(&format!("{manifests}{}", target_dir.display()));

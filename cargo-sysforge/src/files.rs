@@ -19,7 +19,9 @@ pub fn replace(file: &Path, mut content: impl Read) -> Result<()> {
         }
         io::copy(&mut content, new.as_file_mut())?;
         new.as_file().sync_all()?;
-        new.persist(&file).map(drop).map_err(|failure| failure.error)
+        new.persist(&file)
+            .map(drop)
+            .map_err(|failure| failure.error)
     };
     write().with_context(|| format!("cannot write {}", file.display()))
 }

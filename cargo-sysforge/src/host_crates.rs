@@ -3,7 +3,13 @@
 use std::collections::BTreeSet;
 
 /// For `cargo tree`. The same crate must show wherever it is used.
-pub const TREE_ARGUMENTS: &[&str] = &["tree", "--quiet", "--no-dedupe", "--charset=ascii", "--color=never"];
+pub const TREE_ARGUMENTS: &[&str] = &[
+    "tree",
+    "--quiet",
+    "--no-dedupe",
+    "--charset=ascii",
+    "--color=never",
+];
 
 const INDENT: usize = "|-- ".len();
 
@@ -49,7 +55,13 @@ mod tests {
     `-- d-sys v1.0.0
 [dev-dependencies]
 `-- e-sys v1.0.0";
-        let expected = ["b-sys@2.0.0", "d-sys@1.0.0", "derive@1.0.0", "sysforge@0.1.0", "tool@1.0.0"];
+        let expected = [
+            "b-sys@2.0.0",
+            "d-sys@1.0.0",
+            "derive@1.0.0",
+            "sysforge@0.1.0",
+            "tool@1.0.0",
+        ];
         assert_eq!(Vec::from_iter(super::in_tree(tree)), expected);
     }
 }

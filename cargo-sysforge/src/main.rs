@@ -60,15 +60,19 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    run().and_then(|status| output::finish().map(|()| status)).unwrap_or_else(|error| {
-        output::error(&error);
-        ExitCode::FAILURE
-    })
+    run()
+        .and_then(|status| output::finish().map(|()| status))
+        .unwrap_or_else(|error| {
+            output::error(&error);
+            ExitCode::FAILURE
+        })
 }
 
 fn run() -> anyhow::Result<ExitCode> {
     // Cargo passes the subcommand's own name first.
-    let words = std::env::args_os().enumerate().filter(|(at, word)| *at != 1 || word != "sysforge");
+    let words = std::env::args_os()
+        .enumerate()
+        .filter(|(at, word)| *at != 1 || word != "sysforge");
     let command = match Arguments::try_parse_from(words.map(|(_, word)| word)) {
         Ok(arguments) => arguments.command,
         Err(mistake) if mistake.use_stderr() => mistake.exit(),

@@ -15,7 +15,10 @@ pub fn line(text: impl Display) {
 
 /// Takes the outcome of a write to standard output. A reader that has gone, such as `head`, is no error.
 pub fn check(written: io::Result<()>) {
-    if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+    if let Some(error) = written
+        .err()
+        .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    {
         let _ = LOSS.set(error);
     }
 }
@@ -23,7 +26,9 @@ pub fn check(written: io::Result<()>) {
 /// Fails if any output was lost.
 pub fn finish() -> Result<()> {
     check(io::stdout().flush());
-    LOSS.get().map_or(Ok(()), |error| Err(anyhow!("cannot write to standard output: {error}")))
+    LOSS.get().map_or(Ok(()), |error| {
+        Err(anyhow!("cannot write to standard output: {error}"))
+    })
 }
 
 /// Prints on standard error. No work is given up for want of a reader.
@@ -37,7 +42,10 @@ pub fn json(value: &serde_json::Value) {
 
 /// A line in the manner of Cargo's own.
 pub fn status_line(verb: &str, detail: impl Display) -> String {
-    format!("{:>12} {detail}", console::style(verb).green().bold().for_stderr())
+    format!(
+        "{:>12} {detail}",
+        console::style(verb).green().bold().for_stderr()
+    )
 }
 
 pub fn status(verb: &str, detail: impl Display) {
@@ -45,16 +53,25 @@ pub fn status(verb: &str, detail: impl Display) {
 }
 
 pub fn warn(text: impl Display) {
-    remark(format_args!("{} {text}", console::style("warning:").yellow().bold().for_stderr()));
+    remark(format_args!(
+        "{} {text}",
+        console::style("warning:").yellow().bold().for_stderr()
+    ));
 }
 
 pub fn error(error: &anyhow::Error) {
     let text = sysforge::internal::redact(&format!("{error:#}"));
-    remark(format_args!("{} {text}", console::style("error:").red().bold().for_stderr()));
+    remark(format_args!(
+        "{} {text}",
+        console::style("error:").red().bold().for_stderr()
+    ));
 }
 
 pub fn note(text: impl Display) {
-    remark(format_args!("{} {text}", console::style("note:").cyan().bold().for_stderr()));
+    remark(format_args!(
+        "{} {text}",
+        console::style("note:").cyan().bold().for_stderr()
+    ));
 }
 
 pub fn bytes(count: u64) -> String {

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 use sysforge::internal::{
-    self, Agent, BUILD_VARIABLE, HELPER_VARIABLE, Journal, PRIVATE_STORES_VARIABLE, Provenance, RECORD_VARIABLE,
-    REMOTES_VARIABLE, Record, Store,
+    self, Agent, BUILD_VARIABLE, HELPER_VARIABLE, Journal, PRIVATE_STORES_VARIABLE, Provenance,
+    RECORD_VARIABLE, REMOTES_VARIABLE, Record, Store,
 };
 
 /// Cargo's usual flags for choosing what to build.
@@ -83,7 +83,9 @@ pub const JSON_MESSAGES: &str = "--message-format=json-render-diagnostics";
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     // Any dependency's build script could read these.
-    cargo.env_remove(signing::KEY_VARIABLE).env_remove(signing::PASSWORD_VARIABLE);
+    cargo
+        .env_remove(signing::KEY_VARIABLE)
+        .env_remove(signing::PASSWORD_VARIABLE);
     cargo.envs(env::current_exe().map(|program| (HELPER_VARIABLE, program)));
     cargo
 }
@@ -103,10 +105,15 @@ impl Project {
     pub fn check(&self) -> Result<Command> {
         let mut check = cargo();
         let dir = target_dir()?;
-        check.args(["check", "--quiet", "--keep-going", "--target-dir"]).arg(&dir).env("CARGO_BUILD_BUILD_DIR", dir);
+        check
+            .args(["check", "--quiet", "--keep-going", "--target-dir"])
+            .arg(&dir)
+            .env("CARGO_BUILD_BUILD_DIR", dir);
         check.args(self.all_targets.then_some("--all-targets"));
         self.choose(&mut check);
-        check.envs(self.offline.then_some(("SYSFORGE_OFFLINE", "1"))).envs(self.variables.iter().cloned());
+        check
+            .envs(self.offline.then_some(("SYSFORGE_OFFLINE", "1")))
+            .envs(self.variables.iter().cloned());
         Ok(check)
     }
 
@@ -118,7 +125,11 @@ impl Project {
             ("--features", &self.features),
             ("--target", &self.target),
         ];
-        cargo.args(lists.iter().flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag}={value}"))));
+        cargo.args(
+            lists.iter().flat_map(|(flag, values)| {
+                values.iter().map(move |value| format!("{flag}={value}"))
+            }),
+        );
         let switches = [
             ("--workspace", self.workspace),
             ("--all-features", self.all_features),
@@ -127,7 +138,11 @@ impl Project {
             ("--offline", self.offline),
         ];
         cargo.args(switches.iter().filter(|(_, on)| *on).map(|(flag, _)| flag));
-        cargo.args(self.manifest_path.iter().flat_map(|path| [Path::new("--manifest-path"), path]));
+        cargo.args(
+            self.manifest_path
+                .iter()
+                .flat_map(|path| [Path::new("--manifest-path"), path]),
+        );
     }
 
     /// Every library in the project's graph, by crate and name.
@@ -138,17 +153,27 @@ impl Project {
     pub fn survey(&self, remotes: Remotes) -> Result<Survey> {
         output::status("Reading", "the recipes in the build scripts");
         let first = self.record(remotes, &[])?;
-        let needed = if first.gap.is_some() { self.unbuilt_on_host(&first.recipes) } else { Vec::new() };
+        let needed = if first.gap.is_some() {
+            self.unbuilt_on_host(&first.recipes)
+        } else {
+            Vec::new()
+        };
         if needed.is_empty() {
             return Ok(first);
         }
         output::status(
             "Building",
-            format!("the libraries of {}, which a build script or macro links", needed.join(", ")),
+            format!(
+                "the libraries of {}, which a build script or macro links",
+                needed.join(", ")
+            ),
         );
         let mut second = self.record(remotes, &needed)?;
         for recipe in &mut second.recipes {
-            recipe.is_pulled |= first.recipes.iter().any(|earlier| earlier.is_pulled && earlier.key == recipe.key);
+            recipe.is_pulled |= first
+                .recipes
+                .iter()
+                .any(|earlier| earlier.is_pulled && earlier.key == recipe.key);
         }
         Ok(second)
     }
@@ -157,8 +182,15 @@ impl Project {
     fn record(&self, remotes: Remotes, to_build: &[String]) -> Result<Survey> {
         let dir = tempfile::tempdir().context("cannot make a temporary folder")?;
         let mut check = self.check()?;
-        check.arg(JSON_MESSAGES).env(RECORD_VARIABLE, dir.path()).env(BUILD_VARIABLE, to_build.join(" "));
-        let private_stores: Vec<PathBuf> = self.last_build().iter().filter_map(Journal::private_store).collect();
+        check
+            .arg(JSON_MESSAGES)
+            .env(RECORD_VARIABLE, dir.path())
+            .env(BUILD_VARIABLE, to_build.join(" "));
+        let private_stores: Vec<PathBuf> = self
+            .last_build()
+            .iter()
+            .filter_map(Journal::private_store)
+            .collect();
         check.envs(env::join_paths(private_stores).map(|list| (PRIVATE_STORES_VARIABLE, list)));
         check.envs(match remotes {
             Remotes::Leave => None,
@@ -178,26 +210,50 @@ impl Project {
             }
         }
         recipes.sort_by_cached_key(|recipe| {
-            [&recipe.crate_name, &recipe.target, &recipe.name, &recipe.crate_version]
-                .map(|part| format!("{part}."))
-                .concat()
+            [
+                &recipe.crate_name,
+                &recipe.target,
+                &recipe.name,
+                &recipe.crate_version,
+            ]
+            .map(|part| format!("{part}."))
+            .concat()
                 + recipe.own_key.as_deref().unwrap_or("")
         });
         // Crates may well fail to compile without their libraries, but no script may have stopped short.
         let report = String::from_utf8_lossy(&checked.stderr);
         let mut gap = None;
-        if !checked.status.success() && (recipes.is_empty() || self.has_kept_scripts_from_running(&report)) {
-            let shown: Vec<&str> = report.lines().filter(|line| !line.trim_start().starts_with("cargo:")).collect();
-            gap = Some(anyhow!("cannot learn the project's recipes, as Cargo failed:\n{}", shown.join("\n")));
+        if !checked.status.success()
+            && (recipes.is_empty() || self.has_kept_scripts_from_running(&report))
+        {
+            let shown: Vec<&str> = report
+                .lines()
+                .filter(|line| !line.trim_start().starts_with("cargo:"))
+                .collect();
+            gap = Some(anyhow!(
+                "cannot learn the project's recipes, as Cargo failed:\n{}",
+                shown.join("\n")
+            ));
         }
-        let scripts = String::from_utf8_lossy(&checked.stdout).lines().filter_map(Script::in_message).collect();
-        Ok(Survey { recipes, scripts, gap })
+        let scripts = String::from_utf8_lossy(&checked.stdout)
+            .lines()
+            .filter_map(Script::in_message)
+            .collect();
+        Ok(Survey {
+            recipes,
+            scripts,
+            gap,
+        })
     }
 
     /// Whether a failure is a script's, or that of a crate which a script needs.
     fn has_kept_scripts_from_running(&self, report: &str) -> bool {
-        let has_failed =
-            |named: &String| report.contains(&format!("could not compile `{}`", named.split('@').next().unwrap_or("")));
+        let has_failed = |named: &String| {
+            report.contains(&format!(
+                "could not compile `{}`",
+                named.split('@').next().unwrap_or("")
+            ))
+        };
         report.contains("custom build command")
             || report.contains("(build script)")
             || self.host_crates().iter().any(has_failed)
@@ -206,34 +262,54 @@ impl Project {
     fn host_crates(&self) -> BTreeSet<String> {
         let mut tree = cargo();
         self.choose(tree.args(host_crates::TREE_ARGUMENTS));
-        host_crates::in_tree(&String::from_utf8_lossy(&tree.output().map(|ran| ran.stdout).unwrap_or_default()))
+        host_crates::in_tree(&String::from_utf8_lossy(
+            &tree.output().map(|ran| ran.stdout).unwrap_or_default(),
+        ))
     }
 
     /// The crates that run on the host, and whose libraries can be built but have not been.
     fn unbuilt_on_host(&self, recipes: &[Record]) -> Vec<String> {
-        let is_unbuilt = |recipe: &&Record| recipe.provenance == Provenance::Build && recipe.missing.is_empty();
+        let is_unbuilt =
+            |recipe: &&Record| recipe.provenance == Provenance::Build && recipe.missing.is_empty();
         let unbuilt: BTreeSet<String> = recipes.iter().filter(is_unbuilt).map(crate_of).collect();
-        if unbuilt.is_empty() { Vec::new() } else { self.host_crates().intersection(&unbuilt).cloned().collect() }
+        if unbuilt.is_empty() {
+            Vec::new()
+        } else {
+            self.host_crates().intersection(&unbuilt).cloned().collect()
+        }
     }
 
     /// What each script has recorded about its latest run in the user's own builds of the project.
     pub fn last_build(&self) -> Vec<Journal> {
-        self.build_dir().map_or(Vec::new(), |dir| scripts::latest_journals(&dir))
+        self.build_dir()
+            .map_or(Vec::new(), |dir| scripts::latest_journals(&dir))
     }
 
     /// The folder in which the user's own builds of the project run.
     pub fn build_dir(&self) -> Option<PathBuf> {
         let mut metadata = cargo();
         metadata.args(["metadata", "--format-version=1", "--no-deps", "--offline"]);
-        metadata.args(self.manifest_path.iter().flat_map(|path| [Path::new("--manifest-path"), path]));
-        let answer: serde_json::Value = serde_json::from_slice(&metadata.output().ok()?.stdout).ok()?;
-        answer["build_directory"].as_str().or(answer["target_directory"].as_str()).map(PathBuf::from)
+        metadata.args(
+            self.manifest_path
+                .iter()
+                .flat_map(|path| [Path::new("--manifest-path"), path]),
+        );
+        let answer: serde_json::Value =
+            serde_json::from_slice(&metadata.output().ok()?.stdout).ok()?;
+        answer["build_directory"]
+            .as_str()
+            .or(answer["target_directory"].as_str())
+            .map(PathBuf::from)
     }
 }
 
 /// The name and folder of the library's entry, if it is in the store.
 pub fn stored<'a>(recipe: &'a Record, store: &Store) -> Option<(&'a str, PathBuf)> {
-    let id = &recipe.key.as_ref().filter(|_| recipe.provenance == Provenance::Store)?.id;
+    let id = &recipe
+        .key
+        .as_ref()
+        .filter(|_| recipe.provenance == Provenance::Store)?
+        .id;
     if let Some(dir) = &recipe.private_dir {
         return Some((id, dir.clone()));
     }
@@ -256,8 +332,14 @@ pub fn crate_of(recipe: &Record) -> String {
 
 /// That crate's name, with its version where `all` has another.
 pub fn crate_label(recipe: &Record, all: &[Record]) -> String {
-    let is_twin = |other: &Record| other.crate_name == recipe.crate_name && other.crate_version != recipe.crate_version;
-    if all.iter().any(is_twin) { crate_of(recipe) } else { recipe.crate_name.clone() }
+    let is_twin = |other: &Record| {
+        other.crate_name == recipe.crate_name && other.crate_version != recipe.crate_version
+    };
+    if all.iter().any(is_twin) {
+        crate_of(recipe)
+    } else {
+        recipe.crate_name.clone()
+    }
 }
 
 /// Fails with the first library that comes from nowhere.
@@ -275,8 +357,14 @@ pub fn check_found(recipes: &[Record]) -> Result<()> {
 /// Fails if two builds of one library would have to share a prefix.
 pub fn check_one_of_each(recipes: &[Record]) -> Result<()> {
     for (at, recipe) in recipes.iter().enumerate() {
-        let is_rival = |other: &&Record| other.name == recipe.name && other.key.is_some() && other.key != recipe.key;
-        if let Some(other) = recipes[..at].iter().find(is_rival).filter(|_| recipe.key.is_some()) {
+        let is_rival = |other: &&Record| {
+            other.name == recipe.name && other.key.is_some() && other.key != recipe.key
+        };
+        if let Some(other) = recipes[..at]
+            .iter()
+            .find(is_rival)
+            .filter(|_| recipe.key.is_some())
+        {
             let (first, second) = (crate_of(other), crate_of(recipe));
             bail!(
                 "the project has two builds of {}, for {first} and for {second}; choose one crate with `--package`",

@@ -31,7 +31,10 @@ impl SigningKey {
 
     fn in_file(file: &Path) -> Result<Self> {
         let name = file.to_string_lossy();
-        anyhow::ensure!(encoded_key(&name).is_none(), "`--sign` takes a file; the key itself goes in {KEY_VARIABLE}");
+        anyhow::ensure!(
+            encoded_key(&name).is_none(),
+            "`--sign` takes a file; the key itself goes in {KEY_VARIABLE}"
+        );
         let bytes = fs::read(file).with_context(|| format!("cannot read {name}"))?;
         // PowerShell writes UTF-16, whose other bytes are zero here.
         Self::parse(&String::from_utf8_lossy(&bytes).replace('\0', "")).context(name.into_owned())
@@ -41,20 +44,29 @@ impl SigningKey {
         const ADVICE: &str = "that is not a secret key of minisign's; `minisign -G` makes one, beside its public key";
         let encoded = encoded_key(text).context(ADVICE)?;
         // The crate's reader of whole files wants a checksum, which minisign leaves out where there is no password.
-        let mut secret = SecretKey::from_bytes(&BASE64_STANDARD.decode(encoded).context(ADVICE)?).context(ADVICE)?;
+        let mut secret = SecretKey::from_bytes(&BASE64_STANDARD.decode(encoded).context(ADVICE)?)
+            .context(ADVICE)?;
         if secret.is_encrypted() {
             secret = SecretKey::from_box(format!("\n{encoded}").into(), Some(password()?))
-                .map_err(|cause| anyhow!("{cause}; it is typed in, or comes from {PASSWORD_VARIABLE}"))?;
+                .map_err(|cause| {
+                    anyhow!("{cause}; it is typed in, or comes from {PASSWORD_VARIABLE}")
+                })?;
         }
-        let key = Self { public: PublicKey::from_secret_key(&secret)?, secret };
-        minisign::sign(Some(&key.public), &key.secret, io::empty(), None, None).context("the key is damaged")?;
+        let key = Self {
+            public: PublicKey::from_secret_key(&secret)?,
+            secret,
+        };
+        minisign::sign(Some(&key.public), &key.secret, io::empty(), None, None)
+            .context("the key is damaged")?;
         Ok(key)
     }
 }
 
 /// The key's own line. Settings pages join lines, or write `\n` for their ends.
 fn encoded_key(text: &str) -> Option<&str> {
-    crate::author::pattern!(r"RW[A-Za-z0-9+/]{209}=").find(text).map(|found| found.as_str())
+    crate::author::pattern!(r"RW[A-Za-z0-9+/]{209}=")
+        .find(text)
+        .map(|found| found.as_str())
 }
 
 fn password() -> Result<String> {
@@ -64,7 +76,11 @@ fn password() -> Result<String> {
     if io::stdin().is_terminal() {
         return Ok(rpassword::prompt_password("The signing key's password: ")?);
     }
-    io::stdin().lines().next().transpose()?.with_context(|| format!("the key has a password; set {PASSWORD_VARIABLE}"))
+    io::stdin()
+        .lines()
+        .next()
+        .transpose()?
+        .with_context(|| format!("the key has a password; set {PASSWORD_VARIABLE}"))
 }
 
 impl Signer for SigningKey {
@@ -80,6 +96,8 @@ impl Signer for SigningKey {
             Some(trusted_comment),
             Some("signature from cargo sysforge"),
         );
-        signed.map(|signature| signature.into_string()).map_err(|cause| cause.to_string())
+        signed
+            .map(|signature| signature.into_string())
+            .map_err(|cause| cause.to_string())
     }
 }

@@ -5,10 +5,20 @@
 use sysforge::{Archive, Autotools, Bindings, CMake, Cc, Library, Meson, Result};
 
 fn main() -> Result<()> {
-    let all = [("uv", uv()?), ("yaml", yaml()), ("serd", serd()), ("xxhash", xxhash()), ("snappy", snappy())];
-    let wanted = all.into_iter().filter(|(feature, _)| sysforge::feature(feature));
+    let all = [
+        ("uv", uv()?),
+        ("yaml", yaml()),
+        ("serd", serd()),
+        ("xxhash", xxhash()),
+        ("snappy", snappy()),
+    ];
+    let wanted = all
+        .into_iter()
+        .filter(|(feature, _)| sysforge::feature(feature));
     let linked = sysforge::link_all(wanted.map(|(_, recipe)| recipe))?;
-    let Some(yaml) = linked.iter().find(|library| library.name() == "yaml") else { return Ok(()) };
+    let Some(yaml) = linked.iter().find(|library| library.name() == "yaml") else {
+        return Ok(());
+    };
     Bindings::new(yaml)
         .header("yaml.h")
         .allow("yaml_parser_(initialize|set_input_string|scan|delete)|yaml_token_delete")
@@ -18,14 +28,21 @@ fn main() -> Result<()> {
 }
 
 fn github(repository: &str, tag: &str, sha256: &str, debian: &str) -> Archive {
-    Archive::new(format!("https://github.com/{repository}/archive/refs/tags/{tag}.tar.gz"), sha256)
-        .debian(debian, "bookworm")
+    Archive::new(
+        format!("https://github.com/{repository}/archive/refs/tags/{tag}.tar.gz"),
+        sha256,
+    )
+    .debian(debian, "bookworm")
 }
 
 /// The pin is Debian's copy of the archive.
 fn uv() -> Result<Library> {
-    const URL: &str = "https://launchpad.net/debian/+archive/primary/+files/libuv1_1.44.2.orig.tar.gz";
-    let archive = Archive::new(URL, "d79b4b06ef04be85fb890bf39d55942cc64c2e15fd14eaa32dae5dce94485484");
+    const URL: &str =
+        "https://launchpad.net/debian/+archive/primary/+files/libuv1_1.44.2.orig.tar.gz";
+    let archive = Archive::new(
+        URL,
+        "d79b4b06ef04be85fb890bf39d55942cc64c2e15fd14eaa32dae5dce94485484",
+    );
     let is_windows = sysforge::target()?.is_windows();
     Ok(Library::new("uv", "1.44.2")
         .license("MIT")
@@ -33,7 +50,11 @@ fn uv() -> Result<Library> {
         .build_with(CMake::new().switch("BUILD_TESTING", false))
         // The static library is uv_a.
         .libs(["uv*"])
-        .when(is_windows, |uv| uv.system_libs(["psapi", "user32", "advapi32", "iphlpapi", "userenv", "ws2_32"])))
+        .when(is_windows, |uv| {
+            uv.system_libs([
+                "psapi", "user32", "advapi32", "iphlpapi", "userenv", "ws2_32",
+            ])
+        }))
 }
 
 fn yaml() -> Library {
@@ -46,7 +67,10 @@ fn yaml() -> Library {
             "libyaml",
         ))
         .build_with(
-            Autotools::new().autoreconf().build_target_in("src", "install").build_target_in("include", "install"),
+            Autotools::new()
+                .autoreconf()
+                .build_target_in("src", "install")
+                .build_target_in("include", "install"),
         )
         .libs(["yaml"])
         .require_symbol("yaml_parser_scan")
@@ -54,7 +78,10 @@ fn yaml() -> Library {
 
 fn serd() -> Library {
     const URL: &str = "https://download.drobilla.net/serd-0.30.16.tar.xz";
-    let archive = Archive::new(URL, "f50f486da519cdd8d03b20c9e42414e459133f5a244411d8e63caef8d9ac9146");
+    let archive = Archive::new(
+        URL,
+        "f50f486da519cdd8d03b20c9e42414e459133f5a244411d8e63caef8d9ac9146",
+    );
     Library::new("serd", "0.30.16")
         .license("ISC")
         .source(archive.debian("serd", "bookworm"))
@@ -78,7 +105,11 @@ fn xxhash() -> Library {
 
 fn snappy() -> Library {
     // 1.1.9 marks a function always_inline without `inline`, which is an error in position-independent code.
-    let off = ["SNAPPY_BUILD_TESTS", "SNAPPY_BUILD_BENCHMARKS", "HAVE_ATTRIBUTE_ALWAYS_INLINE"];
+    let off = [
+        "SNAPPY_BUILD_TESTS",
+        "SNAPPY_BUILD_BENCHMARKS",
+        "HAVE_ATTRIBUTE_ALWAYS_INLINE",
+    ];
     Library::new("snappy", "1.1.9")
         .license("BSD-3-Clause")
         .source(github(

@@ -21,7 +21,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     if version != PAPI_VER_CURRENT {
         return Err(format!("PAPI did not start: {}", describe(version)).into());
     }
-    println!("PAPI {}.{}\n", PAPI_VERSION_MAJOR(version), PAPI_VERSION_MINOR(version));
+    println!(
+        "PAPI {}.{}\n",
+        PAPI_VERSION_MAJOR(version),
+        PAPI_VERSION_MINOR(version)
+    );
     list_components();
 
     println!("\n{:<20} {:>12}", "event", "count");
@@ -35,7 +39,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         match set.and_then(stop) {
             Ok(count) => println!("{:<20} {count:>12}  {meaning}", name.to_string_lossy()),
-            Err(code) => println!("{:<20} {:>12}  not available here: {}", name.to_string_lossy(), "-", describe(code)),
+            Err(code) => println!(
+                "{:<20} {:>12}  not available here: {}",
+                name.to_string_lossy(),
+                "-",
+                describe(code)
+            ),
         }
     }
     Ok(())
@@ -59,10 +68,20 @@ fn workload() -> std::io::Result<()> {
 fn list_components() {
     println!("{:<20} {:>12}  state", "component", "events");
     // SAFETY: PAPI is initialised, and returns null or a record that lives until shutdown.
-    let components = unsafe { (0..PAPI_num_components()).filter_map(|index| PAPI_get_component_info(index).as_ref()) };
+    let components = unsafe {
+        (0..PAPI_num_components()).filter_map(|index| PAPI_get_component_info(index).as_ref())
+    };
     for info in components {
-        let state = if info.disabled == PAPI_OK { "active".to_owned() } else { text(&info.disabled_reason) };
-        println!("{:<20} {:>12}  {state}", text(&info.name), info.num_native_events.max(0));
+        let state = if info.disabled == PAPI_OK {
+            "active".to_owned()
+        } else {
+            text(&info.disabled_reason)
+        };
+        println!(
+            "{:<20} {:>12}  {state}",
+            text(&info.name),
+            info.num_native_events.max(0)
+        );
     }
 }
 
@@ -91,10 +110,20 @@ fn check(code: c_int) -> Result<(), c_int> {
 
 fn describe(code: c_int) -> String {
     // SAFETY: PAPI returns null or a C string that lives until shutdown.
-    let message = unsafe { PAPI_strerror(code).as_ref().map(|message| CStr::from_ptr(message)) };
-    message.map_or(format!("error {code}"), |message| message.to_string_lossy().into_owned())
+    let message = unsafe {
+        PAPI_strerror(code)
+            .as_ref()
+            .map(|message| CStr::from_ptr(message))
+    };
+    message.map_or(format!("error {code}"), |message| {
+        message.to_string_lossy().into_owned()
+    })
 }
 
 fn text(field: &[c_char]) -> String {
-    field.iter().take_while(|c| **c != 0).map(|c| char::from(c.to_ne_bytes()[0])).collect()
+    field
+        .iter()
+        .take_while(|c| **c != 0)
+        .map(|c| char::from(c.to_ne_bytes()[0]))
+        .collect()
 }

@@ -14,17 +14,25 @@ use std::{fs, hint, io, thread};
 const THREADS: u64 = 4;
 
 fn main() -> io::Result<()> {
-    let workers: Vec<_> = (1..=THREADS).map(|share| thread::spawn(move || work(share))).collect();
+    let workers: Vec<_> = (1..=THREADS)
+        .map(|share| thread::spawn(move || work(share)))
+        .collect();
     for worker in workers {
-        worker.join().map_err(|_| io::Error::other("a thread panicked"))??;
+        worker
+            .join()
+            .map_err(|_| io::Error::other("a thread panicked"))??;
     }
     Ok(())
 }
 
 /// Each thread has its own counters, so the report shows work in proportion to `share`.
 fn work(share: u64) -> io::Result<()> {
-    region(c"compute", || (0..share * 2_000_000).map(hint::black_box).sum::<u64>())?;
-    region(c"write", || fs::write("/dev/null", vec![0; share as usize * 1000]))??;
+    region(c"compute", || {
+        (0..share * 2_000_000).map(hint::black_box).sum::<u64>()
+    })?;
+    region(c"write", || {
+        fs::write("/dev/null", vec![0; share as usize * 1000])
+    })??;
     // SAFETY: this thread has no open region. The call frees its counters, and keeps its results.
     check(unsafe { PAPI_hl_stop() })
 }

@@ -20,17 +20,32 @@ pub fn static_library(components: &Components, target: &Target) -> Autotools {
     Autotools::new()
         .subdir("src")
         .in_source()
-        .args(["--with-shared-lib=no", "--with-perf-events", "--with-tests=no", "--with-libsde=no"])
+        .args([
+            "--with-shared-lib=no",
+            "--with-perf-events",
+            "--with-tests=no",
+            "--with-libsde=no",
+        ])
         .args(["MPICC=no", "F77=no"])
         // What configure finds on Linux by running programs that sleep, and cannot when cross-compiling.
-        .args(["--with-ffsll", "--with-tls=__thread", "--with-walltimer=clock_realtime"])
+        .args([
+            "--with-ffsll",
+            "--with-tls=__thread",
+            "--with-walltimer=clock_realtime",
+        ])
         .arg("--with-virtualtimer=clock_thread_cputime_id")
         .args(ON_LINUX.iter().map(|check| format!("ac_cv_{check}=yes")))
         .args(NOT_ON_LINUX.iter().map(|check| format!("ac_cv_{check}=no")))
         // configure would read this setting only to print a warning, and tie the build to machines with the same.
         .arg("ac_cv_file__proc_sys_kernel_perf_event_paranoid=no")
         // OPTFLAGS comes after PAPI's own -g, and DBG holds libpfm's -Werror.
-        .vars([("OPTFLAGS", "{cflags}"), ("DBG", ""), ("F77", ""), ("ENABLE_FORTRAN", ""), ("MPICC", "")])
+        .vars([
+            ("OPTFLAGS", "{cflags}"),
+            ("DBG", ""),
+            ("F77", ""),
+            ("ENABLE_FORTRAN", ""),
+            ("MPICC", ""),
+        ])
         .vars([("CONFIG_PFMLIB_SHARED", "n"), ("DIRS", "lib include")])
         .when(target.is_cross(), |build| cross(build, components, target))
         .when(components.has("sde"), with_libsde)
@@ -55,11 +70,18 @@ fn cross(build: Autotools, components: &Components, target: &Target) -> Autotool
         other => other,
     };
     // 7.2 asks whether its own files exist with a macro that refuses to answer in a cross build.
-    let presets = components.names().into_iter().chain(["perf_event_uncore", "sysdetect"]).map(|name| {
-        let exists = if name == "cuda" { "yes" } else { "no" };
-        format!("ac_cv_file_components_{name}_papi_{name}_presets_h={exists}")
-    });
-    build.args([format!("--with-arch={arch}"), format!("--with-CPU={cpu}")]).args(presets).var("ARCH", arch)
+    let presets = components
+        .names()
+        .into_iter()
+        .chain(["perf_event_uncore", "sysdetect"])
+        .map(|name| {
+            let exists = if name == "cuda" { "yes" } else { "no" };
+            format!("ac_cv_file_components_{name}_papi_{name}_presets_h={exists}")
+        });
+    build
+        .args([format!("--with-arch={arch}"), format!("--with-CPU={cpu}")])
+        .args(presets)
+        .var("ARCH", arch)
 }
 
 /// PAPI's own rule for libsde also builds the shared library, and breaks on a compiler with a launcher.

@@ -4,7 +4,15 @@ use crate::sdk::HEADERS;
 use std::collections::BTreeMap;
 use sysforge::{Autotools, Error, ErrorKind, Library, Result, Variable};
 
-const DEFAULT: &[&str] = &["appio", "coretemp", "io", "infiniband", "net", "perf_event", "perf_event_uncore"];
+const DEFAULT: &[&str] = &[
+    "appio",
+    "coretemp",
+    "io",
+    "infiniband",
+    "net",
+    "perf_event",
+    "perf_event_uncore",
+];
 
 /// `configure` adds these itself, and would register them twice.
 const BUILT_IN: &[&str] = &["perf_event", "perf_event_uncore", "sysdetect"];
@@ -53,7 +61,10 @@ impl Components {
 
     /// Those that a feature or the variable names.
     pub fn asked_for(&self) -> Vec<&str> {
-        self.names().into_iter().filter(|name| self.0[*name].is_some()).collect()
+        self.names()
+            .into_iter()
+            .filter(|name| self.0[*name].is_some())
+            .collect()
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -64,7 +75,8 @@ impl Components {
     pub fn add_to(&self, mut recipe: Library, mut build: Autotools) -> Result<Library> {
         for (name, setting) in &self.0 {
             if let Some(setting) = setting {
-                recipe = recipe.require_option(format!("the {name} component"), setting, marker(name));
+                recipe =
+                    recipe.require_option(format!("the {name} component"), setting, marker(name));
             }
         }
         for header in HEADERS {
@@ -77,14 +89,22 @@ impl Components {
                 recipe = recipe.needs(header.need()?);
             }
         }
-        let added: Vec<&str> = self.names().into_iter().filter(|name| !BUILT_IN.contains(name)).collect();
+        let added: Vec<&str> = self
+            .names()
+            .into_iter()
+            .filter(|name| !BUILT_IN.contains(name))
+            .collect();
         let build = build
             .arg(format!("--with-components={}", added.join(" ")))
-            .when(!self.has("perf_event_uncore"), |build| build.arg("--disable-perf-event-uncore"));
+            .when(!self.has("perf_event_uncore"), |build| {
+                build.arg("--disable-perf-event-uncore")
+            });
         Ok(recipe
             .when(self.has("intel_gpu") || self.has("rocp_sdk"), Library::cxx)
             // CUDA 13's CUPTI headers use `bool` without including its header.
-            .when(self.has("cuda"), |recipe| recipe.cflags(["-include", "stdbool.h"]))
+            .when(self.has("cuda"), |recipe| {
+                recipe.cflags(["-include", "stdbool.h"])
+            })
             .build_with(build))
     }
 }
@@ -94,9 +114,17 @@ fn listed(value: &Variable, source_is_replaced: bool) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for item in value.to_list() {
         // The name reaches configure's shell code.
-        let is_plain = item.chars().all(|c| c.is_ascii_alphanumeric() || "_/".contains(c));
+        let is_plain = item
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_/".contains(c));
         match value.one_of(&item, KNOWN) {
-            Ok("auto") => names.extend(DEFAULT.iter().copied().chain(found_here()?).map(str::to_owned)),
+            Ok("auto") => names.extend(
+                DEFAULT
+                    .iter()
+                    .copied()
+                    .chain(found_here()?)
+                    .map(str::to_owned),
+            ),
             Ok(name) => names.push(name.to_owned()),
             // Another release may have it.
             Err(error) if source_is_replaced && is_plain => {
@@ -111,7 +139,10 @@ fn listed(value: &Variable, source_is_replaced: bool) -> Result<Vec<String>> {
 
 fn found_here() -> Result<Vec<&'static str>> {
     let mut names = Vec::new();
-    for header in HEADERS.iter().filter(|header| ["lmsensors", "pcp"].contains(&header.component)) {
+    for header in HEADERS
+        .iter()
+        .filter(|header| ["lmsensors", "pcp"].contains(&header.component))
+    {
         if header.need()?.is_met()? {
             names.push(header.component);
         }
@@ -122,6 +153,10 @@ fn found_here() -> Result<Vec<&'static str>> {
 /// The start of a component's `PAPI_component_info_t`, which is all that shows it in a shared
 /// library: its name in a field of `PAPI_MAX_STR_LEN`, and the first letter of its short name.
 fn marker(component: &str) -> String {
-    let name = if component == "template" { "templ" } else { component };
+    let name = if component == "template" {
+        "templ"
+    } else {
+        component
+    };
     format!("{name:\0<128}{}", &name[..1])
 }

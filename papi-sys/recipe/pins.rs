@@ -28,13 +28,19 @@ pub fn pinned(target: &Target, beyond_7_0: Option<String>) -> Library {
         .source(Archive::new(URL_7_2, SHA256_7_2).debian("papi", "forky"))
         .patches(FOR_BOTH)
         .patches(["patches/configure-quotes.patch"])
-        .patches(["patches/net-whole-names.patch", "patches/perf-event-unknown-cpu-7.2.patch"])
+        .patches([
+            "patches/net-whole-names.patch",
+            "patches/perf-event-unknown-cpu-7.2.patch",
+        ])
         .patches(for_musl)
         .earlier(
             Pin::new("7.0.0")
                 .source(Archive::new(URL_7_0, SHA256_7_0).debian("papi", "bookworm"))
                 .patches(FOR_BOTH)
-                .patches(["patches/c23-prototypes.patch", "patches/perf-event-unknown-cpu.patch"])
+                .patches([
+                    "patches/c23-prototypes.patch",
+                    "patches/perf-event-unknown-cpu.patch",
+                ])
                 .patches(for_musl)
                 .when_some(beyond_7_0, Pin::refuse),
         )
@@ -43,7 +49,10 @@ pub fn pinned(target: &Target, beyond_7_0: Option<String>) -> Library {
 /// What was asked for that 7.0.0 cannot do.
 pub fn beyond_7_0(components: &Components, target: &Target) -> Result<Option<String>> {
     let mut problems = Vec::new();
-    for name in ["rocp_sdk", "template", "topdown"].into_iter().filter(|name| components.has(name)) {
+    for name in ["rocp_sdk", "template", "topdown"]
+        .into_iter()
+        .filter(|name| components.has(name))
+    {
         problems.push(format!("it has no {name} component"));
     }
     if components.has("cuda") {

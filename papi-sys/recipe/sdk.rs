@@ -13,11 +13,21 @@ pub struct Root {
 }
 
 pub const CUDA: Root = root("PAPI_CUDA_ROOT", "/opt/cuda");
-const ROCM: Root = Root { fallback: Some("ROCM_PATH"), ..root("PAPI_ROCM_ROOT", "/opt/rocm") };
-const ROCP_SDK: Root = Root { variable: "PAPI_ROCP_SDK_ROOT", ..ROCM };
+const ROCM: Root = Root {
+    fallback: Some("ROCM_PATH"),
+    ..root("PAPI_ROCM_ROOT", "/opt/rocm")
+};
+const ROCP_SDK: Root = Root {
+    variable: "PAPI_ROCP_SDK_ROOT",
+    ..ROCM
+};
 
 const fn root(variable: &'static str, default: &'static str) -> Root {
-    Root { variable, fallback: None, default }
+    Root {
+        variable,
+        fallback: None,
+        default,
+    }
 }
 
 impl Root {
@@ -47,7 +57,11 @@ pub struct Header {
 }
 
 /// conda's packages have nothing in `include`.
-const CUDA_DIRS: &[&str] = &["extras/CUPTI/include", "targets/x86_64-linux/include", "targets/sbsa-linux/include"];
+const CUDA_DIRS: &[&str] = &[
+    "extras/CUPTI/include",
+    "targets/x86_64-linux/include",
+    "targets/sbsa-linux/include",
+];
 
 #[rustfmt::skip]
 pub const HEADERS: &[Header] = &[
@@ -67,14 +81,23 @@ impl Header {
     /// `/usr/include` is left out, since naming it would put it ahead of the compiler's own folders.
     pub fn include_dirs(&self) -> Result<Vec<PathBuf>> {
         let root = self.root.dir()?;
-        let dirs = ["include"].iter().chain(self.dirs).map(|dir| root.join(dir));
-        Ok(dirs.filter(|dir| dir.is_dir() && dir != Path::new("/usr/include")).collect())
+        let dirs = ["include"]
+            .iter()
+            .chain(self.dirs)
+            .map(|dir| root.join(dir));
+        Ok(dirs
+            .filter(|dir| dir.is_dir() && dir != Path::new("/usr/include"))
+            .collect())
     }
 
     pub fn need(&self) -> Result<Need> {
-        let reason =
-            format!("the {} component needs it; {} says where it is installed", self.component, self.root.variable);
-        let need = Need::header(self.name).because(reason).also_in_all(self.include_dirs()?);
+        let reason = format!(
+            "the {} component needs it; {} says where it is installed",
+            self.component, self.root.variable
+        );
+        let need = Need::header(self.name)
+            .because(reason)
+            .also_in_all(self.include_dirs()?);
         Ok(need.when_some(self.package, |need, [deb, rpm]| need.package(deb, rpm)))
     }
 }

@@ -27,7 +27,12 @@ pub const PAPI_VERSION: c_int = match c_int::from_str_radix(env!("PAPI_SYS_VERSI
 };
 
 /// Packs a version into one number.
-pub const fn PAPI_VERSION_NUMBER(major: c_int, minor: c_int, revision: c_int, increment: c_int) -> c_int {
+pub const fn PAPI_VERSION_NUMBER(
+    major: c_int,
+    minor: c_int,
+    revision: c_int,
+    increment: c_int,
+) -> c_int {
     c_int::from_be_bytes([major as u8, minor as u8, revision as u8, increment as u8])
 }
 

@@ -22,18 +22,38 @@ struct End {
 }
 
 fn main() -> Result<()> {
-    let Some(&device) = common::devices().first() else { return Ok(()) };
+    let Some(&device) = common::devices().first() else {
+        return Ok(());
+    };
     // SAFETY: the device is from the list, and the context is never closed.
     let context = object("open", unsafe { ibv_open_device(device) })?;
     let (mut port, mut gid) = (ibv_port_attr::default(), ibv_gid::default());
     // SAFETY: the context is open, and the query has room for its answer.
-    status("query the port", unsafe { ibv_query_port(context, PORT, &mut port) })?;
+    status("query the port", unsafe {
+        ibv_query_port(context, PORT, &mut port)
+    })?;
     let default_index = u8::from(port.link_layer() == IBV_LINK_LAYER_ETHERNET);
-    let gid_index = std::env::args().nth(1).map_or(Ok(default_index), |text| text.parse()).map_err(Error::other)?;
+    let gid_index = std::env::args()
+        .nth(1)
+        .map_or(Ok(default_index), |text| text.parse())
+        .map_err(Error::other)?;
     // SAFETY: as above.
-    status("query the GID", unsafe { ibv_query_gid(context, PORT, gid_index.into(), &mut gid) })?;
-    let grh = ibv_global_route { dgid: gid, sgid_index: gid_index, hop_limit: 1, ..Default::default() };
-    let address = ibv_ah_attr { grh, dlid: port.lid, is_global: 1, port_num: PORT, ..Default::default() };
+    status("query the GID", unsafe {
+        ibv_query_gid(context, PORT, gid_index.into(), &mut gid)
+    })?;
+    let grh = ibv_global_route {
+        dgid: gid,
+        sgid_index: gid_index,
+        hop_limit: 1,
+        ..Default::default()
+    };
+    let address = ibv_ah_attr {
+        grh,
+        dlid: port.lid,
+        is_global: 1,
+        port_num: PORT,
+        ..Default::default()
+    };
 
     let ends = [End::new(context)?, End::new(context)?];
     ends[0].connect(&ends[1], address, port.active_mtu)?;
@@ -45,7 +65,10 @@ fn main() -> Result<()> {
         ensure(received == message, "a message was changed on its way")?;
         moved += received.len();
     }
-    println!("{}: {ROUNDS} round trips, {moved} bytes sent, received and checked", common::name(device));
+    println!(
+        "{}: {ROUNDS} round trips, {moved} bytes sent, received and checked",
+        common::name(device)
+    );
     Ok(())
 }
 
@@ -55,16 +78,42 @@ impl End {
         // SAFETY: the context is open, each object is checked before use, and the buffer is never freed.
         unsafe {
             let pd = object("allocate a domain", ibv_alloc_pd(context))?;
-            let cq = object("create a queue", ibv_create_cq(context, 4, null_mut(), null_mut(), 0))?;
+            let cq = object(
+                "create a queue",
+                ibv_create_cq(context, 4, null_mut(), null_mut(), 0),
+            )?;
             let access = ibv_access_flags::IBV_ACCESS_LOCAL_WRITE.into();
-            let mr = object("register memory", ibv_reg_mr(pd, buffer.cast(), SIZE, access))?;
-            let cap =
-                ibv_qp_cap { max_send_wr: 2, max_recv_wr: 2, max_send_sge: 1, max_recv_sge: 1, max_inline_data: 0 };
+            let mr = object(
+                "register memory",
+                ibv_reg_mr(pd, buffer.cast(), SIZE, access),
+            )?;
+            let cap = ibv_qp_cap {
+                max_send_wr: 2,
+                max_recv_wr: 2,
+                max_send_sge: 1,
+                max_recv_sge: 1,
+                max_inline_data: 0,
+            };
             let qp_type = ibv_qp_type::IBV_QPT_RC;
-            let mut attr =
-                ibv_qp_init_attr { send_cq: cq, recv_cq: cq, cap, qp_type, sq_sig_all: 1, ..Default::default() };
+            let mut attr = ibv_qp_init_attr {
+                send_cq: cq,
+                recv_cq: cq,
+                cap,
+                qp_type,
+                sq_sig_all: 1,
+                ..Default::default()
+            };
             let qp = object("create a queue pair", ibv_create_qp(pd, &mut attr))?;
-            Ok(Self { qp, cq, buffer, segment: ibv_sge { addr: buffer as u64, length: SIZE as u32, lkey: (*mr).lkey } })
+            Ok(Self {
+                qp,
+                cq,
+                buffer,
+                segment: ibv_sge {
+                    addr: buffer as u64,
+                    length: SIZE as u32,
+                    lkey: (*mr).lkey,
+                },
+            })
         }
     }
 
@@ -72,7 +121,8 @@ impl End {
         use ibv_qp_attr_mask as Mask;
         let init = Mask::IBV_QP_PKEY_INDEX | Mask::IBV_QP_PORT | Mask::IBV_QP_ACCESS_FLAGS;
         let route = Mask::IBV_QP_AV | Mask::IBV_QP_PATH_MTU | Mask::IBV_QP_DEST_QPN;
-        let receive = Mask::IBV_QP_RQ_PSN | Mask::IBV_QP_MAX_DEST_RD_ATOMIC | Mask::IBV_QP_MIN_RNR_TIMER;
+        let receive =
+            Mask::IBV_QP_RQ_PSN | Mask::IBV_QP_MAX_DEST_RD_ATOMIC | Mask::IBV_QP_MIN_RNR_TIMER;
         let retry = Mask::IBV_QP_TIMEOUT | Mask::IBV_QP_RETRY_CNT | Mask::IBV_QP_RNR_RETRY;
         let send = Mask::IBV_QP_SQ_PSN | Mask::IBV_QP_MAX_QP_RD_ATOMIC;
         let mut attr = ibv_qp_attr {
@@ -94,7 +144,9 @@ impl End {
         for (state, mask) in states {
             attr.qp_state = state;
             // SAFETY: the queue pair is live, and the library only reads the attributes.
-            status("connect", unsafe { ibv_modify_qp(self.qp, &mut attr, (mask | Mask::IBV_QP_STATE).into()) })?;
+            status("connect", unsafe {
+                ibv_modify_qp(self.qp, &mut attr, (mask | Mask::IBV_QP_STATE).into())
+            })?;
         }
         Ok(())
     }
@@ -102,14 +154,28 @@ impl End {
     /// Sends `message`, and returns what the peer received.
     fn send(&self, peer: &Self, message: &[u8]) -> Result<Vec<u8>> {
         let (mut from, mut to) = (self.segment, peer.segment);
-        let mut receive = ibv_recv_wr { sg_list: &mut to, num_sge: 1, ..Default::default() };
-        let mut send =
-            ibv_send_wr { sg_list: &mut from, num_sge: 1, opcode: ibv_wr_opcode::IBV_WR_SEND, ..Default::default() };
+        let mut receive = ibv_recv_wr {
+            sg_list: &mut to,
+            num_sge: 1,
+            ..Default::default()
+        };
+        let mut send = ibv_send_wr {
+            sg_list: &mut from,
+            num_sge: 1,
+            opcode: ibv_wr_opcode::IBV_WR_SEND,
+            ..Default::default()
+        };
         // SAFETY: each buffer is touched only while no request uses it, and the provider copies requests.
         unsafe {
             (*self.buffer).copy_from_slice(message);
-            status("post a receive", ibv_post_recv(peer.qp, &mut receive, &mut null_mut()))?;
-            status("post a send", ibv_post_send(self.qp, &mut send, &mut null_mut()))?;
+            status(
+                "post a receive",
+                ibv_post_recv(peer.qp, &mut receive, &mut null_mut()),
+            )?;
+            status(
+                "post a send",
+                ibv_post_send(self.qp, &mut send, &mut null_mut()),
+            )?;
             self.wait()?;
             let length = peer.wait()?.byte_len as usize;
             Ok((&*peer.buffer)[..length].to_vec())

@@ -45,7 +45,10 @@ fn set(library: &Installed, header: &str, loader: &str) -> Bindings {
         set = set.on_load_failure(*pattern, LoadFailure::Number(-1));
     }
     set.on_load_failure("_ibv_query_gid_table", LoadFailure::NegatedErrno)
-        .on_load_failure("mlx5dv_qp_cancel_posted_send_wrs", LoadFailure::NegatedErrno)
+        .on_load_failure(
+            "mlx5dv_qp_cancel_posted_send_wrs",
+            LoadFailure::NegatedErrno,
+        )
         // These have no way to fail, and zero promises nothing.
         .on_load_failure("ibv_query_qp_data_in_order", LoadFailure::Number(0))
         .on_load_failure("ibv_get_device_guid", LoadFailure::Number(0))
@@ -54,7 +57,11 @@ fn set(library: &Installed, header: &str, loader: &str) -> Bindings {
 
 pub fn libraries(library: &Installed) -> Result<()> {
     set(library, "infiniband/verbs.h", "IBVERBS")
-        .headers(["infiniband/tm_types.h", "infiniband/opcode.h", "recipe/marshall.h"])
+        .headers([
+            "infiniband/tm_types.h",
+            "infiniband/opcode.h",
+            "recipe/marshall.h",
+        ])
         .allow_file(VERBS_HEADERS)
         // Upstream keeps its symbol private, so it is written in Rust.
         .block("ibv_wr_opcode_str")
@@ -62,7 +69,9 @@ pub fn libraries(library: &Installed) -> Result<()> {
         .grows_at_front("verbs_context")
         .write("verbs.rs")?;
     let on_verbs = |header: &str, loader: &str| {
-        set(library, header, loader).block_file(VERBS_HEADERS).block("__u8|__(u|be)(16|32|64)")
+        set(library, header, loader)
+            .block_file(VERBS_HEADERS)
+            .block("__u8|__(u|be)(16|32|64)")
     };
     if cfg!(feature = "rdmacm") {
         on_verbs("rdma/rdma_verbs.h", "RDMACM")
@@ -77,7 +86,9 @@ pub fn libraries(library: &Installed) -> Result<()> {
             .write("mlx5dv.rs")?;
     }
     if cfg!(feature = "efadv") {
-        on_verbs("infiniband/efadv.h", "EFA").allow_file(".*/infiniband/efadv\\.h").write("efadv.rs")?;
+        on_verbs("infiniband/efadv.h", "EFA")
+            .allow_file(".*/infiniband/efadv\\.h")
+            .write("efadv.rs")?;
     }
     Ok(())
 }
@@ -114,7 +125,10 @@ pub fn kernel(headers: &Installed) -> Result<()> {
     ];
     names
         .iter()
-        .fold(Bindings::new(headers).header("netinet/in.h"), |bindings, name| bindings.header(format!("rdma/{name}.h")))
+        .fold(
+            Bindings::new(headers).header("netinet/in.h"),
+            |bindings, name| bindings.header(format!("rdma/{name}.h")),
+        )
         .allow_file(".*/rdma/[^/]*\\.h")
         .libc_types(LIBC_TYPES.iter().copied())
         .wrap_inline(false)

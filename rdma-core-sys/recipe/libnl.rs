@@ -2,7 +2,8 @@
 
 use sysforge::{Archive, Cc, Lib, Library};
 
-const URL: &str = "https://github.com/thom311/libnl/releases/download/libnl3_7_0/libnl-3.7.0.tar.gz";
+const URL: &str =
+    "https://github.com/thom311/libnl/releases/download/libnl3_7_0/libnl-3.7.0.tar.gz";
 const SHA256: &str = "9fe43ccbeeea72c653bdcf8c93332583135cda46a79507bfd0a483bb57f65939";
 
 /// What rdma-core uses of libnl-route.

@@ -24,11 +24,18 @@ macro_rules! extension {
     ($context:expr, $slot:ident) => {{
         let table = $crate::verbs_get_ctx($context);
         // The table grows at its start, and an older library's has no memory there.
-        let reach = size_of::<$crate::verbs_context>() - core::mem::offset_of!($crate::verbs_context, $slot);
+        let reach = size_of::<$crate::verbs_context>()
+            - core::mem::offset_of!($crate::verbs_context, $slot);
         let slot = table.wrapping_byte_add(core::mem::offset_of!($crate::verbs_context, $slot));
-        let size = table.wrapping_byte_add(core::mem::offset_of!($crate::verbs_context, sz)).cast::<usize>();
+        let size = table
+            .wrapping_byte_add(core::mem::offset_of!($crate::verbs_context, sz))
+            .cast::<usize>();
         let read = $crate::dispatch::slot_reader(|table: &$crate::verbs_context| table.$slot);
-        if table.is_null() || *size < reach { None } else { read(slot.cast()) }
+        if table.is_null() || *size < reach {
+            None
+        } else {
+            read(slot.cast())
+        }
     }};
 }
 
@@ -81,5 +88,11 @@ pub(crate) fn set_errno(code: c_int) {
 pub unsafe fn verbs_get_ctx(context: *mut ibv_context) -> *mut verbs_context {
     // SAFETY: the caller passes a live context.
     let is_extended = unsafe { (*context).abi_compat }.addr() == usize::MAX;
-    if is_extended { context.wrapping_byte_sub(offset_of!(verbs_context, context)).cast() } else { null_mut() }
+    if is_extended {
+        context
+            .wrapping_byte_sub(offset_of!(verbs_context, context))
+            .cast()
+    } else {
+        null_mut()
+    }
 }

@@ -15,9 +15,12 @@ const TYPES: &[(&str, &str, &str)] = &[
 ];
 
 const UNTYPED: &str = "void";
-const RMA: &str = "float double char schar short int long longlong uchar ushort uint ulong ulonglong";
-const STANDARD: &str = "int long longlong uint ulong ulonglong int32 int64 uint32 uint64 size ptrdiff";
-const EXTENDED: &str = "int long longlong uint ulong ulonglong int32 int64 uint32 uint64 size ptrdiff float double";
+const RMA: &str =
+    "float double char schar short int long longlong uchar ushort uint ulong ulonglong";
+const STANDARD: &str =
+    "int long longlong uint ulong ulonglong int32 int64 uint32 uint64 size ptrdiff";
+const EXTENDED: &str =
+    "int long longlong uint ulong ulonglong int32 int64 uint32 uint64 size ptrdiff float double";
 const BITWISE: &str = "uint ulong ulonglong int32 int64 uint32 uint64";
 const INTEGERS: &str = "short int long longlong";
 const NUMBERS: &str = "short int long longlong float double";
@@ -103,11 +106,21 @@ pub const CONSTANTS: &[(&str, &[(&str, u32)])] = &[
 pub type Layout = (&'static str, usize, usize, &'static [(&'static str, usize)]);
 
 pub const LAYOUTS: &[Layout] = &[
-    ("rocshmem_ctx_t", 16, 8, &[("ctx_opaque", 0), ("team_opaque", 8)]),
+    (
+        "rocshmem_ctx_t",
+        16,
+        8,
+        &[("ctx_opaque", 0), ("team_opaque", 8)],
+    ),
     ("rocshmem_team_t", 8, 8, &[]),
     ("rocshmem_team_config_t", 4, 4, &[("num_contexts", 0)]),
     ("rocshmem_uniqueid_t", 128, 1, &[]),
-    ("rocshmem_init_attr_t", 144, 8, &[("rank", 0), ("nranks", 4), ("uid", 8), ("mpi_comm", 136)]),
+    (
+        "rocshmem_init_attr_t",
+        144,
+        8,
+        &[("rank", 0), ("nranks", 4), ("uid", 8), ("mpi_comm", 136)],
+    ),
 ];
 
 pub struct Type {
@@ -130,28 +143,47 @@ fn parse_type(text: &str) -> Type {
         .find(|(name, ..)| *name == text.trim_start_matches(['*', '&']))
         .expect("the table's types are all listed");
     match text.as_bytes()[0] {
-        b'*' => Type { cxx: format!("{cxx} *"), rust: format!("*mut {rust}") },
-        b'&' => Type { cxx: format!("const {cxx} *"), rust: format!("*const {rust}") },
-        _ => Type { cxx: (*cxx).to_owned(), rust: (*rust).to_owned() },
+        b'*' => Type {
+            cxx: format!("{cxx} *"),
+            rust: format!("*mut {rust}"),
+        },
+        b'&' => Type {
+            cxx: format!("const {cxx} *"),
+            rust: format!("*const {rust}"),
+        },
+        _ => Type {
+            cxx: (*cxx).to_owned(),
+            rust: (*rust).to_owned(),
+        },
     }
 }
 
 pub fn functions() -> Vec<Function> {
     let mut functions = Vec::new();
     for (types, names, parameters, result) in FAMILIES {
-        for (element, name) in types.split(' ').flat_map(|element| names.split(' ').map(move |name| (element, name))) {
-            let with_context =
-                name.strip_prefix("[ctx_]").map(|plain| (format!("ctx_{plain}"), format!("ctx ctx, {parameters}")));
-            for (name, parameters) in
-                [(name.replace("[ctx_]", ""), (*parameters).to_owned())].into_iter().chain(with_context)
+        for (element, name) in types
+            .split(' ')
+            .flat_map(|element| names.split(' ').map(move |name| (element, name)))
+        {
+            let with_context = name
+                .strip_prefix("[ctx_]")
+                .map(|plain| (format!("ctx_{plain}"), format!("ctx ctx, {parameters}")));
+            for (name, parameters) in [(name.replace("[ctx_]", ""), (*parameters).to_owned())]
+                .into_iter()
+                .chain(with_context)
             {
-                let (name, parameters) = (name.replace('T', element), parameters.replace('T', element));
+                let (name, parameters) =
+                    (name.replace('T', element), parameters.replace('T', element));
                 let (name, cxx_name) = name.split_once('=').unwrap_or((&name, &name));
-                let parameters = parameters.split(", ").filter_map(|parameter| parameter.split_once(' '));
+                let parameters = parameters
+                    .split(", ")
+                    .filter_map(|parameter| parameter.split_once(' '));
                 functions.push(Function {
                     name: format!("rocshmem_{name}"),
                     cxx_name: format!("rocshmem_{cxx_name}"),
-                    parameters: parameters.map(|(name, kind)| (name.to_owned(), parse_type(kind))).collect(),
+                    parameters: parameters
+                        .map(|(name, kind)| (name.to_owned(), parse_type(kind)))
+                        .collect(),
                     result: (!result.is_empty()).then(|| parse_type(&result.replace('T', element))),
                     failure: [("status", "ROCSHMEM_ERROR"), ("*void", "nullptr")]
                         .iter()

@@ -69,6 +69,11 @@ pub struct rocshmem_init_attr_t {
 
 impl Default for rocshmem_init_attr_t {
     fn default() -> Self {
-        Self { rank: 0, nranks: 0, uid: [0; ROCSHMEM_UNIQUE_ID_BYTES], mpi_comm: core::ptr::null_mut() }
+        Self {
+            rank: 0,
+            nranks: 0,
+            uid: [0; ROCSHMEM_UNIQUE_ID_BYTES],
+            mpi_comm: core::ptr::null_mut(),
+        }
     }
 }

@@ -36,10 +36,31 @@ pub enum LoadFailure {
 /// Forwards a variadic call, which Rust cannot define.
 const FORWARD: &str = include_str!("forward.h");
 
-const SIGNED: &[&str] =
-    &["c_schar", "c_short", "c_int", "c_long", "c_longlong", "i8", "i16", "i32", "i64", "isize", "off_t"];
-const UNSIGNED: &[&str] =
-    &["c_uchar", "c_ushort", "c_uint", "c_ulong", "c_ulonglong", "u8", "u16", "u32", "u64", "usize"];
+const SIGNED: &[&str] = &[
+    "c_schar",
+    "c_short",
+    "c_int",
+    "c_long",
+    "c_longlong",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
+    "isize",
+    "off_t",
+];
+const UNSIGNED: &[&str] = &[
+    "c_uchar",
+    "c_ushort",
+    "c_uint",
+    "c_ulong",
+    "c_ulonglong",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "usize",
+];
 
 struct Rewriter<'a> {
     bindings: &'a Bindings,
@@ -53,16 +74,28 @@ struct Rewriter<'a> {
 pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<String> {
     let name = &bindings.library.name;
     let Some(library) = &bindings.loader else {
-        bail!(Config, "{name} is to be loaded when the program runs, so its bindings need `Bindings::dlopen`");
+        bail!(
+            Config,
+            "{name} is to be loaded when the program runs, so its bindings need `Bindings::dlopen`"
+        );
     };
     let Parts { externs, rest } = externs::split(rust);
-    let mut rewriter = Rewriter { bindings, library, aliases: BTreeMap::new(), patterns: BTreeSet::new() };
+    let mut rewriter = Rewriter {
+        bindings,
+        library,
+        aliases: BTreeMap::new(),
+        patterns: BTreeSet::new(),
+    };
     for line in rest.lines() {
-        let alias = line.strip_prefix("pub type ").and_then(|alias| alias.strip_suffix(';')?.split_once(" = "));
+        let alias = line
+            .strip_prefix("pub type ")
+            .and_then(|alias| alias.strip_suffix(';')?.split_once(" = "));
         if let Some((name, meaning)) = alias {
             rewriter.aliases.insert(name, meaning);
         }
-        let item = line.strip_prefix("pub const ").or(line.strip_prefix("pub struct "));
+        let item = line
+            .strip_prefix("pub const ")
+            .or(line.strip_prefix("pub struct "));
         if let Some((name, _)) = item.and_then(|item| item.split_once([':', '('])) {
             rewriter.patterns.insert(name);
         }
@@ -72,11 +105,14 @@ pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<Str
         match &item.kind {
             _ if item.symbol.ends_with("__sysforge") => left_out.push(item.name.as_str()),
             Kind::Variable { rust_type } => text += &rewriter.variable(item, rust_type),
-            Kind::Function(signature) if !signature.is_variadic => text += &rewriter.function(item, signature),
+            Kind::Function(signature) if !signature.is_variadic => {
+                text += &rewriter.function(item, signature)
+            }
             Kind::Function(signature) if rewriter.returns_a_word(signature) => {
                 // Two versions of a crate may be in one program.
                 let version = env::unwatched("CARGO_PKG_VERSION").unwrap_or_default();
-                let label = format!("{}_sysforge_{version}", item.name).replace(['.', '-', '+'], "_");
+                let label =
+                    format!("{}_sysforge_{version}", item.name).replace(['.', '-', '+'], "_");
                 text += &rewriter.variadic(item, signature, &label);
                 forwarders += &forwarder(signature, &label);
             }
@@ -93,33 +129,53 @@ pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<Str
         let source = cargo::own_dir("bindings")?.join(stem).join("forward.c");
         fs::write(&source, format!("{FORWARD}{forwarders}"))?;
         let shim = Cc::new().file_path(source).flag("-w");
-        Installed::new(name, "", Obtained::Built).link_shim(&format!("{name}-{stem}-variadic"), shim)?;
+        Installed::new(name, "", Obtained::Built)
+            .link_shim(&format!("{name}-{stem}-variadic"), shim)?;
     }
     Ok(text)
 }
 
 fn forwarder(signature: &Signature, label: &str) -> String {
-    let names: Vec<String> = (0..signature.parameters.len()).map(|at| format!("a{at}")).collect();
-    let parameters: Vec<String> = names.iter().map(|name| format!("intptr_t {name}")).collect();
+    let names: Vec<String> = (0..signature.parameters.len())
+        .map(|at| format!("a{at}"))
+        .collect();
+    let parameters: Vec<String> = names
+        .iter()
+        .map(|name| format!("intptr_t {name}"))
+        .collect();
     let last = names.last().map_or("", String::as_str);
-    format!("SF_FORWARD({label}, {last}, ({}, ...), ({}, SF_REST))\n", parameters.join(", "), names.join(", "))
+    format!(
+        "SF_FORWARD({label}, {last}, ({}, ...), ({}, SF_REST))\n",
+        parameters.join(", "),
+        names.join(", ")
+    )
 }
 
 impl Rewriter<'_> {
     fn lookup(&self, item: &Extern<'_>) -> String {
         let (library, symbol) = (self.library, &item.symbol);
-        format!("static SYMBOL: ::sysforge_loader::Symbol = ::sysforge_loader::Symbol::new(&{library}, \"{symbol}\");")
+        format!(
+            "static SYMBOL: ::sysforge_loader::Symbol = ::sysforge_loader::Symbol::new(&{library}, \"{symbol}\");"
+        )
     }
 
     fn function(&self, item: &Extern<'_>, signature: &Signature) -> String {
         let (mut parameters, mut arguments) = (String::new(), String::new());
         for parameter in &signature.parameters {
-            let end = if self.patterns.contains(parameter.name.as_str()) { "_" } else { "" };
+            let end = if self.patterns.contains(parameter.name.as_str()) {
+                "_"
+            } else {
+                ""
+            };
             parameters += &format!("{}{end}: {}, ", parameter.name, parameter.rust_type);
             arguments += &format!("{}{end}, ", parameter.name);
         }
         let Extern { abi, name, .. } = item;
-        let (attribute, lookup, result) = (item.attribute(self.bindings), self.lookup(item), &signature.result);
+        let (attribute, lookup, result) = (
+            item.attribute(self.bindings),
+            self.lookup(item),
+            &signature.result,
+        );
         let failure = self.failure(name, result);
         format!(
             "{attribute}#[inline]
@@ -140,12 +196,22 @@ pub unsafe extern {abi} fn {name}({parameters}) -> {result} {{
     }
 
     fn variadic(&self, item: &Extern<'_>, signature: &Signature, label: &str) -> String {
-        let declaration: Vec<&str> = item.text.lines().filter(|line| !line.contains("#[link_name")).collect();
-        let (attribute, lookup, declaration) =
-            (item.attribute(self.bindings), self.lookup(item), declaration.join("\n"));
+        let declaration: Vec<&str> = item
+            .text
+            .lines()
+            .filter(|line| !line.contains("#[link_name"))
+            .collect();
+        let (attribute, lookup, declaration) = (
+            item.attribute(self.bindings),
+            self.lookup(item),
+            declaration.join("\n"),
+        );
         let failure = match signature.result.as_str() {
             "()" | "!" => "0".to_owned(),
-            result => format!("{{ let value: {result} = {}; value as isize }}", self.failure(&item.name, result)),
+            result => format!(
+                "{{ let value: {result} = {}; value as isize }}",
+                self.failure(&item.name, result)
+            ),
         };
         format!(
             "unsafe extern \"C\" {{
@@ -189,7 +255,9 @@ pub fn {name}() -> *mut {rust_type} {{
     /// Whether the result comes back in an integer register, if there is one.
     fn returns_a_word(&self, signature: &Signature) -> bool {
         let result = self.plain(&signature.result);
-        result.starts_with(['*', '(', '!']) || SIGNED.contains(&result) || UNSIGNED.contains(&result)
+        result.starts_with(['*', '(', '!'])
+            || SIGNED.contains(&result)
+            || UNSIGNED.contains(&result)
     }
 
     /// The expression for the result of a call that cannot be made, because of `error`.
@@ -197,11 +265,15 @@ pub fn {name}() -> *mut {rust_type} {{
         let result = self.plain(result);
         let is_integer = SIGNED.contains(&result) || UNSIGNED.contains(&result);
         let suits = |failure: LoadFailure| match failure {
-            LoadFailure::Reason => result.ends_with(" ::core::ffi::c_char") && result.matches('*').count() == 1,
+            LoadFailure::Reason => {
+                result.ends_with(" ::core::ffi::c_char") && result.matches('*').count() == 1
+            }
             _ => is_integer,
         };
         let mut chosen = self.bindings.load_failures.iter().rev();
-        match chosen.find(|(pattern, failure)| suits(*failure) && wildcard(pattern, name)).map(|(_, failure)| *failure)
+        match chosen
+            .find(|(pattern, failure)| suits(*failure) && wildcard(pattern, name))
+            .map(|(_, failure)| *failure)
         {
             Some(LoadFailure::Number(number)) => format!("{number}_i64 as _"),
             Some(LoadFailure::Errno) => "error.errno() as _".to_owned(),

@@ -38,12 +38,23 @@ pub(super) struct Parts<'a> {
 }
 
 pub(super) fn split(rust: &str) -> Parts<'_> {
-    let (mut parts, mut abi, mut item) = (Parts { externs: Vec::new(), rest: String::new() }, None, String::new());
+    let (mut parts, mut abi, mut item) = (
+        Parts {
+            externs: Vec::new(),
+            rest: String::new(),
+        },
+        None,
+        String::new(),
+    );
     for line in rust.lines() {
         match abi {
             None => {
-                abi = line.strip_prefix("unsafe extern ").and_then(|rest| rest.strip_suffix(" {"));
-                parts.rest.extend([line, "\n"].into_iter().filter(|_| abi.is_none()));
+                abi = line
+                    .strip_prefix("unsafe extern ")
+                    .and_then(|rest| rest.strip_suffix(" {"));
+                parts
+                    .rest
+                    .extend([line, "\n"].into_iter().filter(|_| abi.is_none()));
             }
             Some(_) if line == "}" => abi = None,
             Some(abi) => {
@@ -58,23 +69,41 @@ pub(super) fn split(rust: &str) -> Parts<'_> {
 }
 
 fn parse(abi: &str, text: String) -> Option<Extern<'_>> {
-    let (attributes, lines): (Vec<&str>, Vec<&str>) =
-        text.lines().map(str::trim).partition(|line| line.starts_with('#'));
+    let (attributes, lines): (Vec<&str>, Vec<&str>) = text
+        .lines()
+        .map(str::trim)
+        .partition(|line| line.starts_with('#'));
     let declaration = lines.join(" ");
     let declaration = declaration.strip_suffix(';')?;
     let (name, kind) = match declaration.strip_prefix("pub static ") {
         Some(variable) => {
             let (name, rust_type) = variable.trim_start_matches("mut ").split_once(": ")?;
-            (name, Kind::Variable { rust_type: rust_type.to_owned() })
+            (
+                name,
+                Kind::Variable {
+                    rust_type: rust_type.to_owned(),
+                },
+            )
         }
         None => {
             let (name, rest) = declaration.strip_prefix("pub fn ")?.split_once('(')?;
             (name, Kind::Function(signature(rest)?))
         }
     };
-    let link_name = attributes.iter().find_map(|line| line.strip_prefix("#[link_name = \"")?.strip_suffix("\"]"));
-    let symbol = link_name.unwrap_or(name).trim_start_matches("\\u{1}").to_owned();
-    Some(Extern { abi, name: name.to_owned(), symbol, kind, text: text.clone() })
+    let link_name = attributes
+        .iter()
+        .find_map(|line| line.strip_prefix("#[link_name = \"")?.strip_suffix("\"]"));
+    let symbol = link_name
+        .unwrap_or(name)
+        .trim_start_matches("\\u{1}")
+        .to_owned();
+    Some(Extern {
+        abi,
+        name: name.to_owned(),
+        symbol,
+        kind,
+        text: text.clone(),
+    })
 }
 
 /// `text` starts after the parenthesis that opens the parameters.
@@ -98,10 +127,18 @@ fn signature(text: &str) -> Option<Signature> {
     let named = pieces.iter().filter_map(|piece| piece.split_once(": "));
     Some(Signature {
         parameters: named
-            .map(|(name, rust_type)| Parameter { name: name.into(), rust_type: rust_type.into() })
+            .map(|(name, rust_type)| Parameter {
+                name: name.into(),
+                rust_type: rust_type.into(),
+            })
             .collect(),
         is_variadic: pieces.contains(&"..."),
-        result: text.get(start..)?.trim().strip_prefix("-> ").unwrap_or("()").to_owned(),
+        result: text
+            .get(start..)?
+            .trim()
+            .strip_prefix("-> ")
+            .unwrap_or("()")
+            .to_owned(),
     })
 }
 
@@ -119,9 +156,17 @@ pub(super) fn with_attributes(bindings: &Bindings, rust: String) -> String {
     if bindings.function_attribute.is_none() {
         return rust;
     }
-    let Parts { externs, rest: mut text } = split(&rust);
+    let Parts {
+        externs,
+        rest: mut text,
+    } = split(&rust);
     for item in externs {
-        text += &format!("unsafe extern {} {{\n{}{}}}\n", item.abi, item.attribute(bindings), item.text);
+        text += &format!(
+            "unsafe extern {} {{\n{}{}}}\n",
+            item.abi,
+            item.attribute(bindings),
+            item.text
+        );
     }
     text
 }

@@ -5,8 +5,8 @@ use crate::error::{Result, bail, error};
 use crate::host::packages::{Package, install_command};
 use crate::host::{env, fs};
 use bindgen::callbacks::{
-    DeriveTrait, DiscoveredItem, DiscoveredItemId, ImplementsTrait, ItemInfo, MacroParsingBehavior, ParseCallbacks,
-    SourceLocation,
+    DeriveTrait, DiscoveredItem, DiscoveredItemId, ImplementsTrait, ItemInfo, MacroParsingBehavior,
+    ParseCallbacks, SourceLocation,
 };
 use regex::Regex;
 use std::cell::RefCell;
@@ -31,7 +31,9 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
             }
         }
         // The C compiler's own headers have macros that libclang's lack.
-        input += &format!("#ifdef {name}\nstatic const {c_type} {MACRO_PREFIX}{name} = ({name});\n#endif\n");
+        input += &format!(
+            "#ifdef {name}\nstatic const {c_type} {MACRO_PREFIX}{name} = ({name});\n#endif\n"
+        );
     }
     let (header, wrappers) = (prover.dir.join("input.h"), prover.dir.join("wrappers"));
     fs::write(&header, input)?;
@@ -44,30 +46,53 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
     if !bindings.allows_all() {
         builder = builder.allowlist_file(r".*[/\\]input\.h");
     }
-    let mut rust = without_numbered_aliases(&run(builder.parse_callbacks(Box::new(Callbacks { macros })))?);
+    let mut rust = without_numbered_aliases(&run(
+        builder.parse_callbacks(Box::new(Callbacks { macros }))
+    )?);
     remove_hidden_enumerators(&mut rust);
-    let words: BTreeSet<&str> = rust.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-    let used: Vec<&str> = bindings.libc_types.iter().map(String::as_str).filter(|name| words.contains(name)).collect();
+    let words: BTreeSet<&str> = rust
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .collect();
+    let used: Vec<&str> = bindings
+        .libc_types
+        .iter()
+        .map(String::as_str)
+        .filter(|name| words.contains(name))
+        .collect();
     let imports = if used.is_empty() {
         String::new()
     } else {
-        format!("#[allow(unused_imports)]\nuse ::libc::{{{}}};\n", used.join(", "))
+        format!(
+            "#[allow(unused_imports)]\nuse ::libc::{{{}}};\n",
+            used.join(", ")
+        )
     };
 
     let wrappers = fs::read_text(&wrappers.with_extension("c")).unwrap_or_default();
-    let wrappers: String =
-        wrappers.lines().filter(|line| line.contains("__sysforge")).map(|line| format!("{line}\n")).collect();
+    let wrappers: String = wrappers
+        .lines()
+        .filter(|line| line.contains("__sysforge"))
+        .map(|line| format!("{line}\n"))
+        .collect();
     let mut set = Set {
         checks: checks::for_bindings(&rust, &preprocessed, bindings)?,
         rust: format!("// {GENERATED}\n{imports}{}", traits::add(bindings, &rust)?),
-        wrappers: if wrappers.is_empty() { wrappers } else { format!("/* {GENERATED} */\n{wrappers}") },
+        wrappers: if wrappers.is_empty() {
+            wrappers
+        } else {
+            format!("/* {GENERATED} */\n{wrappers}")
+        },
     };
     for problem in prover.disagreements(&set, false)? {
         // bindgen misses an `#undef`. Where all is allowed, it also declares what only libclang's own headers
         // have, such as `__GNUC_VA_LIST`, and a second name for a function that is declared twice.
         // A constant that depends on the compiler has no place in a portable set.
         let is_harmless = match problem.constant() {
-            Some(name) => problem.is_absent || bindings.portable || (name.starts_with('_') && bindings.allows_all()),
+            Some(name) => {
+                problem.is_absent
+                    || bindings.portable
+                    || (name.starts_with('_') && bindings.allows_all())
+            }
             None => problem.is_absent && bindings.allows_all(),
         };
         if !is_harmless {
@@ -91,7 +116,9 @@ pub(super) type Origins = BTreeMap<String, String>;
 pub(super) fn survey(bindings: &Bindings, prover: &Prover<'_>) -> Result<(String, Origins)> {
     let origins = Rc::default();
     let builder = configure(bindings, prover)?.header(prover.header().display().to_string());
-    let builder = builder.wrap_static_fns(bindings.wrap_inline).wrap_static_fns_path(prover.dir.join("survey"));
+    let builder = builder
+        .wrap_static_fns(bindings.wrap_inline)
+        .wrap_static_fns_path(prover.dir.join("survey"));
     let rust = run(builder.parse_callbacks(Box::new(Surveyor(Rc::clone(&origins)))))?;
     Ok((rust, origins.take()))
 }
@@ -100,7 +127,12 @@ pub(super) fn survey(bindings: &Bindings, prover: &Prover<'_>) -> Result<(String
 struct Surveyor(Rc<RefCell<Origins>>);
 
 impl ParseCallbacks for Surveyor {
-    fn new_item_found(&self, _id: DiscoveredItemId, item: DiscoveredItem, location: Option<&SourceLocation>) {
+    fn new_item_found(
+        &self,
+        _id: DiscoveredItemId,
+        item: DiscoveredItem,
+        location: Option<&SourceLocation>,
+    ) {
         let name = match item {
             DiscoveredItem::Struct { final_name, .. }
             | DiscoveredItem::Union { final_name, .. }
@@ -108,13 +140,17 @@ impl ParseCallbacks for Surveyor {
             DiscoveredItem::Alias { alias_name, .. } => alias_name,
             _ => return,
         };
-        let header = location.and_then(|location| location.file_name.as_deref()).unwrap_or_default();
+        let header = location
+            .and_then(|location| location.file_name.as_deref())
+            .unwrap_or_default();
         self.0.borrow_mut().insert(name, header.replace('\\', "/"));
     }
 }
 
 fn remove_constant(rust: &mut String, name: &str) {
-    let Some(start) = rust.find(&format!("pub const {name}:")) else { return };
+    let Some(start) = rust.find(&format!("pub const {name}:")) else {
+        return;
+    };
     if let Some(length) = rust[start..].find(";\n") {
         rust.replace_range(start..start + length + 2, "");
     }
@@ -123,8 +159,13 @@ fn remove_constant(rust: &mut String, name: &str) {
 /// A macro hides an enumerator of the same name, and is declared after it.
 fn remove_hidden_enumerators(rust: &mut String) {
     let mut seen = BTreeSet::new();
-    let names = rust.lines().filter_map(|line| Some(line.strip_prefix("pub const ")?.split_once(':')?.0));
-    let repeated: Vec<String> = names.filter(|name| *name != "_" && !seen.insert(*name)).map(str::to_owned).collect();
+    let names = rust
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix("pub const ")?.split_once(':')?.0));
+    let repeated: Vec<String> = names
+        .filter(|name| *name != "_" && !seen.insert(*name))
+        .map(str::to_owned)
+        .collect();
     for name in repeated {
         remove_constant(rust, &name);
     }
@@ -137,31 +178,64 @@ fn without_numbered_aliases(rust: &str) -> String {
         line.strip_prefix("pub type _bindgen_ty_")?
             .strip_suffix(';')?
             .split_once(" = ")
-            .map(|(number, integer)| (format!(": _bindgen_ty_{number} ="), format!(": {integer} =")))
+            .map(|(number, integer)| {
+                (
+                    format!(": _bindgen_ty_{number} ="),
+                    format!(": {integer} ="),
+                )
+            })
     };
-    let kept: String = rust.lines().filter(|line| alias(line).is_none()).flat_map(|line| [line, "\n"]).collect();
-    rust.lines().filter_map(alias).fold(kept, |text, (numbered, integer)| text.replace(&numbered, &integer))
+    let kept: String = rust
+        .lines()
+        .filter(|line| alias(line).is_none())
+        .flat_map(|line| [line, "\n"])
+        .collect();
+    rust.lines()
+        .filter_map(alias)
+        .fold(kept, |text, (numbered, integer)| {
+            text.replace(&numbered, &integer)
+        })
 }
 
 /// One expression for names that fit any of `patterns`.
 pub(super) fn whole(patterns: &[String]) -> Result<Regex> {
-    let any: Vec<String> = patterns.iter().map(|pattern| format!("(?:{pattern})")).collect();
-    let text = if any.is_empty() { "^[^\\s\\S]$".to_owned() } else { format!("^(?:{})$", any.join("|")) };
-    Regex::new(&text).map_err(|cause| error!(Config, "a pattern of the bindings is not a regular expression: {cause}"))
+    let any: Vec<String> = patterns
+        .iter()
+        .map(|pattern| format!("(?:{pattern})"))
+        .collect();
+    let text = if any.is_empty() {
+        "^[^\\s\\S]$".to_owned()
+    } else {
+        format!("^(?:{})$", any.join("|"))
+    };
+    Regex::new(&text).map_err(|cause| {
+        error!(
+            Config,
+            "a pattern of the bindings is not a regular expression: {cause}"
+        )
+    })
 }
 
 /// The wanted macros that the compiler takes for integer constants. bindgen's own evaluator knows
 /// no casts, enums or macro calls, and guesses types from values.
-fn integer_macros(bindings: &Bindings, prover: &Prover<'_>, preprocessed: &str) -> Result<Vec<String>> {
+fn integer_macros(
+    bindings: &Bindings,
+    prover: &Prover<'_>,
+    preprocessed: &str,
+) -> Result<Vec<String>> {
     let (names, files) = (whole(&bindings.allowed)?, whole(&bindings.allowed_files)?);
-    let (blocked_names, blocked_files) = (whole(&bindings.blocked)?, whole(&bindings.blocked_files)?);
+    let (blocked_names, blocked_files) =
+        (whole(&bindings.blocked)?, whole(&bindings.blocked_files)?);
     let (mut file, mut candidates) = ("", Vec::new());
     for line in preprocessed.lines() {
         if let Some(marker) = line.strip_prefix("# ") {
             file = marker.split('"').nth(1).unwrap_or("");
         } else if let Some(name) = line.strip_prefix("#undef ") {
             candidates.retain(|candidate| *candidate != name.trim());
-        } else if let Some((name, body)) = line.strip_prefix("#define ").and_then(|rest| rest.split_once(' ')) {
+        } else if let Some((name, body)) = line
+            .strip_prefix("#define ")
+            .and_then(|rest| rest.split_once(' '))
+        {
             // Anything but a balanced expression would take the lines after it down too.
             let is_expression = !body.trim().is_empty()
                 && !body.contains([';', '{', '}', '"'])
@@ -187,22 +261,38 @@ fn integer_macros(bindings: &Bindings, prover: &Prover<'_>, preprocessed: &str) 
         |name| format!("static const long long {MACRO_PREFIX}{name} = ({name});\n"),
     ];
     for probe in probes {
-        let others = prover.failures("", &candidates.iter().map(|name| probe(name)).collect::<String>())?;
+        let others = prover.failures(
+            "",
+            &candidates
+                .iter()
+                .map(|name| probe(name))
+                .collect::<String>(),
+        )?;
         let numbered = candidates.into_iter().enumerate();
-        candidates = numbered.filter(|(index, _)| !others.contains_key(index)).map(|(_, name)| name).collect();
+        candidates = numbered
+            .filter(|(index, _)| !others.contains_key(index))
+            .map(|(_, name)| name)
+            .collect();
     }
     Ok(candidates.into_iter().map(str::to_owned).collect())
 }
 
 fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builder> {
-    ["LIBCLANG_PATH", "BINDGEN_EXTRA_CLANG_ARGS"].into_iter().for_each(env::watch_tool_variable);
+    ["LIBCLANG_PATH", "BINDGEN_EXTRA_CLANG_ARGS"]
+        .into_iter()
+        .for_each(env::watch_tool_variable);
     let compiler = &prover.compiler;
-    let from_cflags = compiler
-        .flags
-        .iter()
-        .filter(|flag| flag.len() > 2 && ["-D", "-U", "-I", "--sysroot="].iter().any(|start| flag.starts_with(start)));
+    let from_cflags = compiler.flags.iter().filter(|flag| {
+        flag.len() > 2
+            && ["-D", "-U", "-I", "--sysroot="]
+                .iter()
+                .any(|start| flag.starts_with(start))
+    });
     let has_rust_enums = bindings.default_enum_style == EnumStyle::Rust
-        || bindings.enum_styles.iter().any(|(_, style)| *style == EnumStyle::Rust);
+        || bindings
+            .enum_styles
+            .iter()
+            .any(|(_, style)| *style == EnumStyle::Rust);
     let mut builder = bindgen::builder()
         .clang_args(prover.flags())
         .clang_args(from_cflags)
@@ -217,19 +307,29 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
         .constified_enum(".*_bindgen_ty_[0-9]+")
         .merge_extern_blocks(true)
         .wrap_unsafe_ops(true)
-        .rust_target(bindgen::RustTarget::stable(85, 0).map_err(|cause| error!(Bindings, "{cause}"))?)
+        .rust_target(
+            bindgen::RustTarget::stable(85, 0).map_err(|cause| error!(Bindings, "{cause}"))?,
+        )
         .rust_edition(bindgen::RustEdition::Edition2024)
         .formatter(bindgen::Formatter::Prettyplease)
         .default_enum_style(match bindings.default_enum_style {
             EnumStyle::Constants => bindgen::EnumVariation::Consts,
             EnumStyle::Module => bindgen::EnumVariation::ModuleConsts,
-            EnumStyle::Rust => bindgen::EnumVariation::Rust { non_exhaustive: false },
-            style => bindgen::EnumVariation::NewType { is_bitfield: style != EnumStyle::Newtype, is_global: false },
+            EnumStyle::Rust => bindgen::EnumVariation::Rust {
+                non_exhaustive: false,
+            },
+            style => bindgen::EnumVariation::NewType {
+                is_bitfield: style != EnumStyle::Newtype,
+                is_global: false,
+            },
         });
     if prover.platform.target.is_cross() || compiler.is_like_msvc() {
         // libclang does not know where the target's C library is.
         let dirs = compiler.identity()?.include_dirs;
-        builder = builder.clang_args(dirs.iter().flat_map(|dir| ["-idirafter".to_owned(), dir.display().to_string()]));
+        builder = builder.clang_args(
+            dirs.iter()
+                .flat_map(|dir| ["-idirafter".to_owned(), dir.display().to_string()]),
+        );
     }
     for (pattern, style) in &bindings.enum_styles {
         builder = match style {
@@ -240,12 +340,29 @@ fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builde
             EnumStyle::Flags | EnumStyle::FlagSet => builder.bitfield_enum(pattern),
         };
     }
-    builder = bindings.allowed.iter().fold(builder, bindgen::Builder::allowlist_item);
-    builder = bindings.allowed_files.iter().fold(builder, bindgen::Builder::allowlist_file);
-    builder = bindings.blocked.iter().chain(&bindings.libc_types).fold(builder, bindgen::Builder::blocklist_item);
-    builder = bindings.blocked_files.iter().fold(builder, bindgen::Builder::blocklist_file);
+    builder = bindings
+        .allowed
+        .iter()
+        .fold(builder, bindgen::Builder::allowlist_item);
+    builder = bindings
+        .allowed_files
+        .iter()
+        .fold(builder, bindgen::Builder::allowlist_file);
+    builder = bindings
+        .blocked
+        .iter()
+        .chain(&bindings.libc_types)
+        .fold(builder, bindgen::Builder::blocklist_item);
+    builder = bindings
+        .blocked_files
+        .iter()
+        .fold(builder, bindgen::Builder::blocklist_file);
     // Opaque too, or the C library's inner types would come along.
-    Ok(bindings.opaque.iter().chain(&bindings.libc_types).fold(builder, bindgen::Builder::opaque_type))
+    Ok(bindings
+        .opaque
+        .iter()
+        .chain(&bindings.libc_types)
+        .fold(builder, bindgen::Builder::opaque_type))
 }
 
 /// bindgen panics when it cannot load libclang.
@@ -254,13 +371,23 @@ fn run(builder: bindgen::Builder) -> Result<String> {
     panic::set_hook(Box::new(|_| {}));
     // bindgen adds the headers of the `clang` on PATH. If libclang is another version, each one's stdatomic.h hides the other's.
     let with_own_headers = builder.clone().detect_include_paths(false);
-    let generate = || builder.generate().or_else(|cause| with_own_headers.generate().map_err(|_| cause));
-    let result = panic::catch_unwind(AssertUnwindSafe(|| generate().map(|bindings| bindings.to_string())));
+    let generate = || {
+        builder
+            .generate()
+            .or_else(|cause| with_own_headers.generate().map_err(|_| cause))
+    };
+    let result = panic::catch_unwind(AssertUnwindSafe(|| {
+        generate().map(|bindings| bindings.to_string())
+    }));
     panic::set_hook(hook);
     match result {
         Ok(generated) => generated.map_err(|cause| error!(Bindings, "bindgen failed: {cause}")),
         Err(payload) => {
-            match payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied()) {
+            match payload
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(payload.downcast_ref::<&str>().copied())
+            {
                 Some(message) if message.contains("libclang") => {
                     let install = install_command(&[Package::new("libclang-dev", "clang-devel")]);
                     bail!(
@@ -268,7 +395,11 @@ fn run(builder: bindgen::Builder) -> Result<String> {
                         "generating bindings needs libclang: run `{install}`, or set LIBCLANG_PATH to its folder"
                     )
                 }
-                message => bail!(Bindings, "bindgen failed: {}", message.unwrap_or("no reason given")),
+                message => bail!(
+                    Bindings,
+                    "bindgen failed: {}",
+                    message.unwrap_or("no reason given")
+                ),
             }
         }
     }
@@ -292,7 +423,15 @@ impl ParseCallbacks for Callbacks {
         item.name.strip_prefix(MACRO_PREFIX).map(str::to_owned)
     }
 
-    fn blocklisted_type_implements_trait(&self, _name: &str, derived: DeriveTrait) -> Option<ImplementsTrait> {
-        Some(if derived == DeriveTrait::Copy { ImplementsTrait::Yes } else { ImplementsTrait::No })
+    fn blocklisted_type_implements_trait(
+        &self,
+        _name: &str,
+        derived: DeriveTrait,
+    ) -> Option<ImplementsTrait> {
+        Some(if derived == DeriveTrait::Copy {
+            ImplementsTrait::Yes
+        } else {
+            ImplementsTrait::No
+        })
     }
 }

@@ -327,12 +327,18 @@ impl Bindings {
         let file = file.as_ref();
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         if fs::below(file).is_none() || !crate::text::is_name(&stem) || self.headers.is_empty() {
-            bail!(Config, "bindings need a `header`, and a plain file name to write under OUT_DIR, not {file:?}");
+            bail!(
+                Config,
+                "bindings need a `header`, and a plain file name to write under OUT_DIR, not {file:?}"
+            );
         }
         let output = cargo::out_dir()?.join(file);
         if let Some(recipe) = &self.library.loaded {
             let set = shipped::for_dlopen(self, recipe, &stem)?;
-            return fs::write(&output, dlopen::rewrite(self, &rename::apply(&self.renames, &set.rust)?, &stem)?);
+            return fs::write(
+                &output,
+                dlopen::rewrite(self, &rename::apply(&self.renames, &set.rust)?, &stem)?,
+            );
         }
         if self.library.obtained == Obtained::None {
             // `cargo sysforge` needs the script to go on, but not the crate to compile.
@@ -341,11 +347,21 @@ impl Bindings {
             return fs::write(&output, self.as_written(set?.rust)?);
         }
         let prover = Prover::new(Platform::current()?, self, &stem)?;
-        let set = if self.generate { self.generated(&prover, &stem)? } else { shipped::proven(self, &prover, &stem)? };
+        let set = if self.generate {
+            self.generated(&prover, &stem)?
+        } else {
+            shipped::proven(self, &prover, &stem)?
+        };
         fs::write(&output, self.as_written(set.rust.clone())?)?;
-        let Some(wrappers) = prover.wrappers(&set)? else { return Ok(()) };
-        let shim = Cc::new().file_path(wrappers).flag("-w").flags(prover.flags());
-        self.library.link_shim(&format!("{}-{stem}-inline", self.library.name), shim)
+        let Some(wrappers) = prover.wrappers(&set)? else {
+            return Ok(());
+        };
+        let shim = Cc::new()
+            .file_path(wrappers)
+            .flag("-w")
+            .flags(prover.flags());
+        self.library
+            .link_shim(&format!("{}-{stem}-inline", self.library.name), shim)
     }
 
     fn as_written(&self, rust: String) -> Result<String> {
@@ -354,14 +370,21 @@ impl Bindings {
 
     #[cfg(feature = "bindgen")]
     fn generated(&self, prover: &Prover<'_>, stem: &str) -> Result<Set> {
-        let set = if self.portable { portable::generate(self, prover) } else { generate::generate(self, prover) }?;
+        let set = if self.portable {
+            portable::generate(self, prover)
+        } else {
+            generate::generate(self, prover)
+        }?;
         shipped::export(self, prover, &set, stem)?;
         Ok(set)
     }
 
     #[cfg(not(feature = "bindgen"))]
     fn generated(&self, _prover: &Prover<'_>, _stem: &str) -> Result<Set> {
-        bail!(Unsupported, "generating bindings needs sysforge's `bindgen` feature")
+        bail!(
+            Unsupported,
+            "generating bindings needs sysforge's `bindgen` feature"
+        )
     }
 
     #[cfg(feature = "bindgen")]
@@ -370,8 +393,10 @@ impl Bindings {
     }
 
     fn compiler_args(&self) -> impl Iterator<Item = &String> {
-        self.clang_args
-            .iter()
-            .filter(|argument| ["-D", "-U", "-I", "-std="].iter().any(|start| argument.starts_with(start)))
+        self.clang_args.iter().filter(|argument| {
+            ["-D", "-U", "-I", "-std="]
+                .iter()
+                .any(|start| argument.starts_with(start))
+        })
     }
 }

@@ -13,14 +13,23 @@ struct Call<'a> {
 }
 
 fn call_in(check: &str) -> Option<Call<'_>> {
-    let (name, rest) = check.strip_prefix("SF_CALL(").or(check.strip_prefix("SF_RETURNS("))?.split_once(", ")?;
-    Some(Call { name, numbers: list_at(rest)?.into_iter().map(number_in).collect() })
+    let (name, rest) = check
+        .strip_prefix("SF_CALL(")
+        .or(check.strip_prefix("SF_RETURNS("))?
+        .split_once(", ")?;
+    Some(Call {
+        name,
+        numbers: list_at(rest)?.into_iter().map(number_in).collect(),
+    })
 }
 
 /// The type of an argument that is written as `*(TYPE *)0`, if it is a number.
 fn number_in(argument: &str) -> Option<&str> {
     let c_type = argument.trim().strip_prefix("*(")?.strip_suffix(" *)0")?;
-    c_type.split(' ').all(|word| NUMBER_WORDS.contains(&word)).then_some(c_type)
+    c_type
+        .split(' ')
+        .all(|word| NUMBER_WORDS.contains(&word))
+        .then_some(c_type)
 }
 
 #[rustfmt::skip]
@@ -57,9 +66,16 @@ fn declarations(code: &str) -> BTreeMap<&str, Vec<&str>> {
         depth += between.matches('{').count() as isize - between.matches('}').count() as isize;
         seen = at;
         let before = code[..at].trim_end().trim_end_matches(')').trim_end();
-        let name = &before[before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len()..];
-        if depth == 0 && !name.is_empty() && !name.starts_with("__attribute") && !found.contains_key(name) {
-            let parameters = list_at(&code[at..]).filter(|parameters| !parameters[0].trim().is_empty());
+        let name = &before[before
+            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_')
+            .len()..];
+        if depth == 0
+            && !name.is_empty()
+            && !name.starts_with("__attribute")
+            && !found.contains_key(name)
+        {
+            let parameters =
+                list_at(&code[at..]).filter(|parameters| !parameters[0].trim().is_empty());
             found.extend(parameters.map(|parameters| (name, parameters)));
         }
     }
@@ -84,12 +100,19 @@ fn without_quoted_brackets(code: &str) -> String {
 
 /// Whether `checks` have a function that takes a number.
 pub(super) fn are_needed(checks: &str) -> bool {
-    checks.lines().filter_map(call_in).any(|call| call.numbers.iter().any(Option::is_some))
+    checks
+        .lines()
+        .filter_map(call_in)
+        .any(|call| call.numbers.iter().any(Option::is_some))
 }
 
 /// One more line of checks for each number that a function in `checks` takes.
 pub(super) fn checks_for(checks: &str, preprocessed: &str) -> String {
-    let code = preprocessed.lines().filter(|line| !line.starts_with('#')).collect::<Vec<&str>>().join(" ");
+    let code = preprocessed
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .collect::<Vec<&str>>()
+        .join(" ");
     let code = without_quoted_brackets(&code);
     let (declared, mut lines) = (declarations(&code), String::new());
     for Call { name, numbers } in checks.lines().filter_map(call_in) {
@@ -111,6 +134,9 @@ mod tests {
     fn only_declarations_give_parameters() {
         let header = "static int g(void) { return f(1, 2, 3); }\n# 1 \"f(x)\"\nint f();\nint (f)(void (*p)(int, int),\n long n, ...);";
         let checks = "SF_RETURNS(f, (*(void * *)0, *(unsigned long *)0), int)\nSF_CALL(g, ())\nSF_CALL(h, (*(int *)0))";
-        assert_eq!(checks_for(checks, header), "SF_PARAMETER(f, 2, unsigned long,   long n)\n");
+        assert_eq!(
+            checks_for(checks, header),
+            "SF_PARAMETER(f, 2, unsigned long,   long n)\n"
+        );
     }
 }

@@ -16,8 +16,15 @@ use std::path::{Path, PathBuf};
 const PRELUDE: &str = include_str!("prelude.h");
 
 /// How compilers say that a header lacks something.
-const ABSENT: &[&str] =
-    &["undeclared", "no member", "incomplete", "undefined type", "not an integer", "not an integral", "not a member"];
+const ABSENT: &[&str] = &[
+    "undeclared",
+    "no member",
+    "incomplete",
+    "undefined type",
+    "not an integer",
+    "not an integral",
+    "not a member",
+];
 
 pub(super) struct Prover<'a> {
     bindings: &'a Bindings,
@@ -30,8 +37,17 @@ impl<'a> Prover<'a> {
     pub(super) fn new(platform: &'a Platform, bindings: &'a Bindings, stem: &str) -> Result<Self> {
         let dir = cargo::own_dir("bindings")?.join(stem);
         fs::empty_dir(&dir)?;
-        let prover = Self { bindings, platform, compiler: platform.compiler(Language::C)?, dir };
-        let includes: String = bindings.headers.iter().map(|header| format!("#include <{header}>\n")).collect();
+        let prover = Self {
+            bindings,
+            platform,
+            compiler: platform.compiler(Language::C)?,
+            dir,
+        };
+        let includes: String = bindings
+            .headers
+            .iter()
+            .map(|header| format!("#include <{header}>\n"))
+            .collect();
         fs::write(&prover.header(), includes)?;
         Ok(prover)
     }
@@ -43,8 +59,15 @@ impl<'a> Prover<'a> {
 
     /// The library's flags, and the recipe's. The crate's folder is searched last, for its own headers.
     pub(super) fn flags(&self) -> Vec<String> {
-        let search = if self.compiler.is_like_msvc() { "-I" } else { "-idirafter" };
-        let own = [search.to_owned(), paths::text(&cargo::in_crate(Path::new("")))];
+        let search = if self.compiler.is_like_msvc() {
+            "-I"
+        } else {
+            "-idirafter"
+        };
+        let own = [
+            search.to_owned(),
+            paths::text(&cargo::in_crate(Path::new(""))),
+        ];
         self.bindings
             .library
             .compile_flags()
@@ -56,20 +79,35 @@ impl<'a> Prover<'a> {
 
     pub(super) fn compiler(&self) -> Result<Command> {
         // A packager's -Werror must not fail a line for a warning.
-        let is_kept = |flag: &&String| !(flag.starts_with("-W") || *flag == "/WX") || flag.starts_with("-Wp,");
+        let is_kept = |flag: &&String| {
+            !(flag.starts_with("-W") || *flag == "/WX") || flag.starts_with("-Wp,")
+        };
         let mut command = self.compiler.bare_command()?;
         if self.compiler.family == Family::Msvc {
             // Its default C has no _Static_assert.
             command = command.arg("-std:c11");
         }
-        command = command.args(self.flags().iter().filter_map(|flag| self.compiler.adapt(flag)));
-        Ok(command.args(self.compiler.flags.iter().filter(is_kept)).dir(&cargo::in_crate(Path::new(""))))
+        command = command.args(
+            self.flags()
+                .iter()
+                .filter_map(|flag| self.compiler.adapt(flag)),
+        );
+        Ok(command
+            .args(self.compiler.flags.iter().filter(is_kept))
+            .dir(&cargo::in_crate(Path::new(""))))
     }
 
     /// The headers after preprocessing.
     fn code(&self) -> Result<String> {
-        let options: &[&str] = if self.compiler.is_like_msvc() { &["-E", "-TC"] } else { &["-E", "-P", "-x", "c"] };
-        self.compiler()?.args(options).args(self.compiler.source_arguments(&self.header())).read()
+        let options: &[&str] = if self.compiler.is_like_msvc() {
+            &["-E", "-TC"]
+        } else {
+            &["-E", "-P", "-x", "c"]
+        };
+        self.compiler()?
+            .args(options)
+            .args(self.compiler.source_arguments(&self.header()))
+            .read()
     }
 
     /// The headers after preprocessing, with the definitions of their macros.
@@ -79,7 +117,11 @@ impl<'a> Prover<'a> {
             Family::Gcc | Family::Clang => &["-E", "-dD", "-x", "c"],
             Family::ClangCl | Family::Msvc => &["-E", "-d1PP", "-TC"],
         };
-        let text = self.compiler()?.args(options).args(self.compiler.source_arguments(&self.header())).read()?;
+        let text = self
+            .compiler()?
+            .args(options)
+            .args(self.compiler.source_arguments(&self.header()))
+            .read()?;
         // Microsoft's form of the lines that name each file.
         Ok(text.replace("\n#line ", "\n# "))
     }
@@ -87,18 +129,33 @@ impl<'a> Prover<'a> {
     /// Only checks `source`, and reports every error in one line.
     fn check(&self, source: &Path, depfile: &Path) -> Result<Command> {
         let options: &[&str] = match self.compiler.family {
-            Family::Gcc => &["-fmax-errors=0", "-fno-diagnostics-show-caret", "-ftrack-macro-expansion=0"],
-            Family::Clang | Family::ClangCl => &["-ferror-limit=0", "-fno-caret-diagnostics", "-fno-spell-checking"],
+            Family::Gcc => &[
+                "-fmax-errors=0",
+                "-fno-diagnostics-show-caret",
+                "-ftrack-macro-expansion=0",
+            ],
+            Family::Clang | Family::ClangCl => &[
+                "-ferror-limit=0",
+                "-fno-caret-diagnostics",
+                "-fno-spell-checking",
+            ],
             Family::Msvc => &[],
         };
-        let mut command = self.compiler()?.args(self.compiler.header_list_flags(depfile));
+        let mut command = self
+            .compiler()?
+            .args(self.compiler.header_list_flags(depfile));
         command = match self.compiler.family {
             Family::Gcc | Family::Clang => {
                 // zig's clang fails under -fsyntax-only, as it expects a file.
                 let output = self.dir.join("check.s");
-                command.args(options).args(["-fdiagnostics-color=never", "-x", "c", "-S", "-o"]).arg(output)
+                command
+                    .args(options)
+                    .args(["-fdiagnostics-color=never", "-x", "c", "-S", "-o"])
+                    .arg(output)
             }
-            _ => command.args(options.iter().map(|option| format!("-clang:{option}"))).args(["-Zs", "-TC"]),
+            _ => command
+                .args(options.iter().map(|option| format!("-clang:{option}")))
+                .args(["-Zs", "-TC"]),
         };
         Ok(command.args(self.compiler.source_arguments(source)))
     }
@@ -107,21 +164,39 @@ impl<'a> Prover<'a> {
     pub(super) fn failures(&self, prelude: &str, lines: &str) -> Result<BTreeMap<usize, String>> {
         const NAME: &str = "sysforge-line";
         let (source, depfile) = (self.dir.join("check.c"), self.dir.join("check.d"));
-        fs::write(&source, format!("#include \"headers.h\"\n{prelude}\n#line 1 \"{NAME}\"\n{lines}\n"))?;
+        fs::write(
+            &source,
+            format!("#include \"headers.h\"\n{prelude}\n#line 1 \"{NAME}\"\n{lines}\n"),
+        )?;
         let output = self.check(&source, &depfile)?.output()?;
         // Microsoft's compiler reports on standard output.
         let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        self.compiler.headers_read(&depfile, &report).iter().for_each(|header| cargo::watch_installed(header));
+        self.compiler
+            .headers_read(&depfile, &report)
+            .iter()
+            .for_each(|header| cargo::watch_installed(header));
 
         let (mut failures, mut is_about_lines) = (BTreeMap::new(), true);
         for line in report.lines() {
-            let Some((place, message)) = line.split_once("error: ").or_else(|| line.split_once("error C")) else {
+            let Some((place, message)) = line
+                .split_once("error: ")
+                .or_else(|| line.split_once("error C"))
+            else {
                 continue;
             };
             // The place is `NAME:LINE:COLUMN`, or `NAME(LINE,COLUMN)`.
-            let number = |rest: &str| rest.split([':', '(', ',', ')']).nth(1)?.parse::<usize>().ok();
+            let number = |rest: &str| {
+                rest.split([':', '(', ',', ')'])
+                    .nth(1)?
+                    .parse::<usize>()
+                    .ok()
+            };
             match place.rsplit_once(NAME).and_then(|(_, rest)| number(rest)) {
-                Some(number) => drop(failures.entry(number.saturating_sub(1)).or_insert(message.to_owned())),
+                Some(number) => drop(
+                    failures
+                        .entry(number.saturating_sub(1))
+                        .or_insert(message.to_owned()),
+                ),
                 None => is_about_lines = false,
             }
         }
@@ -129,7 +204,9 @@ impl<'a> Prover<'a> {
             let name = &self.bindings.library.name;
             self.check(&self.header(), &depfile)?
                 .read()
-                .map_err(|error| error.context(format!("the headers of {name} do not compile: ")))?;
+                .map_err(|error| {
+                    error.context(format!("the headers of {name} do not compile: "))
+                })?;
             if failures.is_empty() {
                 bail!(
                     Bindings,
@@ -143,7 +220,14 @@ impl<'a> Prover<'a> {
 
     /// Where the set and the header disagree. With `compatible`, what the header lacks does not count.
     pub(super) fn disagreements(&self, set: &Set, compatible: bool) -> Result<Vec<Disagreement>> {
-        let prelude = format!("{}{PRELUDE}", if compatible { "#define SF_STABLE_ABI\n" } else { "" });
+        let prelude = format!(
+            "{}{PRELUDE}",
+            if compatible {
+                "#define SF_STABLE_ABI\n"
+            } else {
+                ""
+            }
+        );
         #[cfg(feature = "bundled")]
         let verdict = self.verdict(&prelude, &set.checks);
         #[cfg(feature = "bundled")]
@@ -159,9 +243,13 @@ impl<'a> Prover<'a> {
         let mut problems = Vec::new();
         for (index, message) in self.failures(&prelude, &checks)? {
             let is_absent = ABSENT.iter().any(|sign| message.contains(sign));
-            let problem = Disagreement { check: lines.get(index).unwrap_or(&"").to_string(), is_absent };
+            let problem = Disagreement {
+                check: lines.get(index).unwrap_or(&"").to_string(),
+                is_absent,
+            };
             // A parameter's text may make no sense by itself, as when it names an earlier parameter.
-            let is_moot = problem.check.starts_with("SF_PARAMETER") && !message.to_lowercase().contains("assert");
+            let is_moot = problem.check.starts_with("SF_PARAMETER")
+                && !message.to_lowercase().contains("assert");
             if !(is_moot || (compatible && is_absent)) {
                 problems.push(problem);
             }
@@ -180,21 +268,42 @@ impl<'a> Prover<'a> {
             return None;
         }
         let depfile = self.dir.join("headers.d");
-        let command = self.compiler().ok()?.args(self.compiler.header_list_flags(&depfile));
-        let code = command.args(["-E", "-P", "-dD", "-x", "c"]).arg(self.header()).read().ok()?;
-        self.compiler.headers_read(&depfile, "").iter().for_each(|header| cargo::watch_installed(header));
-        let mut inputs = vec![code, prelude.to_owned(), checks.to_owned(), env!("CARGO_PKG_VERSION").to_owned()];
+        let command = self
+            .compiler()
+            .ok()?
+            .args(self.compiler.header_list_flags(&depfile));
+        let code = command
+            .args(["-E", "-P", "-dD", "-x", "c"])
+            .arg(self.header())
+            .read()
+            .ok()?;
+        self.compiler
+            .headers_read(&depfile, "")
+            .iter()
+            .for_each(|header| cargo::watch_installed(header));
+        let mut inputs = vec![
+            code,
+            prelude.to_owned(),
+            checks.to_owned(),
+            env!("CARGO_PKG_VERSION").to_owned(),
+        ];
         inputs.push(self.compiler.identity().ok()?.version);
         inputs.extend(self.compiler.launched());
         inputs.extend(
-            self.compiler.flags.iter().cloned().chain(self.flags().into_iter().filter(|flag| flag.starts_with("-std"))),
+            self.compiler.flags.iter().cloned().chain(
+                self.flags()
+                    .into_iter()
+                    .filter(|flag| flag.starts_with("-std")),
+            ),
         );
         Some(Verdict::on(&inputs))
     }
 
     /// The value of a constant in the headers.
     pub(super) fn integer(&self, name: &str) -> Result<Option<i128>> {
-        self.bindings.library.evaluate(&paths::text(&self.header()), name, &self.flags())
+        self.bindings
+            .library
+            .evaluate(&paths::text(&self.header()), name, &self.flags())
     }
 
     /// Writes the wrappers of the inline functions that this header has, if there are any.
@@ -204,7 +313,11 @@ impl<'a> Prover<'a> {
         }
         let strict = "#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n\
                       #pragma GCC diagnostic error \"-Wincompatible-pointer-types\"";
-        let absent = if self.bindings.compatible { self.failures(strict, &set.wrappers)? } else { BTreeMap::new() };
+        let absent = if self.bindings.compatible {
+            self.failures(strict, &set.wrappers)?
+        } else {
+            BTreeMap::new()
+        };
         let kept = set
             .wrappers
             .lines()
@@ -212,7 +325,10 @@ impl<'a> Prover<'a> {
             .filter(|(index, _)| !absent.contains_key(index))
             .map(|(_, line)| format!("{line}\n"));
         let source = self.dir.join("inline.c");
-        fs::write(&source, format!("#include \"headers.h\"\n{}", kept.collect::<String>()))?;
+        fs::write(
+            &source,
+            format!("#include \"headers.h\"\n{}", kept.collect::<String>()),
+        )?;
         Ok(Some(source))
     }
 }
@@ -226,7 +342,10 @@ pub(super) struct Disagreement {
 impl Disagreement {
     /// The constant that it is about, if it is about one.
     pub(super) fn constant(&self) -> Option<&str> {
-        let rest = self.check.strip_prefix("SF_CONSTANT(").or(self.check.strip_prefix("SF_COUNT("))?;
+        let rest = self
+            .check
+            .strip_prefix("SF_CONSTANT(")
+            .or(self.check.strip_prefix("SF_COUNT("))?;
         rest.split(',').next()
     }
 }
@@ -235,7 +354,10 @@ impl fmt::Display for Disagreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (check, rest) = self.check.split_once('(').unwrap_or(("", &self.check));
         let mut arguments = rest.split(',').map(str::trim);
-        let (first, second) = (arguments.next().unwrap_or(""), arguments.next().unwrap_or(""));
+        let (first, second) = (
+            arguments.next().unwrap_or(""),
+            arguments.next().unwrap_or(""),
+        );
         match check {
             "SF_FIELD" | "SF_INNER" | "SF_RESERVED" | "SF_FLEXIBLE" | "SF_FROM_END" => {
                 write!(f, "the field `{second}` of `{first}`")
@@ -243,9 +365,17 @@ impl fmt::Display for Disagreement {
             "SF_LAYOUT" | "SF_ALIAS" => write!(f, "the size of `{first}`"),
             "SF_CALL" | "SF_RETURNS" => write!(f, "the function `{first}`"),
             "SF_PARAMETER" => write!(f, "parameter {second} of the function `{first}`"),
-            "SF_STATIC" => write!(f, "the variable `{}`", first.split('[').next().unwrap_or(first)),
+            "SF_STATIC" => write!(
+                f,
+                "the variable `{}`",
+                first.split('[').next().unwrap_or(first)
+            ),
             _ => write!(f, "`{first}`"),
         }?;
-        f.write_str(if self.is_absent { " is missing" } else { " differs" })
+        f.write_str(if self.is_absent {
+            " is missing"
+        } else {
+            " differs"
+        })
     }
 }

@@ -27,15 +27,32 @@ fn lines(rust: &str) -> Vec<(&str, Option<Item<'_>>)> {
     let (mut all, mut is_extern) = (Vec::new(), false);
     for line in rust.lines() {
         is_extern = line.starts_with("unsafe extern ") || (is_extern && line != "}");
-        let words: Vec<&str> = if is_extern { line.trim_start() } else { line }.split(|c| !is_word(c)).collect();
+        let words: Vec<&str> = if is_extern { line.trim_start() } else { line }
+            .split(|c| !is_word(c))
+            .collect();
         let item = match words[..] {
-            ["pub", "use", .., "as", name, _] => Some(Item { name, is_type: true, is_extern }),
+            ["pub", "use", .., "as", name, _] => Some(Item {
+                name,
+                is_type: true,
+                is_extern,
+            }),
             ["pub", "static", "mut", name, ..] | ["pub", "static" | "const" | "fn", name, ..] => {
-                Some(Item { name, is_type: false, is_extern })
+                Some(Item {
+                    name,
+                    is_type: false,
+                    is_extern,
+                })
             }
-            ["pub", "struct" | "union" | "enum" | "type" | "mod", name, ..] => {
-                Some(Item { name, is_type: true, is_extern })
-            }
+            [
+                "pub",
+                "struct" | "union" | "enum" | "type" | "mod",
+                name,
+                ..,
+            ] => Some(Item {
+                name,
+                is_type: true,
+                is_extern,
+            }),
             _ => None,
         };
         all.push((line, item));
@@ -44,10 +61,14 @@ fn lines(rust: &str) -> Vec<(&str, Option<Item<'_>>)> {
 }
 
 fn new_name(renames: &[(String, String)], name: &str) -> Option<String> {
-    renames.iter().find_map(|(from, to)| match from.split_once('*') {
-        Some((start, end)) => Some(to.replace('*', name.strip_prefix(start)?.strip_suffix(end)?)),
-        None => (from == name).then(|| to.clone()),
-    })
+    renames
+        .iter()
+        .find_map(|(from, to)| match from.split_once('*') {
+            Some((start, end)) => {
+                Some(to.replace('*', name.strip_prefix(start)?.strip_suffix(end)?))
+            }
+            None => (from == name).then(|| to.clone()),
+        })
 }
 
 pub(super) fn apply(renames: &[(String, String)], rust: &str) -> Result<String> {
@@ -59,8 +80,9 @@ pub(super) fn apply(renames: &[(String, String)], rust: &str) -> Result<String> 
     for item in lines.iter().filter_map(|(_, item)| item.as_ref()) {
         let renamed = new_name(renames, item.name);
         let (old, new) = (item.name, renamed.as_deref().unwrap_or(item.name));
-        let is_identifier =
-            new.starts_with(|c: char| !c.is_numeric()) && new.chars().all(is_word) && !KEYWORDS.contains(&new);
+        let is_identifier = new.starts_with(|c: char| !c.is_numeric())
+            && new.chars().all(is_word)
+            && !KEYWORDS.contains(&new);
         if renamed.is_some() && !is_identifier {
             bail!(
                 Config,
@@ -68,7 +90,10 @@ pub(super) fn apply(renames: &[(String, String)], rust: &str) -> Result<String> 
             );
         }
         if !taken.insert((new.to_owned(), item.is_type)) {
-            bail!(Config, "two items would be called `{new}`; put a `rename` for one of them first");
+            bail!(
+                Config,
+                "two items would be called `{new}`; put a `rename` for one of them first"
+            );
         }
         types.extend(renamed.filter(|_| item.is_type).map(|new| (old, new)));
     }
@@ -83,12 +108,17 @@ pub(super) fn apply(renames: &[(String, String)], rust: &str) -> Result<String> 
                     text += &format!("    #[link_name = {:?}]\n", item.name);
                 }
                 let end = line.find(['(', ':']).unwrap_or(line.len());
-                text.extend([&line[..end - item.name.len()], &new, &with_types(&line[end..], &types)]);
+                text.extend([
+                    &line[..end - item.name.len()],
+                    &new,
+                    &with_types(&line[end..], &types),
+                ]);
             }
             None => text += &with_types(line, &types),
         }
         text.push('\n');
-        has_link_name = line.contains("#[link_name") || (has_link_name && line.trim_start().starts_with('#'));
+        has_link_name =
+            line.contains("#[link_name") || (has_link_name && line.trim_start().starts_with('#'));
     }
     Ok(text)
 }
@@ -98,14 +128,19 @@ fn with_types(line: &str, types: &BTreeMap<&str, String>) -> String {
     let (mut text, mut rest) = (String::new(), line);
     while let Some(start) = rest.find(is_word) {
         text += &rest[..start];
-        let length = rest[start..].find(|c| !is_word(c)).unwrap_or(rest.len() - start);
+        let length = rest[start..]
+            .find(|c| !is_word(c))
+            .unwrap_or(rest.len() - start);
         let word;
         (word, rest) = rest[start..].split_at(length);
         let is_other = (rest.starts_with(':') && !rest.starts_with("::"))
             || text.ends_with('.')
             || text.ends_with("fn ")
             || text.matches('"').count() % 2 == 1;
-        text += types.get(word).filter(|_| !is_other).map_or(word, String::as_str);
+        text += types
+            .get(word)
+            .filter(|_| !is_other)
+            .map_or(word, String::as_str);
     }
     text + rest
 }

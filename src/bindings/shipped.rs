@@ -23,8 +23,16 @@ const PARTS: [&str; 3] = ["rs", "checks.c", "inline.c"];
 
 fn read(dir: &Path, stem: &str) -> Result<Set> {
     let [rust, checks, wrappers] = PARTS.map(|part| dir.join(format!("{stem}.{part}")));
-    let wrappers = if wrappers.exists() { fs::read_text(&wrappers)? } else { String::new() };
-    Ok(Set { rust: fs::read_text(&rust)?, checks: fs::read_text(&checks)?, wrappers })
+    let wrappers = if wrappers.exists() {
+        fs::read_text(&wrappers)?
+    } else {
+        String::new()
+    };
+    Ok(Set {
+        rust: fs::read_text(&rust)?,
+        checks: fs::read_text(&checks)?,
+        wrappers,
+    })
 }
 
 /// The sets' folders: that of `version` first, then the newest. In each, those that fit the pattern
@@ -33,8 +41,12 @@ fn candidates(bindings: &Bindings, stem: &str, version: &str, target: &str) -> V
     let root = cargo::in_crate(&bindings.shipped);
     cargo::watch_path(&root);
     let mut series = fs::children(&root);
-    sort_by(&mut series, &|a, b| version::compare(&fs::file_name(a), &fs::file_name(b)).is_gt());
-    put_first(&mut series, &|dir| version::in_series(version, &fs::file_name(dir)));
+    sort_by(&mut series, &|a, b| {
+        version::compare(&fs::file_name(a), &fs::file_name(b)).is_gt()
+    });
+    put_first(&mut series, &|dir| {
+        version::in_series(version, &fs::file_name(dir))
+    });
     let mut dirs = Vec::new();
     for dir in series {
         dirs.extend(fs::glob(&dir, Path::new(target)));
@@ -51,7 +63,11 @@ fn none_shipped(bindings: &Bindings, stem: &str, target: &str) -> Error {
          With SYSFORGE_SHIP_BINDINGS set to that folder's absolute path, the build also writes the set to ship.",
         bindings.shipped.display(),
         bindings.library.name,
-        if bindings.by_target { format!(" on {target}") } else { String::new() }
+        if bindings.by_target {
+            format!(" on {target}")
+        } else {
+            String::new()
+        }
     )
 }
 
@@ -71,24 +87,58 @@ pub(super) fn for_dlopen(bindings: &Bindings, recipe: &Library, stem: &str) -> R
     let target = cargo::required("TARGET")?;
     let all = |version: &str| candidates(bindings, stem, version, &target);
     let root = cargo::in_crate(&bindings.shipped);
-    let series_of = |dir: &PathBuf| Some(dir.strip_prefix(&root).ok()?.iter().next()?.to_string_lossy().into_owned());
+    let series_of = |dir: &PathBuf| {
+        Some(
+            dir.strip_prefix(&root)
+                .ok()?
+                .iter()
+                .next()?
+                .to_string_lossy()
+                .into_owned(),
+        )
+    };
     let shipped = unique(all(&recipe.version).iter().filter_map(series_of));
-    let is_shipped = |version: &String| shipped.iter().any(|series| version::in_series(version, series));
-    let version = match env::var(&format!("SYSFORGE_{}_SERIES", env::upper_name(&recipe.name)))? {
-        Some(value) => version::find(value.as_str()).map(str::to_owned).filter(is_shipped).ok_or_else(|| {
-            value.invalid(&format!("the crate has bindings only for {}; name one of those", shipped.join(", ")))
-        })?,
-        None if shipped.len() > 1 => installed_version(recipe).filter(is_shipped).unwrap_or(recipe.version.clone()),
+    let is_shipped = |version: &String| {
+        shipped
+            .iter()
+            .any(|series| version::in_series(version, series))
+    };
+    let version = match env::var(&format!(
+        "SYSFORGE_{}_SERIES",
+        env::upper_name(&recipe.name)
+    ))? {
+        Some(value) => version::find(value.as_str())
+            .map(str::to_owned)
+            .filter(is_shipped)
+            .ok_or_else(|| {
+                value.invalid(&format!(
+                    "the crate has bindings only for {}; name one of those",
+                    shipped.join(", ")
+                ))
+            })?,
+        None if shipped.len() > 1 => installed_version(recipe)
+            .filter(is_shipped)
+            .unwrap_or(recipe.version.clone()),
         None => recipe.version.clone(),
     };
-    read(all(&version).first().ok_or_else(|| none_shipped(bindings, stem, &target))?, stem)
+    read(
+        all(&version)
+            .first()
+            .ok_or_else(|| none_shipped(bindings, stem, &target))?,
+        stem,
+    )
 }
 
 /// The first set that agrees with the header in use.
 pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Result<Set> {
     let (library, target) = (&bindings.library, prover.platform.target.triple());
     let (mut reasons, root) = (String::new(), cargo::in_crate(&bindings.shipped));
-    for dir in candidates(bindings, stem, library.version().unwrap_or(&library.pin), target) {
+    for dir in candidates(
+        bindings,
+        stem,
+        library.version().unwrap_or(&library.pin),
+        target,
+    ) {
         let mut set = read(&dir, stem)?;
         let mut problems = prover.disagreements(&set, bindings.compatible)?;
         let version_macros = versions::set_aside(prover, &mut problems)?;
@@ -96,8 +146,15 @@ pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Re
             set.rust = versions::correct(prover, &set.rust, &version_macros)?;
             return Ok(set);
         };
-        let more = if problems.len() > 1 { format!(", and {} more", problems.len() - 1) } else { String::new() };
-        reasons += &format!("  - set {}: {first}{more}\n", dir.strip_prefix(&root).unwrap_or(&dir).display());
+        let more = if problems.len() > 1 {
+            format!(", and {} more", problems.len() - 1)
+        } else {
+            String::new()
+        };
+        reasons += &format!(
+            "  - set {}: {first}{more}\n",
+            dir.strip_prefix(&root).unwrap_or(&dir).display()
+        );
     }
     if reasons.is_empty() {
         return Err(none_shipped(bindings, stem, target));
@@ -110,7 +167,9 @@ pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Re
         library.version().unwrap_or("of unknown version"),
         library
             .find(Path::new(&bindings.headers[0]))
-            .map_or(bindings.headers[0].clone(), |path| path.display().to_string())
+            .map_or(bindings.headers[0].clone(), |path| path
+                .display()
+                .to_string())
     );
     if library.obtained == Obtained::System {
         retry::report_misfit(&library.name, &misfit);
@@ -120,10 +179,21 @@ pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Re
 
 /// Writes a generated set where `SYSFORGE_SHIP_BINDINGS` says, under its version's first two numbers.
 #[cfg(feature = "bindgen")]
-pub(super) fn export(bindings: &Bindings, prover: &Prover<'_>, set: &Set, stem: &str) -> Result<()> {
-    let Some(root) = env::var("SYSFORGE_SHIP_BINDINGS")? else { return Ok(()) };
+pub(super) fn export(
+    bindings: &Bindings,
+    prover: &Prover<'_>,
+    set: &Set,
+    stem: &str,
+) -> Result<()> {
+    let Some(root) = env::var("SYSFORGE_SHIP_BINDINGS")? else {
+        return Ok(());
+    };
     let version = bindings.library.version().unwrap_or(&bindings.library.pin);
-    let series: Vec<&str> = version::find(version).unwrap_or("0").split('.').take(2).collect();
+    let series: Vec<&str> = version::find(version)
+        .unwrap_or("0")
+        .split('.')
+        .take(2)
+        .collect();
     let mut dir = crate::host::paths::typed_path(root.as_str()).join(series.join("."));
     if bindings.by_target {
         dir.push(prover.platform.target.triple());
@@ -134,7 +204,11 @@ pub(super) fn export(bindings: &Bindings, prover: &Prover<'_>, set: &Set, stem: 
         let path = dir.join(format!("{stem}.{part}"));
         // The folder may be watched, so a file that is right keeps its time.
         if fs::read_text(&path).unwrap_or_default() != *text {
-            if text.is_empty() { fs::remove(&path) } else { fs::write(&path, text) }?;
+            if text.is_empty() {
+                fs::remove(&path)
+            } else {
+                fs::write(&path, text)
+            }?;
         }
     }
     Ok(())

@@ -23,7 +23,11 @@ answer=${0%/*}/answer
 "#;
 
 /// What the `cmake` crate would pass for this toolchain file and generator. Without one, it may choose one.
-pub(crate) fn cmake(generator: Option<&str>, toolchain_file: Option<&str>, tools: &Tools) -> Result<Vec<String>> {
+pub(crate) fn cmake(
+    generator: Option<&str>,
+    toolchain_file: Option<&str>,
+    tools: &Tools,
+) -> Result<Vec<String>> {
     let mut question = Fields::default();
     question.add("crate", "cmake");
     question.add_all("generator", generator);
@@ -41,9 +45,15 @@ pub(crate) fn autotools(tools: &Tools) -> Result<Vec<String>> {
 fn ask(mut question: Fields, tools: &Tools) -> Result<Vec<String>> {
     static ANSWERS: Mutex<BTreeMap<String, Vec<String>>> = Mutex::new(BTreeMap::new());
     if env::unwatched(FOLDER_VARIABLE).is_some() {
-        bail!(Unsupported, "this host did not run sysforge's constructor; please report it");
+        bail!(
+            Unsupported,
+            "this host did not run sysforge's constructor; please report it"
+        );
     }
-    let compilers = [("CC", tools.c.invocation().join(" ")), ("CXX", tools.cxx.invocation().join(" "))];
+    let compilers = [
+        ("CC", tools.c.invocation().join(" ")),
+        ("CXX", tools.cxx.invocation().join(" ")),
+    ];
     question.add_all("compiler", compilers.iter().map(|(_, words)| words));
     let mut answers = locked(&ANSWERS);
     if let Some(answer) = answers.get(&question.to_string()) {
@@ -54,7 +64,10 @@ fn ask(mut question: Fields, tools: &Tools) -> Result<Vec<String>> {
     let dir = scratch.path();
     fs::write(&dir.join("question"), question.to_string())?;
     let script = own_program();
-    let mut copy = Command::tool(&script)?.envs(&tools.c.env).env(FOLDER_VARIABLE, dir).env("OUT_DIR", dir);
+    let mut copy = Command::tool(&script)?
+        .envs(&tools.c.env)
+        .env(FOLDER_VARIABLE, dir)
+        .env("OUT_DIR", dir);
     for (name, value) in env::all() {
         if name.starts_with("CARGO_CFG_") || name == "TARGET" || name == "HOST" {
             copy = copy.env(&name, value);
@@ -69,15 +82,26 @@ fn ask(mut question: Fields, tools: &Tools) -> Result<Vec<String>> {
     } else {
         // The autotools crate looks for `sh` by name.
         copy = copy
-            .env("PATH", format!("{}:/bin", env::unwatched("PATH").unwrap_or_default()))
+            .env(
+                "PATH",
+                format!("{}:/bin", env::unwatched("PATH").unwrap_or_default()),
+            )
             .env("CMAKE", dir.join("cmake"));
     }
     copy = copy.env("OPT_LEVEL", "0").env("DEBUG", "false");
     let asked = question.get("crate").unwrap_or_default();
-    copy.read().map_err(|error| error.context(format!("the {asked} crate cannot configure for this target: ")))?;
+    copy.read().map_err(|error| {
+        error.context(format!(
+            "the {asked} crate cannot configure for this target: "
+        ))
+    })?;
 
     let written = fs::read_text(&dir.join("answer"))?;
-    let answer: Vec<String> = written.split('\0').filter(|word| !word.is_empty()).map(str::to_owned).collect();
+    let answer: Vec<String> = written
+        .split('\0')
+        .filter(|word| !word.is_empty())
+        .map(str::to_owned)
+        .collect();
     answers.insert(question.to_string(), answer.clone());
     Ok(answer)
 }
@@ -91,7 +115,11 @@ fn answer(dir: &Path) -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     if let Some(first) = arguments.first() {
         let is_configure_step = first != "--version" && !dir.join("answer").exists();
-        return if is_configure_step { fs::write(&dir.join("answer"), arguments.join("\0")) } else { Ok(()) };
+        return if is_configure_step {
+            fs::write(&dir.join("answer"), arguments.join("\0"))
+        } else {
+            Ok(())
+        };
     }
     let question = Fields::parse(&fs::read_text(&dir.join("question"))?);
     for tool in ["cmake", "configure"] {
@@ -99,9 +127,17 @@ fn answer(dir: &Path) -> Result<()> {
         fs::set_executable(&dir.join(tool), true)?;
     }
     if question.get("crate") == Some("autotools") {
-        let mut config = autotools::Config::try_new(dir).map_err(|cause| error!(Build, "{cause}"))?;
-        config.forbid("--prefix").forbid("--srcdir").forbid("--enable-static").forbid("--disable-shared");
-        return config.try_configure().map(drop).map_err(|cause| error!(Build, "{cause}"));
+        let mut config =
+            autotools::Config::try_new(dir).map_err(|cause| error!(Build, "{cause}"))?;
+        config
+            .forbid("--prefix")
+            .forbid("--srcdir")
+            .forbid("--enable-static")
+            .forbid("--disable-shared");
+        return config
+            .try_configure()
+            .map(drop)
+            .map_err(|cause| error!(Build, "{cause}"));
     }
     let mut config = cmake::Config::new(dir);
     config.profile("Release");

@@ -6,9 +6,15 @@ use super::adviser::answer_if_asked;
 // SAFETY: each section holds pointers to functions that the loader calls before `main`, which may
 // ignore the arguments that some loaders pass.
 #[used]
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(
+    target_vendor = "apple",
+    unsafe(link_section = "__DATA,__mod_init_func")
+)]
 #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-#[cfg_attr(not(any(target_vendor = "apple", windows)), unsafe(link_section = ".init_array"))]
+#[cfg_attr(
+    not(any(target_vendor = "apple", windows)),
+    unsafe(link_section = ".init_array")
+)]
 static BEFORE_MAIN: extern "C" fn() = play_role;
 
 extern "C" fn play_role() {

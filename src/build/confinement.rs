@@ -32,7 +32,10 @@ pub(super) struct Permissions {
 
 impl Permissions {
     pub(super) fn of(recipe: &Library) -> Result<Self> {
-        let mut permissions = Self { is_offline: env::is_offline()?, ..Self::default() };
+        let mut permissions = Self {
+            is_offline: env::is_offline()?,
+            ..Self::default()
+        };
         if let Some(build) = &recipe.build {
             permissions.asks_for_network = build.common.allows_network;
             for path in &build.common.writable {
@@ -43,9 +46,10 @@ impl Permissions {
         if let Some(value) = env::var(WRITE_VARIABLE)? {
             for typed in value.to_locations(&[]) {
                 if !paths::relative_hint(&typed).is_empty() {
-                    return Err(
-                        value.invalid(&format!("`{typed}` is no absolute path{}", paths::relative_hint(&typed)))
-                    );
+                    return Err(value.invalid(&format!(
+                        "`{typed}` is no absolute path{}",
+                        paths::relative_hint(&typed)
+                    )));
                 }
                 permissions.writable.push(paths::typed_path(&typed));
             }
@@ -59,7 +63,10 @@ impl Permissions {
 
     /// A project may go on after a refusal, and then give another library.
     pub(super) fn describe(&self, inputs: &mut Fields) {
-        inputs.add_all("may write", self.writable.iter().map(|path| paths::text(path)));
+        inputs.add_all(
+            "may write",
+            self.writable.iter().map(|path| paths::text(path)),
+        );
         inputs.add_all("network", self.asks_for_network.then_some("allowed"));
     }
 }
@@ -70,18 +77,31 @@ impl Run<'_> {
         let (tools, path) = (self.tools()?, self.program_path()?);
         let mut words = [tools.c.invocation(), tools.cxx.invocation()].concat();
         let mut inherited = inherit::keyed()?;
-        words.extend(["FC", "F77"].into_iter().filter_map(|name| inherited.remove(name)));
+        words.extend(
+            ["FC", "F77"]
+                .into_iter()
+                .filter_map(|name| inherited.remove(name)),
+        );
         words.extend(tools.c.launcher.clone());
-        let mut protected = vec![cargo::in_crate(Path::new("")), cargo::out_dir()?, Store::open()?.root().to_owned()];
+        let mut protected = vec![
+            cargo::in_crate(Path::new("")),
+            cargo::out_dir()?,
+            Store::open()?.root().to_owned(),
+        ];
         protected.extend(paths::home_dir());
         Ok(Rules {
             protected,
             workspace: self.workspace.root().to_owned(),
             writable: self.plan.permissions.writable.clone(),
             may_use_network: self.plan.permissions.may_use_network(),
-            compilers: words.iter().filter_map(|word| which_in(word, &path)).collect(),
+            compilers: words
+                .iter()
+                .filter_map(|word| which_in(word, &path))
+                .collect(),
             has_licence_server: inherit::names_licence_server(),
-            compiler_caches: ["ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"].map(paths::listed_in).concat(),
+            compiler_caches: ["ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"]
+                .map(paths::listed_in)
+                .concat(),
             program_dirs: std::env::split_paths(&path).collect(),
             library_dirs: paths::listed_in("LD_LIBRARY_PATH"),
         })
@@ -113,15 +133,23 @@ impl Run<'_> {
         }
         let mut advice = Vec::new();
         if let Some(first) = paths.first() {
-            advice
-                .push(format!("The build was not allowed to write outside its own directories: {}.", paths.join(", ")));
+            advice.push(format!(
+                "The build was not allowed to write outside its own directories: {}.",
+                paths.join(", ")
+            ));
             advice.extend(
-                self.plan.system.as_ref().and_then(|system| system.install_advice(&self.project, first.as_ref())),
+                self.plan
+                    .system
+                    .as_ref()
+                    .and_then(|system| system.install_advice(&self.project, first.as_ref())),
             );
             advice.push(format!("If it should write there, add `.allow_write({first:?})` to the recipe's build, or set {WRITE_VARIABLE}={first}."));
         }
         if !addresses.is_empty() {
-            advice.push(format!("The build was not allowed to connect to {}.", addresses.join(", ")));
+            advice.push(format!(
+                "The build was not allowed to connect to {}.",
+                addresses.join(", ")
+            ));
             advice.push(HOW_TO_PIN_A_PART.to_owned());
             advice.push(self.how_to_allow_network());
         }
@@ -141,11 +169,14 @@ impl Run<'_> {
 
     /// Adds to a failure what the build was refused. `log` is its output.
     pub(super) fn with_refusals(&self, error: Error, log: &str) -> Error {
-        let met_the_proxy =
-            log.contains("sysforge-offline") || (log.contains("transport '") && log.contains("' not allowed"));
+        let met_the_proxy = log.contains("sysforge-offline")
+            || (log.contains("transport '") && log.contains("' not allowed"));
         match self.refusal_advice() {
             Some(advice) => error.followed_by(advice),
-            None if met_the_proxy => error.followed_by(format!("{HOW_TO_PIN_A_PART}\n{}", self.how_to_allow_network())),
+            None if met_the_proxy => error.followed_by(format!(
+                "{HOW_TO_PIN_A_PART}\n{}",
+                self.how_to_allow_network()
+            )),
             None => error,
         }
     }

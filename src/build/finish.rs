@@ -16,10 +16,14 @@ pub(crate) fn licence_files(source: &Path) -> Vec<PathBuf> {
     let is_licence = |path: &PathBuf| {
         let name = fs::file_name(path).to_ascii_uppercase();
         path.is_file()
-            && ["LICENSE", "LICENCE", "COPYING", "COPYRIGHT", "NOTICE"].iter().any(|start| name.starts_with(start))
+            && ["LICENSE", "LICENCE", "COPYING", "COPYRIGHT", "NOTICE"]
+                .iter()
+                .any(|start| name.starts_with(start))
     };
     // Bundled libraries, such as PAPI's libpfm, have licences of their own a level or two down.
-    let depths = ["*", "*/*", "*/*/*"].into_iter().flat_map(|pattern| fs::glob(source, Path::new(pattern)));
+    let depths = ["*", "*/*", "*/*/*"]
+        .into_iter()
+        .flat_map(|pattern| fs::glob(source, Path::new(pattern)));
     depths.filter(is_licence).collect()
 }
 
@@ -32,13 +36,22 @@ impl Run<'_> {
     pub(super) fn finish(&self) -> Result<()> {
         let prefix = self.workspace.prefix();
         // Where `{prefix}` is given as a folder to install into, DESTDIR is put in front of it once more.
-        let doubled = self.workspace.destdir().join(prefix.components().filter(is_name).collect::<PathBuf>());
+        let doubled = self
+            .workspace
+            .destdir()
+            .join(prefix.components().filter(is_name).collect::<PathBuf>());
         if doubled.is_dir() {
             tree::copy(&doubled, &prefix, Scope::All)?;
         }
         for file in licence_files(&self.workspace.source()) {
             let name = file.strip_prefix(self.workspace.source()).unwrap_or(&file);
-            fs::copy(&file, &prefix.join("share/licenses").join(&self.plan.name).join(name))?;
+            fs::copy(
+                &file,
+                &prefix
+                    .join("share/licenses")
+                    .join(&self.plan.name)
+                    .join(name),
+            )?;
         }
         tree::walk(&prefix, Scope::All, &mut |path, _, kind| {
             let EntryKind::File = kind else { return Ok(()) };
@@ -62,16 +75,29 @@ impl Run<'_> {
     }
 
     fn strip(&self, file: &Path) -> Result<()> {
-        let Some(strip) = self.tools.as_ref().and_then(|tools| tools.strip.as_ref()) else { return Ok(()) };
+        let Some(strip) = self.tools.as_ref().and_then(|tools| tools.strip.as_ref()) else {
+            return Ok(());
+        };
         let format = self.platform.target.object_format();
         let options: &[&str] = match format {
             _ if !binary::is_native(file, format) => return Ok(()),
             Format::Coff if binary::is_import_library(file) => return Ok(()),
             Format::MachO => &["-S", "-x"],
             // Bytecode refers to the debug info that is going, so the machine code stays alone.
-            _ => &["--strip-unneeded", "-D", "-R", ".gnu.lto_*", "-R", ".gnu.debuglto_*"],
+            _ => &[
+                "--strip-unneeded",
+                "-D",
+                "-R",
+                ".gnu.lto_*",
+                "-R",
+                ".gnu.debuglto_*",
+            ],
         };
-        Command::tool(strip)?.through(self.runner()).args(options).arg(file).run_logged(&self.workspace.log())
+        Command::tool(strip)?
+            .through(self.runner())
+            .args(options)
+            .arg(file)
+            .run_logged(&self.workspace.log())
     }
 
     /// A program looks for a dylib under the name that the dylib gives itself. Most builds choose
@@ -81,7 +107,11 @@ impl Run<'_> {
         tree::walk(prefix, Scope::All, &mut |path, relative, kind| {
             let name = fs::file_name(path);
             if name.ends_with(".dylib") {
-                for old in [paths::text(&configured.join(relative)), paths::text(path), name.clone()] {
+                for old in [
+                    paths::text(&configured.join(relative)),
+                    paths::text(path),
+                    name.clone(),
+                ] {
                     changes.extend(["-change".to_owned(), old, format!("@rpath/{name}")]);
                 }
             }
@@ -97,14 +127,20 @@ impl Run<'_> {
             Ok(())
         })?;
         for file in binaries.iter().filter(|_| is_needed) {
-            let mut command = Command::tool(self.platform.apple_tool("install_name_tool")?)?.args(&changes);
-            if file.extension().is_some_and(|extension| extension == "dylib") {
+            let mut command =
+                Command::tool(self.platform.apple_tool("install_name_tool")?)?.args(&changes);
+            if file
+                .extension()
+                .is_some_and(|extension| extension == "dylib")
+            {
                 command = command.args(["-id", &format!("@rpath/{}", fs::file_name(file))]);
             }
             command.arg(file).run_logged(&self.workspace.log())?;
             // LLVM's tool writes over the code where there is no room, and only reading the file shows it.
             symbols::defined(self.platform, file).map_err(|error| {
-                error.context("a library has no room for its install name; have its build use LDFLAGS: ")
+                error.context(
+                    "a library has no room for its install name; have its build use LDFLAGS: ",
+                )
             })?;
         }
         Ok(())

@@ -10,7 +10,12 @@ use crate::version;
 
 impl Run<'_> {
     fn job_limit(&self) -> Result<usize> {
-        Ok(Jobs::get()?.limit().min(self.tools.as_ref().and_then(|tools| tools.jobs).unwrap_or(usize::MAX)))
+        Ok(Jobs::get()?.limit().min(
+            self.tools
+                .as_ref()
+                .and_then(|tools| tools.jobs)
+                .unwrap_or(usize::MAX),
+        ))
     }
 
     /// A jobserver cannot keep to a lower limit that is one library's own.
@@ -34,9 +39,19 @@ impl Run<'_> {
 
     /// Whether the step starts as many jobs as `{jobs}` tells it, without asking the jobserver.
     pub(super) fn counts_its_own_jobs(&self, step: &Step) -> bool {
-        let Step::Run(invocation) = step else { return false };
-        let is_in_variable = self.plan.common.env.iter().any(|(_, value)| value.contains("{jobs}"));
-        invocation.command.iter().any(|word| word.contains("{jobs}"))
+        let Step::Run(invocation) = step else {
+            return false;
+        };
+        let is_in_variable = self
+            .plan
+            .common
+            .env
+            .iter()
+            .any(|(_, value)| value.contains("{jobs}"));
+        invocation
+            .command
+            .iter()
+            .any(|word| word.contains("{jobs}"))
             || (is_in_variable && matches!(invocation.jobs, Parallel::No))
     }
 
@@ -54,9 +69,17 @@ impl Run<'_> {
 
     /// The jobserver's name, if Ninja can use it, which it does from version 1.13.
     pub(crate) fn ninja_jobserver(&self) -> Result<Option<String>> {
-        let Some(name) = Jobs::get()?.name() else { return Ok(None) };
-        let version = Command::tool("ninja")?.arg("--version").read().unwrap_or_default();
-        Ok((self.may_use_jobserver()? && version::compare(&version, "1.13").is_ge()).then_some(name))
+        let Some(name) = Jobs::get()?.name() else {
+            return Ok(None);
+        };
+        let version = Command::tool("ninja")?
+            .arg("--version")
+            .read()
+            .unwrap_or_default();
+        Ok(
+            (self.may_use_jobserver()? && version::compare(&version, "1.13").is_ge())
+                .then_some(name),
+        )
     }
 
     /// Tells `command` how many jobs it may run.

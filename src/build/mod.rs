@@ -59,7 +59,10 @@ impl Request<'_> {
     pub(crate) fn refuse_extra_args(&self) -> Result<()> {
         if !self.extra_args.is_empty() {
             let name = &self.recipe.name;
-            bail!(Config, "the recipe of {name} has no configure step to pass CONFIGURE_ARGS to; unset the variable");
+            bail!(
+                Config,
+                "the recipe of {name} has no configure step to pass CONFIGURE_ARGS to; unset the variable"
+            );
         }
         Ok(())
     }
@@ -105,16 +108,34 @@ impl<'a> Plan<'a> {
         is_static: bool,
         extra_args: &[String],
     ) -> Result<Self> {
-        let placeholders = Placeholders(recipe.build.as_ref().map_or(&[], |build| build.system.placeholders()));
+        let placeholders = Placeholders(
+            recipe
+                .build
+                .as_ref()
+                .map_or(&[], |build| build.system.placeholders()),
+        );
         let request = Request {
             platform,
             recipe,
             placeholders,
-            prefix: format!("{}/{}", platform.host.neutral_prefix(&platform.target), recipe.name),
+            prefix: format!(
+                "{}/{}",
+                platform.host.neutral_prefix(&platform.target),
+                recipe.name
+            ),
             is_static,
-            extra_args: extra_args.iter().map(|argument| placeholders.escape(argument)).collect(),
+            extra_args: extra_args
+                .iter()
+                .map(|argument| placeholders.escape(argument))
+                .collect(),
         };
-        let Procedure { mut steps, mut needs, builds_in_source, uses_shell, splits_compiler } = match &recipe.build {
+        let Procedure {
+            mut steps,
+            mut needs,
+            builds_in_source,
+            uses_shell,
+            splits_compiler,
+        } = match &recipe.build {
             Some(build) => build.system.plan(&request)?,
             None => {
                 request.refuse_extra_args()?;
@@ -127,15 +148,39 @@ impl<'a> Plan<'a> {
                 }
             }
         };
-        let common = recipe.build.as_ref().map(|build| build.common.clone()).unwrap_or_default();
-        steps.extend(common.after.iter().map(|command| Step::run("{build}", command)));
+        let common = recipe
+            .build
+            .as_ref()
+            .map(|build| build.common.clone())
+            .unwrap_or_default();
+        steps.extend(
+            common
+                .after
+                .iter()
+                .map(|command| Step::run("{build}", command)),
+        );
         let is_compiled = steps.iter().any(Step::uses_toolchain);
-        let tools = if is_compiled { Some(Tools::find(platform, options, recipe.cxx)?) } else { None };
+        let tools = if is_compiled {
+            Some(Tools::find(platform, options, recipe.cxx)?)
+        } else {
+            None
+        };
         for (pattern, into) in &common.collect {
-            steps.push(Step::Collect { pattern: pattern.clone(), into: into.clone() });
+            steps.push(Step::Collect {
+                pattern: pattern.clone(),
+                into: into.clone(),
+            });
         }
-        needs.extend(tools.iter().flat_map(Tools::needs).chain(recipe.needs.iter().cloned()));
-        let (name, flags) = (recipe.name.clone(), tools::library_flags(recipe, placeholders)?);
+        needs.extend(
+            tools
+                .iter()
+                .flat_map(Tools::needs)
+                .chain(recipe.needs.iter().cloned()),
+        );
+        let (name, flags) = (
+            recipe.name.clone(),
+            tools::library_flags(recipe, placeholders)?,
+        );
         let system = recipe.build.as_ref().map(|build| Arc::clone(&build.system));
         Ok(Self {
             platform,
@@ -170,7 +215,9 @@ impl<'a> Plan<'a> {
     }
 
     fn has_launcher(&self) -> bool {
-        self.tools.as_ref().is_some_and(|tools| tools.c.launcher.is_some())
+        self.tools
+            .as_ref()
+            .is_some_and(|tools| tools.c.launcher.is_some())
     }
 
     /// Whether the compilers are there to be asked who they are.
@@ -184,9 +231,25 @@ impl<'a> Plan<'a> {
 
     /// Adds everything about the build that can change its result to a key's inputs.
     pub(crate) fn describe(&self, inputs: &mut Fields) -> Result<()> {
-        let optional = if self.common.subdir_is_optional { " if present" } else { "" };
-        inputs.add_all("subdir", self.common.subdir.iter().map(|dir| format!("{dir}{optional}")));
-        inputs.add_all("build env", self.common.env.iter().map(|(name, value)| format!("{name}={value}")));
+        let optional = if self.common.subdir_is_optional {
+            " if present"
+        } else {
+            ""
+        };
+        inputs.add_all(
+            "subdir",
+            self.common
+                .subdir
+                .iter()
+                .map(|dir| format!("{dir}{optional}")),
+        );
+        inputs.add_all(
+            "build env",
+            self.common
+                .env
+                .iter()
+                .map(|(name, value)| format!("{name}={value}")),
+        );
         self.describe_steps(inputs);
         self.permissions.describe(inputs);
         if let Some(tools) = &self.tools {
@@ -196,7 +259,12 @@ impl<'a> Plan<'a> {
             let so_far = inputs.to_string();
             let cpu_flags = CPU_FLAGS.into_iter().filter(|flag| so_far.contains(flag));
             tools.describe(inputs, &strings(cpu_flags))?;
-            inputs.add_all("inherited", inherit::keyed()?.iter().map(|(name, value)| format!("{name}={value}")));
+            inputs.add_all(
+                "inherited",
+                inherit::keyed()?
+                    .iter()
+                    .map(|(name, value)| format!("{name}={value}")),
+            );
         }
         Ok(())
     }
@@ -204,16 +272,38 @@ impl<'a> Plan<'a> {
 
 /// Whether the user's `variable`, which lists libraries or says `all`, is about this one.
 pub(crate) fn is_named_in(variable: &str, recipe: &Library) -> Result<bool> {
-    let listed = env::var(variable)?.map(|value| value.to_list()).unwrap_or_default();
-    let names = [&recipe.name, recipe.source_name(), "all", "1", "true", "yes", "on"].map(env::upper_name);
-    Ok(listed.iter().any(|name| names.contains(&env::upper_name(name))))
+    let listed = env::var(variable)?
+        .map(|value| value.to_list())
+        .unwrap_or_default();
+    let names = [
+        &recipe.name,
+        recipe.source_name(),
+        "all",
+        "1",
+        "true",
+        "yes",
+        "on",
+    ]
+    .map(env::upper_name);
+    Ok(listed
+        .iter()
+        .any(|name| names.contains(&env::upper_name(name))))
 }
 
 /// `defaults` without those that `overrides` names, followed by `overrides`.
-pub(crate) fn merged(defaults: &[(&str, &str)], overrides: &[(String, String)]) -> Vec<(String, String)> {
-    let is_overridden = |name: &str| overrides.iter().any(|(other, _)| other.split(':').next() == Some(name));
+pub(crate) fn merged(
+    defaults: &[(&str, &str)],
+    overrides: &[(String, String)],
+) -> Vec<(String, String)> {
+    let is_overridden = |name: &str| {
+        overrides
+            .iter()
+            .any(|(other, _)| other.split(':').next() == Some(name))
+    };
     let kept = defaults.iter().filter(|(name, _)| !is_overridden(name));
-    kept.map(|(name, value)| (name.to_string(), value.to_string())).chain(overrides.iter().cloned()).collect()
+    kept.map(|(name, value)| (name.to_string(), value.to_string()))
+        .chain(overrides.iter().cloned())
+        .collect()
 }
 
 /// A description's named targets. No name means that all is built and installed.
@@ -224,7 +314,14 @@ pub(crate) struct Targets {
 
 impl Targets {
     pub(crate) fn of(names: &[String]) -> Self {
-        let built: Vec<String> = names.iter().filter(|name| *name != "install").cloned().collect();
-        Self { installs: names.is_empty() || built.len() < names.len(), built }
+        let built: Vec<String> = names
+            .iter()
+            .filter(|name| *name != "install")
+            .cloned()
+            .collect();
+        Self {
+            installs: names.is_empty() || built.len() < names.len(),
+            built,
+        }
     }
 }

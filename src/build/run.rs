@@ -27,14 +27,24 @@ pub(crate) struct Outcome {
 
 impl Plan<'_> {
     /// Builds the workspace's source into its prefix. The caller holds one job slot.
-    pub(crate) fn run(&self, workspace: &Workspace, dependencies: &[Installed], has_siblings: bool) -> Result<Outcome> {
+    pub(crate) fn run(
+        &self,
+        workspace: &Workspace,
+        dependencies: &[Installed],
+        has_siblings: bool,
+    ) -> Result<Outcome> {
         let source = workspace.source();
         let project = match &self.common.subdir {
-            Some(subdir) if source.join(subdir).is_dir() && fs::below(Path::new(subdir)).is_some() => {
+            Some(subdir)
+                if source.join(subdir).is_dir() && fs::below(Path::new(subdir)).is_some() =>
+            {
                 source.join(subdir)
             }
             Some(subdir) if !self.common.subdir_is_optional => {
-                bail!(Build, "the source has no folder `{subdir}`; is it the right project?")
+                bail!(
+                    Build,
+                    "the source has no folder `{subdir}`; is it the right project?"
+                )
             }
             _ => source,
         };
@@ -64,24 +74,38 @@ impl Plan<'_> {
             }
             run.step(step, &workspace.log()).map_err(|error| {
                 let log = fs::read_text(&workspace.log()).unwrap_or_default();
-                run.with_subdir_advice(super::advice::with_tool_advice(run.with_refusals(error, &log), &log))
+                run.with_subdir_advice(super::advice::with_tool_advice(
+                    run.with_refusals(error, &log),
+                    &log,
+                ))
             })?;
             *locked(&run.held_slots) = None;
         }
         run.finish()?;
-        let static_advice = self.system.as_ref().and_then(|system| system.static_advice(&run.project));
-        Ok(Outcome { observed: run.observed()?, refusals: run.refusal_advice(), static_advice })
+        let static_advice = self
+            .system
+            .as_ref()
+            .and_then(|system| system.static_advice(&run.project));
+        Ok(Outcome {
+            observed: run.observed()?,
+            refusals: run.refusal_advice(),
+            static_advice,
+        })
     }
 }
 
 impl Run<'_> {
     /// A server that sccache started under watch would be killed with the command, while other builds use it.
     fn start_compiler_server(&self) -> Result<()> {
-        let (compiler, Some(_)) = (&self.tools()?.c, &self.watcher) else { return Ok(()) };
+        let (compiler, Some(_)) = (&self.tools()?.c, &self.watcher) else {
+            return Ok(());
+        };
         let first = which(&compiler.launched()[0]).map(|file| paths::resolved(&file));
         if let Some(sccache) = first.filter(|file| tools::is_sccache(file)) {
             // It fails if the server is running already.
-            let _ = Command::tool(sccache)?.arg("--start-server").run_logged(&self.workspace.log());
+            let _ = Command::tool(sccache)?
+                .arg("--start-server")
+                .run_logged(&self.workspace.log());
         }
         Ok(())
     }
@@ -118,7 +142,11 @@ impl Run<'_> {
     fn side_by_side(&self, serial: &Step, others: &[Step], log: &Path) -> Result<()> {
         let run_others = |log: &Path| others.iter().try_for_each(|step| self.step(step, log));
         // Only the jobserver can hand the slot on to make when the serial command is done with it.
-        let slot = if self.may_use_jobserver()? { Jobs::get()?.spare(1).pop() } else { None };
+        let slot = if self.may_use_jobserver()? {
+            Jobs::get()?.spare(1).pop()
+        } else {
+            None
+        };
         let Some(slot) = slot else {
             return self.step(serial, log).and_then(|()| run_others(log));
         };
@@ -132,7 +160,10 @@ impl Run<'_> {
             });
             run_others(&other_log)
         });
-        fs::write(log, [fs::read(log)?, fs::read(&other_log).unwrap_or_default()].concat())?;
+        fs::write(
+            log,
+            [fs::read(log)?, fs::read(&other_log).unwrap_or_default()].concat(),
+        )?;
         serial_outcome.and(other_outcome)
     }
 
@@ -149,13 +180,19 @@ impl Run<'_> {
                 command = command.env("DESTDIR", paths::text(&self.workspace.destdir()));
             }
             let start = log.metadata().map_or(0, |metadata| metadata.len() as usize);
-            let Err(error) = self.with_jobs(command, invocation.jobs)?.run_logged(log) else { return Ok(()) };
+            let Err(error) = self.with_jobs(command, invocation.jobs)?.run_logged(log) else {
+                return Ok(());
+            };
             let count = words.len();
             if let Some(amend) = &invocation.amend {
                 let logged = fs::read(log)?;
                 let logged = String::from_utf8_lossy(logged.get(start..).unwrap_or_default());
                 // The first line is the command itself.
-                amend(self, logged.split_once('\n').map_or("", |(_, output)| output), &mut words);
+                amend(
+                    self,
+                    logged.split_once('\n').map_or("", |(_, output)| output),
+                    &mut words,
+                );
             }
             if words.len() == count {
                 return Err(error);
@@ -169,11 +206,24 @@ impl Run<'_> {
         if let Some(name) = words.first() {
             words.splice(..1, programs::chosen(name)?);
         }
-        let (name, arguments) = words.split_first().ok_or_else(|| error!(Config, "a command is empty"))?;
-        progress::report(&self.plan.name, "step", format!("running {}", fs::file_name(Path::new(name))));
-        let program = if name.contains('/') { dir.join(name) } else { name.into() };
+        let (name, arguments) = words
+            .split_first()
+            .ok_or_else(|| error!(Config, "a command is empty"))?;
+        progress::report(
+            &self.plan.name,
+            "step",
+            format!("running {}", fs::file_name(Path::new(name))),
+        );
+        let program = if name.contains('/') {
+            dir.join(name)
+        } else {
+            name.into()
+        };
         if name.contains('/') && !program.exists() {
-            bail!(Build, "there is no {name} in the source; the recipe may need `subdir` or `autoreconf`");
+            bail!(
+                Build,
+                "there is no {name} in the source; the recipe may need `subdir` or `autoreconf`"
+            );
         }
         // Packaged crates and zip files lose execute bits.
         if program.starts_with(self.workspace.root()) && !fs::is_executable(&program) {
@@ -186,18 +236,34 @@ impl Run<'_> {
         } else {
             Command::tool(program)?
         };
-        Ok(command.through(self.runner()).args(arguments).dir(dir).envs(&self.environment()?))
+        Ok(command
+            .through(self.runner())
+            .args(arguments)
+            .dir(dir)
+            .envs(&self.environment()?))
     }
 
     fn collect(&self, pattern: &str, into: &str) -> Result<()> {
-        let into = fs::below(Path::new(into))
-            .ok_or_else(|| error!(Config, "cannot collect into `{into}`, which is outside the prefix"))?;
+        let into = fs::below(Path::new(into)).ok_or_else(|| {
+            error!(
+                Config,
+                "cannot collect into `{into}`, which is outside the prefix"
+            )
+        })?;
         let pattern = self.expand(pattern)?;
         if pattern.contains('*') {
             self.depend_on(Question::Glob, &self.build_dir().join(&pattern));
         }
         for found in compile::expand(&self.build_dir(), &[pattern])? {
-            self.copy_resolved(&found, &self.workspace.prefix().join(&into).join(fs::file_name(&found)), 0)?;
+            self.copy_resolved(
+                &found,
+                &self
+                    .workspace
+                    .prefix()
+                    .join(&into)
+                    .join(fs::file_name(&found)),
+                0,
+            )?;
         }
         Ok(())
     }
@@ -205,9 +271,17 @@ impl Run<'_> {
     /// Build trees are full of links into the source, which will be gone.
     fn copy_resolved(&self, from: &Path, to: &Path, depth: usize) -> Result<()> {
         if depth > 64 {
-            bail!(Build, "cannot collect {}: its links lead in a circle", from.display());
+            bail!(
+                Build,
+                "cannot collect {}: its links lead in a circle",
+                from.display()
+            );
         }
-        let question = if from.is_dir() { Question::Listing } else { Question::Content };
+        let question = if from.is_dir() {
+            Question::Listing
+        } else {
+            Question::Content
+        };
         self.depend_on(question, from);
         self.depend_on(question, &paths::resolved(from));
         if !from.is_dir() {

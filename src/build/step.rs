@@ -74,8 +74,14 @@ impl Step {
         })
     }
 
-    pub(crate) fn action(inputs: Fields, perform: impl Fn(&Run<'_>) -> Result<()> + Send + Sync + 'static) -> Self {
-        Self::Action { inputs, perform: Box::new(perform) }
+    pub(crate) fn action(
+        inputs: Fields,
+        perform: impl Fn(&Run<'_>) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self::Action {
+            inputs,
+            perform: Box::new(perform),
+        }
     }
 
     pub(crate) fn args(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -107,7 +113,10 @@ impl Step {
         self
     }
 
-    pub(crate) fn amended(mut self, how: impl Fn(&Run<'_>, &str, &mut Vec<String>) + Send + Sync + 'static) -> Self {
+    pub(crate) fn amended(
+        mut self,
+        how: impl Fn(&Run<'_>, &str, &mut Vec<String>) + Send + Sync + 'static,
+    ) -> Self {
         if let Self::Run(Invocation { amend, .. }) = &mut self {
             *amend = Some(Box::new(how));
         }
@@ -122,7 +131,10 @@ impl Step {
     }
 
     pub(crate) fn uses_toolchain(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::SideBySide { .. } | Self::Action { .. })
+        matches!(
+            self,
+            Self::Run(_) | Self::SideBySide { .. } | Self::Action { .. }
+        )
     }
 
     /// One line for each argument, so that a miss can be explained by the one that differs.
@@ -136,7 +148,9 @@ impl Step {
                 serial.describe(inputs);
                 others.iter().for_each(|step| step.describe(inputs));
             }
-            Self::Action { inputs: own, .. } => own.iter().for_each(|(name, value)| inputs.add(name, value)),
+            Self::Action { inputs: own, .. } => {
+                own.iter().for_each(|(name, value)| inputs.add(name, value))
+            }
             Self::Collect { pattern, into } => {
                 inputs.add("collect", pattern);
                 inputs.add("  into", into);

@@ -20,7 +20,10 @@ pub(crate) struct Workspace {
 /// Whether configure, make and libtool can work under `dir`.
 pub(crate) fn is_safe(dir: &Path) -> bool {
     let punctuation: &[u8] = if cfg!(windows) { b"/_-.:~" } else { b"/_-." };
-    is_short(dir) && paths::text(dir).bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
+    is_short(dir)
+        && paths::text(dir)
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
 }
 
 /// Many tools for Windows stop at 260 characters, and CMake's own paths take up to half of that.
@@ -39,32 +42,58 @@ impl Workspace {
         Self::clear(&parent);
         fs::create_dir(&parent)?;
         let unique = fs::random_name();
-        let mut root = paths::real(&parent).at("read", &parent)?.join(if is_steady { "cached" } else { &unique });
+        let mut root = paths::real(&parent)
+            .at("read", &parent)?
+            .join(if is_steady { "cached" } else { &unique });
         // On Windows, a user's name often puts a space in every folder that they can write to.
-        let will_do = |dir: &Path| if host.is_windows() && !plan.uses_shell { is_short(dir) } else { is_safe(dir) };
+        let will_do = |dir: &Path| {
+            if host.is_windows() && !plan.uses_shell {
+                is_short(dir)
+            } else {
+                is_safe(dir)
+            }
+        };
         if !will_do(&root) {
-            let mut candidates: Vec<PathBuf> = env::unwatched("TMPDIR").into_iter().map(PathBuf::from).collect();
+            let mut candidates: Vec<PathBuf> = env::unwatched("TMPDIR")
+                .into_iter()
+                .map(PathBuf::from)
+                .collect();
             candidates.extend(if host.is_windows() {
                 vec![std::env::temp_dir()]
             } else {
                 vec!["/tmp".into(), "/var/tmp".into()]
             });
             let real = candidates.iter().filter_map(|dir| paths::real(dir).ok());
-            let Some(temporary) = real.map(|dir| dir.join(format!("sysforge-{unique}"))).find(|dir| will_do(dir))
+            let Some(temporary) = real
+                .map(|dir| dir.join(format!("sysforge-{unique}")))
+                .find(|dir| will_do(dir))
             else {
-                bail!(Config, "native builds need a short path without spaces; set TMPDIR to such a folder");
+                bail!(
+                    Config,
+                    "native builds need a short path without spaces; set TMPDIR to such a folder"
+                );
             };
             fs::write(&root.with_extension(POINTER), paths::text(&temporary))?;
             root = temporary;
         }
         fs::create_private_dir(&root)?;
-        let neutral = host.neutral_prefix(&plan.platform.target).trim_start_matches("C:").trim_start_matches('/');
-        Ok(Self { root, parent, neutral_prefix: Path::new(neutral).join(&plan.name) })
+        let neutral = host
+            .neutral_prefix(&plan.platform.target)
+            .trim_start_matches("C:")
+            .trim_start_matches('/');
+        Ok(Self {
+            root,
+            parent,
+            neutral_prefix: Path::new(neutral).join(&plan.name),
+        })
     }
 
     fn clear(parent: &Path) {
         for earlier in fs::children(parent) {
-            if earlier.extension().is_some_and(|extension| extension == POINTER) {
+            if earlier
+                .extension()
+                .is_some_and(|extension| extension == POINTER)
+            {
                 let elsewhere = PathBuf::from(fs::read_text(&earlier).unwrap_or_default());
                 // A pointer that was cut short must not take a folder above the workspace along.
                 if fs::file_name(&elsewhere).starts_with("sysforge-") {

@@ -33,7 +33,12 @@ pub struct DebianSource {
 }
 
 impl Fetcher {
-    fn apt<'a>(&self, package: &str, suite: &'a str, scratch: &'a Scratch) -> Result<Apt<'a>, Failure> {
+    fn apt<'a>(
+        &self,
+        package: &str,
+        suite: &'a str,
+        scratch: &'a Scratch,
+    ) -> Result<Apt<'a>, Failure> {
         if which("apt-get").is_none() {
             return Err(Failure::unavailable("skipped, as there is no apt-get here"));
         }
@@ -41,8 +46,17 @@ impl Fetcher {
             return Err(Failure::permanent("that is not a Debian package and suite"));
         }
         let name = format!("apt-{suite}-index");
-        let lists = self.store.temporary_dir(&name).unwrap_or_else(|| self.state_dir.join(&name));
-        let mut apt = Apt { _held: fs::hold(&lists), lists, dir: scratch.path(), suite, mirror: String::new() };
+        let lists = self
+            .store
+            .temporary_dir(&name)
+            .unwrap_or_else(|| self.state_dir.join(&name));
+        let mut apt = Apt {
+            _held: fs::hold(&lists),
+            lists,
+            dir: scratch.path(),
+            suite,
+            mirror: String::new(),
+        };
         let _lock = self.store.lock(&self.library, &name)?;
         apt.update()?;
         Ok(apt)
@@ -55,13 +69,22 @@ impl Fetcher {
         let file = scratch.path().join("file");
         let fetch = || -> Result<DebianSource, Failure> {
             if self.limits.offline {
-                return Err(Failure::permanent("SYSFORGE_OFFLINE or CARGO_NET_OFFLINE is set"));
+                return Err(Failure::permanent(
+                    "SYSFORGE_OFFLINE or CARGO_NET_OFFLINE is set",
+                ));
             }
             let sha256 = self.through_apt(package, suite, "", &file)?;
             self.store.add_download(&sha256, &file);
             let apt = self.apt(package, suite, &scratch)?;
-            let records = apt.command("apt-cache")?.args(["showsrc", "--only-source", package]).read()?;
-            Ok(DebianSource { sha256, records, mirror: apt.mirror })
+            let records = apt
+                .command("apt-cache")?
+                .args(["showsrc", "--only-source", package])
+                .read()?;
+            Ok(DebianSource {
+                sha256,
+                records,
+                mirror: apt.mirror,
+            })
         };
         fetch().map_err(|failure| {
             crate::error::error!(
@@ -84,12 +107,25 @@ impl Fetcher {
         let apt = self.apt(package, suite, &scratch)?;
         let downloads = scratch.path().join("downloads");
         fs::create_dir(&downloads)?;
-        let source = apt.command("apt-get")?.args(["source", "--download-only", "--tar-only", "--only-source"]);
-        source.arg(format!("{package}/{suite}")).dir(&downloads).read().map_err(classify)?;
+        let source = apt.command("apt-get")?.args([
+            "source",
+            "--download-only",
+            "--tar-only",
+            "--only-source",
+        ]);
+        source
+            .arg(format!("{package}/{suite}"))
+            .dir(&downloads)
+            .read()
+            .map_err(classify)?;
 
         let mut archives = fs::list(&downloads)?;
-        put_first(&mut archives, &|path| fs::file_name(path).contains(".orig.tar"));
-        let is_right = |path: &&PathBuf| expected.is_empty() || hash::of_file(path).is_ok_and(|hash| hash == expected);
+        put_first(&mut archives, &|path| {
+            fs::file_name(path).contains(".orig.tar")
+        });
+        let is_right = |path: &&PathBuf| {
+            expected.is_empty() || hash::of_file(path).is_ok_and(|hash| hash == expected)
+        };
         if let Some(right) = archives.iter().find(is_right) {
             return self.receive(&mut fs::open(right)?, None, file);
         }
@@ -104,17 +140,35 @@ impl Fetcher {
 /// Tells a mirror's or apt's own refusal from a fault of the network. apt has only text for both.
 fn classify(error: Error) -> Failure {
     const PASSING: &[&str] = &["Temporary failure", "timed out", "Connection failed"];
-    const UNREACHABLE: &[&str] =
-        &["Could not connect", "Could not resolve", "Unable to connect", "Cannot initiate", "NOSPLIT"];
-    const REFUSED: &[&str] =
-        &["have a Release file", "is not signed", "is expired", "not valid yet", "Unable to find a source package"];
+    const UNREACHABLE: &[&str] = &[
+        "Could not connect",
+        "Could not resolve",
+        "Unable to connect",
+        "Cannot initiate",
+        "NOSPLIT",
+    ];
+    const REFUSED: &[&str] = &[
+        "have a Release file",
+        "is not signed",
+        "is expired",
+        "not valid yet",
+        "Unable to find a source package",
+    ];
     let text = error.to_string();
     let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
     let statuses = http_errors(&text);
     // After any fault of the network, apt goes on to say that the repository is not signed.
-    let kind = if says(PASSING) || statuses.iter().any(|status| matches!(status, 408 | 429 | 500..)) {
+    let kind = if says(PASSING)
+        || statuses
+            .iter()
+            .any(|status| matches!(status, 408 | 429 | 500..))
+    {
         FailureKind::Transient
-    } else if says(UNREACHABLE) || statuses.iter().any(|status| !matches!(status, 403 | 404 | 410)) {
+    } else if says(UNREACHABLE)
+        || statuses
+            .iter()
+            .any(|status| !matches!(status, 403 | 404 | 410))
+    {
         FailureKind::Permanent
     } else if says(REFUSED) || !statuses.is_empty() {
         FailureKind::Unavailable
@@ -126,9 +180,13 @@ fn classify(error: Error) -> Failure {
 
 /// The error statuses in apt's output. A mirror's follows two spaces, and a proxy's the protocol.
 fn http_errors(text: &str) -> Vec<u16> {
-    let after_marks = ["  ", "HTTP/1.0 ", "HTTP/1.1 "].into_iter().flat_map(|mark| text.split(mark).skip(1));
+    let after_marks = ["  ", "HTTP/1.0 ", "HTTP/1.1 "]
+        .into_iter()
+        .flat_map(|mark| text.split(mark).skip(1));
     let numbers = after_marks.filter_map(|rest| rest.split_whitespace().next()?.parse().ok());
-    numbers.filter(|number| (400..600).contains(number)).collect()
+    numbers
+        .filter(|number| (400..600).contains(number))
+        .collect()
 }
 
 struct Apt<'a> {
@@ -147,9 +205,14 @@ impl Apt<'_> {
         let is_fresh = stamp
             .metadata()
             .and_then(|found| found.modified())
-            .is_ok_and(|time| time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < INDEX_LIFETIME);
+            .is_ok_and(|time| {
+                time.elapsed().unwrap_or_else(|ahead| ahead.duration()) < INDEX_LIFETIME
+            });
         let (mirrors, stamped) = (mirrors()?, fs::read_text(&stamp).unwrap_or_default());
-        if let Some(mirror) = mirrors.iter().find(|mirror| is_fresh && hash::of_bytes(mirror) == stamped) {
+        if let Some(mirror) = mirrors
+            .iter()
+            .find(|mirror| is_fresh && hash::of_bytes(mirror) == stamped)
+        {
             self.mirror.clone_from(mirror);
             return Ok(());
         }
@@ -158,7 +221,11 @@ impl Apt<'_> {
         let mut failures = Vec::new();
         for mirror in mirrors {
             self.mirror = mirror;
-            match self.command("apt-get")?.args(["-o", "APT::Update::Error-Mode=any", "update"]).read() {
+            match self
+                .command("apt-get")?
+                .args(["-o", "APT::Update::Error-Mode=any", "update"])
+                .read()
+            {
                 // The address may hold a password.
                 Ok(_) => return Ok(fs::write(&stamp, hash::of_bytes(&self.mirror))?),
                 Err(error) => failures.push(classify(error)),
@@ -166,13 +233,22 @@ impl Apt<'_> {
         }
         // A mirror that did not answer may well have the suite.
         let telling = failures.into_iter().min_by_key(Failure::is_lacking);
-        Err(telling.unwrap_or_else(|| Failure::unavailable("skipped, as this machine has no Debian mirror")))
+        Err(telling.unwrap_or_else(|| {
+            Failure::unavailable("skipped, as this machine has no Debian mirror")
+        }))
     }
 
     fn command(&self, program: &str) -> Result<Command> {
         let (list, config) = (self.dir.join("sources.list"), self.dir.join("apt.conf"));
-        let signed_by = if Path::new(KEYRING).exists() { format!("[signed-by={KEYRING}] ") } else { String::new() };
-        fs::write(&list, format!("deb-src {signed_by}{} {} main\n", self.mirror, self.suite))?;
+        let signed_by = if Path::new(KEYRING).exists() {
+            format!("[signed-by={KEYRING}] ")
+        } else {
+            String::new()
+        };
+        fs::write(
+            &list,
+            format!("deb-src {signed_by}{} {} main\n", self.mirror, self.suite),
+        )?;
         fs::write(&config, NO_HOOKS)?;
         let empty = self.dir.join("empty");
         fs::create_dir(&empty)?;
@@ -183,22 +259,36 @@ impl Apt<'_> {
             ("Dir::State::status", Path::new("/dev/null")),
             ("Dir::Cache", self.dir),
         ];
-        let options = options.iter().flat_map(|(name, path)| ["-o".to_owned(), format!("{name}={}", path.display())]);
-        Ok(Command::fetcher(program).args(["-q", "-c"]).arg(config).args(options))
+        let options = options
+            .iter()
+            .flat_map(|(name, path)| ["-o".to_owned(), format!("{name}={}", path.display())]);
+        Ok(Command::fetcher(program)
+            .args(["-q", "-c"])
+            .arg(config)
+            .args(options))
     }
 }
 
 /// The machine's repositories that may be a Debian mirror, likeliest first.
 fn mirrors() -> Result<Vec<String>> {
     let format = "$(COMPONENT) $(RELEASE) $(REPO_URI)";
-    let targets = Command::fetcher("apt-get").args(["indextargets", "--no-release-info", "--format", format]).read()?;
-    let main = targets.lines().filter_map(|line| line.strip_prefix("main ")?.split_once(' '));
-    let mut mirrors = unique(main.filter(|(release, _)| !release.ends_with("security")).map(|(_, uri)| uri.to_owned()));
+    let targets = Command::fetcher("apt-get")
+        .args(["indextargets", "--no-release-info", "--format", format])
+        .read()?;
+    let main = targets
+        .lines()
+        .filter_map(|line| line.strip_prefix("main ")?.split_once(' '));
+    let mut mirrors = unique(
+        main.filter(|(release, _)| !release.ends_with("security"))
+            .map(|(_, uri)| uri.to_owned()),
+    );
     if mirrors.iter().any(|uri| uri.contains("debian")) {
         mirrors.retain(|uri| uri.contains("debian"));
     } else if !Path::new(KEYRING).exists() {
         mirrors.clear();
     }
-    put_first(&mut mirrors, &|uri| uri.trim_end_matches('/').ends_with("/debian"));
+    put_first(&mut mirrors, &|uri| {
+        uri.trim_end_matches('/').ends_with("/debian")
+    });
     Ok(mirrors)
 }

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 
 pub(super) fn proxy() -> Option<String> {
     // An empty one turns off a proxy from a file further up.
-    setting("proxy").map(|(value, _)| value).filter(|value| !value.is_empty())
+    setting("proxy")
+        .map(|(value, _)| value)
+        .filter(|value| !value.is_empty())
 }
 
 pub(super) fn certificates() -> Option<PathBuf> {
@@ -21,13 +23,26 @@ fn setting(key: &str) -> Option<(String, PathBuf)> {
     if let Some(value) = env::unwatched(&format!("CARGO_HTTP_{}", key.to_uppercase())) {
         return Some((value, start.unwrap_or_default()));
     }
-    let home = env::unwatched("CARGO_HOME").map(PathBuf::from).or_else(|| Some(paths::home_dir()?.join(".cargo")));
+    let home = env::unwatched("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(paths::home_dir()?.join(".cargo")));
     // A downloaded crate's own configuration is not the user's.
-    let own =
-        Some(cargo::in_crate(Path::new(""))).filter(|dir| !home.as_ref().is_some_and(|home| dir.starts_with(home)));
-    let starts: Vec<PathBuf> = start.into_iter().chain(own).chain(cargo::out_dir()).collect();
-    for dir in starts.iter().flat_map(|start| start.ancestors()).map(|dir| dir.join(".cargo")).chain(home) {
-        let text = ["config", "config.toml"].iter().find_map(|name| fs::read_text(&dir.join(name)).ok());
+    let own = Some(cargo::in_crate(Path::new("")))
+        .filter(|dir| !home.as_ref().is_some_and(|home| dir.starts_with(home)));
+    let starts: Vec<PathBuf> = start
+        .into_iter()
+        .chain(own)
+        .chain(cargo::out_dir())
+        .collect();
+    for dir in starts
+        .iter()
+        .flat_map(|start| start.ancestors())
+        .map(|dir| dir.join(".cargo"))
+        .chain(home)
+    {
+        let text = ["config", "config.toml"]
+            .iter()
+            .find_map(|name| fs::read_text(&dir.join(name)).ok());
         if let Some(value) = text.and_then(|text| string_at(&text, &format!("http.{key}"))) {
             return Some((value, dir.with_file_name("")));
         }
@@ -39,7 +54,11 @@ fn setting(key: &str) -> Option<(String, PathBuf)> {
 fn string_at(toml: &str, wanted: &str) -> Option<String> {
     let plain = |key: &str| key.replace([' ', '\t', '"', '\''], "");
     let mut table = String::new();
-    for line in toml.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
+    for line in toml
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with('#'))
+    {
         if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             table = plain(name) + ".";
         } else if let Some((key, value)) = line.split_once('=') {
@@ -48,7 +67,10 @@ fn string_at(toml: &str, wanted: &str) -> Option<String> {
                 let literal = || Some(value.strip_prefix('\'')?.split_once('\'')?.0.to_owned());
                 return json_string(value).or_else(literal);
             }
-            if let (Some(inline), Some(rest)) = (value.strip_prefix('{'), wanted.strip_prefix(&format!("{key}."))) {
+            if let (Some(inline), Some(rest)) = (
+                value.strip_prefix('{'),
+                wanted.strip_prefix(&format!("{key}.")),
+            ) {
                 return string_at(&inline.replace(',', "\n"), rest);
             }
         }
@@ -67,7 +89,11 @@ mod tests {
             "http.\"proxy\" = 'h:1'",
             "http = { debug = true, proxy = \"h:1\" }",
         ] {
-            assert_eq!(string_at(toml, "http.proxy").as_deref(), Some("h:1"), "{toml}");
+            assert_eq!(
+                string_at(toml, "http.proxy").as_deref(),
+                Some("h:1"),
+                "{toml}"
+            );
         }
         assert_eq!(string_at("[env]\nhttp.proxy = 'h:1'", "http.proxy"), None);
     }

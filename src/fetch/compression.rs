@@ -19,15 +19,26 @@ pub(crate) enum Format {
 
 pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
     // The tar crate quotes the bytes that it could not read.
-    let cause: String = cause.to_string().chars().filter(|c| c.is_ascii() && !c.is_control()).take(80).collect();
-    error!(Fetch, "it is damaged, or is not a tar or zip archive: {cause}")
+    let cause: String = cause
+        .to_string()
+        .chars()
+        .filter(|c| c.is_ascii() && !c.is_control())
+        .take(80)
+        .collect();
+    error!(
+        Fetch,
+        "it is damaged, or is not a tar or zip archive: {cause}"
+    )
 }
 
 impl Format {
     /// Reads the format from the content, since names mislead.
     pub(crate) fn of(mut file: &File) -> Result<Self> {
         let mut magic = Vec::new();
-        file.take(6).read_to_end(&mut magic).and_then(|_| file.rewind()).map_err(damaged)?;
+        file.take(6)
+            .read_to_end(&mut magic)
+            .and_then(|_| file.rewind())
+            .map_err(damaged)?;
         Ok(match magic.as_slice() {
             [] => bail!(Fetch, "the file is empty"),
             [0x1f, 0x8b, ..] => Self::Gzip,

@@ -19,18 +19,33 @@ pub(crate) struct Fallback<T> {
 }
 
 /// Calls `obtain` for each of `pins`, newest first, until one can be had.
-pub(crate) fn newest_to_be_had<P, T>(pins: &[P], obtain: impl Fn(&P, Reach) -> Result<T>) -> Result<Fallback<T>> {
+pub(crate) fn newest_to_be_had<P, T>(
+    pins: &[P],
+    obtain: impl Fn(&P, Reach) -> Result<T>,
+) -> Result<Fallback<T>> {
     let mut passed_over: Vec<Error> = Vec::new();
     for pin in pins {
         // A passing fault must not put an old version in the store, where later builds would find it.
-        let reach = if passed_over.iter().all(Error::is_lacking) { Reach::Origins } else { Reach::ThisMachine };
+        let reach = if passed_over.iter().all(Error::is_lacking) {
+            Reach::Origins
+        } else {
+            Reach::ThisMachine
+        };
         match obtain(pin, reach) {
-            Ok(found) => return Ok(Fallback { found: Some(found), passed_over }),
+            Ok(found) => {
+                return Ok(Fallback {
+                    found: Some(found),
+                    passed_over,
+                });
+            }
             Err(error) if is_passed_over(&error, passed_over.is_empty()) => passed_over.push(error),
             Err(error) => return Err(error),
         }
     }
-    Ok(Fallback { found: None, passed_over })
+    Ok(Fallback {
+        found: None,
+        passed_over,
+    })
 }
 
 /// Whether `error` is about one pin, so that another may do.
@@ -45,7 +60,10 @@ fn is_passed_over(error: &Error, is_newest: bool) -> bool {
 
 /// Why the first of `versions` were passed over.
 pub(crate) fn reasons(versions: &[&str], passed_over: &[Error]) -> String {
-    let each = versions.iter().zip(passed_over).map(|(version, error)| format!("{version} cannot be had: {error}"));
+    let each = versions
+        .iter()
+        .zip(passed_over)
+        .map(|(version, error)| format!("{version} cannot be had: {error}"));
     each.collect::<Vec<String>>().join("\n")
 }
 
@@ -53,7 +71,8 @@ pub(crate) fn reasons(versions: &[&str], passed_over: &[Error]) -> String {
 pub(crate) fn none_to_be_had(versions: &[&str], passed_over: &[Error], variable: &str) -> Error {
     let mut lines = Vec::new();
     for (at, (version, error)) in versions.iter().zip(passed_over).enumerate() {
-        let was_held_back = !passed_over[..at].iter().all(Error::is_lacking) && error.kind() == ErrorKind::Fetch;
+        let was_held_back =
+            !passed_over[..at].iter().all(Error::is_lacking) && error.kind() == ErrorKind::Fetch;
         lines.push(if at == 0 {
             error.to_string()
         } else if was_held_back {
@@ -65,5 +84,8 @@ pub(crate) fn none_to_be_had(versions: &[&str], passed_over: &[Error], variable:
             format!("The earlier {version} cannot be had either: {error}")
         });
     }
-    Error::new(passed_over.first().map_or(ErrorKind::NotFound, Error::kind), lines.join("\n"))
+    Error::new(
+        passed_over.first().map_or(ErrorKind::NotFound, Error::kind),
+        lines.join("\n"),
+    )
 }

@@ -19,7 +19,8 @@ impl Pointers {
         let mut names = Vec::new();
         tree::walk(root, Scope::All, &mut |path, name, kind| {
             // The format allows no longer pointer.
-            let is_short = matches!(kind, EntryKind::File) && path.metadata().is_ok_and(|found| found.len() < 1024);
+            let is_short = matches!(kind, EntryKind::File)
+                && path.metadata().is_ok_and(|found| found.len() < 1024);
             if is_short && binary::start_of(path, POINTER_START.len() as u64)? == POINTER_START {
                 names.push(paths::text(name));
             }
@@ -29,7 +30,11 @@ impl Pointers {
     }
 
     fn shown(&self) -> String {
-        let more = if self.0.len() > 3 { format!(" and {} more", self.0.len() - 3) } else { String::new() };
+        let more = if self.0.len() > 3 {
+            format!(" and {} more", self.0.len() - 3)
+        } else {
+            String::new()
+        };
         format!("{}{more}", self.0[..self.0.len().min(3)].join(", "))
     }
 
@@ -38,11 +43,18 @@ impl Pointers {
         if self.0.is_empty() {
             return outcome;
         }
-        let remark = format!("The source has Git LFS pointers in place of {}. {ADVICE}", self.shown());
+        let remark = format!(
+            "The source has Git LFS pointers in place of {}. {ADVICE}",
+            self.shown()
+        );
         let built = outcome.map_err(|error| error.followed_by(&remark))?;
         let installed = prefix.map_or(Ok(Self::default()), |prefix| Self::in_tree(&prefix))?;
         if !installed.0.is_empty() {
-            return Err(error!(Fetch, "it installs Git LFS pointers in place of {}. {ADVICE}", installed.shown()));
+            return Err(error!(
+                Fetch,
+                "it installs Git LFS pointers in place of {}. {ADVICE}",
+                installed.shown()
+            ));
         }
         cargo::warn(remark);
         Ok(built)

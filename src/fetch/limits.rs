@@ -18,8 +18,12 @@ pub(super) struct Limits {
 
 impl Limits {
     pub(super) fn read() -> Result<Self> {
-        let size = |name: &str, default: u64| env::setting(name)?.map_or(Ok(default), |value| value.to_size());
-        let count = |name: &str, default: u64| env::setting(name)?.map_or(Ok(default), |value| value.to_count());
+        let size = |name: &str, default: u64| {
+            env::setting(name)?.map_or(Ok(default), |value| value.to_size())
+        };
+        let count = |name: &str, default: u64| {
+            env::setting(name)?.map_or(Ok(default), |value| value.to_count())
+        };
         Ok(Self {
             download: size("SYSFORGE_MAX_DOWNLOAD", 8 << 30)?,
             unpacked: size("SYSFORGE_MAX_UNPACKED", 32 << 30)?,

@@ -60,13 +60,20 @@ enum FailureKind {
 
 impl Failure {
     fn new(kind: FailureKind, reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), kind, retry_after: Duration::ZERO }
+        Self {
+            reason: reason.to_string(),
+            kind,
+            retry_after: Duration::ZERO,
+        }
     }
 
     fn silence(waited: Duration) -> Self {
         Self::new(
             FailureKind::Transient,
-            format!("no answer for {} s; SYSFORGE_TIMEOUT sets the wait", waited.as_secs()),
+            format!(
+                "no answer for {} s; SYSFORGE_TIMEOUT sets the wait",
+                waited.as_secs()
+            ),
         )
     }
 
@@ -76,7 +83,10 @@ impl Failure {
 
     /// Whether the place has given a final no, as opposed to no answer or a wrong one.
     fn is_lacking(&self) -> bool {
-        matches!(self.kind, FailureKind::Absent | FailureKind::Unavailable | FailureKind::Forbidden)
+        matches!(
+            self.kind,
+            FailureKind::Absent | FailureKind::Unavailable | FailureKind::Forbidden
+        )
     }
 
     fn permanent(reason: impl ToString) -> Self {

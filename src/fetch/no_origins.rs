@@ -14,7 +14,9 @@ pub(crate) struct Fetcher {
 
 impl Fetcher {
     pub(crate) fn new(_store: &Store, library: &str, _state_dir: &Path) -> Result<Self> {
-        Ok(Self { library: library.to_owned() })
+        Ok(Self {
+            library: library.to_owned(),
+        })
     }
 
     pub(crate) fn within(self, _reach: Reach) -> Self {
@@ -35,11 +37,20 @@ impl Fetcher {
         Err(feature_off("an archive", "archive"))
     }
 
-    pub(super) fn git(&self, _: &Git, _: Option<&Path>, _: &mut dyn FnMut(&str, File) -> Result<()>) -> Result<()> {
+    pub(super) fn git(
+        &self,
+        _: &Git,
+        _: Option<&Path>,
+        _: &mut dyn FnMut(&str, File) -> Result<()>,
+    ) -> Result<()> {
         Err(feature_off("a git source", "source"))
     }
 
     pub(super) fn initialise_submodule(&self, dir: &Path) -> Result<()> {
-        bail!(Fetch, "{} is empty; run `git submodule update --init --recursive`", dir.display())
+        bail!(
+            Fetch,
+            "{} is empty; run `git submodule update --init --recursive`",
+            dir.display()
+        )
     }
 }

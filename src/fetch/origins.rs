@@ -48,7 +48,11 @@ pub(super) struct Wanted<'a> {
 }
 
 impl<'a> Wanted<'a> {
-    fn archive(archive: &Archive, sha256: &str, accept: &'a dyn Fn(&File, &str) -> Result<()>) -> Self {
+    fn archive(
+        archive: &Archive,
+        sha256: &str,
+        accept: &'a dyn Fn(&File, &str) -> Result<()>,
+    ) -> Self {
         let place = |url: &String| {
             if url.contains("://") && !url.starts_with("file://") {
                 Place::Url(url.clone())
@@ -59,8 +63,16 @@ impl<'a> Wanted<'a> {
         Self {
             id: sha256.to_owned(),
             file_name: archive.file_name(),
-            pin: if sha256.is_empty() { "which has no SHA-256 yet".to_owned() } else { format!("SHA-256 {sha256}") },
-            upstream: [&archive.url].into_iter().chain(&archive.mirrors).map(place).collect(),
+            pin: if sha256.is_empty() {
+                "which has no SHA-256 yet".to_owned()
+            } else {
+                format!("SHA-256 {sha256}")
+            },
+            upstream: [&archive.url]
+                .into_iter()
+                .chain(&archive.mirrors)
+                .map(place)
+                .collect(),
             debian: archive.debian.clone(),
             from_user: archive.from_user,
             accept,
@@ -81,7 +93,8 @@ pub(crate) struct Fetcher {
 
 impl Fetcher {
     pub(crate) fn new(store: &Store, library: &str, state_dir: &Path) -> Result<Self> {
-        let listed = env::setting("SYSFORGE_ORIGINS")?.map(|value| value.to_locations(&["apt", "upstream"]));
+        let listed =
+            env::setting("SYSFORGE_ORIGINS")?.map(|value| value.to_locations(&["apt", "upstream"]));
         let parse = |item: &String| match item.to_ascii_lowercase().as_str() {
             "apt" => Origin::Apt,
             "upstream" => Origin::Upstream,
@@ -93,7 +106,9 @@ impl Fetcher {
             library: library.to_owned(),
             state_dir: state_dir.to_owned(),
             limits: Limits::read()?,
-            origins: listed.map_or(vec![Origin::Upstream, Origin::Apt], |items| items.iter().map(parse).collect()),
+            origins: listed.map_or(vec![Origin::Upstream, Origin::Apt], |items| {
+                items.iter().map(parse).collect()
+            }),
         })
     }
 
@@ -105,12 +120,21 @@ impl Fetcher {
     /// For a command whose whole purpose is to reach a server.
     #[cfg(feature = "internal")]
     pub(crate) fn online(&self) -> Self {
-        Self { limits: Limits { offline: false, ..self.limits }, ..self.clone() }
+        Self {
+            limits: Limits {
+                offline: false,
+                ..self.limits
+            },
+            ..self.clone()
+        }
     }
 
     /// For an address that the user has just typed.
     pub(crate) fn only_upstream(&self) -> Self {
-        Self { origins: vec![Origin::Upstream], ..self.clone() }
+        Self {
+            origins: vec![Origin::Upstream],
+            ..self.clone()
+        }
     }
 
     /// Has Cargo run the script again when `cargo sysforge vendor` adds to the library's folders.
@@ -125,7 +149,11 @@ impl Fetcher {
     }
 
     pub(crate) fn stays_on_this_machine(&self) -> bool {
-        self.limits.offline || self.origins.iter().all(|origin| matches!(origin, Origin::Folder(..)))
+        self.limits.offline
+            || self
+                .origins
+                .iter()
+                .all(|origin| matches!(origin, Origin::Folder(..)))
     }
 
     /// Whether the addresses in a recipe may be contacted.
@@ -137,7 +165,11 @@ impl Fetcher {
     pub(crate) fn archive(&self, archive: &Archive) -> Result<File> {
         let expected = crate::text::parse_sha256(&archive.sha256)?;
         let accept = |_: &File, actual: &str| {
-            if actual == expected { Ok(()) } else { Err(error!(Fetch, "wrong content: its SHA-256 is {actual}")) }
+            if actual == expected {
+                Ok(())
+            } else {
+                Err(error!(Fetch, "wrong content: its SHA-256 is {actual}"))
+            }
         };
         self.obtain(&Wanted::archive(archive, &expected, &accept))
     }
@@ -175,17 +207,31 @@ impl Fetcher {
     }
 
     fn ask_origins(&self, wanted: &Wanted<'_>, file: &Path) -> Result<File> {
-        let mut outcomes: Vec<(Place, Option<Failure>)> =
-            self.places(wanted).into_iter().map(|place| (place, None)).collect();
+        let mut outcomes: Vec<(Place, Option<Failure>)> = self
+            .places(wanted)
+            .into_iter()
+            .map(|place| (place, None))
+            .collect();
         for round in 0..=self.limits.retries {
             let is_open = |failure: &Option<Failure>| {
-                failure.as_ref().is_none_or(|failure| failure.kind == FailureKind::Transient)
+                failure
+                    .as_ref()
+                    .is_none_or(|failure| failure.kind == FailureKind::Transient)
             };
-            let open: Vec<&mut (Place, Option<Failure>)> =
-                outcomes.iter_mut().filter(|(_, failure)| is_open(failure)).collect();
+            let open: Vec<&mut (Place, Option<Failure>)> = outcomes
+                .iter_mut()
+                .filter(|(_, failure)| is_open(failure))
+                .collect();
             if round > 0 && !open.is_empty() {
-                let asked_for = open.iter().filter_map(|(_, failure)| Some(failure.as_ref()?.retry_after)).max();
-                std::thread::sleep(asked_for.unwrap_or_default().max(Duration::from_millis(500 << (round - 1).min(5))));
+                let asked_for = open
+                    .iter()
+                    .filter_map(|(_, failure)| Some(failure.as_ref()?.retry_after))
+                    .max();
+                std::thread::sleep(
+                    asked_for
+                        .unwrap_or_default()
+                        .max(Duration::from_millis(500 << (round - 1).min(5))),
+                );
             }
             // A server that is in trouble is not asked for the same file under its other names.
             let mut troubled = Vec::new();
@@ -209,37 +255,69 @@ impl Fetcher {
     fn places(&self, wanted: &Wanted<'_>) -> Vec<Place> {
         let (name, file) = (&self.library, &wanted.file_name);
         // The last serves two files that have one name.
-        let mut layouts = vec![file.clone(), format!("{name}/{file}"), format!("pkg/{file}")];
+        let mut layouts = vec![
+            file.clone(),
+            format!("{name}/{file}"),
+            format!("pkg/{file}"),
+        ];
         layouts.extend((!wanted.id.is_empty()).then(|| format!("{name}/{}", wanted.id)));
         // A file on this machine needs no origin.
-        let mut places: Vec<Place> = wanted.upstream.iter().filter(|place| place.is_local()).cloned().collect();
-        for origin in self.origins.iter().chain(wanted.from_user.then_some(&Origin::Upstream)) {
+        let mut places: Vec<Place> = wanted
+            .upstream
+            .iter()
+            .filter(|place| place.is_local())
+            .cloned()
+            .collect();
+        for origin in self
+            .origins
+            .iter()
+            .chain(wanted.from_user.then_some(&Origin::Upstream))
+        {
             match origin {
-                Origin::Folder(dir, _) => places.extend(layouts.iter().map(|path| Place::File(dir.join(path)))),
-                Origin::Base(base) => places.extend(layouts.iter().map(|path| Place::Url(join_url(base, path)))),
-                Origin::Apt => {
-                    places.extend(wanted.debian.clone().map(|(package, suite)| Place::Apt { package, suite }))
+                Origin::Folder(dir, _) => {
+                    places.extend(layouts.iter().map(|path| Place::File(dir.join(path))))
                 }
+                Origin::Base(base) => {
+                    places.extend(layouts.iter().map(|path| Place::Url(join_url(base, path))))
+                }
+                Origin::Apt => places.extend(
+                    wanted
+                        .debian
+                        .clone()
+                        .map(|(package, suite)| Place::Apt { package, suite }),
+                ),
                 Origin::Upstream => places.extend(wanted.upstream.iter().cloned()),
             }
         }
-        unique(places.into_iter().filter(|place| place.is_local() || !self.limits.offline))
+        unique(
+            places
+                .into_iter()
+                .filter(|place| place.is_local() || !self.limits.offline),
+        )
     }
 
     fn base_of(&self, place: &Place) -> Option<&Origin> {
         let label = place.label();
-        self.origins
-            .iter()
-            .find(|origin| matches!(origin, Origin::Base(base) if label.starts_with(&join_url(base, ""))))
+        self.origins.iter().find(
+            |origin| matches!(origin, Origin::Base(base) if label.starts_with(&join_url(base, ""))),
+        )
     }
 
     fn try_place(&self, wanted: &Wanted<'_>, place: &Place, file: &Path) -> Result<File, Failure> {
-        progress::report(&self.library, "step", format!("fetching {}", wanted.file_name));
+        progress::report(
+            &self.library,
+            "step",
+            format!("fetching {}", wanted.file_name),
+        );
         let hash = match place {
-            Place::File(path) if !path.is_file() => return Err(Failure::new(FailureKind::Absent, "not there")),
-            Place::File(path) => {
-                self.receive(&mut fs::open(path)?, Some(path.metadata().at("read", path)?.len()), file)?
+            Place::File(path) if !path.is_file() => {
+                return Err(Failure::new(FailureKind::Absent, "not there"));
             }
+            Place::File(path) => self.receive(
+                &mut fs::open(path)?,
+                Some(path.metadata().at("read", path)?.len()),
+                file,
+            )?,
             Place::Url(url) => self.download(url, file)?,
             Place::Apt { package, suite } => self.through_apt(package, suite, &wanted.id, file)?,
             Place::Git(source) => {
@@ -262,49 +340,90 @@ impl Fetcher {
     }
 
     #[cfg(not(feature = "archive"))]
-    fn through_apt(&self, _package: &str, _suite: &str, _hash: &str, _file: &Path) -> Result<String, Failure> {
+    fn through_apt(
+        &self,
+        _package: &str,
+        _suite: &str,
+        _hash: &str,
+        _file: &Path,
+    ) -> Result<String, Failure> {
         Err(Failure::unavailable(super::feature_off("apt", "archive")))
     }
 
     /// Streams `body` into `file`, within the size limit, and returns its hash.
-    pub(super) fn receive(&self, body: &mut dyn Read, length: Option<u64>, file: &Path) -> Result<String, Failure> {
+    pub(super) fn receive(
+        &self,
+        body: &mut dyn Read,
+        length: Option<u64>,
+        file: &Path,
+    ) -> Result<String, Failure> {
         let limit = self.limits.download;
-        let too_large =
-            || Failure::permanent(format!("it is larger than {limit} bytes; SYSFORGE_MAX_DOWNLOAD raises the limit"));
+        let too_large = || {
+            Failure::permanent(format!(
+                "it is larger than {limit} bytes; SYSFORGE_MAX_DOWNLOAD raises the limit"
+            ))
+        };
         if length.is_some_and(|length| length > limit) {
             return Err(too_large());
         }
-        let mut counted = Counted { body, library: &self.library, bytes: 0, length, failed: false };
-        let hash =
-            hash::copy(&mut (&mut counted).take(limit.saturating_add(1)), &mut File::create(file).at("create", file)?);
+        let mut counted = Counted {
+            body,
+            library: &self.library,
+            bytes: 0,
+            length,
+            failed: false,
+        };
+        let hash = hash::copy(
+            &mut (&mut counted).take(limit.saturating_add(1)),
+            &mut File::create(file).at("create", file)?,
+        );
         match hash {
             _ if counted.bytes > limit => Err(too_large()),
             Err(cause) if counted.failed => Err(Failure::new(
                 FailureKind::Transient,
-                format!("the transfer stopped after {} bytes: {cause}", counted.bytes)
-                    .replace("timeout: per read", FELL_SILENT),
+                format!(
+                    "the transfer stopped after {} bytes: {cause}",
+                    counted.bytes
+                )
+                .replace("timeout: per read", FELL_SILENT),
             )),
             other => Ok(other.at("write", file)?),
         }
     }
 
     fn not_found(&self, wanted: &Wanted<'_>, outcomes: &[(Place, Option<Failure>)]) -> Error {
-        let mut lines = vec![format!("cannot obtain {} ({})", wanted.file_name, wanted.pin)];
+        let mut lines = vec![format!(
+            "cannot obtain {} ({})",
+            wanted.file_name, wanted.pin
+        )];
         let mut told = Vec::new();
         for (place, failure) in outcomes {
             // Each origin is asked for several names. One line says that it has none, or what is wrong with it.
             let Some(failure) = failure else { continue };
             let fault = (self.base_of(place), &failure.reason);
             let is_repeat = fault.0.is_some() && told.contains(&fault);
-            if !is_repeat && (failure.kind != FailureKind::Absent || wanted.upstream.contains(place)) {
-                lines.push(format!("  {}: {}", place.label(), indent_rest(&failure.reason)));
+            if !is_repeat
+                && (failure.kind != FailureKind::Absent || wanted.upstream.contains(place))
+            {
+                lines.push(format!(
+                    "  {}: {}",
+                    place.label(),
+                    indent_rest(&failure.reason)
+                ));
                 told.push(fault);
             }
         }
         let is_absent = |base: &str| {
-            let mut asked = outcomes.iter().filter(|(place, _)| place.label().starts_with(base)).peekable();
+            let mut asked = outcomes
+                .iter()
+                .filter(|(place, _)| place.label().starts_with(base))
+                .peekable();
             asked.peek().is_some()
-                && asked.all(|(_, failure)| failure.as_ref().is_some_and(|failure| failure.kind == FailureKind::Absent))
+                && asked.all(|(_, failure)| {
+                    failure
+                        .as_ref()
+                        .is_some_and(|failure| failure.kind == FailureKind::Absent)
+                })
         };
         for origin in &self.origins {
             match origin {
@@ -314,12 +433,17 @@ impl Fetcher {
                 Origin::Folder(dir, _) if is_absent(&dir.display().to_string()) => {
                     lines.push(format!("  {}: not there", dir.display()))
                 }
-                Origin::Base(base) if is_absent(base) => lines.push(format!("  {base}: not there (HTTP 404)")),
+                Origin::Base(base) if is_absent(base) => {
+                    lines.push(format!("  {base}: not there (HTTP 404)"))
+                }
                 _ => {}
             }
         }
         if self.limits.offline {
-            lines.push("  the network was not used: SYSFORGE_OFFLINE or CARGO_NET_OFFLINE is set".to_owned());
+            lines.push(
+                "  the network was not used: SYSFORGE_OFFLINE or CARGO_NET_OFFLINE is set"
+                    .to_owned(),
+            );
         } else if !wanted.from_user && !self.may_reach_upstream() {
             lines.push("  `upstream` is not in SYSFORGE_ORIGINS".to_owned());
         }
@@ -335,7 +459,9 @@ impl Fetcher {
             }
             _ => "Correct the path or the hash.".to_owned(),
         });
-        let is_lacking = outcomes.iter().all(|(_, failure)| failure.as_ref().is_some_and(Failure::is_lacking));
+        let is_lacking = outcomes
+            .iter()
+            .all(|(_, failure)| failure.as_ref().is_some_and(Failure::is_lacking));
         error!(Fetch, "{}", lines.join("\n")).lacking(is_lacking)
     }
 }
@@ -350,7 +476,12 @@ fn accepted(wanted: &Wanted<'_>, mut file: File, hash: &str, path: &Path) -> Res
 /// Appends a path to a base URL, ahead of any query.
 pub(super) fn join_url(base: &str, path: &str) -> String {
     // S3 would take a `+` for a space.
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b'/');
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~')
+        .remove(b'/');
     let path = utf8_percent_encode(path, ESCAPED);
     let (base, query) = base.split_at(base.find('?').unwrap_or(base.len()));
     format!("{}/{path}{query}", base.trim_end_matches('/'))
@@ -390,8 +521,14 @@ impl Read for Counted<'_> {
         let before = self.bytes;
         self.bytes += count as u64;
         if self.bytes >> 20 != before >> 20 {
-            let total = self.length.map_or(String::new(), |length| format!(" of {}", length.div_ceil(1 << 20)));
-            progress::report(self.library, "step", format!("downloading: {}{total} MiB", self.bytes >> 20));
+            let total = self.length.map_or(String::new(), |length| {
+                format!(" of {}", length.div_ceil(1 << 20))
+            });
+            progress::report(
+                self.library,
+                "step",
+                format!("downloading: {}{total} MiB", self.bytes >> 20),
+            );
         }
         Ok(count)
     }
@@ -406,14 +543,20 @@ mod tests {
             store: Store::open().unwrap(),
             library: "foo".into(),
             state_dir: PathBuf::new(),
-            limits: Limits { offline, ..Limits::read().unwrap() },
+            limits: Limits {
+                offline,
+                ..Limits::read().unwrap()
+            },
             origins,
         };
         let wanted = Wanted {
             id: "ID".into(),
             file_name: "f.tgz".into(),
             pin: String::new(),
-            upstream: vec![Place::Url("https://site/f.tgz".into()), Place::Url("https://mirror/f.tgz".into())],
+            upstream: vec![
+                Place::Url("https://site/f.tgz".into()),
+                Place::Url("https://mirror/f.tgz".into()),
+            ],
             debian: Some(("foo".into(), "sid".into())),
             from_user,
             accept: &|_, _| Ok(()),
@@ -423,16 +566,30 @@ mod tests {
 
     #[test]
     fn upstream_is_asked_only_where_it_is_listed_or_the_user_named_the_url() {
-        let all = ["apt (foo/sid)", "https://site/f.tgz", "https://mirror/f.tgz"];
-        assert_eq!(places(vec![Origin::Apt, Origin::Upstream], false, false), all);
+        let all = [
+            "apt (foo/sid)",
+            "https://site/f.tgz",
+            "https://mirror/f.tgz",
+        ];
+        assert_eq!(
+            places(vec![Origin::Apt, Origin::Upstream], false, false),
+            all
+        );
         assert_eq!(places(vec![Origin::Apt], false, true), all);
         assert_eq!(places(vec![Origin::Apt], false, false), ["apt (foo/sid)"]);
     }
 
     #[test]
     fn offline_leaves_only_folders() {
-        let origins =
-            vec![Origin::Upstream, Origin::Apt, Origin::Base("http://b".into()), Origin::Folder("/d".into(), "")];
-        assert_eq!(places(origins, true, true), ["/d/f.tgz", "/d/foo/f.tgz", "/d/pkg/f.tgz", "/d/foo/ID"]);
+        let origins = vec![
+            Origin::Upstream,
+            Origin::Apt,
+            Origin::Base("http://b".into()),
+            Origin::Folder("/d".into(), ""),
+        ];
+        assert_eq!(
+            places(origins, true, true),
+            ["/d/f.tgz", "/d/foo/f.tgz", "/d/pkg/f.tgz", "/d/foo/ID"]
+        );
     }
 }

@@ -35,13 +35,19 @@ impl SourceTree {
                 }
                 if fs::children(&dir).is_empty() {
                     let advice = "check that the crate's `include` has it";
-                    let missing = error!(Fetch, "the source folder {} is missing or empty; {advice}", dir.display());
+                    let missing = error!(
+                        Fetch,
+                        "the source folder {} is missing or empty; {advice}",
+                        dir.display()
+                    );
                     return Err(missing.lacking(true));
                 }
                 edited = times::edited_since_build(&dir)?;
                 directory_hashes(directory)?
             }
-            Location::Archive(archive) if archive.sha256.trim().is_empty() => return Err(unpinned(archive, fetcher)),
+            Location::Archive(archive) if archive.sha256.trim().is_empty() => {
+                return Err(unpinned(archive, fetcher));
+            }
             _ => Vec::new(),
         };
         let read = |patch: &Patch| match &patch.file {
@@ -53,7 +59,12 @@ impl SourceTree {
             }
         };
         let patches = patches.iter().map(read).collect::<Result<Vec<_>>>()?;
-        Ok(Self { location: location.clone(), content, edited, patches })
+        Ok(Self {
+            location: location.clone(),
+            content,
+            edited,
+            patches,
+        })
     }
 
     pub(crate) fn is_git(&self) -> bool {
@@ -62,26 +73,51 @@ impl SourceTree {
 
     /// The Git LFS pointers in a copy. An archive is as its makers meant it.
     pub(crate) fn lfs_pointers(&self, root: &Path) -> Result<Pointers> {
-        if let Location::Archive(_) = self.location { Ok(Pointers::default()) } else { Pointers::in_tree(root) }
+        if let Location::Archive(_) = self.location {
+            Ok(Pointers::default())
+        } else {
+            Pointers::in_tree(root)
+        }
     }
 
     /// Adds what identifies the patched source to a key's inputs. Names and URLs do not.
     pub(crate) fn describe(&self, inputs: &mut Fields) -> Result<()> {
         match &self.location {
             Location::Archive(archive) => {
-                inputs.add("source", format!("sha256 {}", crate::text::parse_sha256(&archive.sha256)?));
-                inputs.add_all("source", (!archive.unpack).then(|| format!("kept as {}", archive.file_name())));
-                inputs.add_all("source", archive.keep_top_dir.then_some("with its top folder"));
+                inputs.add(
+                    "source",
+                    format!("sha256 {}", crate::text::parse_sha256(&archive.sha256)?),
+                );
+                inputs.add_all(
+                    "source",
+                    (!archive.unpack).then(|| format!("kept as {}", archive.file_name())),
+                );
+                inputs.add_all(
+                    "source",
+                    archive.keep_top_dir.then_some("with its top folder"),
+                );
             }
             Location::Git(source) => {
-                inputs.add("source", format!("commit {}", crate::text::parse_commit(&source.commit)?));
-                inputs.add_all("source", (!source.submodules).then_some("without submodules"));
+                inputs.add(
+                    "source",
+                    format!("commit {}", crate::text::parse_commit(&source.commit)?),
+                );
+                inputs.add_all(
+                    "source",
+                    (!source.submodules).then_some("without submodules"),
+                );
             }
             Location::Directory(directory) => {
                 inputs.add("source", format!("tree {}", self.content[0]));
-                inputs.add_all("newer than its objects", self.edited.iter().map(|name| paths::text(name)));
+                inputs.add_all(
+                    "newer than its objects",
+                    self.edited.iter().map(|name| paths::text(name)),
+                );
                 let overlays = directory.overlays.iter().zip(&self.content[1..]);
-                inputs.add_all("overlay", overlays.map(|((_, to), hash)| format!("{hash} at {}", to.display())));
+                inputs.add_all(
+                    "overlay",
+                    overlays.map(|((_, to), hash)| format!("{hash} at {}", to.display())),
+                );
             }
         }
         for (patch, bytes) in &self.patches {
@@ -91,7 +127,11 @@ impl SourceTree {
             };
             inputs.add(
                 "patch",
-                format!("{hash} -p{}{}", patch.strip, if patch.may_not_fit { " if it fits" } else { "" }),
+                format!(
+                    "{hash} -p{}{}",
+                    patch.strip,
+                    if patch.may_not_fit { " if it fits" } else { "" }
+                ),
             );
         }
         Ok(())
@@ -116,22 +156,30 @@ impl SourceTree {
     pub(crate) fn copy_to(&self, root: &Path, fetcher: &Fetcher) -> Result<()> {
         match &self.location {
             Location::Archive(archive) => extract(archive, root, fetcher)?,
-            Location::Git(source) => {
-                fetcher.git(source, Some(root), &mut |_, _| Ok(())).and_then(|()| times::level(root, &[]))?
-            }
+            Location::Git(source) => fetcher
+                .git(source, Some(root), &mut |_, _| Ok(()))
+                .and_then(|()| times::level(root, &[]))?,
             Location::Directory(directory) => self.copy_directory(directory, root)?,
         }
         for (patch, local) in &self.patches {
             progress::report(&fetcher.library, "step", "patching");
             let mut bytes = local.clone().unwrap_or_default();
             if let PatchFile::Download(archive) = &patch.file {
-                fetcher.archive(archive)?.read_to_end(&mut bytes).at("read", Path::new(&patch.label()))?;
+                fetcher
+                    .archive(archive)?
+                    .read_to_end(&mut bytes)
+                    .at("read", Path::new(&patch.label()))?;
             }
             match apply_patch(&bytes, patch.strip, root) {
                 Err(error) if patch.may_not_fit && error.kind() == ErrorKind::Patch => {
-                    journal::add_remark(&format!("{} is built without {}: {error}", fetcher.library, patch.label()));
+                    journal::add_remark(&format!(
+                        "{} is built without {}: {error}",
+                        fetcher.library,
+                        patch.label()
+                    ));
                 }
-                outcome => outcome.map_err(|error| error.context(format!("cannot apply {}: ", patch.label())))?,
+                outcome => outcome
+                    .map_err(|error| error.context(format!("cannot apply {}: ", patch.label())))?,
             }
         }
         Ok(())
@@ -144,13 +192,26 @@ impl SourceTree {
             let inside = fs::below(to)
                 .map(|to| real_root.join(to))
                 .filter(|to| fs::lands_inside(&real_root, &to.join("x")) || to.is_symlink());
-            let to = inside
-                .ok_or_else(|| error!(Config, "the overlay's place {} is outside the source tree", to.display()))?;
+            let to = inside.ok_or_else(|| {
+                error!(
+                    Config,
+                    "the overlay's place {} is outside the source tree",
+                    to.display()
+                )
+            })?;
             let from = cargo::in_crate(from);
-            if from.is_dir() { tree::copy(&from, &to, Scope::Source) } else { fs::copy(&from, &to) }?;
+            if from.is_dir() {
+                tree::copy(&from, &to, Scope::Source)
+            } else {
+                fs::copy(&from, &to)
+            }?;
         }
         if directory_hashes(directory)? != self.content {
-            bail!(Fetch, "{} changed while it was being copied; build again", directory.path.display());
+            bail!(
+                Fetch,
+                "{} changed while it was being copied; build again",
+                directory.path.display()
+            );
         }
         times::level(root, &self.edited)
     }
@@ -158,9 +219,15 @@ impl SourceTree {
 
 /// An empty hash is how an author asks for the right one.
 fn unpinned(archive: &Archive, fetcher: &Fetcher) -> Error {
-    let problem = format!("the SHA-256 of {} is empty in the recipe", archive.file_name());
+    let problem = format!(
+        "the SHA-256 of {} is empty in the recipe",
+        archive.file_name()
+    );
     match fetcher.hash_of_unpinned(archive) {
-        Ok(hash) => error!(Config, "{problem}. If you trust the file that was fetched, use its hash:\n  {hash}"),
+        Ok(hash) => error!(
+            Config,
+            "{problem}. If you trust the file that was fetched, use its hash:\n  {hash}"
+        ),
         Err(cause) => error!(Config, "{problem}; `sha256sum FILE` prints it.\n{cause}"),
     }
 }
@@ -172,7 +239,11 @@ fn directory_hashes(directory: &Directory) -> Result<Vec<String>> {
         if path.is_dir() {
             return Ok(hash::of_bytes(tree::listing(&path, Scope::Source)?));
         }
-        Ok(format!("{}{}", hash::of_file(&path)?, if fs::is_executable(&path) { "+x" } else { "" }))
+        Ok(format!(
+            "{}{}",
+            hash::of_file(&path)?,
+            if fs::is_executable(&path) { "+x" } else { "" }
+        ))
     };
     [&directory.path]
         .into_iter()
@@ -194,9 +265,12 @@ fn extract(archive: &Archive, root: &Path, fetcher: &Fetcher) -> Result<()> {
     }
     progress::report(&fetcher.library, "step", format!("unpacking {name}"));
     let unpacked = root.with_extension("unpacked");
-    unpack(file, &unpacked, fetcher).map_err(|error| error.context(format!("cannot unpack {name}: ")))?;
+    unpack(file, &unpacked, fetcher)
+        .map_err(|error| error.context(format!("cannot unpack {name}: ")))?;
     match fs::list(&unpacked)?.as_slice() {
-        [top] if top.is_dir() && !top.is_symlink() && !archive.keep_top_dir => fs::rename(top, root),
+        [top] if top.is_dir() && !top.is_symlink() && !archive.keep_top_dir => {
+            fs::rename(top, root)
+        }
         _ => fs::rename(&unpacked, root),
     }
 }

@@ -14,8 +14,14 @@ use std::time::{Duration, SystemTime};
 pub(super) fn unpack(file: File, root: &Path, limits: Limits) -> Result<()> {
     fs::create_dir(root)?;
     let real = paths::real(root).at("read", root)?;
-    let mut tree =
-        Destination { root: real, limits, entries: 0, bytes: 0, checked_dir: PathBuf::new(), links: Vec::new() };
+    let mut tree = Destination {
+        root: real,
+        limits,
+        entries: 0,
+        bytes: 0,
+        checked_dir: PathBuf::new(),
+        links: Vec::new(),
+    };
     match Format::of(&file)? {
         #[cfg(feature = "zip")]
         Format::Zip => tree.read_zip(BufReader::new(file)),
@@ -49,14 +55,24 @@ impl Destination {
         // The tar crate reads long names and pax records whole, so what precedes an entry is bounded.
         const LARGEST_HEADERS: u64 = 4 << 20;
         let allowance = Cell::new(LARGEST_HEADERS);
-        let mut archive = tar::Archive::new(Bounded { input, allowance: &allowance });
+        let mut archive = tar::Archive::new(Bounded {
+            input,
+            allowance: &allowance,
+        });
         for entry in archive.entries().map_err(damaged)? {
             let mut entry = entry.map_err(damaged)?;
             allowance.set(entry.size().saturating_add(LARGEST_HEADERS));
             let name = fs::path_from_bytes(&entry.path_bytes());
-            let target = entry.link_name_bytes().map(|bytes| fs::path_from_bytes(&bytes)).unwrap_or_default();
+            let target = entry
+                .link_name_bytes()
+                .map(|bytes| fs::path_from_bytes(&bytes))
+                .unwrap_or_default();
             let header = entry.header();
-            let (kind, mode, seconds) = (header.entry_type(), header.mode().unwrap_or(0), header.mtime().unwrap_or(0));
+            let (kind, mode, seconds) = (
+                header.entry_type(),
+                header.mode().unwrap_or(0),
+                header.mtime().unwrap_or(0),
+            );
             if kind.is_dir() || (kind.is_file() && entry.path_bytes().ends_with(b"/")) {
                 self.add_dir(&name)?;
             } else if kind.is_symlink() {
@@ -86,7 +102,11 @@ impl Destination {
                 self.add_dir(&name)?;
             } else if entry.is_symlink() {
                 let mut target = Vec::new();
-                entry.by_ref().take(4096).read_to_end(&mut target).map_err(damaged)?;
+                entry
+                    .by_ref()
+                    .take(4096)
+                    .read_to_end(&mut target)
+                    .map_err(damaged)?;
                 self.add_symlink(&name, &fs::path_from_bytes(&target))?;
             } else {
                 // Zip times have no zone and count in steps of two seconds, so all files get one.
@@ -101,7 +121,11 @@ impl Destination {
         self.entries += 1;
         self.bytes = self.bytes.saturating_add(size);
         if self.entries > self.limits.entries {
-            bail!(Fetch, "it has more than {} entries; SYSFORGE_MAX_ENTRIES raises the limit", self.limits.entries);
+            bail!(
+                Fetch,
+                "it has more than {} entries; SYSFORGE_MAX_ENTRIES raises the limit",
+                self.limits.entries
+            );
         }
         if self.bytes > self.limits.unpacked {
             bail!(
@@ -115,8 +139,17 @@ impl Destination {
 
     /// Where `name` goes, with its folder made.
     fn place(&mut self, name: &Path) -> Result<PathBuf> {
-        let outside = || error!(Fetch, "the entry {name:?} would land outside the tree, so the archive is refused");
-        let path = self.root.join(fs::below(name).filter(|name| name.file_name().is_some()).ok_or_else(outside)?);
+        let outside = || {
+            error!(
+                Fetch,
+                "the entry {name:?} would land outside the tree, so the archive is refused"
+            )
+        };
+        let path = self.root.join(
+            fs::below(name)
+                .filter(|name| name.file_name().is_some())
+                .ok_or_else(outside)?,
+        );
         let dir = path.parent().unwrap_or(&self.root);
         if dir.as_os_str() != self.checked_dir.as_os_str() {
             if !fs::lands_inside(&self.root, &path) {
@@ -151,7 +184,10 @@ impl Destination {
         let path = self.place(name)?;
         self.clear(&path)?;
         if !fs::HAS_LINKS {
-            self.links.push(Link { path, target: target.to_owned() });
+            self.links.push(Link {
+                path,
+                target: target.to_owned(),
+            });
             return Ok(());
         }
         fs::symlink(target, &path)
@@ -164,11 +200,17 @@ impl Destination {
         loop {
             let original = |link: &Link| {
                 let real = paths::real(&link.path.parent()?.join(&link.target)).ok()?;
-                Some(real).filter(|real| real.starts_with(&self.root) && !link.path.starts_with(real))
+                Some(real)
+                    .filter(|real| real.starts_with(&self.root) && !link.path.starts_with(real))
             };
             // Files come first, so that a folder is whole when it is copied.
-            let ready = waiting.iter().enumerate().filter_map(|(at, link)| Some((at, original(link)?)));
-            let Some((at, original)) = ready.min_by_key(|(_, original)| original.is_dir()) else { return Ok(()) };
+            let ready = waiting
+                .iter()
+                .enumerate()
+                .filter_map(|(at, link)| Some((at, original(link)?)));
+            let Some((at, original)) = ready.min_by_key(|(_, original)| original.is_dir()) else {
+                return Ok(());
+            };
             self.count(crate::host::tree::size(&original))?;
             fs::symlink(&original, &waiting.swap_remove(at).path)?;
         }
@@ -180,7 +222,9 @@ impl Destination {
         if let Ok(target) = original.read_link() {
             return self.add_symlink(name, &target);
         }
-        let metadata = original.metadata().map_err(|_| damaged(format!("{name:?} links to a missing entry")))?;
+        let metadata = original
+            .metadata()
+            .map_err(|_| damaged(format!("{name:?} links to a missing entry")))?;
         self.count(metadata.len())?;
         let path = self.place(name)?;
         if path == original {
@@ -191,23 +235,42 @@ impl Destination {
         fs::set_modified(&path, metadata.modified().at("read", &original)?)
     }
 
-    fn add_file(&mut self, name: &Path, content: &mut dyn Read, size: u64, mode: u32, seconds: u64) -> Result<()> {
+    fn add_file(
+        &mut self,
+        name: &Path,
+        content: &mut dyn Read,
+        size: u64,
+        mode: u32,
+        seconds: u64,
+    ) -> Result<()> {
         self.count(size)?;
         let path = self.place(name)?;
-        let mut file = File::create_new(&path)
-            .or_else(|_| self.clear(&path).and_then(|()| File::create_new(&path).at("create", &path)))?;
-        match io::copy(&mut BufReader::with_capacity(size.min(1 << 16) as usize + 1, content.take(size)), &mut file) {
+        let mut file = File::create_new(&path).or_else(|_| {
+            self.clear(&path)
+                .and_then(|()| File::create_new(&path).at("create", &path))
+        })?;
+        match io::copy(
+            &mut BufReader::with_capacity(size.min(1 << 16) as usize + 1, content.take(size)),
+            &mut file,
+        ) {
             Ok(written) if written == size => {}
             Ok(_) => return Err(damaged(format!("it ends inside {name:?}"))),
             Err(cause) if cause.raw_os_error().is_some() => return Err(cause).at("write", &path),
             Err(cause) => return Err(damaged(cause)),
         }
         // make compares times, and one in the future would have it rebuild for ever.
-        let time =
-            SystemTime::UNIX_EPOCH.checked_add(Duration::from_secs(seconds)).filter(|time| *time < SystemTime::now());
-        file.set_modified(time.unwrap_or(SystemTime::UNIX_EPOCH + Duration::from_secs(1_600_000_000)))
-            .at("set the time of", &path)?;
-        if mode & 0o100 != 0 { fs::set_executable(&path, true) } else { Ok(()) }
+        let time = SystemTime::UNIX_EPOCH
+            .checked_add(Duration::from_secs(seconds))
+            .filter(|time| *time < SystemTime::now());
+        file.set_modified(
+            time.unwrap_or(SystemTime::UNIX_EPOCH + Duration::from_secs(1_600_000_000)),
+        )
+        .at("set the time of", &path)?;
+        if mode & 0o100 != 0 {
+            fs::set_executable(&path, true)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -220,7 +283,8 @@ impl Read for Bounded<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
         let left = self.allowance.get().checked_sub(count as u64);
-        self.allowance.set(left.ok_or_else(|| io::Error::other("an entry's header is implausibly large"))?);
+        self.allowance
+            .set(left.ok_or_else(|| io::Error::other("an entry's header is implausibly large"))?);
         Ok(count)
     }
 }

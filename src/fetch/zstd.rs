@@ -11,7 +11,10 @@ pub(super) struct Frames<R> {
 
 impl<R: BufRead> Frames<R> {
     pub(super) fn new(input: R) -> Self {
-        Self { input, decoder: FrameDecoder::new() }
+        Self {
+            input,
+            decoder: FrameDecoder::new(),
+        }
     }
 }
 
@@ -26,9 +29,9 @@ impl<R: BufRead> Read for Frames<R> {
                 return Ok(0);
             } else {
                 match self.decoder.reset(&mut self.input) {
-                    Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
-                        length, ..
-                    })) => {
+                    Err(FrameDecoderError::ReadFrameHeaderError(
+                        ReadFrameHeaderError::SkipFrame { length, .. },
+                    )) => {
                         io::copy(&mut (&mut self.input).take(length.into()), &mut io::sink())?;
                     }
                     other => other.map_err(io::Error::other)?,

@@ -54,8 +54,14 @@ impl Base {
     /// Puts the cause in place of the linker's errors, where kernels call into a shared library.
     fn explain(&self, error: Error) -> Error {
         let text = error.to_string();
-        let symbol = text.lines().find_map(|line| line.split_once("error: undefined ")?.1.split_once("symbol: "));
-        let (Some((_, symbol)), false) = (symbol, self.shared.is_empty()) else { return error };
+        let symbol = text.lines().find_map(|line| {
+            line.split_once("error: undefined ")?
+                .1
+                .split_once("symbol: ")
+        });
+        let (Some((_, symbol)), false) = (symbol, self.shared.is_empty()) else {
+            return error;
+        };
         error!(
             Unsupported,
             "the kernels use `{symbol}`, and cannot call the GPU functions of {}, which is a shared library; \
@@ -68,7 +74,10 @@ impl Base {
 impl Kernels {
     /// `name` names the archive.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..Self::default() }
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
     }
 
     /// Files to compile as HIP. They start at the crate's folder, and may hold `*`.
@@ -114,34 +123,67 @@ impl Kernels {
     /// Compiles and links. It does nothing where a library has only declarations.
     pub fn link(&self) -> Result<()> {
         if !is_name(&self.name) {
-            bail!(Config, "{:?} cannot name kernels; use letters, digits, `_` and `-`", self.name);
+            bail!(
+                Config,
+                "{:?} cannot name kernels; use letters, digits, `_` and `-`",
+                self.name
+            );
         }
         let platform = Platform::current()?;
-        self.libraries.iter().take(1).try_for_each(|library| link::publish(platform, library, ""))?;
+        self.libraries
+            .iter()
+            .take(1)
+            .try_for_each(|library| link::publish(platform, library, ""))?;
         let mut rest = self.libraries.clone();
-        let Some(mut base) = self.base(&mut rest)? else { return Ok(()) };
+        let Some(mut base) = self.base(&mut rest)? else {
+            return Ok(());
+        };
         let rocm = Rocm::find()?;
-        let archives = base.archives.iter().map(|archive| fs::read(archive)).collect::<Result<Vec<Vec<u8>>>>()?;
-        let objects: Vec<&[u8]> = archives.iter().flat_map(|archive| binary::objects(archive)).collect();
+        let archives = base
+            .archives
+            .iter()
+            .map(|archive| fs::read(archive))
+            .collect::<Result<Vec<Vec<u8>>>>()?;
+        let objects: Vec<&[u8]> = archives
+            .iter()
+            .flat_map(|archive| binary::objects(archive))
+            .collect();
         let code = offload::inspect(&objects);
         base.targets = self.choose_targets(&base, &code.targets)?;
-        base.flags.extend(code.driver_flag(&rocm.identity()?).map(str::to_owned));
+        base.flags
+            .extend(code.driver_flag(&rocm.identity()?).map(str::to_owned));
 
         let dir = cargo::own_dir("hip")?.join(&self.name);
         let step = self.recipe(&rocm, &base, &objects, &dir)?;
-        let built = crate::resolve::run_step(step, &self.libraries).map_err(|error| base.explain(error))?;
+        let built =
+            crate::resolve::run_step(step, &self.libraries).map_err(|error| base.explain(error))?;
         // Nothing is built while `cargo sysforge` only asks about recipes.
-        let Some(root) = built.root() else { return Ok(()) };
+        let Some(root) = built.root() else {
+            return Ok(());
+        };
         let archive = dir.join(format!("lib{}.a", self.name));
-        compile::archive(platform, &[finish(&root.join("linked.o"), &base.targets, &rocm, &dir)?], &archive, None)?;
+        compile::archive(
+            platform,
+            &[finish(&root.join("linked.o"), &base.targets, &rocm, &dir)?],
+            &archive,
+            None,
+        )?;
 
         let mut result = Installed::new(&built.name, "", Obtained::Built);
         // Whole, so that the -sys crate's copy of the same objects is never pulled in.
-        result.files.push(LibFile { path: archive, is_static: true, whole_archive: self.sys_crate.is_some() });
+        result.files.push(LibFile {
+            path: archive,
+            is_static: true,
+            whole_archive: self.sys_crate.is_some(),
+        });
         result.runtime.cxx = true;
         let mut runtime = Installed::new("rocm", "", Obtained::System);
-        let names = ["amdhip64"].into_iter().chain(self.rocm_libs.iter().map(String::as_str));
-        runtime.files = names.map(|name| rocm.library(name)).collect::<Result<Vec<LibFile>>>()?;
+        let names = ["amdhip64"]
+            .into_iter()
+            .chain(self.rocm_libs.iter().map(String::as_str));
+        runtime.files = names
+            .map(|name| rocm.library(name))
+            .collect::<Result<Vec<LibFile>>>()?;
         result.dependencies = rest.into_iter().chain([runtime]).map(Arc::new).collect();
         link::link(platform, &[&result])?;
         link::publish_rpath(platform, &result)?;
@@ -158,27 +200,56 @@ impl Kernels {
         let mut base = Base::default();
         if let Some(links) = &self.sys_crate {
             let value = |key: &str| env::unwatched(&env::dep_name(links, key));
-            let list =
-                |key: &str, separator: &str| value(key).map_or(Vec::new(), |text| strings(text.split(separator)));
+            let list = |key: &str, separator: &str| {
+                value(key).map_or(Vec::new(), |text| strings(text.split(separator)))
+            };
             match value("OBTAINED").as_deref() {
-                None => bail!(Config, "no crate with `links = \"{links}\"` is in [dependencies]; add it there"),
+                None => bail!(
+                    Config,
+                    "no crate with `links = \"{links}\"` is in [dependencies]; add it there"
+                ),
                 Some(_) if value("HIP_TARGETS").is_none() => return Ok(None),
                 Some(_) => {}
             }
-            base.archives.extend(list("HIP_OBJECTS", paths::LIST_SEPARATOR).iter().map(PathBuf::from));
-            base.include_dirs.extend(list("HIP_INCLUDE", paths::LIST_SEPARATOR).iter().map(PathBuf::from));
+            base.archives.extend(
+                list("HIP_OBJECTS", paths::LIST_SEPARATOR)
+                    .iter()
+                    .map(PathBuf::from),
+            );
+            base.include_dirs.extend(
+                list("HIP_INCLUDE", paths::LIST_SEPARATOR)
+                    .iter()
+                    .map(PathBuf::from),
+            );
             (base.targets, base.flags) = (list("HIP_TARGETS", ","), list("HIP_FLAGS", "\x1f"));
-            base.shared.extend((value("STATIC").as_deref() == Some("0")).then(|| links.clone()));
+            base.shared
+                .extend((value("STATIC").as_deref() == Some("0")).then(|| links.clone()));
         }
-        let first = libraries.first().filter(|library| !library.files.is_empty() && !library.is_static());
-        base.shared.extend(first.map(|library| library.name.clone()));
+        let first = libraries
+            .first()
+            .filter(|library| !library.files.is_empty() && !library.is_static());
+        base.shared
+            .extend(first.map(|library| library.name.clone()));
         for library in libraries {
             if library.obtained == Obtained::None {
                 return Ok(None);
             }
-            base.include_dirs.extend(library.include_dirs().into_iter().filter(|dir| dir != Path::new("/usr/include")));
-            for file in library.files.clone().into_iter().filter(|file| file.is_static) {
-                if !offload::inspect(&binary::objects(&fs::read(&file.path)?)).targets.is_empty() {
+            base.include_dirs.extend(
+                library
+                    .include_dirs()
+                    .into_iter()
+                    .filter(|dir| dir != Path::new("/usr/include")),
+            );
+            for file in library
+                .files
+                .clone()
+                .into_iter()
+                .filter(|file| file.is_static)
+            {
+                if !offload::inspect(&binary::objects(&fs::read(&file.path)?))
+                    .targets
+                    .is_empty()
+                {
                     library.files.retain(|other| *other != file);
                     base.archives.push(file.path);
                 }
@@ -190,23 +261,40 @@ impl Kernels {
     }
 
     fn choose_targets(&self, base: &Base, in_archives: &[String]) -> Result<Vec<String>> {
-        let available = if base.targets.is_empty() { in_archives } else { &base.targets };
-        let mut targets = if self.targets.is_empty() { available.to_vec() } else { self.targets.clone() };
+        let available = if base.targets.is_empty() {
+            in_archives
+        } else {
+            &base.targets
+        };
+        let mut targets = if self.targets.is_empty() {
+            available.to_vec()
+        } else {
+            self.targets.clone()
+        };
         if targets.is_empty() {
             let listed = env::var("GPU_TARGETS")?.map(|value| value.to_list());
             targets = listed.ok_or_else(|| {
-                error!(Config, "no GPU is named for {}; set GPU_TARGETS, for example to gfx942", self.name)
+                error!(
+                    Config,
+                    "no GPU is named for {}; set GPU_TARGETS, for example to gfx942", self.name
+                )
             })?;
         }
         // `gfx90a` stands for `gfx90a:xnack-` and `gfx90a:xnack+`.
         let variants = |target: &String| {
-            let with_features = available.iter().filter(|known| known.split(':').next() == Some(target)).cloned();
+            let with_features = available
+                .iter()
+                .filter(|known| known.split(':').next() == Some(target))
+                .cloned();
             Some(with_features.collect::<Vec<String>>())
                 .filter(|found| !found.is_empty())
                 .unwrap_or(vec![target.clone()])
         };
         let targets = unique(targets.iter().flat_map(variants));
-        if let Some(wrong) = targets.iter().find(|target| !in_archives.is_empty() && !available.contains(target)) {
+        if let Some(wrong) = targets
+            .iter()
+            .find(|target| !in_archives.is_empty() && !available.contains(target))
+        {
             bail!(
                 Unsupported,
                 "the library has no GPU code for {wrong}, only for {}; name one of those, or build it from source for {wrong}",
@@ -220,17 +308,37 @@ impl Kernels {
     fn recipe(&self, rocm: &Rocm, base: &Base, objects: &[&[u8]], dir: &Path) -> Result<Library> {
         let mut stage = Stage::new(dir.join("inputs"), &base.include_dirs)?;
         let mut common = vec![rocm.clang()?.display().to_string()];
-        common.extend(rocm.flags()?.into_iter().chain(strings(["-fgpu-rdc", "-fPIC", "-O2"])));
-        common.extend(base.targets.iter().map(|target| format!("--offload-arch={target}")));
-        let real_includes = base.include_dirs.iter().map(|dir| format!("-I{}", dir.display()));
+        common.extend(
+            rocm.flags()?
+                .into_iter()
+                .chain(strings(["-fgpu-rdc", "-fPIC", "-O2"])),
+        );
+        common.extend(
+            base.targets
+                .iter()
+                .map(|target| format!("--offload-arch={target}")),
+        );
+        let real_includes = base
+            .include_dirs
+            .iter()
+            .map(|dir| format!("-I{}", dir.display()));
         let flags: Vec<String> = real_includes.chain(base.flags.iter().cloned()).collect();
         let staged = |flag: &String| {
-            flag.strip_prefix("-I").map_or(flag.clone(), |dir| format!("-I{}", stage.name(Path::new(dir))))
+            flag.strip_prefix("-I").map_or(flag.clone(), |dir| {
+                format!("-I{}", stage.name(Path::new(dir)))
+            })
         };
-        let clang: Vec<String> = common.iter().cloned().chain(flags.iter().map(staged)).collect();
+        let clang: Vec<String> = common
+            .iter()
+            .cloned()
+            .chain(flags.iter().map(staged))
+            .collect();
 
         let (mut script, mut inputs) = (Script::new(), stage.add_objects(objects)?);
-        for (number, source) in compile::expand(&cargo::in_crate(Path::new("")), &self.files)?.iter().enumerate() {
+        for (number, source) in compile::expand(&cargo::in_crate(Path::new("")), &self.files)?
+            .iter()
+            .enumerate()
+        {
             let scan = Command::tool(&common[0])?.args(&common[1..]).args(&flags);
             stage
                 .add_source(scan, source)
@@ -249,7 +357,15 @@ impl Kernels {
             ])));
             inputs.push(object);
         }
-        let link = ["--hip-link", "-r", "-nostdlib", "-no-hip-rt", "-Wl,-z,noexecstack", "-o", "{prefix}/linked.o"];
+        let link = [
+            "--hip-link",
+            "-r",
+            "-nostdlib",
+            "-no-hip-rt",
+            "-Wl,-z,noexecstack",
+            "-o",
+            "{prefix}/linked.o",
+        ];
         script = script.run(clang.iter().cloned().chain(strings(link)).chain(inputs));
         Ok(Library::new(format!("{}-hip", self.name), "")
             .source(Directory::new(&stage.dir))
@@ -263,10 +379,17 @@ impl Kernels {
 /// or the driver are wrong, and returns one that any linker takes.
 fn finish(linked: &Path, targets: &[String], rocm: &Rocm, dir: &Path) -> Result<PathBuf> {
     let bytes = fs::read(linked)?;
-    let elf = Elf::new(&bytes).ok_or_else(|| error!(Build, "the device link did not produce an object"))?;
-    let launches = elf.symbols(true).iter().any(|symbol| symbol.contains("__device_stub__"));
-    let is_empty =
-        |found: &[(String, usize)], target: &String| !found.iter().any(|(name, count)| name == target && *count > 0);
+    let elf = Elf::new(&bytes)
+        .ok_or_else(|| error!(Build, "the device link did not produce an object"))?;
+    let launches = elf
+        .symbols(true)
+        .iter()
+        .any(|symbol| symbol.contains("__device_stub__"));
+    let is_empty = |found: &[(String, usize)], target: &String| {
+        !found
+            .iter()
+            .any(|(name, count)| name == target && *count > 0)
+    };
     if let Some(target) = offload::kernels(&elf)
         .filter(|_| launches)
         .and_then(|found| targets.iter().find(|target| is_empty(&found, target)))
@@ -279,10 +402,14 @@ fn finish(linked: &Path, targets: &[String], rocm: &Rocm, dir: &Path) -> Result<
     // The new driver finds its entries by symbols that rust-lld does not define for a section
     // which nothing else refers to.
     let undefined = elf.symbols(false);
-    let sections =
-        undefined.iter().filter_map(|symbol| symbol.strip_prefix("__start_")).filter(|name| name.contains("offload"));
+    let sections = undefined
+        .iter()
+        .filter_map(|symbol| symbol.strip_prefix("__start_"))
+        .filter(|name| name.contains("offload"));
     let rules: String = sections
-        .map(|name| format!("{name} 0 : {{ __start_{name} = .; KEEP(*({name})) __stop_{name} = .; }}\n"))
+        .map(|name| {
+            format!("{name} 0 : {{ __start_{name} = .; KEEP(*({name})) __stop_{name} = .; }}\n")
+        })
         .collect();
     if rules.is_empty() {
         return Ok(linked.to_owned());

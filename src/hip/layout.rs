@@ -11,7 +11,11 @@ const VERSION_FILE: &str = ".info/version";
 pub(crate) fn reproducing_launcher(workspace: &Path) -> Result<Vec<String>> {
     let script = workspace.join("tools/reproducible.sh");
     fs::write(&script, include_str!("reproducible.sh"))?;
-    Ok(vec!["sh".to_owned(), paths::text(&script), paths::text(workspace)])
+    Ok(vec![
+        "sh".to_owned(),
+        paths::text(&script),
+        paths::text(workspace),
+    ])
 }
 
 /// The value of `{rocm}`: the installation itself, or else a folder of links in the workspace.
@@ -27,9 +31,14 @@ pub(crate) fn release_layout(workspace: &Path) -> Result<PathBuf> {
     fs::write(&dir.join(VERSION_FILE), format!("{}\n", rocm.version()))?;
     let clang = paths::resolved(&rocm.clang()?);
     let bitcode = rocm.bitcode_dir()?;
-    let elsewhere = [("llvm", clang.ancestors().nth(2)), ("amdgcn", bitcode.as_deref().and_then(Path::parent))];
+    let elsewhere = [
+        ("llvm", clang.ancestors().nth(2)),
+        ("amdgcn", bitcode.as_deref().and_then(Path::parent)),
+    ];
     for (name, target) in elsewhere {
-        target.iter().try_for_each(|target| fs::symlink(target, &dir.join(name)))?;
+        target
+            .iter()
+            .try_for_each(|target| fs::symlink(target, &dir.join(name)))?;
     }
     for child in fs::children(rocm.root()) {
         let link = dir.join(fs::file_name(&child));

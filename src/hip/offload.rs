@@ -17,7 +17,9 @@ pub(super) struct DeviceCode {
 impl DeviceCode {
     /// What makes `clang`, by its version line, use the driver that made this code.
     pub(super) fn driver_flag(&self, clang: &str) -> Option<&'static str> {
-        let version = clang.split_once("clang version ").map_or("0", |(_, rest)| rest);
+        let version = clang
+            .split_once("clang version ")
+            .map_or("0", |(_, rest)| rest);
         // Older ones default to the old driver, and may not know the flag.
         let may_default_to_new = crate::version::compare(version, "19").is_ge();
         if self.needs_new_driver {
@@ -39,8 +41,13 @@ fn target_of(bundle_id: &str) -> Option<String> {
 
 pub(super) fn inspect(objects: &[&[u8]]) -> DeviceCode {
     let mut code = DeviceCode::default();
-    for (name, data) in objects.iter().filter_map(|object| Elf::new(object)).flat_map(|elf| elf.named_sections()) {
-        code.targets.extend(name.strip_prefix(BUNDLE).and_then(target_of));
+    for (name, data) in objects
+        .iter()
+        .filter_map(|object| Elf::new(object))
+        .flat_map(|elf| elf.named_sections())
+    {
+        code.targets
+            .extend(name.strip_prefix(BUNDLE).and_then(target_of));
         if name == ".llvm.offloading" {
             code.needs_new_driver = true;
             // A run of images, each with its size at byte 8 and a table of strings before its code.
@@ -62,18 +69,34 @@ pub(super) fn inspect(objects: &[&[u8]]) -> DeviceCode {
 
 /// Each target in a linked object, with its number of kernels. `None` if the code is compressed.
 pub(super) fn kernels(linked: &Elf<'_>) -> Option<Vec<(String, usize)>> {
-    let Some((_, bundle)) = linked.named_sections().into_iter().find(|(name, _)| name == ".hip_fatbin") else {
+    let Some((_, bundle)) = linked
+        .named_sections()
+        .into_iter()
+        .find(|(name, _)| name == ".hip_fatbin")
+    else {
         return Some(Vec::new());
     };
     bundle.strip_prefix(BUNDLE.as_bytes())?;
     let (mut found, mut at) = (Vec::new(), BUNDLE.len() + 8);
     for _ in 0..number(bundle, BUNDLE.len())? {
-        let (offset, size, id_length) = (number(bundle, at)?, number(bundle, at + 8)?, number(bundle, at + 16)?);
-        let id = String::from_utf8_lossy(bundle.get(at + 24..)?.get(..id_length)?);
-        let symbols = Elf::new(bundle.get(offset..)?.get(..size)?).map(|code| code.symbols(true)).unwrap_or_default();
-        found.extend(
-            target_of(&id).map(|target| (target, symbols.iter().filter(|symbol| symbol.ends_with(".kd")).count())),
+        let (offset, size, id_length) = (
+            number(bundle, at)?,
+            number(bundle, at + 8)?,
+            number(bundle, at + 16)?,
         );
+        let id = String::from_utf8_lossy(bundle.get(at + 24..)?.get(..id_length)?);
+        let symbols = Elf::new(bundle.get(offset..)?.get(..size)?)
+            .map(|code| code.symbols(true))
+            .unwrap_or_default();
+        found.extend(target_of(&id).map(|target| {
+            (
+                target,
+                symbols
+                    .iter()
+                    .filter(|symbol| symbol.ends_with(".kd"))
+                    .count(),
+            )
+        }));
         at += 24 + id_length;
     }
     Some(found)

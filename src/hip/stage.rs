@@ -18,28 +18,53 @@ pub(super) struct Stage {
 impl Stage {
     pub(super) fn new(dir: PathBuf, include_dirs: &[PathBuf]) -> Result<Self> {
         fs::empty_dir(&dir)?;
-        let includes = include_dirs.iter().enumerate().map(|(number, dir)| (dir.clone(), format!("include/{number}")));
-        let own = [(cargo::out_dir()?, "out".to_owned()), (cargo::in_crate(Path::new("")), "crate".to_owned())];
-        let real = |(dir, name): (PathBuf, String)| Ok((dir.canonicalize().at("read", &dir)?, name));
-        let homes = includes.chain(own).map(real).collect::<Result<Vec<(PathBuf, String)>>>()?;
-        homes.iter().try_for_each(|(_, name)| fs::create_dir(&dir.join(name)))?;
-        Ok(Self { dir, homes, outside: String::new() })
+        let includes = include_dirs
+            .iter()
+            .enumerate()
+            .map(|(number, dir)| (dir.clone(), format!("include/{number}")));
+        let own = [
+            (cargo::out_dir()?, "out".to_owned()),
+            (cargo::in_crate(Path::new("")), "crate".to_owned()),
+        ];
+        let real =
+            |(dir, name): (PathBuf, String)| Ok((dir.canonicalize().at("read", &dir)?, name));
+        let homes = includes
+            .chain(own)
+            .map(real)
+            .collect::<Result<Vec<(PathBuf, String)>>>()?;
+        homes
+            .iter()
+            .try_for_each(|(_, name)| fs::create_dir(&dir.join(name)))?;
+        Ok(Self {
+            dir,
+            homes,
+            outside: String::new(),
+        })
     }
 
     /// A path as the build names it: in the stage if it belongs there, or else as it is. The build runs in the
     /// stage, and clang writes these names into its output.
     pub(super) fn name(&self, path: &Path) -> String {
-        self.staged(path).map_or(path.display().to_string(), |name| format!("./{}", name.display()))
+        self.staged(path)
+            .map_or(path.display().to_string(), |name| {
+                format!("./{}", name.display())
+            })
     }
 
     fn staged(&self, path: &Path) -> Option<PathBuf> {
         let real = cargo::in_crate(path).canonicalize().ok()?;
-        self.homes.iter().find_map(|(dir, name)| Some(Path::new(name).join(real.strip_prefix(dir).ok()?)))
+        self.homes
+            .iter()
+            .find_map(|(dir, name)| Some(Path::new(name).join(real.strip_prefix(dir).ok()?)))
     }
 
     /// Takes in `source` and every header that `compiler` reads for it.
     pub(super) fn add_source(&mut self, compiler: Command, source: &Path) -> Result<()> {
-        let rules = compiler.args(["-M", "-x", "hip"]).arg(source).dir(&cargo::in_crate(Path::new(""))).read()?;
+        let rules = compiler
+            .args(["-M", "-x", "hip"])
+            .arg(source)
+            .dir(&cargo::in_crate(Path::new("")))
+            .read()?;
         for input in crate::text::unique(read_depfile(&rules)) {
             let input = cargo::in_crate(&input);
             cargo::watch_installed(&input);

@@ -7,12 +7,17 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub(crate) use super::watches::{
-    rerun_next_time, watch_if_quiet, watch_installed, watch_path, watch_program, watch_tree, watch_variable,
+    rerun_next_time, watch_if_quiet, watch_installed, watch_path, watch_program, watch_tree,
+    watch_variable,
 };
 
 pub(crate) fn required(name: &str) -> Result<String> {
-    env::unwatched(name)
-        .ok_or_else(|| error!(Config, "{name} is not set, or is not UTF-8; sysforge runs in a Cargo build script"))
+    env::unwatched(name).ok_or_else(|| {
+        error!(
+            Config,
+            "{name} is not set, or is not UTF-8; sysforge runs in a Cargo build script"
+        )
+    })
 }
 
 pub(crate) fn out_dir() -> Result<PathBuf> {
@@ -79,15 +84,26 @@ pub(crate) fn run_id() -> String {
     #[cfg(not(unix))]
     let parent = 0;
     // In a container each run may have the same number, so Linux is asked when the process started.
-    let status = super::fs::read_text(Path::new(&format!("/proc/{parent}/stat"))).unwrap_or_default();
-    let started = status.rsplit(')').next().and_then(|fields| fields.split_whitespace().nth(19)).unwrap_or("");
+    let status =
+        super::fs::read_text(Path::new(&format!("/proc/{parent}/stat"))).unwrap_or_default();
+    let started = status
+        .rsplit(')')
+        .next()
+        .and_then(|fields| fields.split_whitespace().nth(19))
+        .unwrap_or("");
     // On Windows, the jobserver has a random name.
-    format!("{parent} {started} {}", env::unwatched("CARGO_MAKEFLAGS").unwrap_or_default())
+    format!(
+        "{parent} {started} {}",
+        env::unwatched("CARGO_MAKEFLAGS").unwrap_or_default()
+    )
 }
 
 pub(crate) fn directive(name: &str, value: &str) -> Result<()> {
     if value.contains(['\n', '\r']) {
-        bail!(Config, "cannot pass {value:?} to Cargo as `{name}`: remove the line break");
+        bail!(
+            Config,
+            "cannot pass {value:?} to Cargo as `{name}`: remove the line break"
+        );
     }
     println!("cargo::{name}={value}");
     Ok(())
@@ -136,10 +152,19 @@ pub fn rustc_env(name: &str, value: impl AsRef<OsStr>) -> Result<()> {
 }
 
 fn assign(kind: &str, key: &str, value: &OsStr) -> Result<()> {
-    if key.is_empty() || !key.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-') {
-        bail!(Config, "{key:?} is not a {kind} key; use letters, digits, `_` and `-`");
+    if key.is_empty()
+        || !key
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
+    {
+        bail!(
+            Config,
+            "{key:?} is not a {kind} key; use letters, digits, `_` and `-`"
+        );
     }
-    let text = value.to_str().ok_or_else(|| error!(Config, "Cargo cannot carry {value:?}: it is not UTF-8"))?;
+    let text = value
+        .to_str()
+        .ok_or_else(|| error!(Config, "Cargo cannot carry {value:?}: it is not UTF-8"))?;
     directive(kind, &format!("{key}={text}"))
 }
 
@@ -149,5 +174,9 @@ fn assign(kind: &str, key: &str, value: &OsStr) -> Result<()> {
 /// let backends: Vec<&str> = ["epoll", "io-uring"].into_iter().filter(|name| sysforge::feature(name)).collect();
 /// ```
 pub fn feature(name: &str) -> bool {
-    env::unwatched(&format!("CARGO_FEATURE_{}", name.to_uppercase().replace('-', "_"))).is_some()
+    env::unwatched(&format!(
+        "CARGO_FEATURE_{}",
+        name.to_uppercase().replace('-', "_")
+    ))
+    .is_some()
 }

@@ -29,12 +29,18 @@ pub(crate) struct Command {
 impl Command {
     /// A compiler or build tool.
     pub(crate) fn tool(program: impl AsRef<OsStr>) -> Result<Self> {
-        Ok(Self::new(program.as_ref(), inherit::for_builds()?, ErrorKind::Build))
+        Ok(Self::new(
+            program.as_ref(),
+            inherit::for_builds()?,
+            ErrorKind::Build,
+        ))
     }
 
     /// A tool whose name is followed by arguments, as in `zig ar`.
     pub(crate) fn of_words(words: &[String]) -> Result<Self> {
-        let (program, arguments) = words.split_first().ok_or_else(|| error!(Config, "a command is empty"))?;
+        let (program, arguments) = words
+            .split_first()
+            .ok_or_else(|| error!(Config, "a command is empty"))?;
         Ok(Self::tool(program)?.args(arguments))
     }
 
@@ -52,7 +58,13 @@ impl Command {
     #[allow(clippy::disallowed_methods)]
     pub(crate) fn own_script() -> Self {
         let inner = process::Command::new(own_program());
-        Self { inner, failure: ErrorKind::Build, runner: None, noise: &[] }.args(std::env::args_os().skip(1))
+        Self {
+            inner,
+            failure: ErrorKind::Build,
+            runner: None,
+            noise: &[],
+        }
+        .args(std::env::args_os().skip(1))
     }
 
     /// git, apt or curl.
@@ -63,7 +75,12 @@ impl Command {
     fn new(program: &OsStr, variables: Vec<(String, OsString)>, failure: ErrorKind) -> Self {
         let mut inner = bare(runnable(program));
         inner.envs(variables).env("LC_ALL", "C");
-        Self { inner, failure, runner: None, noise: &[] }
+        Self {
+            inner,
+            failure,
+            runner: None,
+            noise: &[],
+        }
     }
 
     pub(crate) fn through(mut self, runner: Option<Arc<dyn Runner>>) -> Self {
@@ -92,16 +109,25 @@ impl Command {
     }
 
     pub(crate) fn envs(mut self, variables: &[(String, String)]) -> Self {
-        self.inner.envs(variables.iter().map(|(name, value)| (name, value)));
+        self.inner
+            .envs(variables.iter().map(|(name, value)| (name, value)));
         self
     }
 
     /// Adds files as arguments. Windows limits a command's length, so there they go in the file `list`.
-    pub(crate) fn files(self, files: &[PathBuf], list: &Path, is_for_microsoft: bool) -> Result<Self> {
+    pub(crate) fn files(
+        self,
+        files: &[PathBuf],
+        list: &Path,
+        is_for_microsoft: bool,
+    ) -> Result<Self> {
         if !cfg!(windows) {
             return Ok(self.args(files));
         }
-        let lines: Vec<String> = files.iter().map(|file| format!("\"{}\"\n", paths::text(file))).collect();
+        let lines: Vec<String> = files
+            .iter()
+            .map(|file| format!("\"{}\"\n", paths::text(file)))
+            .collect();
         Ok(self.arg(response_file(list, &lines.concat(), is_for_microsoft)?))
     }
 
@@ -145,7 +171,10 @@ impl Command {
     }
 
     fn explained<T>(&self, result: io::Result<T>) -> Result<T> {
-        if result.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound) {
+        if result
+            .as_ref()
+            .is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound)
+        {
             return Err(error!(
                 MissingTool,
                 "cannot run `{}`: it, or its interpreter, is not installed",
@@ -167,7 +196,10 @@ impl Command {
     pub(crate) fn output(&mut self) -> Result<Output> {
         if self.runner.is_none() {
             self.inner.stdout(Stdio::piped()).stderr(Stdio::piped());
-            return self.spawn()?.wait_with_output().at("wait for", Path::new(self.inner.get_program()));
+            return self
+                .spawn()?
+                .wait_with_output()
+                .at("wait for", Path::new(self.inner.get_program()));
         }
         let (stdout, stdout_end) = self.explained(io::pipe())?;
         let (stderr, stderr_end) = self.explained(io::pipe())?;
@@ -193,7 +225,10 @@ impl Command {
     /// Starts the command with a pipe for each of its streams.
     #[cfg(all(feature = "curl", not(feature = "download")))]
     pub(crate) fn converse(mut self) -> Result<Child> {
-        self.inner.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.inner
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         self.spawn()
     }
 
@@ -202,10 +237,18 @@ impl Command {
         let output = self.output()?;
         if !output.status.success() {
             // Microsoft's tools report errors on standard output, and name themselves on the other.
-            let is_on_stdout = String::from_utf8_lossy(&output.stdout).lines().any(is_microsoft_error);
-            return Err(
-                self.failed(output.status, if is_on_stdout { &output.stdout } else { &output.stderr }.as_slice())
-            );
+            let is_on_stdout = String::from_utf8_lossy(&output.stdout)
+                .lines()
+                .any(is_microsoft_error);
+            return Err(self.failed(
+                output.status,
+                if is_on_stdout {
+                    &output.stdout
+                } else {
+                    &output.stderr
+                }
+                .as_slice(),
+            ));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
@@ -221,7 +264,10 @@ impl Command {
         let reports = BufReader::new(child.stderr.take()?);
         // A progress meter ends each line with a carriage return.
         std::thread::spawn(move || {
-            reports.split(b'\r').map_while(io::Result::ok).try_for_each(|piece| sender.send(piece))
+            reports
+                .split(b'\r')
+                .map_while(io::Result::ok)
+                .try_for_each(|piece| sender.send(piece))
         });
         let (mut last, mut heard) = (Vec::new(), Instant::now());
         // A helper that it has started, such as ssh's master, may keep the pipe open after its end.
@@ -231,26 +277,39 @@ impl Command {
                 Err(mpsc::RecvTimeoutError::Disconnected) => break child.wait().ok()?,
                 Err(mpsc::RecvTimeoutError::Timeout) => match child.try_wait() {
                     Ok(Some(status)) => break status,
-                    _ if heard.elapsed() > patience => return child.kill().and_then(|()| child.wait()).ok().and(None),
+                    _ if heard.elapsed() > patience => {
+                        return child.kill().and_then(|()| child.wait()).ok().and(None);
+                    }
                     _ => {}
                 },
             }
         };
-        Some(if status.success() { Ok(()) } else { Err(self.failed(status, last.as_slice())) })
+        Some(if status.success() {
+            Ok(())
+        } else {
+            Err(self.failed(status, last.as_slice()))
+        })
     }
 
     /// Runs, appending the command line and all output to the file `log`.
     pub(crate) fn run_logged(mut self, log: &Path) -> Result<()> {
-        let mut file = File::options().create(true).append(true).open(log).at("open", log)?;
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(log)
+            .at("open", log)?;
         let line: Vec<String> = self.words().iter().map(|word| quoted(word)).collect();
         writeln!(file, "$ {}", redact(&line.join(" "))).at("write", log)?;
         let start = file.stream_position().at("read", log)?;
-        self.inner.stdout(file.try_clone().at("open", log)?).stderr(file);
+        self.inner
+            .stdout(file.try_clone().at("open", log)?)
+            .stderr(file);
         let status = self.status()?;
         if !self.noise.is_empty() {
             let text = fs::read_text(log)?;
-            let kept =
-                text.split_inclusive('\n').filter(|line| !self.noise.iter().any(|start| line.starts_with(start)));
+            let kept = text
+                .split_inclusive('\n')
+                .filter(|line| !self.noise.iter().any(|start| line.starts_with(start)));
             fs::write(log, kept.collect::<String>())?;
         }
         if status.success() {
@@ -262,7 +321,14 @@ impl Command {
     }
 
     fn failed(&self, status: ExitStatus, output: impl BufRead) -> Error {
-        Error::new(self.failure, format!("`{}` failed ({status}):\n{}", self.program(), excerpt(output)))
+        Error::new(
+            self.failure,
+            format!(
+                "`{}` failed ({status}):\n{}",
+                self.program(),
+                excerpt(output)
+            ),
+        )
     }
 }
 
@@ -270,7 +336,11 @@ impl Command {
 #[allow(clippy::disallowed_methods)]
 pub(crate) fn bare(program: impl AsRef<OsStr>) -> process::Command {
     let mut command = process::Command::new(program);
-    command.env_clear().stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .env_clear()
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     command
 }
 
@@ -289,12 +359,19 @@ pub(crate) fn spawn_patiently(command: &mut process::Command) -> io::Result<Chil
 
 /// The build script's own file.
 pub(crate) fn own_program() -> PathBuf {
-    std::env::current_exe().ok().or_else(|| std::env::args_os().next().map(PathBuf::from)).unwrap_or_default()
+    std::env::current_exe()
+        .ok()
+        .or_else(|| std::env::args_os().next().map(PathBuf::from))
+        .unwrap_or_default()
 }
 
 /// By itself, Windows finds only `.exe` files, and looks beside the build script first.
 fn runnable(program: &OsStr) -> OsString {
-    let found = if cfg!(windows) { program.to_str().and_then(which) } else { None };
+    let found = if cfg!(windows) {
+        program.to_str().and_then(which)
+    } else {
+        None
+    };
     found.map_or(program.to_owned(), PathBuf::into_os_string)
 }
 
@@ -302,7 +379,13 @@ fn runnable(program: &OsStr) -> OsString {
 pub(crate) fn response_file(path: &Path, text: &str, is_for_microsoft: bool) -> Result<String> {
     if is_for_microsoft {
         // Without UTF-16's mark, those tools would read it in the machine's code page.
-        fs::write(path, format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>())?;
+        fs::write(
+            path,
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect::<Vec<u8>>(),
+        )?;
     } else {
         fs::write(path, text)?;
     }
@@ -310,8 +393,12 @@ pub(crate) fn response_file(path: &Path, text: &str, is_for_microsoft: bool) -> 
 }
 
 pub(crate) fn words_of(command: &process::Command) -> Vec<String> {
-    let words = [command.get_program()].into_iter().chain(command.get_args());
-    words.map(|word| word.to_string_lossy().into_owned()).collect()
+    let words = [command.get_program()]
+        .into_iter()
+        .chain(command.get_args());
+    words
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect()
 }
 
 /// Where `program` is, if it can be run.
@@ -332,7 +419,8 @@ pub(crate) fn which_in(program: &str, path: &str) -> Option<PathBuf> {
         return Some(PathBuf::from(program)).filter(|path| fs::is_executable(path));
     }
     let dirs = std::env::split_paths(path).filter(|_| !path.is_empty());
-    dirs.map(|dir| dir.join(program)).find(|path| fs::is_executable(path))
+    dirs.map(|dir| dir.join(program))
+        .find(|path| fs::is_executable(path))
 }
 
 /// Like [`which`], but `dirs` come first.

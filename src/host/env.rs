@@ -13,13 +13,22 @@ pub const EXPORTED_VARIABLE: &str = "SYSFORGE_EXPORTED";
 /// A variable as the user has set it. A build must not take its own exported copy for an installation, or for an input.
 fn users_own(name: &str) -> Option<OsString> {
     let value = std::env::var_os(name)?;
-    let is_search_path = matches!(name, "CPATH" | "LIBRARY_PATH" | "PKG_CONFIG_PATH" | "CMAKE_PREFIX_PATH");
-    Some(if is_search_path { without_exported(value) } else { value })
+    let is_search_path = matches!(
+        name,
+        "CPATH" | "LIBRARY_PATH" | "PKG_CONFIG_PATH" | "CMAKE_PREFIX_PATH"
+    );
+    Some(if is_search_path {
+        without_exported(value)
+    } else {
+        value
+    })
 }
 
 /// A search path as it was before `cargo sysforge env`.
 pub fn without_exported(path: OsString) -> OsString {
-    let Some(exported) = std::env::var_os(EXPORTED_VARIABLE) else { return path };
+    let Some(exported) = std::env::var_os(EXPORTED_VARIABLE) else {
+        return path;
+    };
     let mut dirs: Vec<PathBuf> = std::env::split_paths(&path).collect();
     for added in std::env::split_paths(&exported) {
         // A second one is the user's.
@@ -33,7 +42,11 @@ pub fn without_exported(path: OsString) -> OsString {
 fn spellings(name: &str) -> Vec<String> {
     match unwatched("TARGET") {
         Some(target) => {
-            vec![format!("{name}_{target}"), format!("{name}_{}", target.replace(['-', '.'], "_")), name.to_owned()]
+            vec![
+                format!("{name}_{target}"),
+                format!("{name}_{}", target.replace(['-', '.'], "_")),
+                name.to_owned(),
+            ]
         }
         None => vec![name.to_owned()],
     }
@@ -48,7 +61,9 @@ fn spellings(name: &str) -> Vec<String> {
 /// # Ok::<(), sysforge::Error>(())
 /// ```
 pub fn var(name: &str) -> Result<Option<Variable>> {
-    spellings(name).iter().for_each(|spelling| cargo::watch_variable(spelling));
+    spellings(name)
+        .iter()
+        .for_each(|spelling| cargo::watch_variable(spelling));
     setting(name)
 }
 
@@ -66,9 +81,14 @@ pub(crate) fn first(names: &[String]) -> Result<Option<Variable>> {
 /// scripts for nothing, and Cargo would write any password in it to the target folder.
 pub(crate) fn setting(name: &str) -> Result<Option<Variable>> {
     for spelling in spellings(name) {
-        let Some(value) = users_own(&spelling) else { continue };
+        let Some(value) = users_own(&spelling) else {
+            continue;
+        };
         let Some(text) = value.to_str() else {
-            bail!(Config, "{spelling} is not UTF-8; set it again in that encoding");
+            bail!(
+                Config,
+                "{spelling} is not UTF-8; set it again in that encoding"
+            );
         };
         let variable = Variable::new(&spelling, text);
         if !variable.as_str().is_empty() {
@@ -100,17 +120,30 @@ pub(crate) fn tool_var(name: &str) -> Result<Option<Variable>> {
 }
 
 fn for_machine(name: &str) -> String {
-    format!("{}_{name}", if unwatched("TARGET") == unwatched("HOST") { "HOST" } else { "TARGET" })
+    format!(
+        "{}_{name}",
+        if unwatched("TARGET") == unwatched("HOST") {
+            "HOST"
+        } else {
+            "TARGET"
+        }
+    )
 }
 
 /// Watches a variable that cc or pkg-config reads, under each name that they try.
 pub(crate) fn watch_tool_variable(name: &str) {
-    spellings(name).iter().chain([&for_machine(name)]).for_each(|name| cargo::watch_variable(name));
+    spellings(name)
+        .iter()
+        .chain([&for_machine(name)])
+        .for_each(|name| cargo::watch_variable(name));
 }
 
 /// Exactly this variable, as it is.
 pub(crate) fn unwatched(name: &str) -> Option<String> {
-    users_own(name)?.into_string().ok().filter(|value| !value.is_empty())
+    users_own(name)?
+        .into_string()
+        .ok()
+        .filter(|value| !value.is_empty())
 }
 
 pub(crate) fn all() -> impl Iterator<Item = (String, OsString)> {

@@ -25,7 +25,9 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// Reads text in any ASCII-compatible encoding, without a byte order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&read(path)?).trim_start_matches('\u{feff}').to_owned())
+    Ok(String::from_utf8_lossy(&read(path)?)
+        .trim_start_matches('\u{feff}')
+        .to_owned())
 }
 
 pub(crate) fn open(path: &Path) -> Result<File> {
@@ -96,7 +98,9 @@ pub(crate) fn empty_dir(dir: &Path) -> Result<()> {
 
 /// Makes a new folder that other users cannot enter.
 pub(crate) fn create_private_dir(dir: &Path) -> Result<()> {
-    fs::create_dir(dir).and_then(|()| system::set_mode(dir, 0o700)).at("create", dir)
+    fs::create_dir(dir)
+        .and_then(|()| system::set_mode(dir, 0o700))
+        .at("create", dir)
 }
 
 pub(crate) fn is_executable(path: &Path) -> bool {
@@ -108,17 +112,30 @@ pub(crate) fn set_executable(path: &Path, executable: bool) -> Result<()> {
 }
 
 pub(crate) fn set_modified(path: &Path, time: SystemTime) -> Result<()> {
-    system::open_for_times(path).and_then(|file| file.set_modified(time)).at("set the time of", path)
+    system::open_for_times(path)
+        .and_then(|file| file.set_modified(time))
+        .at("set the time of", path)
 }
 
 /// A number that changes whenever the file is written, replaced or given another mode.
 pub(crate) fn version(metadata: &fs::Metadata) -> u64 {
-    let nanoseconds = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos();
+    let nanoseconds = |time: SystemTime| {
+        time.duration_since(SystemTime::UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_nanos()
+    };
     let modified = metadata.modified().map_or(0, nanoseconds);
-    let parts = [nanoseconds(changed_at(metadata)) as u64, modified as u64, metadata.len(), system::inode(metadata)];
+    let parts = [
+        nanoseconds(changed_at(metadata)) as u64,
+        modified as u64,
+        metadata.len(),
+        system::inode(metadata),
+    ];
     let mut number = 0_u64;
     for part in parts {
-        number = number.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(part);
+        number = number
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            .wrapping_add(part);
     }
     number
 }
@@ -129,7 +146,8 @@ pub(crate) fn is_not_source(path: &Path) -> bool {
     let marks = ["CACHEDIR.TAG", ".rustc_info.json", ".cargo-lock"];
     let is_tagged = |dir: &PathBuf| dir.join("CACHEDIR.TAG").exists();
     let is_store = || is_tagged(&path.join("v1")) && children(path).iter().all(is_tagged);
-    path.ends_with(".git") || (path.is_dir() && (marks.iter().any(|mark| path.join(mark).exists()) || is_store()))
+    path.ends_with(".git")
+        || (path.is_dir() && (marks.iter().any(|mark| path.join(mark).exists()) || is_store()))
 }
 
 /// Whether all of a folder, with what its links lead to, can be read in a moment.
@@ -153,7 +171,9 @@ pub(crate) fn is_small(root: &Path) -> bool {
 /// What `dir` holds, sorted.
 pub(crate) fn list(dir: &Path) -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(dir).at("list", dir)?;
-    let mut paths = entries.map(|entry| Ok(entry.at("list", dir)?.path())).collect::<Result<Vec<PathBuf>>>()?;
+    let mut paths = entries
+        .map(|entry| Ok(entry.at("list", dir)?.path()))
+        .collect::<Result<Vec<PathBuf>>>()?;
     paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     Ok(paths)
 }
@@ -167,14 +187,22 @@ pub(crate) fn children(dir: &Path) -> Vec<PathBuf> {
 /// and `**` in place of any number of folders.
 pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
     let mut found = vec![base.to_owned()];
-    let mut components = pattern.strip_prefix(base).unwrap_or(pattern).components().peekable();
+    let mut components = pattern
+        .strip_prefix(base)
+        .unwrap_or(pattern)
+        .components()
+        .peekable();
     while let Some(component) = components.next() {
         let text = component.as_os_str().to_string_lossy();
         found = if text == "**" && components.peek().is_some() {
-            found.iter().flat_map(|dir| with_folders_below(dir)).collect()
+            found
+                .iter()
+                .flat_map(|dir| with_folders_below(dir))
+                .collect()
         } else if text.contains('*') {
             let all = found.iter().flat_map(|dir| children(dir));
-            all.filter(|path| wildcard(&text, &file_name(path))).collect()
+            all.filter(|path| wildcard(&text, &file_name(path)))
+                .collect()
         } else {
             found.iter().map(|dir| dir.join(component)).collect()
         };
@@ -184,12 +212,20 @@ pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
 }
 
 fn with_folders_below(dir: &Path) -> Vec<PathBuf> {
-    let folders = children(dir).into_iter().filter(|child| child.is_dir() && !child.is_symlink());
-    [dir.to_owned()].into_iter().chain(folders.flat_map(|folder| with_folders_below(&folder))).collect()
+    let folders = children(dir)
+        .into_iter()
+        .filter(|child| child.is_dir() && !child.is_symlink());
+    [dir.to_owned()]
+        .into_iter()
+        .chain(folders.flat_map(|folder| with_folders_below(&folder)))
+        .collect()
 }
 
 pub(crate) fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// `path` without `.` components, if it stays below the folder that it is joined to.
@@ -197,23 +233,35 @@ pub(crate) fn below(path: &Path) -> Option<PathBuf> {
     let parts = path.components().filter(|part| *part != Component::CurDir);
     // On Windows, a colon in a name would lead to another drive or into a file's streams.
     let is_plain = |name: &OsStr| !(cfg!(windows) && name.as_encoded_bytes().contains(&b':'));
-    parts.map(|part| matches!(part, Component::Normal(name) if is_plain(name)).then_some(part)).collect()
+    parts
+        .map(|part| matches!(part, Component::Normal(name) if is_plain(name)).then_some(part))
+        .collect()
 }
 
 /// Whether writing to `path` stays under `root`, a real path, after following its folders' links.
 pub(crate) fn lands_inside(root: &Path, path: &Path) -> bool {
-    let existing = path.ancestors().skip(1).find(|dir| dir.symlink_metadata().is_ok());
-    existing.and_then(|dir| super::paths::real(dir).ok()).is_some_and(|real| real.starts_with(root))
+    let existing = path
+        .ancestors()
+        .skip(1)
+        .find(|dir| dir.symlink_metadata().is_ok());
+    existing
+        .and_then(|dir| super::paths::real(dir).ok())
+        .is_some_and(|real| real.starts_with(root))
 }
 
 /// A name that no other process, on any machine that shares the folder, will pick.
 pub(crate) fn random_name() -> String {
-    format!("{:012x}", RandomState::new().hash_one((std::process::id(), SystemTime::now())) >> 16)
+    format!(
+        "{:012x}",
+        RandomState::new().hash_one((std::process::id(), SystemTime::now())) >> 16
+    )
 }
 
 /// Marks a folder as in use for as long as the result lives. Not every file system can.
 pub(crate) fn hold(dir: &Path) -> Option<File> {
-    File::open(dir).ok().filter(|handle| handle.try_lock_shared().is_ok())
+    File::open(dir)
+        .ok()
+        .filter(|handle| handle.try_lock_shared().is_ok())
 }
 
 /// Whether no process holds or locks `path`. Where that cannot be told, it takes a day without a change.
@@ -227,7 +275,9 @@ pub(crate) fn is_abandoned(path: &Path) -> bool {
 }
 
 fn is_older(path: &Path, age: Duration) -> bool {
-    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
+    let modified = path
+        .symlink_metadata()
+        .and_then(|metadata| metadata.modified());
     modified.is_ok_and(|time| time.elapsed().is_ok_and(|idle| idle > age))
 }
 
@@ -248,7 +298,10 @@ impl Scratch {
         // Another machine's lock may not show on a shared folder.
         const GRACE: Duration = Duration::from_secs(60 * 60);
         for other in children(parent) {
-            if file_name(&other).starts_with(START) && is_older(&other, GRACE) && is_abandoned(&other) {
+            if file_name(&other).starts_with(START)
+                && is_older(&other, GRACE)
+                && is_abandoned(&other)
+            {
                 let _ = remove(&other);
             }
         }
@@ -257,7 +310,10 @@ impl Scratch {
 
     fn at(dir: PathBuf) -> Result<Self> {
         create_dir(&dir)?;
-        Ok(Self { _held: hold(&dir), dir })
+        Ok(Self {
+            _held: hold(&dir),
+            dir,
+        })
     }
 
     pub(crate) fn path(&self) -> &Path {

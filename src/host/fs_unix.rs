@@ -28,8 +28,13 @@ pub(super) fn open_for_times(path: &Path) -> io::Result<fs::File> {
 pub(crate) fn touch(path: &Path) -> io::Result<()> {
     let file = fs::File::open(path)?;
     // SAFETY: the descriptor is open, and a null pointer stands for the present.
-    let status = unsafe { libc::futimens(std::os::fd::AsRawFd::as_raw_fd(&file), std::ptr::null()) };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    let status =
+        unsafe { libc::futimens(std::os::fd::AsRawFd::as_raw_fd(&file), std::ptr::null()) };
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }
 
 /// Lets the group write `path`, if it may write `model`.
@@ -49,7 +54,8 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 
 /// When the file last changed. Unlike its modification time, this cannot be set.
 pub(crate) fn changed_at(metadata: &fs::Metadata) -> SystemTime {
-    SystemTime::UNIX_EPOCH + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
+    SystemTime::UNIX_EPOCH
+        + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32)
 }
 
 pub(super) fn inode(metadata: &fs::Metadata) -> u64 {

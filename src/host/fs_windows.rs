@@ -13,8 +13,12 @@ pub(super) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
     if !original.is_dir() {
         return fs::copy(&original, link).and_then(|_| set_mode(link, 0o644));
     }
-    if dunce::canonicalize(link.parent().unwrap_or(link))?.starts_with(dunce::canonicalize(&original)?) {
-        return Err(io::Error::other("it leads to a folder that holds it, which no copy can stand for"));
+    if dunce::canonicalize(link.parent().unwrap_or(link))?
+        .starts_with(dunce::canonicalize(&original)?)
+    {
+        return Err(io::Error::other(
+            "it leads to a folder that holds it, which no copy can stand for",
+        ));
     }
     fs::create_dir(link)?;
     for entry in fs::read_dir(&original)? {
@@ -25,7 +29,11 @@ pub(super) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 }
 
 pub(super) fn may_run(path: &Path, _metadata: &fs::Metadata) -> bool {
-    path.extension().is_some_and(|found| ["exe", "bat", "cmd"].iter().any(|known| found.eq_ignore_ascii_case(known)))
+    path.extension().is_some_and(|found| {
+        ["exe", "bat", "cmd"]
+            .iter()
+            .any(|known| found.eq_ignore_ascii_case(known))
+    })
 }
 
 /// Every mode that sysforge sets lets the owner write, and that is all that Windows keeps of it.
@@ -43,7 +51,10 @@ pub(super) fn open_for_times(path: &Path) -> io::Result<fs::File> {
     const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
     // Without it, a folder cannot be opened.
     const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
-    fs::File::options().access_mode(FILE_WRITE_ATTRIBUTES).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)
+    fs::File::options()
+        .access_mode(FILE_WRITE_ATTRIBUTES)
+        .custom_flags(FILE_FLAG_BACKUP_SEMANTICS)
+        .open(path)
 }
 
 #[cfg(feature = "bundled")]
@@ -61,7 +72,11 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
 
 /// When the file last changed. A copy keeps the modification time, and gets a new time of creation.
 pub(crate) fn changed_at(metadata: &fs::Metadata) -> SystemTime {
-    metadata.modified().ok().max(metadata.created().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
+    metadata
+        .modified()
+        .ok()
+        .max(metadata.created().ok())
+        .unwrap_or(SystemTime::UNIX_EPOCH)
 }
 
 /// Rust does not give a file's number here.

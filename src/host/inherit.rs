@@ -17,10 +17,22 @@ const KEPT: &[&str] = &[
 ];
 
 /// What tells a compiler where its licence is, for FlexNet and RLM. These are kept too.
-const LICENCES: &[&str] = &["*_LICENSE_FILE", "*_LICENSE", "*_LICENSE_PATH", "*_LICENSE_SERVER", "NAG_KUSARI_FILE"];
+const LICENCES: &[&str] = &[
+    "*_LICENSE_FILE",
+    "*_LICENSE",
+    "*_LICENSE_PATH",
+    "*_LICENSE_SERVER",
+    "NAG_KUSARI_FILE",
+];
 
 /// What a build that may use the network is given besides, in any case of letters.
-const NETWORK: &[&str] = &["*_PROXY", "SSL_CERT_*", "*_CA_BUNDLE", "GIT_SSL_*", "SSH_AUTH_SOCK"];
+const NETWORK: &[&str] = &[
+    "*_PROXY",
+    "SSL_CERT_*",
+    "*_CA_BUNDLE",
+    "GIT_SSL_*",
+    "SSH_AUTH_SOCK",
+];
 
 /// The same as [`KEPT`] for a Windows host, in upper case, as names have no case there.
 #[rustfmt::skip]
@@ -66,15 +78,25 @@ fn listed(patterns: &[&str], name: &str) -> bool {
 
 /// The inherited variables that can change a build's result.
 pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
-    let asked = env::var("SYSFORGE_KEEP_ENV")?.map(|value| value.to_list()).unwrap_or_default();
+    let asked = env::var("SYSFORGE_KEEP_ENV")?
+        .map(|value| value.to_list())
+        .unwrap_or_default();
     let mut families = KEYED_FAMILIES.to_vec();
     // Spack's shell sets some of these too. They count only inside a build, where its wrappers read them.
     if env::unwatched("SPACK_CC").is_some() {
         families.push("SPACK_*");
     }
     let mut names = strings(KEYED.iter().copied());
-    names.extend(env::all().map(|(name, _)| name).filter(|name| listed(&families, name) && !listed(KEPT, name)));
-    names.extend(env::all().map(|(name, _)| name).filter(|name| asked.iter().any(|pattern| wildcard(pattern, name))));
+    names.extend(
+        env::all()
+            .map(|(name, _)| name)
+            .filter(|name| listed(&families, name) && !listed(KEPT, name)),
+    );
+    names.extend(
+        env::all()
+            .map(|(name, _)| name)
+            .filter(|name| asked.iter().any(|pattern| wildcard(pattern, name))),
+    );
     names.extend(asked.into_iter().filter(|name| !name.contains('*')));
     let mut values = BTreeMap::new();
     for name in names {
@@ -92,7 +114,12 @@ pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
         // An empty or relative entry means a directory of the build's.
         let (found, lacking): (Vec<PathBuf>, Vec<PathBuf>) =
             std::env::split_paths(&value).partition(|dir| !dir.is_absolute() || dir.exists());
-        journal::add_entries(&lacking.iter().map(|dir| paths::text(dir)).collect::<Vec<String>>());
+        journal::add_entries(
+            &lacking
+                .iter()
+                .map(|dir| paths::text(dir))
+                .collect::<Vec<String>>(),
+        );
         if !found.is_empty() {
             values.insert(name, paths::list(&found));
         }
@@ -103,10 +130,18 @@ pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
 /// The whole environment of a compiler or build tool.
 pub(super) fn for_builds() -> Result<Vec<(String, OsString)>> {
     let is_kept = |name: &str| {
-        listed(KEPT, name) || is_about_licence(name) || (cfg!(windows) && listed(KEPT_ON_WINDOWS, &name.to_uppercase()))
+        listed(KEPT, name)
+            || is_about_licence(name)
+            || (cfg!(windows) && listed(KEPT_ON_WINDOWS, &name.to_uppercase()))
     };
     let kept = env::all().filter(|(name, _)| is_kept(name));
-    Ok(kept.chain(keyed()?.into_iter().map(|(name, value)| (name, value.into()))).collect())
+    Ok(kept
+        .chain(
+            keyed()?
+                .into_iter()
+                .map(|(name, value)| (name, value.into())),
+        )
+        .collect())
 }
 
 /// Cargo's own variables of that kind are about the crate.
@@ -122,11 +157,15 @@ pub(crate) fn names_licence_server() -> bool {
 /// The user's proxies and certificates.
 pub(crate) fn for_network() -> Vec<(String, String)> {
     let wanted = env::all().filter(|(name, _)| listed(NETWORK, &name.to_uppercase()));
-    wanted.map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect()
+    wanted
+        .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
+        .collect()
 }
 
 /// The environment of git and apt, whose results are verified by hash. They keep the user's
 /// proxies, agents and credentials.
 pub(super) fn for_fetchers() -> Vec<(String, OsString)> {
-    env::all().filter(|(name, _)| !listed(GIT_REPOSITORY, name)).collect()
+    env::all()
+        .filter(|(name, _)| !listed(GIT_REPOSITORY, name))
+        .collect()
 }

@@ -35,8 +35,13 @@ impl Jobs {
     }
 
     fn connect() -> Result<Self> {
-        let cargo = env::unwatched("NUM_JOBS").and_then(|jobs| jobs.parse().ok()).unwrap_or(1_usize).max(1);
-        let cap = env::setting("SYSFORGE_JOBS")?.map(|value| value.to_count()).transpose()?;
+        let cargo = env::unwatched("NUM_JOBS")
+            .and_then(|jobs| jobs.parse().ok())
+            .unwrap_or(1_usize)
+            .max(1);
+        let cap = env::setting("SYSFORGE_JOBS")?
+            .map(|value| value.to_count())
+            .transpose()?;
         let limit = cap.map_or(cargo, |cap| (cap as usize).clamp(1, cargo));
         let inherited = if limit == cargo && env::unwatched("CARGO_MAKEFLAGS").is_some() {
             // SAFETY: Cargo opened the descriptors that CARGO_MAKEFLAGS names for this process, and
@@ -47,7 +52,11 @@ impl Jobs {
         };
         let client = inherited.map_or_else(|| Client::new(limit - 1), Ok);
         let client = client.map_err(|cause| error!(Io, "cannot create a jobserver: {cause}"))?;
-        Ok(Self { client, limit, own_is_free: Mutex::new(true) })
+        Ok(Self {
+            client,
+            limit,
+            own_is_free: Mutex::new(true),
+        })
     }
 
     pub(super) fn share_with_make(&self, command: &mut Command) -> Result<()> {
@@ -67,7 +76,8 @@ impl Jobs {
             Some((reader, _)) if reader.parse::<u32>().is_ok() => {
                 // Linux gives an open pipe a path, through which it acts as a named one.
                 let path = format!("/proc/{}/fd/{reader}", std::process::id());
-                (cfg!(target_os = "linux") && std::path::Path::new(&path).exists()).then(|| format!("fifo:{path}"))
+                (cfg!(target_os = "linux") && std::path::Path::new(&path).exists())
+                    .then(|| format!("fifo:{path}"))
             }
             _ => Some(auth.to_owned()),
         }
@@ -87,7 +97,10 @@ impl Jobs {
     }
 
     fn take_own(&self) -> Option<Slot<'_>> {
-        std::mem::take(&mut *locked(&self.own_is_free)).then(|| Slot { jobs: self, token: None })
+        std::mem::take(&mut *locked(&self.own_is_free)).then(|| Slot {
+            jobs: self,
+            token: None,
+        })
     }
 
     /// Waits for the process's own slot or a token, whichever is free first.
@@ -106,7 +119,10 @@ impl Jobs {
         loop {
             thread::park_timeout(Duration::from_millis(20));
             if let Some(token) = locked(&arrived).take() {
-                return Ok(Slot { jobs: self, token: Some(token) });
+                return Ok(Slot {
+                    jobs: self,
+                    token: Some(token),
+                });
             }
             if let Some(slot) = self.take_own() {
                 return Ok(slot);
@@ -116,8 +132,15 @@ impl Jobs {
 
     /// Up to `count` more slots, without waiting.
     pub(crate) fn spare(&self, count: usize) -> Vec<Slot<'_>> {
-        let token = || self.free_token().map(|token| Slot { jobs: self, token: Some(token) });
-        std::iter::from_fn(|| self.take_own().or_else(token)).take(count).collect()
+        let token = || {
+            self.free_token().map(|token| Slot {
+                jobs: self,
+                token: Some(token),
+            })
+        };
+        std::iter::from_fn(|| self.take_own().or_else(token))
+            .take(count)
+            .collect()
     }
 
     fn free_token(&self) -> Option<Acquired> {
@@ -125,7 +148,9 @@ impl Jobs {
             Ok(token) => token,
             // A pipe that is shared with make cannot be read without blocking. If another job takes
             // the token first, this only waits for the next one.
-            Err(_) if self.client.available().is_ok_and(|count| count > 0) => self.client.acquire().ok(),
+            Err(_) if self.client.available().is_ok_and(|count| count > 0) => {
+                self.client.acquire().ok()
+            }
             Err(_) => None,
         }
     }
@@ -149,15 +174,24 @@ impl Jobs {
 fn share_as_descriptor(fifo: &std::path::Path, command: &mut Command) -> Result<()> {
     use crate::error::At;
     use std::os::{fd::AsRawFd, unix::process::CommandExt};
-    let file = std::fs::File::options().read(true).write(true).open(fifo).at("open the jobserver", fifo)?;
-    let flags = format!("-j --jobserver-fds={0},{0} --jobserver-auth={0},{0}", file.as_raw_fd());
+    let file = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open(fifo)
+        .at("open the jobserver", fifo)?;
+    let flags = format!(
+        "-j --jobserver-fds={0},{0} --jobserver-auth={0},{0}",
+        file.as_raw_fd()
+    );
     command.env("MAKEFLAGS", &flags).env("MFLAGS", &flags);
     // SAFETY: fcntl may be called between fork and exec, and the closure keeps the descriptor open.
     unsafe {
-        command.pre_exec(move || match libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) {
-            -1 => Err(std::io::Error::last_os_error()),
-            _ => Ok(()),
-        });
+        command.pre_exec(
+            move || match libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) {
+                -1 => Err(std::io::Error::last_os_error()),
+                _ => Ok(()),
+            },
+        );
     }
     Ok(())
 }

@@ -19,15 +19,28 @@ fn add(name: &str, value: impl Display) {
 
 fn add_all(name: &str, values: &[String]) {
     static FILE: Mutex<Option<File>> = Mutex::new(None);
-    let (true, Ok(out_dir)) = (cargo::is_build_script(), cargo::out_dir()) else { return };
+    let (true, Ok(out_dir)) = (cargo::is_build_script(), cargo::out_dir()) else {
+        return;
+    };
     let (mut file, mut lines) = (locked(&FILE), Fields::default());
     if file.is_none() {
         let path = out_dir.join(JOURNAL);
         // No build depends on the journal, so one that cannot be written is left out.
-        *file = fs::write(&path, "").ok().and_then(|()| File::options().append(true).open(&path).ok());
-        lines.add("crate", env::unwatched("CARGO_PKG_NAME").unwrap_or_default());
-        lines.add("crate version", env::unwatched("CARGO_PKG_VERSION").unwrap_or_default());
-        lines.add("out dir", paths::real(&out_dir).unwrap_or(out_dir).display());
+        *file = fs::write(&path, "")
+            .ok()
+            .and_then(|()| File::options().append(true).open(&path).ok());
+        lines.add(
+            "crate",
+            env::unwatched("CARGO_PKG_NAME").unwrap_or_default(),
+        );
+        lines.add(
+            "crate version",
+            env::unwatched("CARGO_PKG_VERSION").unwrap_or_default(),
+        );
+        lines.add(
+            "out dir",
+            paths::real(&out_dir).unwrap_or(out_dir).display(),
+        );
     }
     lines.add_all(name, values);
     if let Some(file) = file.as_mut() {
@@ -51,12 +64,18 @@ pub(super) fn add_path(path: &Path) {
 
 /// Records whether there is something at each path, and its version. For a directory, that follows its list of names.
 pub(crate) fn add_entries(paths: &[String]) {
-    let lines: Vec<String> = paths.iter().map(|path| format!("{} {path}", shallow_stamp(Path::new(path)))).collect();
+    let lines: Vec<String> = paths
+        .iter()
+        .map(|path| format!("{} {path}", shallow_stamp(Path::new(path))))
+        .collect();
     add_all("entry", &lines);
 }
 
 fn shallow_stamp(path: &Path) -> String {
-    path.symlink_metadata().map_or("absent".to_owned(), |metadata| format!("{:x}", fs::version(&metadata)))
+    path.symlink_metadata()
+        .map_or("absent".to_owned(), |metadata| {
+            format!("{:x}", fs::version(&metadata))
+        })
 }
 
 /// Records where `PATH` leads for a program.
@@ -68,11 +87,17 @@ pub(crate) fn add_program(name: &str, found: &Path) {
 fn stamp(path: &Path) -> String {
     let (mut count, mut sum, mut unread) = (0, 0_u64, vec![path.to_owned()]);
     while let Some(next) = unread.pop() {
-        let Ok(metadata) = next.metadata() else { continue };
+        let Ok(metadata) = next.metadata() else {
+            continue;
+        };
         if !metadata.is_dir() {
             (count, sum) = (count + 1, sum.wrapping_add(fs::version(&metadata)));
         } else if next == path || !next.is_symlink() {
-            unread.extend(fs::children(&next).into_iter().filter(|child| !fs::is_not_source(child)));
+            unread.extend(
+                fs::children(&next)
+                    .into_iter()
+                    .filter(|child| !fs::is_not_source(child)),
+            );
         }
     }
     format!("{count}-{sum:x}")
@@ -88,7 +113,10 @@ impl Journal {
     /// `None` if the script does not use sysforge, or uses a release that keeps no journal.
     pub fn read(out_dir: &Path) -> Option<Self> {
         let lines = Fields::parse(&fs::read_text(&out_dir.join(JOURNAL)).ok()?);
-        Some(Self { out_dir: paths::real(out_dir).ok()?, lines })
+        Some(Self {
+            out_dir: paths::real(out_dir).ok()?,
+            lines,
+        })
     }
 
     /// The package that the script belongs to.
@@ -118,20 +146,42 @@ impl Journal {
 
     /// The first thing that is no longer as the script saw it.
     pub fn first_change(&self) -> Option<String> {
-        if let Some(earlier) = self.lines.get("out dir").filter(|earlier| Path::new(earlier) != self.out_dir) {
+        if let Some(earlier) = self
+            .lines
+            .get("out dir")
+            .filter(|earlier| Path::new(earlier) != self.out_dir)
+        {
             return Some(format!("its folder has moved from {earlier}"));
         }
-        for (name, earlier) in self.lines.all("program").filter_map(|line| line.split_once('\t')) {
-            if let Some(now) = which(name).filter(|now| paths::resolved(now) != paths::resolved(Path::new(earlier))) {
-                return Some(format!("`{name}` is now {}, and was {earlier}", now.display()));
+        for (name, earlier) in self
+            .lines
+            .all("program")
+            .filter_map(|line| line.split_once('\t'))
+        {
+            if let Some(now) = which(name)
+                .filter(|now| paths::resolved(now) != paths::resolved(Path::new(earlier)))
+            {
+                return Some(format!(
+                    "`{name}` is now {}, and was {earlier}",
+                    now.display()
+                ));
             }
         }
-        for (earlier, path) in self.lines.all("entry").filter_map(|line| line.split_once(' ')) {
+        for (earlier, path) in self
+            .lines
+            .all("entry")
+            .filter_map(|line| line.split_once(' '))
+        {
             if shallow_stamp(Path::new(path)) != earlier {
                 return Some(format!("{path} has changed"));
             }
         }
-        let mut paths = self.lines.all("path").filter_map(|line| line.split_once(' '));
-        paths.find(|(earlier, path)| stamp(Path::new(path)) != *earlier).map(|(_, path)| format!("{path} has changed"))
+        let mut paths = self
+            .lines
+            .all("path")
+            .filter_map(|line| line.split_once(' '));
+        paths
+            .find(|(earlier, path)| stamp(Path::new(path)) != *earlier)
+            .map(|(_, path)| format!("{path} has changed"))
     }
 }

@@ -16,7 +16,10 @@ pub struct Package {
 
 impl Package {
     pub(crate) fn new(deb: &str, rpm: &str) -> Self {
-        Self { deb: deb.to_owned(), rpm: rpm.to_owned() }
+        Self {
+            deb: deb.to_owned(),
+            rpm: rpm.to_owned(),
+        }
     }
 }
 
@@ -25,12 +28,18 @@ pub fn install_command(packages: &[Package]) -> String {
     match std::env::consts::OS {
         "macos" => for_macos(packages),
         "windows" => for_windows(packages),
-        _ => for_linux(&std::fs::read_to_string("/etc/os-release").unwrap_or_default(), packages),
+        _ => for_linux(
+            &std::fs::read_to_string("/etc/os-release").unwrap_or_default(),
+            packages,
+        ),
     }
 }
 
 fn for_linux(os_release: &str, packages: &[Package]) -> String {
-    let ids: String = os_release.lines().filter(|line| line.starts_with("ID")).collect();
+    let ids: String = os_release
+        .lines()
+        .filter(|line| line.starts_with("ID"))
+        .collect();
     let is = |names: &[&str]| names.iter().any(|name| ids.contains(name));
     let (command, rpm) = if is(&["debian", "ubuntu"]) {
         ("sudo apt-get install", false)
@@ -41,7 +50,13 @@ fn for_linux(os_release: &str, packages: &[Package]) -> String {
     } else {
         ("your distribution's equivalent of: apt-get install", false)
     };
-    let names = packages.iter().map(|package| if rpm { package.rpm.as_str() } else { package.deb.as_str() });
+    let names = packages.iter().map(|package| {
+        if rpm {
+            package.rpm.as_str()
+        } else {
+            package.deb.as_str()
+        }
+    });
     format!("{command} {}", unique(names).join(" "))
 }
 
@@ -55,12 +70,19 @@ fn project_name(package: &Package) -> &str {
 }
 
 fn for_macos(packages: &[Package]) -> String {
-    let is_apples = |package: &&Package| ["gcc", "g++", "clang", "binutils", "make"].contains(&package.deb.as_str());
+    let is_apples = |package: &&Package| {
+        ["gcc", "g++", "clang", "binutils", "make"].contains(&package.deb.as_str())
+    };
     let mut commands = Vec::new();
     if packages.iter().any(|package| is_apples(&package)) {
         commands.push("xcode-select --install".to_owned());
     }
-    let formulae = unique(packages.iter().filter(|package| !is_apples(package)).map(project_name));
+    let formulae = unique(
+        packages
+            .iter()
+            .filter(|package| !is_apples(package))
+            .map(project_name),
+    );
     if !formulae.is_empty() {
         commands.push(format!("brew install {}", formulae.join(" ")));
     }
@@ -77,8 +99,11 @@ fn for_windows(packages: &[Package]) -> String {
             "python3" => "Python.Python.3.13",
             "clang" | "llvm" => "LLVM.LLVM",
             VISUAL_STUDIO => "Microsoft.VisualStudio.2022.BuildTools",
-            "gcc" | "gcc-c++" | "binutils" | "make" | "sh" | "autoconf" | "automake" | "libtool" => "MSYS2.MSYS2",
-            library if package.rpm.ends_with("-devel") => return format!("vcpkg install {library}"),
+            "gcc" | "gcc-c++" | "binutils" | "make" | "sh" | "autoconf" | "automake"
+            | "libtool" => "MSYS2.MSYS2",
+            library if package.rpm.ends_with("-devel") => {
+                return format!("vcpkg install {library}");
+            }
             tool => tool,
         };
         format!("winget install {id}")
@@ -92,16 +117,36 @@ mod tests {
 
     #[test]
     fn each_family_gets_its_own_names() {
-        let packages = [Package::new("g++", "gcc-c++"), Package::new("make", "make"), Package::new("make", "make")];
-        assert_eq!(for_linux("ID=ubuntu\nID_LIKE=debian", &packages), "sudo apt-get install g++ make");
-        assert_eq!(for_linux("ID=\"rocky\"\nID_LIKE=\"rhel\"", &packages), "sudo dnf install gcc-c++ make");
+        let packages = [
+            Package::new("g++", "gcc-c++"),
+            Package::new("make", "make"),
+            Package::new("make", "make"),
+        ];
+        assert_eq!(
+            for_linux("ID=ubuntu\nID_LIKE=debian", &packages),
+            "sudo apt-get install g++ make"
+        );
+        assert_eq!(
+            for_linux("ID=\"rocky\"\nID_LIKE=\"rhel\"", &packages),
+            "sudo dnf install gcc-c++ make"
+        );
     }
 
     #[test]
     fn macos_and_windows_get_their_own_installers() {
-        let packages = [("g++", "gcc-c++"), ("ninja-build", "ninja-build"), ("zlib1g-dev", "zlib-devel")];
+        let packages = [
+            ("g++", "gcc-c++"),
+            ("ninja-build", "ninja-build"),
+            ("zlib1g-dev", "zlib-devel"),
+        ];
         let packages = packages.map(|(deb, rpm)| Package::new(deb, rpm));
-        assert_eq!(for_macos(&packages), "xcode-select --install && brew install ninja zlib");
-        assert_eq!(for_windows(&packages[1..]), "winget install Ninja-build.Ninja; vcpkg install zlib");
+        assert_eq!(
+            for_macos(&packages),
+            "xcode-select --install && brew install ninja zlib"
+        );
+        assert_eq!(
+            for_windows(&packages[1..]),
+            "winget install Ninja-build.Ninja; vcpkg install zlib"
+        );
     }
 }

@@ -44,7 +44,15 @@ pub(crate) fn record_dir() -> Option<String> {
 
 /// Appends `library<TAB>event<TAB>detail`, if anyone is listening.
 pub(crate) fn report(library: &str, event: &str, detail: impl Display) {
-    let Some(path) = env::unwatched(PROGRESS_VARIABLE) else { return };
-    let line = format!("{library}\t{event}\t{}\n", detail.to_string().replace('\n', " "));
-    let _ = File::options().append(true).open(path).and_then(|mut file| file.write_all(line.as_bytes()));
+    let Some(path) = env::unwatched(PROGRESS_VARIABLE) else {
+        return;
+    };
+    let line = format!(
+        "{library}\t{event}\t{}\n",
+        detail.to_string().replace('\n', " ")
+    );
+    let _ = File::options()
+        .append(true)
+        .open(path)
+        .and_then(|mut file| file.write_all(line.as_bytes()));
 }

@@ -37,8 +37,14 @@ pub(crate) fn walk(root: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
             match path.metadata() {
                 Ok(metadata) if scope == Scope::Source && leaves_tree(depth, &target) => {
                     let real = paths::real(&path).at("read", &path)?;
-                    if paths::real(path.parent().unwrap_or(root)).is_ok_and(|dir| dir.starts_with(&real)) {
-                        bail!(Config, "the link {} leads to a folder that holds it; remove the link", path.display());
+                    if paths::real(path.parent().unwrap_or(root))
+                        .is_ok_and(|dir| dir.starts_with(&real))
+                    {
+                        bail!(
+                            Config,
+                            "the link {} leads to a folder that holds it; remove the link",
+                            path.display()
+                        );
                     }
                     kind = metadata.file_type();
                 }
@@ -50,7 +56,11 @@ pub(crate) fn walk(root: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
         }
         if kind.is_dir() {
             visit(&path, &name, EntryKind::Dir)?;
-            unvisited.extend(entries(&path, &name, if path.is_symlink() { 0 } else { depth + 1 })?);
+            unvisited.extend(entries(
+                &path,
+                &name,
+                if path.is_symlink() { 0 } else { depth + 1 },
+            )?);
         } else if kind.is_file() {
             visit(&path, &name, EntryKind::File)?;
         }
@@ -68,12 +78,19 @@ struct Entry {
 
 /// The entries of `dir`, whose own name is `parent`, with the first one last.
 fn entries(dir: &Path, parent: &Path, depth: usize) -> Result<Vec<Entry>> {
-    let entry = |path: PathBuf| Entry { name: parent.join(path.file_name().unwrap_or_default()), path, depth };
+    let entry = |path: PathBuf| Entry {
+        name: parent.join(path.file_name().unwrap_or_default()),
+        path,
+        depth,
+    };
     Ok(fs::list(dir)?.into_iter().rev().map(entry).collect())
 }
 
 fn leaves_tree(depth: usize, target: &Path) -> bool {
-    let ups = target.components().filter(|part| *part == std::path::Component::ParentDir).count();
+    let ups = target
+        .components()
+        .filter(|part| *part == std::path::Component::ParentDir)
+        .count();
     target.is_absolute() || ups > depth
 }
 
@@ -115,7 +132,9 @@ pub(crate) fn copy(from: &Path, to: &Path, scope: Scope) -> Result<()> {
         EntryKind::File => fs::copy(path, &to.join(name)),
         EntryKind::Link(target) if fs::HAS_LINKS => fs::symlink(&target, &to.join(name)),
         // What it leads to may not have been copied yet, so the original's is taken.
-        EntryKind::Link(_) => paths::real(path).map_or(Ok(()), |real| fs::symlink(&real, &to.join(name))),
+        EntryKind::Link(_) => {
+            paths::real(path).map_or(Ok(()), |real| fs::symlink(&real, &to.join(name)))
+        }
     })
 }
 

@@ -39,7 +39,10 @@ pub(crate) fn watch_tree(path: &Path) {
         return watch_path(path);
     }
     journal::add_path(path);
-    for child in fs::children(path).iter().filter(|child| !fs::is_not_source(child)) {
+    for child in fs::children(path)
+        .iter()
+        .filter(|child| !fs::is_not_source(child))
+    {
         watch_tree(child);
     }
 }
@@ -49,7 +52,12 @@ pub(crate) fn watch_tree(path: &Path) {
 pub(crate) fn watch_installed(file: &Path) {
     static SEEN: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
     watch_path(file);
-    let Some(dir) = file.parent().filter(|dir| locked(&SEEN).insert(dir.to_path_buf())) else { return };
+    let Some(dir) = file
+        .parent()
+        .filter(|dir| locked(&SEEN).insert(dir.to_path_buf()))
+    else {
+        return;
+    };
     if paths::is_packaged(dir) {
         return watch_packages();
     }
@@ -75,7 +83,11 @@ pub(crate) fn watch_program(program: &Path) {
 }
 
 fn watch_packages() {
-    for database in PACKAGE_DATABASES.iter().map(Path::new).filter(|database| database.exists()) {
+    for database in PACKAGE_DATABASES
+        .iter()
+        .map(Path::new)
+        .filter(|database| database.exists())
+    {
         watch_for_cargo(database);
     }
 }
@@ -85,11 +97,21 @@ fn watch_packages() {
 pub(crate) fn watch_if_quiet(dir: &Path) {
     let own = cargo::in_crate(Path::new(""));
     let store = env::unwatched("SYSFORGE_CACHE_DIR").map(|typed| paths::typed_path(&typed));
-    let is_busy = [cargo::out_dir().ok(), Some(own.join("src")), paths::home_dir(), store]
-        .into_iter()
-        .chain([Some(std::env::temp_dir())])
-        .any(|busy| holds(dir, busy));
-    if dir.is_dir() && !is_busy && !paths::is_packaged(dir) && !is_in_out_dir(dir) && fs::is_small(dir) {
+    let is_busy = [
+        cargo::out_dir().ok(),
+        Some(own.join("src")),
+        paths::home_dir(),
+        store,
+    ]
+    .into_iter()
+    .chain([Some(std::env::temp_dir())])
+    .any(|busy| holds(dir, busy));
+    if dir.is_dir()
+        && !is_busy
+        && !paths::is_packaged(dir)
+        && !is_in_out_dir(dir)
+        && fs::is_small(dir)
+    {
         watch_for_cargo(dir);
     }
 }
@@ -135,7 +157,10 @@ fn prints_at_exit() -> bool {
 
     extern "C" fn print(status: c_int, _: *mut c_void) {
         if status == 0 {
-            let lines: String = locked(&WATCHES).iter().map(|directive| format!("\ncargo::{directive}")).collect();
+            let lines: String = locked(&WATCHES)
+                .iter()
+                .map(|directive| format!("\ncargo::{directive}"))
+                .collect();
             let mut stdout = std::io::stdout();
             let _ = writeln!(stdout, "{lines}").and_then(|()| stdout.flush());
         }

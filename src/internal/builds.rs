@@ -26,8 +26,16 @@ impl Agent {
     }
 
     /// Whether the remote has this very build, with `signer`'s signature. One that fails does not.
-    pub fn has_signed(&self, remote: &Remote, id: &str, dir: &Path, signer: &dyn Signer) -> Result<bool> {
-        let theirs = Session::new(remote, &self.fetcher.online())?.sound_content(id, Some(signer)).unwrap_or(None);
+    pub fn has_signed(
+        &self,
+        remote: &Remote,
+        id: &str,
+        dir: &Path,
+        signer: &dyn Signer,
+    ) -> Result<bool> {
+        let theirs = Session::new(remote, &self.fetcher.online())?
+            .sound_content(id, Some(signer))
+            .unwrap_or(None);
         Ok(theirs.is_some() && theirs.as_deref() == entry::manifest(dir)?.get("files"))
     }
 
@@ -38,7 +46,11 @@ impl Agent {
 
     /// Checks an item of the store.
     pub fn verify(&self, item: &Item) -> Result<()> {
-        match item.id.strip_prefix("git-").and_then(|rest| rest.strip_suffix(".pack")) {
+        match item
+            .id
+            .strip_prefix("git-")
+            .and_then(|rest| rest.strip_suffix(".pack"))
+        {
             Some(commit) if item.kind == ItemKind::Download => {
                 git::verify_pack(&self.scratch, &fs::open(&item.path)?, commit)
             }
@@ -48,26 +60,51 @@ impl Agent {
 
     /// Adds a stored build's files to `tree`, as they should be when that is installed at `prefix`.
     /// `names` are all the libraries that share the prefix.
-    pub fn merge(&self, id: &str, dir: &Path, tree: &Path, prefix: &Path, names: &[String]) -> Result<()> {
+    pub fn merge(
+        &self,
+        id: &str,
+        dir: &Path,
+        tree: &Path,
+        prefix: &Path,
+        names: &[String],
+    ) -> Result<()> {
         let scratch = Scratch::new(&self.scratch)?;
         let copy = scratch.path();
         tree::copy(&dir.join("prefix"), copy, Scope::All)?;
         entry::check(dir, id, copy)?;
-        let mut neutral: Vec<PathBuf> = names.iter().map(|name| Path::new(NEUTRAL).join(name)).collect();
+        let mut neutral: Vec<PathBuf> = names
+            .iter()
+            .map(|name| Path::new(NEUTRAL).join(name))
+            .collect();
         // One name may be the start of another.
         neutral.sort_by_key(|path| std::cmp::Reverse(path.as_os_str().len()));
-        let moves =
-            |to: &Path| neutral.iter().map(|from| (from.clone(), to.to_owned())).collect::<Vec<(PathBuf, PathBuf)>>();
+        let moves = |to: &Path| {
+            neutral
+                .iter()
+                .map(|from| (from.clone(), to.to_owned()))
+                .collect::<Vec<(PathBuf, PathBuf)>>()
+        };
         // pkg-config can find the prefix from a file's own place, so a bundle works wherever it is unpacked.
         let pc_dirs = relocate::pkg_config_dirs(copy).into_iter();
         let relative = |dir: PathBuf| {
-            let depth = dir.strip_prefix(copy).map_or(0, |below| below.components().count());
-            (dir, moves(&Path::new("${pcfiledir}").join(vec![".."; depth].join("/"))))
+            let depth = dir
+                .strip_prefix(copy)
+                .map_or(0, |below| below.components().count());
+            (
+                dir,
+                moves(&Path::new("${pcfiledir}").join(vec![".."; depth].join("/"))),
+            )
         };
-        for (dir, moves) in pc_dirs.map(relative).chain([(copy.to_owned(), moves(prefix))]) {
+        for (dir, moves) in pc_dirs
+            .map(relative)
+            .chain([(copy.to_owned(), moves(prefix))])
+        {
             relocate::rewrite(
                 &dir,
-                &moves.iter().map(|(from, to)| (from.as_path(), to.as_path())).collect::<Vec<(&Path, &Path)>>(),
+                &moves
+                    .iter()
+                    .map(|(from, to)| (from.as_path(), to.as_path()))
+                    .collect::<Vec<(&Path, &Path)>>(),
             )?;
         }
         tree::copy(copy, tree, Scope::All)
@@ -75,7 +112,12 @@ impl Agent {
 }
 
 /// Why `signer` should not answer for a stored build, unless it was made here or came with a signature that the user trusts.
-pub fn objection_to_signing(store: &Store, id: &str, dir: &Path, signer: &dyn Signer) -> Result<Option<&'static str>> {
+pub fn objection_to_signing(
+    store: &Store,
+    id: &str,
+    dir: &Path,
+    signer: &dyn Signer,
+) -> Result<Option<&'static str>> {
     let voucher = store.voucher(id, entry::manifest(dir)?.get("files").unwrap_or(""));
     Ok(PublicKeys::listed_and(signer.public_key())?.objection_to(voucher.as_deref()))
 }

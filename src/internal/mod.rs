@@ -13,8 +13,8 @@ pub use crate::host::journal::{JOURNAL, Journal};
 pub use crate::host::packages::{Package, install_command};
 pub use crate::host::paths::{cache_dir, typed_path};
 pub use crate::host::progress::{
-    BUILD_VARIABLE, HELPER_LOCATION_VARIABLE, HELPER_VARIABLE, PRIVATE_STORES_VARIABLE, PROGRESS_VARIABLE,
-    RECORD_VARIABLE, REMOTES_VARIABLE,
+    BUILD_VARIABLE, HELPER_LOCATION_VARIABLE, HELPER_VARIABLE, PRIVATE_STORES_VARIABLE,
+    PROGRESS_VARIABLE, RECORD_VARIABLE, REMOTES_VARIABLE,
 };
 pub use crate::key::Key;
 pub use crate::recipe::{Cpe, without_static_suffix};
@@ -42,7 +42,11 @@ pub struct Agent {
 impl Agent {
     /// `name` is the library's name at origins. Temporary files go in `scratch`.
     pub fn new(store: &Store, name: &str, scratch: &Path) -> Result<Self> {
-        Ok(Self { fetcher: Fetcher::new(store, name, scratch)?, name: name.to_owned(), scratch: scratch.to_owned() })
+        Ok(Self {
+            fetcher: Fetcher::new(store, name, scratch)?,
+            name: name.to_owned(),
+            scratch: scratch.to_owned(),
+        })
     }
 }
 
@@ -53,7 +57,11 @@ pub fn check_needs(needs: &[crate::Need]) -> Result<()> {
 
 /// Copies a file or a whole folder, with its links and permissions.
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
-    if from.is_dir() { tree::copy(from, to, tree::Scope::All) } else { fs::copy(from, to) }
+    if from.is_dir() {
+        tree::copy(from, to, tree::Scope::All)
+    } else {
+        fs::copy(from, to)
+    }
 }
 
 /// A size as people type it, given under `name`.

@@ -31,12 +31,20 @@ impl Agent {
         };
         let pins = &record.usable_pins;
         if pins.is_empty() {
-            return Ok(Vendored { paths: save(&record.pin, Reach::Origins)?, fallback: None });
+            return Ok(Vendored {
+                paths: save(&record.pin, Reach::Origins)?,
+                fallback: None,
+            });
         }
         let outcome = fallback::newest_to_be_had(pins, save)?;
-        let versions: Vec<&str> = pins.iter().map(|pin| pin.version.as_deref().unwrap_or("")).collect();
+        let versions: Vec<&str> = pins
+            .iter()
+            .map(|pin| pin.version.as_deref().unwrap_or(""))
+            .collect();
         let variable = &record.version_variable;
-        let paths = outcome.found.ok_or_else(|| fallback::none_to_be_had(&versions, &outcome.passed_over, variable))?;
+        let paths = outcome
+            .found
+            .ok_or_else(|| fallback::none_to_be_had(&versions, &outcome.passed_over, variable))?;
         let saved = versions[outcome.passed_over.len()];
         let fallback = (!outcome.passed_over.is_empty()).then(|| {
             format!(
@@ -48,12 +56,19 @@ impl Agent {
         Ok(Vendored { paths, fallback })
     }
 
-    fn vendor_file(&self, source: &SourceRecord, dir: &Path, fetcher: &Fetcher) -> Result<Vec<PathBuf>> {
+    fn vendor_file(
+        &self,
+        source: &SourceRecord,
+        dir: &Path,
+        fetcher: &Fetcher,
+    ) -> Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
         let mut keep = |name: &str, id: &str, mut file: File| {
             let scratch = Scratch::among_users_files(dir)?;
             let new = scratch.path().join("new");
-            let hash = File::create(&new).and_then(|mut copy| hash::copy(&mut file, &mut copy)).at("write", &new)?;
+            let hash = File::create(&new)
+                .and_then(|mut copy| hash::copy(&mut file, &mut copy))
+                .at("write", &new)?;
             let mut path = dir.join(&self.name).join(name);
             // Another version under the same name may be in use by another project.
             if name != id && hash::of_file(&path).is_ok_and(|existing| existing != hash) {
@@ -62,8 +77,14 @@ impl Agent {
             fs::rename(&new, &path).map(|()| paths.push(path))
         };
         match source {
-            SourceRecord::Archive(archive) => keep(&archive.file_name(), &archive.sha256, fetcher.archive(archive)?)?,
-            SourceRecord::Git(git) => fetcher.git(git, None, &mut |name, pack| keep(name, name, pack))?,
+            SourceRecord::Archive(archive) => keep(
+                &archive.file_name(),
+                &archive.sha256,
+                fetcher.archive(archive)?,
+            )?,
+            SourceRecord::Git(git) => {
+                fetcher.git(git, None, &mut |name, pack| keep(name, name, pack))?
+            }
             _ => {}
         }
         Ok(paths)
@@ -80,14 +101,29 @@ impl Agent {
         let scratch = Scratch::new(&self.scratch)?;
         let root = scratch.path().join("source");
         self.unpack(&Source(location), &root)?;
-        let read = |file: &PathBuf| Ok((file.strip_prefix(&root).unwrap_or(file).to_owned(), fs::read(file)?));
-        crate::build::licence_files(&root).iter().map(read).collect()
+        let read = |file: &PathBuf| {
+            Ok((
+                file.strip_prefix(&root).unwrap_or(file).to_owned(),
+                fs::read(file)?,
+            ))
+        };
+        crate::build::licence_files(&root)
+            .iter()
+            .map(read)
+            .collect()
     }
 
     /// Makes a copy of a source in the new folder `root`. The user has named it, so it is fetched whatever the origins are.
     pub fn unpack_named(&self, source: &Source, root: &Path) -> Result<()> {
         match &source.0 {
-            Location::Git(git) => self.unpack(&Git { from_user: true, ..git.clone() }.into(), root),
+            Location::Git(git) => self.unpack(
+                &Git {
+                    from_user: true,
+                    ..git.clone()
+                }
+                .into(),
+                root,
+            ),
             _ => self.unpack(source, root),
         }
     }
@@ -98,7 +134,9 @@ impl Agent {
 
     /// The SHA-256 of the file at a URL or path, which the store then has.
     pub fn hash(&self, url: &str) -> Result<String> {
-        self.fetcher.only_upstream().hash_of_unpinned(&Archive::new(url, ""))
+        self.fetcher
+            .only_upstream()
+            .hash_of_unpinned(&Archive::new(url, ""))
     }
 
     /// Puts a Debian source package's archive in the store.

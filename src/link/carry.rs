@@ -13,7 +13,11 @@ use std::sync::Mutex;
 pub(super) fn link_anchor(platform: &Platform, order: &[&Installed]) -> Result<()> {
     static ANCHORED: Mutex<Vec<String>> = Mutex::new(Vec::new());
     let mut anchored = locked(&ANCHORED);
-    let mut forced = unique(order.iter().flat_map(|library| library.link.forced_symbols.clone()));
+    let mut forced = unique(
+        order
+            .iter()
+            .flat_map(|library| library.link.forced_symbols.clone()),
+    );
     forced.retain(|symbol| !anchored.contains(symbol));
     if forced.is_empty() {
         return Ok(());
@@ -35,7 +39,10 @@ pub(super) fn link_anchor(platform: &Platform, order: &[&Installed]) -> Result<(
     }
     let name = format!("{}-anchor-{}", order[0].name, anchored.len());
     let dir = cargo::own_dir("anchors")?.join(&name);
-    let (source, archive) = (dir.join("anchor.c"), dir.join(platform.target.library_files(&name, true).remove(0)));
+    let (source, archive) = (
+        dir.join("anchor.c"),
+        dir.join(platform.target.library_files(&name, true).remove(0)),
+    );
     // No linker drops a constructor as unused.
     let keeper = "static void *volatile kept;\n__attribute__((constructor)) static void keep(void)";
     fs::write(&source, format!("{declarations}{keeper} {{\n{uses}}}\n"))?;
@@ -50,33 +57,56 @@ pub(super) fn link_anchor(platform: &Platform, order: &[&Installed]) -> Result<(
         runner: None,
         permit: &|_| None,
     };
-    let compiled = compilation.run().map_err(|error| error.context(format!("cannot keep `{}`: ", forced[0])))?;
+    let compiled = compilation
+        .run()
+        .map_err(|error| error.context(format!("cannot keep `{}`: ", forced[0])))?;
     compile::archive(platform, &compiled.objects, &archive, None)?;
-    let file = LibFile { path: archive, is_static: true, whole_archive: true };
+    let file = LibFile {
+        path: archive,
+        is_static: true,
+        whole_archive: true,
+    };
     files::link_file(&platform.target, &order[0].name, &file)
 }
 
 /// For `--start-group`, and for what comes behind the archives that it needs: a linker script that has
 /// GNU ld search them again. Other linkers do that by themselves.
 pub(super) fn link_group(target: &Target, order: &[&Installed]) -> Result<()> {
-    let is_needed = |library: &&&Installed| library.link.is_group || !library.link.forced_symbols.is_empty();
+    let is_needed =
+        |library: &&&Installed| library.link.is_group || !library.link.forced_symbols.is_empty();
     // rustc moves a whole archive behind the others, which it may need.
     let mut from_first_whole = order
         .iter()
         .flat_map(|library| &library.files)
         .filter(|file| file.is_static)
         .skip_while(|file| !file.whole_archive);
-    let owner =
-        if from_first_whole.any(|file| !file.whole_archive) { order.first() } else { order.iter().find(is_needed) };
-    let Some(owner) = owner.filter(|_| target.may_use_gnu_ld()) else { return Ok(()) };
-    let archives = order.iter().flat_map(|library| &library.files).filter(|file| file.is_static && !file.whole_archive);
+    let owner = if from_first_whole.any(|file| !file.whole_archive) {
+        order.first()
+    } else {
+        order.iter().find(is_needed)
+    };
+    let Some(owner) = owner.filter(|_| target.may_use_gnu_ld()) else {
+        return Ok(());
+    };
+    let archives = order
+        .iter()
+        .flat_map(|library| &library.files)
+        .filter(|file| file.is_static && !file.whole_archive);
     // By name, so that they are found in rustc's folders wherever the target folder is moved to.
-    let names = archives.map(|file| format!("\"{}\"", target.link_name(&fs::file_name(&file.path), true).file_name));
+    let names = archives.map(|file| {
+        format!(
+            "\"{}\"",
+            target.link_name(&fs::file_name(&file.path), true).file_name
+        )
+    });
     let names: Vec<String> = names.collect();
     if names.is_empty() {
         return Ok(());
     }
     let name = format!("{}-group", owner.name);
-    fs::write(&files::link_dir(&owner.name)?.join(format!("lib{name}.a")), format!("GROUP({})\n", names.join(" ")))?;
+    fs::write(
+        &files::link_dir(&owner.name)?.join(format!("lib{name}.a")),
+        format!("GROUP({})\n", names.join(" ")),
+    )?;
     files::link_archive_found_by_linker(&name)
 }

@@ -47,7 +47,9 @@ pub(super) fn link_found_by_linker(target: &Target, name: &str) -> Result<()> {
     match name {
         _ if target.c_library_includes(name) => Ok(()),
         _ if name.starts_with(':') && !is_first_with_modifiers(name) => Ok(()),
-        _ if name.starts_with(':') => cargo::directive("rustc-link-lib", &format!("dylib:+verbatim={}", &name[1..])),
+        _ if name.starts_with(':') => {
+            cargo::directive("rustc-link-lib", &format!("dylib:+verbatim={}", &name[1..]))
+        }
         _ if target.is_fully_static() => link_archive_found_by_linker(name),
         _ => cargo::directive("rustc-link-lib", &format!("dylib={name}")),
     }

@@ -21,7 +21,11 @@ const HARMLESS: &[&str] = &[
 /// The linker's own words in a compiler's flag.
 fn linker_words(flag: &str) -> &str {
     let words = flag.strip_prefix("-Wl,").unwrap_or(flag);
-    if words.starts_with("--") { &words[1..] } else { words }
+    if words.starts_with("--") {
+        &words[1..]
+    } else {
+        words
+    }
 }
 
 fn is_harmless(flag: &str) -> bool {
@@ -37,7 +41,9 @@ fn is_harmless(flag: &str) -> bool {
 fn is_settled(library: &Installed, flag: &str) -> bool {
     let is_optional = |pattern: &String| wildcard(linker_words(pattern), linker_words(flag));
     library.link.optional_flags.iter().any(is_optional)
-        || cargo::codegen_options("link-arg").iter().any(|given| given == flag)
+        || cargo::codegen_options("link-arg")
+            .iter()
+            .any(|given| given == flag)
 }
 
 fn has_links() -> bool {
@@ -46,7 +52,11 @@ fn has_links() -> bool {
 
 /// A package with `links` is there for other packages, so it cannot do with a flag that they never get.
 pub(super) fn check(library: &Installed) -> Result<()> {
-    let missed = library.link.flags.iter().find(|flag| !is_harmless(flag) && !is_settled(library, flag));
+    let missed = library
+        .link
+        .flags
+        .iter()
+        .find(|flag| !is_harmless(flag) && !is_settled(library, flag));
     if let Some(flag) = missed.filter(|_| has_links()) {
         bail!(
             NotFound,

@@ -21,19 +21,30 @@ impl Installed {
 
 /// The libraries' own DLLs, and those of MinGW's compiler that they need.
 pub(super) fn dlls(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
-    let mut all: Vec<PathBuf> = libraries.iter().flat_map(|library| library.dlls.clone()).collect();
+    let mut all: Vec<PathBuf> = libraries
+        .iter()
+        .flat_map(|library| library.dlls.clone())
+        .collect();
     if !platform.target.is_windows() || platform.target.is_msvc() {
         return Ok(unique(all));
     }
-    let cxx_library = runtime::cxx_library(platform, libraries)?.filter(|library| !library.is_static);
+    let cxx_library =
+        runtime::cxx_library(platform, libraries)?.filter(|library| !library.is_static);
     if all.is_empty() && cxx_library.is_none() {
         return Ok(all);
     }
     let compiler = platform.compiler(Language::C)?;
-    let Some(program) = which(&compiler.program) else { return Ok(unique(all)) };
+    let Some(program) = which(&compiler.program) else {
+        return Ok(unique(all));
+    };
     // They lie beside a native compiler, and among a cross compiler's libraries.
     let mut dirs = compiler.library_dirs(&platform.target)?;
-    dirs.extend(program.parent().filter(|_| platform.host.is_windows()).map(Path::to_owned));
+    dirs.extend(
+        program
+            .parent()
+            .filter(|_| platform.host.is_windows())
+            .map(Path::to_owned),
+    );
     let mut users = all.clone();
     if let Some(library) = cxx_library {
         users.extend(compiler.own_file(&format!("lib{}.dll.a", library.name))?);
@@ -50,8 +61,14 @@ pub(super) fn loaded_from_beside(target: &Target, library: &Path) -> Result<Vec<
         Format::Elf => {
             let (mut found, mut unread) = (Vec::new(), vec![library.to_owned()]);
             while let Some(file) = unread.pop() {
-                let names = Elf::new(&fs::read(&file)?).map(|elf| elf.loader_names()).unwrap_or_default();
-                for beside in names.iter().filter(|name| !name.contains('/')).map(|name| dir.join(name)) {
+                let names = Elf::new(&fs::read(&file)?)
+                    .map(|elf| elf.loader_names())
+                    .unwrap_or_default();
+                for beside in names
+                    .iter()
+                    .filter(|name| !name.contains('/'))
+                    .map(|name| dir.join(name))
+                {
                     if beside.exists() && !found.contains(&beside) {
                         found.push(beside.clone());
                         unread.push(beside);
@@ -69,17 +86,42 @@ pub(super) fn loaded_from_beside(target: &Target, library: &Path) -> Result<Vec<
 /// The folders that the loader must be told about.
 pub(super) fn shared_dirs(target: &Target, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
     // An SDK's own libraries will be in the default folders of the machine that it stands for.
-    let sysroot = env::tool_var("PKG_CONFIG_SYSROOT_DIR")?.map_or(PathBuf::from("/"), |dir| dir.as_str().into());
-    let is_default =
-        |dir: &Path| paths::is_default_lib_dir(&Path::new("/").join(dir.strip_prefix(&sysroot).unwrap_or(dir)));
+    let sysroot = env::tool_var("PKG_CONFIG_SYSROOT_DIR")?
+        .map_or(PathBuf::from("/"), |dir| dir.as_str().into());
+    let is_default = |dir: &Path| {
+        paths::is_default_lib_dir(&Path::new("/").join(dir.strip_prefix(&sysroot).unwrap_or(dir)))
+    };
     let mut dirs = Vec::new();
     for library in libraries {
-        let shared = library.files.iter().filter(|file| !file.is_static && !target.is_windows());
+        let shared = library
+            .files
+            .iter()
+            .filter(|file| !file.is_static && !target.is_windows());
         // A `.tbd` file only describes a library that is elsewhere.
-        let shared = shared.map(|file| &file.path).filter(|path| path.extension().is_none_or(|found| found != "tbd"));
-        dirs.extend(shared.chain(&library.dlls).filter_map(|file| file.parent()).filter(|dir| !is_default(dir)));
-        dirs.extend(library.framework_dirs.iter().map(PathBuf::as_path).filter(|_| target.is_apple()));
-        dirs.extend(library.link.rpath_dirs.iter().map(PathBuf::as_path).filter(|dir| !is_default(dir)));
+        let shared = shared
+            .map(|file| &file.path)
+            .filter(|path| path.extension().is_none_or(|found| found != "tbd"));
+        dirs.extend(
+            shared
+                .chain(&library.dlls)
+                .filter_map(|file| file.parent())
+                .filter(|dir| !is_default(dir)),
+        );
+        dirs.extend(
+            library
+                .framework_dirs
+                .iter()
+                .map(PathBuf::as_path)
+                .filter(|_| target.is_apple()),
+        );
+        dirs.extend(
+            library
+                .link
+                .rpath_dirs
+                .iter()
+                .map(PathBuf::as_path)
+                .filter(|dir| !is_default(dir)),
+        );
     }
     Ok(unique(dirs.into_iter().map(Path::to_owned)))
 }
@@ -115,8 +157,13 @@ pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
 pub fn rpath(links: &str) -> Result<()> {
     let variable = env::dep_name(links, "RPATH");
     let Some(dirs) = env::all().find(|(name, _)| *name == variable) else {
-        bail!(Config, "{variable} is not set: add the crate with `links = \"{links}\"` to [dependencies]");
+        bail!(
+            Config,
+            "{variable} is not set: add the crate with `links = \"{links}\"` to [dependencies]"
+        );
     };
-    let dirs: Vec<PathBuf> = std::env::split_paths(&dirs.1).filter(|dir| dir.is_absolute()).collect();
+    let dirs: Vec<PathBuf> = std::env::split_paths(&dirs.1)
+        .filter(|dir| dir.is_absolute())
+        .collect();
     set_rpath(&Platform::current()?.target, &dirs)
 }

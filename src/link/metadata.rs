@@ -17,11 +17,20 @@ pub(crate) fn publish(platform: &Platform, library: &Installed, prefix: &str) ->
     if library.is_dlopened() {
         cargo::metadata(&key("dlopen"), "1")?;
     }
-    library.version.iter().try_for_each(|version| cargo::metadata(&key("version"), version))?;
+    library
+        .version
+        .iter()
+        .try_for_each(|version| cargo::metadata(&key("version"), version))?;
     if let Some(reason) = &library.version_reason {
-        cargo::metadata(&key("version_reason"), reason.split_whitespace().collect::<Vec<&str>>().join(" "))?;
+        cargo::metadata(
+            &key("version_reason"),
+            reason.split_whitespace().collect::<Vec<&str>>().join(" "),
+        )?;
     }
-    library.root.iter().try_for_each(|root| cargo::metadata(&key("root"), root))?;
+    library
+        .root
+        .iter()
+        .try_for_each(|root| cargo::metadata(&key("root"), root))?;
     for (name, dirs) in [
         ("include", library.include_dirs()),
         ("lib", library.lib_dirs()),
@@ -38,7 +47,10 @@ pub(crate) fn publish(platform: &Platform, library: &Installed, prefix: &str) ->
 pub(crate) fn publish_rpath(platform: &Platform, library: &Installed) -> Result<()> {
     static DIRS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
     let mut dirs = locked(&DIRS);
-    *dirs = unique(dirs.iter().cloned().chain(loader::shared_dirs(&platform.target, &link_order([library]))?));
+    *dirs = unique(dirs.iter().cloned().chain(loader::shared_dirs(
+        &platform.target,
+        &link_order([library]),
+    )?));
     publish_paths("rpath", &dirs)
 }
 

@@ -35,14 +35,23 @@ impl Installed {
 
 /// Proves the link of `libraries` and their dependencies, and emits its directives.
 pub(crate) fn link(platform: &Platform, libraries: &[&Installed]) -> Result<()> {
-    emit(platform, &proven(platform, libraries)?.iter().collect::<Vec<&Installed>>())
+    emit(
+        platform,
+        &proven(platform, libraries)?
+            .iter()
+            .collect::<Vec<&Installed>>(),
+    )
 }
 
 /// What has to be linked for `libraries`, in order, with any runtime that their symbols call for.
 fn proven(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<Installed>> {
-    let is_linked = |library: &&Installed| !matches!(library.obtained, Obtained::None | Obtained::Crate);
-    let mut order: Vec<Installed> =
-        link_order(libraries.iter().copied()).into_iter().filter(is_linked).cloned().collect();
+    let is_linked =
+        |library: &&Installed| !matches!(library.obtained, Obtained::None | Obtained::Crate);
+    let mut order: Vec<Installed> = link_order(libraries.iter().copied())
+        .into_iter()
+        .filter(is_linked)
+        .cloned()
+        .collect();
     let wanted: Vec<&str> = libraries.iter().map(|library| library.name()).collect();
     proof::prove(platform, &mut order, &wanted)
         .map_err(|error| error.context(format!("cannot link {}: ", wanted.join(", "))))?;

@@ -15,20 +15,41 @@ pub(super) fn files_of(platform: &Platform, library: &Installed) -> Vec<LibFile>
     let is_whole = |file: &LibFile| file.is_static && file.whole_archive;
     let mut files = library.files.clone();
     let is_wanted = library.link.is_prelinked && platform.target.object_format() == Format::Elf;
-    let Some(first) = files.iter().position(is_whole).filter(|_| is_wanted) else { return files };
+    let Some(first) = files.iter().position(is_whole).filter(|_| is_wanted) else {
+        return files;
+    };
     let try_joining = || {
-        let archives: Vec<PathBuf> = files.iter().filter(|file| is_whole(file)).map(|file| file.path.clone()).collect();
-        let problem = format!("a `staticlib` will lack parts of {}, whose archives cannot be joined", library.name);
-        join(platform, &library.name, &archives).inspect_err(|cause| cargo::warn(format!("{problem}: {cause}"))).ok()
+        let archives: Vec<PathBuf> = files
+            .iter()
+            .filter(|file| is_whole(file))
+            .map(|file| file.path.clone())
+            .collect();
+        let problem = format!(
+            "a `staticlib` will lack parts of {}, whose archives cannot be joined",
+            library.name
+        );
+        join(platform, &library.name, &archives)
+            .inspect_err(|cause| cargo::warn(format!("{problem}: {cause}")))
+            .ok()
     };
     let mut joined = locked(&JOINED);
-    let at = joined.iter().position(|(name, _)| *name == library.name).unwrap_or(joined.len());
+    let at = joined
+        .iter()
+        .position(|(name, _)| *name == library.name)
+        .unwrap_or(joined.len());
     if at == joined.len() {
         joined.push((library.name.clone(), try_joining()));
     }
     if let Some(path) = joined[at].1.clone() {
         files.retain(|file| !is_whole(file));
-        files.insert(first, LibFile { path, is_static: true, whole_archive: true });
+        files.insert(
+            first,
+            LibFile {
+                path,
+                is_static: true,
+                whole_archive: true,
+            },
+        );
     }
     files
 }
@@ -36,14 +57,25 @@ pub(super) fn files_of(platform: &Platform, library: &Installed) -> Vec<LibFile>
 fn join(platform: &Platform, name: &str, archives: &[PathBuf]) -> Result<PathBuf> {
     let dir = cargo::own_dir("prelinked")?.join(name);
     fs::empty_dir(&dir)?;
-    let (object, archive) = (dir.join(format!("{name}.o")), dir.join(format!("lib{name}-prelinked.a")));
+    let (object, archive) = (
+        dir.join(format!("{name}.o")),
+        dir.join(format!("lib{name}-prelinked.a")),
+    );
     let mut compiler = platform.compiler(Language::C)?;
     // These would have the compiler add its runtime, which the program gets too.
-    compiler
-        .flags
-        .retain(|flag| !["-fsanitize", "-fprofile", "--coverage"].iter().any(|start| flag.starts_with(start)));
-    let command = compiler.command()?.args(["-r", "-nostdlib", "-Wl,--whole-archive"]).args(archives);
-    command.args(["-Wl,--no-whole-archive", "-o"]).arg(&object).read()?;
+    compiler.flags.retain(|flag| {
+        !["-fsanitize", "-fprofile", "--coverage"]
+            .iter()
+            .any(|start| flag.starts_with(start))
+    });
+    let command = compiler
+        .command()?
+        .args(["-r", "-nostdlib", "-Wl,--whole-archive"])
+        .args(archives);
+    command
+        .args(["-Wl,--no-whole-archive", "-o"])
+        .arg(&object)
+        .read()?;
     compile::archive(platform, &[object], &archive, None)?;
     Ok(archive)
 }

@@ -41,9 +41,15 @@ pub(crate) fn prove_alone(
 ) -> Result<()> {
     let mut alone = [installed.clone()];
     let provides = |other: &Library, name: &str| {
-        provided_by_dependency(other, name) || other.libs.iter().any(|lib| wildcard(&lib.name, name))
+        provided_by_dependency(other, name)
+            || other.libs.iter().any(|lib| wildcard(&lib.name, name))
     };
-    alone[0].system_libs.retain(|name| !together.iter().chain([recipe]).any(|other| provides(other, name)));
+    alone[0].system_libs.retain(|name| {
+        !together
+            .iter()
+            .chain([recipe])
+            .any(|other| provides(other, name))
+    });
     // What a dependency defines is undefined here, so this is judged when all is linked.
     if !recipe.dependencies.is_empty() {
         alone[0].link.missing_modules.clear();
@@ -59,9 +65,17 @@ pub(super) fn prove(platform: &Platform, order: &mut [Installed], wanted: &[&str
 }
 
 /// `own_libs` are those that the recipe itself names, and so that every origin would need.
-fn prove_with_hints(platform: &Platform, order: &mut [Installed], wanted: &[&str], own_libs: &[String]) -> Result<()> {
+fn prove_with_hints(
+    platform: &Platform,
+    order: &mut [Installed],
+    wanted: &[&str],
+    own_libs: &[String],
+) -> Result<()> {
     order.iter().try_for_each(flags::check)?;
-    if order.iter().all(|library| library.files.is_empty() && library.system_libs.is_empty()) {
+    if order
+        .iter()
+        .all(|library| library.files.is_empty() && library.system_libs.is_empty())
+    {
         return Ok(());
     }
     if let Some(value) = env::var("SYSFORGE_PROVE_LINKS")?
@@ -76,7 +90,8 @@ fn prove_with_hints(platform: &Platform, order: &mut [Installed], wanted: &[&str
         let before = order[0].runtime.clone();
         order[0].runtime.cxx = true;
         order[0].runtime.cxx_library = cxx_library_of(platform, &report);
-        let name = runtime::cxx_library(platform, &order.iter().collect::<Vec<&Installed>>())?.map(|found| found.name);
+        let name = runtime::cxx_library(platform, &order.iter().collect::<Vec<&Installed>>())?
+            .map(|found| found.name);
         let with_it = attempt(platform, order, &everything)?;
         if name.is_some() && with_it.absent() == name.as_deref() {
             (order[0].runtime, lacks_cxx_library) = (before, name);
@@ -88,12 +103,25 @@ fn prove_with_hints(platform: &Platform, order: &mut [Installed], wanted: &[&str
         return Ok(());
     }
 
-    let missing_modules: Vec<&str> =
-        order.iter().flat_map(|found| &found.link.missing_modules).map(String::as_str).collect();
+    let missing_modules: Vec<&str> = order
+        .iter()
+        .flat_map(|found| &found.link.missing_modules)
+        .map(String::as_str)
+        .collect();
     let fault = |report: &Report| -> Option<Error> {
-        if let Some(name) = report.absent().or(lacks_cxx_library.as_deref().filter(|_| report.lacks_any(CXX_SIGNS))) {
+        if let Some(name) = report.absent().or(lacks_cxx_library
+            .as_deref()
+            .filter(|_| report.lacks_any(CXX_SIGNS)))
+        {
             let is_own = own_libs.iter().any(|own| own == name);
-            return Some(absent(name, if is_own { ErrorKind::MissingTool } else { ErrorKind::NotFound }));
+            return Some(absent(
+                name,
+                if is_own {
+                    ErrorKind::MissingTool
+                } else {
+                    ErrorKind::NotFound
+                },
+            ));
         }
         if let Some(line) = report.duplicate() {
             return Some(error!(
@@ -102,7 +130,10 @@ fn prove_with_hints(platform: &Platform, order: &mut [Installed], wanted: &[&str
             ));
         }
         let line = report.foreign()?;
-        Some(error!(NotFound, "an object does not fit a Rust program for this target; rebuild it:\n  | {line}"))
+        Some(error!(
+            NotFound,
+            "an object does not fit a Rust program for this target; rebuild it:\n  | {line}"
+        ))
     };
     let problem = fault(&report);
     if let Some(line) = report.undefined().filter(|_| problem.is_none()) {
@@ -117,18 +148,30 @@ fn prove_with_hints(platform: &Platform, order: &mut [Installed], wanted: &[&str
     }
     let empty_program = trial::run(platform, &[], &[])?;
     if !empty_program.is_linked {
-        return skip(wanted, &format!("the target has no working linker here: {}", empty_program.first_line()));
+        return skip(
+            wanted,
+            &format!(
+                "the target has no working linker here: {}",
+                empty_program.first_line()
+            ),
+        );
     }
     let Some(problem) = problem else {
         return skip(
             wanted,
-            &format!("the trial failed for a reason that may not concern Rust: {}", report.first_line()),
+            &format!(
+                "the trial failed for a reason that may not concern Rust: {}",
+                report.first_line()
+            ),
         );
     };
     if report.absent().is_none() {
         for symbols in narrowest_uses(order, wanted)? {
             if fault(&attempt(platform, order, &symbols)?).is_none() {
-                cargo::warn(format!("a program cannot use all of {}, as {problem}", wanted.join(", ")));
+                cargo::warn(format!(
+                    "a program cannot use all of {}, as {problem}",
+                    wanted.join(", ")
+                ));
                 return Ok(());
             }
         }
@@ -139,14 +182,28 @@ fn prove_with_hints(platform: &Platform, order: &mut [Installed], wanted: &[&str
 fn attempt(platform: &Platform, order: &[Installed], symbols: &[String]) -> Result<Report> {
     let mut symbols = symbols.to_vec();
     for library in order {
-        symbols.extend(library.link.forced_symbols.iter().chain(&library.link.required_symbols).cloned());
+        symbols.extend(
+            library
+                .link
+                .forced_symbols
+                .iter()
+                .chain(&library.link.required_symbols)
+                .cloned(),
+        );
     }
-    trial::run(platform, &order.iter().collect::<Vec<&Installed>>(), &symbols)
+    trial::run(
+        platform,
+        &order.iter().collect::<Vec<&Installed>>(),
+        &symbols,
+    )
 }
 
 /// `cargo check` for another target often has no linker, so this is not worth a warning of Cargo's.
 fn skip(wanted: &[&str], reason: &str) -> Result<()> {
-    journal::add_remark(&format!("the link of {} was not proven, as {reason}", wanted.join(", ")));
+    journal::add_remark(&format!(
+        "the link of {} was not proven, as {reason}",
+        wanted.join(", ")
+    ));
     Ok(())
 }
 
@@ -165,7 +222,10 @@ fn absent(name: &str, kind: ErrorKind) -> Error {
         "z" => Package::new("zlib1g-dev", "zlib-devel"),
         "crypto" | "ssl" => Package::new("libssl-dev", "openssl-devel"),
         // Most packages follow this rule.
-        _ => Package::new(&format!("lib{}-dev", name.to_lowercase().replace('_', "-")), &format!("lib{name}-devel")),
+        _ => Package::new(
+            &format!("lib{}-dev", name.to_lowercase().replace('_', "-")),
+            &format!("lib{name}-devel"),
+        ),
     };
     let message = format!(
         "it needs the library `{name}`, which the linker does not find.\n\
@@ -177,17 +237,31 @@ fn absent(name: &str, kind: ErrorKind) -> Error {
 }
 
 fn searched_archives(library: &Installed) -> impl Iterator<Item = &LibFile> {
-    library.files.iter().filter(|file| file.is_static && !file.whole_archive)
+    library
+        .files
+        .iter()
+        .filter(|file| file.is_static && !file.whole_archive)
 }
 
 /// The symbols that link all of the wanted libraries.
 fn every_member(order: &[Installed], wanted: &[&str]) -> Result<Vec<String>> {
     let (mut symbols, mut bytes_left) = (Vec::new(), MOST_BYTES);
-    for file in order.iter().filter(|library| wanted.contains(&library.name())).flat_map(searched_archives) {
+    for file in order
+        .iter()
+        .filter(|library| wanted.contains(&library.name()))
+        .flat_map(searched_archives)
+    {
         let archive = fs::read(&file.path)?;
         let own = binary::one_symbol_per_member(&archive);
-        let count = own.len().saturating_mul(bytes_left).div_ceil(archive.len().max(1));
-        symbols.extend(own.into_iter().filter(|symbol| symbol != "main").take(count));
+        let count = own
+            .len()
+            .saturating_mul(bytes_left)
+            .div_ceil(archive.len().max(1));
+        symbols.extend(
+            own.into_iter()
+                .filter(|symbol| symbol != "main")
+                .take(count),
+        );
         bytes_left = bytes_left.saturating_sub(archive.len());
         if bytes_left == 0 {
             break;
@@ -199,19 +273,44 @@ fn every_member(order: &[Installed], wanted: &[&str]) -> Result<Vec<String>> {
 /// A few of the least that a program may ask for: one entry point of each wanted library's first archive.
 fn narrowest_uses(order: &[Installed], wanted: &[&str]) -> Result<Vec<Vec<String>>> {
     let mut used_inside = BTreeSet::new();
-    for file in order.iter().flat_map(|library| &library.files).filter(|file| file.is_static) {
+    for file in order
+        .iter()
+        .flat_map(|library| &library.files)
+        .filter(|file| file.is_static)
+    {
         let archive = fs::read(&file.path)?;
-        used_inside
-            .extend(binary::objects(&archive).into_iter().filter_map(Elf::new).flat_map(|elf| elf.symbols(false)));
+        used_inside.extend(
+            binary::objects(&archive)
+                .into_iter()
+                .filter_map(Elf::new)
+                .flat_map(|elf| elf.symbols(false)),
+        );
     }
     let mut uses = vec![Vec::new()];
-    for library in order.iter().filter(|library| wanted.contains(&library.name())) {
-        let Some(file) = library.files.first().filter(|file| file.is_static && !file.whole_archive) else { continue };
+    for library in order
+        .iter()
+        .filter(|library| wanted.contains(&library.name()))
+    {
+        let Some(file) = library
+            .files
+            .first()
+            .filter(|file| file.is_static && !file.whole_archive)
+        else {
+            continue;
+        };
         let archive = fs::read(&file.path)?;
-        let members = binary::objects(&archive).into_iter().filter_map(Elf::new).map(|elf| elf.symbols(true));
-        let outermost =
-            members.filter(|defined| !defined.iter().any(|symbol| used_inside.contains(symbol) || symbol == "main"));
-        let mut entry_points: Vec<String> = outermost.filter_map(|defined| defined.into_iter().next()).collect();
+        let members = binary::objects(&archive)
+            .into_iter()
+            .filter_map(Elf::new)
+            .map(|elf| elf.symbols(true));
+        let outermost = members.filter(|defined| {
+            !defined
+                .iter()
+                .any(|symbol| used_inside.contains(symbol) || symbol == "main")
+        });
+        let mut entry_points: Vec<String> = outermost
+            .filter_map(|defined| defined.into_iter().next())
+            .collect();
         if entry_points.is_empty() {
             entry_points = binary::one_symbol_per_member(&archive);
         }

@@ -12,28 +12,53 @@ pub(super) struct CxxLibrary {
     pub(super) is_static: bool,
 }
 
-pub(super) fn cxx_library(platform: &Platform, libraries: &[&Installed]) -> Result<Option<CxxLibrary>> {
+pub(super) fn cxx_library(
+    platform: &Platform,
+    libraries: &[&Installed],
+) -> Result<Option<CxxLibrary>> {
     if !libraries.iter().any(|library| library.runtime.cxx) {
         return Ok(None);
     }
     let target = &platform.target;
-    let is_asked_for = target.has_static_runtime() || libraries.iter().any(|library| library.runtime.static_cxx);
+    let is_asked_for =
+        target.has_static_runtime() || libraries.iter().any(|library| library.runtime.static_cxx);
     // Apple provides only the shared one.
     let is_static = is_asked_for && !target.is_apple();
     let chosen = env::var("CXXSTDLIB")?;
-    let by_flag = platform.compiler(Language::Cxx)?.flags.iter().any(|flag| flag == "-stdlib=libc++").then_some("c++");
-    let by_symbols = libraries.iter().find_map(|library| library.runtime.cxx_library);
-    let name = chosen.as_ref().map(|value| value.as_str()).or(by_flag).or(by_symbols).or(target.cxx_library(is_static));
-    Ok(name.map(|name| CxxLibrary { name: name.to_owned(), is_static }))
+    let by_flag = platform
+        .compiler(Language::Cxx)?
+        .flags
+        .iter()
+        .any(|flag| flag == "-stdlib=libc++")
+        .then_some("c++");
+    let by_symbols = libraries
+        .iter()
+        .find_map(|library| library.runtime.cxx_library);
+    let name = chosen
+        .as_ref()
+        .map(|value| value.as_str())
+        .or(by_flag)
+        .or(by_symbols)
+        .or(target.cxx_library(is_static));
+    Ok(name.map(|name| CxxLibrary {
+        name: name.to_owned(),
+        is_static,
+    }))
 }
 
-pub(super) fn link_cxx(platform: &Platform, CxxLibrary { name, is_static }: &CxxLibrary) -> Result<()> {
+pub(super) fn link_cxx(
+    platform: &Platform,
+    CxxLibrary { name, is_static }: &CxxLibrary,
+) -> Result<()> {
     if !is_static {
         return cargo::directive("rustc-link-lib", &format!("dylib={name}"));
     }
     let (target, compiler) = (&platform.target, platform.compiler(Language::Cxx)?);
     let Some(archive) = compiler.own_file(&format!("lib{name}.a"))? else {
-        bail!(MissingTool, "a static C++ runtime needs lib{name}.a; install it (libstdc++-static on Fedora)");
+        bail!(
+            MissingTool,
+            "a static C++ runtime needs lib{name}.a; install it (libstdc++-static on Fedora)"
+        );
     };
     link_file(target, "cxx-runtime", &LibFile::new(archive, target))?;
     // LLVM's keeps exceptions and type information in a second archive.
@@ -46,7 +71,10 @@ pub(super) fn link_cxx(platform: &Platform, CxxLibrary { name, is_static }: &Cxx
 pub(super) fn link_sanitizer(platform: &Platform, sanitizer: &str) -> Result<()> {
     let target = &platform.target;
     if target.is_fully_static() {
-        bail!(Unsupported, "the {sanitizer} sanitizer needs a shared C runtime; drop it, or `+crt-static`");
+        bail!(
+            Unsupported,
+            "the {sanitizer} sanitizer needs a shared C runtime; drop it, or `+crt-static`"
+        );
     }
     let short = match sanitizer {
         "address" => "asan",
@@ -58,9 +86,16 @@ pub(super) fn link_sanitizer(platform: &Platform, sanitizer: &str) -> Result<()>
     if !compiler.is_clang() {
         return cargo::directive("rustc-link-lib", &format!("dylib={short}"));
     }
-    let short = if short == "ubsan" { "ubsan_standalone" } else { short };
+    let short = if short == "ubsan" {
+        "ubsan_standalone"
+    } else {
+        short
+    };
     let arch = target.multiarch_processor();
-    for name in [format!("libclang_rt.{short}.so"), format!("libclang_rt.{short}-{arch}.so")] {
+    for name in [
+        format!("libclang_rt.{short}.so"),
+        format!("libclang_rt.{short}-{arch}.so"),
+    ] {
         if let Some(file) = compiler.own_file(&name)? {
             return link_file(target, "sanitizer", &LibFile::new(file, target));
         }

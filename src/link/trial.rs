@@ -17,8 +17,17 @@ use std::sync::Mutex;
 const ABSENT: &[&str] = &[
     "cannot find", "unable to find", "not found", "could not open", "cannot open input file", "cannot open file",
 ];
-const DUPLICATE: &[&str] = &["multiple definition of", "duplicate symbol", "already defined in"];
-const UNDEFINED: &[&str] = &["undefined reference", "undefined symbol", "Undefined symbols", "unresolved external"];
+const DUPLICATE: &[&str] = &[
+    "multiple definition of",
+    "duplicate symbol",
+    "already defined in",
+];
+const UNDEFINED: &[&str] = &[
+    "undefined reference",
+    "undefined symbol",
+    "Undefined symbols",
+    "unresolved external",
+];
 #[rustfmt::skip]
 const FOREIGN: &[&str] = &[
     "recompile with -fPI", "is incompatible with", "file in wrong format", "conflicts with target machine type",
@@ -36,20 +45,44 @@ pub(super) struct Report {
 
 impl Report {
     fn line_with(&self, signs: &[&str]) -> Option<String> {
-        let mut lines = self.text.lines().skip_while(|line| !signs.iter().any(|sign| line.contains(sign)));
+        let mut lines = self
+            .text
+            .lines()
+            .skip_while(|line| !signs.iter().any(|sign| line.contains(sign)));
         let first = lines.next().filter(|_| !self.is_linked)?;
         // LLD names the objects on lines of their own.
-        let details = lines.take_while(|line| line.starts_with(">>>") || line.starts_with("  ")).take(4);
-        Some([first].into_iter().chain(details).collect::<Vec<&str>>().join("\n  | "))
+        let details = lines
+            .take_while(|line| line.starts_with(">>>") || line.starts_with("  "))
+            .take(4);
+        Some(
+            [first]
+                .into_iter()
+                .chain(details)
+                .collect::<Vec<&str>>()
+                .join("\n  | "),
+        )
     }
 
     /// A library that it did not find.
     pub(super) fn absent(&self) -> Option<&str> {
-        let complaints = self.text.lines().filter(|line| ABSENT.iter().any(|sign| line.contains(sign)));
-        let words = complaints.flat_map(|line| line.split([' ', '\'', '"'])).map(|word| word.trim_end_matches(':'));
-        let words: Vec<&str> =
-            words.map(|word| word.strip_prefix("-l").unwrap_or(word).trim_end_matches(".lib")).collect();
-        self.searched.iter().map(String::as_str).find(|name| !self.is_linked && words.contains(name))
+        let complaints = self
+            .text
+            .lines()
+            .filter(|line| ABSENT.iter().any(|sign| line.contains(sign)));
+        let words = complaints
+            .flat_map(|line| line.split([' ', '\'', '"']))
+            .map(|word| word.trim_end_matches(':'));
+        let words: Vec<&str> = words
+            .map(|word| {
+                word.strip_prefix("-l")
+                    .unwrap_or(word)
+                    .trim_end_matches(".lib")
+            })
+            .collect();
+        self.searched
+            .iter()
+            .map(String::as_str)
+            .find(|name| !self.is_linked && words.contains(name))
     }
 
     pub(super) fn duplicate(&self) -> Option<String> {
@@ -66,29 +99,55 @@ impl Report {
 
     /// Whether an undefined symbol has any of these in its name.
     pub(super) fn lacks_any(&self, parts: &[&str]) -> bool {
-        let is_about_symbol =
-            |line: &&str| line.ends_with("referenced from:") || UNDEFINED.iter().any(|sign| line.contains(sign));
-        let mut names =
-            self.text.lines().filter(is_about_symbol).map(|line| line.rsplit("undefined").next().unwrap_or(line));
+        let is_about_symbol = |line: &&str| {
+            line.ends_with("referenced from:") || UNDEFINED.iter().any(|sign| line.contains(sign))
+        };
+        let mut names = self
+            .text
+            .lines()
+            .filter(is_about_symbol)
+            .map(|line| line.rsplit("undefined").next().unwrap_or(line));
         !self.is_linked && names.any(|name| parts.iter().any(|part| name.contains(part)))
     }
 
     pub(super) fn first_line(&self) -> &str {
-        let mut lines = self.text.lines().map(str::trim).filter(|line| !line.is_empty());
-        lines.clone().find(|line| !line.contains("warning")).or(lines.next()).unwrap_or("it gave no reason")
+        let mut lines = self
+            .text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty());
+        lines
+            .clone()
+            .find(|line| !line.contains("warning"))
+            .or(lines.next())
+            .unwrap_or("it gave no reason")
     }
 }
 
 /// Links `libraries` into a program that uses `symbols`.
-pub(super) fn run(platform: &Platform, libraries: &[&Installed], symbols: &[String]) -> Result<Report> {
+pub(super) fn run(
+    platform: &Platform,
+    libraries: &[&Installed],
+    symbols: &[String],
+) -> Result<Report> {
     // A library is tried where it is found, and again when it is linked.
     static DONE: Mutex<Vec<(Vec<String>, Report)>> = Mutex::new(Vec::new());
     let target = &platform.target;
-    let mut searched = unique(libraries.iter().flat_map(|library| library.system_libs.clone()));
-    let file_names: Vec<String> =
-        libraries.iter().flat_map(|library| &library.files).map(|file| fs::file_name(&file.path)).collect();
+    let mut searched = unique(
+        libraries
+            .iter()
+            .flat_map(|library| library.system_libs.clone()),
+    );
+    let file_names: Vec<String> = libraries
+        .iter()
+        .flat_map(|library| &library.files)
+        .map(|file| fs::file_name(&file.path))
+        .collect();
     let is_given = |name: &str| {
-        [true, false].iter().flat_map(|kind| target.library_files(name, *kind)).any(|file| file_names.contains(&file))
+        [true, false]
+            .iter()
+            .flat_map(|kind| target.library_files(name, *kind))
+            .any(|file| file_names.contains(&file))
     };
     searched.retain(|name| !target.c_library_includes(name) && !is_given(name));
     searched.extend(runtime::cxx_library(platform, libraries)?.map(|library| library.name));
@@ -98,10 +157,20 @@ pub(super) fn run(platform: &Platform, libraries: &[&Installed], symbols: &[Stri
         words_for_gcc(platform, libraries, symbols, &searched)
     };
     if target.is_apple() {
-        searched.extend(libraries.iter().flat_map(|library| library.frameworks.clone()));
+        searched.extend(
+            libraries
+                .iter()
+                .flat_map(|library| library.frameworks.clone()),
+        );
     }
-    let files = libraries.iter().flat_map(|library| &library.files).filter_map(|file| file.path.metadata().ok());
-    let question: Vec<String> = files.map(|file| fs::version(&file).to_string()).chain(words.clone()).collect();
+    let files = libraries
+        .iter()
+        .flat_map(|library| &library.files)
+        .filter_map(|file| file.path.metadata().ok());
+    let question: Vec<String> = files
+        .map(|file| fs::version(&file).to_string())
+        .chain(words.clone())
+        .collect();
     if let Some((_, report)) = locked(&DONE).iter().find(|(asked, _)| *asked == question) {
         return Ok(report.clone());
     }
@@ -110,20 +179,37 @@ pub(super) fn run(platform: &Platform, libraries: &[&Installed], symbols: &[Stri
     let verdict = verdict(platform, libraries, &words, &searched);
     #[cfg(feature = "bundled")]
     if verdict.as_ref().is_some_and(Verdict::has_passed) {
-        return Ok(Report { is_linked: true, ..Report::default() });
+        return Ok(Report {
+            is_linked: true,
+            ..Report::default()
+        });
     }
 
     let scratch = fs::Scratch::new(&cargo::own_dir("trial")?)?;
     let option = if target.is_msvc() { "-libpath:" } else { "-L" };
-    words.extend(search_dirs().iter().map(|dir| format!("{option}{}", paths::text(dir))));
+    words.extend(
+        search_dirs()
+            .iter()
+            .map(|dir| format!("{option}{}", paths::text(dir))),
+    );
     words.extend(cargo::codegen_options("link-arg"));
-    let report = match linker(platform, scratch.path(), words).and_then(|mut command| command.output()) {
-        Ok(output) => {
-            let text = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-            Report { is_linked: output.status.success(), text, searched }
-        }
-        Err(error) => Report { is_linked: false, text: error.to_string(), searched: Vec::new() },
-    };
+    let report =
+        match linker(platform, scratch.path(), words).and_then(|mut command| command.output()) {
+            Ok(output) => {
+                let text =
+                    String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+                Report {
+                    is_linked: output.status.success(),
+                    text,
+                    searched,
+                }
+            }
+            Err(error) => Report {
+                is_linked: false,
+                text: error.to_string(),
+                searched: Vec::new(),
+            },
+        };
     #[cfg(feature = "bundled")]
     if let Some(verdict) = verdict.filter(|_| report.is_linked) {
         verdict.record_pass();
@@ -134,21 +220,43 @@ pub(super) fn run(platform: &Platform, libraries: &[&Installed], symbols: &[Stri
 
 /// A link of nothing but stored builds and the C library goes the same way each time.
 #[cfg(feature = "bundled")]
-fn verdict(platform: &Platform, libraries: &[&Installed], words: &[String], searched: &[String]) -> Option<Verdict> {
+fn verdict(
+    platform: &Platform,
+    libraries: &[&Installed],
+    words: &[String],
+    searched: &[String],
+) -> Option<Verdict> {
     let out_dir = cargo::out_dir().ok()?;
     let mut inputs = Vec::new();
     for library in libraries {
-        let is_own = library.files.iter().all(|file| file.is_static && file.path.starts_with(&out_dir));
-        let entry = library.entry.as_ref().filter(|_| is_own && library.link.flags.is_empty())?;
+        let is_own = library
+            .files
+            .iter()
+            .all(|file| file.is_static && file.path.starts_with(&out_dir));
+        let entry = library
+            .entry
+            .as_ref()
+            .filter(|_| is_own && library.link.flags.is_empty())?;
         inputs.extend([entry.id.clone(), entry.content.clone()]);
     }
-    if searched.iter().any(|name| !["m", "dl", "pthread", "rt"].contains(&name.as_str())) {
+    if searched
+        .iter()
+        .any(|name| !["m", "dl", "pthread", "rt"].contains(&name.as_str()))
+    {
         return None;
     }
     let out_dir = paths::text(&out_dir);
     inputs.extend(words.iter().map(|word| word.replace(&out_dir, "")));
-    inputs.extend(["linker", "link-arg"].into_iter().flat_map(cargo::codegen_options));
-    inputs.extend(env::unwatched("RUSTC_LINKER").into_iter().chain([platform.target.triple().to_owned()]));
+    inputs.extend(
+        ["linker", "link-arg"]
+            .into_iter()
+            .flat_map(cargo::codegen_options),
+    );
+    inputs.extend(
+        env::unwatched("RUSTC_LINKER")
+            .into_iter()
+            .chain([platform.target.triple().to_owned()]),
+    );
     Some(Verdict::on(&inputs))
 }
 
@@ -156,26 +264,43 @@ fn verdict(platform: &Platform, libraries: &[&Installed], words: &[String], sear
 fn linker(platform: &Platform, dir: &Path, words: Vec<String>) -> Result<Command> {
     let (target, compiler) = (&platform.target, platform.compiler(Language::C)?);
     fs::write(&dir.join("main.c"), "int main(void) { return 0; }\n")?;
-    let chosen = cargo::codegen_options("linker").pop().or(env::unwatched("RUSTC_LINKER"));
-    let is_driver = |program: &String| !fs::file_name(Path::new(program)).trim_end_matches(".exe").ends_with("ld");
-    let command = match chosen.or((!target.is_cross() && !target.is_windows()).then(|| "cc".to_owned())) {
-        Some(program) if is_driver(&program) && !target.is_msvc() && !target.is_apple() => {
-            Command::with_whole_environment(program)
-        }
-        _ => compiler.command()?,
+    let chosen = cargo::codegen_options("linker")
+        .pop()
+        .or(env::unwatched("RUSTC_LINKER"));
+    let is_driver = |program: &String| {
+        !fs::file_name(Path::new(program))
+            .trim_end_matches(".exe")
+            .ends_with("ld")
     };
+    let command =
+        match chosen.or((!target.is_cross() && !target.is_windows()).then(|| "cc".to_owned())) {
+            Some(program) if is_driver(&program) && !target.is_msvc() && !target.is_apple() => {
+                Command::with_whole_environment(program)
+            }
+            _ => compiler.command()?,
+        };
     let quoted = |word: &String| {
-        let word = if compiler.is_like_msvc() { word.clone() } else { word.replace('\\', "\\\\") };
+        let word = if compiler.is_like_msvc() {
+            word.clone()
+        } else {
+            word.replace('\\', "\\\\")
+        };
         format!("\"{}\" ", word.replace('"', "\\\""))
     };
     let words = match (target.is_msvc(), compiler.is_like_msvc()) {
         (true, true) => [strings(["-link"]), words].concat(),
-        (true, false) => words.into_iter().flat_map(|word| ["-Xlinker".to_owned(), word]).collect(),
+        (true, false) => words
+            .into_iter()
+            .flat_map(|word| ["-Xlinker".to_owned(), word])
+            .collect(),
         (false, _) => words,
     };
     // A large library has more symbols than a command line holds.
-    let file =
-        response_file(&dir.join("words"), &words.iter().map(quoted).collect::<String>(), compiler.is_like_msvc())?;
+    let file = response_file(
+        &dir.join("words"),
+        &words.iter().map(quoted).collect::<String>(),
+        compiler.is_like_msvc(),
+    )?;
     Ok(command.args(["main.c", &file]).dir(dir))
 }
 
@@ -187,13 +312,23 @@ fn words_for_gcc(
 ) -> Vec<String> {
     let target = &platform.target;
     let mut words = Vec::new();
-    let is_movable = cargo::codegen_options("relocation-model").last().is_none_or(|model| model.starts_with("pi"));
+    let is_movable = cargo::codegen_options("relocation-model")
+        .last()
+        .is_none_or(|model| model.starts_with("pi"));
     if target.is_fully_static() {
         words.push("-static".to_owned());
     } else if target.os() == "linux" {
-        words.extend(strings(if is_movable { ["-fPIE", "-pie"] } else { ["-fno-PIE", "-no-pie"] }));
+        words.extend(strings(if is_movable {
+            ["-fPIE", "-pie"]
+        } else {
+            ["-fno-PIE", "-no-pie"]
+        }));
     }
-    words.extend(symbols.iter().flat_map(|symbol| ["-u".to_owned(), symbol.clone()]));
+    words.extend(
+        symbols
+            .iter()
+            .flat_map(|symbol| ["-u".to_owned(), symbol.clone()]),
+    );
     if target.may_use_gnu_ld() {
         // Nobody reads the program, and copying debug info would take most of the time.
         words.extend(strings(["-s", "-Wl,--start-group"]));
@@ -201,8 +336,14 @@ fn words_for_gcc(
     for file in libraries.iter().flat_map(|library| &library.files) {
         let path = paths::text(&file.path);
         match file.whole_archive && file.is_static {
-            true if target.is_apple() => words.extend(strings(["-Xlinker", "-force_load", "-Xlinker", &path])),
-            true => words.extend(strings(["-Wl,--whole-archive", &path, "-Wl,--no-whole-archive"])),
+            true if target.is_apple() => {
+                words.extend(strings(["-Xlinker", "-force_load", "-Xlinker", &path]))
+            }
+            true => words.extend(strings([
+                "-Wl,--whole-archive",
+                &path,
+                "-Wl,--no-whole-archive",
+            ])),
             false => words.push(path),
         }
     }
@@ -213,17 +354,38 @@ fn words_for_gcc(
     for library in libraries {
         words.extend_from_slice(&library.link.flags);
         if target.is_apple() {
-            words.extend(library.framework_dirs.iter().map(|dir| format!("-F{}", paths::text(dir))));
-            words.extend(library.frameworks.iter().flat_map(|name| strings(["-framework", name])));
+            words.extend(
+                library
+                    .framework_dirs
+                    .iter()
+                    .map(|dir| format!("-F{}", paths::text(dir))),
+            );
+            words.extend(
+                library
+                    .frameworks
+                    .iter()
+                    .flat_map(|name| strings(["-framework", name])),
+            );
         }
     }
     words
 }
 
-fn words_for_microsoft(libraries: &[&Installed], symbols: &[String], searched: &[String]) -> Vec<String> {
-    let mut words: Vec<String> = symbols.iter().map(|symbol| format!("-include:{symbol}")).collect();
+fn words_for_microsoft(
+    libraries: &[&Installed],
+    symbols: &[String],
+    searched: &[String],
+) -> Vec<String> {
+    let mut words: Vec<String> = symbols
+        .iter()
+        .map(|symbol| format!("-include:{symbol}"))
+        .collect();
     for file in libraries.iter().flat_map(|library| &library.files) {
-        let option = if file.whole_archive && file.is_static { "-wholearchive:" } else { "-defaultlib:" };
+        let option = if file.whole_archive && file.is_static {
+            "-wholearchive:"
+        } else {
+            "-defaultlib:"
+        };
         words.push(format!("{option}{}", paths::text(&file.path)));
     }
     words.extend(searched.iter().map(|name| format!("{name}.lib")));
@@ -236,7 +398,12 @@ fn search_dirs() -> Vec<PathBuf> {
     // The cc crate puts its libraries here.
     dirs.extend(cargo::out_dir());
     for value in cargo::rustflag_values("-L") {
-        dirs.push(value.split_once('=').map_or(value.as_str(), |(_, dir)| dir).into());
+        dirs.push(
+            value
+                .split_once('=')
+                .map_or(value.as_str(), |(_, dir)| dir)
+                .into(),
+        );
     }
     for (_, value) in env::all().filter(|(name, _)| name.starts_with("DEP_")) {
         for dir in std::env::split_paths(&value).filter(|dir| dir.is_absolute()) {

@@ -40,13 +40,17 @@ pub(crate) struct Compiled {
 impl Compilation<'_> {
     pub(crate) fn run(&self) -> Result<Compiled> {
         fs::create_dir(self.object_dir)?;
-        let object =
-            |(index, source): (usize, &PathBuf)| self.object_dir.join(format!("{index}-{}.o", fs::file_name(source)));
+        let object = |(index, source): (usize, &PathBuf)| {
+            self.object_dir
+                .join(format!("{index}-{}.o", fs::file_name(source)))
+        };
         let objects: Vec<PathBuf> = self.sources.iter().enumerate().map(object).collect();
         let queue = Mutex::new(self.sources.iter().zip(&objects));
         let (failure, inputs) = (Mutex::new(None::<Error>), Mutex::new(self.sources.clone()));
         let compile_next = || {
-            let Some((source, object)) = locked(&queue).next().filter(|_| locked(&failure).is_none()) else {
+            let Some((source, object)) =
+                locked(&queue).next().filter(|_| locked(&failure).is_none())
+            else {
                 return false;
             };
             match self.compile(source, object) {
@@ -60,7 +64,9 @@ impl Compilation<'_> {
             loop {
                 // Other crates' jobs end while this one runs, so permits are asked for before each file.
                 while locked(&queue).len() > 1 && running < self.sources.len() {
-                    let Some(permit) = (self.permit)(running) else { break };
+                    let Some(permit) = (self.permit)(running) else {
+                        break;
+                    };
                     running += 1;
                     scope.spawn(|| {
                         while compile_next() {}
@@ -73,13 +79,21 @@ impl Compilation<'_> {
             }
         });
         let inputs = std::mem::take(&mut *locked(&inputs));
-        locked(&failure).take().map_or(Ok(Compiled { objects: objects.clone(), inputs }), Err)
+        locked(&failure).take().map_or(
+            Ok(Compiled {
+                objects: objects.clone(),
+                inputs,
+            }),
+            Err,
+        )
     }
 
     /// Returns the headers that were read.
     fn compile(&self, source: &Path, object: &Path) -> Result<Vec<PathBuf>> {
         let compiler = (self.compiler)(Language::of(source))?;
-        let is_assembly = source.extension().is_some_and(|found| found == "asm" || found.eq_ignore_ascii_case("s"));
+        let is_assembly = source
+            .extension()
+            .is_some_and(|found| found == "asm" || found.eq_ignore_ascii_case("s"));
         if is_assembly && compiler.family == Family::Msvc {
             bail!(
                 Unsupported,
@@ -89,7 +103,10 @@ impl Compilation<'_> {
         }
         let depfile = object.with_extension("d");
         let is_preprocessed = source.extension().is_none_or(|extension| extension != "s");
-        let flags = self.flags.iter().chain(self.file_flags.get(source).into_iter().flatten());
+        let flags = self
+            .flags
+            .iter()
+            .chain(self.file_flags.get(source).into_iter().flatten());
         let output = Command::of_words(&compiler.launched())?
             .through(self.runner.clone())
             .args(&compiler.flags)
@@ -104,12 +121,20 @@ impl Compilation<'_> {
             .envs(&self.env)
             .dir(self.dir)
             .read()?;
-        Ok(compiler.headers_read(&depfile, &output).iter().map(|header| self.dir.join(header)).collect())
+        Ok(compiler
+            .headers_read(&depfile, &output)
+            .iter()
+            .map(|header| self.dir.join(header))
+            .collect())
     }
 }
 
 /// Those of `flags` that the compilers of `files` take without a warning.
-pub(crate) fn supported(platform: &Platform, flags: &[String], files: &[String]) -> Result<Vec<String>> {
+pub(crate) fn supported(
+    platform: &Platform,
+    flags: &[String],
+    files: &[String],
+) -> Result<Vec<String>> {
     let languages = unique(files.iter().map(|file| Language::of(Path::new(file))));
     let mut kept = Vec::new();
     for flag in flags {
@@ -136,8 +161,15 @@ pub(crate) fn archive(
 ) -> Result<()> {
     fs::remove(library)?;
     library.parent().map_or(Ok(()), fs::create_dir)?;
-    let list = objects.first().map_or(library, PathBuf::as_path).with_extension("members");
-    archiver(platform, library)?.through(runner).files(objects, &list, uses_lib(platform)?)?.read().map(drop)
+    let list = objects
+        .first()
+        .map_or(library, PathBuf::as_path)
+        .with_extension("members");
+    archiver(platform, library)?
+        .through(runner)
+        .files(objects, &list, uses_lib(platform)?)?
+        .read()
+        .map(drop)
 }
 
 /// The command that makes `library`, without the objects. No form of it records times.
@@ -145,7 +177,9 @@ pub(crate) fn archiver(platform: &Platform, library: &Path) -> Result<Command> {
     let command = Command::of_words(&platform.archivers()?.ar)?;
     if uses_lib(platform)? {
         let variables = platform.compiler(Language::C)?.env;
-        return Ok(command.envs(&variables).args(["-nologo", &format!("-out:{}", paths::text(library))]));
+        return Ok(command
+            .envs(&variables)
+            .args(["-nologo", &format!("-out:{}", paths::text(library))]));
     }
     if platform.host.is_macos() {
         return Ok(command.env("ZERO_AR_DATE", "1").arg("qcs").arg(library));
@@ -155,8 +189,12 @@ pub(crate) fn archiver(platform: &Platform, library: &Path) -> Result<Command> {
 
 /// Whether the archiver takes the options of Microsoft's `lib`, and not those of `ar`.
 fn uses_lib(platform: &Platform) -> Result<bool> {
-    let is_ar =
-        |word: &String| fs::file_name(Path::new(word)).trim_end_matches(".exe").split('-').any(|part| part == "ar");
+    let is_ar = |word: &String| {
+        fs::file_name(Path::new(word))
+            .trim_end_matches(".exe")
+            .split('-')
+            .any(|part| part == "ar")
+    };
     Ok(platform.target.is_msvc() && !platform.archivers()?.ar.iter().any(is_ar))
 }
 
@@ -166,7 +204,11 @@ pub(crate) fn expand(base: &Path, patterns: &[String]) -> Result<Vec<PathBuf>> {
     for pattern in patterns {
         let found = fs::glob(base, Path::new(pattern));
         if found.is_empty() {
-            bail!(Build, "no file fits `{pattern}` in {}; correct the path in the recipe", base.display());
+            bail!(
+                Build,
+                "no file fits `{pattern}` in {}; correct the path in the recipe",
+                base.display()
+            );
         }
         files.extend(found);
     }

@@ -42,7 +42,10 @@ impl Compiler {
 
     /// A recipe's flag, for this compiler. `None` for the other language's standard, which it would reject.
     pub(crate) fn adapt(&self, flag: &str) -> Option<String> {
-        let Some(standard) = ["-std=", "-std:", "/std:"].iter().find_map(|start| flag.strip_prefix(start)) else {
+        let Some(standard) = ["-std=", "-std:", "/std:"]
+            .iter()
+            .find_map(|start| flag.strip_prefix(start))
+        else {
             return Some(flag.to_owned());
         };
         if standard.contains("++") != (self.language == Language::Cxx) {
@@ -81,15 +84,27 @@ impl Compiler {
     /// The last arguments of a command that compiles `source` into `object`.
     pub(crate) fn object_arguments(&self, source: &Path, object: &Path) -> Vec<String> {
         if self.is_like_msvc() {
-            return [vec!["-c".to_owned(), format!("-Fo{}", paths::text(object))], self.source_arguments(source)]
-                .concat();
+            return [
+                vec!["-c".to_owned(), format!("-Fo{}", paths::text(object))],
+                self.source_arguments(source),
+            ]
+            .concat();
         }
-        vec!["-c".to_owned(), paths::text(source), "-o".to_owned(), paths::text(object)]
+        vec![
+            "-c".to_owned(),
+            paths::text(source),
+            "-o".to_owned(),
+            paths::text(object),
+        ]
     }
 
     /// Has the compiler say which headers it reads. See [`Self::headers_read`].
     pub(crate) fn header_list_flags(&self, depfile: &Path) -> Vec<String> {
-        if self.is_like_msvc() { strings(["-showIncludes"]) } else { strings(["-MD", "-MF", &paths::text(depfile)]) }
+        if self.is_like_msvc() {
+            strings(["-showIncludes"])
+        } else {
+            strings(["-MD", "-MF", &paths::text(depfile)])
+        }
     }
 
     /// The files that a command with [`Self::header_list_flags`] has read. `output` is what it printed.
@@ -97,7 +112,11 @@ impl Compiler {
         if !self.is_like_msvc() {
             return read_depfile(&fs::read_text(depfile).unwrap_or_default());
         }
-        output.lines().filter_map(|line| line.strip_prefix(INCLUDE_NOTE)).map(|file| file.trim().into()).collect()
+        output
+            .lines()
+            .filter_map(|line| line.strip_prefix(INCLUDE_NOTE))
+            .map(|file| file.trim().into())
+            .collect()
     }
 
     /// Whether it takes `flag` without a warning.
@@ -105,14 +124,27 @@ impl Compiler {
         if !self.is_like_msvc() {
             return Ok(self
                 .command()?
-                .args([flag, "-Werror", "-E", "-x", self.language.pick("c", "c++"), "-"])
+                .args([
+                    flag,
+                    "-Werror",
+                    "-E",
+                    "-x",
+                    self.language.pick("c", "c++"),
+                    "-",
+                ])
                 .read()
                 .is_ok());
         }
         let scratch = fs::Scratch::new(&cargo::own_dir("flags")?)?;
-        let source = scratch.path().join(self.language.pick("flag.c", "flag.cpp"));
+        let source = scratch
+            .path()
+            .join(self.language.pick("flag.c", "flag.cpp"));
         fs::write(&source, "extern int sysforge;\n")?;
-        let output = self.command()?.args([flag, "-WX", "-Zs"]).args(self.source_arguments(&source)).output()?;
+        let output = self
+            .command()?
+            .args([flag, "-WX", "-Zs"])
+            .args(self.source_arguments(&source))
+            .output()?;
         // `cl` only remarks on an unknown option, whatever -WX says.
         let report = [output.stdout, output.stderr].concat();
         Ok(output.status.success() && !String::from_utf8_lossy(&report).contains("D9002"))
@@ -121,8 +153,16 @@ impl Compiler {
 
 /// The inputs that a compiler listed for `-M`.
 pub(crate) fn read_depfile(text: &str) -> Vec<PathBuf> {
-    let joined = text.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
-    let inputs =
-        joined.lines().filter_map(|rule| rule.split_once(": ")).flat_map(|(_, inputs)| inputs.split_whitespace());
-    inputs.map(|input| input.replace('\0', " ").into()).collect()
+    let joined = text
+        .replace("\\\n", " ")
+        .replace("\\ ", "\0")
+        .replace("\\#", "#")
+        .replace("$$", "$");
+    let inputs = joined
+        .lines()
+        .filter_map(|rule| rule.split_once(": "))
+        .flat_map(|(_, inputs)| inputs.split_whitespace());
+    inputs
+        .map(|input| input.replace('\0', " ").into())
+        .collect()
 }

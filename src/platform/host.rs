@@ -17,7 +17,11 @@ pub(crate) struct Host {
 
 impl Host {
     pub(super) fn new(triple: &str, os: &str, arch: &str) -> Self {
-        Self { triple: triple.to_owned(), os: os.to_owned(), arch: arch.to_owned() }
+        Self {
+            triple: triple.to_owned(),
+            os: os.to_owned(),
+            arch: arch.to_owned(),
+        }
     }
 
     pub(super) fn triple(&self) -> &str {
@@ -35,7 +39,14 @@ impl Host {
     /// Its name for `configure`, which cross-compiles only if that differs from the target's.
     pub(crate) fn gnu_triplet(&self) -> String {
         match self.os.as_str() {
-            "windows" => format!("{}-w64-mingw32", if self.arch == "x86" { "i686" } else { &self.arch }),
+            "windows" => format!(
+                "{}-w64-mingw32",
+                if self.arch == "x86" {
+                    "i686"
+                } else {
+                    &self.arch
+                }
+            ),
             // iOS is `darwin` too, so a version tells the two apart.
             "macos" => format!("{}20", self.triple),
             _ => self.triple.clone(),
@@ -62,7 +73,11 @@ impl Host {
             return Vec::new();
         }
         // A Mac can have one Homebrew for each processor.
-        let usual = if target.arch() == "aarch64" { "/opt/homebrew" } else { "/usr/local" };
+        let usual = if target.arch() == "aarch64" {
+            "/opt/homebrew"
+        } else {
+            "/usr/local"
+        };
         let named = env::unwatched("HOMEBREW_PREFIX").filter(|_| !target.is_cross());
         let homebrew = Path::new(named.as_deref().unwrap_or(usual));
         // A library that macOS has too is only in a folder of its own.
@@ -82,8 +97,17 @@ mod tests {
             platform.host.package_prefixes(&platform.target, "zlib")
         };
         let (arm, intel) = ("aarch64-apple-darwin", "x86_64-apple-darwin");
-        assert_eq!(prefixes(intel, arm), ["/opt/homebrew/opt/zlib", "/opt/homebrew"].map(PathBuf::from));
-        assert_eq!(prefixes(arm, intel), ["/usr/local/opt/zlib", "/usr/local"].map(PathBuf::from));
-        assert!(prefixes(arm, "aarch64-apple-ios").is_empty() && prefixes("x86_64-unknown-linux-gnu", arm).is_empty());
+        assert_eq!(
+            prefixes(intel, arm),
+            ["/opt/homebrew/opt/zlib", "/opt/homebrew"].map(PathBuf::from)
+        );
+        assert_eq!(
+            prefixes(arm, intel),
+            ["/usr/local/opt/zlib", "/usr/local"].map(PathBuf::from)
+        );
+        assert!(
+            prefixes(arm, "aarch64-apple-ios").is_empty()
+                && prefixes("x86_64-unknown-linux-gnu", arm).is_empty()
+        );
     }
 }

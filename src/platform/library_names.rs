@@ -32,31 +32,54 @@ impl Target {
 
     /// Whether a file of this name can be linked.
     pub(crate) fn is_library_file(&self, file_name: &str) -> bool {
-        let patterns = [self.library_files("*", true), self.library_files("*", false), vec!["lib*.so.*".to_owned()]];
-        patterns.concat().iter().any(|pattern| crate::text::wildcard(pattern, file_name))
+        let patterns = [
+            self.library_files("*", true),
+            self.library_files("*", false),
+            vec!["lib*.so.*".to_owned()],
+        ];
+        patterns
+            .concat()
+            .iter()
+            .any(|pattern| crate::text::wildcard(pattern, file_name))
     }
 
     pub(crate) fn link_name(&self, file_name: &str, is_static: bool) -> LinkName {
         let without_lib = file_name.strip_prefix("lib");
         if self.object_format() == Format::Elf {
-            let stem = without_lib.and_then(|rest| rest.strip_suffix(".a").or(rest.strip_suffix(".so")));
+            let stem =
+                without_lib.and_then(|rest| rest.strip_suffix(".a").or(rest.strip_suffix(".so")));
             let name = stem.unwrap_or(file_name).to_owned();
-            return LinkName { name, file_name: file_name.to_owned(), is_verbatim: stem.is_none() };
+            return LinkName {
+                name,
+                file_name: file_name.to_owned(),
+                is_verbatim: stem.is_none(),
+            };
         }
         // Not every linker takes a whole file name, so the file gets the usual one.
-        let whole = if self.is_msvc() { file_name } else { without_lib.unwrap_or(file_name) };
+        let whole = if self.is_msvc() {
+            file_name
+        } else {
+            without_lib.unwrap_or(file_name)
+        };
         let (stem, extension) = whole.rsplit_once('.').unwrap_or((whole, ""));
         let name = stem.trim_end_matches(".dll").to_owned();
-        let file_name =
-            self.library_files(&name, is_static).swap_remove(usize::from(extension == "tbd" && self.is_apple()));
-        LinkName { name, file_name, is_verbatim: false }
+        let file_name = self
+            .library_files(&name, is_static)
+            .swap_remove(usize::from(extension == "tbd" && self.is_apple()));
+        LinkName {
+            name,
+            file_name,
+            is_verbatim: false,
+        }
     }
 
     /// Whether `name` is a library elsewhere, and here a part of the C library that has no file.
     pub(crate) fn c_library_includes(&self, name: &str) -> bool {
         let parts: &[&str] = match self.os() {
             // rustc itself links, or replaces, these.
-            _ if self.is_fully_static() => &["c", "m", "dl", "rt", "pthread", "util", "gcc", "gcc_s"],
+            _ if self.is_fully_static() => {
+                &["c", "m", "dl", "rt", "pthread", "util", "gcc", "gcc_s"]
+            }
             "windows" if self.is_msvc() => &["c", "m", "dl", "rt", "pthread", "util"],
             "windows" => &["c", "dl", "rt", "util"],
             "android" => &["rt", "pthread", "util"],
@@ -70,7 +93,11 @@ impl Target {
     pub(crate) fn cxx_library(&self, is_static: bool) -> Option<&'static str> {
         match self.os() {
             _ if self.is_msvc() => None,
-            "android" => Some(if is_static { "c++_static" } else { "c++_shared" }),
+            "android" => Some(if is_static {
+                "c++_static"
+            } else {
+                "c++_shared"
+            }),
             "freebsd" | "openbsd" => Some("c++"),
             "windows" if self.is_llvm_mingw() => Some("c++"),
             _ if self.is_apple() => Some("c++"),
@@ -96,17 +123,39 @@ mod tests {
     #[test]
     fn rustc_is_given_each_file_under_a_name_that_the_linker_looks_for() {
         for (triple, file, is_static, name, renamed) in [
-            ("aarch64-unknown-linux-gnu", "libz.so.1", false, "libz.so.1", "libz.so.1"),
+            (
+                "aarch64-unknown-linux-gnu",
+                "libz.so.1",
+                false,
+                "libz.so.1",
+                "libz.so.1",
+            ),
             ("x86_64-unknown-freebsd", "libz.a", true, "z", "libz.a"),
-            ("aarch64-apple-darwin", "libz.1.dylib", false, "z.1", "libz.1.dylib"),
+            (
+                "aarch64-apple-darwin",
+                "libz.1.dylib",
+                false,
+                "z.1",
+                "libz.1.dylib",
+            ),
             ("aarch64-apple-ios", "libz.tbd", false, "z", "libz.tbd"),
-            ("x86_64-pc-windows-gnu", "libz.dll.a", false, "z", "libz.dll.a"),
+            (
+                "x86_64-pc-windows-gnu",
+                "libz.dll.a",
+                false,
+                "z",
+                "libz.dll.a",
+            ),
             ("x86_64-pc-windows-gnu", "z.lib", false, "z", "libz.dll.a"),
             ("x86_64-pc-windows-msvc", "libz.a", true, "libz", "libz.lib"),
             ("x86_64-pc-windows-msvc", "z.dll.lib", false, "z", "z.lib"),
         ] {
             let link = target(triple).link_name(file, is_static);
-            assert_eq!((link.name.as_str(), link.file_name.as_str()), (name, renamed), "{triple}");
+            assert_eq!(
+                (link.name.as_str(), link.file_name.as_str()),
+                (name, renamed),
+                "{triple}"
+            );
             assert!(target(triple).is_library_file(file), "{triple}");
         }
     }
@@ -125,7 +174,10 @@ mod tests {
         ] {
             let target = target(triple);
             assert_eq!(
-                (target.cxx_library(false), !target.c_library_includes("pthread")),
+                (
+                    target.cxx_library(false),
+                    !target.c_library_includes("pthread")
+                ),
                 (cxx, has_pthread),
                 "{triple}"
             );
@@ -142,7 +194,13 @@ mod tests {
         ] {
             assert_eq!(target(triple).multiarch_pattern(), pattern);
         }
-        assert_eq!(target("i686-unknown-linux-musl").gnu_triplet().unwrap(), "i686-linux-musl");
-        assert_eq!(target("aarch64-apple-ios").gnu_triplet().unwrap(), "aarch64-apple-darwin");
+        assert_eq!(
+            target("i686-unknown-linux-musl").gnu_triplet().unwrap(),
+            "i686-linux-musl"
+        );
+        assert_eq!(
+            target("aarch64-apple-ios").gnu_triplet().unwrap(),
+            "aarch64-apple-darwin"
+        );
     }
 }

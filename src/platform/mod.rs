@@ -38,7 +38,12 @@ pub(crate) struct Archivers {
 
 impl Platform {
     fn new(target: Target, host: Host) -> Self {
-        Self { target, host, compilers: Mutex::default(), archivers: OnceLock::new() }
+        Self {
+            target,
+            host,
+            compilers: Mutex::default(),
+            archivers: OnceLock::new(),
+        }
     }
 
     /// What Cargo tells this build script.
@@ -48,7 +53,11 @@ impl Platform {
             return Ok(platform);
         }
         let triple = cargo::required("TARGET")?;
-        let host = Host::new(&cargo::required("HOST")?, std::env::consts::OS, std::env::consts::ARCH);
+        let host = Host::new(
+            &cargo::required("HOST")?,
+            std::env::consts::OS,
+            std::env::consts::ARCH,
+        );
         let target = Target::from_cargo(&triple, &host)?;
         Ok(CURRENT.get_or_init(|| Self::new(target, host)))
     }
@@ -73,23 +82,35 @@ impl Platform {
         let default = self.compiler(language)?;
         let (variable, gcc) = language.pick(("CC", "gcc"), ("CXX", "g++"));
         let is_native_linux = self.target.os() == "linux" && !self.target.is_cross();
-        if !default.is_clang() || env::tool_var(variable)?.is_some() || !is_native_linux || which(gcc).is_none() {
+        if !default.is_clang()
+            || env::tool_var(variable)?.is_some()
+            || !is_native_linux
+            || which(gcc).is_none()
+        {
             return Ok(default);
         }
-        Ok(Compiler { launcher: default.launcher, ..Compiler::from_cc(&self.target, language, Some(gcc))? })
+        Ok(Compiler {
+            launcher: default.launcher,
+            ..Compiler::from_cc(&self.target, language, Some(gcc))?
+        })
     }
 
     pub(crate) fn archivers(&self) -> Result<&Archivers> {
         if let Some(archivers) = self.archivers.get() {
             return Ok(archivers);
         }
-        ["AR", "RANLIB"].into_iter().for_each(env::watch_tool_variable);
+        ["AR", "RANLIB"]
+            .into_iter()
+            .for_each(env::watch_tool_variable);
         let build = compiler::cc_build(&self.target);
         let words = |found: Result<std::process::Command, cc::Error>, flags_variable: &str| {
             let mut words =
-                words_of(&found.map_err(|cause| error!(MissingTool, "no archiver for this target: {cause}"))?);
+                words_of(&found.map_err(|cause| {
+                    error!(MissingTool, "no archiver for this target: {cause}")
+                })?);
             // cc appends these, and each build system has flags of its own for that place.
-            let flags = env::tool_var(flags_variable)?.map_or(0, |flags| flags.as_str().split_whitespace().count());
+            let flags = env::tool_var(flags_variable)?
+                .map_or(0, |flags| flags.as_str().split_whitespace().count());
             words.truncate(words.len().saturating_sub(flags).max(1));
             Ok(words)
         };
@@ -102,7 +123,8 @@ impl Platform {
     pub(crate) fn apple_tool(&self, name: &str) -> Result<PathBuf> {
         let variable = name.to_uppercase();
         if let Some(chosen) = env::tool_var(&variable)? {
-            return which(chosen.as_str()).ok_or_else(|| chosen.invalid("there is no such program"));
+            return which(chosen.as_str())
+                .ok_or_else(|| chosen.invalid("there is no such program"));
         }
         // Elsewhere, a plain `nm` is GNU's, which knows no Mach-O.
         let own = which(name).filter(|_| self.host.is_macos() || name != "nm");
@@ -126,9 +148,18 @@ impl Platform {
         let facts = Target::from_rustc(host, &Host::new(host, "", ""));
         let host = Host::new(host, facts.os(), facts.arch());
         let target = Target::from_rustc(triple, &host);
-        let compilers = [Language::C, Language::Cxx].map(|language| Compiler::example(&target, language));
+        let compilers =
+            [Language::C, Language::Cxx].map(|language| Compiler::example(&target, language));
         let ar = if target.is_msvc() { "lib.exe" } else { "ar" };
-        let archivers = Archivers { ar: vec![ar.to_owned()], ranlib: vec!["ranlib".to_owned()] };
-        Self { target, host, compilers: Mutex::new(compilers.into()), archivers: archivers.into() }
+        let archivers = Archivers {
+            ar: vec![ar.to_owned()],
+            ranlib: vec!["ranlib".to_owned()],
+        };
+        Self {
+            target,
+            host,
+            compilers: Mutex::new(compilers.into()),
+            archivers: archivers.into(),
+        }
     }
 }

@@ -39,7 +39,9 @@ pub fn target() -> Result<Target> {
 fn ask_rustc(triple: &str) -> Result<String> {
     let flags = env::unwatched("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
     let rustc = Command::rustc().args(["--print=cfg", "--target", triple]);
-    rustc.args(flags.split('\x1f').filter(|flag| !flag.is_empty())).read()
+    rustc
+        .args(flags.split('\x1f').filter(|flag| !flag.is_empty()))
+        .read()
 }
 
 impl Target {
@@ -54,18 +56,23 @@ impl Target {
             pointer_width: fact("pointer_width").parse().ok(),
             is_big_endian: fact("endian") == "big",
             is_cross: triple != host.triple(),
-            has_static_runtime: fact("feature").split(',').any(|feature| feature == "crt-static"),
+            has_static_runtime: fact("feature")
+                .split(',')
+                .any(|feature| feature == "crt-static"),
         }
     }
 
     pub(super) fn from_cargo(triple: &str, host: &Host) -> Result<Self> {
-        let fact =
-            |name: &str| env::unwatched(&format!("CARGO_CFG_TARGET_{}", name.to_uppercase())).unwrap_or_default();
+        let fact = |name: &str| {
+            env::unwatched(&format!("CARGO_CFG_TARGET_{}", name.to_uppercase())).unwrap_or_default()
+        };
         let mut target = Self::new(triple, host, &fact);
         // Cargo leaves `crt-static` out of the features where it is only the target's default. For musl
         // that default differs between rustup's compiler and a distribution's, so the compiler is asked.
         if target.env == "musl" && !target.has_static_runtime {
-            target.has_static_runtime = ask_rustc(triple)?.lines().any(|line| line == "target_feature=\"crt-static\"");
+            target.has_static_runtime = ask_rustc(triple)?
+                .lines()
+                .any(|line| line == "target_feature=\"crt-static\"");
         }
         Ok(target)
     }
@@ -75,14 +82,20 @@ impl Target {
         let report = ask_rustc(triple).unwrap();
         Self::new(triple, host, &|name| {
             let start = format!("target_{name}=");
-            let values: Vec<&str> = report.lines().filter_map(|line| line.strip_prefix(&start)).collect();
+            let values: Vec<&str> = report
+                .lines()
+                .filter_map(|line| line.strip_prefix(&start))
+                .collect();
             values.join(",").replace('"', "")
         })
     }
 
     #[cfg(test)]
     pub(crate) fn with_static_runtime(self) -> Self {
-        Self { has_static_runtime: true, ..self }
+        Self {
+            has_static_runtime: true,
+            ..self
+        }
     }
 
     /// Rust's name for it, such as `aarch64-unknown-linux-gnu`.
@@ -132,7 +145,10 @@ impl Target {
 
     /// Whether it is macOS, iOS or another of Apple's systems.
     pub fn is_apple(&self) -> bool {
-        matches!(self.os.as_str(), "macos" | "ios" | "tvos" | "watchos" | "visionos")
+        matches!(
+            self.os.as_str(),
+            "macos" | "ios" | "tvos" | "watchos" | "visionos"
+        )
     }
 
     pub(super) fn is_llvm_mingw(&self) -> bool {
@@ -141,7 +157,8 @@ impl Target {
 
     /// Whether its linker may be GNU's, which takes scripts and minds the order of archives.
     pub(crate) fn may_use_gnu_ld(&self) -> bool {
-        self.object_format() == Format::Elf || (self.is_windows() && !self.is_msvc() && !self.is_llvm_mingw())
+        self.object_format() == Format::Elf
+            || (self.is_windows() && !self.is_msvc() && !self.is_llvm_mingw())
     }
 
     pub(crate) fn pointer_width(&self) -> Option<usize> {
@@ -179,16 +196,23 @@ impl Target {
         match self.object_format() {
             Format::MachO => Some(format!("{processor}-apple-darwin")),
             Format::Coff if self.is_windows() => Some(format!("{processor}-w64-mingw32")),
-            _ if self.env == "musl" => {
-                Some(format!("{}-linux-musl{}", self.multiarch_processor().replace("i386", "i686"), self.abi_suffix()))
-            }
+            _ if self.env == "musl" => Some(format!(
+                "{}-linux-musl{}",
+                self.multiarch_processor().replace("i386", "i686"),
+                self.abi_suffix()
+            )),
             _ => None,
         }
     }
 
     /// Debian's name for the folder of its libraries, with `*` for the kernel.
     pub(crate) fn multiarch_pattern(&self) -> String {
-        format!("{}-*-{}{}", self.multiarch_processor(), self.env, self.abi_suffix())
+        format!(
+            "{}-*-{}{}",
+            self.multiarch_processor(),
+            self.env,
+            self.abi_suffix()
+        )
     }
 
     /// Its processor in the names of Debian's folders and of clang's runtimes.
@@ -202,7 +226,11 @@ impl Target {
     }
 
     fn abi_suffix(&self) -> &str {
-        if matches!(self.abi.as_str(), "eabi" | "eabihf" | "x32" | "abi64") { &self.abi } else { "" }
+        if matches!(self.abi.as_str(), "eabi" | "eabihf" | "x32" | "abi64") {
+            &self.abi
+        } else {
+            ""
+        }
     }
 
     /// Whether its triple fits `pattern`, in which `*` stands for any text.

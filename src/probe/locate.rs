@@ -38,49 +38,97 @@ pub(super) fn locate(
 ) -> Result<Installed> {
     // A recipe that names no libraries, and builds none, takes its module's word for them.
     let mut recipe = recipe.clone();
-    if let (Some(module), true) = (recipe.modules.first(), recipe.libs.is_empty() && recipe.sources.is_empty()) {
+    if let (Some(module), true) = (
+        recipe.modules.first(),
+        recipe.libs.is_empty() && recipe.sources.is_empty(),
+    ) {
         if installed.version.is_none() {
-            bail!(NotFound, "it has no {}.pc to say which libraries to link", pc::split_module(module).0);
+            bail!(
+                NotFound,
+                "it has no {}.pc to say which libraries to link",
+                pc::split_module(module).0
+            );
         }
-        recipe.libs.extend(listed::first_lib(&flags(linkage.tries_static_first())?));
+        recipe
+            .libs
+            .extend(listed::first_lib(&flags(linkage.tries_static_first())?));
     }
     if linkage == Linkage::Static || is_compiled(&recipe, &installed) {
-        recipe.libs = recipe.libs.into_iter().map(Lib::with_static_names).collect();
+        recipe.libs = recipe
+            .libs
+            .into_iter()
+            .map(Lib::with_static_names)
+            .collect();
     }
     let recipe = &recipe;
     let attempt = |is_static: bool| {
         let flags = flags(is_static)?;
         // Another folder that a .pc file names may hold another installation of the same library.
         let mut inside = flags.all_lib_dirs();
-        inside.retain(|dir| installed.root.as_ref().is_some_and(|root| dir.starts_with(root)));
+        inside.retain(|dir| {
+            installed
+                .root
+                .as_ref()
+                .is_some_and(|root| dir.starts_with(root))
+        });
         let dirs = unique(installed.lib_dirs.iter().chain(&inside).cloned());
-        Ok((own_files(platform, recipe, &dirs, &flags, is_static)?, flags, is_static))
+        Ok((
+            own_files(platform, recipe, &dirs, &flags, is_static)?,
+            flags,
+            is_static,
+        ))
     };
-    let (files, flags, is_static) = attempt(linkage.tries_static_first()).or_else(|error: Error| match linkage {
-        Linkage::Static | Linkage::Dynamic => Err(error),
-        _ => attempt(!linkage.tries_static_first()).map_err(|_| error),
-    })?;
+    let (files, flags, is_static) =
+        attempt(linkage.tries_static_first()).or_else(|error: Error| match linkage {
+            Linkage::Static | Linkage::Dynamic => Err(error),
+            _ => attempt(!linkage.tries_static_first()).map_err(|_| error),
+        })?;
 
     installed.files = files;
-    installed.include_dirs = unique(installed.include_dirs.iter().chain(&flags.include_dirs).cloned());
+    installed.include_dirs = unique(
+        installed
+            .include_dirs
+            .iter()
+            .chain(&flags.include_dirs)
+            .cloned(),
+    );
     installed.frameworks.clone_from(&flags.frameworks);
     installed.framework_dirs.clone_from(&flags.framework_dirs);
     installed.defines.clone_from(&flags.defines);
-    installed.link.required_symbols = recipe.symbols.iter().map(|name| platform.target.symbol(name)).collect();
+    installed.link.required_symbols = recipe
+        .symbols
+        .iter()
+        .map(|name| platform.target.symbol(name))
+        .collect();
     listed::add(platform, recipe, &mut installed, &flags, is_static)?;
     if is_static || recipe.libs.is_empty() {
-        installed.system_libs.extend(recipe.system_libs.iter().cloned());
-        installed.frameworks.extend(recipe.frameworks.iter().cloned());
+        installed
+            .system_libs
+            .extend(recipe.system_libs.iter().cloned());
+        installed
+            .frameworks
+            .extend(recipe.frameworks.iter().cloned());
         installed.runtime.cxx |= recipe.cxx;
     }
     if !installed.files.is_empty() {
-        installed.lib_dirs = unique(installed.files.iter().filter_map(|file| file.path.parent()).map(Path::to_owned));
+        installed.lib_dirs = unique(
+            installed
+                .files
+                .iter()
+                .filter_map(|file| file.path.parent())
+                .map(Path::to_owned),
+        );
     }
     if platform.target.is_fully_static() {
         check_all_static(platform, &installed)?;
     }
     for file in &installed.files {
-        fit::check(platform, file, installed.obtained, is_compiled(recipe, &installed))?;
+        fit::check(
+            platform,
+            file,
+            installed.obtained,
+            is_compiled(recipe, &installed),
+        )?;
         cargo::watch_installed(&file.path);
     }
     if platform.target.is_windows() {
@@ -101,7 +149,11 @@ fn dlls(installed: &Installed) -> Result<Vec<PathBuf>> {
         let lib_dir = import.path.parent().unwrap_or(Path::new(""));
         let mut dirs = vec![lib_dir.with_file_name("bin"), lib_dir.to_owned()];
         dirs.extend(installed.root.as_ref().map(|root| root.join("bin")));
-        found.extend(binary::named_files(std::slice::from_ref(&import.path), "dll", &unique(dirs))?);
+        found.extend(binary::named_files(
+            std::slice::from_ref(&import.path),
+            "dll",
+            &unique(dirs),
+        )?);
     }
     found.iter().for_each(|dll| cargo::watch_installed(dll));
     Ok(unique(found))
@@ -111,11 +163,26 @@ fn dlls(installed: &Installed) -> Result<Vec<PathBuf>> {
 fn check_all_static(platform: &Platform, installed: &Installed) -> Result<()> {
     const WHY: &str = "a program with a static C runtime needs";
     if let Some(shared) = installed.files.iter().find(|file| !file.is_static) {
-        bail!(NotFound, "{WHY} an archive in place of {}", shared.path.display());
+        bail!(
+            NotFound,
+            "{WHY} an archive in place of {}",
+            shared.path.display()
+        );
     }
-    for name in installed.system_libs.iter().filter(|name| !platform.target.c_library_includes(name)) {
-        if platform.compiler(Language::C)?.own_file(&format!("lib{name}.a"))?.is_none() {
-            bail!(NotFound, "{WHY} lib{name}.a, which the linker does not find; install its package");
+    for name in installed
+        .system_libs
+        .iter()
+        .filter(|name| !platform.target.c_library_includes(name))
+    {
+        if platform
+            .compiler(Language::C)?
+            .own_file(&format!("lib{name}.a"))?
+            .is_none()
+        {
+            bail!(
+                NotFound,
+                "{WHY} lib{name}.a, which the linker does not find; install its package"
+            );
         }
     }
     Ok(())
@@ -126,16 +193,28 @@ pub(super) fn file_patterns(target: &Target, lib: &Lib, is_static: bool) -> Vec<
     if lib.verbatim {
         return lib.names().cloned().collect();
     }
-    lib.names().flat_map(|name| target.library_files(name, is_static)).collect()
+    lib.names()
+        .flat_map(|name| target.library_files(name, is_static))
+        .collect()
 }
 
 /// The files of `lib`, from the first folder that has any of this kind.
-pub(super) fn search(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bool) -> Vec<LibFile> {
+pub(super) fn search(
+    target: &Target,
+    dirs: &[PathBuf],
+    lib: &Lib,
+    is_static: bool,
+) -> Vec<LibFile> {
     for dir in dirs {
         for pattern in file_patterns(target, lib, is_static) {
             let found = fs::glob(dir, Path::new(&pattern)).into_iter();
-            let found = found.map(|path| LibFile { whole_archive: lib.whole_archive, ..LibFile::new(path, target) });
-            let files: Vec<LibFile> = found.filter(|file| lib.verbatim || file.is_static == is_static).collect();
+            let found = found.map(|path| LibFile {
+                whole_archive: lib.whole_archive,
+                ..LibFile::new(path, target)
+            });
+            let files: Vec<LibFile> = found
+                .filter(|file| lib.verbatim || file.is_static == is_static)
+                .collect();
             if !files.is_empty() {
                 return files;
             }
@@ -145,8 +224,15 @@ pub(super) fn search(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bo
 }
 
 /// One file of `lib`, of the named kind if there is one.
-pub(super) fn search_either(target: &Target, dirs: &[PathBuf], lib: &Lib, is_static: bool) -> Option<LibFile> {
-    search(target, dirs, lib, is_static).pop().or_else(|| search(target, dirs, lib, !is_static).pop())
+pub(super) fn search_either(
+    target: &Target,
+    dirs: &[PathBuf],
+    lib: &Lib,
+    is_static: bool,
+) -> Option<LibFile> {
+    search(target, dirs, lib, is_static)
+        .pop()
+        .or_else(|| search(target, dirs, lib, !is_static).pop())
 }
 
 fn own_files(
@@ -160,22 +246,39 @@ fn own_files(
     let mut files: Vec<LibFile> = Vec::new();
     for lib in recipe.libs.iter().filter(|lib| is_static || !lib.if_static) {
         if let Some(symbols) = &lib.provides {
-            files.extend(provider(platform, lib, symbols, &files, &[dirs, &flags.lib_dirs].concat())?);
+            files.extend(provider(
+                platform,
+                lib,
+                symbols,
+                &files,
+                &[dirs, &flags.lib_dirs].concat(),
+            )?);
             continue;
         }
         let found = search(target, dirs, lib, is_static);
         if found.is_empty() && !lib.optional {
-            let hint = search(target, dirs, lib, !is_static).first().map_or(String::new(), |other| {
-                let wanted = if is_static { "static" } else { "dynamic" };
-                let kind = match other.is_static {
-                    _ if !target.is_windows() => "",
-                    true => "the static library ",
-                    false => "the import library ",
-                };
-                format!("; only {kind}{} exists, and a {wanted} link was asked for", other.path.display())
-            });
+            let hint =
+                search(target, dirs, lib, !is_static)
+                    .first()
+                    .map_or(String::new(), |other| {
+                        let wanted = if is_static { "static" } else { "dynamic" };
+                        let kind = match other.is_static {
+                            _ if !target.is_windows() => "",
+                            true => "the static library ",
+                            false => "the import library ",
+                        };
+                        format!(
+                            "; only {kind}{} exists, and a {wanted} link was asked for",
+                            other.path.display()
+                        )
+                    });
             let name = file_patterns(target, lib, is_static).remove(0);
-            bail!(NotFound, "no {name} in {}{hint}{}", shown(dirs), install_hint(lib));
+            bail!(
+                NotFound,
+                "no {name} in {}{hint}{}",
+                shown(dirs),
+                install_hint(lib)
+            );
         }
         for file in found {
             if files.iter().all(|known| known.path != file.path) {
@@ -195,9 +298,19 @@ fn provider(
     dirs: &[PathBuf],
 ) -> Result<Option<LibFile>> {
     let target = &platform.target;
-    let archives: Vec<PathBuf> = users.iter().filter(|file| file.is_static).map(|file| file.path.clone()).collect();
-    let Some(symbol) = symbols::left_undefined(platform, &archives, symbols)? else { return Ok(None) };
-    let dirs = unique(dirs.iter().cloned().chain(platform.compiler(Language::C)?.library_dirs(target)?));
+    let archives: Vec<PathBuf> = users
+        .iter()
+        .filter(|file| file.is_static)
+        .map(|file| file.path.clone())
+        .collect();
+    let Some(symbol) = symbols::left_undefined(platform, &archives, symbols)? else {
+        return Ok(None);
+    };
+    let dirs = unique(
+        dirs.iter()
+            .cloned()
+            .chain(platform.compiler(Language::C)?.library_dirs(target)?),
+    );
     match search_either(target, &dirs, lib, true) {
         None if !lib.optional => bail!(
             NotFound,
@@ -211,6 +324,9 @@ fn provider(
 }
 
 fn install_hint(lib: &Lib) -> String {
-    let command = lib.package.as_ref().map(|package| install_command(std::slice::from_ref(package)));
+    let command = lib
+        .package
+        .as_ref()
+        .map(|package| install_command(std::slice::from_ref(package)));
     command.map_or(String::new(), |command| format!("; run `{command}`"))
 }

@@ -21,14 +21,21 @@ pub(crate) struct Folders {
 
 impl Folders {
     pub(crate) fn at(root: &Path) -> Self {
-        Self { root: Some(root.to_owned()), ..Self::default() }
+        Self {
+            root: Some(root.to_owned()),
+            ..Self::default()
+        }
     }
 }
 
 /// The folders under `root` that may hold the target's libraries.
 pub(crate) fn lib_dirs(target: &Target, root: &Path) -> Vec<PathBuf> {
     let mut dirs = fs::glob(root, &Path::new("lib").join(target.multiarch_pattern()));
-    dirs.extend([root.join("lib64"), root.join("lib")].into_iter().filter(|dir| dir.is_dir()));
+    dirs.extend(
+        [root.join("lib64"), root.join("lib")]
+            .into_iter()
+            .filter(|dir| dir.is_dir()),
+    );
     dirs
 }
 
@@ -58,11 +65,22 @@ pub(crate) fn probe(
     };
 
     let shared = folders.root.iter().map(|root| root.join("share"));
-    let pc_dirs: Vec<PathBuf> =
-        installed.lib_dirs.iter().cloned().chain(shared).map(|dir| dir.join("pkgconfig")).collect();
-    let modules: Vec<String> = recipe.modules.iter().map(|module| pc::split_module(module).0.to_owned()).collect();
+    let pc_dirs: Vec<PathBuf> = installed
+        .lib_dirs
+        .iter()
+        .cloned()
+        .chain(shared)
+        .map(|dir| dir.join("pkgconfig"))
+        .collect();
+    let modules: Vec<String> = recipe
+        .modules
+        .iter()
+        .map(|module| pc::split_module(module).0.to_owned())
+        .collect();
     let read = |module: &str| PcFile::find(&pc_dirs, module, folders.root.as_deref());
-    installed.version = version.map(str::to_owned).or_else(|| read(modules.first()?)?.version());
+    installed.version = version
+        .map(str::to_owned)
+        .or_else(|| read(modules.first()?)?.version());
 
     let flags = |is_static: bool| {
         let (mut flags, mut queue, mut next) = (Flags::default(), modules.clone(), 0);
@@ -70,7 +88,8 @@ pub(crate) fn probe(
             if let Some(file) = read(&module) {
                 file.add_to(&mut flags, is_static);
                 queue = crate::text::unique(queue.into_iter().chain(file.requires(is_static)));
-            } else if next >= modules.len() && is_static && !provided_by_dependency(recipe, &module) {
+            } else if next >= modules.len() && is_static && !provided_by_dependency(recipe, &module)
+            {
                 // A private requirement that the prefix lacks was met by the system.
                 if let Err(error) = system::add_module(&module, is_static, &mut flags) {
                     flags.missing_modules.push(format!("{module} ({error})"));
@@ -84,19 +103,37 @@ pub(crate) fn probe(
 }
 
 /// With only a library folder given, its own headers are a better guess than the system's.
-fn beside_or_default(platform: &Platform, recipe: &Library, lib_dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let candidates =
-        lib_dirs.iter().take(1).flat_map(|dir| dir.ancestors().skip(1).take(2)).map(|dir| dir.join("include"));
-    let mut holding =
-        candidates.filter(|dir| dir.is_dir() && recipe.headers.iter().all(|header| dir.join(header).is_file()));
-    holding.next().map_or_else(|| requirements::default_include_dirs(platform, recipe), |dir| Ok(vec![dir]))
+fn beside_or_default(
+    platform: &Platform,
+    recipe: &Library,
+    lib_dirs: &[PathBuf],
+) -> Result<Vec<PathBuf>> {
+    let candidates = lib_dirs
+        .iter()
+        .take(1)
+        .flat_map(|dir| dir.ancestors().skip(1).take(2))
+        .map(|dir| dir.join("include"));
+    let mut holding = candidates.filter(|dir| {
+        dir.is_dir()
+            && recipe
+                .headers
+                .iter()
+                .all(|header| dir.join(header).is_file())
+    });
+    holding.next().map_or_else(
+        || requirements::default_include_dirs(platform, recipe),
+        |dir| Ok(vec![dir]),
+    )
 }
 
 /// The names that `Library::libs` can take for what is installed in `prefix`.
 #[cfg(feature = "bundled")]
 pub(crate) fn installed_libs(target: &Target, prefix: &Path) -> Vec<String> {
     let mut names = Vec::new();
-    for file in lib_dirs(target, prefix).iter().flat_map(|dir| fs::children(dir)) {
+    for file in lib_dirs(target, prefix)
+        .iter()
+        .flat_map(|dir| fs::children(dir))
+    {
         let file_name = fs::file_name(&file);
         let link = target.link_name(&file_name, true);
         if target.is_library_file(&file_name) && !link.is_verbatim {

@@ -13,7 +13,11 @@ use std::path::{Path, PathBuf};
 const SYSTEM_HEADERS: &str = "/usr/include";
 
 /// Applies the recipe's requirements.
-pub(super) fn checked(platform: &Platform, recipe: &Library, mut installed: Installed) -> Result<Installed> {
+pub(super) fn checked(
+    platform: &Platform,
+    recipe: &Library,
+    mut installed: Installed,
+) -> Result<Installed> {
     check_symbol_patterns(recipe, &installed)?;
     check_contents(platform, recipe, &installed)?;
     if installed.version.is_none() {
@@ -30,8 +34,17 @@ fn check_symbol_patterns(recipe: &Library, installed: &Installed) -> Result<()> 
     }
     let defined = installed.symbols()?;
     for wanted in &recipe.symbol_patterns {
-        if !defined.iter().any(|symbol| wildcard(&wanted.pattern, symbol)) {
-            bail!(NotFound, "{} ({} defines no `{}`)", wanted.problem, shown(&installed.lib_files()), wanted.pattern);
+        if !defined
+            .iter()
+            .any(|symbol| wildcard(&wanted.pattern, symbol))
+        {
+            bail!(
+                NotFound,
+                "{} ({} defines no `{}`)",
+                wanted.problem,
+                shown(&installed.lib_files()),
+                wanted.pattern
+            );
         }
     }
     Ok(())
@@ -40,8 +53,16 @@ fn check_symbol_patterns(recipe: &Library, installed: &Installed) -> Result<()> 
 fn check_contents(platform: &Platform, recipe: &Library, installed: &Installed) -> Result<()> {
     let defining = recipe.defines.iter().map(|(header, _)| header);
     for header in recipe.headers.iter().chain(defining) {
-        let Some(dir) = installed.include_dirs.iter().find(|dir| dir.join(header).is_file()) else {
-            bail!(NotFound, "no {header} in {}", shown(&installed.include_dirs));
+        let Some(dir) = installed
+            .include_dirs
+            .iter()
+            .find(|dir| dir.join(header).is_file())
+        else {
+            bail!(
+                NotFound,
+                "no {header} in {}",
+                shown(&installed.include_dirs)
+            );
         };
         if dir == Path::new(SYSTEM_HEADERS) {
             check_compiler_takes(platform, recipe, header)?;
@@ -49,28 +70,45 @@ fn check_contents(platform: &Platform, recipe: &Library, installed: &Installed) 
         installed.find(Path::new(header));
     }
     for (header, name) in &recipe.defines {
-        if installed.define(header, name)?.is_none_or(|value| value == "0") {
-            bail!(NotFound, "its {header} does not define {name}, so it was built without that option");
+        if installed
+            .define(header, name)?
+            .is_none_or(|value| value == "0")
+        {
+            bail!(
+                NotFound,
+                "its {header} does not define {name}, so it was built without that option"
+            );
         }
     }
     // A build from source was given the options, and searching for them would slow down every reuse.
-    for option in recipe.options.iter().filter(|_| !installed.obtained.is_from_source()) {
+    for option in recipe
+        .options
+        .iter()
+        .filter(|_| !installed.obtained.is_from_source())
+    {
         let mut is_there = false;
         for file in installed.lib_files() {
             is_there = is_there || binary::holds(&file, &option.marker)?;
         }
         if !is_there {
-            bail!(NotFound, "it was built without {}, which {} asks for", option.name, option.setting);
+            bail!(
+                NotFound,
+                "it was built without {}, which {} asks for",
+                option.name,
+                option.setting
+            );
         }
     }
     if !recipe.symbols.is_empty() {
         let defined = installed.symbols()?;
-        if let Some(symbol) = recipe
-            .symbols
-            .iter()
-            .find(|symbol| !defined.contains(symbol) && !defined.contains(&platform.target.symbol(symbol)))
-        {
-            bail!(NotFound, "{} does not define `{symbol}`", shown(&installed.lib_files()));
+        if let Some(symbol) = recipe.symbols.iter().find(|symbol| {
+            !defined.contains(symbol) && !defined.contains(&platform.target.symbol(symbol))
+        }) {
+            bail!(
+                NotFound,
+                "{} does not define `{symbol}`",
+                shown(&installed.lib_files())
+            );
         }
     }
     Ok(())
@@ -79,9 +117,18 @@ fn check_contents(platform: &Platform, recipe: &Library, installed: &Installed) 
 /// The system's headers cannot be moved forward with -I, so the compiler must find this one by itself.
 fn check_compiler_takes(platform: &Platform, recipe: &Library, header: &str) -> Result<()> {
     // Without a compiler, nothing reads the header.
-    let Ok(compiler) = platform.compiler(Language::C).and_then(|compiler| compiler.identity()) else { return Ok(()) };
+    let Ok(compiler) = platform
+        .compiler(Language::C)
+        .and_then(|compiler| compiler.identity())
+    else {
+        return Ok(());
+    };
     let real = |dir: &Path| paths::real(&dir.join(header)).ok();
-    match compiler.include_dirs.iter().find(|dir| dir.join(header).is_file()) {
+    match compiler
+        .include_dirs
+        .iter()
+        .find(|dir| dir.join(header).is_file())
+    {
         // A loaded module's header wins over the system's.
         Some(other) if real(other) != real(Path::new(SYSTEM_HEADERS)) => {
             bail!(
@@ -101,19 +148,36 @@ fn check_compiler_takes(platform: &Platform, recipe: &Library, header: &str) -> 
 
 fn version_from_macros(recipe: &Library, installed: &Installed) -> Option<String> {
     let (header, names) = recipe.version_macros.as_ref()?;
-    let part = |name: &String| Some(version::find(&installed.define(header, name).ok()??)?.to_owned());
-    Some(names.iter().map(part).collect::<Option<Vec<String>>>()?.join("."))
+    let part =
+        |name: &String| Some(version::find(&installed.define(header, name).ok()??)?.to_owned());
+    Some(
+        names
+            .iter()
+            .map(part)
+            .collect::<Option<Vec<String>>>()?
+            .join("."),
+    )
 }
 
 fn version_ranges<'a>(recipe: &'a Library, installed: &Installed) -> impl Iterator<Item = &'a str> {
     // A module's range is in the module's own numbering, which a pin need not follow.
-    let module_range = recipe.modules.first().map(|module| pc::split_module(module).1);
-    let module_range = module_range.filter(|range| !range.is_empty() && !installed.obtained.is_from_source());
-    recipe.version_range.as_deref().into_iter().chain(module_range)
+    let module_range = recipe
+        .modules
+        .first()
+        .map(|module| pc::split_module(module).1);
+    let module_range =
+        module_range.filter(|range| !range.is_empty() && !installed.obtained.is_from_source());
+    recipe
+        .version_range
+        .as_deref()
+        .into_iter()
+        .chain(module_range)
 }
 
 fn check_version(recipe: &Library, installed: &Installed) -> Result<()> {
-    let Some(found) = &installed.version else { return Ok(()) };
+    let Some(found) = &installed.version else {
+        return Ok(());
+    };
     for range in version_ranges(recipe, installed) {
         if !version::satisfies(found, range)? {
             bail!(NotFound, "it is version {found}, and {range} is needed");
@@ -124,13 +188,18 @@ fn check_version(recipe: &Library, installed: &Installed) -> Result<()> {
 
 /// The versions that the recipe needs, if the installation does not say which it is.
 pub(crate) fn unchecked_range<'a>(recipe: &'a Library, installed: &Installed) -> Option<&'a str> {
-    version_ranges(recipe, installed).next().filter(|_| installed.version.is_none())
+    version_ranges(recipe, installed)
+        .next()
+        .filter(|_| installed.version.is_none())
 }
 
 /// The compiler's own header folders that hold any of the recipe's headers.
 pub(super) fn default_include_dirs(platform: &Platform, recipe: &Library) -> Result<Vec<PathBuf>> {
-    let headers: Vec<&String> =
-        recipe.headers.iter().chain(recipe.version_macros.iter().map(|(header, _)| header)).collect();
+    let headers: Vec<&String> = recipe
+        .headers
+        .iter()
+        .chain(recipe.version_macros.iter().map(|(header, _)| header))
+        .collect();
     if headers.is_empty() {
         return Ok(Vec::new());
     }
@@ -141,7 +210,15 @@ pub(super) fn default_include_dirs(platform: &Platform, recipe: &Library) -> Res
 
 /// A short list for a message.
 pub(super) fn shown(dirs: &[PathBuf]) -> String {
-    let mut names: Vec<String> = dirs.iter().take(4).map(|dir| dir.display().to_string()).collect();
+    let mut names: Vec<String> = dirs
+        .iter()
+        .take(4)
+        .map(|dir| dir.display().to_string())
+        .collect();
     names.extend((dirs.len() > 4).then(|| "...".to_owned()));
-    if names.is_empty() { "any folder".to_owned() } else { names.join(", ") }
+    if names.is_empty() {
+        "any folder".to_owned()
+    } else {
+        names.join(", ")
+    }
 }

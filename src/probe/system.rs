@@ -16,66 +16,122 @@ use crate::version;
 use std::path::{Path, PathBuf};
 
 pub(super) fn default_lib_dirs(platform: &Platform) -> Result<Vec<PathBuf>> {
-    platform.compiler(Language::C)?.library_dirs(&platform.target)
+    platform
+        .compiler(Language::C)?
+        .library_dirs(&platform.target)
 }
 
 /// Adds a module's flags, and returns its version.
 pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Result<String> {
-    ["PKG_CONFIG", "PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR", "PKG_CONFIG_ALLOW_CROSS"]
-        .into_iter()
-        .for_each(env::watch_tool_variable);
+    [
+        "PKG_CONFIG",
+        "PKG_CONFIG_PATH",
+        "PKG_CONFIG_LIBDIR",
+        "PKG_CONFIG_SYSROOT_DIR",
+        "PKG_CONFIG_ALLOW_CROSS",
+    ]
+    .into_iter()
+    .for_each(env::watch_tool_variable);
     let (name, range) = pc::split_module(module);
     cargo::watch_variable(&format!("{}_NO_PKG_CONFIG", env::upper_name(name)));
     let mut config = pkg_config::Config::new();
-    config.cargo_metadata(false).env_metadata(false).statik(is_static);
+    config
+        .cargo_metadata(false)
+        .env_metadata(false)
+        .statik(is_static);
     let found = config.probe(name).inspect_err(|_| note_absence(name));
     let mut found = found.map_err(|cause| error!(NotFound, "{}", explain(name, &cause)))?;
     // That crate also searches the exported folders.
     if env::unwatched(env::EXPORTED_VARIABLE).is_some() {
         let version = pkg_config_command()?.args(["--modversion", name]).read();
-        found.version = version.map_err(|_| error!(NotFound, "{}", not_in_path(name)))?.trim().to_owned();
+        found.version = version
+            .map_err(|_| error!(NotFound, "{}", not_in_path(name)))?
+            .trim()
+            .to_owned();
     }
     if !version::satisfies(&found.version, range)? {
-        bail!(NotFound, "{name} is version {}, and {range} is needed", found.version);
+        bail!(
+            NotFound,
+            "{name} is version {}, and {range} is needed",
+            found.version
+        );
     }
     flags.add(words_of(name, is_static)?);
-    let pc_dir = pkg_config_command()?.args(["--variable=pcfiledir", name]).read().unwrap_or_default();
-    cargo::watch_installed(&Path::new(&pc_dir.trim().replace("\\ ", " ")).join(format!("{name}.pc")));
+    let pc_dir = pkg_config_command()?
+        .args(["--variable=pcfiledir", name])
+        .read()
+        .unwrap_or_default();
+    cargo::watch_installed(
+        &Path::new(&pc_dir.trim().replace("\\ ", " ")).join(format!("{name}.pc")),
+    );
     Ok(found.version)
 }
 
 /// Lets `cargo sysforge build` notice when the module is installed. Cargo cannot watch a file that does not exist.
 fn note_absence(module: &str) {
-    let built_in = pkg_config_command().and_then(|command| command.args(["--variable=pc_path", "pkg-config"]).read());
+    let built_in = pkg_config_command()
+        .and_then(|command| command.args(["--variable=pc_path", "pkg-config"]).read());
     let mut lists = vec![built_in.unwrap_or_default()];
     for name in ["PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR"] {
-        lists.extend(env::tool_var(name).ok().flatten().map(|value| value.as_str().to_owned()));
+        lists.extend(
+            env::tool_var(name)
+                .ok()
+                .flatten()
+                .map(|value| value.as_str().to_owned()),
+        );
     }
-    let dirs = lists.iter().flat_map(|list| std::env::split_paths(list.trim()));
-    journal::add_entries(&dirs.map(|dir| paths::text(&dir.join(format!("{module}.pc")))).collect::<Vec<String>>());
+    let dirs = lists
+        .iter()
+        .flat_map(|list| std::env::split_paths(list.trim()));
+    journal::add_entries(
+        &dirs
+            .map(|dir| paths::text(&dir.join(format!("{module}.pc"))))
+            .collect::<Vec<String>>(),
+    );
 }
 
 /// A module's flags in their order, which the pkg-config crate does not keep.
 fn words_of(module: &str, is_static: bool) -> Result<Vec<String>> {
-    let options = ["--cflags", "--libs"].into_iter().chain(is_static.then_some("--static"));
+    let options = ["--cflags", "--libs"]
+        .into_iter()
+        .chain(is_static.then_some("--static"));
     // pkgconf escapes each byte of a character by itself, so the text is whole only once it is split.
-    let output = pkg_config_command()?.args(options).arg(module).output()?.stdout;
-    let words = shlex::bytes::split(&output).ok_or_else(|| error!(NotFound, "{module}.pc leaves a quote open"))?;
-    Ok(words.iter().map(|word| String::from_utf8_lossy(word).into_owned()).collect())
+    let output = pkg_config_command()?
+        .args(options)
+        .arg(module)
+        .output()?
+        .stdout;
+    let words = shlex::bytes::split(&output)
+        .ok_or_else(|| error!(NotFound, "{module}.pc leaves a quote open"))?;
+    Ok(words
+        .iter()
+        .map(|word| String::from_utf8_lossy(word).into_owned())
+        .collect())
 }
 
 /// pkg-config, as the crate of that name runs it.
 fn pkg_config_command() -> Result<Command> {
-    let usual = if which("pkg-config").is_some() { "pkg-config" } else { "pkgconf" };
+    let usual = if which("pkg-config").is_some() {
+        "pkg-config"
+    } else {
+        "pkgconf"
+    };
     let chosen = env::tool_var("PKG_CONFIG")?;
-    let mut command = Command::with_whole_environment(chosen.as_ref().map_or(usual, |value| value.as_str()));
+    let mut command =
+        Command::with_whole_environment(chosen.as_ref().map_or(usual, |value| value.as_str()));
     command = command.env("PKG_CONFIG_PATH", "");
-    for name in ["PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR", "PKG_CONFIG_SYSROOT_DIR"] {
+    for name in [
+        "PKG_CONFIG_PATH",
+        "PKG_CONFIG_LIBDIR",
+        "PKG_CONFIG_SYSROOT_DIR",
+    ] {
         if let Some(value) = env::tool_var(name)? {
             command = command.env(name, value.as_str());
         }
     }
-    Ok(command.env("PKG_CONFIG_ALLOW_SYSTEM_LIBS", "1").env("PKG_CONFIG_ALLOW_SYSTEM_CFLAGS", "1"))
+    Ok(command
+        .env("PKG_CONFIG_ALLOW_SYSTEM_LIBS", "1")
+        .env("PKG_CONFIG_ALLOW_SYSTEM_CFLAGS", "1"))
 }
 
 fn not_in_path(module: &str) -> String {
@@ -100,11 +156,18 @@ fn explain(name: &str, cause: &pkg_config::Error) -> String {
     }
 }
 
-pub(crate) fn through_pkg_config(platform: &Platform, recipe: &Library, linkage: Linkage) -> Result<Installed> {
+pub(crate) fn through_pkg_config(
+    platform: &Platform,
+    recipe: &Library,
+    linkage: Linkage,
+) -> Result<Installed> {
     let ask = |is_static: bool| {
         let mut flags = Flags::default();
-        let versions: Result<Vec<String>> =
-            recipe.modules.iter().map(|module| add_module(module, is_static, &mut flags)).collect();
+        let versions: Result<Vec<String>> = recipe
+            .modules
+            .iter()
+            .map(|module| add_module(module, is_static, &mut flags))
+            .collect();
         Ok((flags, versions?.into_iter().next()))
     };
     let first_kind = linkage.tries_static_first();
@@ -117,7 +180,11 @@ pub(crate) fn through_pkg_config(platform: &Platform, recipe: &Library, linkage:
     put_first(&mut installed.lib_dirs, &|dir| !is_default_lib_dir(dir));
     installed.include_dirs.clone_from(&first.include_dirs);
     let flags = |is_static: bool| {
-        if is_static == first_kind { Ok(first.clone()) } else { ask(is_static).map(|(flags, _)| flags) }
+        if is_static == first_kind {
+            Ok(first.clone())
+        } else {
+            ask(is_static).map(|(flags, _)| flags)
+        }
     };
     // Some `.pc` files leave out the folders that the compiler searches anyway. A file that does
     // name its folder is believed, or its headers could be paired with another installation's library.
@@ -125,47 +192,89 @@ pub(crate) fn through_pkg_config(platform: &Platform, recipe: &Library, linkage:
         installed.lib_dirs = default_lib_dirs(platform)?;
     }
     // macOS keeps its own libraries in a cache, and what is linked is in the SDK.
-    if platform.target.is_apple() && installed.lib_dirs.iter().any(|dir| dir == Path::new("/usr/lib")) {
+    if platform.target.is_apple()
+        && installed
+            .lib_dirs
+            .iter()
+            .any(|dir| dir == Path::new("/usr/lib"))
+    {
         installed.lib_dirs.extend(default_lib_dirs(platform)?);
     }
-    if !recipe.headers.iter().all(|header| installed.include_dirs.iter().any(|dir| dir.join(header).is_file())) {
-        installed.include_dirs.extend(default_include_dirs(platform, recipe)?);
+    if !recipe.headers.iter().all(|header| {
+        installed
+            .include_dirs
+            .iter()
+            .any(|dir| dir.join(header).is_file())
+    }) {
+        installed
+            .include_dirs
+            .extend(default_include_dirs(platform, recipe)?);
     }
     locate::locate(platform, recipe, installed, linkage, &flags).map(with_root)
 }
 
-pub(crate) fn in_default_dirs(platform: &Platform, recipe: &Library, linkage: Linkage) -> Result<Installed> {
+pub(crate) fn in_default_dirs(
+    platform: &Platform,
+    recipe: &Library,
+    linkage: Linkage,
+) -> Result<Installed> {
     let mut installed = Installed::new(&recipe.name, &recipe.version, Obtained::System);
     installed.include_dirs = default_include_dirs(platform, recipe)?;
     if !recipe.libs.is_empty() {
         installed.lib_dirs = default_lib_dirs(platform)?;
     }
     // A library that pkg-config has called too old must not come back as one of unknown version.
-    let pc_dirs: Vec<PathBuf> = installed.lib_dirs.iter().map(|dir| dir.join("pkgconfig")).collect();
-    let module = recipe.modules.first().filter(|_| recipe.version_macros.is_none());
-    installed.version = module.and_then(|module| PcFile::find(&pc_dirs, pc::split_module(module).0, None)?.version());
+    let pc_dirs: Vec<PathBuf> = installed
+        .lib_dirs
+        .iter()
+        .map(|dir| dir.join("pkgconfig"))
+        .collect();
+    let module = recipe
+        .modules
+        .first()
+        .filter(|_| recipe.version_macros.is_none());
+    installed.version = module
+        .and_then(|module| PcFile::find(&pc_dirs, pc::split_module(module).0, None)?.version());
     // One that is installed later shows in these.
     let mut sought = Vec::new();
     for lib in &recipe.libs {
-        for name in [true, false].into_iter().flat_map(|is_static| platform.target.library_files(&lib.name, is_static))
+        for name in [true, false]
+            .into_iter()
+            .flat_map(|is_static| platform.target.library_files(&lib.name, is_static))
         {
-            sought.extend(installed.lib_dirs.iter().map(|dir| paths::text(&dir.join(&name))));
+            sought.extend(
+                installed
+                    .lib_dirs
+                    .iter()
+                    .map(|dir| paths::text(&dir.join(&name))),
+            );
         }
     }
     for header in &recipe.headers {
-        sought.extend(installed.include_dirs.iter().map(|dir| paths::text(&dir.join(header))));
+        sought.extend(
+            installed
+                .include_dirs
+                .iter()
+                .map(|dir| paths::text(&dir.join(header))),
+        );
     }
     journal::add_entries(&sought);
-    locate::locate(platform, recipe, installed, linkage, &|_| Ok(Flags::default())).map(with_root)
+    locate::locate(platform, recipe, installed, linkage, &|_| {
+        Ok(Flags::default())
+    })
+    .map(with_root)
 }
 
 /// The prefix is the folder above `lib`, or else above `include`.
 fn with_root(mut installed: Installed) -> Installed {
     let above = |dirs: &[PathBuf], names: &[&str]| {
-        let named = dirs.first()?.ancestors().find(|dir| names.iter().any(|name| dir.ends_with(name)))?;
+        let named = dirs
+            .first()?
+            .ancestors()
+            .find(|dir| names.iter().any(|name| dir.ends_with(name)))?;
         named.parent().map(Path::to_owned)
     };
-    installed.root =
-        above(&installed.lib_dirs, &["lib", "lib64"]).or_else(|| above(&installed.include_dirs, &["include"]));
+    installed.root = above(&installed.lib_dirs, &["lib", "lib64"])
+        .or_else(|| above(&installed.include_dirs, &["include"]));
     installed
 }

@@ -7,21 +7,44 @@ use crate::platform::Platform;
 use crate::recipe::Library;
 
 #[cfg(any(windows, feature = "vcpkg"))]
-pub(crate) fn probe(platform: &Platform, recipe: &Library, port: &str, linkage: Linkage) -> Result<Installed> {
+pub(crate) fn probe(
+    platform: &Platform,
+    recipe: &Library,
+    port: &str,
+    linkage: Linkage,
+) -> Result<Installed> {
     use super::prefix::{self, Folders};
     use crate::error::error;
     use crate::host::{cargo, env, fs};
     use crate::installed::Obtained;
     use crate::recipe::Lib;
 
-    for name in ["VCPKG_ROOT", "VCPKGRS_TRIPLET", "VCPKGRS_DYNAMIC", "VCPKGRS_DISABLE"] {
+    for name in [
+        "VCPKG_ROOT",
+        "VCPKGRS_TRIPLET",
+        "VCPKGRS_DYNAMIC",
+        "VCPKGRS_DISABLE",
+    ] {
         cargo::watch_variable(name);
     }
     cargo::watch_variable(&format!("VCPKGRS_NO_{}", env::upper_name(port)));
-    let found = vcpkg::Config::new().cargo_metadata(false).copy_dlls(false).find_package(port);
+    let found = vcpkg::Config::new()
+        .cargo_metadata(false)
+        .copy_dlls(false)
+        .find_package(port);
     let found = found.map_err(|cause| error!(NotFound, "{cause}"))?;
-    if linkage == if found.is_static { Linkage::Dynamic } else { Linkage::Static } {
-        let (wanted, advice) = if found.is_static { ("dynamic", "set") } else { ("static", "unset") };
+    if linkage
+        == if found.is_static {
+            Linkage::Dynamic
+        } else {
+            Linkage::Static
+        }
+    {
+        let (wanted, advice) = if found.is_static {
+            ("dynamic", "set")
+        } else {
+            ("static", "unset")
+        };
         bail!(
             NotFound,
             "a {wanted} link was asked for, and the triplet is {}; {advice} VCPKGRS_DYNAMIC",
@@ -32,22 +55,46 @@ pub(crate) fn probe(platform: &Platform, recipe: &Library, port: &str, linkage: 
     let mut recipe = recipe.clone();
     let is_whole = |file: &str| {
         let named = |lib: &&Lib| {
-            platform.target.library_files(&lib.name, true).iter().any(|name| crate::text::wildcard(name, file))
+            platform
+                .target
+                .library_files(&lib.name, true)
+                .iter()
+                .any(|name| crate::text::wildcard(name, file))
         };
-        recipe.libs.iter().filter(named).any(|lib| lib.whole_archive)
+        recipe
+            .libs
+            .iter()
+            .filter(named)
+            .any(|lib| lib.whole_archive)
     };
     let names = found.found_libs.iter().map(|file| fs::file_name(file));
-    recipe.libs = names.map(|name| Lib { whole_archive: is_whole(&name), ..Lib::verbatim(name) }).collect();
+    recipe.libs = names
+        .map(|name| Lib {
+            whole_archive: is_whole(&name),
+            ..Lib::verbatim(name)
+        })
+        .collect();
     let folders = Folders {
-        root: found.include_paths.first().and_then(|dir| dir.parent()).map(ToOwned::to_owned),
+        root: found
+            .include_paths
+            .first()
+            .and_then(|dir| dir.parent())
+            .map(ToOwned::to_owned),
         lib: found.link_paths.first().cloned(),
         include: None,
     };
-    let linkage = if found.is_static { Linkage::Static } else { Linkage::Dynamic };
+    let linkage = if found.is_static {
+        Linkage::Static
+    } else {
+        Linkage::Dynamic
+    };
     prefix::probe(platform, &recipe, &folders, Obtained::System, linkage, None)
 }
 
 #[cfg(not(any(windows, feature = "vcpkg")))]
 pub(crate) fn probe(_: &Platform, _: &Library, _: &str, _: Linkage) -> Result<Installed> {
-    bail!(NotFound, "on this host, it needs the `vcpkg` feature of sysforge")
+    bail!(
+        NotFound,
+        "on this host, it needs the `vcpkg` feature of sysforge"
+    )
 }

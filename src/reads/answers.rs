@@ -8,8 +8,11 @@ use crate::watch::{Question, tools};
 use std::path::{Path, PathBuf};
 
 /// The variables in which interpreters look for modules, with the interpreter that reads each.
-pub(super) const MODULE_VARIABLES: &[(&str, &str)] =
-    &[("python", "PYTHONPATH"), ("python", "PYTHONHOME"), ("perl", "PERL5LIB")];
+pub(super) const MODULE_VARIABLES: &[(&str, &str)] = &[
+    ("python", "PYTHONPATH"),
+    ("python", "PYTHONHOME"),
+    ("perl", "PERL5LIB"),
+];
 
 pub(super) const DIRECTORY: &str = "directory";
 const UNREADABLE: &str = "unreadable";
@@ -21,7 +24,9 @@ impl Surroundings {
         if let Some(answer) = locked(&self.known_answers).get(&asked) {
             return answer.clone();
         }
-        let answer = self.work_out(question, subject).unwrap_or_else(|| ABSENT.to_owned());
+        let answer = self
+            .work_out(question, subject)
+            .unwrap_or_else(|| ABSENT.to_owned());
         locked(&self.known_answers).insert(asked, answer.clone());
         answer
     }
@@ -37,11 +42,14 @@ impl Surroundings {
                 Err(_) => kind(path),
             },
             Question::Listing => Some(hash_of_names(path, &fs::list(path).ok()?)),
-            Question::Tree if path.is_dir() => {
-                Some(tree::listing(path, Scope::Source).map_or(UNREADABLE.to_owned(), hash::of_bytes))
-            }
+            Question::Tree if path.is_dir() => Some(
+                tree::listing(path, Scope::Source).map_or(UNREADABLE.to_owned(), hash::of_bytes),
+            ),
             Question::Tree => self.content(path),
-            Question::Glob => Some(hash_of_names(fixed_part(path), &fs::glob(Path::new(""), path))),
+            Question::Glob => Some(hash_of_names(
+                fixed_part(path),
+                &fs::glob(Path::new(""), path),
+            )),
             Question::Libraries => searches::libraries(subject),
             Question::Packages => searches::packages(subject),
             Question::Providers => searches::providers(path),
@@ -62,11 +70,17 @@ impl Surroundings {
     fn content(&self, path: &Path) -> Option<String> {
         let metadata = path.metadata().ok()?;
         if metadata.is_file() {
-            return Some(self.store.hash_of(path).unwrap_or_else(|_| UNREADABLE.to_owned()));
+            return Some(
+                self.store
+                    .hash_of(path)
+                    .unwrap_or_else(|_| UNREADABLE.to_owned()),
+            );
         }
         // What is then looked up in an opened directory is seen without the links that led there.
         match paths::real(path) {
-            Ok(real) if metadata.is_dir() && real != path => Some(format!("{DIRECTORY}:{}", one_word(&[real]))),
+            Ok(real) if metadata.is_dir() && real != path => {
+                Some(format!("{DIRECTORY}:{}", one_word(&[real])))
+            }
             _ => kind(path),
         }
     }
@@ -94,11 +108,17 @@ fn kind(path: &Path) -> Option<String> {
 
 /// The directory in which a pattern starts.
 pub(super) fn fixed_part(pattern: &Path) -> &Path {
-    pattern.ancestors().find(|above| !above.to_string_lossy().contains('*')).unwrap_or(pattern)
+    pattern
+        .ancestors()
+        .find(|above| !above.to_string_lossy().contains('*'))
+        .unwrap_or(pattern)
 }
 
 fn hash_of_names(dir: &Path, found: &[PathBuf]) -> String {
-    let names: Vec<String> = found.iter().map(|path| paths::text(path.strip_prefix(dir).unwrap_or(path))).collect();
+    let names: Vec<String> = found
+        .iter()
+        .map(|path| paths::text(path.strip_prefix(dir).unwrap_or(path)))
+        .collect();
     hash::of_bytes(names.join("\0"))
 }
 

@@ -37,16 +37,25 @@ impl<'a> Fact<'a> {
     pub(super) fn all_in(read: &'a Fields) -> Vec<Self> {
         let mut facts = Vec::new();
         for (name, line) in read.iter() {
-            let Some((question, _)) = NAMES.iter().find(|(_, known)| *known == name) else { continue };
+            let Some((question, _)) = NAMES.iter().find(|(_, known)| *known == name) else {
+                continue;
+            };
             if let Some((answer, subject)) = line.split_once(' ') {
-                facts.push(Self { question: *question, answer, subject });
+                facts.push(Self {
+                    question: *question,
+                    answer,
+                    subject,
+                });
             }
         }
         facts
     }
 
     pub(super) fn add_to(self, read: &mut Fields) {
-        let name = NAMES.iter().find(|(question, _)| *question == self.question).map(|(_, name)| name);
+        let name = NAMES
+            .iter()
+            .find(|(question, _)| *question == self.question)
+            .map(|(_, name)| name);
         if let Some(name) = name {
             read.add(name, format!("{} {}", self.answer, self.subject));
         }
@@ -69,7 +78,8 @@ impl Reach {
         if let Some(reason) = read.get("private") {
             return Self::Private(reason.to_owned());
         }
-        read.get("unwatched").map_or(Self::Everyone, |reason| Self::Unwatched(reason.to_owned()))
+        read.get("unwatched")
+            .map_or(Self::Everyone, |reason| Self::Unwatched(reason.to_owned()))
     }
 
     pub(crate) fn with(blindness: Option<&Blindness>) -> Self {
@@ -97,9 +107,14 @@ mod tests {
     fn any_fact_survives_a_round_trip() {
         let mut random = testkit::Rng(23);
         for _ in 0..500 {
-            let subject: String =
-                (0..random.below(8)).map(|_| random.pick(&["/", " ", "\n", "\\", ": ", "é"])).collect();
-            let fact = Fact { question: random.pick(NAMES).0, answer: ABSENT, subject: &subject };
+            let subject: String = (0..random.below(8))
+                .map(|_| random.pick(&["/", " ", "\n", "\\", ": ", "é"]))
+                .collect();
+            let fact = Fact {
+                question: random.pick(NAMES).0,
+                answer: ABSENT,
+                subject: &subject,
+            };
             let mut read = Fields::default();
             fact.add_to(&mut read);
             assert_eq!(Fact::all_in(&Fields::parse(&read.to_string())), [fact]);

@@ -46,10 +46,21 @@ impl Surroundings {
     pub(crate) fn new(places: Places, tools: Option<&Tools>, store: &Store) -> Self {
         let mut compilers = Vec::new();
         if let Some(tools) = tools {
-            compilers.push(Role { symbol: "<cc>", program: tools.c.program.clone() });
-            compilers.push(Role { symbol: "<c++>", program: tools.cxx.program.clone() });
+            compilers.push(Role {
+                symbol: "<cc>",
+                program: tools.c.program.clone(),
+            });
+            compilers.push(Role {
+                symbol: "<c++>",
+                program: tools.cxx.program.clone(),
+            });
         }
-        Self { places, compilers, store: store.clone(), known_answers: Mutex::default() }
+        Self {
+            places,
+            compilers,
+            store: store.clone(),
+            known_answers: Mutex::default(),
+        }
     }
 
     /// Forgets the answers, after a wait in which the machine may have changed.

@@ -22,12 +22,22 @@ impl Places {
     /// The crate's directory, `OUT_DIR`, the home directory and those on the compiler's search paths.
     pub(crate) fn of_this_machine() -> Self {
         let mut places = Self::default();
-        let own = [("<crate>", Some(cargo::in_crate(Path::new("")))), ("<out>", cargo::out_dir().ok())];
+        let own = [
+            ("<crate>", Some(cargo::in_crate(Path::new("")))),
+            ("<out>", cargo::out_dir().ok()),
+        ];
         for (symbol, dir) in own.into_iter().chain([(HOME, paths::home_dir())]) {
             places.insert(symbol.to_owned(), &dir.unwrap_or_default());
         }
-        for variable in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"] {
-            for (at, dir) in std::env::split_paths(&env::unwatched(variable).unwrap_or_default()).enumerate() {
+        for variable in [
+            "CPATH",
+            "C_INCLUDE_PATH",
+            "CPLUS_INCLUDE_PATH",
+            "LIBRARY_PATH",
+        ] {
+            for (at, dir) in
+                std::env::split_paths(&env::unwatched(variable).unwrap_or_default()).enumerate()
+            {
                 places.add(&format!("{variable} {at}"), &dir);
             }
         }
@@ -42,7 +52,12 @@ impl Places {
     fn insert(&mut self, symbol: String, dir: &Path) {
         let text = paths::text(dir).trim_end_matches('/').to_owned();
         let is_new = self.0.iter().all(|place| place.dir != text);
-        if is_new && dir.is_absolute() && dir.is_dir() && !paths::is_default_dir(dir) && !paths::is_packaged(dir) {
+        if is_new
+            && dir.is_absolute()
+            && dir.is_dir()
+            && !paths::is_default_dir(dir)
+            && !paths::is_packaged(dir)
+        {
             self.0.push(Place { symbol, dir: text });
             sort_by(&mut self.0, &|a, b| a.dir.len() > b.dir.len());
         }
@@ -53,7 +68,10 @@ impl Places {
     pub(crate) fn apply_to(&mut self, inputs: &Fields) -> Fields {
         let mut portable = Fields::default();
         for (name, value) in inputs.iter() {
-            portable.add(name, self.with_symbols(&expand_paths(value).unwrap_or(value.to_owned())));
+            portable.add(
+                name,
+                self.with_symbols(&expand_paths(value).unwrap_or(value.to_owned())),
+            );
         }
         let text = portable.to_string();
         self.0.retain(|place| text.contains(&place.symbol));
@@ -68,7 +86,10 @@ impl Places {
             while let Some((before, after)) = rest.split_once(&place.dir) {
                 done += before;
                 // `-I/a` starts at `/a`, and `/b/a` does not.
-                let word = done.rsplit(|c: char| " =,:;@\"'".contains(c)).next().unwrap_or("");
+                let word = done
+                    .rsplit(|c: char| " =,:;@\"'".contains(c))
+                    .next()
+                    .unwrap_or("");
                 let is_whole = !word.contains(['/', '>']) && !after.starts_with(is_in_name);
                 done += if is_whole { &place.symbol } else { &place.dir };
                 rest = after;
@@ -83,14 +104,22 @@ impl Places {
     /// A build reads `HOME` unseen. So a path in the home directory that the key does not lead to counts both as it is
     /// and in the home of whoever takes the build.
     pub(super) fn names_of(&self, subject: &str) -> Vec<String> {
-        let below = |dir: &str| subject.strip_prefix(dir).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+        let below = |dir: &str| {
+            subject
+                .strip_prefix(dir)
+                .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
         for place in &self.0 {
             if let Some(rest) = below(&place.dir) {
                 return vec![format!("{}{rest}", place.symbol)];
             }
         }
         let mut names = vec![subject.to_owned()];
-        names.extend(home().and_then(|home| below(&home)).map(|rest| format!("{HOME}{rest}")));
+        names.extend(
+            home()
+                .and_then(|home| below(&home))
+                .map(|rest| format!("{HOME}{rest}")),
+        );
         names
     }
 
@@ -113,7 +142,12 @@ impl Places {
 
 /// `None` where it is unset or `/`, as in some containers.
 fn home() -> Option<String> {
-    Some(paths::text(&paths::home_dir()?).trim_end_matches('/').to_owned()).filter(|home| !home.is_empty())
+    Some(
+        paths::text(&paths::home_dir()?)
+            .trim_end_matches('/')
+            .to_owned(),
+    )
+    .filter(|home| !home.is_empty())
 }
 
 #[cfg(test)]
@@ -122,7 +156,10 @@ mod tests {
 
     #[test]
     fn only_a_whole_directory_becomes_its_symbol() {
-        let place = |symbol: &str, dir: &str| Place { symbol: symbol.into(), dir: dir.into() };
+        let place = |symbol: &str, dir: &str| Place {
+            symbol: symbol.into(),
+            dir: dir.into(),
+        };
         let places = Places(vec![place("<out>", "/a/out"), place("<crate>", "/a")]);
         assert_eq!(
             places.with_symbols("-I/a/x P=/a:/a/out/a /ab /b/a /a.d"),

@@ -7,7 +7,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// The lines that name the kind of processor, on x86 and on Arm.
-const MODEL_LINES: &[&str] = &["vendor_id", "cpu family", "model", "CPU implementer", "CPU part"];
+const MODEL_LINES: &[&str] = &[
+    "vendor_id",
+    "cpu family",
+    "model",
+    "CPU implementer",
+    "CPU part",
+];
 
 /// How the names of x86's instruction sets start. Its other flags are about the kernel and the hypervisor, and differ
 /// between machines with the same processor.
@@ -30,22 +36,39 @@ impl Processor {
         let (mut model, mut instructions) = (BTreeSet::new(), BTreeSet::new());
         // Each core has its own paragraph.
         for line in cpuinfo.lines().collect::<BTreeSet<&str>>() {
-            let Some((name, value)) = line.split_once(':') else { continue };
+            let Some((name, value)) = line.split_once(':') else {
+                continue;
+            };
             let is_instruction_set = |flag: &&str| match name.trim() {
-                "flags" => X86_INSTRUCTIONS.split_whitespace().any(|start| flag.starts_with(start)),
+                "flags" => X86_INSTRUCTIONS
+                    .split_whitespace()
+                    .any(|start| flag.starts_with(start)),
                 "Features" => !["evtstrm", "cpuid"].contains(flag),
                 _ => false,
             };
-            instructions.extend(value.split_whitespace().filter(is_instruction_set).map(str::to_owned));
+            instructions.extend(
+                value
+                    .split_whitespace()
+                    .filter(is_instruction_set)
+                    .map(str::to_owned),
+            );
             if MODEL_LINES.contains(&name.trim()) {
                 model.insert(line.to_owned());
             }
         }
-        Self { model, instructions }
+        Self {
+            model,
+            instructions,
+        }
     }
 
     fn identity(&self) -> String {
-        let lines: Vec<&str> = self.model.iter().chain(&self.instructions).map(String::as_str).collect();
+        let lines: Vec<&str> = self
+            .model
+            .iter()
+            .chain(&self.instructions)
+            .map(String::as_str)
+            .collect();
         hash::of_bytes(lines.join("\n"))
     }
 }
@@ -55,7 +78,15 @@ pub(super) fn record(how: ProcessorUse, read: &mut Fields) {
         return;
     }
     let processor = Processor::of_this_machine();
-    read.add("instructions", processor.instructions.iter().map(String::as_str).collect::<Vec<&str>>().join(" "));
+    read.add(
+        "instructions",
+        processor
+            .instructions
+            .iter()
+            .map(String::as_str)
+            .collect::<Vec<&str>>()
+            .join(" "),
+    );
     if how == ProcessorUse::Described {
         read.add("processor", processor.identity());
     }
@@ -65,11 +96,17 @@ pub(super) fn record(how: ProcessorUse, read: &mut Fields) {
 pub(super) fn difference(read: &Fields) -> Option<String> {
     let needed = read.get("instructions")?;
     let processor = Processor::of_this_machine();
-    if let Some(lacking) = needed.split_whitespace().find(|name| !processor.instructions.contains(*name)) {
-        return Some(format!("its build may have chosen instructions that this processor lacks, such as {lacking}"));
+    if let Some(lacking) = needed
+        .split_whitespace()
+        .find(|name| !processor.instructions.contains(*name))
+    {
+        return Some(format!(
+            "its build may have chosen instructions that this processor lacks, such as {lacking}"
+        ));
     }
     let is_same = read.get("processor")? == processor.identity();
-    (!is_same).then(|| "its build asked what the processor is, and that was of another kind".to_owned())
+    (!is_same)
+        .then(|| "its build asked what the processor is, and that was of another kind".to_owned())
 }
 
 #[cfg(test)]
@@ -80,18 +117,34 @@ mod tests {
     fn only_the_model_and_the_instructions_count() {
         let mut random = testkit::Rng(23);
         let plain = Processor::parse("model\t: 17\nflags\t: sse2 avx2\n");
-        assert_eq!(plain.instructions, ["avx2", "sse2"].map(str::to_owned).into());
+        assert_eq!(
+            plain.instructions,
+            ["avx2", "sse2"].map(str::to_owned).into()
+        );
         for _ in 0..200 {
             let mut text = String::new();
             for core in 0..=random.below(4) {
                 let noise = random.pick(&["hypervisor", "ibpb", "constant_tsc", ":", "é"]);
                 let speed = random.below(4000);
-                text +=
-                    &format!("processor\t: {core}\nmodel\t: 17\ncpu MHz\t: {speed}\nflags\t: avx2 {noise} sse2\n\n");
+                text += &format!(
+                    "processor\t: {core}\nmodel\t: 17\ncpu MHz\t: {speed}\nflags\t: avx2 {noise} sse2\n\n"
+                );
             }
-            assert_eq!(Processor::parse(&text).identity(), plain.identity(), "{text}");
+            assert_eq!(
+                Processor::parse(&text).identity(),
+                plain.identity(),
+                "{text}"
+            );
         }
-        assert_ne!(Processor::parse("model\t: 17\nflags\t: sse2\n").identity(), plain.identity());
-        assert!(Processor::parse("Features\t: fp evtstrm sve2\n").instructions.iter().eq(["fp", "sve2"]));
+        assert_ne!(
+            Processor::parse("model\t: 17\nflags\t: sse2\n").identity(),
+            plain.identity()
+        );
+        assert!(
+            Processor::parse("Features\t: fp evtstrm sve2\n")
+                .instructions
+                .iter()
+                .eq(["fp", "sve2"])
+        );
     }
 }

@@ -31,9 +31,13 @@ pub(super) fn libraries(subject: &str) -> Option<String> {
         let lower_case = name.to_lowercase();
         let stem = lower_case.strip_prefix("lib").unwrap_or(&lower_case);
         for sought in &sought {
-            let suffix = stem.strip_prefix(sought).or(lower_case.strip_prefix(sought));
+            let suffix = stem
+                .strip_prefix(sought)
+                .or(lower_case.strip_prefix(sought));
             // A file such as `libz.so.1` is the library for those who only run it.
-            if suffix.is_some_and(|suffix| suffix.is_empty() || (suffix.starts_with('.') && !suffix.contains(".so."))) {
+            if suffix.is_some_and(|suffix| {
+                suffix.is_empty() || (suffix.starts_with('.') && !suffix.contains(".so."))
+            }) {
                 found.push(PathBuf::from(&name));
             }
         }
@@ -44,7 +48,10 @@ pub(super) fn libraries(subject: &str) -> Option<String> {
 /// What `find_package` could take for the names in `subject`, or look into.
 pub(super) fn packages(subject: &str) -> Option<String> {
     let (dir, sought) = subject.rsplit_once(NAMES_MARK)?;
-    sorted_answer(packages_in(Path::new(dir), &sought.split('/').collect::<Vec<&str>>()))
+    sorted_answer(packages_in(
+        Path::new(dir),
+        &sought.split('/').collect::<Vec<&str>>(),
+    ))
 }
 
 fn packages_in(dir: &Path, sought: &[&str]) -> Vec<PathBuf> {
@@ -52,7 +59,11 @@ fn packages_in(dir: &Path, sought: &[&str]) -> Vec<PathBuf> {
     for name in names_in(dir) {
         let lower_case = name.to_lowercase();
         if lower_case == "cmake" || lower_case == "cps" {
-            found.extend(packages_in(&dir.join(&name), sought).iter().map(|below| Path::new(&name).join(below)));
+            found.extend(
+                packages_in(&dir.join(&name), sought)
+                    .iter()
+                    .map(|below| Path::new(&name).join(below)),
+            );
         } else if sought.iter().any(|sought| lower_case.starts_with(sought)) {
             found.push(PathBuf::from(name));
         }
@@ -70,14 +81,22 @@ pub(super) fn package_on_path(name: &str) -> Option<String> {
         }
     }
     let (system, mut found) = (Path::new("/usr"), Vec::new());
-    for prefix in unique(prefixes).into_iter().filter(|prefix| prefix.parent().is_some()) {
-        let mut dirs = PACKAGE_DIRS.iter().flat_map(|dir| fs::glob(&prefix, Path::new(dir)));
+    for prefix in unique(prefixes)
+        .into_iter()
+        .filter(|prefix| prefix.parent().is_some())
+    {
+        let mut dirs = PACKAGE_DIRS
+            .iter()
+            .flat_map(|dir| fs::glob(&prefix, Path::new(dir)));
         // The system keeps its place in the list, as the order decides.
         if prefix == system || dirs.any(|dir| !packages_in(&dir, &[name]).is_empty()) {
             found.push(prefix);
         }
     }
-    found.iter().any(|prefix| prefix != system).then(|| one_word(&found))
+    found
+        .iter()
+        .any(|prefix| prefix != system)
+        .then(|| one_word(&found))
 }
 
 /// The `.pc` files in `dir` that say that they stand in for another module.
@@ -85,8 +104,14 @@ pub(super) fn providers(dir: &Path) -> Option<String> {
     let mut found = Vec::new();
     for name in names_in(dir).filter(|name| name.ends_with(".pc")) {
         let text = fs::read_text(&dir.join(&name)).unwrap_or_default();
-        if text.lines().any(|line| line.trim_start().starts_with("Provides")) {
-            found.push(PathBuf::from(format!("{name}:{}", &hash::of_bytes(text)[..16])));
+        if text
+            .lines()
+            .any(|line| line.trim_start().starts_with("Provides"))
+        {
+            found.push(PathBuf::from(format!(
+                "{name}:{}",
+                &hash::of_bytes(text)[..16]
+            )));
         }
     }
     sorted_answer(found)
@@ -100,12 +125,22 @@ pub(super) fn program(name: &str) -> Option<PathBuf> {
 
 /// The libraries called `name` that the loader would prefer to the system's.
 pub(super) fn shared_library(name: &str) -> Option<String> {
-    let listed = paths::existing_in("LD_LIBRARY_PATH").into_iter().map(|dir| dir.join(name)).find(|file| file.exists());
+    let listed = paths::existing_in("LD_LIBRARY_PATH")
+        .into_iter()
+        .map(|dir| dir.join(name))
+        .find(|file| file.exists());
     if let Some(file) = listed {
         return Some(one_word(&[file]));
     }
     // The loader's cache ends with the paths of its libraries, each followed by a NUL.
     let cache = fs::read_text(Path::new("/etc/ld.so.cache")).unwrap_or_default();
-    let files = cache.split('\0').filter(|text| text.ends_with(name) && text.starts_with('/')).map(PathBuf::from);
-    sorted_answer(files.filter(|file| file.ends_with(name) && !paths::is_packaged(file)).collect())
+    let files = cache
+        .split('\0')
+        .filter(|text| text.ends_with(name) && text.starts_with('/'))
+        .map(PathBuf::from);
+    sorted_answer(
+        files
+            .filter(|file| file.ends_with(name) && !paths::is_packaged(file))
+            .collect(),
+    )
 }

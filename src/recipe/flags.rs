@@ -39,7 +39,10 @@ impl Library {
 
     /// Folders that both compilers search for headers, by their [paths](crate::Build#paths).
     pub fn include_paths(self, dirs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let flags: Vec<String> = dirs.into_iter().map(|dir| format!("-I{}", path_placeholder(dir.as_ref()))).collect();
+        let flags: Vec<String> = dirs
+            .into_iter()
+            .map(|dir| format!("-I{}", path_placeholder(dir.as_ref())))
+            .collect();
         self.cflags(&flags).cxxflags(&flags)
     }
 }

@@ -8,7 +8,9 @@ const STATIC_SUFFIXES: &[&str] = &["_a", "-static", "_static", "static"];
 /// The name by which [`Lib::new`] finds the archive `name`.
 #[cfg(feature = "bundled")]
 pub fn without_static_suffix(name: &str) -> &str {
-    let plain = STATIC_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix));
+    let plain = STATIC_SUFFIXES
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix));
     plain.filter(|plain| !plain.is_empty()).unwrap_or(name)
 }
 
@@ -55,7 +57,10 @@ impl Lib {
 
     /// A file by its whole name, such as `libfoo.so.3`.
     pub fn verbatim(file_name: impl Into<String>) -> Self {
-        Self { verbatim: true, ..Self::new(file_name) }
+        Self {
+            verbatim: true,
+            ..Self::new(file_name)
+        }
     }
 
     /// Another name that it has in some installations, as Debian's `lua5.4` is the source's `lua`.
@@ -105,7 +110,11 @@ impl Lib {
     pub(crate) fn with_static_names(mut self) -> Self {
         let mut suffixed = Vec::new();
         for name in self.names().filter(|_| !self.verbatim) {
-            suffixed.extend(STATIC_SUFFIXES.iter().map(|suffix| format!("{name}{suffix}")));
+            suffixed.extend(
+                STATIC_SUFFIXES
+                    .iter()
+                    .map(|suffix| format!("{name}{suffix}")),
+            );
         }
         self.other_names.extend(suffixed);
         self

@@ -137,7 +137,11 @@ impl Library {
     /// Starts a recipe. `name` gives the variables their names: `rdma-core` reads `RDMA_CORE_DIR`.
     /// `version` is that of the pinned source.
     pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
-        Self { name: name.into(), version: version.into(), ..Self::default() }
+        Self {
+            name: name.into(),
+            version: version.into(),
+            ..Self::default()
+        }
     }
 
     /// The library that another -sys crate provides, read from its `DEP_<LINKS>_*` metadata, for
@@ -145,7 +149,11 @@ impl Library {
     /// does the linking.
     pub fn from_crate(links: impl Into<String>) -> Self {
         let links = links.into();
-        Self { name: links.clone(), links: Some(links), ..Self::default() }
+        Self {
+            name: links.clone(),
+            links: Some(links),
+            ..Self::default()
+        }
     }
 
     /// The licence, as an SPDX expression, for `cargo sysforge sbom`.
@@ -157,7 +165,10 @@ impl Library {
     /// The library's vendor and product in the CPE dictionary, such as `("haxx", "libcurl")`. Vulnerability scanners
     /// match on these, and `cargo sysforge sbom` adds the version in use.
     pub fn cpe(mut self, vendor: impl Into<String>, product: impl Into<String>) -> Self {
-        self.cpe = Some(Cpe { vendor: vendor.into(), product: product.into() });
+        self.cpe = Some(Cpe {
+            vendor: vendor.into(),
+            product: product.into(),
+        });
         self
     }
 
@@ -186,7 +197,10 @@ impl Library {
     ///
     /// Cargo hands a linker flag only to the package's own programs. So in a package with `links`, one
     /// that changes the program and that sysforge has no other way to carry is an error, unless it is named here.
-    pub fn optional_linker_flags(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn optional_linker_flags(
+        mut self,
+        patterns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
         self.optional_linker_flags.extend(strings(patterns));
         self
     }
@@ -213,7 +227,10 @@ impl Library {
     /// [`Installed::dependency`](crate::Installed::dependency).
     pub fn optional_dependency(mut self, dependency: Self, capability: impl Into<String>) -> Self {
         let (library, capability) = (Arc::new(dependency), capability.into());
-        self.optional_dependencies.push(OptionalDependency { library, capability });
+        self.optional_dependencies.push(OptionalDependency {
+            library,
+            capability,
+        });
         self
     }
 
@@ -292,8 +309,15 @@ impl Library {
 
     /// A symbol that one of the libraries must define, where `*` stands for any text, as C++'s mangled names need.
     /// `problem` says what is wrong with a library that has none, such as "it is older than 3.0".
-    pub fn require_symbol_like(mut self, pattern: impl Into<String>, problem: impl Into<String>) -> Self {
-        self.symbol_patterns.push(SymbolPattern { pattern: pattern.into(), problem: problem.into() });
+    pub fn require_symbol_like(
+        mut self,
+        pattern: impl Into<String>,
+        problem: impl Into<String>,
+    ) -> Self {
+        self.symbol_patterns.push(SymbolPattern {
+            pattern: pattern.into(),
+            problem: problem.into(),
+        });
         self
     }
 
@@ -403,7 +427,8 @@ impl Library {
     /// Follows the crate's features `vendored` and `static`, with [`prefer_source`](Self::prefer_source)
     /// and [`require_static`](Self::require_static).
     pub fn follow_features(self) -> Self {
-        self.prefer_source(crate::feature("vendored")).require_static(crate::feature("static"))
+        self.prefer_source(crate::feature("vendored"))
+            .require_static(crate::feature("static"))
     }
 
     /// Builds from source without looking for an installation: the `vendored` feature.
@@ -460,7 +485,11 @@ impl Library {
         setting: impl Into<String>,
         marker: impl Into<Vec<u8>>,
     ) -> Self {
-        self.options.push(RequiredOption { name: name.into(), setting: setting.into(), marker: marker.into() });
+        self.options.push(RequiredOption {
+            name: name.into(),
+            setting: setting.into(),
+            marker: marker.into(),
+        });
         self
     }
 
@@ -472,7 +501,10 @@ impl Library {
 
     /// The libraries that it names as dependencies, optional or not.
     pub(crate) fn named_dependencies(&self) -> impl DoubleEndedIterator<Item = &Self> {
-        let optional = self.optional_dependencies.iter().map(|optional| &optional.library);
+        let optional = self
+            .optional_dependencies
+            .iter()
+            .map(|optional| &optional.library);
         self.dependencies.iter().chain(optional).map(Arc::as_ref)
     }
 

@@ -39,14 +39,24 @@ pub(crate) enum Requirement {
 
 impl Need {
     fn new(requirement: Requirement) -> Self {
-        Self { requirement, minimum: None, dirs: Vec::new(), package: None, reason: None }
+        Self {
+            requirement,
+            minimum: None,
+            dirs: Vec::new(),
+            package: None,
+            reason: None,
+        }
     }
 
     /// A program on `PATH`. Its package is taken to have the same name.
     pub fn tool(program: impl Into<String>) -> Self {
         let program = program.into();
-        let package = (!program.contains(std::path::is_separator)).then(|| Package::new(&program, &program));
-        Self { package, ..Self::new(Requirement::Tool(program)) }
+        let package =
+            (!program.contains(std::path::is_separator)).then(|| Package::new(&program, &program));
+        Self {
+            package,
+            ..Self::new(Requirement::Tool(program))
+        }
     }
 
     /// A header that the target's compiler can find.

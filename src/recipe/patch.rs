@@ -54,7 +54,12 @@ impl Patch {
     }
 
     pub(crate) fn from_file(file: PatchFile) -> Self {
-        Self { file, strip: 1, is_for_any_source: false, may_not_fit: false }
+        Self {
+            file,
+            strip: 1,
+            is_for_any_source: false,
+            may_not_fit: false,
+        }
     }
 
     /// The patch, for messages.

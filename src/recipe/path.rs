@@ -28,7 +28,10 @@ pub(crate) fn path_placeholder(path: &Path) -> String {
 pub(crate) fn decode_path(encoded: &str) -> Result<String> {
     let path = percent_decode(encoded);
     if path.contains(char::REPLACEMENT_CHARACTER) {
-        bail!(Config, "the path {path} is not UTF-8; rename it, or link to it from a path that is");
+        bail!(
+            Config,
+            "the path {path} is not UTF-8; rename it, or link to it from a path that is"
+        );
     }
     Ok(path)
 }
@@ -36,8 +39,14 @@ pub(crate) fn decode_path(encoded: &str) -> Result<String> {
 /// The paths that `text` holds as placeholders.
 pub(crate) fn named_paths(text: &str) -> Vec<PathBuf> {
     let start = format!("{{{PATH_PLACEHOLDER}");
-    let encoded = text.split(&start).skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-    encoded.filter_map(|encoded| decode_path(encoded).ok()).map(PathBuf::from).collect()
+    let encoded = text
+        .split(&start)
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once('}')?.0));
+    encoded
+        .filter_map(|encoded| decode_path(encoded).ok())
+        .map(PathBuf::from)
+        .collect()
 }
 
 /// Replaces the paths in `text`, for a shim, which knows no other placeholder.
@@ -45,7 +54,9 @@ pub(crate) fn expand_paths(text: &str) -> Result<String> {
     let start = format!("{{{PATH_PLACEHOLDER}");
     let (mut done, mut rest) = (String::new(), text);
     while let Some((before, inside)) = rest.split_once(&start) {
-        let Some((encoded, after)) = inside.split_once('}') else { break };
+        let Some((encoded, after)) = inside.split_once('}') else {
+            break;
+        };
         done += before;
         done += &decode_path(encoded)?;
         rest = after;

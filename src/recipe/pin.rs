@@ -30,7 +30,10 @@ pub struct Pin {
 impl Pin {
     /// Starts the pin of `version`.
     pub fn new(version: impl Into<String>) -> Self {
-        Self { version: version.into(), ..Self::default() }
+        Self {
+            version: version.into(),
+            ..Self::default()
+        }
     }
 
     /// As [`Library::source`].
@@ -91,7 +94,11 @@ impl Library {
 
     /// Every pin, newest first.
     pub(crate) fn pins(&self) -> Vec<Pin> {
-        let newest = Pin { sources: self.sources.clone(), patches: self.patches.clone(), ..Pin::new(&self.version) };
+        let newest = Pin {
+            sources: self.sources.clone(),
+            patches: self.patches.clone(),
+            ..Pin::new(&self.version)
+        };
         [vec![newest], self.earlier.clone()].concat()
     }
 

@@ -91,9 +91,17 @@ impl Archive {
 
     /// The name under which origins hold the file.
     pub(crate) fn file_name(&self) -> String {
-        let path = self.url.split(['?', '#']).next().unwrap_or("").trim_end_matches('/');
-        let last = crate::text::percent_decode(path.rsplit(std::path::is_separator).next().unwrap_or(""));
-        let is_host = path.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
+        let path = self
+            .url
+            .split(['?', '#'])
+            .next()
+            .unwrap_or("")
+            .trim_end_matches('/');
+        let last =
+            crate::text::percent_decode(path.rsplit(std::path::is_separator).next().unwrap_or(""));
+        let is_host = path
+            .split_once("://")
+            .is_some_and(|(_, rest)| !rest.contains('/'));
         if is_host || last.contains(std::path::is_separator) || last.trim_matches('.').is_empty() {
             "download".to_owned()
         } else {
@@ -122,7 +130,13 @@ pub struct Git {
 impl Git {
     /// `commit` is the whole hash: a branch, tag or short hash could come to mean other code.
     pub fn new(url: impl Into<String>, commit: impl Into<String>) -> Self {
-        Self { url: url.into().trim().to_owned(), commit: commit.into(), tag: None, submodules: true, from_user: false }
+        Self {
+            url: url.into().trim().to_owned(),
+            commit: commit.into(),
+            tag: None,
+            submodules: true,
+            from_user: false,
+        }
     }
 
     /// A tag that names the commit. Every server can send a tag without its history.
@@ -156,12 +170,19 @@ pub struct Directory {
 impl Directory {
     /// The tree at `path`. Its content, without `.git` and target folders, is part of the key.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), is_submodule: false, overlays: Vec::new() }
+        Self {
+            path: path.into(),
+            is_submodule: false,
+            overlays: Vec::new(),
+        }
     }
 
     /// A git submodule of the crate's repository. It is initialised if it is empty.
     pub fn submodule(path: impl Into<PathBuf>) -> Self {
-        Self { is_submodule: true, ..Self::new(path) }
+        Self {
+            is_submodule: true,
+            ..Self::new(path)
+        }
     }
 
     /// Lays the crate's file or folder `from` over `to` in the copy, before patches are applied.

@@ -124,8 +124,16 @@ pub enum Provenance {
 }
 
 impl Provenance {
-    const ALL: [Self; 8] =
-        [Self::Prefix, Self::System, Self::Crate, Self::Store, Self::Build, Self::None, Self::Unused, Self::Nowhere];
+    const ALL: [Self; 8] = [
+        Self::Prefix,
+        Self::System,
+        Self::Crate,
+        Self::Store,
+        Self::Build,
+        Self::None,
+        Self::Unused,
+        Self::Nowhere,
+    ];
 
     /// Its name in a record, and in the command's JSON.
     pub fn name(self) -> String {
@@ -141,7 +149,11 @@ impl Provenance {
 impl Record {
     /// The version that would be linked.
     pub fn version(&self) -> Option<&str> {
-        let version = if self.provenance.is_installed() { &self.found_version } else { &self.pin.version };
+        let version = if self.provenance.is_installed() {
+            &self.found_version
+        } else {
+            &self.pin.version
+        };
         version.as_deref().filter(|version| !version.is_empty())
     }
 
@@ -191,8 +203,15 @@ impl Record {
         }
         fields.add_all("absent", &self.absence);
         fields.add_all("content", &self.content);
-        fields.add_all("private dir", self.private_dir.iter().map(|dir| dir.display()));
-        if let Some(Unshared { reason, is_unwatched }) = &self.unshared {
+        fields.add_all(
+            "private dir",
+            self.private_dir.iter().map(|dir| dir.display()),
+        );
+        if let Some(Unshared {
+            reason,
+            is_unwatched,
+        }) = &self.unshared
+        {
             fields.add("unshared", reason);
             fields.add_all("unwatched", is_unwatched.then_some("yes"));
         }
@@ -205,7 +224,12 @@ impl Record {
             fields.add("id", &key.id);
             fields.add("inputs", &key.inputs);
         }
-        fields.add_all("miss", self.misses.iter().map(|miss| format!("{} {}", miss.id, miss.reason)));
+        fields.add_all(
+            "miss",
+            self.misses
+                .iter()
+                .map(|miss| format!("{} {}", miss.id, miss.reason)),
+        );
         fields.add_all("missing", &self.missing);
         fields.add_all("missing package", self.missing_packages.iter().map(names));
         fields.add_all("lack of source", &self.lack_of_source);
@@ -226,17 +250,42 @@ impl Record {
     pub fn parse(text: &str) -> Result<Self> {
         let fields = Fields::parse(text);
         if let Some(format) = fields.get("format").filter(|format| *format != FORMAT) {
-            bail!(Unsupported, "a later sysforge recorded a recipe in format {format}; update cargo-sysforge");
+            bail!(
+                Unsupported,
+                "a later sysforge recorded a recipe in format {format}; update cargo-sysforge"
+            );
         }
         let optional = |name: &str| fields.get(name).map(str::to_owned);
-        let required = |name: &str| optional(name).ok_or_else(|| error!(Io, "a recorded recipe has no `{name}`"));
+        let required = |name: &str| {
+            optional(name).ok_or_else(|| error!(Io, "a recorded recipe has no `{name}`"))
+        };
         let list = |name: &str| fields.all(name).map(str::to_owned).collect::<Vec<String>>();
-        let dirs = |name: &str| fields.all(name).map(PathBuf::from).collect::<Vec<PathBuf>>();
-        let package = |names: &str| names.split_once('\t').map(|(deb, rpm)| Package::new(deb, rpm));
-        let miss = |line: &str| line.split_once(' ').map(|(id, reason)| Miss { id: id.into(), reason: reason.into() });
+        let dirs = |name: &str| {
+            fields
+                .all(name)
+                .map(PathBuf::from)
+                .collect::<Vec<PathBuf>>()
+        };
+        let package = |names: &str| {
+            names
+                .split_once('\t')
+                .map(|(deb, rpm)| Package::new(deb, rpm))
+        };
+        let miss = |line: &str| {
+            line.split_once(' ').map(|(id, reason)| Miss {
+                id: id.into(),
+                reason: reason.into(),
+            })
+        };
         let from = required("from")?;
-        let Some(provenance) = Provenance::ALL.into_iter().find(|known| known.name() == from) else {
-            bail!(Unsupported, "a recorded recipe comes from `{from}`, which is unknown here; update cargo-sysforge");
+        let Some(provenance) = Provenance::ALL
+            .into_iter()
+            .find(|known| known.name() == from)
+        else {
+            bail!(
+                Unsupported,
+                "a recorded recipe comes from `{from}`, which is unknown here; update cargo-sysforge"
+            );
         };
         Ok(Self {
             name: required("name")?,
@@ -246,7 +295,9 @@ impl Record {
             target: required("target")?,
             is_step: fields.get("own step").is_some(),
             license: optional("license"),
-            cpe: optional("cpe vendor").zip(optional("cpe product")).map(|(vendor, product)| Cpe { vendor, product }),
+            cpe: optional("cpe vendor")
+                .zip(optional("cpe product"))
+                .map(|(vendor, product)| Cpe { vendor, product }),
             dependencies: list("depends on"),
             package: fields.get("package").and_then(package),
             provenance,
@@ -262,8 +313,10 @@ impl Record {
             absence: optional("absent"),
             content: optional("content"),
             private_dir: dirs("private dir").pop(),
-            unshared: optional("unshared")
-                .map(|reason| Unshared { reason, is_unwatched: fields.get("unwatched").is_some() }),
+            unshared: optional("unshared").map(|reason| Unshared {
+                reason,
+                is_unwatched: fields.get("unwatched").is_some(),
+            }),
             own_key: optional("own key"),
             remotes: RemoteReport {
                 provider: optional("remote"),
@@ -271,7 +324,12 @@ impl Record {
                 failures: list("remote failure"),
             },
             is_pulled: fields.get("pulled").is_some(),
-            key: optional("id").zip(fields.get("inputs")).map(|(id, inputs)| Key { id, inputs: Fields::parse(inputs) }),
+            key: optional("id")
+                .zip(fields.get("inputs"))
+                .map(|(id, inputs)| Key {
+                    id,
+                    inputs: Fields::parse(inputs),
+                }),
             misses: fields.all("miss").filter_map(miss).collect(),
             missing: list("missing"),
             missing_packages: fields.all("missing package").filter_map(package).collect(),
@@ -301,9 +359,18 @@ mod tests {
     fn the_first_releases_record_is_read_and_written_whole() {
         let record = Record::parse(FIRST_RELEASE).unwrap();
         let archive = crate::Archive::new("https://h/z.tgz", "00").debian("zlib", "sid");
-        assert_eq!(record.pin.source, Some(SourceRecord::Archive(crate::Archive { keep_top_dir: true, ..archive })));
+        assert_eq!(
+            record.pin.source,
+            Some(SourceRecord::Archive(crate::Archive {
+                keep_top_dir: true,
+                ..archive
+            }))
+        );
         assert_eq!(record.pin.patches, [SourceRecord::File("/p".into())]);
-        assert_eq!((record.provenance, record.version()), (Provenance::Build, Some("1.3")));
+        assert_eq!(
+            (record.provenance, record.version()),
+            (Provenance::Build, Some("1.3"))
+        );
         assert_eq!(record.key.as_ref().unwrap().inputs.get("name"), Some("z"));
         assert_eq!(Record::parse(&record.to_text()).unwrap(), record);
     }

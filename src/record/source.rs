@@ -34,7 +34,10 @@ impl PinRecord {
         Ok(Self {
             version: fields.get("version").map(str::to_owned),
             source: fields.get("source").map(SourceRecord::parse).transpose()?,
-            patches: fields.all("patch").map(SourceRecord::parse).collect::<Result<Vec<SourceRecord>>>()?,
+            patches: fields
+                .all("patch")
+                .map(SourceRecord::parse)
+                .collect::<Result<Vec<SourceRecord>>>()?,
         })
     }
 }
@@ -48,11 +51,19 @@ impl SourceRecord {
     }
 
     pub fn sha256(&self) -> Option<&str> {
-        if let Self::Archive(archive) = self { Some(&archive.sha256) } else { None }
+        if let Self::Archive(archive) = self {
+            Some(&archive.sha256)
+        } else {
+            None
+        }
     }
 
     pub fn commit(&self) -> Option<&str> {
-        if let Self::Git(git) = self { Some(&git.commit) } else { None }
+        if let Self::Git(git) = self {
+            Some(&git.commit)
+        } else {
+            None
+        }
     }
 
     fn to_fields(&self) -> Fields {
@@ -65,12 +76,21 @@ impl SourceRecord {
             Self::Git(git) => {
                 fields.add("commit", &git.commit);
                 fields.add_all("tag", &git.tag);
-                options.extend([(git.from_user, "from user"), (!git.submodules, "no submodules")]);
+                options.extend([
+                    (git.from_user, "from user"),
+                    (!git.submodules, "no submodules"),
+                ]);
             }
             Self::Archive(archive) => {
                 fields.add("sha256", &archive.sha256);
                 fields.add_all("mirror", &archive.mirrors);
-                fields.add_all("debian", archive.debian.iter().map(|(package, suite)| format!("{package}/{suite}")));
+                fields.add_all(
+                    "debian",
+                    archive
+                        .debian
+                        .iter()
+                        .map(|(package, suite)| format!("{package}/{suite}")),
+                );
                 options.extend([
                     (archive.from_user, "from user"),
                     (!archive.unpack, "no unpack"),
@@ -78,14 +98,24 @@ impl SourceRecord {
                 ]);
             }
         }
-        fields.add_all("option", options.iter().filter(|(is_on, _)| *is_on).map(|(_, name)| name));
+        fields.add_all(
+            "option",
+            options
+                .iter()
+                .filter(|(is_on, _)| *is_on)
+                .map(|(_, name)| name),
+        );
         fields
     }
 
     fn parse(text: &str) -> Result<Self> {
         let fields = Fields::parse(text);
         let has = |option: &str| fields.all("option").any(|found| found == option);
-        let required = |name: &str| fields.get(name).ok_or_else(|| error!(Io, "a recorded source has no `{name}`"));
+        let required = |name: &str| {
+            fields
+                .get(name)
+                .ok_or_else(|| error!(Io, "a recorded source has no `{name}`"))
+        };
         if let Some(folder) = fields.get("folder") {
             return Ok(Self::Folder(folder.into()));
         }

@@ -59,9 +59,16 @@ pub(super) fn version_variable(recipe: &Library) -> String {
 }
 
 fn theirs(recipe: &Library, setting: Setting, suffix: &str) -> Result<Option<Variable>> {
-    let aliases = recipe.aliases.iter().filter(|(aliased, _)| *aliased == setting).map(|(_, name)| name.clone());
+    let aliases = recipe
+        .aliases
+        .iter()
+        .filter(|(aliased, _)| *aliased == setting)
+        .map(|(_, name)| name.clone());
     env::first(
-        &[format!("{}_{suffix}", env::upper_name(&recipe.name))].into_iter().chain(aliases).collect::<Vec<String>>(),
+        &[format!("{}_{suffix}", env::upper_name(&recipe.name))]
+            .into_iter()
+            .chain(aliases)
+            .collect::<Vec<String>>(),
     )
 }
 
@@ -77,7 +84,10 @@ fn mode(value: &Variable) -> Result<(Mode, String)> {
 
 impl Choice {
     pub(super) fn read(target: &Target, recipe: &Library, purpose: Purpose) -> Result<Self> {
-        if let Some(name) = [&recipe.name, recipe.source_name()].into_iter().find(|name| !is_name(name)) {
+        if let Some(name) = [&recipe.name, recipe.source_name()]
+            .into_iter()
+            .find(|name| !is_name(name))
+        {
             bail!(
                 Config,
                 "{name:?} cannot name a library; use letters, digits, `-`, `_`, `.` and `+`, starting with a letter or digit"
@@ -98,11 +108,23 @@ impl Choice {
         if env::unwatched("DOCS_RS").is_some() {
             return Ok(choice);
         }
-        let (patches, arguments) = (ours(recipe.source_name(), "PATCHES")?, ours(&recipe.name, "CONFIGURE_ARGS")?);
-        (choice.source, choice.version) = (source_variable(recipe)?, env::var(&version_variable(recipe))?);
-        let variables = [&choice.source, &choice.version, &patches, &arguments].into_iter().flatten();
+        let (patches, arguments) = (
+            ours(recipe.source_name(), "PATCHES")?,
+            ours(&recipe.name, "CONFIGURE_ARGS")?,
+        );
+        (choice.source, choice.version) = (
+            source_variable(recipe)?,
+            env::var(&version_variable(recipe))?,
+        );
+        let variables = [&choice.source, &choice.version, &patches, &arguments]
+            .into_iter()
+            .flatten();
         // An installation that the user named may have the options, so only without one do they decide.
-        let options = if recipe.options.is_empty() || is_named(recipe)? { &[][..] } else { &recipe.options };
+        let options = if recipe.options.is_empty() || is_named(recipe)? {
+            &[][..]
+        } else {
+            &recipe.options
+        };
         let source_only = variables
             .map(Variable::name)
             .chain(recipe.source_reasons.iter().map(String::as_str))
@@ -116,8 +138,9 @@ impl Choice {
             return Ok(choice);
         }
         choice.is_static = is_static(target, recipe)?;
-        let must_be_linked =
-            choice.mode == Mode::Source || choice.is_static == Some(true) || !recipe.options.is_empty();
+        let must_be_linked = choice.mode == Mode::Source
+            || choice.is_static == Some(true)
+            || !recipe.options.is_empty();
         if recipe.prefer_dlopen && !must_be_linked {
             (choice.mode, choice.is_loaded) = (Mode::None, true);
             choice.reason = "its being loaded when the program runs".to_owned();
@@ -125,8 +148,11 @@ impl Choice {
         }
         choice.source.as_ref().map(user_source).transpose()?;
         if let Some(value) = patches {
-            choice.patches =
-                value.to_locations(&[]).iter().map(|item| user_patch(&value, item)).collect::<Result<Vec<Patch>>>()?;
+            choice.patches = value
+                .to_locations(&[])
+                .iter()
+                .map(|item| user_patch(&value, item))
+                .collect::<Result<Vec<Patch>>>()?;
         }
         if let Some(value) = arguments {
             choice.configure_args = value.to_words()?;
@@ -135,7 +161,13 @@ impl Choice {
     }
 
     pub(super) fn linkage(&self, default: Linkage) -> Linkage {
-        self.is_static.map_or(default, |is_static| if is_static { Linkage::Static } else { Linkage::Dynamic })
+        self.is_static.map_or(default, |is_static| {
+            if is_static {
+                Linkage::Static
+            } else {
+                Linkage::Dynamic
+            }
+        })
     }
 }
 
@@ -157,7 +189,10 @@ fn is_static(target: &Target, recipe: &Library) -> Result<Option<bool>> {
 /// build can honour, `SYSFORGE_USE`, and `prefer_source`.
 fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)> {
     let no_vendor = theirs(recipe, Setting::NoVendor, "NO_VENDOR")?;
-    let no_vendor = no_vendor.or(env::var(&format!("{}_NO_VENDOR", env::upper_name(recipe.source_name())))?);
+    let no_vendor = no_vendor.or(env::var(&format!(
+        "{}_NO_VENDOR",
+        env::upper_name(recipe.source_name())
+    ))?);
     let general = env::var("SYSFORGE_USE")?.as_ref().map(mode).transpose()?;
     let shared = ours(recipe.source_name(), "USE")?
         .as_ref()
@@ -166,7 +201,9 @@ fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)>
         .filter(|(mode, _)| matches!(mode, Mode::None | Mode::System));
     let own = match (ours(&recipe.name, "USE")?, no_vendor) {
         (Some(value), _) => Some(mode(&value)?),
-        (None, Some(value)) if value.to_bool()? => Some((Mode::System, format!("{}={}", value.name(), value.as_str()))),
+        (None, Some(value)) if value.to_bool()? => {
+            Some((Mode::System, format!("{}={}", value.name(), value.as_str())))
+        }
         _ => shared,
     };
     Ok(match (own.clone().or(general), source_only) {
@@ -184,7 +221,10 @@ fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)>
             (Mode::Auto, "its having no source".to_owned())
         }
         (Some(decided), None) => decided,
-        (None, None) if recipe.prefer_source => (Mode::Source, "the recipe's preference for source".to_owned()),
+        (None, None) if recipe.prefer_source => (
+            Mode::Source,
+            "the recipe's preference for source".to_owned(),
+        ),
         (None, None) => (Mode::Auto, "the default order".to_owned()),
     })
 }
@@ -197,7 +237,9 @@ pub(super) fn is_insisted_on(recipe: &Library) -> Result<bool> {
 
 /// Whether the user has named an installation.
 fn is_named(recipe: &Library) -> Result<bool> {
-    Ok(theirs(recipe, Setting::Dir, "DIR")?.or(theirs(recipe, Setting::LibDir, "LIB_DIR")?).is_some())
+    Ok(theirs(recipe, Setting::Dir, "DIR")?
+        .or(theirs(recipe, Setting::LibDir, "LIB_DIR")?)
+        .is_some())
 }
 
 /// The installation that the user named, with the variable to blame if it is unusable.
@@ -206,12 +248,27 @@ pub(super) fn folders(recipe: &Library) -> Result<Option<(Variable, Folders)>> {
     let lib = theirs(recipe, Setting::LibDir, "LIB_DIR")?;
     let include = theirs(recipe, Setting::IncludeDir, "INCLUDE_DIR")?;
     let dir = |value: &Option<Variable>| value.as_ref().map(Variable::to_dir).transpose();
-    let mut folders = Folders { root: dir(&root)?, lib: dir(&lib)?, include: dir(&include)? };
+    let mut folders = Folders {
+        root: dir(&root)?,
+        lib: dir(&lib)?,
+        include: dir(&include)?,
+    };
     // For CMake users, NAME_DIR is PREFIX/lib/cmake/NAME.
-    if let Some(cmake) = folders.root.as_ref().and_then(|root| root.parent()).filter(|parent| parent.ends_with("cmake"))
+    if let Some(cmake) = folders
+        .root
+        .as_ref()
+        .and_then(|root| root.parent())
+        .filter(|parent| parent.ends_with("cmake"))
     {
-        let lib = cmake.ancestors().find(|dir| ["lib", "lib64", "share"].iter().any(|name| dir.ends_with(name)));
-        folders.root = lib.and_then(|lib| lib.parent()).map(ToOwned::to_owned).or(folders.root);
+        let lib = cmake.ancestors().find(|dir| {
+            ["lib", "lib64", "share"]
+                .iter()
+                .any(|name| dir.ends_with(name))
+        });
+        folders.root = lib
+            .and_then(|lib| lib.parent())
+            .map(ToOwned::to_owned)
+            .or(folders.root);
     }
     Ok(lib.or(root).or(include).map(|variable| (variable, folders)))
 }

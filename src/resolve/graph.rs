@@ -27,7 +27,9 @@ static RESOLVED: Mutex<Vec<Resolved>> = Mutex::new(Vec::new());
 /// Whether the user forbade building the library `name`, which has been resolved.
 #[cfg(feature = "hip")]
 pub(super) fn had_to_be_the_systems(name: &str) -> bool {
-    locked(&RESOLVED).iter().any(|resolved| resolved.recipe.name == name && resolved.mode == Mode::System)
+    locked(&RESOLVED)
+        .iter()
+        .any(|resolved| resolved.recipe.name == name && resolved.mode == Mode::System)
 }
 
 pub(super) struct Graph<'a> {
@@ -42,14 +44,32 @@ pub(super) struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     /// An empty graph, for `libraries` to be added to.
-    pub(super) fn new(platform: &'a Platform, purpose: Purpose, libraries: &'a [Library]) -> Result<Self> {
+    pub(super) fn new(
+        platform: &'a Platform,
+        purpose: Purpose,
+        libraries: &'a [Library],
+    ) -> Result<Self> {
         let earlier = locked(&RESOLVED).clone();
-        super::names::check(earlier.iter().map(|resolved| &resolved.recipe).chain(libraries).collect())?;
-        Ok(Self { platform, purpose, nodes: Vec::new(), roots: libraries, earlier })
+        super::names::check(
+            earlier
+                .iter()
+                .map(|resolved| &resolved.recipe)
+                .chain(libraries)
+                .collect(),
+        )?;
+        Ok(Self {
+            platform,
+            purpose,
+            nodes: Vec::new(),
+            roots: libraries,
+            earlier,
+        })
     }
 
     pub(super) fn place_of(&self, recipe: &Library) -> Option<usize> {
-        self.nodes.iter().position(|node| node.search.recipe.name == recipe.name)
+        self.nodes
+            .iter()
+            .position(|node| node.search.recipe.name == recipe.name)
     }
 
     /// Adds a library after its dependencies, and returns its place.
@@ -58,8 +78,15 @@ impl<'a> Graph<'a> {
             return Ok(at);
         }
         let mut search = Search::new(self.platform, recipe, self.purpose, self.roots)?;
-        let (installed, key) = match self.earlier.iter().find(|resolved| resolved.recipe.name == recipe.name) {
-            Some(resolved) => (Some(Installed::clone(&resolved.installed)), resolved.key.clone()),
+        let (installed, key) = match self
+            .earlier
+            .iter()
+            .find(|resolved| resolved.recipe.name == recipe.name)
+        {
+            Some(resolved) => (
+                Some(Installed::clone(&resolved.installed)),
+                resolved.key.clone(),
+            ),
             None => (search.existing()?, None),
         };
         // An installed shared library brings its own dependencies.
@@ -69,18 +96,35 @@ impl<'a> Graph<'a> {
                 || (found.files.is_empty() && found.obtained != Obtained::None)
         });
         // An earlier call has settled the optional ones.
-        let was_taken = |name: &str| installed.as_ref().is_some_and(|found| found.dependency(name).is_some());
-        let optional = recipe.optional_dependencies.iter().map(|optional| &optional.library);
-        let named = recipe.dependencies.iter().chain(optional.filter(|library| was_taken(&library.name)));
+        let was_taken = |name: &str| {
+            installed
+                .as_ref()
+                .is_some_and(|found| found.dependency(name).is_some())
+        };
+        let optional = recipe
+            .optional_dependencies
+            .iter()
+            .map(|optional| &optional.library);
+        let named = recipe
+            .dependencies
+            .iter()
+            .chain(optional.filter(|library| was_taken(&library.name)));
         let mut dependencies = Vec::new();
         for dependency in named.filter(|_| needs_dependencies) {
             dependencies.push(self.add(dependency)?);
         }
         let state = match installed {
-            Some(installed) => State::Ready { installed: Box::new(installed), key },
+            Some(installed) => State::Ready {
+                installed: Box::new(installed),
+                key,
+            },
             None => self.settle_source(&mut search, &mut dependencies)?,
         };
-        self.nodes.push(Node { search, dependencies, state });
+        self.nodes.push(Node {
+            search,
+            dependencies,
+            state,
+        });
         Ok(self.nodes.len() - 1)
     }
 
@@ -101,16 +145,31 @@ impl<'a> Graph<'a> {
 
     /// Settles on a pin, and takes an earlier build of it if there is one.
     #[cfg(feature = "bundled")]
-    pub(super) fn state_from_source(&self, search: &mut Search<'a>, places: &[usize]) -> Result<State<'a>> {
+    pub(super) fn state_from_source(
+        &self,
+        search: &mut Search<'a>,
+        places: &[usize],
+    ) -> Result<State<'a>> {
         let mut dependencies = Vec::new();
         // A build's key stands for all below it, and an installation's files do not.
         for node in self.below(places, |node| node.key().is_none()) {
-            dependencies.push(source::Dependency::new(node.search.recipe, node.installed(), node.key())?);
+            dependencies.push(source::Dependency::new(
+                node.search.recipe,
+                node.installed(),
+                node.key(),
+            )?);
         }
         let mut libraries = crate::reads::BuiltAgainst::new();
-        for node in self.below(places, |_| true).into_iter().filter(|node| node.key().is_some()) {
+        for node in self
+            .below(places, |_| true)
+            .into_iter()
+            .filter(|node| node.key().is_some())
+        {
             let entry = node.installed().and_then(|found| found.entry.as_ref());
-            libraries.insert(node.search.recipe.name.clone(), entry.map(|entry| entry.content.clone()));
+            libraries.insert(
+                node.search.recipe.name.clone(),
+                entry.map(|entry| entry.content.clone()),
+            );
         }
         let settled = self.settled_pin(search.recipe.source_name());
         let selection = source::select(search, &dependencies, &libraries, settled)?;
@@ -119,7 +178,10 @@ impl<'a> Graph<'a> {
         search.own_key.clone_from(&selection.build.own_key);
         search.remotes = selection.build.remotes();
         Ok(match selection.installed {
-            Some(installed) => State::Ready { installed: Box::new(installed), key: selection.build.key },
+            Some(installed) => State::Ready {
+                installed: Box::new(installed),
+                key: selection.build.key,
+            },
             None => State::Pending(Arc::new(selection.build)),
         })
     }
@@ -133,28 +195,49 @@ impl<'a> Graph<'a> {
     #[cfg(feature = "bundled")]
     fn settled_pin(&self, source_name: &str) -> Option<&str> {
         let mut searches = self.nodes.iter().rev().map(|node| &node.search);
-        if let Some(search) = searches.find(|search| search.recipe.source_name() == source_name && search.pin.is_some())
+        if let Some(search) = searches
+            .find(|search| search.recipe.source_name() == source_name && search.pin.is_some())
         {
             return search.pin.as_deref();
         }
-        let is_same =
-            |other: &&Resolved| other.recipe.source_name() == source_name && other.installed.obtained.is_from_source();
-        self.earlier.iter().rfind(is_same).map(|other| other.installed.pin.as_str())
+        let is_same = |other: &&Resolved| {
+            other.recipe.source_name() == source_name && other.installed.obtained.is_from_source()
+        };
+        self.earlier
+            .iter()
+            .rfind(is_same)
+            .map(|other| other.installed.pin.as_str())
     }
 
     /// Whether a library is the system's, although it could be built.
     pub(super) fn has_replaceable_system_library(&self) -> bool {
-        let is_systems = |node: &Node<'_>| node.installed().is_some_and(|found| found.obtained == Obtained::System);
-        self.nodes.iter().any(|node| is_systems(node) && node.search.may_build())
+        let is_systems = |node: &Node<'_>| {
+            node.installed()
+                .is_some_and(|found| found.obtained == Obtained::System)
+        };
+        self.nodes
+            .iter()
+            .any(|node| is_systems(node) && node.search.may_build())
     }
 
     /// Every node's library with its dependencies, which all their users share.
     pub(super) fn assemble(&self) -> Vec<Arc<Installed>> {
         let mut all: Vec<Arc<Installed>> = Vec::new();
         for node in &self.nodes {
-            let mut installed = node.installed().cloned().unwrap_or_else(|| declarations_only(node.search.recipe));
-            installed.version_reason = node.search.version_reason.clone().or(installed.version_reason);
-            installed.dependencies = node.dependencies.iter().map(|&at| Arc::clone(&all[at])).collect();
+            let mut installed = node
+                .installed()
+                .cloned()
+                .unwrap_or_else(|| declarations_only(node.search.recipe));
+            installed.version_reason = node
+                .search
+                .version_reason
+                .clone()
+                .or(installed.version_reason);
+            installed.dependencies = node
+                .dependencies
+                .iter()
+                .map(|&at| Arc::clone(&all[at]))
+                .collect();
             all.push(Arc::new(installed));
         }
         all
@@ -162,7 +245,10 @@ impl<'a> Graph<'a> {
 
     /// The library, or only its declarations if it is not ready.
     pub(super) fn result(&self, recipe: &Library) -> Installed {
-        match self.place_of(recipe).filter(|&at| self.nodes[at].installed().is_some()) {
+        match self
+            .place_of(recipe)
+            .filter(|&at| self.nodes[at].installed().is_some())
+        {
             Some(at) => Installed::clone(&self.assemble()[at]),
             None => declarations_only(recipe),
         }
@@ -172,7 +258,12 @@ impl<'a> Graph<'a> {
     pub(super) fn remember(&self) {
         for (node, installed) in self.nodes.iter().zip(self.assemble()) {
             let (recipe, mode) = (node.search.recipe.clone(), node.search.choice.mode);
-            locked(&RESOLVED).push(Resolved { recipe, installed, key: node.key().cloned(), mode });
+            locked(&RESOLVED).push(Resolved {
+                recipe,
+                installed,
+                key: node.key().cloned(),
+                mode,
+            });
         }
     }
 }

@@ -39,7 +39,9 @@ impl Library {
     }
 
     fn link_as(&self, demand: Demand) -> Result<Installed> {
-        let purpose = Purpose::Library { will_be_linked: true };
+        let purpose = Purpose::Library {
+            will_be_linked: true,
+        };
         let installed = resolve_for(purpose, std::slice::from_ref(self), demand)?.remove(0);
         installed.link()?;
         Ok(installed)
@@ -74,7 +76,13 @@ impl Library {
 /// ```
 pub fn resolve_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Installed>> {
     let libraries: Vec<Library> = libraries.into_iter().collect();
-    resolve_for(Purpose::Library { will_be_linked: false }, &libraries, Demand::Required)
+    resolve_for(
+        Purpose::Library {
+            will_be_linked: false,
+        },
+        &libraries,
+        Demand::Required,
+    )
 }
 
 /// Like [`resolve_all`], and links them all, users before providers. Each library's metadata has
@@ -88,11 +96,21 @@ pub fn resolve_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<I
 /// ```
 pub fn link_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Installed>> {
     let libraries: Vec<Library> = libraries.into_iter().collect();
-    let all = resolve_for(Purpose::Library { will_be_linked: true }, &libraries, Demand::Required)?;
+    let all = resolve_for(
+        Purpose::Library {
+            will_be_linked: true,
+        },
+        &libraries,
+        Demand::Required,
+    )?;
     let platform = Platform::current()?;
     link::link(platform, &all.iter().collect::<Vec<&Installed>>())?;
     for library in &all {
-        link::publish(platform, library, &format!("{}_", env::upper_name(&library.name).to_lowercase()))?;
+        link::publish(
+            platform,
+            library,
+            &format!("{}_", env::upper_name(&library.name).to_lowercase()),
+        )?;
     }
     Ok(all)
 }
@@ -102,8 +120,12 @@ pub fn link_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<Inst
 #[cfg(feature = "hip")]
 pub(crate) fn run_step(step: Library, inputs: &[Installed]) -> Result<Installed> {
     // Who asks for the system's libraries, as packagers do, wants nothing written outside OUT_DIR.
-    let is_packaging = env::var("SYSFORGE_USE")?.is_some_and(|value| value.as_str().eq_ignore_ascii_case("system"));
-    let is_shared = !is_packaging && !inputs.iter().any(|input| graph::had_to_be_the_systems(&input.name));
+    let is_packaging = env::var("SYSFORGE_USE")?
+        .is_some_and(|value| value.as_str().eq_ignore_ascii_case("system"));
+    let is_shared = !is_packaging
+        && !inputs
+            .iter()
+            .any(|input| graph::had_to_be_the_systems(&input.name));
     Ok(resolve_for(Purpose::Step { is_shared }, &[step], Demand::Required)?.remove(0))
 }
 
@@ -115,7 +137,10 @@ enum Demand {
 }
 
 fn means_absent(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool)
+    matches!(
+        error.kind(),
+        ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool
+    )
 }
 
 fn resolve_for(purpose: Purpose, libraries: &[Library], demand: Demand) -> Result<Vec<Installed>> {
@@ -134,5 +159,8 @@ fn resolve_for(purpose: Purpose, libraries: &[Library], demand: Demand) -> Resul
     #[cfg(feature = "bundled")]
     schedule::complete(&mut graph)?;
     graph.remember();
-    Ok(libraries.iter().map(|library| graph.result(library)).collect())
+    Ok(libraries
+        .iter()
+        .map(|library| graph.result(library))
+        .collect())
 }

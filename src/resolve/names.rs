@@ -28,7 +28,10 @@ pub(super) fn check(mut unread: Vec<&Library>) -> Result<()> {
 /// The recipe, with only the names of its dependencies.
 fn without_what_is_below(recipe: &Library) -> Library {
     let mut own = recipe.clone();
-    let optional = own.optional_dependencies.iter_mut().map(|optional| &mut optional.library);
+    let optional = own
+        .optional_dependencies
+        .iter_mut()
+        .map(|optional| &mut optional.library);
     for dependency in own.dependencies.iter_mut().chain(optional) {
         *dependency = Arc::new(Library::new(&dependency.name, ""));
     }
@@ -36,12 +39,24 @@ fn without_what_is_below(recipe: &Library) -> Library {
 }
 
 fn conflict(earlier: &Library, later: &Library) -> Error {
-    let (first, second) = (redact(&format!("{earlier:#?}")), redact(&format!("{later:#?}")));
-    let common = first.lines().zip(second.lines()).take_while(|(a, b)| a == b).count();
+    let (first, second) = (
+        redact(&format!("{earlier:#?}")),
+        redact(&format!("{later:#?}")),
+    );
+    let common = first
+        .lines()
+        .zip(second.lines())
+        .take_while(|(a, b)| a == b)
+        .count();
     let only = |text: &str, other: &str, sign: char| -> Vec<String> {
-        let differing =
-            text.lines().skip(common).filter(|line| !other.lines().skip(common).any(|other| other == *line));
-        differing.take(8).map(|line| format!("  {sign} {}", line.trim().trim_end_matches(','))).collect()
+        let differing = text
+            .lines()
+            .skip(common)
+            .filter(|line| !other.lines().skip(common).any(|other| other == *line));
+        differing
+            .take(8)
+            .map(|line| format!("  {sign} {}", line.trim().trim_end_matches(',')))
+            .collect()
     };
     let mut lines = [only(&first, &second, '-'), only(&second, &first, '+')].concat();
     if lines.is_empty() {

@@ -9,7 +9,11 @@ pub(super) fn refusal(search: &Search<'_>) -> Error {
     let target = &search.platform.target;
     match candidates(target, search.recipe, &search.choice) {
         Err(error) => error,
-        Ok(all) if all.iter().all(|candidate| candidate.location(target).is_err()) => {
+        Ok(all)
+            if all
+                .iter()
+                .all(|candidate| candidate.location(target).is_err()) =>
+        {
             error!(NotFound, "the recipe has none for this target")
         }
         Ok(_) => error!(

@@ -14,7 +14,10 @@ pub(super) struct Node<'a> {
 
 pub(super) enum State<'a> {
     /// `installed` is without its dependencies, which may still be pending. `key` is set if it is from source.
-    Ready { installed: Box<Installed>, key: Option<Key> },
+    Ready {
+        installed: Box<Installed>,
+        key: Option<Key>,
+    },
     #[cfg(feature = "bundled")]
     Pending(std::sync::Arc<super::source::SourceBuild<'a>>),
     #[cfg(not(feature = "bundled"))]

@@ -21,12 +21,19 @@ enum Attempt<'a> {
 
 impl<'a> Graph<'a> {
     /// The state of a library that comes from source. The optional dependencies that it takes are added to `places`.
-    pub(super) fn settle_source(&mut self, search: &mut Search<'a>, places: &mut Vec<usize>) -> Result<State<'a>> {
+    pub(super) fn settle_source(
+        &mut self,
+        search: &mut Search<'a>,
+        places: &mut Vec<usize>,
+    ) -> Result<State<'a>> {
         let mut wanted = Vec::new();
         for optional in &search.recipe.optional_dependencies {
             let choice = Choice::read(&self.platform.target, &optional.library, self.purpose)?;
             match choice.mode {
-                Mode::None => search.left_out.push(format!("{}, because of {}", optional.capability, choice.reason)),
+                Mode::None => search.left_out.push(format!(
+                    "{}, because of {}",
+                    optional.capability, choice.reason
+                )),
                 _ => wanted.push(optional),
             }
         }
@@ -47,7 +54,11 @@ impl<'a> Graph<'a> {
             search.left_out.push(reason);
             if cause.kind() == ErrorKind::Fetch && !cause.is_lacking() {
                 let advice = format!("To go without {capability}, set {switch}=none.");
-                passing_fault = Some(cause.context(format!("its dependency {name}: ")).followed_by(advice));
+                passing_fault = Some(
+                    cause
+                        .context(format!("its dependency {name}: "))
+                        .followed_by(advice),
+                );
             }
             places.truncate(place_count);
             self.nodes.truncate(node_count);
@@ -70,7 +81,8 @@ impl<'a> Graph<'a> {
     ) -> Result<Attempt<'a>> {
         let mut dispensable = Vec::new();
         for (at, optional) in wanted.iter().enumerate() {
-            let is_needed = self.place_of(&optional.library).is_some() || choice::is_insisted_on(&optional.library)?;
+            let is_needed = self.place_of(&optional.library).is_some()
+                || choice::is_insisted_on(&optional.library)?;
             match self.add(&optional.library) {
                 Ok(place) => {
                     places.push(place);
@@ -79,21 +91,32 @@ impl<'a> Graph<'a> {
                         dispensable.push((at, place));
                     }
                 }
-                Err(cause) if !is_needed && is_about_availability(&cause) => return Ok(Attempt::Lacks { at, cause }),
+                Err(cause) if !is_needed && is_about_availability(&cause) => {
+                    return Ok(Attempt::Lacks { at, cause });
+                }
                 Err(cause) => return Err(cause),
             }
         }
-        search.taken = wanted.iter().map(|optional| Arc::clone(&optional.library)).collect();
-        let state = self.state_from_source(search, places).map_err(|error| search.failed(error))?;
+        search.taken = wanted
+            .iter()
+            .map(|optional| Arc::clone(&optional.library))
+            .collect();
+        let state = self
+            .state_from_source(search, places)
+            .map_err(|error| search.failed(error))?;
         // Missing tools are reported later, all together, and before anything is fetched.
         if matches!(&state, State::Pending(build) if !dispensable.is_empty() && needs::check_all(build.needs()).is_err())
         {
             return Ok(Attempt::Settled(state));
         }
         for (at, place) in dispensable {
-            let State::Pending(build) = &self.nodes[place].state else { continue };
+            let State::Pending(build) = &self.nodes[place].state else {
+                continue;
+            };
             match needs::check_all(build.needs()).and_then(|()| build.fetch_source()) {
-                Err(cause) if is_about_availability(&cause) => return Ok(Attempt::Lacks { at, cause }),
+                Err(cause) if is_about_availability(&cause) => {
+                    return Ok(Attempt::Lacks { at, cause });
+                }
                 outcome => outcome?,
             }
         }
@@ -102,5 +125,8 @@ impl<'a> Graph<'a> {
 }
 
 fn is_about_availability(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Fetch | ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool)
+    matches!(
+        error.kind(),
+        ErrorKind::Fetch | ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool
+    )
 }

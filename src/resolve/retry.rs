@@ -30,7 +30,14 @@ fn misfits(file: &Path) -> Fields {
 /// Why the system's library of this name is passed over.
 pub(super) fn misfit_of(name: &str) -> Option<String> {
     static AT_START: std::sync::OnceLock<Fields> = std::sync::OnceLock::new();
-    AT_START.get_or_init(|| misfits_file().map(|file| misfits(&file)).unwrap_or_default()).get(name).map(str::to_owned)
+    AT_START
+        .get_or_init(|| {
+            misfits_file()
+                .map(|file| misfits(&file))
+                .unwrap_or_default()
+        })
+        .get(name)
+        .map(str::to_owned)
 }
 
 /// Tells the original that the script is about to fail because of the system's library.
@@ -59,8 +66,12 @@ pub(super) fn hand_over(may_be_replaced: bool) -> Result<()> {
     fs::write(&file, "")?;
     loop {
         let known = misfits(&file);
-        let mut copy = Command::own_script().env(VARIABLE, &file).env(cargo::RUN_VARIABLE, cargo::run_id());
-        let Ok(copy) = copy.output() else { return Ok(()) };
+        let mut copy = Command::own_script()
+            .env(VARIABLE, &file)
+            .env(cargo::RUN_VARIABLE, cargo::run_id());
+        let Ok(copy) = copy.output() else {
+            return Ok(());
+        };
         if !copy.status.success() && misfits(&file) != known {
             continue;
         }
@@ -84,7 +95,10 @@ fn ships_bindings() -> bool {
     let mut level = vec![cargo::in_crate(Path::new(""))];
     for _ in 0..5 {
         level = level.iter().flat_map(|dir| fs::children(dir)).collect();
-        if level.iter().any(|path| path.as_os_str().as_encoded_bytes().ends_with(b".checks.c")) {
+        if level
+            .iter()
+            .any(|path| path.as_os_str().as_encoded_bytes().ends_with(b".checks.c"))
+        {
             return true;
         }
         level.retain(|path| path.is_dir() && !path.is_symlink() && !fs::is_not_source(path));

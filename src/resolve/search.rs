@@ -63,7 +63,14 @@ impl<'a> Search<'a> {
         roots: &'a [Library],
     ) -> Result<Self> {
         let choice = Choice::read(&platform.target, recipe, purpose)?;
-        let linked = if purpose == (Purpose::Library { will_be_linked: true }) { roots } else { &[] };
+        let linked = if purpose
+            == (Purpose::Library {
+                will_be_linked: true,
+            }) {
+            roots
+        } else {
+            &[]
+        };
         Ok(Self {
             platform,
             recipe,
@@ -84,26 +91,42 @@ impl<'a> Search<'a> {
     pub(super) fn existing(&mut self) -> Result<Option<Installed>> {
         let recipe = self.recipe;
         if self.choice.mode == Mode::None {
-            if recipe.links.is_none() && !self.choice.is_loaded && env::unwatched("DOCS_RS").is_none() {
+            if recipe.links.is_none()
+                && !self.choice.is_loaded
+                && env::unwatched("DOCS_RS").is_none()
+            {
                 let (name, reason) = (&recipe.name, &self.choice.reason);
-                cargo::warn(format!("{name} is not linked, because of {reason}: there are only declarations"));
+                cargo::warn(format!(
+                    "{name} is not linked, because of {reason}: there are only declarations"
+                ));
             }
             let loaded = self.choice.is_loaded.then(|| Arc::new(recipe.clone()));
             if loaded.is_some() {
                 self.check_target()?;
             }
-            return Ok(Some(Installed { loaded, ..declarations_only(recipe) }));
+            return Ok(Some(Installed {
+                loaded,
+                ..declarations_only(recipe)
+            }));
         }
         if let Some(links) = &recipe.links {
             let installed = probe::dep_crate::probe(self.platform, recipe, links)?;
-            return if installed.obtained == Obtained::None { Ok(installed) } else { self.accept(installed) }.map(Some);
+            return if installed.obtained == Obtained::None {
+                Ok(installed)
+            } else {
+                self.accept(installed)
+            }
+            .map(Some);
         }
         self.check_target()?;
         if self.choice.mode == Mode::Source {
             return Ok(None);
         }
-        let linkage =
-            self.choice.linkage(if recipe.static_first { Linkage::StaticFirst } else { Linkage::DynamicFirst });
+        let linkage = self.choice.linkage(if recipe.static_first {
+            Linkage::StaticFirst
+        } else {
+            Linkage::DynamicFirst
+        });
         match (self.named_installation(linkage), recipe.options.first()) {
             (Ok(None), _) => {}
             // A loaded module sets NAME_DIR, and must not stop a build that needs more than it has.
@@ -121,9 +144,10 @@ impl<'a> Search<'a> {
         }
         let found = self.on_system(linkage)?;
         if found.is_none() && self.choice.mode == Mode::System {
-            return Err(
-                self.failed(Error::new(ErrorKind::NotFound, format!("not tried, because of {}", self.choice.reason)))
-            );
+            return Err(self.failed(Error::new(
+                ErrorKind::NotFound,
+                format!("not tried, because of {}", self.choice.reason),
+            )));
         }
         Ok(found)
     }
@@ -131,7 +155,8 @@ impl<'a> Search<'a> {
     fn check_target(&self) -> Result<()> {
         let mut targets = self.recipe.needs.clone();
         targets.retain(|need| matches!(need.requirement, Requirement::Target(_)));
-        probe::needs::check_all(&targets).map_err(|error| error.context(format!("{}: ", self.recipe.name)))
+        probe::needs::check_all(&targets)
+            .map_err(|error| error.context(format!("{}: ", self.recipe.name)))
     }
 
     fn on_system(&mut self, linkage: Linkage) -> Result<Option<Installed>> {
@@ -142,9 +167,14 @@ impl<'a> Search<'a> {
         }
         for place in self.places() {
             let outcome = match &place {
-                Place::Prefix(dir) => {
-                    probe::prefix::probe(platform, recipe, &Folders::at(dir), Obtained::System, linkage, None)
-                }
+                Place::Prefix(dir) => probe::prefix::probe(
+                    platform,
+                    recipe,
+                    &Folders::at(dir),
+                    Obtained::System,
+                    linkage,
+                    None,
+                ),
                 Place::Vcpkg(port) => probe::vcpkg::probe(platform, recipe, port, linkage),
                 Place::PkgConfig => probe::system::through_pkg_config(platform, recipe, linkage),
                 Place::CompilerFolders => probe::system::in_default_dirs(platform, recipe, linkage),
@@ -160,16 +190,35 @@ impl<'a> Search<'a> {
 
     /// Step 1. `None` if the user named no installation.
     fn named_installation(&self, linkage: Linkage) -> Result<Option<Installed>> {
-        let Some((variable, folders)) = choice::folders(self.recipe)? else { return Ok(None) };
-        let found = probe::prefix::probe(self.platform, self.recipe, &folders, Obtained::Prefix, linkage, None);
-        found.and_then(|installed| self.accept(installed)).map(Some).map_err(|error| {
-            variable.invalid(&format!("{error}\nPoint it at an installation of {}, or unset it.", self.recipe.name))
-        })
+        let Some((variable, folders)) = choice::folders(self.recipe)? else {
+            return Ok(None);
+        };
+        let found = probe::prefix::probe(
+            self.platform,
+            self.recipe,
+            &folders,
+            Obtained::Prefix,
+            linkage,
+            None,
+        );
+        found
+            .and_then(|installed| self.accept(installed))
+            .map(Some)
+            .map_err(|error| {
+                variable.invalid(&format!(
+                    "{error}\nPoint it at an installation of {}, or unset it.",
+                    self.recipe.name
+                ))
+            })
     }
 
     /// Whether the pinned source comes next if the system's library will not do.
     pub(super) fn may_build(&self) -> bool {
-        let has_source = self.recipe.sources.iter().any(|(targets, _)| self.platform.target.matches(targets));
+        let has_source = self
+            .recipe
+            .sources
+            .iter()
+            .any(|(targets, _)| self.platform.target.matches(targets));
         cfg!(feature = "bundled") && has_source && self.choice.mode == Mode::Auto
     }
 
@@ -179,7 +228,10 @@ impl<'a> Search<'a> {
             if installed.obtained == Obtained::System && self.may_build() {
                 bail!(NotFound, "its version is unknown, and {range} is needed");
             }
-            cargo::warn(format!("cannot tell the version of {}; assuming that it is {range}", self.recipe.name));
+            cargo::warn(format!(
+                "cannot tell the version of {}; assuming that it is {range}",
+                self.recipe.name
+            ));
         }
         if !self.linked.is_empty() && installed.obtained != Obtained::Crate {
             link::prove_alone(self.platform, self.recipe, self.linked, &mut installed)?;
@@ -190,12 +242,17 @@ impl<'a> Search<'a> {
     /// Where the system's library may be, in order.
     fn places(&self) -> Vec<Place<'a>> {
         let (target, recipe) = (&self.platform.target, self.recipe);
-        let mut places: Vec<Place<'_>> =
-            recipe.search_prefixes.iter().map(|dir| Place::Prefix(cargo::in_crate(dir))).collect();
+        let mut places: Vec<Place<'_>> = recipe
+            .search_prefixes
+            .iter()
+            .map(|dir| Place::Prefix(cargo::in_crate(dir)))
+            .collect();
         let takes_the_systems = recipe.search_system || !recipe.modules.is_empty();
         // A pkg-config on Windows mostly answers for MinGW, so vcpkg comes first.
         if target.is_msvc() && (takes_the_systems || recipe.vcpkg_port.is_some()) {
-            places.push(Place::Vcpkg(recipe.vcpkg_port.as_deref().unwrap_or(&recipe.name)));
+            places.push(Place::Vcpkg(
+                recipe.vcpkg_port.as_deref().unwrap_or(&recipe.name),
+            ));
         }
         if !recipe.modules.is_empty() {
             places.push(Place::PkgConfig);
@@ -203,7 +260,12 @@ impl<'a> Search<'a> {
         // With nothing to look for, any folder would pass for an installation.
         if takes_the_systems && !(recipe.libs.is_empty() && recipe.headers.is_empty()) {
             let prefixes = self.platform.host.package_prefixes(target, &recipe.name);
-            places.extend(prefixes.into_iter().filter(|dir| dir.is_dir()).map(Place::Prefix));
+            places.extend(
+                prefixes
+                    .into_iter()
+                    .filter(|dir| dir.is_dir())
+                    .map(Place::Prefix),
+            );
         }
         if recipe.search_system {
             places.push(Place::CompilerFolders);
@@ -220,11 +282,18 @@ impl<'a> Search<'a> {
             None => self.pin.clone().unwrap_or(recipe.version.clone()),
         };
         let mut lines = vec![format!("cannot find or build {} {version}", recipe.name)];
-        let attempts = self.attempts.iter().cloned().chain([format!("source: {cause}")]);
+        let attempts = self
+            .attempts
+            .iter()
+            .cloned()
+            .chain([format!("source: {cause}")]);
         lines.extend(attempts.map(|attempt| format!("  - {}", indent_rest(&attempt))));
         if cfg!(feature = "bundled")
             && !recipe.earlier.is_empty()
-            && matches!(cause.kind(), ErrorKind::Patch | ErrorKind::Build | ErrorKind::Unsupported)
+            && matches!(
+                cause.kind(),
+                ErrorKind::Patch | ErrorKind::Build | ErrorKind::Unsupported
+            )
         {
             let versions: Vec<String> = recipe.pins().into_iter().map(|pin| pin.version).collect();
             lines.push(format!(
@@ -234,10 +303,12 @@ impl<'a> Search<'a> {
             ));
         }
         if self.choice.mode != Mode::Source {
-            let install = recipe
-                .package
-                .iter()
-                .map(|package| format!("run `{}`, or ", install_command(std::slice::from_ref(package))));
+            let install = recipe.package.iter().map(|package| {
+                format!(
+                    "run `{}`, or ",
+                    install_command(std::slice::from_ref(package))
+                )
+            });
             lines.push(format!(
                 "To use an installed copy, {}set {}_DIR to its prefix.",
                 install.collect::<String>(),
@@ -245,7 +316,10 @@ impl<'a> Search<'a> {
             ));
         }
         if let Some(capability) = self.capability {
-            lines.push(format!("To go without {capability}, set SYSFORGE_{}_USE=none.", env::upper_name(&recipe.name)));
+            lines.push(format!(
+                "To go without {capability}, set SYSFORGE_{}_USE=none.",
+                env::upper_name(&recipe.name)
+            ));
         }
         Error::new(cause.kind(), lines.join("\n"))
     }
@@ -253,10 +327,14 @@ impl<'a> Search<'a> {
 
 /// The version of the installation that a dynamic link would take, for a library that is loaded instead.
 pub(crate) fn installed_version(recipe: &Library) -> Option<String> {
-    let purpose = Purpose::Library { will_be_linked: false };
+    let purpose = Purpose::Library {
+        will_be_linked: false,
+    };
     let mut search = Search::new(Platform::current().ok()?, recipe, purpose, &[]).ok()?;
     let named = search.named_installation(Linkage::Dynamic).ok().flatten();
-    named.or_else(|| search.on_system(Linkage::Dynamic).ok().flatten())?.version
+    named
+        .or_else(|| search.on_system(Linkage::Dynamic).ok().flatten())?
+        .version
 }
 
 pub(super) fn declarations_only(recipe: &Library) -> Installed {

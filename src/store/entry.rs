@@ -30,7 +30,10 @@ impl Format {
 
     pub(crate) fn of(id: &str) -> Self {
         let digits = (id.len() - key_of(id).len()).saturating_sub(1);
-        Self::ALL.into_iter().find(|format| format.digits() == digits).unwrap_or(Self::Current)
+        Self::ALL
+            .into_iter()
+            .find(|format| format.digits() == digits)
+            .unwrap_or(Self::Current)
     }
 
     /// How much of its read set's hash an id has.
@@ -54,7 +57,11 @@ impl Format {
 
 /// The id of the key that has these inputs.
 pub(crate) fn key_id(inputs: &Fields) -> String {
-    format!("{}-{}", inputs.get("name").unwrap_or(""), &hash::of_bytes(inputs.to_string())[..32])
+    format!(
+        "{}-{}",
+        inputs.get("name").unwrap_or(""),
+        &hash::of_bytes(inputs.to_string())[..32]
+    )
 }
 
 /// The id of the key's entry whose build has read this.
@@ -63,18 +70,26 @@ pub(crate) fn id(key_id: &str, read: &Fields) -> String {
 }
 
 fn id_in(format: Format, key_id: &str, read: &Fields) -> String {
-    format!("{key_id}.{}", &hash::of_bytes(read.to_string())[..format.digits()])
+    format!(
+        "{key_id}.{}",
+        &hash::of_bytes(read.to_string())[..format.digits()]
+    )
 }
 
 /// The id of an entry's key.
 pub fn key_of(id: &str) -> &str {
     // A library's name may hold a dot too, but the key's hash follows that.
-    id.rsplit_once('.').filter(|(_, variant)| !variant.contains('-')).map_or(id, |(key_id, _)| key_id)
+    id.rsplit_once('.')
+        .filter(|(_, variant)| !variant.contains('-'))
+        .map_or(id, |(key_id, _)| key_id)
 }
 
 /// Describes the finished `prefix` in `dir`, and returns the entry's id.
 pub(crate) fn seal(dir: &Path, inputs: &Fields, read: &Fields, seconds: f64) -> Result<String> {
-    let (id, files) = (id(&key_id(inputs), read), tree::listing(&dir.join("prefix"), Scope::All)?);
+    let (id, files) = (
+        id(&key_id(inputs), read),
+        tree::listing(&dir.join("prefix"), Scope::All)?,
+    );
     fs::write(&dir.join("inputs.txt"), inputs.to_string())?;
     fs::write(&dir.join("read.txt"), read.to_string())?;
     fs::write(&dir.join("files.txt"), &files)?;
@@ -107,10 +122,19 @@ pub(crate) fn read_set(dir: &Path) -> Result<Fields> {
 pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<String> {
     let (manifest, format) = (manifest(dir)?, Format::of(expected));
     if manifest.get("format") != Some(&format.number()) {
-        bail!(Io, "its format is {}, and not {}", manifest.get("format").unwrap_or("missing"), format.number());
+        bail!(
+            Io,
+            "its format is {}, and not {}",
+            manifest.get("format").unwrap_or("missing"),
+            format.number()
+        );
     }
     let key_id = key_id(&inputs(dir)?);
-    let actual_id = if format == Format::First { key_id } else { id_in(format, &key_id, &read_set(dir)?) };
+    let actual_id = if format == Format::First {
+        key_id
+    } else {
+        id_in(format, &key_id, &read_set(dir)?)
+    };
     if manifest.get("id") != Some(expected) || actual_id != expected {
         bail!(Io, "it was built from other inputs than its name says");
     }
@@ -121,10 +145,17 @@ pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<String>
         let only_in = |a: &str, b: &str| {
             let mut other = std::collections::BTreeSet::new();
             other.extend(b.lines());
-            a.lines().find(|line| !other.contains(line)).and_then(|line| line.rsplit(' ').next()).map(str::to_owned)
+            a.lines()
+                .find(|line| !other.contains(line))
+                .and_then(|line| line.rsplit(' ').next())
+                .map(str::to_owned)
         };
         let file = only_in(&listed, &actual).or_else(|| only_in(&actual, &listed));
-        bail!(Io, "{} was changed, added or removed", file.as_deref().unwrap_or("its manifest"));
+        bail!(
+            Io,
+            "{} was changed, added or removed",
+            file.as_deref().unwrap_or("its manifest")
+        );
     }
     Ok(content)
 }

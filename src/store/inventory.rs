@@ -35,8 +35,13 @@ pub struct Item {
 }
 
 pub(super) fn idle_time(path: &Path) -> Duration {
-    let modified = path.symlink_metadata().and_then(|metadata| metadata.modified());
-    modified.ok().and_then(|time| SystemTime::now().duration_since(time).ok()).unwrap_or_default()
+    let modified = path
+        .symlink_metadata()
+        .and_then(|metadata| metadata.modified());
+    modified
+        .ok()
+        .and_then(|time| SystemTime::now().duration_since(time).ok())
+        .unwrap_or_default()
 }
 
 impl Item {
@@ -44,8 +49,14 @@ impl Item {
     /// by the code that fetches it.
     pub fn verify(&self) -> Result<()> {
         match self.kind {
-            ItemKind::Build => entry::check(&self.path, &self.id, &self.path.join("prefix")).map(drop),
-            ItemKind::Download if self.id.ends_with(".pack") || hash::of_file(&self.path)? == self.id => Ok(()),
+            ItemKind::Build => {
+                entry::check(&self.path, &self.id, &self.path.join("prefix")).map(drop)
+            }
+            ItemKind::Download
+                if self.id.ends_with(".pack") || hash::of_file(&self.path)? == self.id =>
+            {
+                Ok(())
+            }
             ItemKind::Download => bail!(Io, "its content no longer has that hash"),
         }
     }
@@ -56,16 +67,26 @@ impl Store {
     pub fn items(&self) -> Result<Vec<Item>> {
         let mut items = Vec::new();
         let mut buckets = vec![(ItemKind::Download, Path::new(COMMON_DIR).join("downloads"))];
-        buckets.extend(Format::ALL.map(|format| (ItemKind::Build, Path::new(&format.dir()).join("builds"))));
+        buckets.extend(
+            Format::ALL.map(|format| (ItemKind::Build, Path::new(&format.dir()).join("builds"))),
+        );
         for (kind, bucket) in buckets {
             let dir = self.root().join(bucket);
             if !dir.try_exists().at("read", &dir)? {
                 continue;
             }
             for path in fs::list(&dir)? {
-                let recorded = entry::manifest(&path).ok().and_then(|manifest| manifest.get("bytes")?.parse().ok());
+                let recorded = entry::manifest(&path)
+                    .ok()
+                    .and_then(|manifest| manifest.get("bytes")?.parse().ok());
                 let bytes = recorded.unwrap_or_else(|| tree::size(&path));
-                items.push(Item { kind, id: fs::file_name(&path), bytes, idle: idle_time(&path), path });
+                items.push(Item {
+                    kind,
+                    id: fs::file_name(&path),
+                    bytes,
+                    idle: idle_time(&path),
+                    path,
+                });
             }
         }
         items.sort_by_key(|item| item.idle);
@@ -75,8 +96,13 @@ impl Store {
     /// Removes an item, unless it is being built. It vanishes at once, and a reader that was
     /// copying it sees a miss.
     pub fn remove(&self, item: &Item) -> Result<bool> {
-        let lock = (item.kind == ItemKind::Build).then(|| self.lock_file(&item.id).ok()).flatten();
-        if lock.as_ref().is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock))) {
+        let lock = (item.kind == ItemKind::Build)
+            .then(|| self.lock_file(&item.id).ok())
+            .flatten();
+        if lock
+            .as_ref()
+            .is_some_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+        {
             return Ok(false);
         }
         self.discard(&item.path)?;
@@ -87,16 +113,29 @@ impl Store {
     }
 
     pub(crate) fn discard(&self, path: &Path) -> Result<()> {
-        let root = self.roots.iter().rfind(|root| path.starts_with(root)).unwrap_or(&self.roots[0]);
+        let root = self
+            .roots
+            .iter()
+            .rfind(|root| path.starts_with(root))
+            .unwrap_or(&self.roots[0]);
         let trash = root.join(COMMON_DIR).join("tmp").join(fs::random_name());
         // A full disk may have no room even for another name.
-        let doomed = if fs::rename(path, &trash).is_ok() { &trash } else { path };
+        let doomed = if fs::rename(path, &trash).is_ok() {
+            &trash
+        } else {
+            path
+        };
         let removed = fs::remove(doomed);
         if doomed.try_exists().at("remove", doomed)? {
             removed?;
         }
         for format in Format::ALL {
-            let _ = fs::remove(&root.join(format.dir()).join(trust::DIR).join(fs::file_name(path)));
+            let _ = fs::remove(
+                &root
+                    .join(format.dir())
+                    .join(trust::DIR)
+                    .join(fs::file_name(path)),
+            );
         }
         Ok(())
     }
@@ -107,7 +146,8 @@ impl Store {
         let mut items = self.items()?;
         items.retain(|item| {
             // What goes takes no room, so one oversized item does not take all the older ones along.
-            let goes = total + item.bytes > max_bytes || max_idle.is_some_and(|limit| item.idle > limit);
+            let goes =
+                total + item.bytes > max_bytes || max_idle.is_some_and(|limit| item.idle > limit);
             total += if goes { 0 } else { item.bytes };
             goes
         });

@@ -31,7 +31,8 @@ const COMMON_DIR: &str = "v1";
 /// The name of the private store among sysforge's directories in `OUT_DIR`.
 const PRIVATE_STORE: &str = "store";
 
-const CACHEDIR_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# sysforge can rebuild everything here.\n";
+const CACHEDIR_TAG: &str =
+    "Signature: 8a477f597d28d172789f06886806bc55\n# sysforge can rebuild everything here.\n";
 
 /// The user's store, and inside a build script a private one in `OUT_DIR`. That takes the builds which may not be
 /// shared, and everything when the first fails.
@@ -59,15 +60,24 @@ impl Store {
         private_roots.extend(paths::listed_in(progress::PRIVATE_STORES_VARIABLE));
         let roots: Vec<PathBuf> = shared.into_iter().chain(private_roots.clone()).collect();
         if roots.is_empty() {
-            return Err(error!(Config, "there is no store: set SYSFORGE_CACHE_DIR to a folder"));
+            return Err(error!(
+                Config,
+                "there is no store: set SYSFORGE_CACHE_DIR to a folder"
+            ));
         }
-        Ok(Self { roots, private_roots })
+        Ok(Self {
+            roots,
+            private_roots,
+        })
     }
 
     /// A store for when nothing may be written elsewhere.
     pub(crate) fn in_out_dir() -> Result<Self> {
         let roots = vec![cargo::own_dir(PRIVATE_STORE)?];
-        Ok(Self { private_roots: roots.clone(), roots })
+        Ok(Self {
+            private_roots: roots.clone(),
+            roots,
+        })
     }
 
     /// The store's folder.
@@ -88,7 +98,9 @@ impl Store {
                 all.extend(fs::glob(&dir, Path::new(&format!("{key_id}.*"))));
             }
         }
-        sort_by(&mut all, &|a, b| inventory::idle_time(a) < inventory::idle_time(b));
+        sort_by(&mut all, &|a, b| {
+            inventory::idle_time(a) < inventory::idle_time(b)
+        });
         all.extend(self.builds(key_id));
         all
     }
@@ -99,22 +111,34 @@ impl Store {
     }
 
     fn existing(&self, relative: &Path) -> Vec<PathBuf> {
-        self.roots.iter().map(|root| root.join(relative)).filter(|path| path.exists()).collect()
+        self.roots
+            .iter()
+            .map(|root| root.join(relative))
+            .filter(|path| path.exists())
+            .collect()
     }
 
     pub(crate) fn add_download(&self, id: &str, verified: &Path) {
-        let _ = self.roots.iter().find(|root| publish(root, &download_path(id), &|to| fs::copy(verified, to)).is_ok());
+        let _ = self
+            .roots
+            .iter()
+            .find(|root| publish(root, &download_path(id), &|to| fs::copy(verified, to)).is_ok());
     }
 
     /// The caller has its own copy, so a store that cannot be written costs only a warning.
     /// `voucher` is the key that has signed it, or [`trust::BUILT_HERE`].
     pub(crate) fn add_build(&self, id: &str, sealed: &Path, voucher: Option<&str>) {
         for root in &self.roots {
-            let added = publish(root, &build_path(id), &|to| tree::copy(sealed, to, Scope::All));
-            let vouched =
-                added.and_then(|()| voucher.map_or(Ok(()), |voucher| trust::vouch(root, id, sealed, voucher)));
+            let added = publish(root, &build_path(id), &|to| {
+                tree::copy(sealed, to, Scope::All)
+            });
+            let vouched = added.and_then(|()| {
+                voucher.map_or(Ok(()), |voucher| trust::vouch(root, id, sealed, voucher))
+            });
             let Err(error) = vouched else { return };
-            cargo::warn(format!("{error}; other projects cannot reuse this build (see SYSFORGE_CACHE_DIR)"));
+            cargo::warn(format!(
+                "{error}; other projects cannot reuse this build (see SYSFORGE_CACHE_DIR)"
+            ));
         }
     }
 
@@ -122,7 +146,11 @@ impl Store {
     pub(crate) fn add_private_build(id: &str, sealed: &Path) -> Result<()> {
         let store = Self::in_out_dir()?;
         let name = |dir: &Path| Some(entry::inputs(dir).ok()?.get("name")?.to_owned());
-        for earlier in store.items()?.iter().filter(|item| item.kind == ItemKind::Build) {
+        for earlier in store
+            .items()?
+            .iter()
+            .filter(|item| item.kind == ItemKind::Build)
+        {
             if name(&earlier.path) == name(sealed) {
                 store.discard(&earlier.path)?;
             }
@@ -150,10 +178,18 @@ impl Store {
     /// A tally is swept like any temporary file.
     pub(crate) fn add_to_tally(&self, name: &str, amount: u64) {
         for root in &self.roots {
-            let Ok(dir) = tagged_dir(root, COMMON_DIR).map(|dir| dir.join("tmp")) else { continue };
+            let Ok(dir) = tagged_dir(root, COMMON_DIR).map(|dir| dir.join("tmp")) else {
+                continue;
+            };
             let _ = fs::create_dir(&dir);
-            let file = File::options().append(true).create(true).open(dir.join(name));
-            if file.and_then(|mut file| file.write_all(format!("{amount}\n").as_bytes())).is_ok() {
+            let file = File::options()
+                .append(true)
+                .create(true)
+                .open(dir.join(name));
+            if file
+                .and_then(|mut file| file.write_all(format!("{amount}\n").as_bytes()))
+                .is_ok()
+            {
                 return;
             }
         }
@@ -161,12 +197,17 @@ impl Store {
 
     /// Waits until no other process is building `id`. `None` where files cannot be locked.
     pub(crate) fn lock(&self, library: &str, id: &str) -> Result<Option<File>> {
-        let Ok(file) = self.lock_file(id) else { return Ok(None) };
+        let Ok(file) = self.lock_file(id) else {
+            return Ok(None);
+        };
         Ok(match file.try_lock() {
             Ok(()) => Some(file),
             Err(TryLockError::WouldBlock) => {
                 progress::report(library, "step", "waiting for another build of it");
-                Jobs::get()?.while_idle(|| file.lock()).is_ok().then_some(file)
+                Jobs::get()?
+                    .while_idle(|| file.lock())
+                    .is_ok()
+                    .then_some(file)
             }
             Err(TryLockError::Error(_)) => None,
         })
@@ -174,8 +215,10 @@ impl Store {
 
     /// A folder for files that several processes use for a while. They [hold](fs::hold) it, or it is swept.
     pub(crate) fn temporary_dir(&self, name: &str) -> Option<PathBuf> {
-        let mut dirs =
-            self.roots.iter().filter_map(|root| Some(tagged_dir(root, COMMON_DIR).ok()?.join("tmp").join(name)));
+        let mut dirs = self
+            .roots
+            .iter()
+            .filter_map(|root| Some(tagged_dir(root, COMMON_DIR).ok()?.join("tmp").join(name)));
         dirs.find(|dir| Scratch::new(dir).is_ok())
     }
 
@@ -183,11 +226,19 @@ impl Store {
         fs::create_dir(&tagged_dir(self.root(), COMMON_DIR)?.join("locks"))?;
         let path = self.lock_path(id);
         // Windows does not lock a file that is open only for appending.
-        File::options().read(true).append(true).create(true).open(&path).at("open", &path)
+        File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(&path)
+            .at("open", &path)
     }
 
     fn lock_path(&self, id: &str) -> PathBuf {
-        self.root().join(COMMON_DIR).join("locks").join(entry::key_of(id))
+        self.root()
+            .join(COMMON_DIR)
+            .join("locks")
+            .join(entry::key_of(id))
     }
 }
 

@@ -38,7 +38,9 @@ impl Store {
             self.variants(&fs::file_name(lock)).is_empty() && fs::is_abandoned(lock)
         });
         for dir in Format::ALL.map(|format| PathBuf::from(format.dir())) {
-            sweep(&dir.join(trust::DIR), grace, &|note| self.builds(&fs::file_name(note)).is_empty());
+            sweep(&dir.join(trust::DIR), grace, &|note| {
+                self.builds(&fs::file_name(note)).is_empty()
+            });
             sweep(&dir.join(hashes::DIR), memory, &|_| true);
             sweep(&dir.join(verdicts::DIR), memory, &|_| true);
         }

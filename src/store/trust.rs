@@ -23,9 +23,17 @@ impl PublicKeys {
     /// `SYSFORGE_REMOTE_CACHE_KEYS`. Cargo watches it, so that a copy of an unsigned build does not stay in use.
     pub(crate) fn from_variable() -> Result<Option<Self>> {
         const ADVICE: &str = "list minisign's public keys, which start with RW, or the absolute paths of their files";
-        let Some(value) = env::var("SYSFORGE_REMOTE_CACHE_KEYS")? else { return Ok(None) };
-        if value.as_str().contains("secret key") || value.as_str().split_whitespace().any(is_secret_key) {
-            return Err(crate::error::error!(Config, "{} holds a secret key; {ADVICE}", value.name()));
+        let Some(value) = env::var("SYSFORGE_REMOTE_CACHE_KEYS")? else {
+            return Ok(None);
+        };
+        if value.as_str().contains("secret key")
+            || value.as_str().split_whitespace().any(is_secret_key)
+        {
+            return Err(crate::error::error!(
+                Config,
+                "{} holds a secret key; {ADVICE}",
+                value.name()
+            ));
         }
         let mut keys = Vec::new();
         for item in value.as_str().split([',', ';', '\n']).map(str::trim) {
@@ -35,12 +43,20 @@ impl PublicKeys {
             if is_file {
                 crate::host::cargo::watch_path(&file);
             }
-            let text = if is_file { fs::read_text(&file)? } else { item.to_owned() };
+            let text = if is_file {
+                fs::read_text(&file)?
+            } else {
+                item.to_owned()
+            };
             if !add_keys(&text, &mut keys) {
                 return Err(value.invalid(&format!("`{item}` is no public key; {ADVICE}")));
             }
         }
-        if keys.is_empty() { Err(value.invalid(ADVICE)) } else { Ok(Some(Self(keys))) }
+        if keys.is_empty() {
+            Err(value.invalid(ADVICE))
+        } else {
+            Ok(Some(Self(keys)))
+        }
     }
 
     pub(crate) fn iter(&self) -> std::slice::Iter<'_, String> {
@@ -66,8 +82,7 @@ impl PublicKeys {
 }
 
 /// What is wrong with a stored build that has no voucher.
-const UNVERIFIED: &str =
-    "it came unverified from a remote cache, or from an earlier release that did not say where from";
+const UNVERIFIED: &str = "it came unverified from a remote cache, or from an earlier release that did not say where from";
 
 fn is_secret_key(word: &str) -> bool {
     word.starts_with("RW") && word.len() > 200 && !word.contains([',', ';'])
@@ -77,8 +92,13 @@ fn is_secret_key(word: &str) -> bool {
 fn add_keys(text: &str, keys: &mut Vec<String>) -> bool {
     for line in text.lines().map(str::trim) {
         let is_comment = line.starts_with("untrusted comment:") || line.starts_with('#');
-        for word in line.split_whitespace().map(|word| word.trim_matches(['"', '\''])) {
-            let is_base64 = word.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'+' || b == b'/');
+        for word in line
+            .split_whitespace()
+            .map(|word| word.trim_matches(['"', '\'']))
+        {
+            let is_base64 = word
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b == b'+' || b == b'/');
             if is_base64 && word.starts_with("RW") && word.len() == 56 && !line.starts_with('#') {
                 keys.push(word.to_owned());
             } else if !is_comment {

@@ -19,7 +19,9 @@ impl Verdict {
     }
 
     pub(crate) fn has_passed(&self) -> bool {
-        let found = Store::open().map(|store| store.existing(&self.0)).unwrap_or_default();
+        let found = Store::open()
+            .map(|store| store.existing(&self.0))
+            .unwrap_or_default();
         found.iter().for_each(|file| touch(file));
         !found.is_empty()
     }

@@ -70,7 +70,11 @@ impl Autotools {
 
     /// Makes `target` in the project's folder `dir` while `configure` runs, which uses only one core.
     /// It must need nothing from `configure`, like a bundled library with a Makefile of its own.
-    pub fn build_target_beside_configure(mut self, dir: impl Into<String>, target: impl Into<String>) -> Self {
+    pub fn build_target_beside_configure(
+        mut self,
+        dir: impl Into<String>,
+        target: impl Into<String>,
+    ) -> Self {
         self.beside_configure.push((dir.into(), target.into()));
         self
     }
@@ -81,7 +85,10 @@ impl Autotools {
     }
 
     /// Calls [`var`](Self::var) for each of `vars`.
-    pub fn vars(mut self, vars: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+    pub fn vars(
+        mut self,
+        vars: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
         self.make = self.make.vars(vars);
         self
     }
@@ -117,20 +124,38 @@ mod plan {
                 needs.push(Need::tool("sh").because("configure is a shell script"));
             }
             if self.autoreconf {
-                steps.push(Step::run("{project}", ["autoreconf", "--force", "--install"]));
+                steps.push(Step::run(
+                    "{project}",
+                    ["autoreconf", "--force", "--install"],
+                ));
             }
             // On Windows these are scripts, which only the shell can find.
             if self.autoreconf && !host.is_windows() {
                 // Homebrew renames GNU's, as macOS has another libtool.
-                let libtoolize = if host.is_macos() { "glibtoolize" } else { "libtoolize" };
+                let libtoolize = if host.is_macos() {
+                    "glibtoolize"
+                } else {
+                    "libtoolize"
+                };
                 needs.push(Need::tool("autoreconf").package("autoconf", "autoconf"));
-                needs.extend([Need::tool("automake"), Need::tool(libtoolize).package("libtool", "libtool")]);
+                needs.extend([
+                    Need::tool("automake"),
+                    Need::tool(libtoolize).package("libtool", "libtool"),
+                ]);
             }
-            let (dir, script) =
-                if self.in_source { ("{project}", "./configure") } else { ("{build}", "{project}/configure") };
+            let (dir, script) = if self.in_source {
+                ("{project}", "./configure")
+            } else {
+                ("{build}", "{project}/configure")
+            };
             // make puts DESTDIR in front of the prefix, so a drive cannot be part of it.
-            let mut configure =
-                Step::run(dir, [script, &format!("--prefix={}", request.prefix.trim_start_matches("C:"))]);
+            let mut configure = Step::run(
+                dir,
+                [
+                    script,
+                    &format!("--prefix={}", request.prefix.trim_start_matches("C:")),
+                ],
+            );
             configure = configure.args(if request.is_static {
                 ["--enable-static", "--disable-shared"]
             } else {
@@ -138,22 +163,44 @@ mod plan {
             });
             if target.is_cross() {
                 // With --host alone, configure decides by trying to run a program, which an emulator lets it do.
-                configure = configure.args(["--host={triplet}".to_owned(), format!("--build={}", host.gnu_triplet())]);
+                configure = configure.args([
+                    "--host={triplet}".to_owned(),
+                    format!("--build={}", host.gnu_triplet()),
+                ]);
             }
-            let given: Vec<String> = self.args.iter().chain(&request.extra_args).cloned().collect();
+            let given: Vec<String> = self
+                .args
+                .iter()
+                .chain(&request.extra_args)
+                .cloned()
+                .collect();
             configure = configure.args(&given).for_platform(for_platform);
-            configure = configure.amended(move |run, output, command| drop_rejected(run, output, command, &given));
+            configure = configure
+                .amended(move |run, output, command| drop_rejected(run, output, command, &given));
             let mut vars = self.make.vars.clone();
             vars.push(("DESTDIR".into(), "{destdir}".into()));
             if self.beside_configure.is_empty() {
                 steps.push(configure);
             } else {
                 let others = make::steps("{project}", &self.beside_configure, &vars, &[]);
-                steps.push(Step::SideBySide { serial: Box::new(configure), others });
+                steps.push(Step::SideBySide {
+                    serial: Box::new(configure),
+                    others,
+                });
             }
             let targets = make::steps(dir, &self.make.targets, &vars, &[]);
-            steps.extend(targets.into_iter().map(|step| step.amended(makefile::stage_otherwise)));
-            Ok(Procedure { steps, needs, builds_in_source: self.in_source, uses_shell: true, splits_compiler: true })
+            steps.extend(
+                targets
+                    .into_iter()
+                    .map(|step| step.amended(makefile::stage_otherwise)),
+            );
+            Ok(Procedure {
+                steps,
+                needs,
+                builds_in_source: self.in_source,
+                uses_shell: true,
+                splits_compiler: true,
+            })
         }
 
         fn project_files(&self) -> &'static [&'static str] {
@@ -165,11 +212,16 @@ mod plan {
         }
 
         fn static_advice(&self, project: &Path) -> Option<String> {
-            let script = fs::read_text(&project.join("configure")).ok().filter(|_| !is_autoconfs(project))?;
+            let script = fs::read_text(&project.join("configure"))
+                .ok()
+                .filter(|_| !is_autoconfs(project))?;
             let mut words = script.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
-            let flag =
-                words.find(|word| word.starts_with("--") && word.ends_with("-static") && !word.contains("able-"))?;
-            Some(format!("The project has its own switch: add `.arg({flag:?})` to `Autotools`."))
+            let flag = words.find(|word| {
+                word.starts_with("--") && word.ends_with("-static") && !word.contains("able-")
+            })?;
+            Some(format!(
+                "The project has its own switch: add `.arg({flag:?})` to `Autotools`."
+            ))
         }
     }
 
@@ -179,14 +231,36 @@ mod plan {
 
     /// Takes those of our own flags out of `command` that a failed script's `output` blames. `given` are the recipe's.
     fn drop_rejected(run: &Run<'_>, output: &str, command: &mut Vec<String>, given: &[String]) {
-        const REFUSALS: &[&str] = &["unknown", "unrecogni", "unsupported", "invalid", "illegal", "bad ", "usage"];
+        const REFUSALS: &[&str] = &[
+            "unknown",
+            "unrecogni",
+            "unsupported",
+            "invalid",
+            "illegal",
+            "bad ",
+            "usage",
+        ];
         let output = output.to_lowercase();
-        let refusal = output.lines().find(|line| REFUSALS.iter().any(|sign| line.contains(sign)));
-        let Some(refusal) = refusal.filter(|_| !is_autoconfs(&run.project)) else { return };
-        let is_ours = |word: &String| word.starts_with("--") && !word.starts_with("--prefix=") && !given.contains(word);
-        let is_named = |word: &String| is_ours(word) && refusal.contains(word.split('=').next().unwrap_or(word));
+        let refusal = output
+            .lines()
+            .find(|line| REFUSALS.iter().any(|sign| line.contains(sign)));
+        let Some(refusal) = refusal.filter(|_| !is_autoconfs(&run.project)) else {
+            return;
+        };
+        let is_ours = |word: &String| {
+            word.starts_with("--") && !word.starts_with("--prefix=") && !given.contains(word)
+        };
+        let is_named = |word: &String| {
+            is_ours(word) && refusal.contains(word.split('=').next().unwrap_or(word))
+        };
         let names_one = command.iter().any(is_named);
-        command.retain(|word| if names_one { !is_named(word) } else { !is_ours(word) });
+        command.retain(|word| {
+            if names_one {
+                !is_named(word)
+            } else {
+                !is_ours(word)
+            }
+        });
     }
 
     /// Adds what the `autotools` crate advises.
@@ -198,10 +272,15 @@ mod plan {
             };
             // The crate takes the host from the compiler's file name, folder and all, and gives one in a
             // native build too. Where that name is no triplet, the compiler's own answer stays.
-            let (named, own) =
-                (host.rsplit(['/', '\\']).next().unwrap_or(host), run.tools()?.c.triplet(&run.platform.target)?);
-            let is_triplet = named.contains('-') && named.split('-').next() == own.split('-').next();
-            let ours = command.iter_mut().find(|word| **word == format!("--host={own}"));
+            let (named, own) = (
+                host.rsplit(['/', '\\']).next().unwrap_or(host),
+                run.tools()?.c.triplet(&run.platform.target)?,
+            );
+            let is_triplet =
+                named.contains('-') && named.split('-').next() == own.split('-').next();
+            let ours = command
+                .iter_mut()
+                .find(|word| **word == format!("--host={own}"));
             if let Some(word) = ours.filter(|_| is_triplet) {
                 *word = format!("--host={named}");
             }

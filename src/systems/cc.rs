@@ -41,7 +41,10 @@ impl Cc {
     /// The extension chooses the compiler, and C++ files make the library [C++](crate::Library::cxx).
     pub fn files(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.files.extend(strings(patterns));
-        self.common.has_cxx = self.files.iter().any(|file| Language::of(Path::new(file)) == Language::Cxx);
+        self.common.has_cxx = self
+            .files
+            .iter()
+            .any(|file| Language::of(Path::new(file)) == Language::Cxx);
         self
     }
 
@@ -52,7 +55,11 @@ impl Cc {
     }
 
     /// Flags for the files that fit `pattern` alone, such as `-mavx2`. They come after the others.
-    pub fn flags_for(mut self, pattern: impl Into<String>, flags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn flags_for(
+        mut self,
+        pattern: impl Into<String>,
+        flags: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
         self.file_flags.push((pattern.into(), strings(flags)));
         self
     }
@@ -109,7 +116,10 @@ impl Cc {
     }
 
     /// Calls [`define`](Self::define) for each of `defines`.
-    pub fn defines(mut self, defines: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+    pub fn defines(
+        mut self,
+        defines: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
         for (name, value) in defines {
             self = self.define(name, value);
         }
@@ -125,18 +135,31 @@ impl Cc {
     }
 
     /// Finds the files under `base`. `expand` replaces placeholders.
-    pub(crate) fn select(&self, base: &Path, expand: &dyn Fn(&[String]) -> Result<Vec<String>>) -> Result<Selection> {
+    pub(crate) fn select(
+        &self,
+        base: &Path,
+        expand: &dyn Fn(&[String]) -> Result<Vec<String>>,
+    ) -> Result<Selection> {
         let excluded = compile::expand(base, &expand(&self.excluded)?)?;
         let mut sources = compile::expand(base, &expand(&self.files)?)?;
         sources.retain(|source| !excluded.iter().any(|path| source.starts_with(path)));
         let mut file_flags: BTreeMap<PathBuf, Vec<String>> = BTreeMap::new();
         for (pattern, flags) in &self.file_flags {
             let named = compile::expand(base, &expand(std::slice::from_ref(pattern))?)?;
-            for source in sources.iter().filter(|source| named.iter().any(|path| source.starts_with(path))) {
-                file_flags.entry(source.clone()).or_default().extend(expand(flags)?);
+            for source in sources
+                .iter()
+                .filter(|source| named.iter().any(|path| source.starts_with(path)))
+            {
+                file_flags
+                    .entry(source.clone())
+                    .or_default()
+                    .extend(expand(flags)?);
             }
         }
-        Ok(Selection { sources, file_flags })
+        Ok(Selection {
+            sources,
+            file_flags,
+        })
     }
 }
 
@@ -163,7 +186,11 @@ mod plan {
     impl System for Cc {
         fn plan(&self, request: &Request<'_>) -> Result<Procedure> {
             let (recipe, target) = (request.recipe, &request.platform.target);
-            let Some(lib) = recipe.libs.first().filter(|lib| is_name(&lib.name) && !self.files.is_empty()) else {
+            let Some(lib) = recipe
+                .libs
+                .first()
+                .filter(|lib| is_name(&lib.name) && !self.files.is_empty())
+            else {
                 bail!(
                     Config,
                     "the `Cc` build of {} needs `files`, and a name in `Library::libs` for the result",
@@ -199,26 +226,46 @@ mod plan {
             }
             // Only ELF lets a shared library leave symbols for the program to provide.
             if !job.is_static && target.object_format() != Format::Elf {
-                (job.system_libs, job.frameworks) = (recipe.system_libs.clone(), recipe.frameworks.clone());
-                inputs.add("  shared, with", [&job.system_libs[..], &job.frameworks].concat().join(" "));
+                (job.system_libs, job.frameworks) =
+                    (recipe.system_libs.clone(), recipe.frameworks.clone());
+                inputs.add(
+                    "  shared, with",
+                    [&job.system_libs[..], &job.frameworks].concat().join(" "),
+                );
             }
             let name = target.link_name(&job.file, job.is_static).name;
             let mut steps = vec![Step::action(inputs, move |run| job.run(run))];
             if let Some(module) = &self.pc_module {
                 steps.push(pc_step(request, module, &name)?);
             }
-            Ok(Procedure { steps, needs: Vec::new(), builds_in_source: true, uses_shell: false, splits_compiler: true })
+            Ok(Procedure {
+                steps,
+                needs: Vec::new(),
+                builds_in_source: true,
+                uses_shell: false,
+                splits_compiler: true,
+            })
         }
     }
 
     fn pc_step(request: &Request<'_>, module: &str, lib: &str) -> Result<Step> {
         let recipe = request.recipe;
         if !is_name(module) {
-            bail!(Config, "{module:?} cannot name a pkg-config module; use letters, digits, `-`, `_`, `.` and `+`");
+            bail!(
+                Config,
+                "{module:?} cannot name a pkg-config module; use letters, digits, `-`, `_`, `.` and `+`"
+            );
         }
-        let modules = recipe.dependencies.iter().flat_map(|dependency| &dependency.modules);
+        let modules = recipe
+            .dependencies
+            .iter()
+            .flat_map(|dependency| &dependency.modules);
         let required: Vec<&str> = modules.map(|module| split_module(module).0).collect();
-        let runtime = request.platform.target.cxx_library(false).filter(|_| recipe.cxx);
+        let runtime = request
+            .platform
+            .target
+            .cxx_library(false)
+            .filter(|_| recipe.cxx);
         let private = recipe.system_libs.iter().map(String::as_str).chain(runtime);
         let private: Vec<String> = private.map(|name| format!("-l{name}")).collect();
         let lines = [
@@ -234,7 +281,9 @@ mod plan {
         let (file, mut inputs) = (format!("lib/pkgconfig/{module}.pc"), Fields::default());
         inputs.add("write", &file);
         inputs.add_all("  line", &lines);
-        Ok(Step::action(inputs, move |run| fs::write(&run.workspace.prefix().join(&file), lines.join("\n") + "\n")))
+        Ok(Step::action(inputs, move |run| {
+            fs::write(&run.workspace.prefix().join(&file), lines.join("\n") + "\n")
+        }))
     }
 
     struct Job {
@@ -251,16 +300,33 @@ mod plan {
         fn run(&self, run: &Run<'_>) -> Result<()> {
             progress::report(run.library_name(), "step", "compiling");
             let tools = run.tools()?;
-            let Selection { sources, file_flags } =
-                self.description.select(&run.project, &|texts| run.expand_arguments(texts))?;
-            for pattern in run.expand_arguments(&self.description.files)?.iter().filter(|text| text.contains('*')) {
+            let Selection {
+                sources,
+                file_flags,
+            } = self
+                .description
+                .select(&run.project, &|texts| run.expand_arguments(texts))?;
+            for pattern in run
+                .expand_arguments(&self.description.files)?
+                .iter()
+                .filter(|text| text.contains('*'))
+            {
                 run.depend_on(Question::Glob, &run.project.join(pattern));
             }
-            let has_cxx = sources.iter().any(|source| Language::of(source) == Language::Cxx);
+            let has_cxx = sources
+                .iter()
+                .any(|source| Language::of(source) == Language::Cxx);
             let compiled = Compilation {
                 sources,
                 file_flags,
-                compiler: &|language| Ok(if language == Language::C { &tools.c } else { &tools.cxx }.clone()),
+                compiler: &|language| {
+                    Ok(if language == Language::C {
+                        &tools.c
+                    } else {
+                        &tools.cxx
+                    }
+                    .clone())
+                },
                 flags: run.expand_arguments(&self.flags)?,
                 dir: &run.project,
                 env: run.environment()?,
@@ -281,7 +347,11 @@ mod plan {
                     run.runner(),
                 );
             }
-            self.link(run, if has_cxx { &tools.cxx } else { &tools.c }, &compiled.objects)
+            self.link(
+                run,
+                if has_cxx { &tools.cxx } else { &tools.c },
+                &compiled.objects,
+            )
         }
 
         fn link(&self, run: &Run<'_>, compiler: &Compiler, objects: &[PathBuf]) -> Result<()> {
@@ -291,8 +361,16 @@ mod plan {
                 fs::create_dir(&prefix.join("bin"))?;
             }
             // Names that start at the workspace cannot be taken for options of clang-cl.
-            let short = |file: &PathBuf| file.strip_prefix(run.workspace.root()).unwrap_or(file).to_owned();
-            let providers: Vec<PathBuf> = run.dependencies.iter().flat_map(Installed::lib_files).collect();
+            let short = |file: &PathBuf| {
+                file.strip_prefix(run.workspace.root())
+                    .unwrap_or(file)
+                    .to_owned()
+            };
+            let providers: Vec<PathBuf> = run
+                .dependencies
+                .iter()
+                .flat_map(Installed::lib_files)
+                .collect();
             let inputs: Vec<PathBuf> = objects.iter().chain(&providers).map(short).collect();
             let mut command = compiler.command()?.files(
                 &inputs,
@@ -300,23 +378,35 @@ mod plan {
                 compiler.is_like_msvc(),
             )?;
             command = command
-                .args(shared_library_arguments(target, compiler, &prefix, &self.file))
+                .args(shared_library_arguments(
+                    target, compiler, &prefix, &self.file,
+                ))
                 .args(&run.tools()?.ldflags);
-            let (mut system_libs, mut frameworks) = (self.system_libs.clone(), self.frameworks.clone());
+            let (mut system_libs, mut frameworks) =
+                (self.system_libs.clone(), self.frameworks.clone());
             if target.object_format() != Format::Elf {
                 for dependency in run.dependencies {
                     system_libs.extend_from_slice(&dependency.system_libs);
                     frameworks.extend_from_slice(&dependency.frameworks);
                 }
             }
-            for name in system_libs.iter().filter(|name| !target.c_library_includes(name)) {
-                command =
-                    command.arg(if compiler.is_like_msvc() { format!("{name}.lib") } else { format!("-l{name}") });
+            for name in system_libs
+                .iter()
+                .filter(|name| !target.c_library_includes(name))
+            {
+                command = command.arg(if compiler.is_like_msvc() {
+                    format!("{name}.lib")
+                } else {
+                    format!("-l{name}")
+                });
             }
             for name in frameworks.iter().filter(|_| target.is_apple()) {
                 command = command.args(["-framework", name]);
             }
-            command.through(run.runner()).dir(run.workspace.root()).run_logged(&run.workspace.log())
+            command
+                .through(run.runner())
+                .dir(run.workspace.root())
+                .run_logged(&run.workspace.log())
         }
     }
 
@@ -328,14 +418,28 @@ mod plan {
         file: &str,
     ) -> Vec<String> {
         let linked = paths::text(&prefix.join("lib").join(file));
-        let dll = paths::text(&prefix.join("bin").join(format!("{}.dll", target.link_name(file, false).name)));
+        let dll = paths::text(
+            &prefix
+                .join("bin")
+                .join(format!("{}.dll", target.link_name(file, false).name)),
+        );
         match target.object_format() {
             Format::Elf => strings(["-shared", &format!("-Wl,-soname,{file}"), "-o", &linked]),
-            Format::MachO => strings(["-dynamiclib", &format!("-Wl,-install_name,@rpath/{file}"), "-o", &linked]),
-            Format::Coff if compiler.is_like_msvc() => {
-                strings(["-LD", &format!("-Fe{dll}"), "-link", &format!("-implib:{linked}")])
+            Format::MachO => strings([
+                "-dynamiclib",
+                &format!("-Wl,-install_name,@rpath/{file}"),
+                "-o",
+                &linked,
+            ]),
+            Format::Coff if compiler.is_like_msvc() => strings([
+                "-LD",
+                &format!("-Fe{dll}"),
+                "-link",
+                &format!("-implib:{linked}"),
+            ]),
+            Format::Coff if target.is_msvc() => {
+                strings(["-shared", "-o", &dll, &format!("-Wl,-implib:{linked}")])
             }
-            Format::Coff if target.is_msvc() => strings(["-shared", "-o", &dll, &format!("-Wl,-implib:{linked}")]),
             Format::Coff => strings(["-shared", "-o", &dll, &format!("-Wl,--out-implib,{linked}")]),
         }
     }

@@ -43,7 +43,10 @@ impl Make {
     }
 
     /// Calls [`var`](Self::var) for each of `vars`.
-    pub fn vars(mut self, vars: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+    pub fn vars(
+        mut self,
+        vars: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
         for (name, value) in vars {
             self = self.var(name, value);
         }
@@ -89,7 +92,10 @@ mod plan {
 
             let vars = merged(&defaults, &self.vars);
             let steps = steps("{project}", &self.targets, &vars, &request.extra_args);
-            let steps = steps.into_iter().map(|step| step.for_platform(makefile::keep_ar_operation)).collect();
+            let steps = steps
+                .into_iter()
+                .map(|step| step.for_platform(makefile::keep_ar_operation))
+                .collect();
             Ok(Procedure {
                 steps,
                 needs: vec![programs::need("make")?],
@@ -117,12 +123,18 @@ mod plan {
     ) -> Vec<Step> {
         let make = || {
             let vars = vars.iter().map(|(name, value)| format!("{name}={value}"));
-            Step::run(dir, ["make"]).args(vars).args(extra).parallel(Parallel::Make)
+            Step::run(dir, ["make"])
+                .args(vars)
+                .args(extra)
+                .parallel(Parallel::Make)
         };
         if targets.is_empty() {
             // Install rules are seldom tested in parallel.
             return vec![make(), make().args(["install"]).parallel(Parallel::No)];
         }
-        targets.iter().map(|(dir, target)| make().args(["-C", dir, target])).collect()
+        targets
+            .iter()
+            .map(|(dir, target)| make().args(["-C", dir, target]))
+            .collect()
     }
 }

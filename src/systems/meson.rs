@@ -34,7 +34,10 @@ impl Meson {
     }
 
     /// Calls [`define`](Self::define) for each of `defines`.
-    pub fn defines(mut self, defines: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+    pub fn defines(
+        mut self,
+        defines: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
         for (name, value) in defines {
             self = self.define(name, value);
         }
@@ -59,7 +62,9 @@ pub(super) use plan::machine_file;
 #[cfg(feature = "source")]
 mod plan {
     use super::Meson;
-    use crate::build::{Parallel, Placeholder, Procedure, Request, Step, Targets, Tools, Value, merged};
+    use crate::build::{
+        Parallel, Placeholder, Procedure, Request, Step, Targets, Tools, Value, merged,
+    };
     use crate::error::Result;
     use crate::fields::Fields;
     use crate::host::command::which;
@@ -76,16 +81,41 @@ mod plan {
                 ("prefix", request.prefix.as_str()),
                 ("libdir", "lib"),
                 ("buildtype", "plain"),
-                ("default_library", if request.is_static { "static" } else { "shared" }),
+                (
+                    "default_library",
+                    if request.is_static {
+                        "static"
+                    } else {
+                        "shared"
+                    },
+                ),
                 ("wrap_mode", "nodownload"),
                 ("pkg_config_path", "{pkg-config-path}"),
             ];
             if target.is_msvc() {
-                defaults.push(("b_vscrt", if target.has_static_runtime() { "mt" } else { "md" }));
+                defaults.push((
+                    "b_vscrt",
+                    if target.has_static_runtime() {
+                        "mt"
+                    } else {
+                        "md"
+                    },
+                ));
             }
             let mut machine = Fields::default();
-            machine.add("meson machine", if target.is_cross() { target.processor() } else { "native" });
-            let kind = if target.is_cross() { "--cross-file" } else { "--native-file" };
+            machine.add(
+                "meson machine",
+                if target.is_cross() {
+                    target.processor()
+                } else {
+                    "native"
+                },
+            );
+            let kind = if target.is_cross() {
+                "--cross-file"
+            } else {
+                "--native-file"
+            };
             let targets = Targets::of(&self.targets);
             let mut steps = vec![
                 Step::action(machine, |run| {
@@ -94,17 +124,43 @@ mod plan {
                     let text = machine_file(tools, &compilers, &run.platform.target)?;
                     fs::write(&run.workspace.root().join("machine.ini"), text)
                 }),
-                Step::run("{build}", ["meson", "setup", kind, "{work}/machine.ini", ".", "{project}"])
-                    .args(merged(&defaults, &self.defines).iter().map(|(name, value)| format!("-D{name}={value}")))
-                    .args(&request.extra_args),
-                Step::run("{build}", ["ninja"]).args(targets.built).parallel(Parallel::Ninja),
+                Step::run(
+                    "{build}",
+                    [
+                        "meson",
+                        "setup",
+                        kind,
+                        "{work}/machine.ini",
+                        ".",
+                        "{project}",
+                    ],
+                )
+                .args(
+                    merged(&defaults, &self.defines)
+                        .iter()
+                        .map(|(name, value)| format!("-D{name}={value}")),
+                )
+                .args(&request.extra_args),
+                Step::run("{build}", ["ninja"])
+                    .args(targets.built)
+                    .parallel(Parallel::Ninja),
             ];
             if targets.installs {
-                steps.push(Step::run("{build}", ["meson", "install", "--no-rebuild"]).with_destdir());
+                steps.push(
+                    Step::run("{build}", ["meson", "install", "--no-rebuild"]).with_destdir(),
+                );
             }
-            let needs =
-                vec![Need::tool("meson").at_least("0.56"), Need::tool("ninja").package("ninja-build", "ninja-build")];
-            Ok(Procedure { steps, needs, builds_in_source: false, uses_shell: false, splits_compiler: true })
+            let needs = vec![
+                Need::tool("meson").at_least("0.56"),
+                Need::tool("ninja").package("ninja-build", "ninja-build"),
+            ];
+            Ok(Procedure {
+                steps,
+                needs,
+                builds_in_source: false,
+                uses_shell: false,
+                splits_compiler: true,
+            })
         }
 
         fn project_files(&self) -> &'static [&'static str] {
@@ -114,7 +170,11 @@ mod plan {
         fn placeholders(&self) -> &'static [Placeholder] {
             &[Placeholder {
                 name: "pkg-config-path",
-                value: |run| Ok(Value::Text(run.pkg_config_path()?.replace(LIST_SEPARATOR, ","))),
+                value: |run| {
+                    Ok(Value::Text(
+                        run.pkg_config_path()?.replace(LIST_SEPARATOR, ","),
+                    ))
+                },
             }]
         }
     }
@@ -126,12 +186,15 @@ mod plan {
         target: &Target,
     ) -> Result<String> {
         let array = |words: &[String]| {
-            let quoted: Vec<String> =
-                words.iter().map(|word| format!("'{}'", word.replace('\\', "\\\\").replace('\'', "\\'"))).collect();
+            let quoted: Vec<String> = words
+                .iter()
+                .map(|word| format!("'{}'", word.replace('\\', "\\\\").replace('\'', "\\'")))
+                .collect();
             format!("[{}]", quoted.join(", "))
         };
         let pkg_config =
-            array(&[env::tool_var("PKG_CONFIG")?.map_or("pkg-config".into(), |value| value.as_str().into())]);
+            array(&[env::tool_var("PKG_CONFIG")?
+                .map_or("pkg-config".into(), |value| value.as_str().into())]);
         let mut lines = vec![
             "[binaries]".to_owned(),
             format!("c = {}", array(&compilers[0])),
@@ -155,10 +218,24 @@ mod plan {
         if target.is_cross() {
             lines.extend([
                 "[host_machine]".to_owned(),
-                format!("system = '{}'", if target.is_apple() { "darwin" } else { target.os() }),
+                format!(
+                    "system = '{}'",
+                    if target.is_apple() {
+                        "darwin"
+                    } else {
+                        target.os()
+                    }
+                ),
                 format!("cpu_family = '{}'", target.arch().replace("powerpc", "ppc")),
                 format!("cpu = '{}'", target.processor()),
-                format!("endian = '{}'", if target.is_big_endian() { "big" } else { "little" }),
+                format!(
+                    "endian = '{}'",
+                    if target.is_big_endian() {
+                        "big"
+                    } else {
+                        "little"
+                    }
+                ),
             ]);
         }
         Ok(lines.join("\n") + "\n")

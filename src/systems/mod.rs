@@ -86,7 +86,10 @@ pub(crate) trait System: Debug + Send + Sync + RefUnwindSafe {
     /// What to do. The steps' text goes into the key.
     #[cfg(feature = "bundled")]
     fn plan(&self, _request: &Request<'_>) -> crate::Result<Procedure> {
-        Err(crate::error::feature_off("a build system other than `Cc`", "source"))
+        Err(crate::error::feature_off(
+            "a build system other than `Cc`",
+            "source",
+        ))
     }
 
     /// What its steps use besides the placeholders that every build has.
@@ -97,7 +100,11 @@ pub(crate) trait System: Debug + Send + Sync + RefUnwindSafe {
 
     /// What the recipe could say to keep an install in the prefix, where it has tried to write to `outside`.
     #[cfg(feature = "bundled")]
-    fn install_advice(&self, _project: &std::path::Path, _outside: &std::path::Path) -> Option<String> {
+    fn install_advice(
+        &self,
+        _project: &std::path::Path,
+        _outside: &std::path::Path,
+    ) -> Option<String> {
         None
     }
 
@@ -171,7 +178,10 @@ macro_rules! build_system {
             }
 
             /// Calls [`env`](Self::env) for each of `variables`.
-            pub fn envs(mut self, variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+            pub fn envs(
+                mut self,
+                variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+            ) -> Self {
                 for (name, value) in variables {
                     self = self.env(name, value);
                 }
@@ -179,7 +189,11 @@ macro_rules! build_system {
             }
 
             /// Like [`env`](Self::env), with a [path](crate::Build#paths) as the value.
-            pub fn env_path(self, name: impl Into<String>, path: impl AsRef<std::path::Path>) -> Self {
+            pub fn env_path(
+                self,
+                name: impl Into<String>,
+                path: impl AsRef<std::path::Path>,
+            ) -> Self {
                 self.env(name, $crate::recipe::path_placeholder(path.as_ref()))
             }
 
@@ -193,12 +207,17 @@ macro_rules! build_system {
             /// Lets the build [write](crate::Build#confinement) to this file or below this directory. That is not
             /// repeated when a stored build is used.
             pub fn allow_write(mut self, path: impl AsRef<std::path::Path>) -> Self {
-                self.common.writable.push($crate::recipe::path_placeholder(path.as_ref()));
+                self.common
+                    .writable
+                    .push($crate::recipe::path_placeholder(path.as_ref()));
                 self
             }
 
             /// A command to run in `{build}` after the build, without a shell.
-            pub fn then_run(mut self, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
+            pub fn then_run(
+                mut self,
+                command: impl IntoIterator<Item = impl Into<String>>,
+            ) -> Self {
                 self.common.after.push($crate::text::strings(command));
                 self
             }
@@ -227,7 +246,10 @@ macro_rules! build_system {
 
         impl From<$name> for $crate::Build {
             fn from(mut build: $name) -> Self {
-                Self { common: std::mem::take(&mut build.common), system: std::sync::Arc::new(build) }
+                Self {
+                    common: std::mem::take(&mut build.common),
+                    system: std::sync::Arc::new(build),
+                }
             }
         }
     };

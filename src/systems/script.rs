@@ -30,7 +30,11 @@ impl Script {
     }
 
     /// Like [`run`](Self::run), in another folder, such as `{build}`.
-    pub fn run_in(mut self, dir: impl Into<String>, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn run_in(
+        mut self,
+        dir: impl Into<String>,
+        command: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
         self.commands.push((dir.into(), strings(command)));
         self
     }
@@ -50,7 +54,11 @@ mod plan {
             let (mut steps, mut needs) = (Vec::new(), Vec::new());
             for (dir, command) in &self.commands {
                 let Some(program) = command.first() else {
-                    bail!(Config, "the script of {} has an empty command; remove it", request.recipe.name);
+                    bail!(
+                        Config,
+                        "the script of {} has an empty command; remove it",
+                        request.recipe.name
+                    );
                 };
                 // A path or a placeholder may name something that an earlier command, or a dependency, makes.
                 if is_name(program) && request.recipe.dependencies.is_empty() {
@@ -63,7 +71,10 @@ mod plan {
                 }));
             }
 
-            let builds_in_source = self.commands.iter().all(|(dir, _)| !dir.starts_with("{build}"));
+            let builds_in_source = self
+                .commands
+                .iter()
+                .all(|(dir, _)| !dir.starts_with("{build}"));
             Ok(Procedure {
                 steps,
                 needs,

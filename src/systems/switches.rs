@@ -25,7 +25,15 @@ pub struct Switch {
     pub is_negated: bool,
 }
 
-const TESTS: &[&str] = &["test", "tests", "testing", "unittest", "unittests", "testsuite", "regress"];
+const TESTS: &[&str] = &[
+    "test",
+    "tests",
+    "testing",
+    "unittest",
+    "unittests",
+    "testsuite",
+    "regress",
+];
 #[rustfmt::skip]
 const EXTRAS: &[&str] = &[
     "example", "examples", "sample", "samples", "demo", "demos", "benchmark", "benchmarks", "bench", "fuzzers", "fuzz",
@@ -35,7 +43,9 @@ const EXTRAS: &[&str] = &[
 ];
 const NEGATIONS: &[&str] = &["without", "disable", "no", "skip"];
 /// With one of these, `STATIC` and `SHARED` are about what the project links, and not about what it makes.
-const ABOUT_OTHERS: &[&str] = &["use", "link", "prefer", "msvc", "and", "only", "force", "against"];
+const ABOUT_OTHERS: &[&str] = &[
+    "use", "link", "prefer", "msvc", "and", "only", "force", "against",
+];
 
 impl Switch {
     /// Reads a name such as `FOO_BUILD_TESTS` or `gtk-doc`. Its last word decides.
@@ -43,7 +53,12 @@ impl Switch {
         let name = name.to_lowercase();
         let mut words: Vec<&str> = name.split(['_', '-']).collect();
         let has_any = |wanted: &[&str]| name.split(['_', '-']).any(|word| wanted.contains(&word));
-        if words.len() > 1 && matches!(words.last(), Some(&("lib" | "libs" | "library" | "libraries" | "build"))) {
+        if words.len() > 1
+            && matches!(
+                words.last(),
+                Some(&("lib" | "libs" | "library" | "libraries" | "build"))
+            )
+        {
             words.pop();
         }
         let subject = match *words.last()? {
@@ -53,19 +68,33 @@ impl Switch {
             word if EXTRAS.contains(&word) => Subject::Extras,
             _ => return None,
         };
-        Some(Self { subject, is_negated: has_any(NEGATIONS) })
+        Some(Self {
+            subject,
+            is_negated: has_any(NEGATIONS),
+        })
     }
 }
 
 /// The options about `subject` that a CMake project declares at its top. Reading the text saves a run of CMake.
 pub fn cmake_switches(project: &Path, subject: Subject) -> Vec<(String, Switch)> {
     let text = fs::read_text(&project.join("CMakeLists.txt")).unwrap_or_default();
-    let code: String = text.lines().flat_map(|line| [line.split('#').next().unwrap_or(""), " "]).collect();
+    let code: String = text
+        .lines()
+        .flat_map(|line| [line.split('#').next().unwrap_or(""), " "])
+        .collect();
     let pieces: Vec<&str> = code.split('(').collect();
     let mut found = Vec::new();
-    for call in pieces.windows(2).filter(|call| call[0].trim_end().to_lowercase().ends_with("option")) {
-        let name = call[1].split([' ', '\t', ')']).find(|word| !word.is_empty()).unwrap_or("");
-        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    for call in pieces
+        .windows(2)
+        .filter(|call| call[0].trim_end().to_lowercase().ends_with("option"))
+    {
+        let name = call[1]
+            .split([' ', '\t', ')'])
+            .find(|word| !word.is_empty())
+            .unwrap_or("");
+        let is_plain = name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         let switch = Switch::named(name).filter(|switch| is_plain && switch.subject == subject);
         found.extend(switch.map(|switch| (name.to_owned(), switch)));
     }
@@ -89,7 +118,11 @@ mod tests {
             ("INSTALL_GTEST", None),
             ("FOO_TEST_TIMEOUT", None),
         ] {
-            assert_eq!(Switch::named(name).map(|found| (found.subject, found.is_negated)), expected, "{name}");
+            assert_eq!(
+                Switch::named(name).map(|found| (found.subject, found.is_negated)),
+                expected,
+                "{name}"
+            );
         }
     }
 }

@@ -5,11 +5,19 @@
 
 // Most hosts have no watcher, and use only a part of these types.
 #![cfg_attr(
-    not(all(target_os = "linux", target_pointer_width = "64", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    not(all(
+        target_os = "linux",
+        target_pointer_width = "64",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
     allow(dead_code)
 )]
 
-#[cfg(all(target_os = "linux", target_pointer_width = "64", any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 #[path = "linux/mod.rs"]
 mod this_host;
 #[cfg(not(all(
@@ -23,7 +31,9 @@ mod this_host;
 mod observed;
 pub(crate) mod tools;
 
-pub(crate) use observed::{Accident, Blindness, NAMES_MARK, Observed, ProcessorUse, Question, Refusal};
+pub(crate) use observed::{
+    Accident, Blindness, NAMES_MARK, Observed, ProcessorUse, Question, Refusal,
+};
 pub(crate) use this_host::{Watcher, obstacle};
 
 use std::path::PathBuf;

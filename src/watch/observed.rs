@@ -70,7 +70,9 @@ pub(crate) enum Accident {
 impl fmt::Display for Accident {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Killed { program, signal } => write!(f, "{program} was stopped from outside by signal {signal}"),
+            Self::Killed { program, signal } => {
+                write!(f, "{program} was stopped from outside by signal {signal}")
+            }
             Self::DiskFull { dir } => write!(f, "the disk of {dir} was full"),
             Self::Changed { path } => write!(f, "{path} changed while the build used it"),
         }
@@ -103,9 +105,14 @@ impl fmt::Display for Blindness {
             Self::Unwatched(obstacle) => write!(f, "it could not be watched, as {obstacle}"),
             Self::NetworkAllowed => write!(f, "it was allowed the network"),
             Self::CompilerConnected { address } => {
-                write!(f, "its compiler connected to {address}, and no variable names a licence server")
+                write!(
+                    f,
+                    "its compiler connected to {address}, and no variable names a licence server"
+                )
             }
-            Self::Unreadable { program } => write!(f, "the system calls of {program} could not be read"),
+            Self::Unreadable { program } => {
+                write!(f, "the system calls of {program} could not be read")
+            }
             Self::NotUtf8 { path } => write!(f, "it used {path}, whose name is not UTF-8"),
         }
     }

@@ -88,11 +88,21 @@ const TABLE: &[Row] = &[
             "*/share/aclocal-*",
         ],
     },
-    Row { class: Class::Tool, names: "*-pkg-config *-pkgconf", own_files: &["*/personality.d/*"] },
+    Row {
+        class: Class::Tool,
+        names: "*-pkg-config *-pkgconf",
+        own_files: &["*/personality.d/*"],
+    },
     Row {
         class: Class::Tool,
         names: "git",
-        own_files: &["*/gitconfig", "*/.gitconfig", "*/.config/git/*", "/etc/gitattributes", "*/git-core*"],
+        own_files: &[
+            "*/gitconfig",
+            "*/.gitconfig",
+            "*/.config/git/*",
+            "/etc/gitattributes",
+            "*/git-core*",
+        ],
     },
     Row {
         class: Class::Tool,
@@ -100,15 +110,27 @@ const TABLE: &[Row] = &[
         own_files: &["*/bfd-plugins*"],
     },
     // The key has the version of the compiler that these are parts of.
-    Row { class: Class::Tool, names: "cc1 cc1plus cc1obj f951 lto1 lto-wrapper collect2", own_files: &[] },
+    Row {
+        class: Class::Tool,
+        names: "cc1 cc1plus cc1obj f951 lto1 lto-wrapper collect2",
+        own_files: &[],
+    },
     Row {
         class: Class::Compiler,
         names: "*-cc *-c++ *-cpp *-gcc *-g++ *-gfortran *-clang *-clang++ clang-cl *-as *-ld *-ld.bfd *-ld.gold ld.lld \
                 lld lld-link mold",
         own_files: &["*/bfd-plugins*"],
     },
-    Row { class: Class::Compiler, names: "zig", own_files: &["*/.cache/zig*"] },
-    Row { class: Class::Launcher, names: "ccache sccache buildcache distcc icecc", own_files: &[] },
+    Row {
+        class: Class::Compiler,
+        names: "zig",
+        own_files: &["*/.cache/zig*"],
+    },
+    Row {
+        class: Class::Launcher,
+        names: "ccache sccache buildcache distcc icecc",
+        own_files: &[],
+    },
 ];
 
 /// What any program looks up through the C library, or to see how much memory and how many cores it may use.
@@ -170,7 +192,8 @@ impl Known {
     /// Finds a program by the name of its file.
     pub(crate) fn named(file_name: &str) -> Option<Self> {
         static BY_NAME: LazyLock<BTreeMap<&str, Known>> = LazyLock::new(index);
-        let unversioned = file_name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
+        let unversioned =
+            file_name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
         for name in [file_name, file_name.trim_end_matches(".exe"), unversioned] {
             if let Some(known) = BY_NAME.get(name) {
                 return Some(*known);
@@ -203,7 +226,14 @@ fn index() -> BTreeMap<&'static str, Known> {
     for row in TABLE {
         for word in row.names.split_whitespace() {
             let name = word.trim_start_matches("*-");
-            by_name.insert(name, Known { name, row, takes_target: name != word });
+            by_name.insert(
+                name,
+                Known {
+                    name,
+                    row,
+                    takes_target: name != word,
+                },
+            );
         }
     }
     by_name
@@ -211,8 +241,15 @@ fn index() -> BTreeMap<&'static str, Known> {
 
 /// Whether `path` is in a package that was added to Python, apart from Meson and from what Python runs at every start.
 fn is_installed_python_package(path: &str) -> bool {
-    const ALWAYS_LOADED: &[&str] =
-        &["*.pth", "*__pycache__*", "mesonbuild*", "meson-*", "_distutils_hack*", "_virtualenv*", "__editable__*"];
+    const ALWAYS_LOADED: &[&str] = &[
+        "*.pth",
+        "*__pycache__*",
+        "mesonbuild*",
+        "meson-*",
+        "_distutils_hack*",
+        "_virtualenv*",
+        "__editable__*",
+    ];
     match path.split_once("-packages/") {
         Some((_, package)) => !fits_any(ALWAYS_LOADED, package),
         None => false,
@@ -226,7 +263,8 @@ pub(crate) fn is_every_programs_file(path: &str) -> bool {
 
 /// Whether the program is a launcher, also under a compiler's name.
 pub(crate) fn is_launcher(program: &Path) -> bool {
-    Known::named(&fs::file_name(&paths::resolved(program))).is_some_and(|known| known.class() == Class::Launcher)
+    Known::named(&fs::file_name(&paths::resolved(program)))
+        .is_some_and(|known| known.class() == Class::Launcher)
 }
 
 pub(crate) fn is_sccache(file: &Path) -> bool {
@@ -265,7 +303,14 @@ mod tests {
         assert_eq!(plain("m4"), Some("m4"));
         assert_eq!(plain("x86_64-linux-gnu-gcc-ar-12"), Some("ar"));
         assert_eq!(plain("aarch64-linux-gnu-pkg-config"), Some("pkg-config"));
-        for other in ["protoc", "python3-config", "sdk-make", "mpicc", "tarantool", ""] {
+        for other in [
+            "protoc",
+            "python3-config",
+            "sdk-make",
+            "mpicc",
+            "tarantool",
+            "",
+        ] {
             assert_eq!(plain(other), None, "{other}");
         }
     }

@@ -31,7 +31,11 @@ impl Library {
 
     /// Like [`new`](Self::new). If the file is missing, the error names the first of `other_versions` that the machine has.
     pub const fn among(file: &'static str, other_versions: &'static [&'static str]) -> Self {
-        Self { file, other_versions, loaded: OnceLock::new() }
+        Self {
+            file,
+            other_versions,
+            loaded: OnceLock::new(),
+        }
     }
 
     /// Loads it now, and not at the first call.
@@ -40,7 +44,10 @@ impl Library {
     }
 
     fn handle(&self) -> Result<&libloading::Library, Error> {
-        self.loaded.get_or_init(|| self.open()).as_ref().map_err(|error| *error)
+        self.loaded
+            .get_or_init(|| self.open())
+            .as_ref()
+            .map_err(|error| *error)
     }
 
     fn open(&self) -> Result<libloading::Library, Error> {
@@ -49,9 +56,11 @@ impl Library {
         open(self.file).map_err(|cause| {
             let mut message = format!("cannot load {}: {cause}", self.file);
             // Not every library survives being unloaded.
-            let is_there = |file: &&&str| **file != self.file && open(file).map(std::mem::forget).is_ok();
+            let is_there =
+                |file: &&&str| **file != self.file && open(file).map(std::mem::forget).is_ok();
             if let Some(other) = self.other_versions.iter().find(is_there) {
-                message += &format!("; this machine has {other}, which the program was not compiled for");
+                message +=
+                    &format!("; this machine has {other}, which the program was not compiled for");
             }
             Error::new(message, libc::ENOSYS)
         })
@@ -70,14 +79,23 @@ pub struct Symbol {
 impl Symbol {
     /// The symbol `name`, which is looked up when it is first used.
     pub const fn new(library: &'static Library, name: &'static str) -> Self {
-        Self { library, name, address: AtomicPtr::new(std::ptr::null_mut()), absence: OnceLock::new() }
+        Self {
+            library,
+            name,
+            address: AtomicPtr::new(std::ptr::null_mut()),
+            absence: OnceLock::new(),
+        }
     }
 
     /// Its address. A failure also sets `errno` and [`last_error`].
     #[inline]
     pub fn address(&self) -> Result<*mut c_void, Error> {
         let known = self.address.load(Ordering::Acquire);
-        if known.is_null() { self.look_up() } else { Ok(known) }
+        if known.is_null() {
+            self.look_up()
+        } else {
+            Ok(known)
+        }
     }
 
     #[cold]
@@ -87,7 +105,9 @@ impl Symbol {
         let found = self.library.handle().and_then(|library| {
             // SAFETY: any symbol can be read as an address.
             let symbol = unsafe { library.get::<*mut c_void>(self.name.as_bytes()) };
-            symbol.map(|address| *address).map_err(|_| *self.absence.get_or_init(|| self.absent()))
+            symbol
+                .map(|address| *address)
+                .map_err(|_| *self.absence.get_or_init(|| self.absent()))
         });
         match found {
             Ok(address) => self.address.store(address, Ordering::Release),
@@ -99,7 +119,10 @@ impl Symbol {
 
     fn absent(&self) -> Error {
         let (file, name) = (self.library.file, self.name);
-        Error::new(format!("this machine's {file} has no {name}; a newer version may have it"), libc::EOPNOTSUPP)
+        Error::new(
+            format!("this machine's {file} has no {name}; a newer version may have it"),
+            libc::EOPNOTSUPP,
+        )
     }
 }
 
@@ -122,7 +145,10 @@ pub struct Error {
 impl Error {
     /// The text is kept for ever, as C callers hold on to it. There is at most one for each library and symbol.
     fn new(message: String, errno: c_int) -> Self {
-        Self { message: Box::leak(CString::new(message).unwrap_or_default().into_boxed_c_str()), errno }
+        Self {
+            message: Box::leak(CString::new(message).unwrap_or_default().into_boxed_c_str()),
+            errno,
+        }
     }
 
     /// `ENOSYS` if the library is missing, and `EOPNOTSUPP` if it lacks the symbol.

@@ -24,9 +24,27 @@ pub fn describe(sandbox: &Sandbox, dir: &str) -> String {
 /// Fills `dir` with files, folders and links that have awkward names and contents.
 pub fn generate_tree(sandbox: &Sandbox, dir: &str, rng: &mut Rng) {
     let long = "long-name-".repeat(12);
-    let names = ["a", "b.c", "with space", "é ü", "-dash", "q\"uote", "back\\slash", "tab\tbed", &long];
-    let lines: [&[u8]; 8] =
-        [b"alpha\n", b"beta\n", b"\n", b"-- x\n", b"++ y\n", b"dos\r\n", b"caf\xe9\n", b"@@ -1 +1 @@\n"];
+    let names = [
+        "a",
+        "b.c",
+        "with space",
+        "é ü",
+        "-dash",
+        "q\"uote",
+        "back\\slash",
+        "tab\tbed",
+        &long,
+    ];
+    let lines: [&[u8]; 8] = [
+        b"alpha\n",
+        b"beta\n",
+        b"\n",
+        b"-- x\n",
+        b"++ y\n",
+        b"dos\r\n",
+        b"caf\xe9\n",
+        b"@@ -1 +1 @@\n",
+    ];
     for _ in 0..12 {
         let path: Vec<&str> = (0..=rng.below(3)).map(|_| rng.pick(&names)).collect();
         let path = sandbox.path(&format!("{dir}/{}", path.join("/")));
@@ -37,7 +55,10 @@ pub fn generate_tree(sandbox: &Sandbox, dir: &str, rng: &mut Rng) {
             continue;
         }
         let _ = std::fs::remove_file(&path);
-        let mut content: Vec<u8> = (0..rng.below(30)).flat_map(|_| rng.pick(&lines)).copied().collect();
+        let mut content: Vec<u8> = (0..rng.below(30))
+            .flat_map(|_| rng.pick(&lines))
+            .copied()
+            .collect();
         match rng.below(8) {
             0 => std::os::unix::fs::symlink(rng.pick(&names), &path).unwrap(),
             kind => {
@@ -58,7 +79,10 @@ fn any_tree_survives_as_it_does_with_gnu_tar() {
     for seed in 0..12 {
         let (sandbox, mut rng) = (Sandbox::new(), Rng(seed));
         generate_tree(&sandbox, "top", &mut rng);
-        let (format, members) = (rng.pick(&["gnu", "pax", "oldgnu"]), rng.pick(&["top", "./top", "-C top ."]));
+        let (format, members) = (
+            rng.pick(&["gnu", "pax", "oldgnu"]),
+            rng.pick(&["top", "./top", "-C top ."]),
+        );
         sandbox.sh(&format!(
             "echo x >top/one; ln top/one top/hard; mkdir top/empty gnu; truncate -s 100k top/sparse; chmod 444 top/one
              tar -czf a.tgz --format={format} {} {members}; tar -xf a.tgz -C gnu; test -d gnu/top || (mv gnu top2; mkdir gnu; mv top2 gnu/top)",
@@ -80,9 +104,24 @@ fn every_format_is_told_by_content() {
         for z in gzip xz bzip2 zstd; do (head -c 3000 plain | $z; tail -c +3001 plain | $z) >$z.zip; done
         cp -a crate/tiny repo; cd repo; git init -q; git add .; git commit -qm x; git archive --prefix=x/ -o ../git.tgz HEAD");
     let expected = describe(&sandbox, "crate/tiny");
-    for file in ["plain", "zip.tar.gz", "gzip.zip", "xz.zip", "bzip2.zip", "zstd.zip", "git.tgz"] {
+    for file in [
+        "plain",
+        "zip.tar.gz",
+        "gzip.zip",
+        "xz.zip",
+        "bzip2.zip",
+        "zstd.zip",
+        "git.tgz",
+    ] {
         sandbox.sh("rm -rf out");
-        assert_eq!(describe(&sandbox, unpack(&sandbox.with_only(&[]), file).ok().meta("root")), expected, "{file}");
+        assert_eq!(
+            describe(
+                &sandbox,
+                unpack(&sandbox.with_only(&[]), file).ok().meta("root")
+            ),
+            expected,
+            "{file}"
+        );
     }
 }
 
@@ -135,15 +174,31 @@ fn an_archive_keeps_its_times_and_a_copied_tree_gets_one() {
         let stat = Script::new().run(["sh", "-c", "stat -c %Y tiny.c tiny.h | uniq >{prefix}/times"]);
         metadata("times", Library::new("t", "1").source(source).build_with(stat).resolve()?.read("times")?.replace('\n', " "))?;
     };
-    assert_eq!(sandbox.run(&recipe).ok().meta("times").split_whitespace().count(), 1);
-    assert_eq!(sandbox.with_archive().run(&recipe).ok().meta("times"), "1000000000 1100000000 ");
+    assert_eq!(
+        sandbox
+            .run(&recipe)
+            .ok()
+            .meta("times")
+            .split_whitespace()
+            .count(),
+        1
+    );
+    assert_eq!(
+        sandbox.with_archive().run(&recipe).ok().meta("times"),
+        "1000000000 1100000000 "
+    );
 }
 
 #[test]
 fn a_read_only_source_builds_twice_without_root() {
-    let sandbox = Sandbox::new().env("SYSFORGE_CACHE_DIR", "off").unprivileged();
+    let sandbox = Sandbox::new()
+        .env("SYSFORGE_CACHE_DIR", "off")
+        .unprivileged();
     sandbox.sh("chmod -R a-w crate");
     assert_eq!(sandbox.outcome(&tiny()), got("built", 1));
-    assert_eq!(sandbox.env("CFLAGS", "-DV=2").outcome(&tiny()), got("built", 2));
+    assert_eq!(
+        sandbox.env("CFLAGS", "-DV=2").outcome(&tiny()),
+        got("built", 2)
+    );
     sandbox.sh("chmod -R u+w crate");
 }

@@ -46,8 +46,11 @@ fn recipe() -> Script {
 fn with_shipped_set() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("crate/tiny/tiny.h", HEADER);
-    let run =
-        sandbox.env("GENERATE", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings")).run(&recipe()).ok();
+    let run = sandbox
+        .env("GENERATE", "1")
+        .env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"))
+        .run(&recipe())
+        .ok();
     assert_eq!(sandbox.rust(&run, PROGRAM), OUTPUT);
     sandbox.sh("rm -r out");
     sandbox.env("LIBCLANG_PATH", "/nonexistent")
@@ -57,67 +60,143 @@ fn with_shipped_set() -> Sandbox {
 fn a_shipped_set_needs_no_libclang_under_either_compiler() {
     require!("clang");
     let sandbox = with_shipped_set();
-    for with in [sandbox.env("CC", "clang").env("CFLAGS", "-Wall -Wextra -Werror"), sandbox.env("TINY_STATIC", "0")] {
+    for with in [
+        sandbox
+            .env("CC", "clang")
+            .env("CFLAGS", "-Wall -Wextra -Werror"),
+        sandbox.env("TINY_STATIC", "0"),
+    ] {
         let run = with.run(&recipe()).ok();
         assert_eq!(with.rust(&run, PROGRAM), OUTPUT);
-        assert!(run.directives("rerun-if-changed").iter().all(|path| !path.starts_with(&sandbox.at("out"))));
+        assert!(
+            run.directives("rerun-if-changed")
+                .iter()
+                .all(|path| !path.starts_with(&sandbox.at("out")))
+        );
     }
-    sandbox.env("GENERATE", "1").run(&recipe()).fails(&["needs libclang", "libclang-dev"]);
+    sandbox
+        .env("GENERATE", "1")
+        .run(&recipe())
+        .fails(&["needs libclang", "libclang-dev"]);
     sandbox.sh("rm -r out crate/tiny");
-    sandbox.env("DOCS_RS", "1").with_only(&[]).run(&recipe()).ok();
-    assert_eq!(sandbox.read("out/tiny.rs"), sandbox.read("crate/bindings/1.0/tiny.rs"));
+    sandbox
+        .env("DOCS_RS", "1")
+        .with_only(&[])
+        .run(&recipe())
+        .ok();
+    assert_eq!(
+        sandbox.read("out/tiny.rs"),
+        sandbox.read("crate/bindings/1.0/tiny.rs")
+    );
 }
 
 #[test]
 fn any_disagreement_with_the_header_is_an_error() {
     require!("clang", "aarch64-linux-gnu-gcc");
     let sandbox = with_shipped_set();
-    let edited = |from: &str, to: &str| sandbox.write("crate/tiny/tiny.h", HEADER.replace(from, to)).clone();
+    let edited = |from: &str, to: &str| {
+        sandbox
+            .write("crate/tiny/tiny.h", HEADER.replace(from, to))
+            .clone()
+    };
     for (from, to, message) in [
-        ("char x, y", "char y, x", "field `inner.x` of `struct tiny_point` differs"),
+        (
+            "char x, y",
+            "char y, x",
+            "field `inner.x` of `struct tiny_point` differs",
+        ),
         ("short low", "int low", "field `low`"),
-        ("} inner;", "} inner; long more;", "size of `struct tiny_point`"),
+        (
+            "} inner;",
+            "} inner; long more;",
+            "size of `struct tiny_point`",
+        ),
         ("__attribute__((packed))", "", "size of `tiny_packed`"),
         ("(~0ULL)", "(~1ULL)", "`TINY_ALL` differs"),
-        ("TINY_OPTION_VERSION = 1", "TINY_OPTION_VERSION = 2", "`TINY_OPTION_VERSION` differs"),
-        ("#define TINY_CAST", "#define TINY_OTHER", "`TINY_CAST` is missing"),
-        ("int a, const char *b", "int a", "function `tiny_add` differs"),
-        ("int a, const char *b", "const char *b, int a", "function `tiny_add`"),
+        (
+            "TINY_OPTION_VERSION = 1",
+            "TINY_OPTION_VERSION = 2",
+            "`TINY_OPTION_VERSION` differs",
+        ),
+        (
+            "#define TINY_CAST",
+            "#define TINY_OTHER",
+            "`TINY_CAST` is missing",
+        ),
+        (
+            "int a, const char *b",
+            "int a",
+            "function `tiny_add` differs",
+        ),
+        (
+            "int a, const char *b",
+            "const char *b, int a",
+            "function `tiny_add`",
+        ),
         ("int tiny_add", "long tiny_add", "function `tiny_add`"),
     ] {
-        edited(from, to).run(&recipe()).fails(&["no shipped bindings fit", message, "`bindgen` feature"]);
+        edited(from, to).run(&recipe()).fails(&[
+            "no shipped bindings fit",
+            message,
+            "`bindgen` feature",
+        ]);
     }
-    edited("short low", "int low").env("CC", "clang").run(&recipe()).fails(&["field `low`"]);
-    let on_arm = edited("short low;", "\n#ifdef __aarch64__\nint low;\n#else\nshort low;\n#endif\n");
+    edited("short low", "int low")
+        .env("CC", "clang")
+        .run(&recipe())
+        .fails(&["field `low`"]);
+    let on_arm = edited(
+        "short low;",
+        "\n#ifdef __aarch64__\nint low;\n#else\nshort low;\n#endif\n",
+    );
     on_arm.run(&recipe()).ok();
-    on_arm.target(AARCH64).run(&recipe()).fails(&["field `low`"]);
+    on_arm
+        .target(AARCH64)
+        .run(&recipe())
+        .fails(&["field `low`"]);
 }
 
 #[test]
 fn a_stable_abi_may_lack_or_add_but_not_move() {
     require!("clang");
     let sandbox = with_shipped_set().env("STABLE", "1");
-    let older =
-        HEADER.replace("#define TINY_CAST", "#define X").replace("tiny_twice", "gone").replace(" int rest[];", "");
+    let older = HEADER
+        .replace("#define TINY_CAST", "#define X")
+        .replace("tiny_twice", "gone")
+        .replace(" int rest[];", "");
     for compiler in ["gcc", "clang"] {
         let with = sandbox.env("CC", compiler);
-        for compatible in [older.clone(), HEADER.replace("} inner;", "} inner; long more;")] {
-            with.write("crate/tiny/tiny.h", compatible).run(&recipe()).ok();
+        for compatible in [
+            older.clone(),
+            HEADER.replace("} inner;", "} inner; long more;"),
+        ] {
+            with.write("crate/tiny/tiny.h", compatible)
+                .run(&recipe())
+                .ok();
         }
-        with.write("crate/tiny/tiny.h", older.replace("char tag;", "long first; char tag;"))
-            .run(&recipe())
-            .fails(&["field `tag`"]);
+        with.write(
+            "crate/tiny/tiny.h",
+            older.replace("char tag;", "long first; char tag;"),
+        )
+        .run(&recipe())
+        .fails(&["field `tag`"]);
     }
 }
 
 #[test]
 fn a_header_without_inline_functions_generates_in_a_read_only_crate() {
     require!("clang");
-    let sandbox = Sandbox::new().env("GENERATE", "1").env("SYSFORGE_CACHE_DIR", "off").unprivileged();
+    let sandbox = Sandbox::new()
+        .env("GENERATE", "1")
+        .env("SYSFORGE_CACHE_DIR", "off")
+        .unprivileged();
     let run = sandbox.run(&recipe()).ok();
     assert_eq!(run.directives("rustc-link-lib"), ["static=tiny"]);
     assert!(sandbox.read("out/tiny.rs").contains("pub fn tiny_value"));
-    sandbox.env("GENERATE", "").run(&recipe()).fails(&["ships no bindings/*/tiny.rs", "SYSFORGE_SHIP_BINDINGS"]);
+    sandbox
+        .env("GENERATE", "")
+        .run(&recipe())
+        .fails(&["ships no bindings/*/tiny.rs", "SYSFORGE_SHIP_BINDINGS"]);
 }
 
 #[test]
@@ -126,20 +205,44 @@ fn numbers_must_agree_in_kind_and_width_and_in_nothing_else() {
     let sandbox = with_shipped_set();
     for compiler in ["gcc", "clang"] {
         // An installation spares a build for each header.
-        let with = sandbox.env("CC", compiler).env("TINY_DIR", sandbox.install_tiny("prefix", 1, ""));
-        let edited =
-            |from: &str, to: &str| with.write("prefix/include/tiny.h", HEADER.replace(from, to)).run(&recipe());
+        let with = sandbox
+            .env("CC", compiler)
+            .env("TINY_DIR", sandbox.install_tiny("prefix", 1, ""));
+        let edited = |from: &str, to: &str| {
+            with.write("prefix/include/tiny.h", HEADER.replace(from, to))
+                .run(&recipe())
+        };
         for (from, to, message) in [
-            ("long tiny_scale", "double tiny_scale", "the function `tiny_scale` differs"),
-            ("long factor", "double factor", "parameter 1 of the function `tiny_scale` differs"),
+            (
+                "long tiny_scale",
+                "double tiny_scale",
+                "the function `tiny_scale` differs",
+            ),
+            (
+                "long factor",
+                "double factor",
+                "parameter 1 of the function `tiny_scale` differs",
+            ),
             ("long factor", "int factor", "parameter 1 of"),
             ("unsigned short width", "uint64_t", "parameter 4 of"),
             ("int count", "float count", "field `count`"),
             ("int row", "float row", "field `row`"),
             ("int grid", "float grid", "field `grid[0][0]`"),
-            ("int tiny_level", "char tiny_level", "the variable `tiny_level` differs"),
-            ("int tiny_level", "float tiny_level", "the variable `tiny_level`"),
-            ("char tiny_names", "short tiny_names", "the variable `tiny_names`"),
+            (
+                "int tiny_level",
+                "char tiny_level",
+                "the variable `tiny_level` differs",
+            ),
+            (
+                "int tiny_level",
+                "float tiny_level",
+                "the variable `tiny_level`",
+            ),
+            (
+                "char tiny_names",
+                "short tiny_names",
+                "the variable `tiny_names`",
+            ),
         ] {
             edited(from, to).fails(&[message]);
         }
@@ -152,7 +255,13 @@ fn numbers_must_agree_in_kind_and_width_and_in_nothing_else() {
 fn a_version_macro_may_differ_and_gets_the_headers_value() {
     require!("clang");
     let sandbox = with_shipped_set();
-    let run = sandbox.write("crate/tiny/tiny.h", HEADER.replace("TINY_MK(7, 2)", "TINY_MK(7, 3)")).run(&recipe()).ok();
+    let run = sandbox
+        .write(
+            "crate/tiny/tiny.h",
+            HEADER.replace("TINY_MK(7, 2)", "TINY_MK(7, 3)"),
+        )
+        .run(&recipe())
+        .ok();
     assert_eq!(sandbox.rust(&run, PROGRAM), OUTPUT.replace("1794", "1795"));
 }
 
@@ -169,40 +278,76 @@ fn the_source_is_next_when_no_set_fits_the_systems_library() {
         let written = Bindings::new(&library).header("tiny.h").write("tiny.rs");
         if arg("LENIENT").is_empty() { written? }
     };
-    assert_eq!(system.run(&recipe).ok().directives("rustc-cfg"), ["before", "system"]);
+    assert_eq!(
+        system.run(&recipe).ok().directives("rustc-cfg"),
+        ["before", "system"]
+    );
 
-    sandbox.write("prefix/include/tiny.h", HEADER.replace("short low", "int low"));
+    sandbox.write(
+        "prefix/include/tiny.h",
+        HEADER.replace("short low", "int low"),
+    );
     let run = system.run(&recipe).ok();
     assert_eq!(run.directives("rustc-cfg"), ["before", "built"]);
-    assert!(run.directives("rustc-link-lib").iter().all(|library| library.starts_with("static=")));
-    assert!(run.directives("rerun-if-changed").contains(&sandbox.at("prefix/include/tiny.h").as_str()));
+    assert!(
+        run.directives("rustc-link-lib")
+            .iter()
+            .all(|library| library.starts_with("static="))
+    );
+    assert!(
+        run.directives("rerun-if-changed")
+            .contains(&sandbox.at("prefix/include/tiny.h").as_str())
+    );
     assert_eq!(sandbox.rust(&run, PROGRAM), OUTPUT);
 
-    assert_eq!(system.env("LENIENT", "1").run(&recipe).ok().meta("obtained"), "system");
-    system.env("TINY_DIR", &prefix).run(&recipe).fails(&["no shipped bindings fit"]);
-    system.env("SYSFORGE_USE", "system").run(&recipe).fails(&["no shipped bindings fit"]);
+    assert_eq!(
+        system
+            .env("LENIENT", "1")
+            .run(&recipe)
+            .ok()
+            .meta("obtained"),
+        "system"
+    );
+    system
+        .env("TINY_DIR", &prefix)
+        .run(&recipe)
+        .fails(&["no shipped bindings fit"]);
+    system
+        .env("SYSFORGE_USE", "system")
+        .run(&recipe)
+        .fails(&["no shipped bindings fit"]);
     sandbox.sh("rm -r crate/tiny");
-    system.run(&recipe).fails(&["no shipped bindings fit", "field `low`", "source: the source folder"]);
+    system.run(&recipe).fails(&[
+        "no shipped bindings fit",
+        "field `low`",
+        "source: the source folder",
+    ]);
 }
 
 #[test]
 fn a_set_with_the_c_librarys_types_warns_unless_it_is_for_one_target() {
     require!("clang", "aarch64-linux-gnu-gcc");
     let sandbox = Sandbox::new();
-    let header =
-        "#include <stdarg.h>\n#include <stdio.h>\n#include <sys/stat.h>\nint tiny_log(FILE *, va_list, struct stat *);";
+    let header = "#include <stdarg.h>\n#include <stdio.h>\n#include <sys/stat.h>\nint tiny_log(FILE *, va_list, struct stat *);";
     sandbox.write("crate/tiny/tiny.h", header);
     let recipe = script! {
         let bindings = Bindings::new(&tiny().link()?).header("tiny.h").allow("tiny_.*").generate(arg("GENERATE") == "1");
         bindings.when(arg("BY_TARGET") == "1", Bindings::by_target).write("tiny.rs")?;
     };
-    let shipping = sandbox.env("GENERATE", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
+    let shipping = sandbox
+        .env("GENERATE", "1")
+        .env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
     let warnings = shipping.run(&recipe).ok().warnings();
     assert!(
-        ["FILE", "stat", "va_list", "libc_types", "by_target"].iter().all(|word| warnings.contains(word)),
+        ["FILE", "stat", "va_list", "libc_types", "by_target"]
+            .iter()
+            .all(|word| warnings.contains(word)),
         "{warnings}"
     );
-    sandbox.target(AARCH64).run(&recipe).fails(&["no shipped bindings fit"]);
+    sandbox
+        .target(AARCH64)
+        .run(&recipe)
+        .fails(&["no shipped bindings fit"]);
 
     sandbox.sh("rm -r crate/bindings");
     for with in [shipping.clone(), shipping.target(AARCH64)] {
@@ -210,8 +355,14 @@ fn a_set_with_the_c_librarys_types_warns_unless_it_is_for_one_target() {
     }
     for with in [sandbox.clone(), sandbox.target(AARCH64)] {
         with.run(&recipe).ok();
-        let own = format!("crate/bindings/1.0/{}/tiny.rs", with.variable("TARGET").unwrap());
-        assert!(sandbox.read("out/tiny.rs").contains("tiny_log") && sandbox.read("out/tiny.rs") == sandbox.read(&own));
+        let own = format!(
+            "crate/bindings/1.0/{}/tiny.rs",
+            with.variable("TARGET").unwrap()
+        );
+        assert!(
+            sandbox.read("out/tiny.rs").contains("tiny_log")
+                && sandbox.read("out/tiny.rs") == sandbox.read(&own)
+        );
     }
 }
 
@@ -219,12 +370,15 @@ fn a_set_with_the_c_librarys_types_warns_unless_it_is_for_one_target() {
 fn everything_is_generated_where_nothing_is_allowed_by_name() {
     require!("clang");
     let sandbox = Sandbox::new();
-    let includes =
-        ["stddef", "stdio", "stdlib", "string", "limits", "stdbool"].map(|name| format!("#include <{name}.h>\n"));
+    let includes = ["stddef", "stdio", "stdlib", "string", "limits", "stdbool"]
+        .map(|name| format!("#include <{name}.h>\n"));
     sandbox.write("crate/tiny/tiny.h", includes.concat() + HEADER);
     let recipe = script! { Bindings::new(&tiny().link()?).header("tiny.h").generate(true).write("tiny.rs")?; };
     for compiler in ["gcc", "clang"] {
-        assert_eq!(sandbox.rust(&sandbox.env("CC", compiler).run(&recipe).ok(), PROGRAM), OUTPUT);
+        assert_eq!(
+            sandbox.rust(&sandbox.env("CC", compiler).run(&recipe).ok(), PROGRAM),
+            OUTPUT
+        );
     }
 }
 
@@ -250,5 +404,8 @@ fn flag_sets_and_unions_have_what_wrappers_need() {
             print!("{signed} {wide} {} {:?}", tiny_flags::default().0, tiny_attr::default());
         }"#;
     let printed = sandbox.rust(&sandbox.run(&recipe).ok(), program);
-    assert!(printed.starts_with("4 5 0 tiny_attr { size: 0, ") && printed.ends_with("id: mine }"), "{printed}");
+    assert!(
+        printed.starts_with("4 5 0 tiny_attr { size: 0, ") && printed.ends_with("id: mine }"),
+        "{printed}"
+    );
 }

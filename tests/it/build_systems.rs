@@ -42,7 +42,10 @@ fn every_system_gets_the_flags_and_options() {
     require!("cmake", "meson", "ninja", "autoreconf");
     let sandbox = Sandbox::new();
     let recipe = any_system(&sandbox);
-    sandbox.write("crate/tiny/tiny.c", "int tiny_value(void) { return V + 10 * __OPTIMIZE_SIZE__; }");
+    sandbox.write(
+        "crate/tiny/tiny.c",
+        "int tiny_value(void) { return V + 10 * __OPTIMIZE_SIZE__; }",
+    );
     sandbox.spy("env");
     let with = sandbox
         .env("CFLAGS", "-DV=2")
@@ -51,27 +54,55 @@ fn every_system_gets_the_flags_and_options() {
         .env("SYSFORGE_HIDDEN_VISIBILITY", "on");
     for system in SYSTEMS {
         sandbox.sh("rm -f env.calls");
-        let run = with.env("SYSTEM", system).env("SYSFORGE_LAUNCHER", "env").run(&recipe).ok();
+        let run = with
+            .env("SYSTEM", system)
+            .env("SYSFORGE_LAUNCHER", "env")
+            .run(&recipe)
+            .ok();
         assert_eq!(sandbox.value(&run), 12, "{system}");
-        let details = sandbox.sh(&format!("cd {}; readelf -sSW -p .debug_line_str libtiny.a", run.meta("lib")));
-        assert!(details.contains("HIDDEN") && details.contains(".debug_info"), "{system}");
-        assert!(!details.contains(&sandbox.at("")), "{system} left the build folder in the debug info");
-        assert!(sandbox.read("env.calls").contains("tiny.c"), "{system} dropped the launcher");
+        let details = sandbox.sh(&format!(
+            "cd {}; readelf -sSW -p .debug_line_str libtiny.a",
+            run.meta("lib")
+        ));
+        assert!(
+            details.contains("HIDDEN") && details.contains(".debug_info"),
+            "{system}"
+        );
+        assert!(
+            !details.contains(&sandbox.at("")),
+            "{system} left the build folder in the debug info"
+        );
+        assert!(
+            sandbox.read("env.calls").contains("tiny.c"),
+            "{system} dropped the launcher"
+        );
     }
 }
 
 #[test]
 fn every_system_gets_a_librarys_own_flags() {
     require!("cmake", "meson", "ninja", "autoreconf");
-    let sandbox = Sandbox::new().env("OWN_FLAGS", "yes").env("CFLAGS", "-DD=9000");
+    let sandbox = Sandbox::new()
+        .env("OWN_FLAGS", "yes")
+        .env("CFLAGS", "-DD=9000");
     let recipe = any_system(&sandbox);
-    sandbox.write("crate/tiny/b.h", "#define B 20").write("crate/odd {source}/c.h", "#define C 100");
-    sandbox.write("crate/tiny/tiny.c", "#include <c.h>\nint tiny_value(void) { return A + B + C + D; }");
+    sandbox
+        .write("crate/tiny/b.h", "#define B 20")
+        .write("crate/odd {source}/c.h", "#define C 100");
+    sandbox.write(
+        "crate/tiny/tiny.c",
+        "#include <c.h>\nint tiny_value(void) { return A + B + C + D; }",
+    );
     for system in SYSTEMS {
-        let with = sandbox.env("SYSTEM", system).env("SYSFORGE_TINY_CFLAGS", "-UD '-DD=(500 * 2)'");
+        let with = sandbox
+            .env("SYSTEM", system)
+            .env("SYSFORGE_TINY_CFLAGS", "-UD '-DD=(500 * 2)'");
         assert_eq!(with.outcome(&recipe), got("built", 1123), "{system}");
     }
-    assert_eq!(sandbox.env("SYSTEM", "cc").outcome(&recipe), got("built", 9123));
+    assert_eq!(
+        sandbox.env("SYSTEM", "cc").outcome(&recipe),
+        got("built", 9123)
+    );
     sandbox
         .env("SYSFORGE_TINY_CFLAGS", "-D'x")
         .run(&recipe)
@@ -80,7 +111,15 @@ fn every_system_gets_a_librarys_own_flags() {
 
 #[test]
 fn every_system_cross_compiles() {
-    require!("cmake", "meson", "ninja", "autoreconf", "aarch64-linux-gnu-gcc", "qemu-aarch64", "pkg-config");
+    require!(
+        "cmake",
+        "meson",
+        "ninja",
+        "autoreconf",
+        "aarch64-linux-gnu-gcc",
+        "qemu-aarch64",
+        "pkg-config"
+    );
     let sandbox = Sandbox::new();
     let host = sandbox.install_tiny("host", 9, "");
     let recipe = any_system(&sandbox);
@@ -102,7 +141,11 @@ fn shared_libraries_can_be_asked_for() {
     let recipe = any_system(&sandbox);
     for system in ["cmake", "meson", "cc"] {
         let run = sandbox.env("SYSTEM", system).run(&recipe).ok();
-        assert_eq!((run.directives("rustc-link-lib"), sandbox.value(&run)), (vec!["dylib=tiny"], 1), "{system}");
+        assert_eq!(
+            (run.directives("rustc-link-lib"), sandbox.value(&run)),
+            (vec!["dylib=tiny"], 1),
+            "{system}"
+        );
     }
 }
 
@@ -115,12 +158,24 @@ fn cmake_builds_named_targets_with_make_where_there_is_no_ninja() {
         let build = CMake::new().define("V", "4").build_target("tiny").build_target("link");
         tiny().build_with(build.collect("libtiny.a", "lib").collect(arg("HEADER"), "include")).link()?;
     };
-    let with =
-        sandbox.with_only(&["cmake", "make", "cc", "as", "ld", "ar", "ranlib", "ln", "uname"]).env("HEADER", "*.h");
+    let with = sandbox
+        .with_only(&[
+            "cmake", "make", "cc", "as", "ld", "ar", "ranlib", "ln", "uname",
+        ])
+        .env("HEADER", "*.h");
     assert_eq!(with.outcome(&recipe), got("built", 4));
-    assert_eq!(sandbox.sh("find store/v3/builds/*/prefix/include -type f | wc -l"), "1");
-    assert_eq!(with.env("SYSFORGE_TINY_CONFIGURE_ARGS", "-DV='2 + 3' -Wno-dev").outcome(&recipe), got("built", 5));
-    with.env("HEADER", "*.hpp").run(&recipe).fails(&["no file fits `*.hpp`"]);
+    assert_eq!(
+        sandbox.sh("find store/v3/builds/*/prefix/include -type f | wc -l"),
+        "1"
+    );
+    assert_eq!(
+        with.env("SYSFORGE_TINY_CONFIGURE_ARGS", "-DV='2 + 3' -Wno-dev")
+            .outcome(&recipe),
+        got("built", 5)
+    );
+    with.env("HEADER", "*.hpp")
+        .run(&recipe)
+        .fails(&["no file fits `*.hpp`"]);
 }
 
 #[test]
@@ -139,11 +194,22 @@ fn headers_data_and_prebuilt_archives_need_no_compiler() {
     };
     let hashed = ["x86", "arm", "headers"]
         .iter()
-        .fold(sandbox.with_only(&[]), |with, name| with.env(name, sandbox.sha256(&format!("crate/{name}.tgz"))));
+        .fold(sandbox.with_only(&[]), |with, name| {
+            with.env(name, sandbox.sha256(&format!("crate/{name}.tgz")))
+        });
     assert_eq!(hashed.outcome(&recipe), got("built", 2));
     let cross = hashed.target(AARCH64).run(&recipe).ok();
-    assert_eq!(sandbox.sh(&format!("cmp {}/libtiny.a arm/lib/libtiny.a", cross.meta("lib"))), "");
-    hashed.target("riscv64gc-unknown-linux-gnu").run(&recipe).fails(&["none for riscv64gc", "x86_64-*, aarch64-*"]);
+    assert_eq!(
+        sandbox.sh(&format!(
+            "cmp {}/libtiny.a arm/lib/libtiny.a",
+            cross.meta("lib")
+        )),
+        ""
+    );
+    hashed
+        .target("riscv64gc-unknown-linux-gnu")
+        .run(&recipe)
+        .fails(&["none for riscv64gc", "x86_64-*, aarch64-*"]);
 }
 
 #[test]
@@ -155,18 +221,35 @@ fn a_target_is_made_beside_configure_where_there_is_a_job_to_spare() {
         "#!/bin/sh\necho configuring; [ $JOBS = 1 ] && exec test ! -e part/made\n\
          for try in $(seq 600); do [ -e part/made ] && exit $STATUS; sleep 0.1; done; exit 1",
     );
-    sandbox.write("crate/tiny/part/Makefile", "made:\n\ttouch made\n\ttest $(PART) = good");
+    sandbox.write(
+        "crate/tiny/part/Makefile",
+        "made:\n\ttouch made\n\ttest $(PART) = good",
+    );
     let recipe = script! {
         let build = Autotools::new().in_source().build_target_beside_configure("part", "made").var("PART", arg("PART"));
         let build = build.env("JOBS", "{jobs}").env("STATUS", arg("STATUS")).build_target("libtiny.a");
         tiny().build_with(build.collect("libtiny.a", "lib").collect("tiny.h", "include")).link()?;
     };
-    let good = sandbox.env("PART", "good").env("STATUS", "0").env("SYSFORGE_REBUILD", "all");
-    for with in [good.clone(), good.env("NUM_JOBS", "1"), good.env("SYSFORGE_TINY_JOBS", "1")] {
+    let good = sandbox
+        .env("PART", "good")
+        .env("STATUS", "0")
+        .env("SYSFORGE_REBUILD", "all");
+    for with in [
+        good.clone(),
+        good.env("NUM_JOBS", "1"),
+        good.env("SYSFORGE_TINY_JOBS", "1"),
+    ] {
         assert_eq!(with.outcome(&recipe), got("built", 1));
         let log = sandbox.sh("cat store/v3/builds/*/build.log");
-        assert!(log.contains("configuring") && log.contains("touch made"), "{log}");
+        assert!(
+            log.contains("configuring") && log.contains("touch made"),
+            "{log}"
+        );
     }
-    good.env("STATUS", "3").run(&recipe).fails(&["configure` failed", "| configuring"]);
-    good.env("PART", "bad").run(&recipe).fails(&["`make` failed", "test bad = good"]);
+    good.env("STATUS", "3")
+        .run(&recipe)
+        .fails(&["configure` failed", "| configuring"]);
+    good.env("PART", "bad")
+        .run(&recipe)
+        .fails(&["`make` failed", "test bad = good"]);
 }

@@ -15,8 +15,10 @@ fn with_cmake() -> Script {
 
 fn cmake_project(body: &str) -> Sandbox {
     let sandbox = Sandbox::new().env("LIBS", "tiny");
-    sandbox
-        .write("crate/tiny/CMakeLists.txt", format!("cmake_minimum_required(VERSION 3.15)\nproject(tiny C)\n{body}"));
+    sandbox.write(
+        "crate/tiny/CMakeLists.txt",
+        format!("cmake_minimum_required(VERSION 3.15)\nproject(tiny C)\n{body}"),
+    );
     sandbox
 }
 
@@ -27,11 +29,25 @@ fn an_archive_with_a_suffix_is_found_beside_the_shared_library() {
         "add_library(tiny SHARED tiny.c)\nadd_library(tiny_a STATIC tiny.c)\ninstall(TARGETS tiny tiny_a DESTINATION lib)",
     );
     let run = sandbox.run(&with_cmake()).ok();
-    assert_eq!((run.meta("static"), sandbox.value(&run), run.warnings().as_str()), ("1", 1, ""));
+    assert_eq!(
+        (
+            run.meta("static"),
+            sandbox.value(&run),
+            run.warnings().as_str()
+        ),
+        ("1", 1, "")
+    );
 
     let unnamed = sandbox.env("LIBS", "").run(&with_cmake()).ok();
-    assert!(unnamed.warnings().contains(r#"`.libs(["tiny"])`"#), "{}", unnamed.warnings());
-    sandbox.env("LIBS", "tinny").run(&with_cmake()).fails(&["no libtinny.a", r#"`.libs(["tiny"])`"#]);
+    assert!(
+        unnamed.warnings().contains(r#"`.libs(["tiny"])`"#),
+        "{}",
+        unnamed.warnings()
+    );
+    sandbox
+        .env("LIBS", "tinny")
+        .run(&with_cmake())
+        .fails(&["no libtinny.a", r#"`.libs(["tiny"])`"#]);
 }
 
 #[test]
@@ -45,9 +61,17 @@ fn archives_only_leaves_the_shared_twin_and_the_programs_unbuilt() {
     let recipe = script! {
         Library::new("tiny", "1.0").source(Directory::new("tiny")).build_with(CMake::new().archives_only()).libs(["tiny"]).link()?;
     };
-    let installed = |run: &testkit::Run| sandbox.sh(&format!("cd '{}'; echo bin/* include/* lib/*", run.meta("root")));
+    let installed = |run: &testkit::Run| {
+        sandbox.sh(&format!(
+            "cd '{}'; echo bin/* include/* lib/*",
+            run.meta("root")
+        ))
+    };
     let run = sandbox.run(&recipe).ok();
-    assert_eq!((installed(&run).as_str(), sandbox.value(&run)), ("bin/* include/tiny.h lib/libtiny_a.a", 1));
+    assert_eq!(
+        (installed(&run).as_str(), sandbox.value(&run)),
+        ("bin/* include/tiny.h lib/libtiny_a.a", 1)
+    );
     let dynamic = sandbox.env("TINY_STATIC", "0").run(&recipe).ok();
     assert!(installed(&dynamic).starts_with("bin/tool include/tiny.h lib/libtiny.so"));
 }
@@ -55,20 +79,37 @@ fn archives_only_leaves_the_shared_twin_and_the_programs_unbuilt() {
 #[test]
 fn a_library_has_other_names_elsewhere_and_so_has_what_its_pc_file_lists() {
     let sandbox = Sandbox::new();
-    sandbox.archive("system/lib/libtiny5.4.a", &["int tiny_value(void) { return 54; }"], "");
+    sandbox.archive(
+        "system/lib/libtiny5.4.a",
+        &["int tiny_value(void) { return 54; }"],
+        "",
+    );
     let renamed = script! {
         Library::new("tiny", "1.0").search_prefix(arg("PREFIX")).libs([Lib::new("tiny").also_named("tiny5.4")]).link()?;
     };
-    assert_eq!(sandbox.env("PREFIX", sandbox.path("system")).outcome(&renamed), got("system", 54));
+    assert_eq!(
+        sandbox
+            .env("PREFIX", sandbox.path("system"))
+            .outcome(&renamed),
+        got("system", 54)
+    );
 
     let install = "install:\n\techo 'int part(void) { return 7; }' >part.c; $(CC) -c part.c; $(CC) -c '-DV=({ int part(void); part(); })' tiny.c
 \tmkdir -p $(PREFIX)/lib/pkgconfig $(PREFIX)/include; cp tiny.h $(PREFIX)/include; $(CC) -shared -o $(PREFIX)/lib/libpart.so part.o
 \tar rcs $(PREFIX)/lib/libtiny-static.a tiny.o; ar rcs $(PREFIX)/lib/libpart-static.a part.o
 \techo 'Libs: -ltiny -lpart' >$(PREFIX)/lib/pkgconfig/tiny.pc\n";
     sandbox.write("crate/tiny/Makefile", format!("all:\n{install}"));
-    let run = sandbox.run(&script! { tiny().pkg_config("tiny").prefer_source(true).link()?; }).ok();
+    let run = sandbox
+        .run(&script! { tiny().pkg_config("tiny").prefer_source(true).link()?; })
+        .ok();
     assert_eq!(sandbox.value(&run), 7);
-    assert!(run.directives("rustc-link-lib").iter().all(|lib| lib.starts_with("static")), "{}", run.stdout);
+    assert!(
+        run.directives("rustc-link-lib")
+            .iter()
+            .all(|lib| lib.starts_with("static")),
+        "{}",
+        run.stdout
+    );
 }
 
 #[test]
@@ -83,12 +124,26 @@ fn a_build_that_is_only_shared_names_the_projects_switch() {
     for obtained in ["built", "store"] {
         let run = sandbox.run(&with_cmake()).ok();
         assert_eq!(run.meta("obtained"), obtained);
-        assert!(run.warnings().contains("only the shared library libtiny.so") && run.warnings().contains(fix));
+        assert!(
+            run.warnings()
+                .contains("only the shared library libtiny.so")
+                && run.warnings().contains(fix)
+        );
     }
-    sandbox.env("TINY_STATIC", "1").run(&with_cmake()).fails(&[fix]);
+    sandbox
+        .env("TINY_STATIC", "1")
+        .run(&with_cmake())
+        .fails(&[fix]);
     for is_static in ["1", "0"] {
-        let run = sandbox.env("SWITCHES", "1").env("TINY_STATIC", is_static).run(&with_cmake()).ok();
-        assert_eq!((run.meta("static"), run.warnings().as_str()), (is_static, ""));
+        let run = sandbox
+            .env("SWITCHES", "1")
+            .env("TINY_STATIC", is_static)
+            .run(&with_cmake())
+            .ok();
+        assert_eq!(
+            (run.meta("static"), run.warnings().as_str()),
+            (is_static, "")
+        );
     }
 }
 
@@ -101,25 +156,38 @@ fn cmake_builds_no_tests_unless_asked_and_an_error_names_the_subdir() {
         add_library(tiny tiny.c)\ninstall(TARGETS tiny DESTINATION lib)",
     );
     assert_eq!(sandbox.outcome(&with_cmake()), got("built", 1));
-    sandbox.env("TESTS", "1").run(&with_cmake()).fails(&["tests: ON"]);
+    sandbox
+        .env("TESTS", "1")
+        .run(&with_cmake())
+        .fails(&["tests: ON"]);
     sandbox.sh("cd crate/tiny; mkdir -p build/cmake; mv CMakeLists.txt build/cmake");
-    sandbox.run(&with_cmake()).fails(&[r#"`.subdir("build/cmake")`"#]);
+    sandbox
+        .run(&with_cmake())
+        .fails(&[r#"`.subdir("build/cmake")`"#]);
 }
 
 #[test]
 fn a_configure_of_the_projects_own_goes_without_the_flags_that_it_rejects() {
     let sandbox = Sandbox::new();
-    let recipe =
-        script! { tiny().build_with(Autotools::new().in_source().args(arg("ARGUMENTS").split_whitespace())).link()?; };
-    for refusal in ["ERROR: unknown option $word", "Usage: configure [--prefix=DIR]"] {
+    let recipe = script! { tiny().build_with(Autotools::new().in_source().args(arg("ARGUMENTS").split_whitespace())).link()?; };
+    for refusal in [
+        "ERROR: unknown option $word",
+        "Usage: configure [--prefix=DIR]",
+    ] {
         let script = format!(
             "#!/bin/sh\nfor word; do case $word in --prefix=*) echo \"PREFIX = ${{word#*=}}\" >>Makefile ;; \
              *) echo \"{refusal}\"; exit 1 ;; esac; done\n"
         );
-        sandbox.write("crate/tiny/configure", script.replace(">>Makefile", ">config.mk"));
+        sandbox.write(
+            "crate/tiny/configure",
+            script.replace(">>Makefile", ">config.mk"),
+        );
         sandbox.sh("grep -q config.mk crate/tiny/Makefile || echo 'include config.mk' >>crate/tiny/Makefile");
         assert_eq!(sandbox.outcome(&recipe), got("built", 1));
-        sandbox.env("ARGUMENTS", "--enable-typo").run(&recipe).fails(&["configure` failed"]);
+        sandbox
+            .env("ARGUMENTS", "--enable-typo")
+            .run(&recipe)
+            .fails(&["configure` failed"]);
     }
 }
 
@@ -132,7 +200,11 @@ fn a_makefile_keeps_its_ar_operation_and_installs_nothing_outside_the_prefix() {
         "crate/tiny/src/Makefile",
         "AR= ar rcu\nlibtiny.a:\n\t$(CC) -c ../tiny.c\n\t$(AR) $@ tiny.o\n\t$(RANLIB) $@\n",
     );
-    sandbox.run(&tiny()).fails(&["not allowed to write", &sandbox.at("usr"), r#"`.var("TOP", "{prefix}")`"#]);
+    sandbox.run(&tiny()).fails(&[
+        "not allowed to write",
+        &sandbox.at("usr"),
+        r#"`.var("TOP", "{prefix}")`"#,
+    ]);
     assert!(!sandbox.path("usr").exists());
     let fixed = script! { Library::new("tiny", "1.0").source(Directory::new("tiny")).build_with(Make::new().var("TOP", "{prefix}")).libs(["tiny"]).link()?; };
     assert_eq!(sandbox.outcome(&fixed), got("built", 1));
@@ -143,13 +215,18 @@ fn a_configured_makefile_that_ignores_destdir_still_installs() {
     let recipe = script! {
         Library::new("tiny", "1.0").source(Directory::new("tiny")).build_with(Autotools::new().in_source()).libs(["tiny"]).link()?;
     };
-    for (start, place) in [("libdir = @P@/lib", "$(STAGE)$(libdir)"), ("prefix = @P@", "$(prefix)/lib")] {
+    for (start, place) in [
+        ("libdir = @P@/lib", "$(STAGE)$(libdir)"),
+        ("prefix = @P@", "$(prefix)/lib"),
+    ] {
         let sandbox = Sandbox::new();
         let rules = format!(
             "{start}\nlibtiny.a:\n\tcc -fPIC -c tiny.c; ar rc $@ tiny.o\ninstall:\n\tinstall -D libtiny.a {place}/libtiny.a\n"
         );
         let configure = "#!/bin/sh\n# Generated by GNU Autoconf\nfor word; do case $word in --prefix=*) sed s,@P@,${word#*=}, Makefile.in >Makefile;; esac; done";
-        sandbox.write("crate/tiny/Makefile.in", rules).write("crate/tiny/configure", configure);
+        sandbox
+            .write("crate/tiny/Makefile.in", rules)
+            .write("crate/tiny/configure", configure);
         assert_eq!(sandbox.outcome(&recipe), got("built", 1), "{place}");
     }
 }
@@ -166,18 +243,28 @@ fn cc_takes_whole_trees_with_exceptions_and_writes_a_pc_file() {
         "crate/tree/a/b/deep.cc",
         "#include <string>\nextern \"C\" int deep() { return std::to_string(OWN).size(); }",
     );
-    sandbox.write("crate/tree/a/main.c", "#error").write("crate/tree/tests/x/test.c", "#error");
+    sandbox
+        .write("crate/tree/a/main.c", "#error")
+        .write("crate/tree/tests/x/test.c", "#error");
     let recipe = script! {
         let files = Cc::new().files(["**/*.c", "**/*.cc"]).exclude(["tests", "**/main.c"]);
         let build = files.defined("BARE").flags_for("a", [format!("-DOWN={}", arg("OWN"))]).write_pc("tree");
         Library::new("tiny", "1.5").source(Directory::new("tree")).build_with(build).libs(["tiny"]).link()?;
     };
     // Without the trial link, only the files' names can tell that it is C++.
-    assert_eq!(sandbox.env("OWN", "123").env("SYSFORGE_PROVE_LINKS", "0").outcome(&recipe), got("built", 3));
+    assert_eq!(
+        sandbox
+            .env("OWN", "123")
+            .env("SYSFORGE_PROVE_LINKS", "0")
+            .outcome(&recipe),
+        got("built", 3)
+    );
     let run = sandbox.env("OWN", "1234").run(&recipe).ok();
     assert_eq!(sandbox.value(&run), 4);
     let root = run.meta("root");
-    let asked = sandbox.sh(&format!("PKG_CONFIG_PATH={root}/lib/pkgconfig pkg-config --static --libs 'tree = 1.5'"));
+    let asked = sandbox.sh(&format!(
+        "PKG_CONFIG_PATH={root}/lib/pkgconfig pkg-config --static --libs 'tree = 1.5'"
+    ));
     assert_eq!(asked.trim(), format!("-L{root}/lib -ltiny -lstdc++"));
 }
 
@@ -185,6 +272,9 @@ fn cc_takes_whole_trees_with_exceptions_and_writes_a_pc_file() {
 fn an_empty_hash_is_answered_with_the_files() {
     let sandbox = Sandbox::new().with_archive();
     let hash = sandbox.sha256("origin/tiny.tar.gz");
-    sandbox.env("SHA", "").run(&crate::from_archive()).fails(&["is empty in the recipe", &hash]);
+    sandbox
+        .env("SHA", "")
+        .run(&crate::from_archive())
+        .fails(&["is empty in the recipe", &hash]);
     assert!(sandbox.stored("builds").is_empty());
 }

@@ -86,37 +86,73 @@ impl World {
         let sandbox = Sandbox::new();
         let variables = [
             ("MIDDLE_DIR", sandbox.at("middle")),
-            ("CPATH", format!("{}:{}", sandbox.at("early"), sandbox.at("late"))),
+            (
+                "CPATH",
+                format!("{}:{}", sandbox.at("early"), sandbox.at("late")),
+            ),
             ("CMAKE_TOOLCHAIN_FILE", sandbox.at("toolchain.cmake")),
-            ("SYSFORGE_TINY_CFLAGS", format!("-DFLAG=1 @{}", sandbox.at("flags.txt"))),
+            (
+                "SYSFORGE_TINY_CFLAGS",
+                format!("-DFLAG=1 @{}", sandbox.at("flags.txt")),
+            ),
             ("SYSFORGE_REMOTE_CACHE", sandbox.at("remote")),
             ("PATH", Self::path_with(&sandbox, 1)),
         ];
-        let sandbox = variables.iter().fold(sandbox.clone(), |with, (name, value)| with.env(name, value));
-        sandbox.write("crate/tiny/tiny.c", TINY).write("crate/base/base.c", BASE);
+        let sandbox = variables
+            .iter()
+            .fold(sandbox.clone(), |with, (name, value)| with.env(name, value));
+        sandbox
+            .write("crate/tiny/tiny.c", TINY)
+            .write("crate/base/base.c", BASE);
         let here = |lines: &str| lines.replace('@', &sandbox.at(""));
-        let project = sandbox.read("crate/tiny/CMakeLists.txt").replace("tiny", "base");
-        sandbox.write("crate/base/CMakeLists.txt", format!("{project}\n{}", here(CMAKE_LINES)));
-        sandbox.write("crate/tiny/Makefile", format!("{}\n{}", here(MAKE_LINES), sandbox.read("crate/tiny/Makefile")));
-        sandbox.write("middle/include/middle.h", "#include <base.h>\n#include \"detail.h\"\nint middle(void);");
+        let project = sandbox
+            .read("crate/tiny/CMakeLists.txt")
+            .replace("tiny", "base");
+        sandbox.write(
+            "crate/base/CMakeLists.txt",
+            format!("{project}\n{}", here(CMAKE_LINES)),
+        );
+        sandbox.write(
+            "crate/tiny/Makefile",
+            format!(
+                "{}\n{}",
+                here(MAKE_LINES),
+                sandbox.read("crate/tiny/Makefile")
+            ),
+        );
+        sandbox.write(
+            "middle/include/middle.h",
+            "#include <base.h>\n#include \"detail.h\"\nint middle(void);",
+        );
         sandbox.write("main.c", "void report(void); int main(void) { report(); }");
         sandbox.sh("mkdir early remote libs; ln -s sdk-1 sdk; /usr/bin/cc -c main.c");
-        let world = Self { sandbox, rng: Rng(seed) };
-        FILES.iter().for_each(|(file, text)| world.set(file, text, 1));
+        let world = Self {
+            sandbox,
+            rng: Rng(seed),
+        };
+        FILES
+            .iter()
+            .for_each(|(file, text)| world.set(file, text, 1));
         world.install_middle(1);
         world
     }
 
     fn path_with(sandbox: &Sandbox, tools: usize) -> String {
-        format!("{}:{}:/usr/bin:/bin", sandbox.at(&format!("tools-{tools}")), sandbox.at("bin"))
+        format!(
+            "{}:{}:/usr/bin:/bin",
+            sandbox.at(&format!("tools-{tools}")),
+            sandbox.at("bin")
+        )
     }
 
     /// Replaces the file as a package manager would, with the same size and time.
     fn set(&self, file: &str, text: &str, digit: usize) {
-        let text = text.replace(" N", &format!(" {digit}")).replace("=N", &format!("={digit}"));
-        self.sandbox
-            .write("new", text)
-            .sh(&format!("chmod +x new; touch -d @1 new; mkdir -p $(dirname {file}); mv new {file}"));
+        let text = text
+            .replace(" N", &format!(" {digit}"))
+            .replace("=N", &format!("={digit}"));
+        self.sandbox.write("new", text).sh(&format!(
+            "chmod +x new; touch -d @1 new; mkdir -p $(dirname {file}); mv new {file}"
+        ));
     }
 
     fn install_middle(&self, digit: usize) {
@@ -128,7 +164,9 @@ impl World {
     fn change(&mut self) -> Option<String> {
         let (digit, sandbox) = (1 + self.rng.below(2), self.sandbox.clone());
         let entries = sandbox.stored("builds");
-        let entry = entries.get(self.rng.below(entries.len().max(1))).map(|path| path.display().to_string());
+        let entry = entries
+            .get(self.rng.below(entries.len().max(1)))
+            .map(|path| path.display().to_string());
         let command = match self.rng.below(26) {
             0..=7 | 20 => {
                 let (file, text) = self.rng.pick(FILES);
@@ -141,8 +179,9 @@ impl World {
             }
             9 => {
                 let flags = format!("-DFLAG={digit} @{}", sandbox.at("flags.txt"));
-                self.sandbox =
-                    sandbox.env("SYSFORGE_TINY_CFLAGS", &flags).env("CMAKE_FOR_BASE", self.rng.pick(&["0", "0", "1"]));
+                self.sandbox = sandbox
+                    .env("SYSFORGE_TINY_CFLAGS", &flags)
+                    .env("CMAKE_FOR_BASE", self.rng.pick(&["0", "0", "1"]));
                 return Some(flags);
             }
             10 => self
@@ -160,7 +199,10 @@ impl World {
                 self.rng.pick(&["prefix/lib/*.a", "read.txt"])
             ),
             13 | 14 => PUSH_AND_FORGET.to_owned(),
-            15 => "for file in remote/v3/tiny-*.gz; do [ ! -e $file ] || truncate -s 200 $file; done".to_owned(),
+            15 => {
+                "for file in remote/v3/tiny-*.gz; do [ ! -e $file ] || truncate -s 200 $file; done"
+                    .to_owned()
+            }
             16 => {
                 sandbox.sh("rm -rf out");
                 return None;
@@ -174,8 +216,17 @@ impl World {
                 self.sandbox = sandbox.env("PATH", Self::path_with(&sandbox, digit));
                 return Some(format!("PATH has tools-{digit}"));
             }
-            23 => self.rng.pick(&["touch late/optional.h", "rm -f late/optional.h"]).to_owned(),
-            24 => self.rng.pick(&["echo '!<arch>' >libs/liboptional.a", "rm -f libs/liboptional.a"]).to_owned(),
+            23 => self
+                .rng
+                .pick(&["touch late/optional.h", "rm -f late/optional.h"])
+                .to_owned(),
+            24 => self
+                .rng
+                .pick(&[
+                    "echo '!<arch>' >libs/liboptional.a",
+                    "rm -f libs/liboptional.a",
+                ])
+                .to_owned(),
             25 => {
                 sandbox
                     .sh(&format!("touch libs/libunrelated{digit}.a late/unrelated{digit}.h tools-1/unrelated{digit}"));
@@ -190,7 +241,11 @@ impl World {
     /// Runs the recipe, and then the program.
     fn program(sandbox: &Sandbox) -> (Run, String) {
         let run = sandbox.run(&recipe()).ok();
-        let flags = run.rustc_flags().join(" ").replace("native=", "").replace("static=", "");
+        let flags = run
+            .rustc_flags()
+            .join(" ")
+            .replace("native=", "")
+            .replace("static=", "");
         let printed = sandbox.sh(&format!("/usr/bin/cc main.o {flags} -o program; ./program"));
         (run, printed)
     }
@@ -216,7 +271,10 @@ fn compare(seed: u64, steps: usize) {
         let sandbox = &world.sandbox;
         sandbox.write("home/compiled", "");
         let (run, warm) = World::program(sandbox);
-        assert!(change.is_some() || sandbox.read("home/compiled").is_empty(), "step {step} compiled: {history:#?}");
+        assert!(
+            change.is_some() || sandbox.read("home/compiled").is_empty(),
+            "step {step} compiled: {history:#?}"
+        );
         history.extend(change);
 
         sandbox.sh("rm -rf cold");
@@ -224,13 +282,24 @@ fn compare(seed: u64, steps: usize) {
             .env("OUT_DIR", sandbox.path("cold"))
             .env("SYSFORGE_CACHE_DIR", "off")
             .env("SYSFORGE_REMOTE_CACHE", "");
-        assert_eq!(warm, World::program(&cold).1, "step {step} of seed {seed}: {history:#?}");
+        assert_eq!(
+            warm,
+            World::program(&cold).1,
+            "step {step} of seed {seed}: {history:#?}"
+        );
         origins.push(run.meta("obtained").to_owned());
         programs.insert(warm);
     }
-    let counts = ["built", "store", "remote-cache"].map(|how| origins.iter().filter(|origin| *origin == how).count());
-    println!("{steps} steps, {} programs; built, from the store, from the remote cache: {counts:?}", programs.len());
-    assert!(!counts.contains(&0) && programs.len() > 3, "the seed does not reach every case: {counts:?}");
+    let counts = ["built", "store", "remote-cache"]
+        .map(|how| origins.iter().filter(|origin| *origin == how).count());
+    println!(
+        "{steps} steps, {} programs; built, from the store, from the remote cache: {counts:?}",
+        programs.len()
+    );
+    assert!(
+        !counts.contains(&0) && programs.len() > 3,
+        "the seed does not reach every case: {counts:?}"
+    );
 }
 
 #[test]
@@ -242,5 +311,8 @@ fn a_warm_build_gives_a_cold_builds_program() {
 #[test]
 #[ignore = "scripts/test-long runs it"]
 fn a_warm_build_gives_a_cold_builds_program_for_a_thousand_steps() {
-    compare(std::env::var("DIFFERENTIAL_SEED").map_or(2, |seed| seed.parse().unwrap()), 1000);
+    compare(
+        std::env::var("DIFFERENTIAL_SEED").map_or(2, |seed| seed.parse().unwrap()),
+        1000,
+    );
 }

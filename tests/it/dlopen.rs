@@ -57,7 +57,11 @@ fn recipe() -> Script {
 fn with_shipped_set() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("crate/tiny/tiny.h", HEADER);
-    sandbox.env("GENERATE", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings")).run(&recipe()).ok();
+    sandbox
+        .env("GENERATE", "1")
+        .env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"))
+        .run(&recipe())
+        .ok();
     sandbox.sh("rm -r out");
     sandbox
 }
@@ -66,7 +70,9 @@ fn with_shipped_set() -> Sandbox {
 fn one_program_runs_with_a_library_an_older_one_and_none() {
     require!("clang");
     let sandbox = with_shipped_set();
-    sandbox.write("library.c", LIBRARY).write("versions", "V1 { }; V2 { global: tiny_*; local: *; } V1;");
+    sandbox
+        .write("library.c", LIBRARY)
+        .write("versions", "V1 { }; V2 { global: tiny_*; local: *; } V1;");
     sandbox.sh(
         "rm -r crate/tiny store; mkdir new old other; shared='cc -shared -fPIC library.c -Wl,--version-script=versions'
         $shared -o new/libtiny.so.1; $shared -DOLD -o old/libtiny.so.1; $shared -o other/libtiny.so.2",
@@ -75,20 +81,43 @@ fn one_program_runs_with_a_library_an_older_one_and_none() {
     assert_eq!((run.meta("dlopen"), run.warnings().as_str()), ("1", ""));
     let program = sandbox.rust_program(&run, PROGRAM, &loader_flags());
     let printed = |folder: &str| {
-        let run = Run::of(Command::new(&program).env_clear().env("LD_LIBRARY_PATH", sandbox.path(folder))).ok();
-        run.stdout.lines().map(str::to_owned).collect::<Vec<String>>()
+        let run = Run::of(
+            Command::new(&program)
+                .env_clear()
+                .env("LD_LIBRARY_PATH", sandbox.path(folder)),
+        )
+        .ok();
+        run.stdout
+            .lines()
+            .map(str::to_owned)
+            .collect::<Vec<String>>()
     };
-    let working = ["37 \"1 2.5 three 1099511627776 5 6 7 8 9.5\"", "2 false Some(5)"];
-    assert_eq!(printed("new"), [working[0], working[1], "3 None", "\"fine\" None"]);
+    let working = [
+        "37 \"1 2.5 three 1099511627776 5 6 7 8 9.5\"",
+        "2 false Some(5)",
+    ];
+    assert_eq!(
+        printed("new"),
+        [working[0], working[1], "3 None", "\"fine\" None"]
+    );
 
     let old = printed("old");
     assert_eq!(old[..3], [working[0], working[1], "95 Some(Some(95))"]);
-    assert!(old[3].contains("this machine's libtiny.so.1 has no tiny_newer"), "{old:?}");
+    assert!(
+        old[3].contains("this machine's libtiny.so.1 has no tiny_newer"),
+        "{old:?}"
+    );
 
     let none = printed("nowhere");
     assert_eq!(none[..3], ["-9 \"\"", "-1 true None", "38 Some(Some(38))"]);
-    assert!(none[3].starts_with("\"cannot load libtiny.so.1: "), "{none:?}");
-    assert!(printed("other")[3].contains("this machine has libtiny.so.2, which the program was not compiled for"));
+    assert!(
+        none[3].starts_with("\"cannot load libtiny.so.1: "),
+        "{none:?}"
+    );
+    assert!(
+        printed("other")[3]
+            .contains("this machine has libtiny.so.2, which the program was not compiled for")
+    );
 }
 
 #[test]
@@ -104,7 +133,11 @@ fn what_only_linking_can_honour_wins_over_loading() {
         ("CARGO_CFG_TARGET_FEATURE", "crt-static"),
     ] {
         let run = sandbox.env(name, value).run(&recipe()).ok();
-        assert_eq!((run.directives("metadata=dlopen").len(), run.meta("static")), (0, "1"), "{name}");
+        assert_eq!(
+            (run.directives("metadata=dlopen").len(), run.meta("static")),
+            (0, "1"),
+            "{name}"
+        );
     }
 }
 
@@ -122,5 +155,8 @@ fn the_series_is_the_users_or_the_installed_one_or_the_pins() {
     let on_site = sandbox.env("PKG_CONFIG_PATH", Path::new(&prefix).join("lib/pkgconfig"));
     assert!(!is_later(&sandbox) && is_later(&sandbox.env("SYSFORGE_TINY_SERIES", "v1.4.1")));
     assert!(is_later(&on_site) && !is_later(&on_site.env("SYSFORGE_TINY_SERIES", "1.0")));
-    sandbox.env("SYSFORGE_TINY_SERIES", "2").run(&recipe()).fails(&["SYSFORGE_TINY_SERIES", "only for 1.0, 1.4"]);
+    sandbox
+        .env("SYSFORGE_TINY_SERIES", "2")
+        .run(&recipe())
+        .fails(&["SYSFORGE_TINY_SERIES", "only for 1.0, 1.4"]);
 }

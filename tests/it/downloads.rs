@@ -44,7 +44,9 @@ fn fetch() -> Script {
 }
 
 fn setup() -> (Sandbox, Vec<u8>) {
-    let sandbox = Sandbox::new().with_archive().env("SYSFORGE_CACHE_DIR", "off");
+    let sandbox = Sandbox::new()
+        .with_archive()
+        .env("SYSFORGE_CACHE_DIR", "off");
     let archive = std::fs::read(sandbox.path("origin/tiny.tar.gz")).unwrap();
     (sandbox, archive)
 }
@@ -78,14 +80,22 @@ fn https(sandbox: &Sandbox, rules: &str) -> (Daemon, String) {
 fn a_folder_has_three_layouts_and_hashes_are_read_as_typed() {
     require_transport!();
     let (sandbox, _) = setup();
-    let typed = format!(" sha256:{}\n", sandbox.sha256("origin/tiny.tar.gz").to_uppercase());
+    let typed = format!(
+        " sha256:{}\n",
+        sandbox.sha256("origin/tiny.tar.gz").to_uppercase()
+    );
     sandbox.sh("mkdir -p a/tiny 'b c/pkg' && cp origin/* a/tiny && cp origin/* 'b c/pkg'");
     for origins in [
         sandbox.at("origin/"),
         format!("/nowhere;{}", sandbox.at("a")),
         format!("{}, {}", sandbox.at("home"), sandbox.at("b c")),
     ] {
-        assert_eq!(fetch_from(&sandbox.env("SHA", &typed), &origins).ok().meta("obtained"), "built");
+        assert_eq!(
+            fetch_from(&sandbox.env("SHA", &typed), &origins)
+                .ok()
+                .meta("obtained"),
+            "built"
+        );
     }
     fetch_from(&sandbox, "origin").fails(&["no such folder", "absolute path"]);
 }
@@ -106,7 +116,13 @@ fn offline_makes_no_request() {
     }
     assert_eq!(server.requests().len(), 0);
     online.run(&from_archive()).ok();
-    assert_eq!(online.env("SYSFORGE_OFFLINE", "1").env("CFLAGS", "-DV=2").outcome(&from_archive()), got("built", 2));
+    assert_eq!(
+        online
+            .env("SYSFORGE_OFFLINE", "1")
+            .env("CFLAGS", "-DV=2")
+            .outcome(&from_archive()),
+        got("built", 2)
+    );
     assert_eq!(server.requests().len(), 1);
 }
 
@@ -117,7 +133,11 @@ fn https_trusts_a_private_ca_only_when_told() {
     let (sandbox, _) = setup();
     let (_nginx, url) = https(&sandbox, "");
     fetch_from(&sandbox, &url).fails(&["certificate", "SSL_CERT_FILE"]);
-    fetch_from(&sandbox.env("SSL_CERT_FILE", sandbox.path("ca/ca.pem")), &url).ok();
+    fetch_from(
+        &sandbox.env("SSL_CERT_FILE", sandbox.path("ca/ca.pem")),
+        &url,
+    )
+    .ok();
     fetch_from(&sandbox.env("SSL_CERT_DIR", sandbox.path("ca")), &url).ok();
     assert_eq!(sandbox.read("access.log").matches("\" 200 ").count(), 2);
 }
@@ -136,7 +156,8 @@ fn nginx_redirects_and_encodings() {
     fetch_from(&sandbox, &url("one")).ok();
     fetch_from(&sandbox, &url("encoded")).ok();
     fetch_from(&sandbox, &url("loop")).fails(&["more than 20 redirects"]);
-    fetch_from(&sandbox.env("SYSFORGE_MAX_REDIRECTS", "1"), &url("one")).fails(&["SYSFORGE_MAX_REDIRECTS"]);
+    fetch_from(&sandbox.env("SYSFORGE_MAX_REDIRECTS", "1"), &url("one"))
+        .fails(&["SYSFORGE_MAX_REDIRECTS"]);
 }
 
 #[test]
@@ -147,7 +168,10 @@ fn proxies_are_chosen_as_curl_chooses_them() {
     let (nginx, secure) = https(&sandbox, "add_header Content-Encoding gzip;");
     let plain = Server::serving(archive);
     // As on most proxies, only HTTPS may be tunnelled.
-    let proxy = Daemon::tinyproxy(&sandbox, &format!("ConnectPort {}\nBasicAuth me secret", nginx.port));
+    let proxy = Daemon::tinyproxy(
+        &sandbox,
+        &format!("ConnectPort {}\nBasicAuth me secret", nginx.port),
+    );
     let address = format!("http://me:secret@127.0.0.1:{}", proxy.port);
     let sandbox = sandbox.env("SSL_CERT_FILE", sandbox.path("ca/ca.pem"));
     let is_proxied = |with: Sandbox, origin: &str| {
@@ -159,15 +183,24 @@ fn proxies_are_chosen_as_curl_chooses_them() {
     assert!(is_proxied(sandbox.env("HTTPS_PROXY", &address), &secure));
     assert!(is_proxied(sandbox.env("all_proxy", &address[7..]), &secure));
     assert!(!is_proxied(sandbox.env("http_proxy", &address), &secure));
-    assert!(!is_proxied(sandbox.env("https_proxy", &address), &plain.url));
     assert!(!is_proxied(
-        sandbox.env("all_proxy", &address).env("no_proxy", "foo, 127.0.0.1,.corp.example"),
+        sandbox.env("https_proxy", &address),
+        &plain.url
+    ));
+    assert!(!is_proxied(
+        sandbox
+            .env("all_proxy", &address)
+            .env("no_proxy", "foo, 127.0.0.1,.corp.example"),
         &plain.url
     ));
 
     let before = plain.requests().len();
-    let socks =
-        sandbox.env("all_proxy", format!("socks5h://127.0.0.1:{}", testkit::free_port())).env("SYSFORGE_RETRIES", "0");
+    let socks = sandbox
+        .env(
+            "all_proxy",
+            format!("socks5h://127.0.0.1:{}", testkit::free_port()),
+        )
+        .env("SYSFORGE_RETRIES", "0");
     fetch_from(&socks, &plain.url).fails(&["refused"]);
     assert_eq!(plain.requests().len(), before, "a SOCKS proxy was bypassed");
 }
@@ -177,18 +210,28 @@ fn a_bad_origin_gives_way_to_the_next_before_any_retry() {
     require_transport!();
     let (sandbox, archive) = setup();
     let good = Server::serving(archive.clone());
-    let bad = Server::start(move |target, _, stream| match target.split('/').nth(1).unwrap() {
-        "login" => respond(stream, "200 OK", "", b"<html>Sign in</html>"),
-        "cut" => drop(write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n\x1f", archive.len())),
-        "garbage" => drop(stream.write_all(b"\x00\x01 not HTTP\r\n\r\n")),
-        "closed" => {}
-        status => respond(stream, &format!("{status} X"), "", b""),
-    });
+    let bad = Server::start(
+        move |target, _, stream| match target.split('/').nth(1).unwrap() {
+            "login" => respond(stream, "200 OK", "", b"<html>Sign in</html>"),
+            "cut" => drop(write!(
+                stream,
+                "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n\x1f",
+                archive.len()
+            )),
+            "garbage" => drop(stream.write_all(b"\x00\x01 not HTTP\r\n\r\n")),
+            "closed" => {}
+            status => respond(stream, &format!("{status} X"), "", b""),
+        },
+    );
     for fault in ["404", "304", "503", "login", "cut", "garbage", "closed"] {
         fetch_from(&sandbox, &format!("{}/{fault} {}", bad.url, good.url)).ok();
     }
     let asked = bad.requests();
-    assert_eq!(asked.iter().collect::<std::collections::HashSet<_>>().len(), asked.len(), "a request was repeated");
+    assert_eq!(
+        asked.iter().collect::<std::collections::HashSet<_>>().len(),
+        asked.len(),
+        "a request was repeated"
+    );
     fetch_from(&sandbox, &format!("{}/login", bad.url)).fails(&[
         "wrong content",
         &sandbox.sha256("origin/tiny.tar.gz"),
@@ -203,13 +246,22 @@ fn retries_are_bounded_and_a_repaired_server_needs_no_cleaning() {
     let failures = Arc::new(AtomicUsize::new(usize::MAX));
     let left = failures.clone();
     let server = Server::start(move |target, _, stream| match target {
-        "/tiny.tar.gz" if left.fetch_sub(1, Ordering::SeqCst) == 0 => respond(stream, "200 OK", "", &archive),
+        "/tiny.tar.gz" if left.fetch_sub(1, Ordering::SeqCst) == 0 => {
+            respond(stream, "200 OK", "", &archive)
+        }
         "/tiny.tar.gz" => respond(stream, "503 Busy", "", b""),
         _ => respond(stream, "404 No", "", b""),
     });
     let online = sandbox.env("SYSFORGE_ORIGINS", &server.url);
     online.run(&fetch()).fails(&["HTTP 503"]);
-    assert_eq!(server.requests().iter().filter(|head| head.starts_with("GET /tiny.tar.gz")).count(), 3);
+    assert_eq!(
+        server
+            .requests()
+            .iter()
+            .filter(|head| head.starts_with("GET /tiny.tar.gz"))
+            .count(),
+        3
+    );
     failures.store(1, Ordering::SeqCst);
     online.run(&fetch()).ok();
 }
@@ -219,15 +271,26 @@ fn silence_times_out_but_a_slow_transfer_finishes() {
     require_transport!();
     let (sandbox, archive) = setup();
     let server = Server::start(move |target, _, stream| {
-        let _ = write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", archive.len());
+        let _ = write!(
+            stream,
+            "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n",
+            archive.len()
+        );
         for chunk in archive.chunks(archive.len() / 20) {
             let _ = stream.write_all(chunk);
-            std::thread::sleep(Duration::from_millis(if target.starts_with("/stalled") { 60_000 } else { 150 }));
+            std::thread::sleep(Duration::from_millis(if target.starts_with("/stalled") {
+                60_000
+            } else {
+                150
+            }));
         }
     });
-    let impatient = sandbox.env("SYSFORGE_TIMEOUT", "2").env("SYSFORGE_RETRIES", "0");
+    let impatient = sandbox
+        .env("SYSFORGE_TIMEOUT", "2")
+        .env("SYSFORGE_RETRIES", "0");
     fetch_from(&impatient, &server.url).ok();
-    fetch_from(&impatient, &format!("{}/stalled", server.url)).fails(&["the transfer stopped", "SYSFORGE_TIMEOUT"]);
+    fetch_from(&impatient, &format!("{}/stalled", server.url))
+        .fails(&["the transfer stopped", "SYSFORGE_TIMEOUT"]);
 }
 
 #[test]
@@ -235,9 +298,15 @@ fn an_endless_download_is_refused_under_a_memory_cap() {
     require_transport!();
     let (sandbox, _) = setup();
     let server = Server::start(|target, _, stream| {
-        let length = if target.starts_with("/announced") { "Content-Length: 99999999999999\r\n" } else { "" };
+        let length = if target.starts_with("/announced") {
+            "Content-Length: 99999999999999\r\n"
+        } else {
+            ""
+        };
         let _ = write!(stream, "HTTP/1.1 200 OK\r\n{length}\r\n");
-        (0..4096).try_for_each(|_| stream.write_all(&[0; 1 << 16])).ok();
+        (0..4096)
+            .try_for_each(|_| stream.write_all(&[0; 1 << 16]))
+            .ok();
     });
     let capped = sandbox.under(&["prlimit", "--data=50000000"]);
     fetch_from(&capped, &format!("{}/announced", server.url)).fails(&["SYSFORGE_MAX_DOWNLOAD"]);
@@ -259,7 +328,11 @@ fn a_password_is_used_and_never_shown_stored_or_forwarded() {
     let origin = mirror.url.replace("//", "//me:hunter%402@");
     let run = fetch_from(&sandbox, &origin).ok();
     assert!(mirror.requests()[0].contains("Basic bWU6aHVudGVyQDI="));
-    assert!(!elsewhere.requests()[0].to_lowercase().contains("authorization"));
+    assert!(
+        !elsewhere.requests()[0]
+            .to_lowercase()
+            .contains("authorization")
+    );
     // Cargo writes the values of watched variables to the target folder.
     assert!(!run.stdout.contains("SYSFORGE_ORIGINS") && !run.stdout.contains("hunter"));
     assert_eq!(sandbox.sh("grep -rl hunter out || true"), "");
@@ -273,9 +346,21 @@ fn a_users_url_is_used_whatever_the_origins_are() {
     let sandbox = Sandbox::new();
     sandbox.write("p.patch", patch_to(5));
     let server = Server::serving(patch_to(5).into());
-    let patches = format!("{}/p.patch#sha256={}", server.url, sandbox.sha256("p.patch"));
-    assert_eq!(sandbox.env("SYSFORGE_TINY_PATCHES", patches).outcome(&tiny()), got("built", 5));
-    sandbox.env("SYSFORGE_TINY_PATCHES", format!("{}/p.patch", server.url)).run(&tiny()).fails(&["needs its hash"]);
+    let patches = format!(
+        "{}/p.patch#sha256={}",
+        server.url,
+        sandbox.sha256("p.patch")
+    );
+    assert_eq!(
+        sandbox
+            .env("SYSFORGE_TINY_PATCHES", patches)
+            .outcome(&tiny()),
+        got("built", 5)
+    );
+    sandbox
+        .env("SYSFORGE_TINY_PATCHES", format!("{}/p.patch", server.url))
+        .run(&tiny())
+        .fails(&["needs its hash"]);
 }
 
 #[test]
@@ -291,7 +376,8 @@ fn a_server_says_when_to_ask_again() {
     });
     fetch_from(&sandbox.env("SYSFORGE_RETRIES", "1"), &busy.url).ok();
     let header = "Retry-After: Fri, 01 Jan 2100 00:00:00 GMT\r\n";
-    let closed = Server::start(move |_, _, stream| respond(stream, "503 Service Unavailable", header, b""));
+    let closed =
+        Server::start(move |_, _, stream| respond(stream, "503 Service Unavailable", header, b""));
     fetch_from(&sandbox, &closed.url).fails(&["asks for a wait of", "SYSFORGE_TIMEOUT"]);
 }
 
@@ -300,16 +386,26 @@ fn dots_in_a_location_and_a_plus_in_a_name_reach_the_server_as_it_wants_them() {
     require_transport!();
     let (sandbox, archive) = setup();
     let server = Server::start(move |target, _, stream| match target {
-        "/a/b/tiny%2Bdfsg.tgz" => respond(stream, "302 Found", "Location: ./../../c/../d/file?x=/../\r\n", b""),
+        "/a/b/tiny%2Bdfsg.tgz" => respond(
+            stream,
+            "302 Found",
+            "Location: ./../../c/../d/file?x=/../\r\n",
+            b"",
+        ),
         "/d/file?x=/../" => respond(stream, "200 OK", "", &archive),
         _ => respond(stream, "404 Not Found", "", b""),
     });
     let recipe = script! { Library::new("tiny", "1.0").source(Archive::new(arg("URL"), arg("SHA"))).link()?; };
     let with = sandbox.env("URL", "https://upstream.invalid/tiny+dfsg.tgz");
-    with.env("SYSFORGE_ORIGINS", format!("{}/a/b", server.url)).run(&recipe).ok();
+    with.env("SYSFORGE_ORIGINS", format!("{}/a/b", server.url))
+        .run(&recipe)
+        .ok();
 
     sandbox.sh("rm -r out; mv origin/tiny.tar.gz 'c++ tiny.tgz'");
-    sandbox.env("URL", format!("file://{}", sandbox.at("c%2B+%20tiny.tgz"))).run(&recipe).ok();
+    sandbox
+        .env("URL", format!("file://{}", sandbox.at("c%2B+%20tiny.tgz")))
+        .run(&recipe)
+        .ok();
 }
 
 #[test]
@@ -317,12 +413,19 @@ fn netrc_gives_each_host_its_own_login() {
     require_transport!();
     let (sandbox, archive) = setup();
     let other = Server::serving(archive);
-    let location = format!("Location: {}/file\r\n", other.url.replace("127.0.0.1", "localhost"));
+    let location = format!(
+        "Location: {}/file\r\n",
+        other.url.replace("127.0.0.1", "localhost")
+    );
     let own = Server::start(move |_, _, stream| respond(stream, "302 Found", &location, b""));
-    sandbox
-        .write("home/.netrc", "machine 127.0.0.1\r\n  login me\r\n  password secret\r\ndefault login a password b\r\n");
+    sandbox.write(
+        "home/.netrc",
+        "machine 127.0.0.1\r\n  login me\r\n  password secret\r\ndefault login a password b\r\n",
+    );
     fetch_from(&sandbox, &own.url).ok();
-    assert!(own.requests()[0].contains("Basic bWU6c2VjcmV0") && !other.requests()[0].contains("Basic"));
+    assert!(
+        own.requests()[0].contains("Basic bWU6c2VjcmV0") && !other.requests()[0].contains("Basic")
+    );
 }
 
 #[test]
@@ -332,10 +435,17 @@ fn cargos_own_proxy_and_certificates_are_used() {
     let (sandbox, _) = setup();
     let (nginx, url) = https(&sandbox, "");
     let proxy = Daemon::tinyproxy(&sandbox, &format!("ConnectPort {}", nginx.port));
-    fetch_from(&sandbox.env("CARGO_HTTP_CAINFO", sandbox.path("ca/ca.pem")), &url).ok();
+    fetch_from(
+        &sandbox.env("CARGO_HTTP_CAINFO", sandbox.path("ca/ca.pem")),
+        &url,
+    )
+    .ok();
     assert!(!sandbox.read("proxy.log").contains("Request ("));
     sandbox.write(".cargo/config.toml", "[http]\ncainfo = 'ca/ca.pem'");
-    sandbox.write("home/.cargo/config.toml", format!("http.proxy = \"127.0.0.1:{}\"", proxy.port));
+    sandbox.write(
+        "home/.cargo/config.toml",
+        format!("http.proxy = \"127.0.0.1:{}\"", proxy.port),
+    );
     fetch_from(&sandbox, &url).ok();
     assert!(sandbox.read("proxy.log").contains("Request ("));
 }
@@ -345,9 +455,15 @@ fn a_remote_cache_gets_its_token_and_a_403_is_a_miss() {
     require_transport!();
     let sandbox = Sandbox::new().with_archive();
     let server = Server::start(|_, _, stream| respond(stream, "403 Forbidden", "", b""));
-    let with = sandbox.env("SYSFORGE_REMOTE_CACHE", &server.url).env("SYSFORGE_REMOTE_CACHE_TOKEN", r#"a"b\c"#);
+    let with = sandbox
+        .env("SYSFORGE_REMOTE_CACHE", &server.url)
+        .env("SYSFORGE_REMOTE_CACHE_TOKEN", r#"a"b\c"#);
     assert_eq!(with.run(&fetch()).ok().warnings(), "");
-    assert!(server.requests()[0].contains(r#"Bearer a"b\c"#), "{:?}", server.requests());
+    assert!(
+        server.requests()[0].contains(r#"Bearer a"b\c"#),
+        "{:?}",
+        server.requests()
+    );
 }
 
 #[test]
@@ -356,15 +472,34 @@ fn of_several_remote_caches_only_one_that_asks_gets_the_token() {
     let sandbox = Sandbox::new().with_archive();
     let open = Server::start(|_, _, stream| respond(stream, "404 Not Found", "", b""));
     let closed = Server::start(|_, earlier, stream| {
-        respond(stream, if earlier % 2 == 0 { "401 Unauthorized" } else { "404 Not Found" }, "", b"")
+        respond(
+            stream,
+            if earlier % 2 == 0 {
+                "401 Unauthorized"
+            } else {
+                "404 Not Found"
+            },
+            "",
+            b"",
+        )
     });
     let with_login = Server::start(|_, _, stream| respond(stream, "403 Forbidden", "", b""));
     sandbox.write("home/.netrc", "machine localhost login me password secret");
-    let remotes = format!("{}, {}, {}", open.url, with_login.url.replace("127.0.0.1", "localhost"), closed.url);
-    let with = sandbox.env("SYSFORGE_REMOTE_CACHE", remotes).env("SYSFORGE_REMOTE_CACHE_TOKEN", "t0ken");
+    let remotes = format!(
+        "{}, {}, {}",
+        open.url,
+        with_login.url.replace("127.0.0.1", "localhost"),
+        closed.url
+    );
+    let with = sandbox
+        .env("SYSFORGE_REMOTE_CACHE", remotes)
+        .env("SYSFORGE_REMOTE_CACHE_TOKEN", "t0ken");
     assert_eq!(with.run(&fetch()).ok().warnings(), "");
     let sent = [open, with_login, closed].map(|server| server.requests().concat());
-    assert_eq!(sent.each_ref().map(|text| text.contains("t0ken")), [false, false, true]);
+    assert_eq!(
+        sent.each_ref().map(|text| text.contains("t0ken")),
+        [false, false, true]
+    );
     assert!(sent[1].contains("Basic "), "{}", sent[1]);
 }
 

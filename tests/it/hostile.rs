@@ -9,8 +9,9 @@ use testkit::{Rng, Sandbox, Server, require_namespaces, script};
 
 /// Adds a shell command to the rule that compiles `tiny`.
 fn while_compiling(sandbox: &Sandbox, command: &str) {
-    let makefile =
-        sandbox.read("crate/tiny/Makefile").replace("tiny.c tiny.h\n", &format!("tiny.c tiny.h\n\t{command}\n"));
+    let makefile = sandbox
+        .read("crate/tiny/Makefile")
+        .replace("tiny.c tiny.h\n", &format!("tiny.c tiny.h\n\t{command}\n"));
     sandbox.write("crate/tiny/Makefile", makefile);
 }
 
@@ -23,44 +24,79 @@ fn in_projects(sandbox: &Sandbox, count: usize) -> Vec<(String, i32)> {
     let script = tiny();
     thread::scope(|scope| {
         let start = |number| {
-            let (project, script) = (sandbox.env("OUT_DIR", sandbox.path(&format!("out{number}"))), &script);
+            let (project, script) = (
+                sandbox.env("OUT_DIR", sandbox.path(&format!("out{number}"))),
+                &script,
+            );
             scope.spawn(move || project.outcome(script))
         };
-        (0..count).map(start).collect::<Vec<_>>().into_iter().map(|build| build.join().unwrap()).collect()
+        (0..count)
+            .map(start)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .map(|build| build.join().unwrap())
+            .collect()
     })
 }
 
 #[test]
 fn sixteen_projects_compile_once_and_all_link() {
     let sandbox = Sandbox::new();
-    while_compiling(&sandbox, &format!("echo compiled >>{}; sleep 1", sandbox.at("count")));
-    assert!(in_projects(&sandbox, 16).iter().all(|(_, value)| *value == 1));
+    while_compiling(
+        &sandbox,
+        &format!("echo compiled >>{}; sleep 1", sandbox.at("count")),
+    );
+    assert!(
+        in_projects(&sandbox, 16)
+            .iter()
+            .all(|(_, value)| *value == 1)
+    );
     assert_eq!(sandbox.read("count"), "compiled\n");
 }
 
 #[test]
 fn without_locks_every_build_is_still_right() {
     let sandbox = Sandbox::new();
-    sandbox.write("nolock.c", "#include <errno.h>\nint flock(int fd, int how) { errno = ENOLCK; return -1; }");
+    sandbox.write(
+        "nolock.c",
+        "#include <errno.h>\nint flock(int fd, int how) { errno = ENOLCK; return -1; }",
+    );
     sandbox.sh("cc -shared -fPIC nolock.c -o nolock.so");
     // No build goes on until all four have started, which a lock would prevent.
     let arrived = sandbox.at("arrived");
-    let wait = format!("timeout 60 sh -c 'until sed -n 4p {arrived} | grep -q here; do sleep 0.05; done'");
+    let wait =
+        format!("timeout 60 sh -c 'until sed -n 4p {arrived} | grep -q here; do sleep 0.05; done'");
     while_compiling(&sandbox, &format!("echo here >>{arrived}; {wait}"));
-    assert_eq!(in_projects(&sandbox.env("LD_PRELOAD", sandbox.path("nolock.so")), 4), vec![got("built", 1); 4]);
-    assert_eq!((sandbox.outcome(&tiny()), sandbox.stored("builds").len()), (got("store", 1), 1));
+    assert_eq!(
+        in_projects(&sandbox.env("LD_PRELOAD", sandbox.path("nolock.so")), 4),
+        vec![got("built", 1); 4]
+    );
+    assert_eq!(
+        (sandbox.outcome(&tiny()), sandbox.stored("builds").len()),
+        (got("store", 1), 1)
+    );
 }
 
 #[test]
 fn a_running_build_holds_up_no_other_and_survives_a_clean_up() {
     let sandbox = Sandbox::new();
-    while_compiling(&sandbox, &format!("touch {}; {}", sandbox.at("started"), wait_for(&sandbox.at("go"))));
+    while_compiling(
+        &sandbox,
+        &format!(
+            "touch {}; {}",
+            sandbox.at("started"),
+            wait_for(&sandbox.at("go"))
+        ),
+    );
     let slow = sandbox.with_archive();
     thread::scope(|scope| {
         let build = scope.spawn(|| slow.outcome(&from_archive()));
         sandbox.sh(&wait_for("started"));
         let other = script! { Library::new("other", "1").source(Directory::new("tiny")).link()?; };
-        sandbox.env("OUT_DIR", sandbox.path("out2")).run(&other).ok();
+        sandbox
+            .env("OUT_DIR", sandbox.path("out2"))
+            .run(&other)
+            .ok();
         sandbox.sh("rm -r store; touch go");
         assert_eq!(build.join().unwrap(), got("built", 1));
     });
@@ -70,12 +106,33 @@ fn a_running_build_holds_up_no_other_and_survives_a_clean_up() {
 fn a_waiting_build_lends_its_job_slot_to_the_holder() {
     let sandbox = Sandbox::new();
     // The two jobs can only end together, and the jobserver starts with no token to spare.
-    let meet = |own: &str, other: &str| format!("touch {}; {}", sandbox.at(own), wait_for(&sandbox.at(other)));
-    let rules = format!("\nall: one two\none:\n\t{}\ntwo:\n\t{}\n", meet("one", "two"), meet("two", "one"));
-    sandbox.write("crate/tiny/Makefile", sandbox.read("crate/tiny/Makefile") + &rules).sh("mkfifo jobs");
-    let _open = std::fs::File::options().read(true).write(true).open(sandbox.path("jobs")).unwrap();
+    let meet = |own: &str, other: &str| {
+        format!(
+            "touch {}; {}",
+            sandbox.at(own),
+            wait_for(&sandbox.at(other))
+        )
+    };
+    let rules = format!(
+        "\nall: one two\none:\n\t{}\ntwo:\n\t{}\n",
+        meet("one", "two"),
+        meet("two", "one")
+    );
+    sandbox
+        .write(
+            "crate/tiny/Makefile",
+            sandbox.read("crate/tiny/Makefile") + &rules,
+        )
+        .sh("mkfifo jobs");
+    let _open = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open(sandbox.path("jobs"))
+        .unwrap();
     let attach = format!("exec 7<>{0} 8<>{0}; exec \"$0\"", sandbox.at("jobs"));
-    let under_cargo = sandbox.env("CARGO_MAKEFLAGS", "-j --jobserver-auth=7,8").under(&["sh", "-c", &attach]);
+    let under_cargo = sandbox
+        .env("CARGO_MAKEFLAGS", "-j --jobserver-auth=7,8")
+        .under(&["sh", "-c", &attach]);
     let mut outcomes = in_projects(&under_cargo, 2);
     outcomes.sort();
     assert_eq!(outcomes, [got("built", 1), got("store", 1)]);
@@ -101,7 +158,11 @@ fn after_a_kill_at_any_point_the_next_build_is_right() {
         let mut delay = whole * (run * 100 + rng.below(100) as u32) / (runs * 100);
         loop {
             sandbox.sh("rm -rf store");
-            let mut victim = sandbox.command(&recipe).stdout(Stdio::null()).spawn().unwrap();
+            let mut victim = sandbox
+                .command(&recipe)
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap();
             thread::sleep(delay);
             let status = victim.kill().and_then(|()| victim.wait()).unwrap();
             if status.signal() == Some(9) {
@@ -112,7 +173,11 @@ fn after_a_kill_at_any_point_the_next_build_is_right() {
             delay = delay * 3 / 4;
         }
         let next = sandbox.run(&recipe).ok();
-        assert_eq!(crate::archives::describe(&sandbox, next.meta("root")), expected, "run {run}");
+        assert_eq!(
+            crate::archives::describe(&sandbox, next.meta("root")),
+            expected,
+            "run {run}"
+        );
     }
     assert_eq!(sandbox.outcome(&recipe), got("store", 2));
 }
@@ -129,20 +194,45 @@ fn damage_in_the_store_is_noticed_and_replaced() {
         "rm inputs.txt",
         "rm -r prefix",
     ] {
-        sandbox.sh(&format!("for f in store/v1/downloads/*; do echo x >$f; done; cd store/v3/builds/*; {damage}"));
-        assert_eq!(sandbox.outcome(&from_archive()), got("built", 1), "{damage}");
-        assert_eq!(sandbox.run(&from_archive()).ok().meta("obtained"), "store", "{damage}");
+        sandbox.sh(&format!(
+            "for f in store/v1/downloads/*; do echo x >$f; done; cd store/v3/builds/*; {damage}"
+        ));
+        assert_eq!(
+            sandbox.outcome(&from_archive()),
+            got("built", 1),
+            "{damage}"
+        );
+        assert_eq!(
+            sandbox.run(&from_archive()).ok().meta("obtained"),
+            "store",
+            "{damage}"
+        );
     }
-    assert_eq!(sandbox.sh("cmp store/v1/downloads/* origin/tiny.tar.gz"), "");
+    assert_eq!(
+        sandbox.sh("cmp store/v1/downloads/* origin/tiny.tar.gz"),
+        ""
+    );
 }
 
 #[test]
 fn a_read_only_home_falls_back_to_out_dir() {
-    let sandbox = Sandbox::new().with_archive().env("SYSFORGE_CACHE_DIR", "").unprivileged();
+    let sandbox = Sandbox::new()
+        .with_archive()
+        .env("SYSFORGE_CACHE_DIR", "")
+        .unprivileged();
     sandbox.sh("chmod a-w home");
-    assert!(sandbox.run(&from_archive()).ok().warnings().contains("SYSFORGE_CACHE_DIR"));
+    assert!(
+        sandbox
+            .run(&from_archive())
+            .ok()
+            .warnings()
+            .contains("SYSFORGE_CACHE_DIR")
+    );
     assert_eq!(sandbox.outcome(&from_archive()), got("store", 1));
-    sandbox.env("SYSFORGE_CACHE_DIR", "cache").run(&tiny()).fails(&["SYSFORGE_CACHE_DIR=cache", "absolute"]);
+    sandbox
+        .env("SYSFORGE_CACHE_DIR", "cache")
+        .run(&tiny())
+        .fails(&["SYSFORGE_CACHE_DIR=cache", "absolute"]);
 }
 
 #[test]
@@ -151,13 +241,25 @@ fn a_store_on_another_file_system_or_a_full_one_still_gives_the_build() {
     let sandbox = Sandbox::new().with_archive();
     let on_tmpfs = |dir: &str, size: &str, then: &str| {
         sandbox.sh("rm -rf out store; mkdir out store");
-        let mount = format!("mount -t tmpfs -o size={size} none {}; \"$0\" && {then}", sandbox.at(dir));
-        sandbox.under(&["unshare", "-rm", "sh", "-c", &mount]).run(&from_archive())
+        let mount = format!(
+            "mount -t tmpfs -o size={size} none {}; \"$0\" && {then}",
+            sandbox.at(dir)
+        );
+        sandbox
+            .under(&["unshare", "-rm", "sh", "-c", &mount])
+            .run(&from_archive())
     };
     let roomy = on_tmpfs("store", "10m", "\"$0\"").ok();
-    assert_eq!((roomy.meta("obtained"), sandbox.value(&roomy)), ("store", 1));
+    assert_eq!(
+        (roomy.meta("obtained"), sandbox.value(&roomy)),
+        ("store", 1)
+    );
     let full = on_tmpfs("store", "12k", "true").ok();
-    assert!(full.warnings().contains("No space left"), "{}", full.warnings());
+    assert!(
+        full.warnings().contains("No space left"),
+        "{}",
+        full.warnings()
+    );
     assert_eq!(sandbox.value(&full), 1);
     on_tmpfs("out", "24k", "true").fails(&["No space left"]);
     assert_eq!(sandbox.outcome(&from_archive()), got("built", 1));

@@ -11,27 +11,45 @@ fn each_change_changes_what_the_program_prints() {
         let make = if arg("DEFINES").is_empty() { Make::new() } else { Make::new().var("DEFINES", arg("DEFINES")) };
         arg("PATCHES").split_whitespace().fold(tiny().build_with(make), Library::patch).link()?;
     };
-    assert_eq!(sandbox.env("CFLAGS", "-DV=2").outcome(&recipe), got("built", 2));
-    assert_eq!(sandbox.env("CFLAGS", "-DV=3").outcome(&recipe), got("built", 3));
-    assert_eq!(sandbox.env("DEFINES", "-DV=4").outcome(&recipe), got("built", 4));
+    assert_eq!(
+        sandbox.env("CFLAGS", "-DV=2").outcome(&recipe),
+        got("built", 2)
+    );
+    assert_eq!(
+        sandbox.env("CFLAGS", "-DV=3").outcome(&recipe),
+        got("built", 3)
+    );
+    assert_eq!(
+        sandbox.env("DEFINES", "-DV=4").outcome(&recipe),
+        got("built", 4)
+    );
     assert_eq!(sandbox.outcome(&recipe), got("built", 1));
     for value in [5, 6] {
-        sandbox.write("crate/p.patch", patch_to(value)).sh("touch -d @1 crate/p.patch");
-        assert_eq!(sandbox.env("PATCHES", "p.patch").outcome(&recipe), got("built", value));
+        sandbox
+            .write("crate/p.patch", patch_to(value))
+            .sh("touch -d @1 crate/p.patch");
+        assert_eq!(
+            sandbox.env("PATCHES", "p.patch").outcome(&recipe),
+            got("built", value)
+        );
     }
     assert_eq!(sandbox.outcome(&recipe), got("store", 1));
     for value in [7, 8] {
-        sandbox.sh(&format!("sed -i 's/define V ./define V {value}/' crate/tiny/tiny.c; touch -d @1 crate/tiny/*"));
+        sandbox.sh(&format!(
+            "sed -i 's/define V ./define V {value}/' crate/tiny/tiny.c; touch -d @1 crate/tiny/*"
+        ));
         assert_eq!(sandbox.outcome(&recipe), got("built", value));
-        assert_eq!(sandbox.with_archive().outcome(&from_archive()), got("built", value));
+        assert_eq!(
+            sandbox.with_archive().outcome(&from_archive()),
+            got("built", value)
+        );
     }
 }
 
 #[test]
 fn overlays_and_files_behind_outward_links_count() {
     let sandbox = Sandbox::new();
-    let recipe =
-        script! { tiny().source(Directory::new("tiny").overlay("extra", ".").overlay("own.h", "tiny.h")).link()?; };
+    let recipe = script! { tiny().source(Directory::new("tiny").overlay("extra", ".").overlay("own.h", "tiny.h")).link()?; };
     sandbox.write(
         "crate/extra/tiny.c",
         "#include \"tiny.h\"\n#include \"linked.h\"\nint tiny_value(void) { return A + B; }",
@@ -41,8 +59,18 @@ fn overlays_and_files_behind_outward_links_count() {
         .write("crate/outside.h", "#define B 1")
         .sh("ln -s ../outside.h crate/tiny/linked.h");
     assert_eq!(sandbox.outcome(&recipe), got("built", 11));
-    assert_eq!(sandbox.write("crate/own.h", "#define A 20").outcome(&recipe), got("built", 21));
-    assert_eq!(sandbox.write("crate/outside.h", "#define B 2").outcome(&recipe), got("built", 22));
+    assert_eq!(
+        sandbox
+            .write("crate/own.h", "#define A 20")
+            .outcome(&recipe),
+        got("built", 21)
+    );
+    assert_eq!(
+        sandbox
+            .write("crate/outside.h", "#define B 2")
+            .outcome(&recipe),
+        got("built", 22)
+    );
 }
 
 #[test]
@@ -81,8 +109,11 @@ fn a_key_follows_its_inputs_and_nothing_else() {
         ("SYSFORGE_STATIC_RUNTIME", "1"),
         ("CRAY_CPU_TARGET", "x"),
     ];
-    let (moved, linked, path) =
-        (sandbox.at("moved (é)"), sandbox.at("empty/../link"), format!("{}:/usr/bin:/bin", sandbox.at("empty")));
+    let (moved, linked, path) = (
+        sandbox.at("moved (é)"),
+        sandbox.at("empty/../link"),
+        format!("{}:/usr/bin:/bin", sandbox.at("empty")),
+    );
     let irrelevant = [
         ("CARGO_MANIFEST_DIR", moved.as_str()),
         ("CARGO_MANIFEST_DIR", &linked),
@@ -102,13 +133,37 @@ fn a_key_follows_its_inputs_and_nothing_else() {
     ];
     let (mut rng, mut seen) = (Rng(1), HashSet::new());
     let singles = (0..relevant.len()).map(|bit| 1 << bit);
-    for mask in [0].into_iter().chain(singles).chain((0..10).map(|seed| Rng(seed).below(1 << relevant.len()))) {
-        let chosen = relevant.iter().enumerate().filter(|(bit, _)| mask >> bit & 1 == 1);
-        let with = chosen.fold(sandbox.env("NUM_JOBS_X", "1"), |with, (_, (name, value))| with.env(name, value));
-        assert_eq!(with.run(&recipe).ok().meta("obtained") == "built", seen.insert(mask), "{mask:b}");
-        let noise = [rng.pick(&irrelevant), rng.pick(&irrelevant), rng.pick(&irrelevant)];
-        let noisy = noise.iter().fold(with, |with, (name, value)| with.env(name, value));
-        assert_eq!(noisy.run(&recipe).ok().meta("obtained"), "store", "{noise:?}");
+    for mask in [0]
+        .into_iter()
+        .chain(singles)
+        .chain((0..10).map(|seed| Rng(seed).below(1 << relevant.len())))
+    {
+        let chosen = relevant
+            .iter()
+            .enumerate()
+            .filter(|(bit, _)| mask >> bit & 1 == 1);
+        let with = chosen.fold(
+            sandbox.env("NUM_JOBS_X", "1"),
+            |with, (_, (name, value))| with.env(name, value),
+        );
+        assert_eq!(
+            with.run(&recipe).ok().meta("obtained") == "built",
+            seen.insert(mask),
+            "{mask:b}"
+        );
+        let noise = [
+            rng.pick(&irrelevant),
+            rng.pick(&irrelevant),
+            rng.pick(&irrelevant),
+        ];
+        let noisy = noise
+            .iter()
+            .fold(with, |with, (name, value)| with.env(name, value));
+        assert_eq!(
+            noisy.run(&recipe).ok().meta("obtained"),
+            "store",
+            "{noise:?}"
+        );
     }
 }
 
@@ -128,11 +183,29 @@ fn a_hit_starts_no_build_tool_and_watches_nothing_of_its_own() {
     sandbox.run(&from_archive()).ok();
     sandbox.spy("make").sh("rm -r out origin/*");
     let run = sandbox.run(&from_archive()).ok();
-    assert_eq!((sandbox.value(&run), sandbox.read("make.calls")), (1, String::new()));
-    assert!(run.directives("rerun-if-changed").iter().all(|path| !path.starts_with(&sandbox.at(""))));
-    assert_eq!(sandbox.env("SYSFORGE_REBUILD", "other, TINY").outcome(&from_archive()), got("built", 1));
+    assert_eq!(
+        (sandbox.value(&run), sandbox.read("make.calls")),
+        (1, String::new())
+    );
+    assert!(
+        run.directives("rerun-if-changed")
+            .iter()
+            .all(|path| !path.starts_with(&sandbox.at("")))
+    );
+    assert_eq!(
+        sandbox
+            .env("SYSFORGE_REBUILD", "other, TINY")
+            .outcome(&from_archive()),
+        got("built", 1)
+    );
     // It builds, and installs.
-    assert_eq!((sandbox.read("make.calls").lines().count(), sandbox.stored("builds").len()), (2, 1));
+    assert_eq!(
+        (
+            sandbox.read("make.calls").lines().count(),
+            sandbox.stored("builds").len()
+        ),
+        (2, 1)
+    );
 }
 
 #[test]
@@ -142,14 +215,23 @@ fn the_least_recently_used_entries_go_first() {
     for value in [1, 2, 1] {
         with(value).run(&tiny()).ok();
     }
-    let bytes: u64 =
-        sandbox.sh("cat store/v3/builds/*/manifest.txt | sed -n 's/^bytes: //p' | head -1").parse().unwrap();
-    let oversized =
-        sandbox.write("big.h", "char big[1000000] = {1};").env("CFLAGS", format!("-include {}", sandbox.at("big.h")));
-    oversized.env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();
+    let bytes: u64 = sandbox
+        .sh("cat store/v3/builds/*/manifest.txt | sed -n 's/^bytes: //p' | head -1")
+        .parse()
+        .unwrap();
+    let oversized = sandbox
+        .write("big.h", "char big[1000000] = {1};")
+        .env("CFLAGS", format!("-include {}", sandbox.at("big.h")));
+    oversized
+        .env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string())
+        .run(&tiny())
+        .ok();
     // It pushes nothing out, and stays until the next build, since others may be waiting for it.
     assert_eq!(sandbox.stored("builds").len(), 3);
-    with(3).env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string()).run(&tiny()).ok();
+    with(3)
+        .env("SYSFORGE_CACHE_SIZE", (bytes * 5 / 2).to_string())
+        .run(&tiny())
+        .ok();
     assert_eq!(sandbox.stored("builds").len(), 2);
     assert_eq!(
         [1, 3, 2].map(|value| with(value).run(&tiny()).ok().meta("obtained").to_owned()),
@@ -161,7 +243,8 @@ fn the_least_recently_used_entries_go_first() {
 fn wrappers_of_one_name_and_a_recipes_native_flag_count() {
     let sandbox = Sandbox::new();
     sandbox.sh("sed -i '1i #include <v.h>' crate/tiny/tiny.c");
-    let recipe = script! { tiny().build_with(Make::new().var("DEFINES", "-march=native")).link()?; };
+    let recipe =
+        script! { tiny().build_with(Make::new().var("DEFINES", "-march=native")).link()?; };
     for (mpi, cpu) in [(10, 1), (20, 1), (20, 2)] {
         sandbox.write(&format!("mpi{mpi}/v.h"), format!("#define V {mpi} + CPU"));
         sandbox.tool(

@@ -44,8 +44,7 @@ use testkit::{Script, script};
 
 const AARCH64: &str = "aarch64-unknown-linux-gnu";
 
-const PRINT_VALUE: &str =
-    "unsafe extern \"C\" { safe fn tiny_value() -> i32; } fn main() { print!(\"{}\", tiny_value()) }";
+const PRINT_VALUE: &str = "unsafe extern \"C\" { safe fn tiny_value() -> i32; } fn main() { print!(\"{}\", tiny_value()) }";
 
 fn tiny() -> Script {
     script! { tiny().link()?; }
@@ -62,5 +61,7 @@ fn got(how: &str, value: i32) -> (String, i32) {
 
 /// A patch that makes `tiny` return `value`.
 fn patch_to(value: i32) -> String {
-    format!("--- a/tiny.c\n+++ b/tiny.c\n@@ -3,3 +3,3 @@\n #ifndef V\n-#define V 1\n+#define V {value}\n #endif\n")
+    format!(
+        "--- a/tiny.c\n+++ b/tiny.c\n@@ -3,3 +3,3 @@\n #ifndef V\n-#define V 1\n+#define V {value}\n #endif\n"
+    )
 }

@@ -18,18 +18,26 @@ fn recipe() -> Script {
 /// The folder `origin` has `tiny`, and `elsewhere` has `extra`.
 fn sandbox(code: &str) -> Sandbox {
     let sandbox = Sandbox::new().with_archive();
-    sandbox.write("extra/extra.c", code).sh("mkdir elsewhere; tar -cf elsewhere/extra.tar extra");
+    sandbox
+        .write("extra/extra.c", code)
+        .sh("mkdir elsewhere; tar -cf elsewhere/extra.tar extra");
     sandbox.env("EXTRA_SHA", sandbox.sha256("elsewhere/extra.tar"))
 }
 
 fn with_both(sandbox: &Sandbox) -> Sandbox {
-    sandbox.env("SYSFORGE_ORIGINS", format!("{},{}", sandbox.at("origin"), sandbox.at("elsewhere")))
+    sandbox.env(
+        "SYSFORGE_ORIGINS",
+        format!("{},{}", sandbox.at("origin"), sandbox.at("elsewhere")),
+    )
 }
 
 #[track_caller]
 fn has_extra(sandbox: &Sandbox, run: &Run) -> bool {
     let is_linked = run.directives("rustc-link-lib").contains(&"static=extra");
-    assert_eq!((sandbox.value(run) == 1, run.meta("has_extra") == "true"), (is_linked, is_linked));
+    assert_eq!(
+        (sandbox.value(run) == 1, run.meta("has_extra") == "true"),
+        (is_linked, is_linked)
+    );
     is_linked
 }
 
@@ -39,18 +47,39 @@ fn an_optional_dependency_is_used_where_it_can_be_had() {
     sandbox.sh("mkdir origin/extra");
     let without = sandbox.env("SYSFORGE_OFFLINE", "1").run(&recipe()).ok();
     assert!(!has_extra(&sandbox, &without));
-    assert!(without.warnings().contains("building tiny without compression, as extra cannot be had"));
-    assert!(without.directives("rerun-if-changed").iter().any(|path| path.starts_with(&sandbox.at("origin"))));
-    sandbox.env("SYSFORGE_EXTRA_USE", "source").run(&recipe()).fails(&["extra.tar"]);
+    assert!(
+        without
+            .warnings()
+            .contains("building tiny without compression, as extra cannot be had")
+    );
+    assert!(
+        without
+            .directives("rerun-if-changed")
+            .iter()
+            .any(|path| path.starts_with(&sandbox.at("origin")))
+    );
+    sandbox
+        .env("SYSFORGE_EXTRA_USE", "source")
+        .run(&recipe())
+        .fails(&["extra.tar"]);
 
     let with = with_both(&sandbox).run(&recipe()).ok();
     assert!(has_extra(&sandbox, &with) && with.warnings().is_empty());
     // The store now has its source.
     assert!(has_extra(&sandbox, &sandbox.run(&recipe()).ok()));
 
-    let switched_off = sandbox.env("SYSFORGE_EXTRA_USE", "none").run(&recipe()).ok();
+    let switched_off = sandbox
+        .env("SYSFORGE_EXTRA_USE", "none")
+        .run(&recipe())
+        .ok();
     assert!(!has_extra(&sandbox, &switched_off));
-    assert_eq!((switched_off.warnings().as_str(), switched_off.meta("obtained")), ("", "store"));
+    assert_eq!(
+        (
+            switched_off.warnings().as_str(),
+            switched_off.meta("obtained")
+        ),
+        ("", "store")
+    );
 }
 
 #[test]
@@ -62,15 +91,20 @@ fn a_passing_fault_leaves_it_out_only_where_the_build_worked_before() {
         true => respond(stream, "500 Internal Server Error", "", b""),
         false => respond(stream, "200 OK", "", &tiny),
     });
-    let online = sandbox.env("SYSFORGE_ORIGINS", &server.url).env("SYSFORGE_RETRIES", "0");
-    online.run(&recipe()).fails(&["its dependency extra", "500", "set SYSFORGE_EXTRA_USE=none"]);
+    let online = sandbox
+        .env("SYSFORGE_ORIGINS", &server.url)
+        .env("SYSFORGE_RETRIES", "0");
+    online
+        .run(&recipe())
+        .fails(&["its dependency extra", "500", "set SYSFORGE_EXTRA_USE=none"]);
     online.env("SYSFORGE_EXTRA_USE", "none").run(&recipe()).ok();
     assert!(!has_extra(&sandbox, &online.run(&recipe()).ok()));
 }
 
 #[test]
 fn one_that_fails_to_build_is_an_error_that_names_the_switch() {
-    with_both(&sandbox("not C"))
-        .run(&recipe())
-        .fails(&["extra.c", "To go without compression, set SYSFORGE_EXTRA_USE=none"]);
+    with_both(&sandbox("not C")).run(&recipe()).fails(&[
+        "extra.c",
+        "To go without compression, set SYSFORGE_EXTRA_USE=none",
+    ]);
 }

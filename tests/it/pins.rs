@@ -25,14 +25,19 @@ fn recipe() -> Script {
 
 /// A sandbox with the three archives in `all`, and none at its origin.
 fn sandbox() -> Sandbox {
-    let mut sandbox = Sandbox::new().env("SYSFORGE_RETRIES", "0").env("SYSFORGE_TIMEOUT", "1");
+    let mut sandbox = Sandbox::new()
+        .env("SYSFORGE_RETRIES", "0")
+        .env("SYSFORGE_TIMEOUT", "1");
     sandbox.write("crate/ten.patch", patch_to(10));
     for version in 1..=3 {
         sandbox.sh(&format!(
             "mkdir -p all v{version}; cp -r crate/tiny v{version}; sed -i 's/V 1/V {version}/' v{version}/tiny/tiny.c
             tar -czf all/tiny-{version}.tar.gz -C v{version} tiny"
         ));
-        sandbox = sandbox.env(&format!("SHA_{version}"), sandbox.sha256(&format!("all/tiny-{version}.tar.gz")));
+        sandbox = sandbox.env(
+            &format!("SHA_{version}"),
+            sandbox.sha256(&format!("all/tiny-{version}.tar.gz")),
+        );
     }
     sandbox
 }
@@ -40,14 +45,18 @@ fn sandbox() -> Sandbox {
 /// Serves 2.0 and 1.0, and answers a request for 3.0 with `status`, or never if that is empty.
 fn server(sandbox: &Sandbox, status: &'static str) -> Server {
     let (all, newest) = (sandbox.path("all"), sandbox.sha256("all/tiny-3.tar.gz"));
-    Server::start(move |target, _, stream| match std::fs::read(all.join(&target[1..])) {
-        _ if (target.contains("tiny-3") || target.contains(&newest)) && status.is_empty() => {
-            drop(std::io::Read::read(stream, &mut [0]));
-        }
-        _ if target.contains("tiny-3") || target.contains(&newest) => respond(stream, status, "", b"a page"),
-        Ok(archive) => respond(stream, "200 OK", "", &archive),
-        Err(_) => respond(stream, "404 Not Found", "", b""),
-    })
+    Server::start(
+        move |target, _, stream| match std::fs::read(all.join(&target[1..])) {
+            _ if (target.contains("tiny-3") || target.contains(&newest)) && status.is_empty() => {
+                drop(std::io::Read::read(stream, &mut [0]));
+            }
+            _ if target.contains("tiny-3") || target.contains(&newest) => {
+                respond(stream, status, "", b"a page")
+            }
+            Ok(archive) => respond(stream, "200 OK", "", &archive),
+            Err(_) => respond(stream, "404 Not Found", "", b""),
+        },
+    )
 }
 
 #[track_caller]
@@ -70,34 +79,68 @@ fn the_newest_that_a_folder_has_is_used() {
     let run = assert_uses(&sandbox, "1.0", 10);
     let reason = run.meta("version_reason");
     assert!(
-        reason.starts_with("3.0 cannot be had: cannot obtain tiny-3.tar.gz") && reason.contains("2.0 cannot be had")
+        reason.starts_with("3.0 cannot be had: cannot obtain tiny-3.tar.gz")
+            && reason.contains("2.0 cannot be had")
     );
-    assert!(run.warnings().starts_with("using tiny 1.0, as 3.0 cannot be had"));
-    assert!(run.directives("rerun-if-changed").contains(&sandbox.at("origin/tiny").as_str()));
+    assert!(
+        run.warnings()
+            .starts_with("using tiny 1.0, as 3.0 cannot be had")
+    );
+    assert!(
+        run.directives("rerun-if-changed")
+            .contains(&sandbox.at("origin/tiny").as_str())
+    );
 
     sandbox.sh("cp all/tiny-2.tar.gz origin");
     assert_uses(&sandbox, "2.0", 2);
     sandbox.sh("cp all/tiny-3.tar.gz origin");
     let run = assert_uses(&sandbox, "3.0", 3);
-    assert_eq!([run.meta("version_reason"), &run.warnings()], ["it is the newest pin", ""]);
+    assert_eq!(
+        [run.meta("version_reason"), &run.warnings()],
+        ["it is the newest pin", ""]
+    );
 }
 
 #[test]
 fn an_earlier_pin_is_downloaded_only_when_every_origin_lacks_the_newest() {
     let sandbox = sandbox();
     let lacking = server(&sandbox, "404 Not Found");
-    for status in ["503 Service Unavailable", "500 Internal Server Error", "507 Full", "401 Unauthorized", "200 OK", ""]
-    {
+    for status in [
+        "503 Service Unavailable",
+        "500 Internal Server Error",
+        "507 Full",
+        "401 Unauthorized",
+        "200 OK",
+        "",
+    ] {
         let troubled = server(&sandbox, status);
-        for origins in [format!("{},{}", troubled.url, lacking.url), format!("{},{}", lacking.url, troubled.url)] {
+        for origins in [
+            format!("{},{}", troubled.url, lacking.url),
+            format!("{},{}", lacking.url, troubled.url),
+        ] {
             let run = sandbox.env("SYSFORGE_ORIGINS", origins).run(&recipe());
-            run.fails(&["cannot obtain tiny-3.tar.gz", "2.0 is not on this machine", "SYSFORGE_TINY_VERSION=2.0"]);
+            run.fails(&[
+                "cannot obtain tiny-3.tar.gz",
+                "2.0 is not on this machine",
+                "SYSFORGE_TINY_VERSION=2.0",
+            ]);
         }
-        let requests = [troubled.requests(), lacking.requests()].concat().join("\n");
-        assert!(!requests.contains("tiny-2") && !requests.contains("tiny-1"), "{status}: {requests}");
+        let requests = [troubled.requests(), lacking.requests()]
+            .concat()
+            .join("\n");
+        assert!(
+            !requests.contains("tiny-2") && !requests.contains("tiny-1"),
+            "{status}: {requests}"
+        );
     }
     let [gone, bucket] = ["410 Gone", "403 Forbidden"].map(|status| server(&sandbox, status));
-    let origins = format!("{},{},{},{}", sandbox.at("origin"), gone.url, bucket.url, lacking.url);
+    let origins = format!(
+        "{},{},{},{}",
+        sandbox.at("origin"),
+        gone.url,
+        bucket.url,
+        lacking.url
+    );
     assert_uses(&sandbox.env("SYSFORGE_ORIGINS", origins), "2.0", 2);
 }
 
@@ -106,8 +149,14 @@ fn an_earlier_pin_on_this_machine_serves_while_an_origin_is_down() {
     let sandbox = sandbox();
     let down = server(&sandbox, "503 Service Unavailable");
     sandbox.sh("cp all/tiny-1.tar.gz origin");
-    let run =
-        assert_uses(&sandbox.env("SYSFORGE_ORIGINS", format!("{},{}", down.url, sandbox.at("origin"))), "1.0", 10);
+    let run = assert_uses(
+        &sandbox.env(
+            "SYSFORGE_ORIGINS",
+            format!("{},{}", down.url, sandbox.at("origin")),
+        ),
+        "1.0",
+        10,
+    );
     assert!(run.meta("version_reason").contains("HTTP 503"));
 
     let sandbox = sandbox.env("SYSFORGE_ORIGINS", &down.url);
@@ -115,8 +164,14 @@ fn an_earlier_pin_on_this_machine_serves_while_an_origin_is_down() {
     assert_eq!(assert_uses(&sandbox, "1.0", 10).meta("obtained"), "built");
     // A stored build needs neither its source nor make.
     sandbox.sh("rm -r store/v1/downloads");
-    let run = sandbox.with_only(&["cc", "c++", "as", "ar"]).run(&recipe()).ok();
-    assert_eq!([run.meta("version"), run.meta("obtained")], ["1.0", "store"]);
+    let run = sandbox
+        .with_only(&["cc", "c++", "as", "ar"])
+        .run(&recipe())
+        .ok();
+    assert_eq!(
+        [run.meta("version"), run.meta("obtained")],
+        ["1.0", "store"]
+    );
     assert!(!down.requests().join("\n").contains("tiny-2"));
 }
 
@@ -125,8 +180,15 @@ fn a_stored_build_of_the_newest_asks_no_origin_and_missing_tools_come_before_any
     let sandbox = sandbox();
     let lacking = server(&sandbox, "404 Not Found");
     let online = sandbox.env("SYSFORGE_ORIGINS", &lacking.url);
-    online.with_only(&["cc", "ar"]).run(&recipe()).fails(&["`make` is not installed"]);
-    assert_uses(&sandbox.env("SYSFORGE_ORIGINS", sandbox.path("all")), "3.0", 3);
+    online
+        .with_only(&["cc", "ar"])
+        .run(&recipe())
+        .fails(&["`make` is not installed"]);
+    assert_uses(
+        &sandbox.env("SYSFORGE_ORIGINS", sandbox.path("all")),
+        "3.0",
+        3,
+    );
     sandbox.sh("rm -r store/v1/downloads");
     assert_eq!(assert_uses(&online, "3.0", 3).meta("obtained"), "store");
     assert_eq!(lacking.requests(), [""; 0]);
@@ -138,7 +200,9 @@ fn a_failed_build_of_the_newest_is_an_error_and_a_refused_pin_is_passed_over() {
     let all = sandbox.env("SYSFORGE_ORIGINS", sandbox.path("all"));
     // This patch fits only 1.0.
     sandbox.write("old.patch", patch_to(5));
-    let run = all.env("SYSFORGE_TINY_PATCHES", sandbox.path("old.patch")).run(&recipe());
+    let run = all
+        .env("SYSFORGE_TINY_PATCHES", sandbox.path("old.patch"))
+        .run(&recipe());
     run.fails(&[
         "cannot find or build tiny 3.0",
         "cannot apply",
@@ -147,19 +211,35 @@ fn a_failed_build_of_the_newest_is_an_error_and_a_refused_pin_is_passed_over() {
 
     sandbox.sh("rm -r all/tiny-3.tar.gz store");
     let picky = all.env("TOO_OLD", "1");
-    assert!(assert_uses(&picky, "1.0", 10).meta("version_reason").ends_with("2.0 will not do: it is too old"));
-    picky.env("SYSFORGE_TINY_VERSION", "2.0").run(&recipe()).fails(&["2.0 will not do: it is too old"]);
+    assert!(
+        assert_uses(&picky, "1.0", 10)
+            .meta("version_reason")
+            .ends_with("2.0 will not do: it is too old")
+    );
+    picky
+        .env("SYSFORGE_TINY_VERSION", "2.0")
+        .run(&recipe())
+        .fails(&["2.0 will not do: it is too old"]);
 }
 
 #[test]
 fn a_variable_fixes_the_version() {
     let sandbox = sandbox();
-    let with =
-        |version: &str| sandbox.env("SYSFORGE_ORIGINS", sandbox.path("all")).env("SYSFORGE_TINY_VERSION", version);
+    let with = |version: &str| {
+        sandbox
+            .env("SYSFORGE_ORIGINS", sandbox.path("all"))
+            .env("SYSFORGE_TINY_VERSION", version)
+    };
     for typed in ["2.0", "v2.0", " =2.0\n", "2", "2.0.0"] {
         let run = with(typed).env("TINY_DIR", "/absent").run(&recipe()).ok();
-        assert_eq!([run.meta("version"), run.meta("version_reason")], ["2.0", "SYSFORGE_TINY_VERSION asks for it"]);
-        assert!(run.directives("rerun-if-env-changed").contains(&"SYSFORGE_TINY_VERSION"));
+        assert_eq!(
+            [run.meta("version"), run.meta("version_reason")],
+            ["2.0", "SYSFORGE_TINY_VERSION asks for it"]
+        );
+        assert!(
+            run.directives("rerun-if-env-changed")
+                .contains(&"SYSFORGE_TINY_VERSION")
+        );
     }
     for typed in ["2.1", "latest", "2.0-rc1"] {
         with(typed).run(&recipe()).fails(&[
@@ -168,29 +248,62 @@ fn a_variable_fixes_the_version() {
             "SYSFORGE_TINY_SOURCE",
         ]);
     }
-    with("2.0").env("SYSFORGE_USE", "system").run(&recipe()).fails(&["SYSFORGE_TINY_VERSION needs tiny to be built"]);
+    with("2.0")
+        .env("SYSFORGE_USE", "system")
+        .run(&recipe())
+        .fails(&["SYSFORGE_TINY_VERSION needs tiny to be built"]);
     sandbox.sh("rm all/tiny-3.tar.gz");
-    with("3.0").run(&recipe()).fails(&["cannot obtain tiny-3.tar.gz"]);
+    with("3.0")
+        .run(&recipe())
+        .fails(&["cannot obtain tiny-3.tar.gz"]);
 }
 
 #[test]
 fn a_users_source_selects_its_pin_and_a_patch_that_it_has_is_applied_once() {
     let sandbox = sandbox();
-    let source =
-        format!("{}#sha256={}", sandbox.at("all/tiny-1.tar.gz"), sandbox.sha256("all/tiny-1.tar.gz").to_uppercase());
+    let source = format!(
+        "{}#sha256={}",
+        sandbox.at("all/tiny-1.tar.gz"),
+        sandbox.sha256("all/tiny-1.tar.gz").to_uppercase()
+    );
     let named = sandbox.env("SYSFORGE_TINY_SOURCE", source);
     assert_eq!(assert_uses(&named, "1.0", 10).warnings(), "");
 
-    sandbox.write("copy.diff", patch_to(10)).write("windows.patch", patch_to(10).replace('\n', "\r\n"));
+    sandbox
+        .write("copy.diff", patch_to(10))
+        .write("windows.patch", patch_to(10).replace('\n', "\r\n"));
     sandbox.write("pasted.patch", patch_to(10).replace('\n', " \n") + "\n\n");
-    let by_url = format!("https://upstream.invalid/p#sha256={}", sandbox.sha256("copy.diff"));
+    let by_url = format!(
+        "https://upstream.invalid/p#sha256={}",
+        sandbox.sha256("copy.diff")
+    );
     let copies = ["copy.diff", "windows.patch", "pasted.patch"].map(|name| sandbox.at(name));
     for patches in copies.into_iter().chain(["ten.patch".to_owned(), by_url]) {
-        assert_eq!(named.env("SYSFORGE_TINY_PATCHES", patches).run(&recipe()).ok().meta("obtained"), "store");
+        assert_eq!(
+            named
+                .env("SYSFORGE_TINY_PATCHES", patches)
+                .run(&recipe())
+                .ok()
+                .meta("obtained"),
+            "store"
+        );
     }
-    sandbox.write("more.patch", patch_to(11).replace("-#define V 1\n", "-#define V 10\n"));
-    assert_uses(&named.env("SYSFORGE_TINY_PATCHES", format!("{},ten.patch", sandbox.at("more.patch"))), "1.0", 11);
-    named.env("SYSFORGE_TINY_VERSION", "3.0").run(&recipe()).fails(&["SYSFORGE_TINY_SOURCE names the source of 1.0"]);
+    sandbox.write(
+        "more.patch",
+        patch_to(11).replace("-#define V 1\n", "-#define V 10\n"),
+    );
+    assert_uses(
+        &named.env(
+            "SYSFORGE_TINY_PATCHES",
+            format!("{},ten.patch", sandbox.at("more.patch")),
+        ),
+        "1.0",
+        11,
+    );
+    named
+        .env("SYSFORGE_TINY_VERSION", "3.0")
+        .run(&recipe())
+        .fails(&["SYSFORGE_TINY_SOURCE names the source of 1.0"]);
 }
 
 #[test]
@@ -199,9 +312,10 @@ fn two_recipes_over_one_source_take_one_version() {
     let all = sandbox.env("SYSFORGE_ORIGINS", sandbox.path("all"));
     assert_uses(&all, "3.0", 3);
     sandbox.sh("rm -r all/tiny-3.tar.gz store/v1/downloads");
-    all.env("SECOND", "1")
-        .run(&recipe())
-        .fails(&["cannot find or build tiny-headers 3.0", "cannot obtain tiny-3.tar.gz"]);
+    all.env("SECOND", "1").run(&recipe()).fails(&[
+        "cannot find or build tiny-headers 3.0",
+        "cannot obtain tiny-3.tar.gz",
+    ]);
 }
 
 #[test]
@@ -218,22 +332,43 @@ fn apt_lacks_what_its_mirror_refuses_and_not_what_it_fails_to_send() {
             sandbox.at("home")
         );
         sandbox.write("apt.conf", settings).sh("rm -rf store");
-        sandbox.env("APT_CONFIG", sandbox.path("apt.conf")).env("SYSFORGE_ORIGINS", format!("apt,{}", lacking.url))
+        sandbox
+            .env("APT_CONFIG", sandbox.path("apt.conf"))
+            .env("SYSFORGE_ORIGINS", format!("apt,{}", lacking.url))
     };
     let answering = |status: &'static str, body: &'static [u8]| {
         Server::start(move |_, _, stream| respond(stream, status, "", body)).url
     };
     let silent = Server::start(|_, _, stream| drop(std::io::Read::read(stream, &mut [0]))).url;
     let closed = format!("http://127.0.0.1:{}", testkit::free_port());
-    let troubled = ["503 Busy", "500 Oops", "522 Oops", "407 Log In"].map(|status| answering(status, b""));
-    for mirror in troubled.into_iter().chain([answering("200 OK", b"Log in"), silent, closed]) {
-        through(&mirror).run(&recipe()).fails(&["apt (tiny/suite3)", "2.0 is not on this machine"]);
+    let troubled =
+        ["503 Busy", "500 Oops", "522 Oops", "407 Log In"].map(|status| answering(status, b""));
+    for mirror in troubled
+        .into_iter()
+        .chain([answering("200 OK", b"Log in"), silent, closed])
+    {
+        through(&mirror)
+            .run(&recipe())
+            .fails(&["apt (tiny/suite3)", "2.0 is not on this machine"]);
     }
     let unsigned = Server::start(|target, _, stream| match target.ends_with("/Release") {
-        true => respond(stream, "200 OK", "", b"Suite: suite3\nDate: Sat, 01 Jan 2022 00:00:00 UTC\n"),
+        true => respond(
+            stream,
+            "200 OK",
+            "",
+            b"Suite: suite3\nDate: Sat, 01 Jan 2022 00:00:00 UTC\n",
+        ),
         false => respond(stream, "404 Not Found", "", b""),
     });
-    for mirror in [answering("404 Not Found", b""), answering("403 Forbidden", b""), unsigned.url] {
-        assert_eq!(through(&mirror).run(&recipe()).ok().meta("version"), "2.0", "{mirror}");
+    for mirror in [
+        answering("404 Not Found", b""),
+        answering("403 Forbidden", b""),
+        unsigned.url,
+    ] {
+        assert_eq!(
+            through(&mirror).run(&recipe()).ok().meta("version"),
+            "2.0",
+            "{mirror}"
+        );
     }
 }

@@ -7,7 +7,8 @@ use testkit::{Sandbox, require, script};
 fn a_portable_set_has_no_layout_of_the_c_librarys_and_fits_another_target() {
     require!("clang", "aarch64-linux-gnu-gcc");
     let sandbox = Sandbox::new();
-    let header = "#include <setjmp.h>\n#include <stdarg.h>\n#include <stdio.h>\n#include <sys/stat.h>
+    let header =
+        "#include <setjmp.h>\n#include <stdarg.h>\n#include <stdio.h>\n#include <sys/stat.h>
         #define TINY_LIMIT 3
         struct tiny_file { FILE *stream; struct stat facts; };
         typedef struct { jmp_buf back; int code; } tiny_trap;
@@ -19,8 +20,9 @@ fn a_portable_set_has_no_layout_of_the_c_librarys_and_fits_another_target() {
         int tiny_value(void);";
     sandbox.write("crate/tiny/tiny.h", header);
     let recipe = script! { Bindings::new(&tiny().follow_features().link()?).header("tiny.h").portable().follow_features().write("tiny.rs")?; };
-    let shipping =
-        sandbox.env("CARGO_FEATURE_BINDGEN", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
+    let shipping = sandbox
+        .env("CARGO_FEATURE_BINDGEN", "1")
+        .env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
     assert_eq!(shipping.run(&recipe).ok().warnings(), "");
     let set = sandbox.read("crate/bindings/1.0/tiny.rs");
     for kept in [
@@ -32,7 +34,16 @@ fn a_portable_set_has_no_layout_of_the_c_librarys_and_fits_another_target() {
     ] {
         assert!(set.contains(kept), "no {kept} in {set}");
     }
-    for gone in ["printf", "EOF", "st_size", "va_list", "tiny_vprint", "tiny_by_value", "tiny_precise", "__jmpbuf"] {
+    for gone in [
+        "printf",
+        "EOF",
+        "st_size",
+        "va_list",
+        "tiny_vprint",
+        "tiny_by_value",
+        "tiny_precise",
+        "__jmpbuf",
+    ] {
         assert!(!set.contains(gone), "{gone} in {set}");
     }
     sandbox.target(AARCH64).run(&recipe).ok();
@@ -52,17 +63,33 @@ fn a_rust_enum_is_proven_and_renamed_items_still_link() {
         bindings.generate(arg("GENERATE") == "1").write("tiny.rs")?;
     };
     let sandbox = sandbox.env("COLOR", "Color");
-    sandbox.env("GENERATE", "1").env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings")).run(&recipe).ok();
+    sandbox
+        .env("GENERATE", "1")
+        .env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"))
+        .run(&recipe)
+        .ok();
     let program = r#"include!(concat!(env!("OUT_DIR"), "/tiny.rs"));
         fn main() {
             let pen = pen_t { tiny_color: Color::BLUE };
             let name = match pen.tiny_color { Color::RED => "red", Color::BLUE => "blue" };
             print!("{name} {LIMIT} {} {}", unsafe { value() }, unsafe { ink(pen) });
         }"#;
-    assert_eq!(sandbox.rust(&sandbox.run(&recipe).ok(), program), "blue 3 1 -4");
-    sandbox.env("COLOR", "type").run(&recipe).fails(&["`tiny_color` cannot be renamed to `type`"]);
-    sandbox.env("COLOR", "pen").run(&recipe).fails(&["two items would be called `pen`"]);
-    sandbox.write("crate/tiny/tiny.h", header.replace("-4", "-5")).run(&recipe).fails(&["`BLUE` differs"]);
+    assert_eq!(
+        sandbox.rust(&sandbox.run(&recipe).ok(), program),
+        "blue 3 1 -4"
+    );
+    sandbox
+        .env("COLOR", "type")
+        .run(&recipe)
+        .fails(&["`tiny_color` cannot be renamed to `type`"]);
+    sandbox
+        .env("COLOR", "pen")
+        .run(&recipe)
+        .fails(&["two items would be called `pen`"]);
+    sandbox
+        .write("crate/tiny/tiny.h", header.replace("-4", "-5"))
+        .run(&recipe)
+        .fails(&["`BLUE` differs"]);
 }
 
 #[test]
@@ -83,6 +110,13 @@ fn macros_attributes_and_atomics_as_real_headers_have_them_are_bound() {
     let program = r#"include!(concat!(env!("OUT_DIR"), "/tiny.rs"));
         fn main() { print!("{TINY_TIMEOUT} {} {}", size_of::<tiny_record>(), unsafe { tiny_peek(&mut 7) }); }"#;
     assert_eq!(sandbox.rust(&sandbox.run(&recipe).ok(), program), "4 5 7");
-    assert!(!sandbox.read("crate/bindings/1.0/tiny.rs").contains("TINY_MODE"));
-    sandbox.write("crate/tiny/tiny.h", header.replace("char tag", "short tag")).run(&recipe).fails(&["tiny_record"]);
+    assert!(
+        !sandbox
+            .read("crate/bindings/1.0/tiny.rs")
+            .contains("TINY_MODE")
+    );
+    sandbox
+        .write("crate/tiny/tiny.h", header.replace("char tag", "short tag"))
+        .run(&recipe)
+        .fails(&["tiny_record"]);
 }

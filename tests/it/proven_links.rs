@@ -9,7 +9,11 @@ const SEVEN: &str = "int tiny_value(void) { return 7; }";
 fn system(members: &[&str], flags: &str, libs: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.archive("prefix/lib/libtiny.a", members, flags);
-    sandbox.pc_file("prefix", "tiny", &format!("Libs: -L${{libdir}} -ltiny {libs}"));
+    sandbox.pc_file(
+        "prefix",
+        "tiny",
+        &format!("Libs: -L${{libdir}} -ltiny {libs}"),
+    );
     sandbox.env("PKG_CONFIG_PATH", sandbox.path("prefix/lib/pkgconfig"))
 }
 
@@ -17,7 +21,10 @@ fn system(members: &[&str], flags: &str, libs: &str) -> Sandbox {
 #[track_caller]
 fn is_refused(sandbox: &Sandbox, parts: &[&str]) {
     assert_eq!(sandbox.outcome(&tiny()), got("built", 1));
-    let run = sandbox.env("TINY_DIR", sandbox.path("prefix")).run(&tiny()).fails(parts);
+    let run = sandbox
+        .env("TINY_DIR", sandbox.path("prefix"))
+        .run(&tiny())
+        .fails(parts);
     assert!(run.rustc_flags().is_empty());
 }
 
@@ -30,11 +37,18 @@ fn an_absent_library_passes_to_the_next_origin_or_names_its_package() {
     let elsewhere = sandbox.at("elsewhere");
     for (name, value) in [
         ("LIBRARY_PATH", elsewhere.clone()),
-        ("CARGO_ENCODED_RUSTFLAGS", format!("-L\x1fnative={elsewhere}")),
+        (
+            "CARGO_ENCODED_RUSTFLAGS",
+            format!("-L\x1fnative={elsewhere}"),
+        ),
         ("DEP_OTHER_LIB", elsewhere.clone()),
         ("SYSFORGE_PROVE_LINKS", "0".into()),
     ] {
-        assert_eq!(sandbox.env(name, value).run(&tiny()).ok().meta("obtained"), "system", "{name}");
+        assert_eq!(
+            sandbox.env(name, value).run(&tiny()).ok().meta("obtained"),
+            "system",
+            "{name}"
+        );
     }
 }
 
@@ -43,7 +57,10 @@ fn a_build_that_needs_an_absent_library_is_an_error_and_is_not_repeated() {
     let sandbox = Sandbox::new();
     let recipe = script! { tiny().system_libs(["absent"]).link()?; };
     sandbox.run(&recipe).fails(&["the library `absent`"]);
-    sandbox.spy("make").run(&recipe).fails(&["the library `absent`"]);
+    sandbox
+        .spy("make")
+        .run(&recipe)
+        .fails(&["the library `absent`"]);
     assert_eq!(sandbox.read("make.calls"), "");
 }
 
@@ -53,16 +70,31 @@ fn a_required_module_that_is_missing_is_named_where_a_symbol_is_undefined() {
     let sandbox = system(&[SEVEN], "", "\nRequires.private: absent-module");
     let named = sandbox.env("TINY_DIR", sandbox.path("prefix"));
     assert_eq!(named.outcome(&tiny()), got("prefix", 7));
-    sandbox.archive("prefix/lib/libtiny.a", &["int far(void); int tiny_value(void) { return far(); }"], "");
+    sandbox.archive(
+        "prefix/lib/libtiny.a",
+        &["int far(void); int tiny_value(void) { return far(); }"],
+        "",
+    );
     let warnings = named.run(&tiny()).ok().warnings();
-    assert!(warnings.contains("may not link without absent-module") && warnings.contains("far"), "{warnings}");
+    assert!(
+        warnings.contains("may not link without absent-module") && warnings.contains("far"),
+        "{warnings}"
+    );
 }
 
 #[test]
 fn a_library_that_is_linked_beside_it_is_not_absent() {
     require!("pkg-config");
-    let sandbox = system(&["int other(void); int tiny_value(void) { return other(); }"], "", "-lother");
-    sandbox.archive("apart/lib/libother.a", &["int other(void) { return 7; }"], "");
+    let sandbox = system(
+        &["int other(void); int tiny_value(void) { return other(); }"],
+        "",
+        "-lother",
+    );
+    sandbox.archive(
+        "apart/lib/libother.a",
+        &["int other(void) { return 7; }"],
+        "",
+    );
     let both = script! { link_all([tiny(), Library::new("other", "1").libs(["other"])])?; };
     let with = sandbox.env("OTHER_DIR", sandbox.path("apart"));
     assert_eq!(with.value(&with.run(&both).ok()), 7);
@@ -72,16 +104,30 @@ fn a_library_that_is_linked_beside_it_is_not_absent() {
 fn a_duplicate_symbol_refuses_only_where_no_program_can_avoid_it() {
     require!("pkg-config");
     let other = "int twice = 2; int other(void) { return twice; }";
-    let sandbox = system(&["int twice = 1; int other(void); int tiny_value(void) { return other(); }"], "", "-lother");
-    is_refused(sandbox.archive("prefix/lib/libother.a", &[other], ""), &["defined twice", "twice"]);
+    let sandbox = system(
+        &["int twice = 1; int other(void); int tiny_value(void) { return other(); }"],
+        "",
+        "-lother",
+    );
+    is_refused(
+        sandbox.archive("prefix/lib/libother.a", &[other], ""),
+        &["defined twice", "twice"],
+    );
 
     let own = "int twice = 7; int tiny_value(void) { return twice; }";
     let run = system(&[own, other, "int main(void) { return 0; }"], "", "");
     assert_eq!(run.outcome(&tiny()), got("system", 7));
 
-    sandbox.archive("prefix/lib/libtiny.a", &[own], "").pc_file("prefix", "tiny", "Libs: -L${libdir} -ltiny");
+    sandbox.archive("prefix/lib/libtiny.a", &[own], "").pc_file(
+        "prefix",
+        "tiny",
+        "Libs: -L${libdir} -ltiny",
+    );
     let both = script! { link_all([tiny(), Library::new("other", "1").libs(["other"])])?; };
-    sandbox.env("OTHER_DIR", sandbox.path("prefix")).run(&both).fails(&["cannot link tiny, other", "defined twice"]);
+    sandbox
+        .env("OTHER_DIR", sandbox.path("prefix"))
+        .run(&both)
+        .fails(&["cannot link tiny, other", "defined twice"]);
 }
 
 #[test]
@@ -97,10 +143,23 @@ fn code_that_cannot_be_moved_is_refused() {
 #[test]
 fn an_archive_may_call_back_into_rust() {
     require!("pkg-config");
-    let sandbox = system(&["int from_rust(void); int tiny_value(void) { return from_rust(); }"], "", "");
+    let sandbox = system(
+        &["int from_rust(void); int tiny_value(void) { return from_rust(); }"],
+        "",
+        "",
+    );
     let run = sandbox.run(&tiny()).ok();
-    let program = format!("#[unsafe(no_mangle)] extern \"C\" fn from_rust() -> i32 {{ 7 }} {}", crate::PRINT_VALUE);
-    assert_eq!((sandbox.rust(&run, &program).as_str(), run.warnings().as_str()), ("7", ""));
+    let program = format!(
+        "#[unsafe(no_mangle)] extern \"C\" fn from_rust() -> i32 {{ 7 }} {}",
+        crate::PRINT_VALUE
+    );
+    assert_eq!(
+        (
+            sandbox.rust(&run, &program).as_str(),
+            run.warnings().as_str()
+        ),
+        ("7", "")
+    );
 }
 
 #[test]
@@ -123,8 +182,19 @@ fn without_a_working_linker_the_proof_is_skipped_and_that_is_recorded() {
     require!("pkg-config");
     let sandbox = system(&[SEVEN], "", "-labsent");
     for linker in ["false", "/no/such/linker"] {
-        assert_eq!(sandbox.env("RUSTC_LINKER", linker).run(&tiny()).ok().meta("obtained"), "system");
-        assert!(sandbox.read("out/sysforge/journal.txt").contains("the link of tiny was not proven"));
+        assert_eq!(
+            sandbox
+                .env("RUSTC_LINKER", linker)
+                .run(&tiny())
+                .ok()
+                .meta("obtained"),
+            "system"
+        );
+        assert!(
+            sandbox
+                .read("out/sysforge/journal.txt")
+                .contains("the link of tiny was not proven")
+        );
     }
 }
 
@@ -133,19 +203,32 @@ fn a_cross_link_is_proven_with_the_targets_linker() {
     require!("aarch64-linux-gnu-gcc", "/usr/include/zlib.h");
     let recipe = script! { tiny().system_libs(["z"]).link()?; };
     Sandbox::new().run(&recipe).ok();
-    Sandbox::new().target(crate::AARCH64).run(&recipe).fails(&["the library `z`", "zlib1g-dev"]);
+    Sandbox::new()
+        .target(crate::AARCH64)
+        .run(&recipe)
+        .fails(&["the library `z`", "zlib1g-dev"]);
 }
 
 #[test]
 fn a_system_library_of_unknown_version_is_not_preferred_to_the_source() {
     let sandbox = Sandbox::new();
     let prefix = sandbox.install_tiny("prefix", 3, "");
-    let with = sandbox.env("CPATH", format!("{prefix}/include")).env("LIBRARY_PATH", format!("{prefix}/lib"));
+    let with = sandbox
+        .env("CPATH", format!("{prefix}/include"))
+        .env("LIBRARY_PATH", format!("{prefix}/lib"));
     let recipe = script! { tiny().search_system().link()?; };
     assert_eq!(with.outcome(&recipe), got("system", 3));
     sandbox.sh("sed -i 's/^Version.*/Version: 0.9/' prefix/lib/pkgconfig/tiny.pc");
-    with.env("SYSFORGE_USE", "system").run(&recipe).fails(&["version 0.9"]);
+    with.env("SYSFORGE_USE", "system")
+        .run(&recipe)
+        .fails(&["version 0.9"]);
     sandbox.sh("rm -r prefix/lib/pkgconfig");
     assert_eq!(with.outcome(&recipe), got("built", 1));
-    assert!(with.env("SYSFORGE_USE", "system").run(&recipe).ok().warnings().contains("cannot tell the version"));
+    assert!(
+        with.env("SYSFORGE_USE", "system")
+            .run(&recipe)
+            .ok()
+            .warnings()
+            .contains("cannot tell the version")
+    );
 }

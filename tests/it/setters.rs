@@ -42,20 +42,28 @@ fn a_path_reaches_the_build_as_it_is() {
         metadata("seen", seen.trim())?;
     };
     let path = sandbox.at("crate/é {prefix} $x %41");
-    assert_eq!(sandbox.run(&recipe).ok().meta("seen"), format!("{path} {path}"));
+    assert_eq!(
+        sandbox.run(&recipe).ok().meta("seen"),
+        format!("{path} {path}")
+    );
 
     let not_text = script! {
         let dir: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(b"/caf\xe9");
         tiny().include_paths([dir]).link()?;
     };
-    sandbox.run(&not_text).fails(&["the path /caf", "is not UTF-8"]);
+    sandbox
+        .run(&not_text)
+        .fails(&["the path /caf", "is not UTF-8"]);
 }
 
 #[test]
 fn a_shim_takes_paths_too() {
     let sandbox = Sandbox::new();
     sandbox.write("crate/my {source}/v.h", "#define V 8");
-    sandbox.write("crate/my {source}/shim.c", "#include <v.h>\nint tiny_value(void) { return V; }");
+    sandbox.write(
+        "crate/my {source}/shim.c",
+        "#include <v.h>\nint tiny_value(void) { return V; }",
+    );
     let recipe = script! {
         let data = Library::new("data", "1").source(Directory::new("tiny")).link()?;
         data.link_shim("shim", Cc::new().file_path("my {source}/shim.c").include_path("my {source}"))?;
@@ -67,9 +75,15 @@ fn a_shim_takes_paths_too() {
 fn linker_flags_reach_only_their_own_library() {
     let sandbox = Sandbox::new().env("SYSFORGE_TINY_LDFLAGS", "-Wl,--defsym=from_user=2");
     let recipe = script! { tiny().ldflags(["-Wl,--defsym=from_recipe=1"]).link()?; };
-    let run = sandbox.env("SYSFORGE_OTHER_LDFLAGS", "-Wl,--no-such-option").run(&recipe).ok();
+    let run = sandbox
+        .env("SYSFORGE_OTHER_LDFLAGS", "-Wl,--no-such-option")
+        .run(&recipe)
+        .ok();
     let symbols = sandbox.sh(&format!("nm -D {}/libtiny.so", run.meta("lib")));
-    assert!(symbols.contains("from_recipe") && symbols.contains("from_user"), "{symbols}");
+    assert!(
+        symbols.contains("from_recipe") && symbols.contains("from_user"),
+        "{symbols}"
+    );
     assert_eq!(run.directives("rustc-link-arg"), [""; 0]);
 }
 
@@ -83,7 +97,10 @@ fn integer_constants_are_the_targets_own() {
          #define FLAG (1u << BIT)\n#define ALL (~0ULL)\n#define HALF 0.5\n#define NAME \"x\"\nextern int variable;\n\
          #if 0\n#define HIDDEN 1\n#endif\n",
     );
-    sandbox.write("crate/tiny/class.h", "namespace n { constexpr int four = 4; }");
+    sandbox.write(
+        "crate/tiny/class.h",
+        "namespace n { constexpr int four = 4; }",
+    );
     let recipe = script! {
         let library = Library::new("tiny", "1").source(Directory::new("tiny")).resolve()?;
         let all = ["VERSION", "MINUS", "FLAG", "ALL", "(char)-1", "HALF", "NAME", "variable", "HIDDEN"];
@@ -97,15 +114,35 @@ fn integer_constants_are_the_targets_own() {
         }
     };
     let expected = |char: i32| {
-        format!("[Some(1794), Some(-5), Some(8), Some({}), Some({char}), None, None, None, None] Some(4)", u64::MAX)
+        format!(
+            "[Some(1794), Some(-5), Some(8), Some({}), Some({char}), None, None, None, None] Some(4)",
+            u64::MAX
+        )
     };
-    let cross = sandbox.target(AARCH64).env("CARGO_FEATURE_IO_URING", "1").run(&recipe).ok();
+    let cross = sandbox
+        .target(AARCH64)
+        .env("CARGO_FEATURE_IO_URING", "1")
+        .run(&recipe)
+        .ok();
     assert_eq!(cross.meta("values"), expected(255));
-    assert_eq!([cross.meta("target"), cross.meta("features")], ["aarch64 linux true true", "true false"]);
-    let clang = sandbox.env("CC", "clang").env("CFLAGS", "-flto -Werror -Wall -fsigned-char");
+    assert_eq!(
+        [cross.meta("target"), cross.meta("features")],
+        ["aarch64 linux true true", "true false"]
+    );
+    let clang = sandbox
+        .env("CC", "clang")
+        .env("CFLAGS", "-flto -Werror -Wall -fsigned-char");
     assert_eq!(clang.run(&recipe).ok().meta("values"), expected(-1));
-    let no_assembler = sandbox.with_only(&["cc", "c++", "ar"]).env("CFLAGS", "-O0 -g3 -fverbose-asm -fsigned-char");
+    let no_assembler = sandbox
+        .with_only(&["cc", "c++", "ar"])
+        .env("CFLAGS", "-O0 -g3 -fverbose-asm -fsigned-char");
     assert_eq!(no_assembler.run(&recipe).ok().meta("values"), expected(-1));
-    sandbox.env("HEADER", "numbers.h").run(&recipe).fails(&["VERSION in numbers.h is 1794, which u8 cannot hold"]);
-    sandbox.env("HEADER", "absent.h").run(&recipe).fails(&["cannot read VERSION from absent.h of tiny"]);
+    sandbox
+        .env("HEADER", "numbers.h")
+        .run(&recipe)
+        .fails(&["VERSION in numbers.h is 1794, which u8 cannot hold"]);
+    sandbox
+        .env("HEADER", "absent.h")
+        .run(&recipe)
+        .fails(&["cannot read VERSION from absent.h of tiny"]);
 }

@@ -2,19 +2,28 @@
 
 use crate::AARCH64;
 use std::process::Command;
-use testkit::{Run, Sandbox, build_script, cargo, cargo_lock, checkout, data, require, require_namespaces};
+use testkit::{
+    Run, Sandbox, build_script, cargo, cargo_lock, checkout, data, require, require_namespaces,
+};
 
 #[test]
 fn shipped_bindings_are_what_the_documented_command_generates() {
     require!("clang", "cmake", data("papi-7.1"), data("papi-7.2"));
     let sandbox = Sandbox::new();
     let mut regenerate = Command::new(checkout().join("scripts/bindings"));
-    regenerate.env_clear().envs(cargo(&checkout()).get_envs().filter_map(|(name, value)| Some((name, value?))));
+    regenerate.env_clear().envs(
+        cargo(&checkout())
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     let _lock = cargo_lock();
     Run::of(regenerate.arg(sandbox.path("fresh"))).ok();
     for name in ["papi-sys", "rdma-core-sys"] {
         // If this fails, run scripts/bindings. diff's status also shows a file or a folder that is missing.
-        sandbox.sh(&format!("diff -rq fresh/{name} '{}/{name}/bindings'", checkout().display()));
+        sandbox.sh(&format!(
+            "diff -rq fresh/{name} '{}/{name}/bindings'",
+            checkout().display()
+        ));
     }
 }
 
@@ -34,15 +43,29 @@ fn generating_for_aarch64_gives_the_same_bindings() {
             "verbs rdmacm mlx5dv efadv",
         ),
     ] {
-        let (sandbox, script) = (Sandbox::with_shared_store(), build_script(package, &["--features", features]));
-        let native = sandbox.env("SYSFORGE_USE", "source").env("SYSFORGE_PAPI_VERSION", "7.0.0").run(&script).ok();
+        let (sandbox, script) = (
+            Sandbox::with_shared_store(),
+            build_script(package, &["--features", features]),
+        );
+        let native = sandbox
+            .env("SYSFORGE_USE", "source")
+            .env("SYSFORGE_PAPI_VERSION", "7.0.0")
+            .run(&script)
+            .ok();
         sandbox.sh(&format!(
             "mkdir -p arm/lib; cp -r {} arm; rm -r out; cd arm/lib; for l in {libs}; do ar rc lib$l.a; done",
             native.meta("include")
         ));
-        sandbox.target(AARCH64).env(&format!("{name}_DIR"), sandbox.path("arm")).run(&script).ok();
+        sandbox
+            .target(AARCH64)
+            .env(&format!("{name}_DIR"), sandbox.path("arm"))
+            .run(&script)
+            .ok();
         for stem in stems.split(' ') {
-            sandbox.sh(&format!("cmp out/{stem}.rs '{}/{package}/bindings/{series}/{stem}.rs'", checkout().display()));
+            sandbox.sh(&format!(
+                "cmp out/{stem}.rs '{}/{package}/bindings/{series}/{stem}.rs'",
+                checkout().display()
+            ));
         }
     }
 }
@@ -58,11 +81,30 @@ fn docs_build_whole_without_network_or_writable_source_and_home() {
         root.display()
     );
     let features = "rdma-core-sys/mlx5dv,rdma-core-sys/efadv,rdma-core-sys/kern-abi-bindings";
-    let packages = ["papi-sys", "rdma-core-sys", "rocshmem-sys"].map(|name| format!("--package={name}"));
+    let packages =
+        ["papi-sys", "rdma-core-sys", "rocshmem-sys"].map(|name| format!("--package={name}"));
     let mut doc = Command::new("unshare");
-    doc.env_clear().envs(cargo(&root).get_envs().filter_map(|(name, value)| Some((name, value?)))).env("DOCS_RS", "1");
-    doc.args(["-rmn", "sh", "-ec", &read_only, "sh", "cargo", "doc", "--offline", "--no-deps", "--features", features])
-        .args(packages);
+    doc.env_clear()
+        .envs(
+            cargo(&root)
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        )
+        .env("DOCS_RS", "1");
+    doc.args([
+        "-rmn",
+        "sh",
+        "-ec",
+        &read_only,
+        "sh",
+        "cargo",
+        "doc",
+        "--offline",
+        "--no-deps",
+        "--features",
+        features,
+    ])
+    .args(packages);
     let _lock = cargo_lock();
     Run::of(&mut doc).ok();
     for page in [

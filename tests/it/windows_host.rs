@@ -2,7 +2,9 @@
 
 use crate::{PRINT_VALUE, patch_to};
 use std::process::Command;
-use testkit::{Run, Sandbox, Server, compile_windows_script, in_wine, require, toolchain, windows_path};
+use testkit::{
+    Run, Sandbox, Server, compile_windows_script, in_wine, require, toolchain, windows_path,
+};
 
 const WINDOWS: &str = "x86_64-pc-windows-gnu";
 
@@ -27,29 +29,60 @@ fn script(sandbox: &Sandbox, out: &str) -> Command {
         format!("{llvm}/gcc-ld"),
         llvm,
     ];
-    let mut command = in_wine(&sandbox.at("script.exe"), &path.each_ref().map(String::as_str));
+    let mut command = in_wine(
+        &sandbox.at("script.exe"),
+        &path.each_ref().map(String::as_str),
+    );
     sandbox.sh(&format!("mkdir -p 'my files/{out}' 'my files/temp'"));
-    for (name, dir) in [("OUT_DIR", out), ("CARGO_MANIFEST_DIR", ""), ("SYSFORGE_CACHE_DIR", "store")] {
+    for (name, dir) in [
+        ("OUT_DIR", out),
+        ("CARGO_MANIFEST_DIR", ""),
+        ("SYSFORGE_CACHE_DIR", "store"),
+    ] {
         command.env(name, windows_path(&sandbox.at(&format!("my files/{dir}"))));
     }
-    for name in ["OS", "ENV", "ARCH", "VENDOR", "ENDIAN"].map(|fact| format!("CARGO_CFG_TARGET_{fact}")) {
+    for name in
+        ["OS", "ENV", "ARCH", "VENDOR", "ENDIAN"].map(|fact| format!("CARGO_CFG_TARGET_{fact}"))
+    {
         command.env(&name, sandbox.variable(&name).unwrap());
     }
     // Only the compiler is zig's. The headers and libraries are those of Debian's MinGW.
     let libgcc = sandbox.sh("dirname $(x86_64-w64-mingw32-gcc -print-libgcc-file-name)");
-    let headers = format!("-isystem Z:{} -isystem Z:/usr/x86_64-w64-mingw32/include", tools("ziglang/lib/include"));
+    let headers = format!(
+        "-isystem Z:{} -isystem Z:/usr/x86_64-w64-mingw32/include",
+        tools("ziglang/lib/include")
+    );
     let libraries = format!(
         "-fuse-ld=lld -BZ:{libgcc} -LZ:{libgcc} -BZ:/usr/x86_64-w64-mingw32/lib -LZ:/usr/x86_64-w64-mingw32/lib"
     );
-    command.envs([("CC", "zig.exe clang"), ("CXX", "zig.exe clang"), ("AR", "llvm-ar"), ("RANLIB", "llvm-ar s")]);
-    command.envs([("CFLAGS", &headers), ("CXXFLAGS", &headers), ("LDFLAGS", &libraries)]);
-    command.envs([("TARGET", WINDOWS), ("HOST", WINDOWS), ("NUM_JOBS", "2"), ("OPT_LEVEL", "0"), ("DEBUG", "false")]);
+    command.envs([
+        ("CC", "zig.exe clang"),
+        ("CXX", "zig.exe clang"),
+        ("AR", "llvm-ar"),
+        ("RANLIB", "llvm-ar s"),
+    ]);
+    command.envs([
+        ("CFLAGS", &headers),
+        ("CXXFLAGS", &headers),
+        ("LDFLAGS", &libraries),
+    ]);
+    command.envs([
+        ("TARGET", WINDOWS),
+        ("HOST", WINDOWS),
+        ("NUM_JOBS", "2"),
+        ("OPT_LEVEL", "0"),
+        ("DEBUG", "false"),
+    ]);
     command
 }
 
 #[test]
 fn a_download_is_patched_built_stored_and_used_as_a_prefix() {
-    require!(toolchain("windows-std.ready"), toolchain("wine.ready"), toolchain("windows-tools.ready"));
+    require!(
+        toolchain("windows-std.ready"),
+        toolchain("wine.ready"),
+        toolchain("windows-tools.ready")
+    );
     let sandbox = Sandbox::new().target(WINDOWS);
     compile_windows_script(RECIPE, &sandbox.path("script.exe"));
     // The header is a link that comes before its file. Another link leaves the tree.
@@ -61,14 +94,26 @@ fn a_download_is_patched_built_stored_and_used_as_a_prefix() {
     sandbox.write("my files/a fix.patch", patch_to(5));
     let from_source = |out: &str, system: &str| {
         let mut command = script(&sandbox, out);
-        command.env("URL", "https://upstream.invalid/tiny.tar.gz").env("SHA", sandbox.sha256("tiny.tar.gz"));
-        command.env("SYSFORGE_ORIGINS", &server.url).env("SYSTEM", system);
-        command.env("SYSFORGE_TINY_PATCHES", windows_path(&sandbox.at("my files/a fix.patch")));
+        command
+            .env("URL", "https://upstream.invalid/tiny.tar.gz")
+            .env("SHA", sandbox.sha256("tiny.tar.gz"));
+        command
+            .env("SYSFORGE_ORIGINS", &server.url)
+            .env("SYSTEM", system);
+        command.env(
+            "SYSFORGE_TINY_PATCHES",
+            windows_path(&sandbox.at("my files/a fix.patch")),
+        );
         command
     };
 
     // Nothing watches a build there, so it stays in its own target directory unless the key is trusted.
-    let untrusted = [(); 2].map(|()| Run::of(&mut from_source("own", "cc")).ok().meta("obtained").to_owned());
+    let untrusted = [(); 2].map(|()| {
+        Run::of(&mut from_source("own", "cc"))
+            .ok()
+            .meta("obtained")
+            .to_owned()
+    });
     assert_eq!(untrusted, ["built", "store"]);
     assert!(!sandbox.path("my files/store/v3/builds").exists());
     let from_source = |out: &str, system: &str| {
@@ -78,7 +123,8 @@ fn a_download_is_patched_built_stored_and_used_as_a_prefix() {
     };
 
     let [first, second] = std::thread::scope(|scope| {
-        let started = ["one", "two"].map(|out| scope.spawn(move || Run::of(&mut from_source(out, "cc")).ok()));
+        let started = ["one", "two"]
+            .map(|out| scope.spawn(move || Run::of(&mut from_source(out, "cc")).ok()));
         started.map(|thread| thread.join().unwrap())
     });
     let mut obtained = [first.meta("obtained"), second.meta("obtained")];
@@ -89,12 +135,26 @@ fn a_download_is_patched_built_stored_and_used_as_a_prefix() {
     let dll = Run::of(from_source("three", "cmake").env("TINY_STATIC", "0")).ok();
     assert_eq!(sandbox.on_windows(&dll, PRINT_VALUE), "5");
     let log = sandbox.sh("cat 'my files'/store/v3/builds/*/build.log");
-    assert!(log.contains("-G Ninja") && log.contains("-DCMAKE_BUILD_TYPE=Release"), "{log}");
-    assert_eq!(sandbox.sh("find 'my files' -type l -o -name LICENSE.outside"), "");
+    assert!(
+        log.contains("-G Ninja") && log.contains("-DCMAKE_BUILD_TYPE=Release"),
+        "{log}"
+    );
+    assert_eq!(
+        sandbox.sh("find 'my files' -type l -o -name LICENSE.outside"),
+        ""
+    );
 
     let installed = Run::of(script(&sandbox, "four").env("TINY_DIR", dll.meta("root"))).ok();
-    assert_eq!((installed.meta("obtained"), sandbox.on_windows(&installed, PRINT_VALUE).as_str()), ("prefix", "5"));
-    let without_cmake =
-        Run::of(from_source("five", "cmake").env("WINEPATH", windows_path(&toolchain("windows-tools/ziglang"))));
+    assert_eq!(
+        (
+            installed.meta("obtained"),
+            sandbox.on_windows(&installed, PRINT_VALUE).as_str()
+        ),
+        ("prefix", "5")
+    );
+    let without_cmake = Run::of(from_source("five", "cmake").env(
+        "WINEPATH",
+        windows_path(&toolchain("windows-tools/ziglang")),
+    ));
     without_cmake.fails(&["`cmake` is not installed", "winget install Kitware.CMake"]);
 }

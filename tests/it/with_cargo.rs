@@ -12,7 +12,13 @@ fn sys_crate(sandbox: &Sandbox, dir: &str, features: &str) {
     let tail = format!(
         "links = 'tiny'\n[build-dependencies]\nsysforge = {{ path = '{{checkout}}', default-features = false, features = [{features}] }}"
     );
-    let files = [("build.rs", RECIPE), ("src/lib.rs", "unsafe extern \"C\" { pub safe fn tiny_value() -> i32; }")];
+    let files = [
+        ("build.rs", RECIPE),
+        (
+            "src/lib.rs",
+            "unsafe extern \"C\" { pub safe fn tiny_value() -> i32; }",
+        ),
+    ];
     sandbox.package(dir, &tail, &files);
     sandbox.sh(&format!("cp -r crate/tiny {dir}"));
 }
@@ -22,20 +28,39 @@ fn a_shared_library_two_crates_down_runs_with_and_without_cargo() {
     let sandbox = Sandbox::new();
     sys_crate(&sandbox, "tiny-sys", "'source'");
     let safe = "pub fn value() -> i32 { tiny_sys::tiny_value() }";
-    sandbox.package("safe", "[dependencies]\ntiny-sys.path = '../tiny-sys'", &[("src/lib.rs", safe)]);
+    sandbox.package(
+        "safe",
+        "[dependencies]\ntiny-sys.path = '../tiny-sys'",
+        &[("src/lib.rs", safe)],
+    );
     let main = "fn main() { print!(\"{}\", safe::value()) } #[test] fn t() { assert_eq!(safe::value(), 1) }";
-    let app = sandbox.package("tiny-app", "[dependencies]\nsafe.path = '../safe'", &[("src/main.rs", main)]);
+    let app = sandbox.package(
+        "tiny-app",
+        "[dependencies]\nsafe.path = '../safe'",
+        &[("src/main.rs", main)],
+    );
     let shared = |arguments: &[&str]| {
         let mut command = cargo(&app);
-        command.args(arguments).env("TINY_STATIC", "0").env("SYSFORGE_CACHE_DIR", sandbox.path("store"));
+        command
+            .args(arguments)
+            .env("TINY_STATIC", "0")
+            .env("SYSFORGE_CACHE_DIR", sandbox.path("store"));
         command
     };
     let lock = cargo_lock();
     assert_eq!(Run::of(&mut shared(&["run"])).ok().stdout, "1");
-    assert!(Run::of(&mut shared(&["test"])).ok().stdout.contains("1 passed"));
+    assert!(
+        Run::of(&mut shared(&["test"]))
+            .ok()
+            .stdout
+            .contains("1 passed")
+    );
 
     let fresh = Run::of(&mut shared(&["build", "-v"])).ok().stderr;
-    assert!(fresh.contains("Fresh tiny-sys") && !fresh.contains("Compiling"), "{fresh}");
+    assert!(
+        fresh.contains("Fresh tiny-sys") && !fresh.contains("Compiling"),
+        "{fresh}"
+    );
     sandbox.sh("sed -i 's/V 1/V 2/' tiny-sys/tiny/tiny.c");
     assert_eq!(Run::of(&mut shared(&["run"])).ok().stdout, "2");
     sandbox.sh("touch tiny-sys/build.rs; echo >>tiny-sys/src/lib.rs; rm -r store/v1/locks");
@@ -48,7 +73,10 @@ fn a_shared_library_two_crates_down_runs_with_and_without_cargo() {
     sandbox.package(
         "tiny-app",
         tail,
-        &[("build.rs", "fn main() -> sysforge::Result<()> { sysforge::rpath(\"tiny\") }")],
+        &[(
+            "build.rs",
+            "fn main() -> sysforge::Result<()> { sysforge::rpath(\"tiny\") }",
+        )],
     );
     let program = testkit::executable(&mut shared(&["build"]), &sandbox.path("program"));
     assert_eq!(Run::of(Command::new(program).env_clear()).ok().stdout, "2");
@@ -59,31 +87,52 @@ fn a_step_whose_feature_is_off_names_the_feature() {
     let sandbox = Sandbox::new();
     let _lock = cargo_lock();
     sys_crate(&sandbox, "bare-sys", "");
-    Run::of(cargo(&sandbox.path("bare-sys")).arg("build")).fails(&["needs the `source` or `download` feature"]);
+    Run::of(cargo(&sandbox.path("bare-sys")).arg("build"))
+        .fails(&["needs the `source` or `download` feature"]);
 
     sys_crate(&sandbox, "source-sys", "'source'");
-    let source =
-        format!("{}#sha256={}", sandbox.with_archive().at("origin/tiny.tar.gz"), sandbox.sha256("origin/tiny.tar.gz"));
+    let source = format!(
+        "{}#sha256={}",
+        sandbox.with_archive().at("origin/tiny.tar.gz"),
+        sandbox.sha256("origin/tiny.tar.gz")
+    );
     let mut build = cargo(&sandbox.path("source-sys"));
-    build.arg("build").env("SYSFORGE_TINY_SOURCE", source).env("SYSFORGE_CACHE_DIR", "off");
+    build
+        .arg("build")
+        .env("SYSFORGE_TINY_SOURCE", source)
+        .env("SYSFORGE_CACHE_DIR", "off");
     Run::of(&mut build).fails(&["needs the `archive` feature"]);
 }
 
 /// `cargo run` in the sandbox's folder `dir`, with the shared target folder reached through a link in it.
 fn run_in(sandbox: &Sandbox, dir: &str) -> Run {
     let mut command = cargo(&sandbox.path(dir));
-    command.args(["run", "-v", "--target-dir=target"]).env("SYSFORGE_CACHE_DIR", sandbox.path("store"));
+    command
+        .args(["run", "-v", "--target-dir=target"])
+        .env("SYSFORGE_CACHE_DIR", sandbox.path("store"));
     Run::of(command.env("PKG_CONFIG_PATH", sandbox.path("current/lib/pkgconfig"))).ok()
 }
 
 /// A program over a -sys crate with this recipe. Packages of one name would share their outputs.
 fn project(sandbox: &Sandbox, name: &str, recipe: &str) {
     let sys = format!("{name}/{name}-sys");
-    let tail = format!("[workspace]\n[dependencies]\nsys = {{ path = '{name}-sys', package = '{name}-sys' }}");
-    sandbox.package(name, &tail, &[("src/main.rs", "fn main() { print!(\"{}\", sys::tiny_value()) }")]);
+    let tail = format!(
+        "[workspace]\n[dependencies]\nsys = {{ path = '{name}-sys', package = '{name}-sys' }}"
+    );
+    sandbox.package(
+        name,
+        &tail,
+        &[(
+            "src/main.rs",
+            "fn main() { print!(\"{}\", sys::tiny_value()) }",
+        )],
+    );
     sys_crate(sandbox, &sys, "'source'");
     sandbox.write(&format!("{sys}/build.rs"), recipe);
-    sandbox.sh(&format!("ln -s '{}/target/nested' {name}/target", testkit::checkout().display()));
+    sandbox.sh(&format!(
+        "ln -s '{}/target/nested' {name}/target",
+        testkit::checkout().display()
+    ));
 }
 
 #[test]
@@ -110,7 +159,11 @@ fn an_upgrade_with_old_times_and_a_moved_link_are_noticed() {
             &[&format!("int tiny_value(void) {{ return {version}; }}")],
             "",
         );
-        sandbox.pc_file(version, "tiny", &format!("Libs: -L{} -ltiny", sandbox.at("current/lib")));
+        sandbox.pc_file(
+            version,
+            "tiny",
+            &format!("Libs: -L{} -ltiny", sandbox.at("current/lib")),
+        );
     }
     sandbox.sh("find 1 2 3 -exec touch -d 2001-01-01 {} +; ln -s 1 current");
     let _lock = cargo_lock();
@@ -137,6 +190,9 @@ fn the_lightest_feature_builds_with_cc_and_names_the_feature_for_the_rest() {
         assert_eq!(sandbox.outcome(&script), crate::got(obtained, 1));
     }
     for with in ["make", "patch", "git"] {
-        sandbox.env("WITH", with).run(&script).fails(&["needs the `source` feature"]);
+        sandbox
+            .env("WITH", with)
+            .run(&script)
+            .fails(&["needs the `source` feature"]);
     }
 }

@@ -70,7 +70,10 @@ pub enum Call {
 impl Call {
     /// A setter whose arguments are all texts.
     pub fn to(setter: &str, arguments: &[&str]) -> Self {
-        let arguments: Vec<String> = arguments.iter().map(|argument| format!("{argument:?}")).collect();
+        let arguments: Vec<String> = arguments
+            .iter()
+            .map(|argument| format!("{argument:?}"))
+            .collect();
         Self::Other(format!(".{setter}({})", arguments.join(", ")))
     }
 }
@@ -78,8 +81,17 @@ impl Call {
 impl Build {
     /// The library's call for the compiler's flags, if there are any.
     pub fn flags_call(&self, is_cxx: bool) -> String {
-        let flags: Vec<&str> =
-            self.calls.iter().filter_map(|call| if let Call::Flag(flag) = call { Some(*flag) } else { None }).collect();
+        let flags: Vec<&str> = self
+            .calls
+            .iter()
+            .filter_map(|call| {
+                if let Call::Flag(flag) = call {
+                    Some(*flag)
+                } else {
+                    None
+                }
+            })
+            .collect();
         if flags.is_empty() {
             String::new()
         } else {
@@ -152,14 +164,21 @@ impl Draft {
     pub fn script(&self) -> String {
         let mut ending = String::new();
         if self.has_shim {
-            ending += &format!("lib.link_shim(\"{}-shim\", Cc::new().files([\"src/shim.cc\"]))?;\n", self.name);
+            ending += &format!(
+                "lib.link_shim(\"{}-shim\", Cc::new().files([\"src/shim.cc\"]))?;\n",
+                self.name
+            );
         }
         ending += "Bindings::new(&lib)";
         ending += &match &self.headers[..] {
             [header] => format!(".header({header:?})"),
             headers => format!(".headers({headers:?})"),
         };
-        ending.extend(self.define.iter().map(|Define { name, value }| format!(".clang_arg(\"-D{name}={value}\")")));
+        ending.extend(
+            self.define
+                .iter()
+                .map(|Define { name, value }| format!(".clang_arg(\"-D{name}={value}\")")),
+        );
         if !self.blocked.is_empty() {
             ending += &format!(".block({:?})", self.blocked.join("|"));
         }
@@ -171,12 +190,21 @@ impl Draft {
 
     /// A `build.rs` that only builds the source, and writes the prefix's path into the file `report`.
     pub fn trial_script(&self, report: &str) -> String {
-        let write = format!("std::fs::write({report:?}, lib.root().unwrap().as_os_str().as_encoded_bytes()).unwrap();");
-        self.script_with(".prefer_source(true).resolve()", &format!("{write}\nOk(())"))
+        let write = format!(
+            "std::fs::write({report:?}, lib.root().unwrap().as_os_str().as_encoded_bytes()).unwrap();"
+        );
+        self.script_with(
+            ".prefer_source(true).resolve()",
+            &format!("{write}\nOk(())"),
+        )
     }
 
     fn script_with(&self, last_calls: &str, ending: &str) -> String {
-        let mut types = vec![self.source.type_name().to_owned(), "Bindings".to_owned(), "Library".to_owned()];
+        let mut types = vec![
+            self.source.type_name().to_owned(),
+            "Bindings".to_owned(),
+            "Library".to_owned(),
+        ];
         types.extend(self.build.iter().map(|build| format!("{:?}", build.system)));
         types.extend(self.has_shim.then(|| "Cc".to_owned()));
         types.sort();
@@ -185,33 +213,70 @@ impl Draft {
 
         let mut source = self.source.expression();
         if let [(first, _), (second, _)] = self.source.arguments()[..] {
-            source = format!("{}::new({first}, {second}){}", self.source.type_name(), self.source.calls());
+            source = format!(
+                "{}::new({first}, {second}){}",
+                self.source.type_name(),
+                self.source.calls()
+            );
             text.extend(
-                self.source.arguments().iter().map(|(name, value)| format!("const {name}: &str = {value:?};\n")),
+                self.source
+                    .arguments()
+                    .iter()
+                    .map(|(name, value)| format!("const {name}: &str = {value:?};\n")),
             );
         }
         text += "\nfn main() -> sysforge::Result<()> {\n";
         let mut build = self.build.as_ref().map(Build::to_string);
         // In the chain, rustfmt would give each of a long build's calls a line.
         if let Some(long) = build.as_mut().filter(|build| build.len() > 98) {
-            text += &format!("let build = {};\n", std::mem::replace(long, "build".to_owned()));
+            text += &format!(
+                "let build = {};\n",
+                std::mem::replace(long, "build".to_owned())
+            );
         }
 
-        text += &format!("let lib = Library::new({:?}, {:?})", self.name, self.version);
-        text.extend(self.licence.iter().map(|licence| format!(".license({licence:?})")));
-        text.extend(self.modules.iter().map(|module| format!(".pkg_config({module:?})")));
-        text.extend((self.modules.is_empty() && self.required_header.is_some()).then_some(".search_system()"));
-        text.extend(self.required_header.iter().map(|header| format!(".require_header({header:?})")));
+        text += &format!(
+            "let lib = Library::new({:?}, {:?})",
+            self.name, self.version
+        );
+        text.extend(
+            self.licence
+                .iter()
+                .map(|licence| format!(".license({licence:?})")),
+        );
+        text.extend(
+            self.modules
+                .iter()
+                .map(|module| format!(".pkg_config({module:?})")),
+        );
+        text.extend(
+            (self.modules.is_empty() && self.required_header.is_some())
+                .then_some(".search_system()"),
+        );
+        text.extend(
+            self.required_header
+                .iter()
+                .map(|header| format!(".require_header({header:?})")),
+        );
         text += &format!(".source({source})");
         for Dependency { module, version } in &self.dependencies {
-            text += &format!(".depends_on(Library::new({module:?}, {version:?}).pkg_config({module:?}))");
+            text += &format!(
+                ".depends_on(Library::new({module:?}, {version:?}).pkg_config({module:?}))"
+            );
         }
         text.extend(build.map(|build| format!(".build_with({build})")));
         text.extend(self.build.iter().map(|build| build.flags_call(self.is_cxx)));
         text.extend((!self.libs.is_empty()).then(|| format!(".libs({:?})", self.libs)));
-        text.extend((!self.system_libs.is_empty()).then(|| format!(".system_libs({:?})", self.system_libs)));
         text.extend(
-            (self.is_cxx && !self.build.as_ref().is_some_and(|build| build.system == System::Cc)).then_some(".cxx()"),
+            (!self.system_libs.is_empty()).then(|| format!(".system_libs({:?})", self.system_libs)),
+        );
+        text.extend(
+            (self.is_cxx
+                && !self
+                    .build
+                    .as_ref()
+                    .is_some_and(|build| build.system == System::Cc))
+            .then_some(".cxx()"),
         );
         text + &format!("{last_calls}?;\n{ending}\n}}\n")
     }

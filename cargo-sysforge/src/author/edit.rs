@@ -29,7 +29,9 @@ fn literal(text: &str, range: Range<usize>) -> Result<Range<usize>> {
         regex::escape(expression)
     ))?;
     let found = definition.captures(text).and_then(|found| found.get(1));
-    Ok(found.with_context(|| format!("`{expression}` is not a plain text"))?.range())
+    Ok(found
+        .with_context(|| format!("`{expression}` is not a plain text"))?
+        .range())
 }
 
 fn is_balanced(code: &str) -> bool {
@@ -47,7 +49,9 @@ impl<'a> Recipe<'a> {
     /// The only one, or the one that is called `name`.
     pub fn find(text: &'a str, name: Option<&str>) -> Result<Self> {
         let starts: Vec<regex::Captures<'_>> =
-            pattern!(r#"Library::new\(\s*("[^"]*"|\w+)\s*,\s*("[^"]*"|\w+)\s*,?\s*\)"#).captures_iter(text).collect();
+            pattern!(r#"Library::new\(\s*("[^"]*"|\w+)\s*,\s*("[^"]*"|\w+)\s*,?\s*\)"#)
+                .captures_iter(text)
+                .collect();
         let mut all = Vec::new();
         let sources = pattern!(
             r#"\.source\(\s*(?:sysforge::)?(Archive|Git|Directory)::new\(\s*("[^"]*"|\w+)\s*(?:,\s*("[^"]*"|\w+)\s*)?,?\s*\)((?:\s*\.(?:debian|tag|mirror)\([^()]*\))*)"#
@@ -59,17 +63,30 @@ impl<'a> Recipe<'a> {
                 let between = text.get(start.get(0).map_or(0, |all| all.start())..at);
                 between.is_some_and(is_balanced)
             };
-            let Some(start) = starts.iter().rfind(is_outside) else { continue };
-            let part =
-                |found: &regex::Captures<'_>, number: usize| found.get(number).map(|part| literal(text, part.range()));
+            let Some(start) = starts.iter().rfind(is_outside) else {
+                continue;
+            };
+            let part = |found: &regex::Captures<'_>, number: usize| {
+                found.get(number).map(|part| literal(text, part.range()))
+            };
             let (Some(own_name), Some(version), Some(kind), Some(calls)) =
                 (part(start, 1), part(start, 2), source.get(1), source.get(4))
             else {
                 continue;
             };
-            let arguments = [2, 3].into_iter().filter_map(|number| part(&source, number)).collect::<Result<_>>()?;
+            let arguments = [2, 3]
+                .into_iter()
+                .filter_map(|number| part(&source, number))
+                .collect::<Result<_>>()?;
             let name = text[own_name?].trim_matches('"').to_owned();
-            all.push(Self { text, name, version: version?, kind: kind.as_str(), arguments, calls: calls.range() });
+            all.push(Self {
+                text,
+                name,
+                version: version?,
+                kind: kind.as_str(),
+                arguments,
+                calls: calls.range(),
+            });
         }
         let names: Vec<String> = all.iter().map(|recipe| recipe.name.clone()).collect();
         if all.len() > 1 {
@@ -78,9 +95,14 @@ impl<'a> Recipe<'a> {
         match (all.pop(), all.is_empty()) {
             (Some(recipe), true) => Ok(recipe),
             _ if names.is_empty() => {
-                bail!("it has no `Library::new` with a `.source(..)` whose arguments are plain texts")
+                bail!(
+                    "it has no `Library::new` with a `.source(..)` whose arguments are plain texts"
+                )
             }
-            _ => bail!("it has the recipes {}; choose one with `--name`", names.join(", ")),
+            _ => bail!(
+                "it has the recipes {}; choose one with `--name`",
+                names.join(", ")
+            ),
         }
     }
 
@@ -90,20 +112,40 @@ impl<'a> Recipe<'a> {
 
     /// Its source, as an expression that stands alone.
     pub fn source(&self) -> String {
-        let arguments: Vec<&str> = self.arguments.iter().map(|range| &self.text[range.clone()]).collect();
-        let calls: String = self.text[self.calls.clone()].lines().map(str::trim).collect();
+        let arguments: Vec<&str> = self
+            .arguments
+            .iter()
+            .map(|range| &self.text[range.clone()])
+            .collect();
+        let calls: String = self.text[self.calls.clone()]
+            .lines()
+            .map(str::trim)
+            .collect();
         format!("{}::new({}){calls}", self.kind, arguments.join(", "))
     }
 
     /// The script's text with another version and source.
     pub fn moved_to(&self, version: &str, source: &Source) -> Result<String> {
-        ensure!(self.kind == source.type_name(), "its source is a {}, and the new one is not", self.kind);
+        ensure!(
+            self.kind == source.type_name(),
+            "its source is a {}, and the new one is not",
+            self.kind
+        );
         let mut edits = vec![(self.version.clone(), format!("{version:?}"))];
         let indent = &self.text[self.calls.clone()];
-        let indent = if source.calls().is_empty() { "" } else { &indent[..indent.len() - indent.trim_start().len()] };
+        let indent = if source.calls().is_empty() {
+            ""
+        } else {
+            &indent[..indent.len() - indent.trim_start().len()]
+        };
         edits.push((self.calls.clone(), format!("{indent}{}", source.calls())));
         edits.extend(
-            self.arguments.iter().cloned().zip(source.arguments().iter().map(|(_, value)| format!("{value:?}"))),
+            self.arguments.iter().cloned().zip(
+                source
+                    .arguments()
+                    .iter()
+                    .map(|(_, value)| format!("{value:?}")),
+            ),
         );
         edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
         let mut text = self.text.to_owned();
@@ -124,12 +166,31 @@ mod tests {
             Library::new("foo", "1.0").depends_on(Library::new("bar", "1.0").source(Archive::new("bar", "bb")))
                 .source(Archive::new("foo-1.0", SUM).debian("foo", "sid").keep_top_dir())
                 .earlier(Pin::new("0.9").source(Archive::new("foo-0.9", "cc")))"#;
-        let source = Source::Archive { location: "foo-2.0".into(), sha256: "dd".into(), debian: None };
+        let source = Source::Archive {
+            location: "foo-2.0".into(),
+            sha256: "dd".into(),
+            debian: None,
+        };
         let expected = text
             .replace(r#""aa""#, r#""dd""#)
             .replace(r#""foo", "1.0""#, r#""foo", "2.0""#)
-            .replace(r#""foo-1.0", SUM).debian("foo", "sid")"#, r#""foo-2.0", SUM)"#);
-        assert_eq!(Recipe::find(text, Some("libfoo")).unwrap().moved_to("2.0", &source).unwrap(), expected);
-        assert!(Recipe::find(text, None).err().unwrap().to_string().contains("bar, foo; choose one"));
+            .replace(
+                r#""foo-1.0", SUM).debian("foo", "sid")"#,
+                r#""foo-2.0", SUM)"#,
+            );
+        assert_eq!(
+            Recipe::find(text, Some("libfoo"))
+                .unwrap()
+                .moved_to("2.0", &source)
+                .unwrap(),
+            expected
+        );
+        assert!(
+            Recipe::find(text, None)
+                .err()
+                .unwrap()
+                .to_string()
+                .contains("bar, foo; choose one")
+        );
     }
 }

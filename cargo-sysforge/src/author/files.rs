@@ -28,7 +28,10 @@ pub const ALL: &[&str] = &[
 /// Where a crate gets sysforge.
 pub enum Helper {
     Path(PathBuf),
-    Git { url: String, revision: Option<String> },
+    Git {
+        url: String,
+        revision: Option<String>,
+    },
 }
 
 impl Helper {
@@ -36,29 +39,46 @@ impl Helper {
     pub fn new(typed: Option<&str>) -> Result<Self> {
         let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
         let path = match typed.map(str::trim) {
-            Some(url) if url.starts_with("git+") || url.starts_with("git@") || url.contains("://") => {
+            Some(url)
+                if url.starts_with("git+") || url.starts_with("git@") || url.contains("://") =>
+            {
                 let url = url.trim_start_matches("git+");
-                let (url, revision) =
-                    url.split_once('#').map_or((url, None), |(url, name)| (url, Some(name.to_owned())));
+                let (url, revision) = url
+                    .split_once('#')
+                    .map_or((url, None), |(url, name)| (url, Some(name.to_owned())));
                 // Cargo takes no address in scp's form.
-                let url =
-                    if url.contains("://") { url.to_owned() } else { format!("ssh://{}", url.replacen(':', "/", 1)) };
+                let url = if url.contains("://") {
+                    url.to_owned()
+                } else {
+                    format!("ssh://{}", url.replacen(':', "/", 1))
+                };
                 return Ok(Self::Git { url, revision });
             }
             Some(path) => typed_path(path),
             None => own,
         };
         let advice = "give `--sysforge` the folder or the git URL of sysforge's repository";
-        let path = dunce::canonicalize(&path).with_context(|| format!("there is no {}; {advice}", path.display()))?;
-        ensure!(path.join("cargo-sysforge").is_dir(), "{} does not hold sysforge; {advice}", path.display());
+        let path = dunce::canonicalize(&path)
+            .with_context(|| format!("there is no {}; {advice}", path.display()))?;
+        ensure!(
+            path.join("cargo-sysforge").is_dir(),
+            "{} does not hold sysforge; {advice}",
+            path.display()
+        );
         Ok(Self::Path(path))
     }
 
     fn keys(&self) -> String {
         match self {
             Self::Path(path) => format!("path = {}", quoted(&path.to_string_lossy())),
-            Self::Git { url, revision: None } => format!("git = {}", quoted(url)),
-            Self::Git { url, revision: Some(name) } => format!("git = {}, rev = {}", quoted(url), quoted(name)),
+            Self::Git {
+                url,
+                revision: None,
+            } => format!("git = {}", quoted(url)),
+            Self::Git {
+                url,
+                revision: Some(name),
+            } => format!("git = {}, rev = {}", quoted(url), quoted(name)),
         }
     }
 }
@@ -78,9 +98,14 @@ pub struct Manifest {
 impl Manifest {
     pub fn text(&self, draft: &Draft) -> String {
         let name = &draft.name;
-        let licence =
-            draft.licence.as_ref().map_or(String::new(), |licence| format!("license = {}\n", quoted(licence)));
-        let features: Vec<String> = self.features.iter().map(|feature| format!("sysforge/{feature}")).collect();
+        let licence = draft.licence.as_ref().map_or(String::new(), |licence| {
+            format!("license = {}\n", quoted(licence))
+        });
+        let features: Vec<String> = self
+            .features
+            .iter()
+            .map(|feature| format!("sysforge/{feature}"))
+            .collect();
         let libc = if self.uses_libc {
             "[dependencies]\nlibc = { version = \"0.2\", default-features = false }\n\n"
         } else {
@@ -120,11 +145,15 @@ sysforge = {{ version = "{}", {}, default-features = false }}
 /// Whether a crate in `dir` would lie in a workspace that does not list it, which Cargo refuses.
 pub fn is_stray(dir: &Path) -> bool {
     let has_workspace = |above: &Path| {
-        let manifest = super::tree::text(&above.join("Cargo.toml")).parse::<toml::Table>().unwrap_or_default();
+        let manifest = super::tree::text(&above.join("Cargo.toml"))
+            .parse::<toml::Table>()
+            .unwrap_or_default();
         manifest.get("workspace").is_some_and(Value::is_table)
     };
     let mut locate = crate::project::cargo();
-    locate.args(["locate-project", "--workspace", "--manifest-path"]).arg(dir.join("Cargo.toml"));
+    locate
+        .args(["locate-project", "--workspace", "--manifest-path"])
+        .arg(dir.join("Cargo.toml"));
     dir.ancestors().skip(1).any(has_workspace) && super::tools::read(&mut locate).is_none()
 }
 
@@ -153,8 +182,9 @@ pub fn test(body: &str) -> String {
 /// Uses a function of each archive, and calls one that gives the version, as that is harmless. `bindings` is their text.
 pub fn c_test(draft: &Draft, archives: &[Archive], bindings: &str) -> String {
     let root = draft.crate_root();
-    let declared: Vec<regex::Captures<'_>> =
-        pattern!(r"(?m)^    pub fn (\w+)\((\) ->|[^&s])").captures_iter(bindings).collect();
+    let declared: Vec<regex::Captures<'_>> = pattern!(r"(?m)^    pub fn (\w+)\((\) ->|[^&s])")
+        .captures_iter(bindings)
+        .collect();
     let is_defined = |name: &str, archive: &Archive| archive.symbols.defined.contains(name);
     let mut used: Vec<&str> = Vec::new();
     for archive in archives {
@@ -162,19 +192,32 @@ pub fn c_test(draft: &Draft, archives: &[Archive], bindings: &str) -> String {
             .iter()
             .map(|found| found.get(1).map_or("", |name| name.as_str()))
             .filter(|name| is_defined(name, archive));
-        used.extend(own.clone().find(|name| !name.starts_with('_')).or(own.next()));
+        used.extend(
+            own.clone()
+                .find(|name| !name.starts_with('_'))
+                .or(own.next()),
+        );
     }
     if archives.is_empty() {
-        used.extend(declared.first().and_then(|found| found.get(1)).map(|name| name.as_str()));
+        used.extend(
+            declared
+                .first()
+                .and_then(|found| found.get(1))
+                .map(|name| name.as_str()),
+        );
     }
     let mut body: Vec<String> = used
         .iter()
-        .map(|name| format!("assert!(!std::hint::black_box({root}::{name} as *const ()).is_null());"))
+        .map(|name| {
+            format!("assert!(!std::hint::black_box({root}::{name} as *const ()).is_null());")
+        })
         .collect();
     let gives_version = |found: &&regex::Captures<'_>| {
         &found[2] == ") ->"
             && found[1].to_lowercase().contains("version")
-            && archives.iter().any(|archive| is_defined(&found[1], archive))
+            && archives
+                .iter()
+                .any(|archive| is_defined(&found[1], archive))
     };
     if let Some(found) = declared.iter().find(gives_version) {
         body.push(format!("// SAFETY: the function takes nothing, and only reports.\nstd::hint::black_box(unsafe {{ {root}::{}() }});", &found[1]));
@@ -195,7 +238,10 @@ pub fn readme(draft: &Draft) -> String {
     let system = match &draft.modules[..] {
         [] if draft.required_header.is_none() => String::new(),
         [] => "the system's, if it fits the bindings; then ".to_owned(),
-        modules => format!("the system's, through pkg-config (`{}`); then ", modules.join("`, `")),
+        modules => format!(
+            "the system's, through pkg-config (`{}`); then ",
+            modules.join("`, `")
+        ),
     };
     let mut needs = String::new();
     for dependency in &draft.dependencies {

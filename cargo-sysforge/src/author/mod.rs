@@ -19,8 +19,9 @@ pub mod workbench;
 /// A regular expression that is compiled once.
 macro_rules! pattern {
     ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is a constant"));
+        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($pattern).expect("the pattern is a constant")
+        });
         &*COMPILED
     }};
 }

@@ -25,21 +25,43 @@ pub struct Shim {
 /// Wraps the making and freeing of the library's largest class that needs no arguments.
 /// `name` starts the functions' names, and `root` is the crate's.
 pub fn write(name: &str, root: &str, headers: &Headers, archives: &[Archive]) -> Option<Shim> {
-    let texts: Vec<String> = headers.all.iter().map(|header| tree::text(&header.path)).collect();
+    let texts: Vec<String> = headers
+        .all
+        .iter()
+        .map(|header| tree::text(&header.path))
+        .collect();
     let mut tried = 0;
     for class in classes(archives) {
         let short = class.rsplit("::").next().unwrap_or(&class);
-        let definition = regex::Regex::new(&format!(r"\b(class|struct)\s+(\w+\s+)?{short}\s*(final\s*)?[:{{]")).ok()?;
-        let Some(at) = texts.iter().position(|text| definition.is_match(text)) else { continue };
-        let chosen = if headers.main_count > 0 && at > 0 { vec![0, at] } else { vec![at] };
-        let names: Vec<String> = chosen.iter().map(|at| headers.all[*at].name.clone()).collect();
+        let definition = regex::Regex::new(&format!(
+            r"\b(class|struct)\s+(\w+\s+)?{short}\s*(final\s*)?[:{{]"
+        ))
+        .ok()?;
+        let Some(at) = texts.iter().position(|text| definition.is_match(text)) else {
+            continue;
+        };
+        let chosen = if headers.main_count > 0 && at > 0 {
+            vec![0, at]
+        } else {
+            vec![at]
+        };
+        let names: Vec<String> = chosen
+            .iter()
+            .map(|at| headers.all[*at].name.clone())
+            .collect();
         for arguments in ["", "\"\""] {
-            if headers
-                .compiler
-                .accepts_cxx(&format!("{}void f() {{ delete new {class}({arguments}); }}", includes(&names)))
-            {
-                let files = chosen.iter().map(|at| headers.all[*at].path.clone()).collect();
-                return Some(Shim { files, ..for_class(name, root, &class, arguments, &includes(&names)) });
+            if headers.compiler.accepts_cxx(&format!(
+                "{}void f() {{ delete new {class}({arguments}); }}",
+                includes(&names)
+            )) {
+                let files = chosen
+                    .iter()
+                    .map(|at| headers.all[*at].path.clone())
+                    .collect();
+                return Some(Shim {
+                    files,
+                    ..for_class(name, root, &class, arguments, &includes(&names))
+                });
             }
         }
         tried += 1;
@@ -47,11 +69,11 @@ pub fn write(name: &str, root: &str, headers: &Headers, archives: &[Archive]) ->
             break;
         }
     }
-    let header = headers
-        .all
-        .iter()
-        .take(MOST_CLASSES)
-        .find(|header| headers.compiler.accepts_cxx(&includes(std::slice::from_ref(&header.name))))?;
+    let header = headers.all.iter().take(MOST_CLASSES).find(|header| {
+        headers
+            .compiler
+            .accepts_cxx(&includes(std::slice::from_ref(&header.name)))
+    })?;
     Some(Shim {
         header: c_header(&format!("long {name}_cxx_standard(void);\n")),
         source: format!(
@@ -69,11 +91,17 @@ pub fn write(name: &str, root: &str, headers: &Headers, archives: &[Archive]) ->
 /// The classes whose constructors or destructors are in `archives`, those with the most functions first.
 fn classes(archives: &[Archive]) -> Vec<String> {
     let mut nm = tool("NM", "nm");
-    let listing = read(nm.args(["-C", "-g", "--defined-only"]).args(archives.iter().map(|archive| &archive.path)));
+    let listing = read(
+        nm.args(["-C", "-g", "--defined-only"])
+            .args(archives.iter().map(|archive| &archive.path)),
+    );
     let (mut sizes, mut classes) = (BTreeMap::<String, usize>::new(), Vec::new());
-    for found in pattern!(r"(?m) T ((?:\w+::)*(\w+))::~?(\w+)[(\[]").captures_iter(&listing.unwrap_or_default()) {
+    for found in pattern!(r"(?m) T ((?:\w+::)*(\w+))::~?(\w+)[(\[]")
+        .captures_iter(&listing.unwrap_or_default())
+    {
         *sizes.entry(found[1].to_owned()).or_default() += 1;
-        let is_private = pattern!(r"(?i)(^|::)(std|details?|internal|impl|private)::").is_match(&found[1]);
+        let is_private =
+            pattern!(r"(?i)(^|::)(std|details?|internal|impl|private)::").is_match(&found[1]);
         if found[2] == found[3] && !is_private && !classes.contains(&found[1].to_owned()) {
             classes.push(found[1].to_owned());
         }
@@ -90,7 +118,10 @@ fn c_header(declarations: &str) -> String {
 }
 
 fn for_class(name: &str, root: &str, class: &str, arguments: &str, includes: &str) -> Shim {
-    let handle = format!("{name}_{}", class.rsplit("::").next().unwrap_or(class).to_lowercase());
+    let handle = format!(
+        "{name}_{}",
+        class.rsplit("::").next().unwrap_or(class).to_lowercase()
+    );
     let declarations = format!(
         "typedef struct {handle} {handle};\n\n/* Returns null if the constructor throws. */\n\
          {handle} *{handle}_new(void);\nvoid {handle}_free({handle} *object);\n"
@@ -117,5 +148,11 @@ void {handle}_free({handle} *object) {{
         "// SAFETY: the object is freed once.\nunsafe {{\nlet object = {root}::{handle}_new();\n\
          assert!(!object.is_null());\n{root}::{handle}_free(object);\n}}"
     );
-    Shim { header: c_header(&declarations), source, test, subject: format!("the class {class}"), files: Vec::new() }
+    Shim {
+        header: c_header(&declarations),
+        source,
+        test,
+        subject: format!("the class {class}"),
+        files: Vec::new(),
+    }
 }

@@ -6,17 +6,28 @@ use std::path::Path;
 
 /// A file's text, which is empty if it cannot be read.
 pub fn text(file: &Path) -> String {
-    String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).trim_start_matches('\u{feff}').replace("\r\n", "\n")
+    String::from_utf8_lossy(&fs::read(file).unwrap_or_default())
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
 }
 
 /// Every file below `root`, sorted, with `/` between names. Hidden folders and links to folders are left out.
 pub fn files(root: &Path) -> Vec<String> {
-    let entries = walkdir::WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
-    let visible = entries.filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.')).flatten();
+    let entries = walkdir::WalkDir::new(root)
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter();
+    let visible = entries
+        .filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
+        .flatten();
     let mut found = Vec::new();
     for entry in visible.filter(|entry| entry.path().is_file()) {
         let relative = entry.path().strip_prefix(root).unwrap_or(entry.path());
-        found.extend(relative.to_str().map(|path| path.replace(std::path::MAIN_SEPARATOR, "/")));
+        found.extend(
+            relative
+                .to_str()
+                .map(|path| path.replace(std::path::MAIN_SEPARATOR, "/")),
+        );
     }
     found
 }
@@ -31,11 +42,15 @@ pub fn name(path: &str) -> &str {
 }
 
 pub fn stem(path: &str) -> &str {
-    name(path).rsplit_once('.').map_or(name(path), |(stem, _)| stem)
+    name(path)
+        .rsplit_once('.')
+        .map_or(name(path), |(stem, _)| stem)
 }
 
 pub fn extension(path: &str) -> &str {
-    name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    name(path)
+        .rsplit_once('.')
+        .map_or("", |(_, extension)| extension)
 }
 
 pub fn is_cxx_source(path: &str) -> bool {

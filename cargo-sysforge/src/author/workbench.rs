@@ -19,7 +19,10 @@ pub struct Workbench {
 impl Workbench {
     pub fn new() -> Result<Self> {
         Ok(Self {
-            dir: tempfile::Builder::new().prefix("sysforge-new").tempdir().context("cannot make a temporary folder")?,
+            dir: tempfile::Builder::new()
+                .prefix("sysforge-new")
+                .tempdir()
+                .context("cannot make a temporary folder")?,
         })
     }
 
@@ -44,7 +47,12 @@ impl Workbench {
     pub fn write_rust(&self, file: &str, text: &str) -> Result<bool> {
         self.write(file, text)?;
         self.write("rustfmt.toml", files::RUSTFMT)?;
-        Ok(read(tool("RUSTFMT", "rustfmt").args(["--edition", "2024"]).arg(self.crate_dir().join(file))).is_some())
+        Ok(read(
+            tool("RUSTFMT", "rustfmt")
+                .args(["--edition", "2024"])
+                .arg(self.crate_dir().join(file)),
+        )
+        .is_some())
     }
 
     /// Builds the draft's source, and returns the prefix.
@@ -52,7 +60,10 @@ impl Workbench {
         let report = self.scratch().join("prefix.txt");
         self.write("build.rs", &draft.trial_script(&report.to_string_lossy()))?;
         self.write("src/lib.rs", "")?;
-        let outcome = run(&mut self.cargo(&["check", "--features=bindgen,vendored"])?, "building")?;
+        let outcome = run(
+            &mut self.cargo(&["check", "--features=bindgen,vendored"])?,
+            "building",
+        )?;
         Ok(outcome.map(|()| tree::text(&report).into()))
     }
 
@@ -64,8 +75,12 @@ impl Workbench {
 impl Drop for Workbench {
     /// Its path is new each time, so nothing would ever reuse what it leaves in the shared target folder.
     fn drop(&mut self) {
-        let manifest = tree::text(&self.crate_dir().join("Cargo.toml")).parse::<toml::Table>().unwrap_or_default();
-        let name = manifest.get("package").and_then(|package| package.get("name")?.as_str());
+        let manifest = tree::text(&self.crate_dir().join("Cargo.toml"))
+            .parse::<toml::Table>()
+            .unwrap_or_default();
+        let name = manifest
+            .get("package")
+            .and_then(|package| package.get("name")?.as_str());
         if let Some(Ok(mut clean)) = name.map(|name| self.cargo(&["clean", "--package", name])) {
             read(&mut clean);
         }
@@ -75,8 +90,13 @@ impl Drop for Workbench {
 /// Cargo on the crate in `dir`, in the command's own target folder.
 pub fn cargo_on(dir: &Path, arguments: &[&str]) -> Result<Command> {
     let (mut command, target) = (cargo(), target_dir()?);
-    command.args(arguments).args(["--quiet", "--color=never", "--manifest-path"]).arg(dir.join("Cargo.toml"));
-    command.env("CARGO_TARGET_DIR", &target).env("CARGO_BUILD_BUILD_DIR", target);
+    command
+        .args(arguments)
+        .args(["--quiet", "--color=never", "--manifest-path"])
+        .arg(dir.join("Cargo.toml"));
+    command
+        .env("CARGO_TARGET_DIR", &target)
+        .env("CARGO_BUILD_BUILD_DIR", target);
     // The recipe itself says where the library comes from.
     command.env_remove("SYSFORGE_USE").env_remove("DOCS_RS");
     Ok(command)
@@ -85,7 +105,12 @@ pub fn cargo_on(dir: &Path, arguments: &[&str]) -> Result<Command> {
 /// Writes the bindings that the crate in `dir` ships.
 pub fn ship_bindings(dir: &Path, features: &str) -> Attempt<()> {
     let mut check = cargo_on(dir, &["check", "--features", features])?;
-    run(check.env("SYSFORGE_SHIP_BINDINGS", dir.join("bindings")).env("SYSFORGE_USE", "source"), "generating bindings")
+    run(
+        check
+            .env("SYSFORGE_SHIP_BINDINGS", dir.join("bindings"))
+            .env("SYSFORGE_USE", "source"),
+        "generating bindings",
+    )
 }
 
 /// Runs Cargo behind a spinner. Of a failure, only what the build script or the compiler said is kept.
@@ -99,12 +124,24 @@ pub fn run(cargo: &mut Command, activity: &str) -> Attempt<()> {
     }
     let report = String::from_utf8_lossy(&output.stderr);
     if let Some((_, said)) = report.split_once("--- stderr\n") {
-        let lines: Vec<&str> = said.lines().map(|line| line.strip_prefix("  ").unwrap_or(line)).collect();
-        return Ok(Err(lines.join("\n").trim_start_matches("Error: ").trim_end().to_owned()));
+        let lines: Vec<&str> = said
+            .lines()
+            .map(|line| line.strip_prefix("  ").unwrap_or(line))
+            .collect();
+        return Ok(Err(lines
+            .join("\n")
+            .trim_start_matches("Error: ")
+            .trim_end()
+            .to_owned()));
     }
     if !report.contains("could not compile") && !report.contains("test failed") {
         bail!("Cargo failed:\n{}", report.trim_end());
     }
     let all = format!("{}{report}", String::from_utf8_lossy(&output.stdout));
-    Ok(Err(all.lines().take(40).map(|line| line.chars().take(300).collect()).collect::<Vec<String>>().join("\n")))
+    Ok(Err(all
+        .lines()
+        .take(40)
+        .map(|line| line.chars().take(300).collect())
+        .collect::<Vec<String>>()
+        .join("\n")))
 }

@@ -40,21 +40,38 @@ impl Build {
         let mut outdated = Vec::new();
         for script in &outcome.scripts {
             if let Some(change) = script.journal.first_change() {
-                output::status("Outdated", format!("{}, as {change}", script.journal.crate_name()));
+                output::status(
+                    "Outdated",
+                    format!("{}, as {change}", script.journal.crate_name()),
+                );
                 outdated.push(format!("--package={}", script.package_id));
             }
         }
         if !outdated.is_empty() {
-            let cleaned =
-                project::cargo().args(["clean", "--quiet"]).args(outdated).args(self.choice_of_folder()).status();
-            ensure!(cleaned.context("cannot run cargo")?.success(), "cargo clean failed");
+            let cleaned = project::cargo()
+                .args(["clean", "--quiet"])
+                .args(outdated)
+                .args(self.choice_of_folder())
+                .status();
+            ensure!(
+                cleaned.context("cannot run cargo")?.success(),
+                "cargo clean failed"
+            );
             outcome = self.cargo_build()?;
         }
         for script in &outcome.scripts {
             // Cargo has shown a path dependency's warnings, but never a remark.
-            let hidden = if script.is_local() { Vec::new() } else { script.journal.warnings() };
+            let hidden = if script.is_local() {
+                Vec::new()
+            } else {
+                script.journal.warnings()
+            };
             for text in hidden.into_iter().chain(script.journal.remarks()) {
-                output::warn(format!("{}: {}", script.journal.crate_name(), text.replace('\n', "\n  ")));
+                output::warn(format!(
+                    "{}: {}",
+                    script.journal.crate_name(),
+                    text.replace('\n', "\n  ")
+                ));
             }
         }
         ensure!(outcome.is_built, "cargo build failed");
@@ -64,7 +81,13 @@ impl Build {
     /// The arguments that tell `cargo clean` where this build's files are.
     fn choice_of_folder(&self) -> Vec<&OsString> {
         const SWITCHES: &[&str] = &["--release", "-r", "--offline", "--locked", "--frozen"];
-        const OPTIONS: &[&str] = &["--profile", "--target", "--target-dir", "--manifest-path", "--config"];
+        const OPTIONS: &[&str] = &[
+            "--profile",
+            "--target",
+            "--target-dir",
+            "--manifest-path",
+            "--config",
+        ];
         let (mut kept, mut words) = (Vec::new(), self.arguments.iter());
         while let Some(word) = words.next() {
             let text = word.to_string_lossy();
@@ -72,7 +95,9 @@ impl Build {
                 kept.push(word);
                 kept.extend(words.next());
             } else if SWITCHES.contains(&&*text)
-                || text.split_once('=').is_some_and(|(name, _)| OPTIONS.contains(&name))
+                || text
+                    .split_once('=')
+                    .is_some_and(|(name, _)| OPTIONS.contains(&name))
             {
                 kept.push(word);
             }
@@ -85,7 +110,11 @@ impl Build {
         let (mut kept, mut formats, mut words) = (Vec::new(), String::new(), self.arguments.iter());
         while let Some(word) = words.next() {
             match word.to_string_lossy().strip_prefix("--message-format") {
-                Some("") => formats += &words.next().map_or("".into(), |format| format.to_string_lossy()),
+                Some("") => {
+                    formats += &words
+                        .next()
+                        .map_or("".into(), |format| format.to_string_lossy())
+                }
                 Some(format) => formats += format,
                 None => kept.push(word.clone()),
             }
@@ -93,7 +122,11 @@ impl Build {
         if formats.contains("json") {
             return (self.arguments.clone(), true);
         }
-        let short = if formats.contains("short") { ",json-diagnostic-short" } else { "" };
+        let short = if formats.contains("short") {
+            ",json-diagnostic-short"
+        } else {
+            ""
+        };
         kept.insert(0, format!("{JSON_MESSAGES}{short}").into());
         (kept, false)
     }
@@ -101,7 +134,10 @@ impl Build {
     fn cargo_build(&self) -> Result<Outcome> {
         let reports = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
         let (mut cargo, (arguments, wants_json)) = (project::cargo(), self.with_json_messages());
-        cargo.arg("build").args(arguments).env(PROGRESS_VARIABLE, reports.path());
+        cargo
+            .arg("build")
+            .args(arguments)
+            .env(PROGRESS_VARIABLE, reports.path());
         cargo.stdout(Stdio::piped()).stderr(Stdio::piped());
         // Build scripts cannot see --offline.
         cargo.envs(
@@ -116,8 +152,10 @@ impl Build {
         );
         let mut cargo = cargo.spawn().context("cannot run cargo")?;
         let mut display = Display::default();
-        let (bars, messages) =
-            (display.bars.clone(), BufReader::new(cargo.stderr.take().context("cannot read Cargo's output")?));
+        let (bars, messages) = (
+            display.bars.clone(),
+            BufReader::new(cargo.stderr.take().context("cannot read Cargo's output")?),
+        );
         let relay = thread::spawn(move || {
             messages
                 .split(b'\n')
@@ -150,21 +188,37 @@ impl Build {
             }
         };
         let _ = relay.join();
-        display.running.values().for_each(ProgressBar::finish_and_clear);
+        display
+            .running
+            .values()
+            .for_each(ProgressBar::finish_and_clear);
         if display.saved_seconds > 0.0 {
-            output::status("Saved", format!("{:.1} s of native builds by reusing earlier ones", display.saved_seconds));
+            output::status(
+                "Saved",
+                format!(
+                    "{:.1} s of native builds by reusing earlier ones",
+                    display.saved_seconds
+                ),
+            );
         }
-        Ok(Outcome { is_built: status.success(), scripts: reader.join().unwrap_or_default() })
+        Ok(Outcome {
+            is_built: status.success(),
+            scripts: reader.join().unwrap_or_default(),
+        })
     }
 }
 
 impl Display {
     fn show(&mut self, report: &str) {
         let parts: Vec<&str> = report.split('\t').collect();
-        let [library, event, detail, ..] = parts[..] else { return };
+        let [library, event, detail, ..] = parts[..] else {
+            return;
+        };
         if event == "step" {
-            let bar =
-                self.running.entry(library.to_owned()).or_insert_with(|| self.bars.add(ProgressBar::new_spinner()));
+            let bar = self
+                .running
+                .entry(library.to_owned())
+                .or_insert_with(|| self.bars.add(ProgressBar::new_spinner()));
             let message = format!("{library}: {detail}");
             // A log gets each step once, and not each megabyte.
             if bar.is_hidden() && bar.message() != message && !detail.starts_with("downloading") {
@@ -173,12 +227,18 @@ impl Display {
             bar.set_message(message);
             return bar.enable_steady_tick(TICK);
         }
-        self.running.remove(library).iter().for_each(ProgressBar::finish_and_clear);
+        self.running
+            .remove(library)
+            .iter()
+            .for_each(ProgressBar::finish_and_clear);
         self.bars.suspend(|| match event {
             "built" => output::status("Built", format!("{library} in {detail} s")),
             place => {
                 self.saved_seconds += detail.parse().unwrap_or(0.0);
-                output::status("Reused", format!("{library} from the {}", place.replace('-', " ")));
+                output::status(
+                    "Reused",
+                    format!("{library} from the {}", place.replace('-', " ")),
+                );
             }
         });
     }

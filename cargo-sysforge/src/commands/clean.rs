@@ -24,12 +24,27 @@ impl Clean {
             let library = item.id.rsplit_once('-').map(|(library, _)| library);
             [Some(item.id.as_str()), Some(key_of(&item.id)), library].contains(&Some(name))
         };
-        if let Some(name) = self.names.iter().find(|name| !items.iter().any(|item| is_named(item, name))) {
+        if let Some(name) = self
+            .names
+            .iter()
+            .find(|name| !items.iter().any(|item| is_named(item, name)))
+        {
             bail!("the store has no `{name}`; `cargo sysforge list` shows what it has");
         }
         items.retain(|item| self.all || self.names.iter().any(|name| is_named(item, name)));
-        let busy = self.removal.remove(&store, items, if self.all { Store::sweep_all } else { Store::sweep })?;
-        ensure!(busy == 0, "not all was removed; run this again when those builds have ended");
+        let busy = self.removal.remove(
+            &store,
+            items,
+            if self.all {
+                Store::sweep_all
+            } else {
+                Store::sweep
+            },
+        )?;
+        ensure!(
+            busy == 0,
+            "not all was removed; run this again when those builds have ended"
+        );
         Ok(())
     }
 }

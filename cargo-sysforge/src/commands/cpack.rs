@@ -29,8 +29,15 @@ pub enum Format {
 }
 
 pub fn check_tools(formats: &[Format]) -> Result<()> {
-    let rpm = formats.contains(&Format::Rpm).then(|| Need::tool("rpmbuild").package("rpm", "rpm-build"));
-    Ok(check_needs(&[Need::tool("cpack").package("cmake", "cmake")].into_iter().chain(rpm).collect::<Vec<Need>>())?)
+    let rpm = formats
+        .contains(&Format::Rpm)
+        .then(|| Need::tool("rpmbuild").package("rpm", "rpm-build"));
+    Ok(check_needs(
+        &[Need::tool("cpack").package("cmake", "cmake")]
+            .into_iter()
+            .chain(rpm)
+            .collect::<Vec<Need>>(),
+    )?)
 }
 
 pub struct Bundle<'a> {
@@ -47,9 +54,17 @@ pub struct Bundle<'a> {
 /// This machine's, such as `debian12`: a build runs on that C library or a later one.
 fn distribution() -> String {
     let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
-    let value =
-        |key: &str| release.lines().find_map(|entry| entry.strip_prefix(key)).map(|value| value.trim_matches('"'));
-    format!("{}{}", value("ID=").unwrap_or("linux"), value("VERSION_ID=").unwrap_or(""))
+    let value = |key: &str| {
+        release
+            .lines()
+            .find_map(|entry| entry.strip_prefix(key))
+            .map(|value| value.trim_matches('"'))
+    };
+    format!(
+        "{}{}",
+        value("ID=").unwrap_or("linux"),
+        value("VERSION_ID=").unwrap_or("")
+    )
 }
 
 /// Only the triple's text is at hand here, as the command runs outside Cargo's build.
@@ -97,49 +112,105 @@ impl Bundle<'_> {
     /// Writes one format in `scratch`, and returns the file.
     pub fn write(&self, format: Format, scratch: &Path) -> Result<PathBuf> {
         let arch = self.target.split('-').next().unwrap_or("");
-        let stem =
-            format!("{}-{}-{}-{}-{arch}", self.name, self.version.replace('/', "-"), distribution(), self.variant);
+        let stem = format!(
+            "{}-{}-{}-{}-{arch}",
+            self.name,
+            self.version.replace('/', "-"),
+            distribution(),
+            self.variant
+        );
         let is_installed = matches!(format, Format::Deb | Format::Rpm);
         let summary = format!("{} {}, variant {}", self.name, self.version, self.variant);
         let settings = [
             (
                 "GENERATOR",
-                if format == Format::SevenZip { "7Z".to_owned() } else { format!("{format:?}").to_uppercase() },
+                if format == Format::SevenZip {
+                    "7Z".to_owned()
+                } else {
+                    format!("{format:?}").to_uppercase()
+                },
             ),
             ("PACKAGE_NAME", format!("{}-{}", self.name, self.variant)),
             ("PACKAGE_VERSION", self.version.replace('-', "~")),
             ("PACKAGE_FILE_NAME", stem.clone()),
             ("PACKAGE_DESCRIPTION", summary.clone()),
             ("PACKAGE_DESCRIPTION_SUMMARY", summary),
-            ("PACKAGE_CONTACT", self.maintainer.replace(['\n', '\r'], " ")),
-            ("PACKAGE_VENDOR", self.maintainer.replace(['\n', '\r'], " ").replace('%', "%%")),
+            (
+                "PACKAGE_CONTACT",
+                self.maintainer.replace(['\n', '\r'], " "),
+            ),
+            (
+                "PACKAGE_VENDOR",
+                self.maintainer
+                    .replace(['\n', '\r'], " ")
+                    .replace('%', "%%"),
+            ),
             (
                 "INSTALLED_DIRECTORIES",
                 format!(
                     "{};.{}",
                     self.tree.display(),
-                    if is_installed { self.prefix } else { Path::new("") }.display()
+                    if is_installed {
+                        self.prefix
+                    } else {
+                        Path::new("")
+                    }
+                    .display()
                 ),
             ),
             ("PACKAGING_INSTALL_PREFIX", "/".to_owned()),
-            ("RESOURCE_FILE_LICENSE", scratch.join("licence.txt").display().to_string()),
-            ("DEBIAN_PACKAGE_ARCHITECTURE", debian_architecture(self.target).to_owned()),
-            ("RPM_PACKAGE_ARCHITECTURE", rpm_architecture(self.target).to_owned()),
-            ("RPM_PACKAGE_LICENSE", if self.licence.is_empty() { "unknown" } else { self.licence }.to_owned()),
-            ("RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION", "/opt;/usr/local".to_owned()),
+            (
+                "RESOURCE_FILE_LICENSE",
+                scratch.join("licence.txt").display().to_string(),
+            ),
+            (
+                "DEBIAN_PACKAGE_ARCHITECTURE",
+                debian_architecture(self.target).to_owned(),
+            ),
+            (
+                "RPM_PACKAGE_ARCHITECTURE",
+                rpm_architecture(self.target).to_owned(),
+            ),
+            (
+                "RPM_PACKAGE_LICENSE",
+                if self.licence.is_empty() {
+                    "unknown"
+                } else {
+                    self.licence
+                }
+                .to_owned(),
+            ),
+            (
+                "RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION",
+                "/opt;/usr/local".to_owned(),
+            ),
             // rpmbuild would strip the files and add links of its own.
-            ("RPM_SPEC_MORE_DEFINE", "%define __os_install_post %{nil}\n%define _build_id_links none".to_owned()),
+            (
+                "RPM_SPEC_MORE_DEFINE",
+                "%define __os_install_post %{nil}\n%define _build_id_links none".to_owned(),
+            ),
         ];
-        let config: String =
-            settings.iter().map(|(name, value)| format!("set(CPACK_{name} {})\n", literal(value))).collect();
+        let config: String = settings
+            .iter()
+            .map(|(name, value)| format!("set(CPACK_{name} {})\n", literal(value)))
+            .collect();
         fs::write(scratch.join("CPackConfig.cmake"), config)?;
         fs::write(
             scratch.join("licence.txt"),
-            format!("Licence: {}. The texts are in share/licenses.\n", self.licence),
+            format!(
+                "Licence: {}. The texts are in share/licenses.\n",
+                self.licence
+            ),
         )?;
-        let ran =
-            Command::new("cpack").current_dir(scratch).env_remove("DESTDIR").output().context("cannot run cpack")?;
-        let extension = format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+        let ran = Command::new("cpack")
+            .current_dir(scratch)
+            .env_remove("DESTDIR")
+            .output()
+            .context("cannot run cpack")?;
+        let extension = format
+            .to_possible_value()
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default();
         let file = scratch.join(format!("{stem}.{extension}"));
         ensure!(
             ran.status.success() && file.exists(),
@@ -168,7 +239,10 @@ mod tests {
             ("loongarch64-unknown-linux-gnu", "loong64", "loongarch64"),
             ("s390x-unknown-linux-gnu", "s390x", "s390x"),
         ] {
-            assert_eq!([debian_architecture(target), rpm_architecture(target)], [deb, rpm]);
+            assert_eq!(
+                [debian_architecture(target), rpm_architecture(target)],
+                [deb, rpm]
+            );
         }
     }
 }

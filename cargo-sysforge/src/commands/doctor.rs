@@ -22,59 +22,102 @@ impl Doctor {
     pub fn run(self) -> Result<()> {
         // First, as the survey may run in the same target folder.
         let last_build = self.project.last_build();
-        let Survey { recipes, scripts, gap } = self.project.survey(Remotes::Look)?;
+        let Survey {
+            recipes,
+            scripts,
+            gap,
+        } = self.project.survey(Remotes::Look)?;
         if recipes.is_empty()
             && let Some(gap) = gap
         {
             return Err(gap);
         }
         for typed in Remote::listed()? {
-            crate::remotes::parse(&typed).err().iter().for_each(|error| output::warn(format!("{error:#}")));
+            crate::remotes::parse(&typed)
+                .err()
+                .iter()
+                .for_each(|error| output::warn(format!("{error:#}")));
         }
         let warnings = Self::warnings(&scripts, last_build);
         let mut packages: Vec<Package> = Vec::new();
         for recipe in &recipes {
             packages.extend_from_slice(&recipe.missing_packages);
-            packages.extend(recipe.package.clone().filter(|_| recipe.provenance == Provenance::Nowhere));
+            packages.extend(
+                recipe
+                    .package
+                    .clone()
+                    .filter(|_| recipe.provenance == Provenance::Nowhere),
+            );
         }
         let install = (!packages.is_empty()).then(|| install_command(&packages));
         if self.json {
             let libraries: Vec<Value> = recipes.iter().map(as_json).collect();
-            let warnings: Vec<Value> =
-                warnings.iter().map(|warning| json!({ "crate": warning.crate_name, "text": warning.text })).collect();
-            output::json(&json!({ "libraries": libraries, "install": install, "warnings": warnings }));
+            let warnings: Vec<Value> = warnings
+                .iter()
+                .map(|warning| json!({ "crate": warning.crate_name, "text": warning.text }))
+                .collect();
+            output::json(
+                &json!({ "libraries": libraries, "install": install, "warnings": warnings }),
+            );
         } else if recipes.is_empty() {
             line("No crate in this project uses sysforge.");
         } else {
-            recipes.iter().for_each(|recipe| show(recipe, &project::crate_label(recipe, &recipes)));
+            recipes
+                .iter()
+                .for_each(|recipe| show(recipe, &project::crate_label(recipe, &recipes)));
             for Warning { crate_name, text } in &warnings {
-                line(format!("{} {crate_name}: {}", style("warning:").yellow().bold(), text.replace('\n', "\n  ")));
+                line(format!(
+                    "{} {crate_name}: {}",
+                    style("warning:").yellow().bold(),
+                    text.replace('\n', "\n  ")
+                ));
             }
-            install.iter().for_each(|command| line(format!("\nInstall what is missing with:\n  {command}")));
+            install
+                .iter()
+                .for_each(|command| line(format!("\nInstall what is missing with:\n  {command}")));
         }
         let blocked = recipes
             .iter()
             .filter(|recipe| problems(recipe).next().is_some())
             .map(|recipe| recipe.name.as_str())
             .collect::<Vec<&str>>();
-        ensure!(blocked.is_empty(), "the project cannot be built here, because of {}", blocked.join(", "));
+        ensure!(
+            blocked.is_empty(),
+            "the project cannot be built here, because of {}",
+            blocked.join(", ")
+        );
         gap.map_or(Ok(()), Err)
     }
 
     /// What the scripts warn of now, what they did in the project's last build, and what has changed since that.
     fn warnings(scripts: &[Script], mut last_build: Vec<Journal>) -> BTreeSet<Warning> {
-        let is_same =
-            |a: &Journal, b: &Journal| (a.crate_name(), a.crate_version()) == (b.crate_name(), b.crate_version());
-        last_build.retain(|journal| scripts.iter().any(|script| is_same(&script.journal, journal)));
-        let warning =
-            |journal: &Journal, text: &str| Warning { crate_name: journal.crate_name().into(), text: text.into() };
+        let is_same = |a: &Journal, b: &Journal| {
+            (a.crate_name(), a.crate_version()) == (b.crate_name(), b.crate_version())
+        };
+        last_build.retain(|journal| {
+            scripts
+                .iter()
+                .any(|script| is_same(&script.journal, journal))
+        });
+        let warning = |journal: &Journal, text: &str| Warning {
+            crate_name: journal.crate_name().into(),
+            text: text.into(),
+        };
         let mut all = BTreeSet::new();
         // The details of one problem may differ between runs, so its first line stands for it.
         let mut seen = BTreeSet::new();
         let now = scripts.iter().map(|script| (&script.journal, ""));
-        for (journal, when) in now.chain(last_build.iter().map(|journal| (journal, "in its last build: "))) {
+        for (journal, when) in now.chain(
+            last_build
+                .iter()
+                .map(|journal| (journal, "in its last build: ")),
+        ) {
             for text in [journal.warnings(), journal.remarks()].concat() {
-                if seen.insert(format!("{} {}", journal.crate_name(), text.lines().next().unwrap_or(""))) {
+                if seen.insert(format!(
+                    "{} {}",
+                    journal.crate_name(),
+                    text.lines().next().unwrap_or("")
+                )) {
                     all.insert(warning(journal, &format!("{when}{text}")));
                 }
             }
@@ -82,7 +125,10 @@ impl Doctor {
         for journal in &last_build {
             if let Some(change) = journal.first_change() {
                 let advice = "Cargo may not notice, and `cargo sysforge build` does";
-                all.insert(warning(journal, &format!("its last build is out of date, as {change}; {advice}")));
+                all.insert(warning(
+                    journal,
+                    &format!("its last build is out of date, as {change}; {advice}"),
+                ));
             }
         }
         all
@@ -96,7 +142,11 @@ struct Warning {
 }
 
 fn problems(recipe: &Record) -> impl Iterator<Item = &String> {
-    recipe.missing.iter().chain(&recipe.lack_of_source).chain(&recipe.error)
+    recipe
+        .missing
+        .iter()
+        .chain(&recipe.lack_of_source)
+        .chain(&recipe.error)
 }
 
 fn passed_over(recipe: &Record) -> Vec<String> {
@@ -107,7 +157,12 @@ fn passed_over(recipe: &Record) -> Vec<String> {
             all.push(text);
         }
     }
-    [all, recipe.remotes.misses.clone(), recipe.remotes.failures.clone()].concat()
+    [
+        all,
+        recipe.remotes.misses.clone(),
+        recipe.remotes.failures.clone(),
+    ]
+    .concat()
 }
 
 fn as_json(recipe: &Record) -> Value {
@@ -135,7 +190,9 @@ fn show(recipe: &Record, crate_label: &str) {
         Provenance::Prefix => "the installation that a variable names",
         Provenance::System => "the system",
         Provenance::Crate => "another crate",
-        Provenance::Store if recipe.unshared.is_some() => "an earlier build in the target directory",
+        Provenance::Store if recipe.unshared.is_some() => {
+            "an earlier build in the target directory"
+        }
         Provenance::Store => "an earlier build in the store",
         Provenance::Build if recipe.remotes.provider.is_some() => "a build in a remote cache",
         Provenance::Build => "a build from source, unless a remote cache has it",
@@ -144,22 +201,39 @@ fn show(recipe: &Record, crate_label: &str) {
         Provenance::Unused => "not needed: what depends on it is installed, or goes without",
         Provenance::Nowhere => "nowhere",
     };
-    line(format!("{} {} (for {}): {from}", style(&recipe.name).bold(), recipe.version().unwrap_or(""), crate_label));
-    let unshared = recipe.unshared.as_ref().map(|unshared| unshared.reason.clone());
+    line(format!(
+        "{} {} (for {}): {from}",
+        style(&recipe.name).bold(),
+        recipe.version().unwrap_or(""),
+        crate_label
+    ));
+    let unshared = recipe
+        .unshared
+        .as_ref()
+        .map(|unshared| unshared.reason.clone());
     let details = [
         ("decided by", recipe.reason.as_slice()),
         ("passed over", &passed_over(recipe)),
         ("found in", recipe.remotes.provider.as_slice()),
-        ("serves only its own target directory, as", unshared.as_slice()),
+        (
+            "serves only its own target directory, as",
+            unshared.as_slice(),
+        ),
         ("absent:", recipe.absence.as_slice()),
         ("without", &recipe.left_out),
         ("this version, as", recipe.version_reason.as_slice()),
         ("links", &recipe.found_files),
     ];
     for (label, values) in details {
-        values.iter().for_each(|value| line(format!("  {label} {}", value.replace('\n', "\n    "))));
+        values
+            .iter()
+            .for_each(|value| line(format!("  {label} {}", value.replace('\n', "\n    "))));
     }
     for problem in problems(recipe) {
-        line(format!("  {} {}", style("problem:").red().bold(), problem.replace('\n', "\n  ")));
+        line(format!(
+            "  {} {}",
+            style("problem:").red().bold(),
+            problem.replace('\n', "\n  ")
+        ));
     }
 }

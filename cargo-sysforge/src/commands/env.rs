@@ -5,7 +5,9 @@ use anyhow::{Context, Result, ensure};
 
 /// Print the variables that put the project's native libraries and their tools on the search paths
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  eval \"$(cargo sysforge env)\"\n  cargo sysforge env --plain >>\"$GITHUB_ENV\"")]
+#[command(
+    after_help = "Examples:\n  eval \"$(cargo sysforge env)\"\n  cargo sysforge env --plain >>\"$GITHUB_ENV\""
+)]
 pub struct Env {
     /// Print NAME=VALUE, without a shell's quotes
     #[arg(long, conflicts_with = "json")]
@@ -21,8 +23,13 @@ impl Env {
     pub fn run(self) -> Result<()> {
         let (mut lines, mut json) = (Vec::new(), serde_json::Map::new());
         for (name, value) in environment::of(&self.project)? {
-            let value = value.to_str().with_context(|| format!("{name} is not UTF-8; use `cargo sysforge exec`"))?;
-            ensure!(!self.plain || !value.contains('\n'), "{name} holds a line break; leave out `--plain`");
+            let value = value
+                .to_str()
+                .with_context(|| format!("{name} is not UTF-8; use `cargo sysforge exec`"))?;
+            ensure!(
+                !self.plain || !value.contains('\n'),
+                "{name} holds a line break; leave out `--plain`"
+            );
             lines.push(if self.plain {
                 format!("{name}={value}")
             } else {

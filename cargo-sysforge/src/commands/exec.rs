@@ -20,7 +20,9 @@ pub struct Exec {
 impl Exec {
     pub fn run(self) -> Result<ExitCode> {
         let mut program = Command::new(&self.words[0]);
-        program.args(&self.words[1..]).envs(environment::of(&self.project)?);
+        program
+            .args(&self.words[1..])
+            .envs(environment::of(&self.project)?);
         hand_over(program).with_context(|| {
             format!(
                 "cannot run `{}`; if it is a library's tool, the crate may have a feature that builds it",

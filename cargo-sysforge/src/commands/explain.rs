@@ -22,9 +22,17 @@ pub struct Explain {
 /// The lines that `a` has more often than `b`.
 fn only_in(a: &Fields, b: &Fields) -> Vec<String> {
     let mut others: Vec<(&str, &str)> = b.iter().collect();
-    let mut is_unmatched =
-        |pair: &(&str, &str)| others.iter().position(|other| other == pair).map(|at| others.remove(at)).is_none();
-    a.iter().filter(|pair| is_unmatched(pair)).map(|(name, value)| format!("{}: {value}", name.trim())).collect()
+    let mut is_unmatched = |pair: &(&str, &str)| {
+        others
+            .iter()
+            .position(|other| other == pair)
+            .map(|at| others.remove(at))
+            .is_none()
+    };
+    a.iter()
+        .filter(|pair| is_unmatched(pair))
+        .map(|(name, value)| format!("{}: {value}", name.trim()))
+        .collect()
 }
 
 /// A build from a remote cache has none.
@@ -36,15 +44,26 @@ impl Explain {
     pub fn run(self) -> Result<()> {
         let (recipes, store) = (self.project.survey(Remotes::Look)?.whole()?, Store::open()?);
         let fold = |name: &str| name.to_lowercase().replace('_', "-");
-        let named: Vec<&Record> = recipes.iter().filter(|recipe| fold(&recipe.name) == fold(&self.name)).collect();
+        let named: Vec<&Record> = recipes
+            .iter()
+            .filter(|recipe| fold(&recipe.name) == fold(&self.name))
+            .collect();
         let Some(first) = named.first() else {
             let names: Vec<&str> = recipes.iter().map(|recipe| recipe.name.as_str()).collect();
-            bail!("the project has no library `{}`; it has: {}", self.name, names.join(", "));
+            bail!(
+                "the project has no library `{}`; it has: {}",
+                self.name,
+                names.join(", ")
+            );
         };
         let mut explanations = Vec::new();
         for recipe in &named {
             if let Some(key) = &recipe.key {
-                explanations.push(Explanation { recipe, key, nearest: Nearest::to(key, &store)? });
+                explanations.push(Explanation {
+                    recipe,
+                    key,
+                    nearest: Nearest::to(key, &store)?,
+                });
             }
         }
         let Some((main, others)) = explanations.split_first() else {
@@ -80,7 +99,11 @@ struct Nearest {
 impl Nearest {
     fn to(key: &Key, store: &Store) -> Result<Option<Self>> {
         let mut all = Vec::new();
-        for item in store.items()?.into_iter().filter(|item| item.kind == ItemKind::Build) {
+        for item in store
+            .items()?
+            .into_iter()
+            .filter(|item| item.kind == ItemKind::Build)
+        {
             let stored = internal::inputs(&item.path).unwrap_or_default();
             if stored.get("name") == key.inputs.get("name") {
                 all.push(Self {
@@ -90,7 +113,12 @@ impl Nearest {
                 });
             }
         }
-        Ok(all.into_iter().min_by_key(|near| (near.item.id != key.id, near.only_there.len() + near.only_here.len())))
+        Ok(all.into_iter().min_by_key(|near| {
+            (
+                near.item.id != key.id,
+                near.only_there.len() + near.only_here.len(),
+            )
+        }))
     }
 }
 
@@ -106,14 +134,22 @@ impl Explanation<'_> {
     }
 
     fn passed_over_elsewhere(&self) -> Vec<String> {
-        [&self.recipe.remotes.misses[..], &self.recipe.remotes.failures].concat()
+        [
+            &self.recipe.remotes.misses[..],
+            &self.recipe.remotes.failures,
+        ]
+        .concat()
     }
 
     fn as_json(&self) -> Value {
         let nearest = self.nearest.as_ref().map(|Nearest { item, only_there, only_here }| {
             json!({ "id": item.id, "log": log_of(item), "only_there": only_there, "only_here": only_here })
         });
-        let misses = self.recipe.misses.iter().map(|miss| json!({ "id": miss.id, "reason": miss.reason }));
+        let misses = self
+            .recipe
+            .misses
+            .iter()
+            .map(|miss| json!({ "id": miss.id, "reason": miss.reason }));
         json!({
             "id": self.key.id,
             "crate": project::crate_of(self.recipe),
@@ -128,12 +164,23 @@ impl Explanation<'_> {
 
     fn show(&self) {
         let Key { id, inputs } = self.key;
-        line(format!("{inputs}\n{} is {}in the store.", style(id).bold(), if self.is_stored() { "" } else { "not " }));
+        line(format!(
+            "{inputs}\n{} is {}in the store.",
+            style(id).bold(),
+            if self.is_stored() { "" } else { "not " }
+        ));
         if let Some(unshared) = &self.recipe.unshared {
-            line(format!("A build here serves only its own target directory, as {}.", unshared.reason));
+            line(format!(
+                "A build here serves only its own target directory, as {}.",
+                unshared.reason
+            ));
         }
         for miss in &self.recipe.misses {
-            line(format!("{} has this key, but {}.", miss.id, style(&miss.reason).red()));
+            line(format!(
+                "{} has this key, but {}.",
+                miss.id,
+                style(&miss.reason).red()
+            ));
         }
         for miss in self.passed_over_elsewhere() {
             line(format!("A build passes over {}.", style(miss).red()));
@@ -141,11 +188,26 @@ impl Explanation<'_> {
         if let Some(remote) = &self.recipe.remotes.provider {
             line(format!("{remote} has a build of it that serves here."));
         }
-        let Some(Nearest { item, only_there, only_here }) = &self.nearest else { return };
+        let Some(Nearest {
+            item,
+            only_there,
+            only_here,
+        }) = &self.nearest
+        else {
+            return;
+        };
         if internal::key_of(&item.id) != internal::key_of(id) {
-            line(format!("The nearest build is {}, last used {}:", item.id, output::ago(item.idle)));
-            only_there.iter().for_each(|input| line(style(format!("  - {input}")).red()));
-            only_here.iter().for_each(|input| line(style(format!("  + {input}")).green()));
+            line(format!(
+                "The nearest build is {}, last used {}:",
+                item.id,
+                output::ago(item.idle)
+            ));
+            only_there
+                .iter()
+                .for_each(|input| line(style(format!("  - {input}")).red()));
+            only_here
+                .iter()
+                .for_each(|input| line(style(format!("  + {input}")).green()));
             if only_there.is_empty() && only_here.is_empty() {
                 line("  the same inputs, in another order");
             }

@@ -31,17 +31,31 @@ fn parse_age(text: &str) -> Result<Duration, &'static str> {
     const ADVICE: &str = "use a number and a unit: s, min, h, d or w";
     let text = text.trim().to_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).ok_or(ADVICE)?);
-    let units = [("seconds", 1), ("minutes", 60), ("hours", 3600), ("days", 86_400), ("weeks", 604_800)];
+    let units = [
+        ("seconds", 1),
+        ("minutes", 60),
+        ("hours", 3600),
+        ("days", 86_400),
+        ("weeks", 604_800),
+    ];
     // `m` could be minutes or months.
-    let (_, seconds) = units.into_iter().find(|(name, _)| name.starts_with(unit) && unit != "m").ok_or(ADVICE)?;
-    Duration::try_from_secs_f64(number.trim().parse::<f64>().map_err(|_| ADVICE)? * f64::from(seconds))
-        .map_err(|_| ADVICE)
+    let (_, seconds) = units
+        .into_iter()
+        .find(|(name, _)| name.starts_with(unit) && unit != "m")
+        .ok_or(ADVICE)?;
+    Duration::try_from_secs_f64(
+        number.trim().parse::<f64>().map_err(|_| ADVICE)? * f64::from(seconds),
+    )
+    .map_err(|_| ADVICE)
 }
 
 impl Gc {
     pub fn run(self) -> Result<()> {
         let store = Store::open()?;
-        let surplus = store.surplus(self.max_size.map_or_else(Store::size_limit, Ok)?, self.max_age)?;
+        let surplus = store.surplus(
+            self.max_size.map_or_else(Store::size_limit, Ok)?,
+            self.max_age,
+        )?;
         // What is being built is in use, and so no garbage.
         self.removal.remove(&store, surplus, Store::sweep).map(drop)
     }
@@ -53,9 +67,20 @@ impl Removal {
         let (mut removed, mut bytes, mut busy, mut failed) = (Vec::new(), 0, 0, 0);
         for item in items {
             let description = super::list::as_json(&item);
-            match if self.dry_run { Ok(true) } else { store.remove(&item) } {
+            match if self.dry_run {
+                Ok(true)
+            } else {
+                store.remove(&item)
+            } {
                 Ok(true) => {
-                    output::status(if self.dry_run { "Would remove" } else { "Removed" }, &item.id);
+                    output::status(
+                        if self.dry_run {
+                            "Would remove"
+                        } else {
+                            "Removed"
+                        },
+                        &item.id,
+                    );
                     removed.push(description);
                     bytes += item.bytes;
                 }
@@ -75,9 +100,17 @@ impl Removal {
         if self.json {
             output::json(&removed.into());
         } else {
-            line(format!("{} {}freed", output::bytes(bytes), if self.dry_run { "would be " } else { "" }));
+            line(format!(
+                "{} {}freed",
+                output::bytes(bytes),
+                if self.dry_run { "would be " } else { "" }
+            ));
         }
-        ensure!(failed == 0, "{} could not be removed", output::count(failed, "item"));
+        ensure!(
+            failed == 0,
+            "{} could not be removed",
+            output::count(failed, "item")
+        );
         Ok(busy)
     }
 }

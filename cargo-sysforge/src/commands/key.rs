@@ -17,12 +17,20 @@ impl Key {
         let recipes = self.project.recipes()?;
         project::check_found(&recipes)?;
         let mut parts = BTreeSet::new();
-        for recipe in recipes.iter().filter(|recipe| matches!(recipe.provenance, Provenance::Store | Provenance::Build))
+        for recipe in recipes
+            .iter()
+            .filter(|recipe| matches!(recipe.provenance, Provenance::Store | Provenance::Build))
         {
-            match recipe.own_key.as_ref().or(recipe.key.as_ref().map(|key| &key.id)) {
+            match recipe
+                .own_key
+                .as_ref()
+                .or(recipe.key.as_ref().map(|key| &key.id))
+            {
                 // A step, such as a device link, is recorded only once its libraries are built.
                 _ if recipe.is_step => {}
-                Some(key) => drop(parts.insert(format!("{key} {}\n", recipe.dependencies.join(" ")))),
+                Some(key) => {
+                    drop(parts.insert(format!("{key} {}\n", recipe.dependencies.join(" "))))
+                }
                 None => bail!(
                     "{} has no key, as its compiler is missing; `cargo sysforge doctor` says what to install",
                     recipe.name

@@ -39,11 +39,22 @@ impl List {
             let about = inputs
                 .get("version")
                 .zip(inputs.get("target"))
-                .map_or("download".to_owned(), |(version, target)| format!("{version} for {target}"));
-            line(format!("{:>11}  {:<16}  {}  {about}", output::bytes(item.bytes), output::ago(item.idle), item.id));
+                .map_or("download".to_owned(), |(version, target)| {
+                    format!("{version} for {target}")
+                });
+            line(format!(
+                "{:>11}  {:<16}  {}  {about}",
+                output::bytes(item.bytes),
+                output::ago(item.idle),
+                item.id
+            ));
         }
         let total = output::bytes(items.iter().map(|item| item.bytes).sum());
-        line(format!("{total:>11}  in {}, of at most {}", store.root().display(), output::bytes(Store::size_limit()?)));
+        line(format!(
+            "{total:>11}  in {}, of at most {}",
+            store.root().display(),
+            output::bytes(Store::size_limit()?)
+        ));
         Ok(())
     }
 }

@@ -48,19 +48,39 @@ impl New {
         let mut source = Source::pin(&self.source)?;
         source.unpack(&bench.source())?;
         let identity = Identity::of(&source, &bench.source());
-        let name = typed_name.or(identity.name).context("nothing says what the library is called; give `--name`")?;
+        let name = typed_name
+            .or(identity.name)
+            .context("nothing says what the library is called; give `--name`")?;
         let dir = std::path::absolute(self.path.unwrap_or_else(|| format!("{name}-sys").into()))?;
         check_free(&dir)?;
-        status("Found", format!("{name} {}", identity.version.as_deref().unwrap_or("of unknown version")));
+        status(
+            "Found",
+            format!(
+                "{name} {}",
+                identity.version.as_deref().unwrap_or("of unknown version")
+            ),
+        );
 
-        let manifest = Manifest { helper, features: source.features()?, uses_libc: true };
+        let manifest = Manifest {
+            helper,
+            features: source.features()?,
+            uses_libc: true,
+        };
         source.copy_into_crate(&bench.crate_dir(), &name)?;
         let notes = Vec::from_iter(source.caveat());
-        let mut author =
-            Author { draft: Draft::new(name, identity.version.unwrap_or_default(), source), bench, manifest, notes };
+        let mut author = Author {
+            draft: Draft::new(name, identity.version.unwrap_or_default(), source),
+            bench,
+            manifest,
+            notes,
+        };
         let outcome = author.write_crate();
         check_free(&dir)?;
-        author.hand_over(&dir).inspect_err(|_| files::ALL.iter().for_each(|name| take_back(&dir.join(name))))?;
+        author.hand_over(&dir).inspect_err(|_| {
+            files::ALL
+                .iter()
+                .for_each(|name| take_back(&dir.join(name)))
+        })?;
         author.notes.iter().for_each(note);
         outcome.map_err(|error| {
             anyhow!(
@@ -69,14 +89,29 @@ impl New {
                 dir.display()
             )
         })?;
-        status("Created", format!("{}-sys in {}, whose test has passed", author.draft.name, dir.display()));
+        status(
+            "Created",
+            format!(
+                "{}-sys in {}, whose test has passed",
+                author.draft.name,
+                dir.display()
+            ),
+        );
         Ok(())
     }
 }
 
 fn check_free(dir: &Path) -> Result<()> {
-    ensure!(!dir.is_file(), "{} is a file; name a folder with `--path`", dir.display());
-    match files::ALL.iter().map(|file| dir.join(file)).find(|path| path.symlink_metadata().is_ok()) {
+    ensure!(
+        !dir.is_file(),
+        "{} is a file; name a folder with `--path`",
+        dir.display()
+    );
+    match files::ALL
+        .iter()
+        .map(|file| dir.join(file))
+        .find(|path| path.symlink_metadata().is_ok())
+    {
         Some(path) => bail!(
             "{} exists, and is not overwritten. Name another folder with `--path`, or move that crate to a new version \
              with `cargo sysforge update`",
@@ -97,15 +132,22 @@ impl Author {
     fn write_crate(&mut self) -> Result<()> {
         if let Helper::Path(checkout) = &self.manifest.helper {
             // These are the versions that sysforge is tested with.
-            self.bench.write("Cargo.lock", &tree::text(&checkout.join("Cargo.lock")))?;
+            self.bench
+                .write("Cargo.lock", &tree::text(&checkout.join("Cargo.lock")))?;
         }
         self.write_manifest()?;
         self.draft.licence = licence::of(&self.bench.source(), &[]);
-        let installation = Search { bench: &self.bench, draft: &mut self.draft, notes: &mut self.notes }.run()?;
+        let installation = Search {
+            bench: &self.bench,
+            draft: &mut self.draft,
+            notes: &mut self.notes,
+        }
+        .run()?;
         let shim_test = self.choose_api(&installation)?;
         if self.draft.version.is_empty() {
             self.draft.version = "0.0".to_owned();
-            self.notes.push("nothing says which version this is, so the recipe has 0.0".to_owned());
+            self.notes
+                .push("nothing says which version this is, so the recipe has 0.0".to_owned());
         }
         self.notes.push(match &self.draft.licence {
             Some(licence) => {
@@ -116,24 +158,38 @@ impl Author {
             }
         });
         let bindings = self.ship_bindings()?;
-        let test = shim_test.unwrap_or_else(|| files::c_test(&self.draft, &installation.archives, &bindings));
-        self.bench.write_rust("tests/link.rs", &files::test(&test))?;
+        let test = shim_test
+            .unwrap_or_else(|| files::c_test(&self.draft, &installation.archives, &bindings));
+        self.bench
+            .write_rust("tests/link.rs", &files::test(&test))?;
         self.test()
     }
 
     fn write_manifest(&self) -> Result<()> {
         // The temporary folder may lie in someone's workspace.
-        self.bench.write("Cargo.toml", &(self.manifest.text(&self.draft) + "\n[workspace]\n"))
+        self.bench.write(
+            "Cargo.toml",
+            &(self.manifest.text(&self.draft) + "\n[workspace]\n"),
+        )
     }
 
     fn write_recipe(&self) -> Result<bool> {
-        self.bench.write("src/lib.rs", &files::lib(&self.draft.name))?;
+        self.bench
+            .write("src/lib.rs", &files::lib(&self.draft.name))?;
         self.bench.write_rust("build.rs", &self.draft.script())
     }
 
     /// Names the headers in the draft. Returns the body of a test, if they are a shim's.
     fn choose_api(&mut self, installation: &Installation) -> Result<Option<String>> {
-        let (Installation { api, headers, archives, .. }, draft) = (installation, &mut self.draft);
+        let (
+            Installation {
+                api,
+                headers,
+                archives,
+                ..
+            },
+            draft,
+        ) = (installation, &mut self.draft);
         status(
             "Linking",
             if draft.libs.is_empty() {
@@ -145,7 +201,8 @@ impl Author {
         let (mut used, mut test) = (api.files.clone(), None);
         if api.includes.is_empty() {
             let shim = shim::write(&draft.identifier(), &draft.crate_root(), headers, archives);
-            let shim = shim.context("none of the installed headers compiles by itself, as C or as C++")?;
+            let shim =
+                shim.context("none of the installed headers compiles by itself, as C or as C++")?;
             self.bench.write("src/shim.h", &shim.header)?;
             self.bench.write("src/shim.cc", &shim.source)?;
             self.notes.push(format!(
@@ -155,11 +212,20 @@ impl Author {
             (draft.headers, draft.has_shim) = (vec!["src/shim.h".to_owned()], true);
             (used, test) = (shim.files, Some(shim.test));
         } else {
-            status("Binding", format!("{} in {}", count(api.symbols.len(), "symbol"), api.includes.join(", ")));
+            status(
+                "Binding",
+                format!(
+                    "{} in {}",
+                    count(api.symbols.len(), "symbol"),
+                    api.includes.join(", ")
+                ),
+            );
             draft.headers.clone_from(&api.includes);
             draft.define.clone_from(&headers.define);
             if let Some(Define { name, value }) = &draft.define {
-                self.notes.push(format!("the header needs {name} to be defined, and the recipe has chosen {value}"));
+                self.notes.push(format!(
+                    "the header needs {name} to be defined, and the recipe has chosen {value}"
+                ));
             }
             if api.includes.len() > MOST_HEADERS {
                 self.bench.write("wrapper.h", &includes(&api.includes))?;
@@ -173,12 +239,20 @@ impl Author {
                 ));
             }
         }
-        let all: Vec<PathBuf> = headers.all.iter().map(|header| header.path.clone()).collect();
-        draft.licence = licence::of(&self.bench.source(), &used).or_else(|| licence::of(&self.bench.source(), &all));
+        let all: Vec<PathBuf> = headers
+            .all
+            .iter()
+            .map(|header| header.path.clone())
+            .collect();
+        draft.licence = licence::of(&self.bench.source(), &used)
+            .or_else(|| licence::of(&self.bench.source(), &all));
         if draft.modules.is_empty() && !draft.libs.is_empty() && !draft.has_shim {
             // The bindings' proof refuses another version, which nothing would do for a shim.
-            draft.required_header =
-                headers.all.iter().find(|header| used.contains(&header.path)).map(|header| header.name.clone());
+            draft.required_header = headers
+                .all
+                .iter()
+                .find(|header| used.contains(&header.path))
+                .map(|header| header.name.clone());
         }
         Ok(test)
     }
@@ -189,12 +263,20 @@ impl Author {
         let dir = self.bench.crate_dir();
         loop {
             self.write_recipe()?;
-            let Err(error) = workbench::ship_bindings(&dir, "bindgen,vendored")? else { break };
+            let Err(error) = workbench::ship_bindings(&dir, "bindgen,vendored")? else {
+                break;
+            };
             let item =
-                pattern!(r"compiler disagree: .*`(?:struct |union )?(\w+)` (?:differs|is missing)").captures(&error);
+                pattern!(r"compiler disagree: .*`(?:struct |union )?(\w+)` (?:differs|is missing)")
+                    .captures(&error);
             match item.map(|found| found[1].to_owned()) {
-                Some(item) if self.draft.blocked.len() < MOST_BLOCKED && !self.draft.blocked.contains(&item) => {
-                    self.notes.push(format!("`{item}` is left out, as bindgen and the C compiler disagree on it"));
+                Some(item)
+                    if self.draft.blocked.len() < MOST_BLOCKED
+                        && !self.draft.blocked.contains(&item) =>
+                {
+                    self.notes.push(format!(
+                        "`{item}` is left out, as bindgen and the C compiler disagree on it"
+                    ));
                     self.draft.blocked.push(item);
                 }
                 _ => bail!("the bindings could not be made: {error}"),
@@ -215,10 +297,15 @@ impl Author {
     fn test(&mut self) -> Result<()> {
         status("Testing", "the crate, without libclang");
         let test = |bench: &Workbench, features: &str| {
-            workbench::run(&mut bench.cargo(&["test", "--test=link", "--features", features])?, "testing")
+            workbench::run(
+                &mut bench.cargo(&["test", "--test=link", "--features", features])?,
+                "testing",
+            )
         };
-        test(&self.bench, "vendored")?.map_err(|error| anyhow!("the crate's test failed: {error}"))?;
-        let looks_at_system = !self.draft.modules.is_empty() || self.draft.required_header.is_some();
+        test(&self.bench, "vendored")?
+            .map_err(|error| anyhow!("the crate's test failed: {error}"))?;
+        let looks_at_system =
+            !self.draft.modules.is_empty() || self.draft.required_header.is_some();
         if looks_at_system && let Err(error) = test(&self.bench, "")? {
             self.notes.push(format!(
                 "the recipe does not look for the system's library, as this machine's fails: {}",
@@ -234,31 +321,49 @@ impl Author {
     /// Copies the crate, as far as it has come, to `dir`.
     fn hand_over(&mut self, dir: &Path) -> Result<()> {
         if self.draft.headers.is_empty() {
-            self.draft.headers.push(format!("{}.h", self.draft.name.trim_start_matches("lib")));
             self.draft
-                .libs
-                .extend(self.draft.libs.is_empty().then(|| self.draft.name.trim_start_matches("lib").to_owned()));
+                .headers
+                .push(format!("{}.h", self.draft.name.trim_start_matches("lib")));
+            self.draft.libs.extend(
+                self.draft
+                    .libs
+                    .is_empty()
+                    .then(|| self.draft.name.trim_start_matches("lib").to_owned()),
+            );
         }
         if !self.write_recipe()? {
-            self.notes.push("rustfmt is not installed, so build.rs is not formatted; run `cargo fmt`".to_owned());
+            self.notes.push(
+                "rustfmt is not installed, so build.rs is not formatted; run `cargo fmt`"
+                    .to_owned(),
+            );
         }
         self.bench.write("README.md", &files::readme(&self.draft))?;
         let from = self.bench.crate_dir();
         let mut names: Vec<String> = files::ALL.iter().map(|name| (*name).to_owned()).collect();
-        for copy in fs::read_dir(from.join("vendor")).into_iter().flatten().flatten() {
+        for copy in fs::read_dir(from.join("vendor"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             names.push(format!("vendor/{}", copy.file_name().to_string_lossy()));
         }
         for name in names.iter().filter(|name| from.join(name).exists()) {
             let to = dir.join(name);
             if to.exists() {
-                self.notes.push(format!("{} was there already, and the recipe uses it as it is", to.display()));
+                self.notes.push(format!(
+                    "{} was there already, and the recipe uses it as it is",
+                    to.display()
+                ));
             } else {
                 copy_tree(&from.join(name), &to).inspect_err(|_| take_back(&to))?;
             }
         }
         tree::write(&dir.join("Cargo.toml"), &self.manifest.text(&self.draft))?;
         if files::is_stray(dir) {
-            tree::write(&dir.join("Cargo.toml"), &(self.manifest.text(&self.draft) + "\n[workspace]\n"))?;
+            tree::write(
+                &dir.join("Cargo.toml"),
+                &(self.manifest.text(&self.draft) + "\n[workspace]\n"),
+            )?;
             self.notes.push(
                 "to join the workspace above, add the crate to its `members`, and drop the crate's own `[workspace]`"
                     .to_owned(),

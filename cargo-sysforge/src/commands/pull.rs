@@ -44,7 +44,10 @@ impl Pull {
             }
         }
         let missing = missing.join(", ");
-        ensure!(!has_failed, "cannot pull {missing}, as a remote cache failed");
+        ensure!(
+            !has_failed,
+            "cannot pull {missing}, as a remote cache failed"
+        );
         ensure!(
             missing.is_empty() || self.allow_missing,
             "no remote cache has a build of {missing} for this machine; `cargo build` makes one, and `--allow-missing` accepts that"
@@ -52,7 +55,10 @@ impl Pull {
         if !missing.is_empty() {
             output::status("Missing", missing);
         }
-        output::status("Finished", format!("pulling {}", output::count(pulled, "build")));
+        output::status(
+            "Finished",
+            format!("pulling {}", output::count(pulled, "build")),
+        );
         Ok(())
     }
 }

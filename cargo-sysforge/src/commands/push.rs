@@ -29,8 +29,15 @@ impl Push {
     pub fn run(self) -> Result<()> {
         let remotes = remotes::named(&self.to)?;
         let key = SigningKey::chosen(self.sign.as_ref().and_then(Option::as_deref))?;
-        ensure!(key.is_some() || self.sign.is_none(), "give `--sign` a key's file, or set {KEY_VARIABLE}");
-        let (recipes, store, scratch) = (self.project.recipes()?, Store::open()?, tempfile::tempdir()?);
+        ensure!(
+            key.is_some() || self.sign.is_none(),
+            "give `--sign` a key's file, or set {KEY_VARIABLE}"
+        );
+        let (recipes, store, scratch) = (
+            self.project.recipes()?,
+            Store::open()?,
+            tempfile::tempdir()?,
+        );
         let agent = Agent::new(&store, "push", scratch.path())?;
         let (mut builds, mut unbuilt, mut unwatched) = (BTreeMap::new(), Vec::new(), Vec::new());
         for recipe in &recipes {
@@ -43,7 +50,9 @@ impl Push {
                 }
                 continue;
             }
-            match project::stored(recipe, &store).filter(|_| !recipe.is_step || recipe.private_dir.is_none()) {
+            match project::stored(recipe, &store)
+                .filter(|_| !recipe.is_step || recipe.private_dir.is_none())
+            {
                 Some((id, dir)) => {
                     if let Some(key) = &key {
                         check_may_sign(&agent, &store, &remotes, id, &dir, key)
@@ -59,9 +68,19 @@ impl Push {
         let mut failed = Vec::new();
         for remote in &remotes {
             for (id, dir) in &builds {
-                match agent.push(remote, id, dir, key.as_ref().map(|key| key as &dyn Signer), self.force) {
-                    Ok(Pushed::Uploaded) => output::status("Pushed", format!("{id} to {}", remote.label())),
-                    Ok(Pushed::Kept) => output::status("Kept", format!("the signed {id} in {}", remote.label())),
+                match agent.push(
+                    remote,
+                    id,
+                    dir,
+                    key.as_ref().map(|key| key as &dyn Signer),
+                    self.force,
+                ) {
+                    Ok(Pushed::Uploaded) => {
+                        output::status("Pushed", format!("{id} to {}", remote.label()))
+                    }
+                    Ok(Pushed::Kept) => {
+                        output::status("Kept", format!("the signed {id} in {}", remote.label()))
+                    }
                     Ok(Pushed::KeptAnother) => output::warn(format!(
                         "{} keeps its signed {id}, whose files are not this machine's, so what was built on it here \
                          may serve nobody else; `--force` replaces it",
@@ -75,7 +94,11 @@ impl Push {
                 }
             }
         }
-        ensure!(failed.is_empty(), "not every build has reached {}", failed.join(", "));
+        ensure!(
+            failed.is_empty(),
+            "not every build has reached {}",
+            failed.join(", ")
+        );
         ensure!(unwatched.is_empty(), "{}", unwatched.join("\n"));
         ensure!(
             unbuilt.is_empty(),
@@ -83,9 +106,14 @@ impl Push {
             unbuilt.join(", ")
         );
         if key.is_none() && internal::setting("SYSFORGE_REMOTE_CACHE_KEYS")?.is_some() {
-            output::warn("builds that require SYSFORGE_REMOTE_CACHE_KEYS pass over what was pushed; use `--sign`");
+            output::warn(
+                "builds that require SYSFORGE_REMOTE_CACHE_KEYS pass over what was pushed; use `--sign`",
+            );
         }
-        output::status("Finished", format!("pushing {}", output::count(builds.len(), "build")));
+        output::status(
+            "Finished",
+            format!("pushing {}", output::count(builds.len(), "build")),
+        );
         Ok(())
     }
 }
@@ -99,13 +127,17 @@ fn check_may_sign(
     dir: &Path,
     key: &SigningKey,
 ) -> Result<()> {
-    let Some(objection) = internal::objection_to_signing(store, id, dir, key)? else { return Ok(()) };
+    let Some(objection) = internal::objection_to_signing(store, id, dir, key)? else {
+        return Ok(());
+    };
     for remote in remotes {
         if agent.has_signed(remote, id, dir, key)? {
             return Ok(());
         }
     }
-    bail!("{objection}. Set SYSFORGE_REMOTE_CACHE_KEYS or SYSFORGE_REBUILD=all, and run `cargo build` again")
+    bail!(
+        "{objection}. Set SYSFORGE_REMOTE_CACHE_KEYS or SYSFORGE_REBUILD=all, and run `cargo build` again"
+    )
 }
 
 /// Whether a library that is not in the store should be. A step that is private to its target folder never is.

@@ -23,7 +23,11 @@ impl Sbom {
     pub fn run(self) -> Result<()> {
         let mut recipes = self.project.recipes()?;
         recipes.retain(|recipe| {
-            !recipe.is_step && !matches!(recipe.provenance, Provenance::None | Provenance::Unused | Provenance::Crate)
+            !recipe.is_step
+                && !matches!(
+                    recipe.provenance,
+                    Provenance::None | Provenance::Unused | Provenance::Crate
+                )
         });
         project::check_found(&recipes)?;
         let (mut components, mut dependencies) = (Vec::new(), Vec::new());
@@ -31,17 +35,32 @@ impl Sbom {
             components.push(component(recipe, &reference(recipe, &recipes))?);
             let is_dependency = |other: &&Record| {
                 recipe.dependencies.contains(&other.name)
-                    && (project::crate_of(other), &other.target) == (project::crate_of(recipe), &recipe.target)
+                    && (project::crate_of(other), &other.target)
+                        == (project::crate_of(recipe), &recipe.target)
             };
-            let references: Vec<String> =
-                recipes.iter().filter(is_dependency).map(|other| reference(other, &recipes)).collect();
-            dependencies.push(json!({ "ref": reference(recipe, &recipes), "dependsOn": references }));
-            if let Some(dir) = self.licenses.as_ref().filter(|_| !recipe.provenance.is_installed()) {
-                let has_twin =
-                    recipes.iter().any(|other| other.name == recipe.name && other.version() != recipe.version());
-                let version =
-                    recipe.version().filter(|_| has_twin).map(|version| format!("-{}", version.replace('/', "-")));
-                save_licences(recipe, &dir.join(recipe.name.clone() + &version.unwrap_or_default()))?;
+            let references: Vec<String> = recipes
+                .iter()
+                .filter(is_dependency)
+                .map(|other| reference(other, &recipes))
+                .collect();
+            dependencies
+                .push(json!({ "ref": reference(recipe, &recipes), "dependsOn": references }));
+            if let Some(dir) = self
+                .licenses
+                .as_ref()
+                .filter(|_| !recipe.provenance.is_installed())
+            {
+                let has_twin = recipes
+                    .iter()
+                    .any(|other| other.name == recipe.name && other.version() != recipe.version());
+                let version = recipe
+                    .version()
+                    .filter(|_| has_twin)
+                    .map(|version| format!("-{}", version.replace('/', "-")));
+                save_licences(
+                    recipe,
+                    &dir.join(recipe.name.clone() + &version.unwrap_or_default()),
+                )?;
             }
         }
         let tool = json!({ "type": "application", "name": "cargo-sysforge", "version": env!("CARGO_PKG_VERSION") });
@@ -59,8 +78,20 @@ impl Sbom {
 
 /// What tells `recipe` from the rest of `all`. One crate may build a library twice, for a build script and for the program.
 fn reference(recipe: &Record, all: &[Record]) -> String {
-    let plain = |recipe: &Record| format!("{}/{}/{}", recipe.target, project::crate_label(recipe, all), recipe.name);
-    match all.iter().take_while(|other| *other != recipe).filter(|other| plain(other) == plain(recipe)).count() {
+    let plain = |recipe: &Record| {
+        format!(
+            "{}/{}/{}",
+            recipe.target,
+            project::crate_label(recipe, all),
+            recipe.name
+        )
+    };
+    match all
+        .iter()
+        .take_while(|other| *other != recipe)
+        .filter(|other| plain(other) == plain(recipe))
+        .count()
+    {
         0 => plain(recipe),
         earlier => format!("{}/{}", plain(recipe), earlier + 1),
     }
@@ -68,27 +99,44 @@ fn reference(recipe: &Record, all: &[Record]) -> String {
 
 /// The package URL. A library from its makers belongs to no registry, so its type is `generic`.
 fn purl(recipe: &Record, source: Option<&SourceRecord>) -> String {
-    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b':');
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~')
+        .remove(b':');
     let encoded = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
     let mut purl = format!("pkg:generic/{}", encoded(&recipe.name));
     if let Some(version) = recipe.version() {
         purl += &format!("@{}", encoded(version));
     }
-    let mut qualifiers =
-        Vec::from_iter(source.and_then(SourceRecord::sha256).map(|hash| format!("checksum=sha256:{hash}")));
-    if let Some(url) = source.and_then(SourceRecord::url).filter(|url| url.contains("://")) {
+    let mut qualifiers = Vec::from_iter(
+        source
+            .and_then(SourceRecord::sha256)
+            .map(|hash| format!("checksum=sha256:{hash}")),
+    );
+    if let Some(url) = source
+        .and_then(SourceRecord::url)
+        .filter(|url| url.contains("://"))
+    {
         qualifiers.push(match source.and_then(SourceRecord::commit) {
             Some(commit) => format!("vcs_url={}", encoded(&format!("git+{url}@{commit}"))),
             None => format!("download_url={}", encoded(url)),
         });
     }
-    if qualifiers.is_empty() { purl } else { format!("{purl}?{}", qualifiers.join("&")) }
+    if qualifiers.is_empty() {
+        purl
+    } else {
+        format!("{purl}?{}", qualifiers.join("&"))
+    }
 }
 
 /// In CPE 2.3's formatted form. An unknown version stands for any.
 fn cpe(name: &Cpe, version: Option<&str>) -> String {
     let part = |text: &str| {
-        pattern!(r"[^\w.-]").replace_all(&text.trim().to_lowercase().replace(' ', "_"), r"\$0").into_owned()
+        pattern!(r"[^\w.-]")
+            .replace_all(&text.trim().to_lowercase().replace(' ', "_"), r"\$0")
+            .into_owned()
     };
     format!(
         "cpe:2.3:a:{}:{}:{}:*:*:*:*:*:*:*",
@@ -100,7 +148,11 @@ fn cpe(name: &Cpe, version: Option<&str>) -> String {
 
 fn component(recipe: &Record, reference: &str) -> Result<Value> {
     let mut component = json!({ "type": "library", "bom-ref": reference, "name": recipe.name });
-    let from = if recipe.provenance.is_installed() { recipe.provenance.name() } else { "source".to_owned() };
+    let from = if recipe.provenance.is_installed() {
+        recipe.provenance.name()
+    } else {
+        "source".to_owned()
+    };
     let mut properties = vec![("crate", recipe.crate_name.as_str()), ("from", &from)];
     if let Some(version) = recipe.version() {
         component["version"] = version.into();
@@ -108,7 +160,11 @@ fn component(recipe: &Record, reference: &str) -> Result<Value> {
     if let Some(expression) = &recipe.license {
         component["licenses"] = json!([{ "expression": expression }]);
     }
-    let source = recipe.pin.source.as_ref().filter(|_| !recipe.provenance.is_installed());
+    let source = recipe
+        .pin
+        .source
+        .as_ref()
+        .filter(|_| !recipe.provenance.is_installed());
     component["purl"] = purl(recipe, source).into();
     if let Some(name) = &recipe.cpe {
         component["cpe"] = cpe(name, recipe.version()).into();
@@ -116,11 +172,22 @@ fn component(recipe: &Record, reference: &str) -> Result<Value> {
     if let Some(hash) = source.and_then(SourceRecord::sha256) {
         component["hashes"] = json!([{ "alg": "SHA-256", "content": hash }]);
     }
-    if let Some(url) = source.and_then(SourceRecord::url).filter(|url| url.contains("://")) {
-        let kind = if source.and_then(SourceRecord::commit).is_some() { "vcs" } else { "distribution" };
+    if let Some(url) = source
+        .and_then(SourceRecord::url)
+        .filter(|url| url.contains("://"))
+    {
+        let kind = if source.and_then(SourceRecord::commit).is_some() {
+            "vcs"
+        } else {
+            "distribution"
+        };
         component["externalReferences"] = json!([{ "type": kind, "url": url.replace(' ', "%20") }]);
     }
-    properties.extend(source.and_then(SourceRecord::commit).map(|commit| ("commit", commit)));
+    properties.extend(
+        source
+            .and_then(SourceRecord::commit)
+            .map(|commit| ("commit", commit)),
+    );
     let patches = recipe
         .pin
         .patches
@@ -131,8 +198,10 @@ fn component(recipe: &Record, reference: &str) -> Result<Value> {
     if !patches.is_empty() {
         component["pedigree"] = json!({ "patches": patches });
     }
-    component["properties"] =
-        properties.iter().map(|(name, value)| json!({ "name": format!("sysforge:{name}"), "value": value })).collect();
+    component["properties"] = properties
+        .iter()
+        .map(|(name, value)| json!({ "name": format!("sysforge:{name}"), "value": value }))
+        .collect();
     Ok(component)
 }
 
@@ -152,7 +221,9 @@ fn patch(recorded: &SourceRecord) -> Result<Value> {
 }
 
 fn save_licences(recipe: &Record, dir: &Path) -> Result<()> {
-    let Some(source) = &recipe.pin.source else { return Ok(()) };
+    let Some(source) = &recipe.pin.source else {
+        return Ok(());
+    };
     let scratch = tempfile::tempdir()?;
     let texts = project::agent(recipe, &Store::open()?, scratch.path())?.licences(source)?;
     if texts.is_empty() {

@@ -34,7 +34,10 @@ impl Update {
         let (dir, bench) = (std::path::absolute(&self.path)?, Workbench::new()?);
         let read = |file: &str| {
             fs::read_to_string(dir.join(file)).with_context(|| {
-                format!("cannot read {}; name the crate's folder with `--path`", dir.join(file).display())
+                format!(
+                    "cannot read {}; name the crate's folder with `--path`",
+                    dir.join(file).display()
+                )
             })
         };
         let (script, manifest) = (read("build.rs")?, read("Cargo.toml")?);
@@ -42,11 +45,17 @@ impl Update {
         let mut source = Source::pin(&self.source)?;
         source.unpack(&bench.source())?;
         let identity = Identity::of(&source, &bench.source());
-        let version =
-            self.to.or(identity.version).context("nothing says which version this is; give `--to VERSION`")?;
-        let by_hand = format!("build.rs is left for you to edit, with `.source({})`", source.expression());
+        let version = self
+            .to
+            .or(identity.version)
+            .context("nothing says which version this is; give `--to VERSION`")?;
+        let by_hand = format!(
+            "build.rs is left for you to edit, with `.source({})`",
+            source.expression()
+        );
         let text = script.clone();
-        let recipe = Recipe::find(&text, self.name.or(identity.name).as_deref()).context(by_hand.clone())?;
+        let recipe =
+            Recipe::find(&text, self.name.or(identity.name).as_deref()).context(by_hand.clone())?;
         recipe.moved_to(&version, &source).context(by_hand)?;
         let new_manifest = with_features(&manifest, &source.features()?);
 
@@ -63,19 +72,35 @@ impl Update {
         };
         if let Err(error) = change() {
             // What is new goes first, which makes room on a full disk.
-            source.arguments().iter().take(usize::from(is_copied)).for_each(|(_, place)| take_back(&dir.join(place)));
-            for file in tree::files(&dir.join("bindings")).iter().filter(|file| !backup.join(file).exists()) {
+            source
+                .arguments()
+                .iter()
+                .take(usize::from(is_copied))
+                .for_each(|(_, place)| take_back(&dir.join(place)));
+            for file in tree::files(&dir.join("bindings"))
+                .iter()
+                .filter(|file| !backup.join(file).exists())
+            {
                 let file = dir.join("bindings").join(file);
                 take_back(&file);
                 let _ = file.ancestors().skip(1).try_for_each(fs::remove_dir);
             }
-            let mut originals =
-                vec![(dir.join("build.rs"), script.into_bytes()), (dir.join("Cargo.toml"), manifest.into_bytes())];
+            let mut originals = vec![
+                (dir.join("build.rs"), script.into_bytes()),
+                (dir.join("Cargo.toml"), manifest.into_bytes()),
+            ];
             for file in tree::files(&backup) {
-                originals.push((dir.join("bindings").join(&file), fs::read(backup.join(&file))?));
+                originals.push((
+                    dir.join("bindings").join(&file),
+                    fs::read(backup.join(&file))?,
+                ));
             }
-            for (file, bytes) in originals.iter().filter(|(file, bytes)| fs::read(file).ok().as_ref() != Some(bytes)) {
-                replace(file, bytes.as_slice()).with_context(|| format!("{error:#}\n\nThe crate is partly changed"))?;
+            for (file, bytes) in originals
+                .iter()
+                .filter(|(file, bytes)| fs::read(file).ok().as_ref() != Some(bytes))
+            {
+                replace(file, bytes.as_slice())
+                    .with_context(|| format!("{error:#}\n\nThe crate is partly changed"))?;
             }
             return Err(anyhow!(
                 "{error:#}\n\nThe crate is as it was. The new source needs another recipe, or other patches."
@@ -92,7 +117,11 @@ impl Update {
         }
         status(
             "Updated",
-            format!("{} from {} to {version}, and the crate's tests have passed", recipe.name, recipe.version()),
+            format!(
+                "{} from {} to {version}, and the crate's tests have passed",
+                recipe.name,
+                recipe.version()
+            ),
         );
         Ok(())
     }
@@ -100,18 +129,37 @@ impl Update {
 
 /// The manifest, whose `source` feature also has the archive's format.
 fn with_features(manifest: &str, features: &[&str]) -> String {
-    let missing = features.iter().skip(1).filter(|feature| !manifest.contains(&format!("{feature}\"")));
-    let added: String = missing.map(|feature| format!("\"sysforge/{feature}\", ")).collect();
-    pattern!(r"(?m)^source\s*=\s*\[").replace(manifest, format!("${{0}}{added}")).into_owned()
+    let missing = features
+        .iter()
+        .skip(1)
+        .filter(|feature| !manifest.contains(&format!("{feature}\"")));
+    let added: String = missing
+        .map(|feature| format!("\"sysforge/{feature}\", "))
+        .collect();
+    pattern!(r"(?m)^source\s*=\s*\[")
+        .replace(manifest, format!("${{0}}{added}"))
+        .into_owned()
 }
 
 fn build_and_test(dir: &Path, manifest: &str, script: &str) -> Result<()> {
     let manifest: toml::Table = manifest.parse().context("cannot read Cargo.toml")?;
-    let has = |feature: &&str| manifest.get("features").is_some_and(|features| features.get(feature).is_some());
-    let features = |wanted: &[&str]| wanted.iter().copied().filter(has).collect::<Vec<&str>>().join(",");
+    let has = |feature: &&str| {
+        manifest
+            .get("features")
+            .is_some_and(|features| features.get(feature).is_some())
+    };
+    let features = |wanted: &[&str]| {
+        wanted
+            .iter()
+            .copied()
+            .filter(has)
+            .collect::<Vec<&str>>()
+            .join(",")
+    };
     if script.contains("Bindings::") {
         status("Generating", "the bindings to ship");
-        workbench::ship_bindings(dir, &features(&["bindgen", "vendored"]))?.map_err(anyhow::Error::msg)?;
+        workbench::ship_bindings(dir, &features(&["bindgen", "vendored"]))?
+            .map_err(anyhow::Error::msg)?;
     }
     status("Testing", "the crate");
     let mut test = workbench::cargo_on(dir, &["test", "--features", &features(&["vendored"])])?;

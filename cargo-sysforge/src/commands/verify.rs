@@ -23,7 +23,11 @@ impl Verify {
         for item in &items {
             // What another process has just evicted is not damaged.
             if let Some(problem) = agent.verify(item).err().filter(|_| item.path.exists()) {
-                damaged.push((item, problem.to_string(), self.remove && store.remove(item)?));
+                damaged.push((
+                    item,
+                    problem.to_string(),
+                    self.remove && store.remove(item)?,
+                ));
             }
         }
         if self.json {
@@ -34,11 +38,22 @@ impl Verify {
             output::json(&json!({ "checked": items.len(), "damaged": damaged }));
         } else {
             damaged.iter().for_each(|(item, problem, removed)| {
-                line(format!("{}: {problem}{}", item.id, if *removed { " (removed)" } else { "" }))
+                line(format!(
+                    "{}: {problem}{}",
+                    item.id,
+                    if *removed { " (removed)" } else { "" }
+                ))
             });
-            line(format!("{} checked, {} damaged", items.len(), damaged.len()));
+            line(format!(
+                "{} checked, {} damaged",
+                items.len(),
+                damaged.len()
+            ));
         }
-        ensure!(damaged.iter().all(|(.., removed)| *removed), "the store holds damaged items; --remove removes them");
+        ensure!(
+            damaged.iter().all(|(.., removed)| *removed),
+            "the store holds damaged items; --remove removes them"
+        );
         Ok(())
     }
 }

@@ -11,7 +11,10 @@ fn explain_names_the_file_that_caused_a_miss() {
     app.build().ok();
     app.sandbox.write("extra.h", "int extra;");
     let report = app.run(&["explain", "tiny"]).ok().stdout;
-    assert!(report.contains("is not in the store") && report.contains(&format!("{header} has changed")), "{report}");
+    assert!(
+        report.contains("is not in the store") && report.contains(&format!("{header} has changed")),
+        "{report}"
+    );
 }
 
 const RECIPE: &str = r#"use sysforge::*;
@@ -25,34 +28,63 @@ fn main() -> Result<()> {
 #[test]
 fn build_and_doctor_notice_a_mode_a_new_file_and_another_compiler() {
     let sandbox = Sandbox::new();
-    let tail =
-        "[build-dependencies]\nsysforge = { path = '{checkout}', default-features = false, features = ['source'] }";
+    let tail = "[build-dependencies]\nsysforge = { path = '{checkout}', default-features = false, features = ['source'] }";
     let main = "unsafe extern \"C\" { safe fn tiny_value() -> i32; } fn main() { print!(\"{} {}\", tiny_value(), env!(\"MODE\")) }";
     let code = "#if __has_include(\"v.h\")\n#include \"v.h\"\n#else\n#define V 1\n#endif\n#ifndef W\n#define W 0\n#endif\n\
                 int tiny_value(void) { return V + W; }";
-    let dir = sandbox.package("unnoticed", tail, &[("build.rs", RECIPE), ("src/main.rs", main), ("tiny.c", code)]);
+    let dir = sandbox.package(
+        "unnoticed",
+        tail,
+        &[
+            ("build.rs", RECIPE),
+            ("src/main.rs", main),
+            ("tiny.c", code),
+        ],
+    );
     let _lock = cargo_lock();
-    Run::of(cargo(&dir).arg("build").env("SYSFORGE_CACHE_DIR", sandbox.path("store"))).ok();
+    Run::of(
+        cargo(&dir)
+            .arg("build")
+            .env("SYSFORGE_CACHE_DIR", sandbox.path("store")),
+    )
+    .ok();
     let path = format!("{}:{}", sandbox.at("bin"), std::env::var("PATH").unwrap());
     let command = |arguments: &[&str]| {
-        Run::of(sysforge(&dir, arguments).env("PATH", &path).env("SYSFORGE_CACHE_DIR", sandbox.path("store"))).ok()
+        Run::of(
+            sysforge(&dir, arguments)
+                .env("PATH", &path)
+                .env("SYSFORGE_CACHE_DIR", sandbox.path("store")),
+        )
+        .ok()
     };
-    let program = || sandbox.sh(testkit::checkout().join("target/nested/debug/unnoticed").to_str().unwrap());
+    let program = || {
+        sandbox.sh(testkit::checkout()
+            .join("target/nested/debug/unnoticed")
+            .to_str()
+            .unwrap())
+    };
     assert!(!command(&["build"]).stderr.contains("Outdated"));
 
     sandbox.sh("chmod +x unnoticed/tiny.c");
     let report = command(&["doctor"]).stdout;
     assert!(
-        report.contains("its last build is out of date") && report.contains("unnoticed: going without"),
+        report.contains("its last build is out of date")
+            && report.contains("unnoticed: going without"),
         "{report}"
     );
     command(&["build"]);
     assert_eq!(program(), "1 executable");
-    sandbox.write("v.h", "#define V 2").sh("mv v.h unnoticed; touch -d @1 unnoticed unnoticed/v.h");
+    sandbox
+        .write("v.h", "#define V 2")
+        .sh("mv v.h unnoticed; touch -d @1 unnoticed unnoticed/v.h");
     assert!(command(&["build"]).stderr.contains("Outdated unnoticed"));
     assert_eq!(program(), "2 executable");
     sandbox.tool("cc", "exec /usr/bin/cc -DW=10 \"$@\"");
-    assert!(command(&["build"]).stderr.contains(&format!("`cc` is now {}", sandbox.at("bin/cc"))));
+    assert!(
+        command(&["build"])
+            .stderr
+            .contains(&format!("`cc` is now {}", sandbox.at("bin/cc")))
+    );
     assert_eq!(program(), "12 executable");
     assert!(!command(&["doctor"]).stdout.contains("out of date"));
 }
@@ -65,17 +97,38 @@ fn build_shows_the_warnings_of_a_git_dependency() {
         "fn main() {{ assert!(std::process::Command::new({:?}).status().unwrap().success()) }}",
         script.program
     );
-    sandbox.package("hidden-sys", "", &[("build.rs", &runs_it), ("src/lib.rs", "")]);
+    sandbox.package(
+        "hidden-sys",
+        "",
+        &[("build.rs", &runs_it), ("src/lib.rs", "")],
+    );
     sandbox.sh("cd hidden-sys; rm Cargo.lock; git init -q; git add .; git commit -qm x");
-    let tail = format!("[dependencies]\nhidden-sys.git = 'file://{}'", sandbox.at("hidden-sys"));
+    let tail = format!(
+        "[dependencies]\nhidden-sys.git = 'file://{}'",
+        sandbox.at("hidden-sys")
+    );
     let dir = sandbox.package("shown", &tail, &[("src/lib.rs", "")]);
     sandbox.sh("rm shown/Cargo.lock");
     // The second time, Cargo has nothing to do.
     for format in ["--message-format=short", "--message-format=json"] {
         let mut build = sysforge(&dir, &["build", format]);
-        let run =
-            Run::of(build.env("CARGO_HOME", sandbox.path("home")).env("CARGO_TARGET_DIR", sandbox.path("out"))).ok();
-        assert_eq!(run.stderr.matches("warning: hidden-sys: going without the extras").count(), 1, "{}", run.stderr);
-        assert_eq!(run.stdout.contains("build-finished"), format.ends_with("json"));
+        let run = Run::of(
+            build
+                .env("CARGO_HOME", sandbox.path("home"))
+                .env("CARGO_TARGET_DIR", sandbox.path("out")),
+        )
+        .ok();
+        assert_eq!(
+            run.stderr
+                .matches("warning: hidden-sys: going without the extras")
+                .count(),
+            1,
+            "{}",
+            run.stderr
+        );
+        assert_eq!(
+            run.stdout.contains("build-finished"),
+            format.ends_with("json")
+        );
     }
 }

@@ -19,11 +19,12 @@ fn sys_crate(sandbox: &Sandbox, dir: &str, name: &str, body: &str, tail: &str) {
 
 fn in_project(sandbox: &Sandbox, dir: &str, arguments: &[&str]) -> Run {
     let _lock = cargo_lock();
-    Run::of(sysforge(&sandbox.path(dir), arguments).env("SYSFORGE_CACHE_DIR", sandbox.path("store")))
+    Run::of(
+        sysforge(&sandbox.path(dir), arguments).env("SYSFORGE_CACHE_DIR", sandbox.path("store")),
+    )
 }
 
-const TINY: &str =
-    r#"Library::new("tiny", "1.0").source(Directory::new("../crate/tiny")).build_with(Make::new()).libs(["tiny"])"#;
+const TINY: &str = r#"Library::new("tiny", "1.0").source(Directory::new("../crate/tiny")).build_with(Make::new()).libs(["tiny"])"#;
 
 #[test]
 fn two_versions_of_a_crate_are_both_seen() {
@@ -32,7 +33,11 @@ fn two_versions_of_a_crate_are_both_seen() {
         sandbox
             .sh(&format!("mkdir foo; echo {version} >foo/LICENSE; tar -czf origin/foo-{version}.tgz foo; rm -r foo"));
         let file = format!("origin/foo-{version}.tgz");
-        let source = format!("Archive::new({:?}, {:?})", sandbox.at(&file), sandbox.sha256(&file));
+        let source = format!(
+            "Archive::new({:?}, {:?})",
+            sandbox.at(&file),
+            sandbox.sha256(&file)
+        );
         sys_crate(
             &sandbox,
             &format!("v{version}"),
@@ -40,17 +45,38 @@ fn two_versions_of_a_crate_are_both_seen() {
             &format!("Library::new(\"foo\", \"{version}\").source({source}).link()?"),
             "",
         );
-        sandbox.sh(&format!("sed -i '3s/0.1.0/{version}.0.0/' v{version}/Cargo.toml"));
+        sandbox.sh(&format!(
+            "sed -i '3s/0.1.0/{version}.0.0/' v{version}/Cargo.toml"
+        ));
     }
     let tail = "[dependencies]\none = { package = 'twice-sys', path = '../v1' }\ntwo = { package = 'twice-sys', path = '../v2' }";
     sandbox.package("uses-twice", tail, &[("src/lib.rs", "")]);
     let run = |arguments: &[&str]| in_project(&sandbox, "uses-twice", arguments);
-    let bom: Value = serde_json::from_str(&run(&["sbom", "--licenses", "../texts"]).ok().stdout).unwrap();
-    assert_ne!(bom["components"][0]["bom-ref"], bom["components"][1]["bom-ref"]);
+    let bom: Value =
+        serde_json::from_str(&run(&["sbom", "--licenses", "../texts"]).ok().stdout).unwrap();
+    assert_ne!(
+        bom["components"][0]["bom-ref"],
+        bom["components"][1]["bom-ref"]
+    );
     run(&["vendor", "../vendor"]).ok();
-    assert_eq!(sandbox.sh("cat texts/foo-[12]/LICENSE; ls vendor/foo"), "1\n2\nfoo-1.tgz\nfoo-2.tgz");
-    assert!(run(&["doctor"]).ok().stdout.contains("foo 2 (for twice-sys@2.0.0)"));
-    assert_eq!(run(&["explain", "foo"]).ok().stdout.matches("is not in the store").count(), 2);
+    assert_eq!(
+        sandbox.sh("cat texts/foo-[12]/LICENSE; ls vendor/foo"),
+        "1\n2\nfoo-1.tgz\nfoo-2.tgz"
+    );
+    assert!(
+        run(&["doctor"])
+            .ok()
+            .stdout
+            .contains("foo 2 (for twice-sys@2.0.0)")
+    );
+    assert_eq!(
+        run(&["explain", "foo"])
+            .ok()
+            .stdout
+            .matches("is not in the store")
+            .count(),
+        2
+    );
     run(&["package", "--out", "../dist"]).fails(&["two builds of foo", "--package"]);
 }
 
@@ -59,9 +85,18 @@ fn a_library_that_a_build_script_links_is_built_and_no_other() {
     let sandbox = Sandbox::new();
     sys_crate(&sandbox, "tool", "tool-sys", &format!("{TINY}.link()?"), "");
     let body = r#"assert_eq!(tool_sys::tiny_value(), 1); Library::new("late", "1").source(Directory::new("../crate")).link()?"#;
-    sys_crate(&sandbox, "user", "uses-tool", body, "tool-sys.path = '../tool'");
+    sys_crate(
+        &sandbox,
+        "user",
+        "uses-tool",
+        body,
+        "tool-sys.path = '../tool'",
+    );
     let report = in_project(&sandbox, "user", &["doctor"]).ok().stdout;
-    assert!(report.contains("tiny 1.0 (for tool-sys)") && report.contains("late 1 (for uses-tool)"), "{report}");
+    assert!(
+        report.contains("tiny 1.0 (for tool-sys)") && report.contains("late 1 (for uses-tool)"),
+        "{report}"
+    );
     assert_eq!(sandbox.sh("ls store/v3/builds | cut -d- -f1"), "tiny");
 }
 
@@ -74,7 +109,12 @@ fn an_absent_optional_library_fails_nothing() {
     );
     sys_crate(&sandbox, "user", "goes-without", &body, "");
     let run = |arguments: &[&str]| in_project(&sandbox, "user", arguments).ok().stdout;
-    assert_eq!(run(&["doctor"]).matches("absent, and the crate builds without it").count(), 2);
+    assert_eq!(
+        run(&["doctor"])
+            .matches("absent, and the crate builds without it")
+            .count(),
+        2
+    );
     assert!(run(&["sbom"]).contains("\"components\": []"));
     for command in ["push --to ./remote", "key", "env", "vendor ../vendor"] {
         run(&command.split(' ').collect::<Vec<&str>>());
@@ -85,18 +125,34 @@ fn an_absent_optional_library_fails_nothing() {
 fn push_fails_unless_every_remote_has_every_build() {
     let app = App::new();
     app.build().ok();
-    for typed in ["ftp://127.0.0.1:1/native", "gs://bucket", "cache.invalid/native", "me:secret@cache.invalid:80"] {
-        let run = app.env("SYSFORGE_REMOTE_CACHE", typed).run(&["push"]).fails(&["https://, http:// or s3://"]);
+    for typed in [
+        "ftp://127.0.0.1:1/native",
+        "gs://bucket",
+        "cache.invalid/native",
+        "me:secret@cache.invalid:80",
+    ] {
+        let run = app
+            .env("SYSFORGE_REMOTE_CACHE", typed)
+            .run(&["push"])
+            .fails(&["https://, http:// or s3://"]);
         assert!(!run.stderr.contains("secret"));
     }
-    assert_eq!(app.sandbox.sh("ls app | xargs"), "Cargo.lock Cargo.toml build.rs local.patch src");
+    assert_eq!(
+        app.sandbox.sh("ls app | xargs"),
+        "Cargo.lock Cargo.toml build.rs local.patch src"
+    );
     let agreeable = Server::start(|_, _, stream| {
         respond(stream, "200 OK", "", b"<html>Sign in</html>");
         let _ = std::io::copy(stream, &mut std::io::sink());
     });
     let both = format!("{} {}", agreeable.url, app.sandbox.at("folder"));
-    app.env("SYSFORGE_REMOTE_CACHE", &both).run(&["push"]).fails(&["answered with something else", "not every build"]);
-    assert_eq!(app.sandbox.sh("ls -A folder folder/v3 | grep -c '^[th.]'"), "4");
+    app.env("SYSFORGE_REMOTE_CACHE", &both)
+        .run(&["push"])
+        .fails(&["answered with something else", "not every build"]);
+    assert_eq!(
+        app.sandbox.sh("ls -A folder folder/v3 | grep -c '^[th.]'"),
+        "4"
+    );
 }
 
 #[test]
@@ -104,12 +160,21 @@ fn a_remote_costs_one_wait_for_the_whole_build_and_is_asked_again_in_the_next() 
     let sandbox = Sandbox::new();
     let body = r#"link_all((0..3).map(|n| Library::new(format!("{}{n}", env!("CARGO_PKG_NAME")), "1").source(Directory::new("../crate"))))?"#;
     sys_crate(&sandbox, "first", "waits-first", body, "");
-    sys_crate(&sandbox, "second", "waits-second", body, "waits-first.path = '../first'");
+    sys_crate(
+        &sandbox,
+        "second",
+        "waits-second",
+        body,
+        "waits-first.path = '../first'",
+    );
     let silent = Server::start(|_, _, _| std::thread::sleep(std::time::Duration::from_secs(20)));
     for asked in [1, 2] {
         sandbox.sh("rm -rf store/v3; touch crate/tiny/tiny.h");
         let mut build = cargo(&sandbox.path("second"));
-        build.arg("check").env("SYSFORGE_CACHE_DIR", sandbox.path("store")).env("SYSFORGE_TIMEOUT", "1");
+        build
+            .arg("check")
+            .env("SYSFORGE_CACHE_DIR", sandbox.path("store"))
+            .env("SYSFORGE_TIMEOUT", "1");
         let _lock = cargo_lock();
         Run::of(build.env("SYSFORGE_REMOTE_CACHE", &silent.url)).ok();
         assert_eq!(silent.requests().len(), asked);
@@ -119,8 +184,7 @@ fn a_remote_costs_one_wait_for_the_whole_build_and_is_asked_again_in_the_next() 
 #[test]
 fn a_remote_that_is_slow_in_any_way_is_given_up() {
     let sandbox = Sandbox::new().env("SYSFORGE_TIMEOUT", "1");
-    let recipe =
-        script! { link_all((0..9).map(|n| Library::new(format!("l{n}"), "1").source(Directory::new("tiny"))))?; };
+    let recipe = script! { link_all((0..9).map(|n| Library::new(format!("l{n}"), "1").source(Directory::new("tiny"))))?; };
     let pause = || std::thread::sleep(std::time::Duration::from_millis(800));
     let sluggish = Server::start(move |_, _, stream| {
         pause();
@@ -128,17 +192,31 @@ fn a_remote_that_is_slow_in_any_way_is_given_up() {
     });
     let endless_head = Server::start(move |_, _, stream| {
         let mut lines = ["HTTP/1.1 200 OK\r\n"].into_iter().chain(["A: b\r\n"; 100]);
-        let _ = lines.try_for_each(|line| std::io::Write::write_all(stream, line.as_bytes()).map(|()| pause()));
+        let _ = lines.try_for_each(|line| {
+            std::io::Write::write_all(stream, line.as_bytes()).map(|()| pause())
+        });
     });
     for server in [sluggish, endless_head] {
         sandbox.sh("rm -rf store");
-        let warnings = sandbox.env("SYSFORGE_REMOTE_CACHE", &server.url).run(&recipe).ok().warnings();
-        assert!(warnings.contains("is not asked again") && server.requests().len() <= 4, "{warnings}");
+        let warnings = sandbox
+            .env("SYSFORGE_REMOTE_CACHE", &server.url)
+            .run(&recipe)
+            .ok()
+            .warnings();
+        assert!(
+            warnings.contains("is not asked again") && server.requests().len() <= 4,
+            "{warnings}"
+        );
     }
     // Opening a pipe hangs as a dead mount does.
     sandbox.sh("mkdir -p hung/v3; for id in $(ls store/v3/builds); do mkfifo hung/v3/${id%.*}.txt; done; rm -r store");
     assert!(
-        sandbox.env("SYSFORGE_REMOTE_CACHE", sandbox.path("hung")).run(&recipe).ok().warnings().contains("no answer")
+        sandbox
+            .env("SYSFORGE_REMOTE_CACHE", sandbox.path("hung"))
+            .run(&recipe)
+            .ok()
+            .warnings()
+            .contains("no answer")
     );
 }
 
@@ -156,7 +234,14 @@ fn lost_output_is_an_error_and_a_closed_pipe_is_none() {
     }
     sandbox.sh("mkdir -p store/v1/downloads; cd store/v1/downloads; seq 50 | xargs touch");
     let closed = || Stdio::from(std::io::pipe().unwrap().1);
-    assert!(command(&["clean", "--all"]).stdout(closed()).stderr(closed()).status().unwrap().success());
+    assert!(
+        command(&["clean", "--all"])
+            .stdout(closed())
+            .stderr(closed())
+            .status()
+            .unwrap()
+            .success()
+    );
     assert_eq!(sandbox.sh("ls store/v1/downloads"), "");
 }
 
@@ -170,9 +255,18 @@ fn a_full_disk_can_be_cleaned_and_spoils_no_vendor_folder() {
         if "$0" vendor ../small/v; then exit 1; fi; diff -r ../before ../small/v
         SYSFORGE_CACHE_DIR=$PWD/../small/store "$0" clean --all; "$0" vendor ../small/v"#;
     let (model, mut unshared) = (app.command(&[]), std::process::Command::new("unshare"));
-    unshared.env_clear().envs(model.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    unshared.env_clear().envs(
+        model
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     let _lock = cargo_lock();
-    Run::of(unshared.current_dir(app.sandbox.path("app")).args(["-rm", "sh", "-ec", script, COMMAND])).ok();
+    Run::of(
+        unshared
+            .current_dir(app.sandbox.path("app"))
+            .args(["-rm", "sh", "-ec", script, COMMAND]),
+    )
+    .ok();
 }
 
 #[test]
@@ -187,7 +281,8 @@ fn a_groups_store_records_every_members_use_and_an_unreadable_one_is_an_error() 
         recipe.program.display()
     ));
     let as_user = |id: u32, command: &str| {
-        let words = format!("umask 002; exec setpriv --reuid={id} --regid=61000 --clear-groups {command}");
+        let words =
+            format!("umask 002; exec setpriv --reuid={id} --regid=61000 --clear-groups {command}");
         sandbox.sh("rm -rf out; mkdir -m 777 out");
         sandbox.under(&["sh", "-c", &words]).run(&recipe)
     };
@@ -196,7 +291,12 @@ fn a_groups_store_records_every_members_use_and_an_unreadable_one_is_an_error() 
     sandbox.sh("touch -d '40 days ago' store/v3/builds/* store/v1/downloads/*");
     assert_eq!(as_user(61002, &script).ok().meta("obtained"), "store");
     as_user(61002, &format!("env CFLAGS=-DV=2 {script}")).ok();
-    assert_eq!(as_user(61002, &format!("{command} gc --max-age 30d --json")).ok().stdout, "[]\n");
+    assert_eq!(
+        as_user(61002, &format!("{command} gc --max-age 30d --json"))
+            .ok()
+            .stdout,
+        "[]\n"
+    );
 
     sandbox.sh("chmod 700 store/v3");
     for arguments in ["list", "verify", "gc", "clean --all"] {
@@ -214,7 +314,10 @@ fn locks_and_leftovers_go_unless_they_are_in_use() {
     let busy = File::open(sandbox.path("store/v1/tmp/busy")).unwrap();
     busy.lock_shared().unwrap();
     in_project(&sandbox, "", &["gc"]).ok();
-    assert_eq!(sandbox.sh("cd store/v1; echo locks/* tmp/* | sed 's/-[0-9a-f]*//'"), "locks/tiny tmp/busy tmp/young");
+    assert_eq!(
+        sandbox.sh("cd store/v1; echo locks/* tmp/* | sed 's/-[0-9a-f]*//'"),
+        "locks/tiny tmp/busy tmp/young"
+    );
     in_project(&sandbox, "", &["clean", "--all"]).ok();
     assert_eq!(sandbox.sh("find store -mindepth 3"), "store/v1/tmp/busy");
 }

@@ -80,7 +80,15 @@ impl App {
                 .unwrap()
                 .trim_start_matches("sysforge-test")
         );
-        sandbox.package(&name, tail, &[("build.rs", RECIPE), ("src/main.rs", main), ("local.patch", local)]);
+        sandbox.package(
+            &name,
+            tail,
+            &[
+                ("build.rs", RECIPE),
+                ("src/main.rs", main),
+                ("local.patch", local),
+            ],
+        );
         sandbox.sh(&format!("mv {name} app"));
         let variables = [
             ("REPOSITORY", sandbox.at("headers")),
@@ -90,7 +98,12 @@ impl App {
             ("SYSFORGE_ORIGINS", sandbox.at("origin")),
             ("SYSFORGE_CACHE_DIR", sandbox.at("store")),
         ];
-        Self { sandbox, variables: variables.map(|(name, value)| (name.to_owned(), value)).into() }
+        Self {
+            sandbox,
+            variables: variables
+                .map(|(name, value)| (name.to_owned(), value))
+                .into(),
+        }
     }
 
     fn env(&self, name: &str, value: &str) -> Self {
@@ -131,7 +144,11 @@ impl App {
 /// The command as Cargo starts it, in the tests' shared target folder.
 fn sysforge(dir: &std::path::Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-sysforge"));
-    command.env_clear().envs(cargo(dir).get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.env_clear().envs(
+        cargo(dir)
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     command
         .current_dir(dir)
         .env("SYSFORGE_TARGET_DIR", checkout().join("target/nested"))

@@ -10,22 +10,34 @@ fn command(sandbox: &Sandbox, arguments: &[&str]) -> Run {
 
 /// What a program on the unedited crate `name` prints for `expression`. It is built without libclang, and run outside Cargo.
 fn evaluate(sandbox: &Sandbox, name: &str, expression: &str) -> String {
-    let tail = format!("[dependencies]\nsys = {{ package = '{name}', path = '../{name}', features = ['vendored'] }}");
-    let main = format!("use sys::*;\nfn main() {{ print!(\"{{:?}}\", unsafe {{ {expression} }}) }}");
+    let tail = format!(
+        "[dependencies]\nsys = {{ package = '{name}', path = '../{name}', features = ['vendored'] }}"
+    );
+    let main =
+        format!("use sys::*;\nfn main() {{ print!(\"{{:?}}\", unsafe {{ {expression} }}) }}");
     let program = format!("with-{name}");
     sandbox.package(&program, &tail, &[("src/main.rs", &main)]);
     let mut build = cargo(&sandbox.path(&program));
-    let program = executable(build.arg("build").env("LIBCLANG_PATH", "/nonexistent"), &sandbox.path("program"));
-    Run::of(std::process::Command::new(program).env_clear()).ok().stdout
+    let program = executable(
+        build.arg("build").env("LIBCLANG_PATH", "/nonexistent"),
+        &sandbox.path("program"),
+    );
+    Run::of(std::process::Command::new(program).env_clear())
+        .ok()
+        .stdout
 }
 
 fn from_debian(package: &str, system: &str, expression: &str) -> String {
     let sandbox = Sandbox::new();
     command(&sandbox, &["new", &format!("debian:{package}/bookworm")]).ok();
     let recipe = sandbox.read(&format!("{package}-sys/build.rs"));
-    assert!(recipe.contains(&format!("{system}::new()")) && recipe.contains("/debian/pool/main/"), "{recipe}");
+    assert!(
+        recipe.contains(&format!("{system}::new()")) && recipe.contains("/debian/pool/main/"),
+        "{recipe}"
+    );
     let mirrors = sandbox.sh("apt-get indextargets --no-release-info --format '$(REPO_URI)'");
-    let is_named = |mirror: &str| mirror.contains('+') || recipe.contains(mirror.rsplit('@').next().unwrap());
+    let is_named =
+        |mirror: &str| mirror.contains('+') || recipe.contains(mirror.rsplit('@').next().unwrap());
     assert!(mirrors.lines().any(is_named), "{recipe}");
     evaluate(&sandbox, &format!("{package}-sys"), expression)
 }
@@ -33,7 +45,14 @@ fn from_debian(package: &str, system: &str, expression: &str) -> String {
 #[test]
 fn a_cmake_project_becomes_a_crate() {
     require!("cmake", "clang");
-    assert_eq!(from_debian("cjson", "CMake", r#"cJSON_GetArraySize(cJSON_Parse(c"[1,2,3]".as_ptr()))"#), "3");
+    assert_eq!(
+        from_debian(
+            "cjson",
+            "CMake",
+            r#"cJSON_GetArraySize(cJSON_Parse(c"[1,2,3]".as_ptr()))"#
+        ),
+        "3"
+    );
 }
 
 #[test]
@@ -41,7 +60,11 @@ fn a_cmake_project_becomes_a_crate() {
 fn an_autotools_project_becomes_a_crate() {
     require!("clang");
     assert_eq!(
-        from_debian("popt", "Autotools", r#"std::ffi::CStr::from_ptr(poptStrerror(POPT_ERROR_NOARG))"#),
+        from_debian(
+            "popt",
+            "Autotools",
+            r#"std::ffi::CStr::from_ptr(poptStrerror(POPT_ERROR_NOARG))"#
+        ),
         r#""missing argument""#
     );
 }
@@ -50,7 +73,14 @@ fn an_autotools_project_becomes_a_crate() {
 #[ignore = "scripts/test-long runs it"]
 fn a_meson_project_becomes_a_crate() {
     require!("meson", "clang");
-    assert_eq!(from_debian("serd", "Meson", r#"serd_strtod(c"1.5".as_ptr(), std::ptr::null_mut())"#), "1.5");
+    assert_eq!(
+        from_debian(
+            "serd",
+            "Meson",
+            r#"serd_strtod(c"1.5".as_ptr(), std::ptr::null_mut())"#
+        ),
+        "1.5"
+    );
 }
 
 #[test]
@@ -64,16 +94,24 @@ fn a_makefile_project_becomes_a_crate() {
 fn loose_cxx_files_get_a_shim_and_clippy_has_no_warning() {
     require!("c++", "clang");
     let sandbox = Sandbox::new();
-    let header =
-        "#include <string>\nnamespace text { class Counter { std::string name; public: Counter(); ~Counter(); }; }\n";
+    let header = "#include <string>\nnamespace text { class Counter { std::string name; public: Counter(); ~Counter(); }; }\n";
     sandbox.write("my counter-2.1/counter.hpp", header).write(
         "my counter-2.1/counter.cpp",
         "#include \"counter.hpp\"\ntext::Counter::Counter() : name(40, 'x') {}\ntext::Counter::~Counter() {}\n",
     );
-    let run = command(&sandbox, &["new", "my counter-2.1/", "--name", "counter-sys"]).ok();
-    assert!(run.stderr.contains("the class text::Counter") && run.stderr.contains("counter 2.1"), "{}", run.stderr);
+    let run = command(
+        &sandbox,
+        &["new", "my counter-2.1/", "--name", "counter-sys"],
+    )
+    .ok();
+    assert!(
+        run.stderr.contains("the class text::Counter") && run.stderr.contains("counter 2.1"),
+        "{}",
+        run.stderr
+    );
     sandbox.sh("rm -r 'my counter-2.1'");
-    let calls = "let object = counter_counter_new(); counter_counter_free(object); object.is_null()";
+    let calls =
+        "let object = counter_counter_new(); counter_counter_free(object); object.is_null()";
     assert_eq!(evaluate(&sandbox, "counter-sys", calls), "false");
     let _lock = cargo_lock();
     for arguments in ["fmt --check", "clippy --all-targets -- -D warnings"] {
@@ -86,20 +124,34 @@ fn update_moves_a_crate_or_leaves_it_as_it_was() {
     require!("clang");
     let sandbox = Sandbox::new();
     let demanding = "#if TINY_WIDTH != 16\n#error Define TINY_WIDTH as 8 or 16.\n#endif\nint tiny_value(void);\n";
-    sandbox.write("crate/tiny/tiny.h", demanding).write("crate/tiny/tiny.c", "int tiny_value(void) { return 1; }\n");
+    sandbox
+        .write("crate/tiny/tiny.h", demanding)
+        .write("crate/tiny/tiny.c", "int tiny_value(void) { return 1; }\n");
     sandbox.sh("rm crate/tiny/CMakeLists.txt crate/tiny/meson.build; cp -r crate/tiny tiny-1.0; tar -czf tiny-1.0.tar.gz tiny-1.0
         mv tiny-1.0 tiny-1.1; echo 'int tiny_more(void);' >>tiny-1.1/tiny.h; echo 'int tiny_more(void) { return 11; }' >>tiny-1.1/tiny.c
         tar -czf tiny-1.1.tar.gz tiny-1.1; mv tiny-1.1 tiny-1.2; echo '#error broken' >>tiny-1.2/tiny.c; tar -czf tiny-1.2.tar.gz tiny-1.2");
     command(&sandbox, &["new", "tiny-1.0.tar.gz"]).ok();
     let state = || sandbox.sh("find tiny-sys -type f | sort | xargs sha256sum");
     let before = state();
-    command(&sandbox, &["new", "tiny-1.1.tar.gz"]).fails(&["is not overwritten", "cargo sysforge update"]);
-    command(&sandbox, &["update", "tiny-1.2.tar.gz", "--path", "tiny-sys"])
-        .fails(&["broken", "The crate is as it was"]);
+    command(&sandbox, &["new", "tiny-1.1.tar.gz"])
+        .fails(&["is not overwritten", "cargo sysforge update"]);
+    command(
+        &sandbox,
+        &["update", "tiny-1.2.tar.gz", "--path", "tiny-sys"],
+    )
+    .fails(&["broken", "The crate is as it was"]);
     assert_eq!(state(), before);
 
-    command(&sandbox, &["update", "tiny-1.1.tar.gz", "--path", "tiny-sys"]).ok();
-    assert!(sandbox.read("tiny-sys/build.rs").contains(&sandbox.sha256("tiny-1.1.tar.gz")));
+    command(
+        &sandbox,
+        &["update", "tiny-1.1.tar.gz", "--path", "tiny-sys"],
+    )
+    .ok();
+    assert!(
+        sandbox
+            .read("tiny-sys/build.rs")
+            .contains(&sandbox.sha256("tiny-1.1.tar.gz"))
+    );
     assert_eq!(sandbox.sh("ls tiny-sys/bindings"), "1.0\n1.1");
     assert_eq!(evaluate(&sandbox, "tiny-sys", "tiny_more()"), "11");
 }
@@ -107,13 +159,26 @@ fn update_moves_a_crate_or_leaves_it_as_it_was() {
 #[test]
 fn a_source_that_does_not_build_leaves_a_draft_and_bad_input_leaves_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.write("needy-1.0/needy.c", "#include <absent/absent.h>\n").write("needy-1.0/needy.h", "");
+    sandbox
+        .write("needy-1.0/needy.c", "#include <absent/absent.h>\n")
+        .write("needy-1.0/needy.h", "");
     command(&sandbox, &["new", "needy-1.0"]).fails(&["absent/absent.h", "The best draft is in"]);
-    assert!(sandbox.read("needy-sys/build.rs").contains("Cc::new().files([\"*.c\"])"));
+    assert!(
+        sandbox
+            .read("needy-sys/build.rs")
+            .contains("Cc::new().files([\"*.c\"])")
+    );
 
     command(&sandbox, &["new", "absent.tar.gz", "--path", "made"]).fails(&["absent.tar.gz"]);
-    command(&sandbox, &["new", "needy-1.0", "--path", "made", "--name", "a b"]).fails(&["cannot name a crate"]);
-    command(&sandbox, &["new", "needy-1.0", "--path", "made", "--sysforge", "crate"])
-        .fails(&["does not hold sysforge"]);
+    command(
+        &sandbox,
+        &["new", "needy-1.0", "--path", "made", "--name", "a b"],
+    )
+    .fails(&["cannot name a crate"]);
+    command(
+        &sandbox,
+        &["new", "needy-1.0", "--path", "made", "--sysforge", "crate"],
+    )
+    .fails(&["does not hold sysforge"]);
     assert!(!sandbox.path("made").exists());
 }

@@ -21,27 +21,67 @@ fn builds_travel_through_private_and_public_buckets() {
         done"
     ));
     let key = make_key(&app.sandbox, "team");
-    let app = app.env("AWS_ENDPOINT_URL", &endpoint).env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
+    let app = app
+        .env("AWS_ENDPOINT_URL", &endpoint)
+        .env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
     let private = app.env("SYSFORGE_REMOTE_CACHE", "s3://private/our team/native/");
-    let with_id = |id: &str| private.env("AWS_ACCESS_KEY_ID", id).env("AWS_SECRET_ACCESS_KEY", "s3cr/et+");
+    let with_id = |id: &str| {
+        private
+            .env("AWS_ACCESS_KEY_ID", id)
+            .env("AWS_SECRET_ACCESS_KEY", "s3cr/et+")
+    };
     let (writer, reader) = (with_id("writer"), with_id("reader"));
     let cargo_build = |app: &App| {
         app.forget_builds().sandbox.sh("touch app/local.patch");
         let _lock = cargo_lock();
-        Run::of(cargo(&app.sandbox.path("app")).args(["build", "-vv"]).envs(app.variables.clone())).ok()
+        Run::of(
+            cargo(&app.sandbox.path("app"))
+                .args(["build", "-vv"])
+                .envs(app.variables.clone()),
+        )
+        .ok()
     };
 
-    reader.run(&["pull"]).fails(&["no remote cache has a build of headers, tiny"]);
+    reader
+        .run(&["pull"])
+        .fails(&["no remote cache has a build of headers, tiny"]);
     reader.run(&["pull", "--allow-missing"]).ok();
     app.build().ok();
-    reader.run(&["push", "--sign", "../team.key"]).fails(&["HTTP 403"]);
+    reader
+        .run(&["push", "--sign", "../team.key"])
+        .fails(&["HTTP 403"]);
     writer.run(&["push", "--sign", "../team.key"]).ok();
-    writer.run(&["push", "--sign", "../team.key", "--to", "s3://public"]).ok();
+    writer
+        .run(&["push", "--sign", "../team.key", "--to", "s3://public"])
+        .ok();
 
-    assert!(reader.forget_builds().run(&["pull"]).ok().stderr.contains("pulling 2 builds"));
-    assert!(app.build().ok().stderr.contains("Reused tiny from the store"));
-    assert!(reader.forget_builds().build().ok().stderr.contains("Reused tiny from the remote cache"));
-    assert!(cargo_build(&app.env("SYSFORGE_REMOTE_CACHE", "s3://public")).stdout.contains("obtained=remote-cache"));
+    assert!(
+        reader
+            .forget_builds()
+            .run(&["pull"])
+            .ok()
+            .stderr
+            .contains("pulling 2 builds")
+    );
+    assert!(
+        app.build()
+            .ok()
+            .stderr
+            .contains("Reused tiny from the store")
+    );
+    assert!(
+        reader
+            .forget_builds()
+            .build()
+            .ok()
+            .stderr
+            .contains("Reused tiny from the remote cache")
+    );
+    assert!(
+        cargo_build(&app.env("SYSFORGE_REMOTE_CACHE", "s3://public"))
+            .stdout
+            .contains("obtained=remote-cache")
+    );
     let plain = cargo_build(&reader);
     assert!(
         plain.stdout.contains("obtained=built") && plain.stderr.contains("`cargo sysforge pull`"),
@@ -50,7 +90,17 @@ fn builds_travel_through_private_and_public_buckets() {
     );
 
     private.forget_builds().run(&["pull"]).fails(&["HTTP 403"]);
-    let wrong = reader.env("AWS_SECRET_ACCESS_KEY", "wrong").run(&["pull", "--allow-missing"]);
-    assert!(!wrong.fails(&["SignatureDoesNotMatch", "AWS_SECRET_ACCESS_KEY"]).stderr.contains("X-Amz"));
-    private.env("AWS_ACCESS_KEY_ID", "reader").run(&["pull"]).fails(&["set both"]);
+    let wrong = reader
+        .env("AWS_SECRET_ACCESS_KEY", "wrong")
+        .run(&["pull", "--allow-missing"]);
+    assert!(
+        !wrong
+            .fails(&["SignatureDoesNotMatch", "AWS_SECRET_ACCESS_KEY"])
+            .stderr
+            .contains("X-Amz")
+    );
+    private
+        .env("AWS_ACCESS_KEY_ID", "reader")
+        .run(&["pull"])
+        .fails(&["set both"]);
 }

@@ -5,7 +5,9 @@ use testkit::{Daemon, Run, Sandbox, cargo_lock, require};
 
 /// Makes `NAME.key`, which has no password, and returns its public key.
 pub fn make_key(sandbox: &Sandbox, name: &str) -> String {
-    sandbox.sh(&format!("minisign -GW -p {name}.pub -s {name}.key >/dev/null; tail -n 1 {name}.pub"))
+    sandbox.sh(&format!(
+        "minisign -GW -p {name}.pub -s {name}.key >/dev/null; tail -n 1 {name}.pub"
+    ))
 }
 
 /// An app that has been built, with a remote in the folder `good` and the keys `team` and `other`.
@@ -14,7 +16,10 @@ fn team() -> (App, String) {
     let key = make_key(&app.sandbox, "team");
     make_key(&app.sandbox, "other");
     app.build().ok();
-    (app.env("SYSFORGE_REMOTE_CACHE", &app.sandbox.at("good")), key)
+    (
+        app.env("SYSFORGE_REMOTE_CACHE", &app.sandbox.at("good")),
+        key,
+    )
 }
 
 #[test]
@@ -30,7 +35,9 @@ fn only_an_entry_that_a_listed_key_has_signed_under_its_id_is_used() {
         cp good/v3/$headers swapped/v3/$tiny; cp good/v3/$headers.minisig swapped/v3/$tiny.minisig"#);
     let keyed = |remotes: &[&str]| {
         let remotes: Vec<String> = remotes.iter().map(|name| app.sandbox.at(name)).collect();
-        app.forget_builds().env("SYSFORGE_REMOTE_CACHE_KEYS", &key).env("SYSFORGE_REMOTE_CACHE", &remotes.join(", "))
+        app.forget_builds()
+            .env("SYSFORGE_REMOTE_CACHE_KEYS", &key)
+            .env("SYSFORGE_REMOTE_CACHE", &remotes.join(", "))
     };
     let faults = [
         ("altered", "does not match its signature"),
@@ -41,21 +48,44 @@ fn only_an_entry_that_a_listed_key_has_signed_under_its_id_is_used() {
     ];
     let bad = faults.map(|(remote, _)| remote);
     let with_bad = keyed(&bad);
-    let (doctor, explain) = (with_bad.run(&["doctor"]).ok().stdout, with_bad.run(&["explain", "tiny"]).ok().stdout);
+    let (doctor, explain) = (
+        with_bad.run(&["doctor"]).ok().stdout,
+        with_bad.run(&["explain", "tiny"]).ok().stdout,
+    );
     let build = with_bad.build().ok().stderr;
-    assert!(build.contains("Built tiny") && build.contains("Reused headers from the remote cache"), "{build}");
+    assert!(
+        build.contains("Built tiny") && build.contains("Reused headers from the remote cache"),
+        "{build}"
+    );
     for (remote, fault) in faults {
         let told = format!("{remote}, which {fault}");
         assert!(
-            [&doctor, &explain, &build].iter().all(|text| text.contains(&told)),
+            [&doctor, &explain, &build]
+                .iter()
+                .all(|text| text.contains(&told)),
             "{told}:\n{doctor}{explain}{build}"
         );
     }
     for remotes in [&["good"][..], &["altered", "resigned"]] {
         let with = keyed(remotes);
-        assert!(with.run(&["doctor"]).ok().stdout.contains("a build in a remote cache"));
-        assert!(with.build().ok().stderr.contains("Reused tiny from the remote cache"));
-        assert!(with.build().ok().stderr.contains("Reused tiny from the store"));
+        assert!(
+            with.run(&["doctor"])
+                .ok()
+                .stdout
+                .contains("a build in a remote cache")
+        );
+        assert!(
+            with.build()
+                .ok()
+                .stderr
+                .contains("Reused tiny from the remote cache")
+        );
+        assert!(
+            with.build()
+                .ok()
+                .stderr
+                .contains("Reused tiny from the store")
+        );
     }
 }
 
@@ -64,13 +94,39 @@ fn what_reached_the_store_unverified_is_neither_used_nor_signed() {
     require!("minisign");
     let (app, key) = team();
     let keyed = app.env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
-    assert!(keyed.build().ok().stderr.contains("Reused tiny from the store"), "a local build needs no signature");
+    assert!(
+        keyed
+            .build()
+            .ok()
+            .stderr
+            .contains("Reused tiny from the store"),
+        "a local build needs no signature"
+    );
     app.run(&["push"]).ok();
-    assert!(app.forget_builds().build().ok().stderr.contains("Reused tiny from the remote cache"));
-    app.run(&["push", "--sign", "../team.key"]).fails(&["came unverified", "SYSFORGE_REBUILD="]);
+    assert!(
+        app.forget_builds()
+            .build()
+            .ok()
+            .stderr
+            .contains("Reused tiny from the remote cache")
+    );
+    app.run(&["push", "--sign", "../team.key"])
+        .fails(&["came unverified", "SYSFORGE_REBUILD="]);
     assert_eq!(app.sandbox.sh("find good -name '*.minisig'"), "");
-    assert!(keyed.run(&["doctor"]).ok().stdout.contains("passed over a stored build: it came unverified"));
-    assert!(keyed.run(&["explain", "headers"]).ok().stdout.contains("has this key, but it came unverified"));
+    assert!(
+        keyed
+            .run(&["doctor"])
+            .ok()
+            .stdout
+            .contains("passed over a stored build: it came unverified")
+    );
+    assert!(
+        keyed
+            .run(&["explain", "headers"])
+            .ok()
+            .stdout
+            .contains("has this key, but it came unverified")
+    );
 
     // Setting the keys is enough for Cargo to run the script again.
     app.build().ok();
@@ -86,14 +142,31 @@ fn what_reached_the_store_unverified_is_neither_used_nor_signed() {
 fn a_build_from_elsewhere_is_signed_only_on_the_word_of_a_trusted_key() {
     require!("minisign");
     let (app, key) = team();
-    app.env("SYSFORGE_REBUILD", "all").run(&["push", "--sign", "../team.key"]).ok();
-    let both = app.env("SYSFORGE_REMOTE_CACHE", &format!("{}, {}", app.sandbox.at("absent"), app.sandbox.at("good")));
-    assert!(both.forget_builds().run(&["pull"]).ok().stderr.contains("absent, which failed"));
-    assert!(app.run(&["push", "--sign", "../team.key"]).ok().stderr.contains("Kept"));
+    app.env("SYSFORGE_REBUILD", "all")
+        .run(&["push", "--sign", "../team.key"])
+        .ok();
+    let both = app.env(
+        "SYSFORGE_REMOTE_CACHE",
+        &format!("{}, {}", app.sandbox.at("absent"), app.sandbox.at("good")),
+    );
+    assert!(
+        both.forget_builds()
+            .run(&["pull"])
+            .ok()
+            .stderr
+            .contains("absent, which failed")
+    );
+    assert!(
+        app.run(&["push", "--sign", "../team.key"])
+            .ok()
+            .stderr
+            .contains("Kept")
+    );
 
     let keyed = app.env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
     keyed.forget_builds().run(&["pull"]).ok();
-    app.run(&["push", "--sign", "../other.key"]).fails(&["a key that is not in SYSFORGE_REMOTE_CACHE_KEYS"]);
+    app.run(&["push", "--sign", "../other.key"])
+        .fails(&["a key that is not in SYSFORGE_REMOTE_CACHE_KEYS"]);
     keyed.run(&["push", "--sign", "../other.key"]).ok();
 }
 
@@ -104,19 +177,32 @@ fn a_push_notices_that_the_remote_holds_something_else() {
     let sandbox = &app.sandbox;
     // This build differs each time.
     sandbox
-        .write("stamping-cc", "#!/bin/sh\nexec cc -frecord-gcc-switches -frandom-seed=$$ \"$@\"")
+        .write(
+            "stamping-cc",
+            "#!/bin/sh\nexec cc -frecord-gcc-switches -frandom-seed=$$ \"$@\"",
+        )
         .sh("chmod +x stamping-cc");
     let stamped = app.env("APP_CC", &sandbox.at("stamping-cc"));
     for expected in ["Pushed", "`--force` replaces it"] {
-        stamped.forget_builds().env("SYSFORGE_REMOTE_CACHE", "").build().ok();
+        stamped
+            .forget_builds()
+            .env("SYSFORGE_REMOTE_CACHE", "")
+            .build()
+            .ok();
         let told = stamped.run(&["push", "--sign", "../team.key"]).ok().stderr;
         assert!(told.contains(expected), "{told}");
     }
 
     let overwritten = "location ~ gz$ { if ($request_method = GET) { return 200 other; } }";
-    let nginx = Daemon::nginx(sandbox, "", &format!("dav_methods PUT; create_full_put_path on; {overwritten}"));
+    let nginx = Daemon::nginx(
+        sandbox,
+        "",
+        &format!("dav_methods PUT; create_full_put_path on; {overwritten}"),
+    );
     let url = format!("http://127.0.0.1:{}", nginx.port);
-    stamped.run(&["push", "--sign", "../team.key", "--to", &url]).fails(&["do not match"]);
+    stamped
+        .run(&["push", "--sign", "../team.key", "--to", &url])
+        .fails(&["do not match"]);
 }
 
 #[test]
@@ -124,19 +210,31 @@ fn keys_are_read_as_people_paste_them() {
     require!("minisign");
     let (app, key) = team();
     let sandbox = &app.sandbox;
-    sandbox.sh("printf 'pass word\\npass word\\n' | minisign -G -p locked.pub -s locked.key >/dev/null");
-    let is_signed_by =
-        |name: &str| sandbox.sh(&format!("minisign -Vqm good/v3/tiny-*.gz -p {name}.pub && echo y || :")) == "y";
-    app.run(&["push", "--sign", "../locked.key"]).fails(&["SYSFORGE_SIGNING_PASSWORD"]);
-    app.env("SYSFORGE_SIGNING_PASSWORD", "pass word").run(&["push", "--sign", "../locked.key"]).ok();
+    sandbox.sh(
+        "printf 'pass word\\npass word\\n' | minisign -G -p locked.pub -s locked.key >/dev/null",
+    );
+    let is_signed_by = |name: &str| {
+        sandbox.sh(&format!(
+            "minisign -Vqm good/v3/tiny-*.gz -p {name}.pub && echo y || :"
+        )) == "y"
+    };
+    app.run(&["push", "--sign", "../locked.key"])
+        .fails(&["SYSFORGE_SIGNING_PASSWORD"]);
+    app.env("SYSFORGE_SIGNING_PASSWORD", "pass word")
+        .run(&["push", "--sign", "../locked.key"])
+        .ok();
     assert!(is_signed_by("locked"));
 
     let secret = sandbox.read("team.key");
-    app.env("SYSFORGE_SIGNING_KEY", &secret.replace('\n', "\\n")).run(&["push"]).ok();
+    app.env("SYSFORGE_SIGNING_KEY", &secret.replace('\n', "\\n"))
+        .run(&["push"])
+        .ok();
     assert!(is_signed_by("team"));
     assert!(app.run(&["push"]).ok().stderr.contains("Kept") && is_signed_by("team"));
-    app.run(&["push", "--sign"]).fails(&["SYSFORGE_SIGNING_KEY"]);
-    app.run(&["push", "--sign", "../team.pub"]).fails(&["not a secret key"]);
+    app.run(&["push", "--sign"])
+        .fails(&["SYSFORGE_SIGNING_KEY"]);
+    app.run(&["push", "--sign", "../team.pub"])
+        .fails(&["not a secret key"]);
 
     let other = sandbox.read("other.pub");
     let file = sandbox.read("team.pub");
@@ -145,10 +243,18 @@ fn keys_are_read_as_people_paste_them() {
         file.replace('\n', " "),
         format!("{},{key}", sandbox.at("other.pub")),
     ] {
-        app.forget_builds().env("SYSFORGE_REMOTE_CACHE_KEYS", &keys).run(&["pull"]).ok();
+        app.forget_builds()
+            .env("SYSFORGE_REMOTE_CACHE_KEYS", &keys)
+            .run(&["pull"])
+            .ok();
     }
-    app.env("SYSFORGE_REMOTE_CACHE_KEYS", &key[1..]).build().fails(&["is no public key"]);
-    let slip = app.env("SYSFORGE_REMOTE_CACHE_KEYS", &secret).build().fails(&["holds a secret key"]);
+    app.env("SYSFORGE_REMOTE_CACHE_KEYS", &key[1..])
+        .build()
+        .fails(&["is no public key"]);
+    let slip = app
+        .env("SYSFORGE_REMOTE_CACHE_KEYS", &secret)
+        .build()
+        .fails(&["holds a secret key"]);
     assert!(!slip.stderr.contains(secret.lines().last().unwrap()));
 
     sandbox.sh(r#"sed -i 's/^    let arg =/assert!(std::env::var("SYSFORGE_SIGNING_KEY").is_err());&/' app/build.rs"#);
@@ -161,13 +267,19 @@ fn a_feature_set_that_cannot_verify_uses_nothing_unverified() {
     require!("minisign");
     let body = r#"Library::new("tiny", "1.0").source(Directory::new("tiny")).link()?;"#;
     let sandbox = Sandbox::new();
-    let (light, key) = (testkit::compile_script_on("bundled", body), make_key(&sandbox, "team"));
+    let (light, key) = (
+        testkit::compile_script_on("bundled", body),
+        make_key(&sandbox, "team"),
+    );
     sandbox.run(&light).ok();
     sandbox.sh("mkdir -p remote/v3; cd store/v3/builds; id=$(ls); tar -czf ../../../remote/v3/$id.tar.gz -C $id .; rm -r ../trust
         printf 'key: %s\\nread set: \\n' ${id%.*} >../../../remote/v3/${id%.*}.txt");
     let sharing = sandbox.env("SYSFORGE_REMOTE_CACHE", sandbox.path("remote"));
     let keyed = sharing.env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
-    assert_eq!([&sharing, &keyed].map(|with| with.run(&light).ok().meta("obtained").to_owned()), ["store", "built"]);
+    assert_eq!(
+        [&sharing, &keyed].map(|with| with.run(&light).ok().meta("obtained").to_owned()),
+        ["store", "built"]
+    );
 
     let with_curl = testkit::compile_script_on("curl", body);
     for (with, obtained) in [(&sharing, "remote-cache"), (&keyed, "built")] {

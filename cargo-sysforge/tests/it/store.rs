@@ -8,8 +8,12 @@ fn the_store_is_listed_checked_and_trimmed() {
     app.build().ok();
     let names = |app: &App| {
         let items = app.json(&["list", "--json"]);
-        let mut names: Vec<String> =
-            items.as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap_or("-").to_owned()).collect();
+        let mut names: Vec<String> = items
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| item["name"].as_str().unwrap_or("-").to_owned())
+            .collect();
         names.sort();
         names.join(" ")
     };
@@ -18,23 +22,39 @@ fn the_store_is_listed_checked_and_trimmed() {
 
     app.sandbox.sh("cd store/v1; echo x | tee -a ../v3/builds/headers-*/prefix/sub/v.h $(ls downloads/* | sed 1q); truncate -s -1 $(ls downloads/git-* | sed 1q)");
     let report = app.run(&["verify"]).fails(&["--remove"]).stdout;
-    assert!(report.contains("sub/v.h was changed") && report.ends_with("6 checked, 3 damaged\n"), "{report}");
+    assert!(
+        report.contains("sub/v.h was changed") && report.ends_with("6 checked, 3 damaged\n"),
+        "{report}"
+    );
     app.run(&["verify", "--remove"]).ok();
     assert_eq!(names(&app), "- - tiny");
 
-    app.sandbox.sh("touch -d '40 days ago' store/v1/downloads/*");
-    assert_eq!(app.json(&["gc", "--max-age", "30 days", "--dry-run", "--json"]).as_array().unwrap().len(), 2);
+    app.sandbox
+        .sh("touch -d '40 days ago' store/v1/downloads/*");
+    assert_eq!(
+        app.json(&["gc", "--max-age", "30 days", "--dry-run", "--json"])
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
     app.run(&["gc", "--max-age", "6w"]).ok();
     assert_eq!(names(&app), "- - tiny");
     app.run(&["gc", "--max-age=30d"]).ok();
     assert_eq!(names(&app), "tiny");
-    app.run(&["gc", "--max-age=3m"]).fails(&["s, min, h, d or w"]);
+    app.run(&["gc", "--max-age=3m"])
+        .fails(&["s, min, h, d or w"]);
 
     // A build holds its entry's lock.
     let id = app.sandbox.sh("ls store/v3/builds | cut -d. -f1");
     let lock = std::fs::File::open(app.sandbox.path("store/v1/locks").join(id)).unwrap();
     lock.lock().unwrap();
-    assert!(app.run(&["gc", "--max-size", "0"]).ok().stderr.contains("is being built"));
+    assert!(
+        app.run(&["gc", "--max-size", "0"])
+            .ok()
+            .stderr
+            .contains("is being built")
+    );
     lock.unlock().unwrap();
     app.run(&["clean", "tin"]).fails(&["no `tin`"]);
     app.run(&["clean", "tiny"]).ok();
@@ -48,5 +68,10 @@ fn cargos_configuration_names_the_store() {
         "app/.cargo/config.toml",
         "[env]\nSYSFORGE_CACHE_DIR = { value = 'native', relative = true, force = true }",
     );
-    assert!(app.run(&["list"]).ok().stdout.contains(&app.sandbox.at("app/native")));
+    assert!(
+        app.run(&["list"])
+            .ok()
+            .stdout
+            .contains(&app.sandbox.at("app/native"))
+    );
 }

@@ -4,13 +4,21 @@ fn main() {
     #[cfg(feature = "uv")]
     check("uv", uv::address(), [192, 0, 2, 7]);
     #[cfg(feature = "yaml")]
-    check("yaml", yaml::scalars(b"a: [b, c]\n"), ["a", "b", "c"].map(String::from).to_vec());
+    check(
+        "yaml",
+        yaml::scalars(b"a: [b, c]\n"),
+        ["a", "b", "c"].map(String::from).to_vec(),
+    );
     #[cfg(feature = "serd")]
     check("serd", serd::number(), 2.5);
     #[cfg(feature = "xxhash")]
     check("xxhash", xxhash::hash(b"abc"), 0x44bc_2cf5_ad77_0999);
     #[cfg(feature = "snappy")]
-    check("snappy", snappy::uncompress(b"\x08\x04ab\x09\x02"), b"abababab".to_vec());
+    check(
+        "snappy",
+        snappy::uncompress(b"\x08\x04ab\x09\x02"),
+        b"abababab".to_vec(),
+    );
 }
 
 fn check<T: PartialEq + std::fmt::Debug>(library: &str, answer: T, expected: T) {
@@ -42,21 +50,34 @@ mod uv {
 
 #[cfg(feature = "yaml")]
 mod yaml {
-    #[allow(dead_code, non_camel_case_types, clippy::all, clippy::undocumented_unsafe_blocks)]
+    #[allow(
+        dead_code,
+        non_camel_case_types,
+        clippy::all,
+        clippy::undocumented_unsafe_blocks
+    )]
     mod sys {
         include!(concat!(env!("OUT_DIR"), "/yaml.rs"));
     }
 
     pub fn scalars(text: &[u8]) -> Vec<String> {
-        let (mut parser, mut token, mut found) =
-            (sys::yaml_parser_t::default(), sys::yaml_token_t::default(), Vec::new());
+        let (mut parser, mut token, mut found) = (
+            sys::yaml_parser_t::default(),
+            sys::yaml_token_t::default(),
+            Vec::new(),
+        );
         // SAFETY: the parser does not move or outlive the text, and a token's data is read by its type.
         unsafe {
             sys::yaml_parser_initialize(&mut parser);
             sys::yaml_parser_set_input_string(&mut parser, text.as_ptr(), text.len());
-            while sys::yaml_parser_scan(&mut parser, &mut token) == 1 && token.type_ != sys::YAML_STREAM_END_TOKEN {
+            while sys::yaml_parser_scan(&mut parser, &mut token) == 1
+                && token.type_ != sys::YAML_STREAM_END_TOKEN
+            {
                 if token.type_ == sys::YAML_SCALAR_TOKEN {
-                    let bytes = std::slice::from_raw_parts(token.data.scalar.value, token.data.scalar.length);
+                    let bytes = std::slice::from_raw_parts(
+                        token.data.scalar.value,
+                        token.data.scalar.length,
+                    );
                     found.push(String::from_utf8_lossy(bytes).into_owned());
                 }
                 sys::yaml_token_delete(&mut token);
@@ -96,13 +117,25 @@ mod xxhash {
 #[cfg(feature = "snappy")]
 mod snappy {
     unsafe extern "C" {
-        fn snappy_uncompress(input: *const u8, length: usize, output: *mut u8, capacity: *mut usize) -> u32;
+        fn snappy_uncompress(
+            input: *const u8,
+            length: usize,
+            output: *mut u8,
+            capacity: *mut usize,
+        ) -> u32;
     }
 
     pub fn uncompress(bytes: &[u8]) -> Vec<u8> {
         let (mut output, mut length) = ([0; 64], 64);
         // SAFETY: each pointer comes with the length of its buffer.
-        unsafe { snappy_uncompress(bytes.as_ptr(), bytes.len(), output.as_mut_ptr(), &mut length) };
+        unsafe {
+            snappy_uncompress(
+                bytes.as_ptr(),
+                bytes.len(),
+                output.as_mut_ptr(),
+                &mut length,
+            )
+        };
         output[..length].to_vec()
     }
 }

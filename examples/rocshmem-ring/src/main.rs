@@ -17,21 +17,35 @@ unsafe extern "C" {
 
 fn main() -> Result<()> {
     let mut id: rocshmem_uniqueid_t = [0; ROCSHMEM_UNIQUE_ID_BYTES];
-    if std::env::args().nth(1).is_some_and(|argument| argument == "--second") {
+    if std::env::args()
+        .nth(1)
+        .is_some_and(|argument| argument == "--second")
+    {
         stdin().read_exact(&mut id)?;
         return exchange(1, id);
     }
     // Without the second GPU, the first process would wait for ever.
     check("selecting the second GPU", ring_use_gpu(1))?;
     // SAFETY: the pointer is to a whole id.
-    check("rocshmem_get_uniqueid", unsafe { rocshmem_get_uniqueid(&mut id) })?;
-    let mut second = Command::new(std::env::current_exe()?).arg("--second").stdin(Stdio::piped()).spawn()?;
-    second.stdin.take().map_or(Ok(()), |mut pipe| pipe.write_all(&id))?;
+    check("rocshmem_get_uniqueid", unsafe {
+        rocshmem_get_uniqueid(&mut id)
+    })?;
+    let mut second = Command::new(std::env::current_exe()?)
+        .arg("--second")
+        .stdin(Stdio::piped())
+        .spawn()?;
+    second
+        .stdin
+        .take()
+        .map_or(Ok(()), |mut pipe| pipe.write_all(&id))?;
     let outcome = exchange(0, id);
     if outcome.is_err() {
         second.kill()?;
     }
-    outcome.and(check("the second process", c_int::from(!second.wait()?.success())))
+    outcome.and(check(
+        "the second process",
+        c_int::from(!second.wait()?.success()),
+    ))
 }
 
 fn exchange(rank: c_int, mut id: rocshmem_uniqueid_t) -> Result<()> {
@@ -39,8 +53,14 @@ fn exchange(rank: c_int, mut id: rocshmem_uniqueid_t) -> Result<()> {
     let (mut attr, mut received) = (rocshmem_init_attr_t::default(), 0);
     // SAFETY: both processes make these calls in this order, and only HIP touches the GPU's memory.
     unsafe {
-        check("rocshmem_set_attr_uniqueid_args", rocshmem_set_attr_uniqueid_args(rank, RANKS, &mut id, &mut attr))?;
-        check("rocshmem_init_attr", rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &mut attr))?;
+        check(
+            "rocshmem_set_attr_uniqueid_args",
+            rocshmem_set_attr_uniqueid_args(rank, RANKS, &mut id, &mut attr),
+        )?;
+        check(
+            "rocshmem_init_attr",
+            rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &mut attr),
+        )?;
         let inbox = rocshmem_malloc(size_of::<c_int>()).cast::<c_int>();
         check("rocshmem_malloc", c_int::from(inbox.is_null()))?;
         check("the kernel", ring_send(inbox))?;
@@ -55,5 +75,9 @@ fn exchange(rank: c_int, mut id: rocshmem_uniqueid_t) -> Result<()> {
 }
 
 fn check(what: &str, status: c_int) -> Result<()> {
-    if status == 0 { Ok(()) } else { Err(Error::other(format!("{what} failed with status {status}"))) }
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(Error::other(format!("{what} failed with status {status}")))
+    }
 }

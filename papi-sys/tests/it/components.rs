@@ -1,14 +1,20 @@
 //! Choosing components, and those that need more than PAPI's own source.
 
-use crate::{EARLIER, NEWEST, compile, from_source, has_newest, pinned, script, versions, with_program};
+use crate::{
+    EARLIER, NEWEST, compile, from_source, has_newest, pinned, script, versions, with_program,
+};
 use testkit::{Sandbox, build_script, data, require};
 
 #[test]
 fn component_lists_are_checked_before_anything_is_fetched() {
     let sandbox = Sandbox::new();
     let with = |list: &str| sandbox.env("PAPI_COMPONENTS", list);
-    with("io, lmsensor").run(&script()).fails(&["did you mean `lmsensors`", "Known: appio, bgpm"]);
-    with("perf_event_uncore").run(&script()).fails(&["perf_event_uncore needs perf_event"]);
+    with("io, lmsensor")
+        .run(&script())
+        .fails(&["did you mean `lmsensors`", "Known: appio, bgpm"]);
+    with("perf_event_uncore")
+        .run(&script())
+        .fails(&["perf_event_uncore needs perf_event"]);
     with("io")
         .env("SYSFORGE_USE", "system")
         .run(&script())
@@ -18,43 +24,89 @@ fn component_lists_are_checked_before_anything_is_fetched() {
         .env("PAPI_NO_VENDOR", "1")
         .run(&script())
         .fails(&["the `rapl` feature needs"]);
-    let missing = with("cuda;ROCM").env("ROCM_PATH", sandbox.path("home")).run(&script());
+    let missing = with("cuda;ROCM")
+        .env("ROCM_PATH", sandbox.path("home"))
+        .run(&script());
     assert!(
         !missing
-            .fails(&["cupti.h is missing", "PAPI_CUDA_ROOT", "rocprofiler.h is missing"])
+            .fails(&[
+                "cupti.h is missing",
+                "PAPI_CUDA_ROOT",
+                "rocprofiler.h is missing"
+            ])
             .stderr
             .contains("cannot obtain")
     );
 
     sandbox.write(
         "own/src/configure",
-        format!("#!/bin/sh\necho \"$* $PAPI_CUDA_ROOT\" >{}; exit 1", sandbox.at("arguments")),
+        format!(
+            "#!/bin/sh\necho \"$* $PAPI_CUDA_ROOT\" >{}; exit 1",
+            sandbox.at("arguments")
+        ),
     );
-    let own =
-        with("future perf_event sysdetect").env("CARGO_FEATURE_RAPL", "1").env("PAPI_CUDA_ROOT", sandbox.path("home"));
-    let run = own.env("SYSFORGE_PAPI_SOURCE", sandbox.path("own")).run(&script());
+    let own = with("future perf_event sysdetect")
+        .env("CARGO_FEATURE_RAPL", "1")
+        .env("PAPI_CUDA_ROOT", sandbox.path("home"));
+    let run = own
+        .env("SYSFORGE_PAPI_SOURCE", sandbox.path("own"))
+        .run(&script());
     assert!(run.warnings().contains("`future` is unknown"));
-    let expected = format!("--with-components=future rapl --disable-perf-event-uncore {}\n", sandbox.at("home"));
-    assert!(sandbox.read("arguments").ends_with(&expected), "{}", sandbox.read("arguments"));
+    let expected = format!(
+        "--with-components=future rapl --disable-perf-event-uncore {}\n",
+        sandbox.at("home")
+    );
+    assert!(
+        sandbox.read("arguments").ends_with(&expected),
+        "{}",
+        sandbox.read("arguments")
+    );
 }
 
 #[test]
 fn the_utilities_list_lmsensors_and_every_other_component_that_needs_no_sdk() {
     require!("/usr/include/sensors/sensors.h", "python3");
-    let mut named = vec!["example", "lustre", "micpower", "mx", "powercap", "rapl", "sde", "stealtime"];
+    let mut named = vec![
+        "example",
+        "lustre",
+        "micpower",
+        "mx",
+        "powercap",
+        "rapl",
+        "sde",
+        "stealtime",
+    ];
     if has_newest() {
         named.extend(["template", "topdown"]);
     }
     let sandbox = from_source().env("PAPI_COMPONENTS", format!("auto {}", named.join(" ")));
-    let run = sandbox.run(&build_script("papi-sys", &["--features", "utils"])).ok();
+    let run = sandbox
+        .run(&build_script("papi-sys", &["--features", "utils"]))
+        .ok();
     let bin = run.meta("bin");
-    let listed = sandbox.sh(&format!("{bin}/papi_component_avail | sed '/^Active/q' | awk '/^Name:/ {{ print $2 }}'"));
+    let listed = sandbox.sh(&format!(
+        "{bin}/papi_component_avail | sed '/^Active/q' | awk '/^Name:/ {{ print $2 }}'"
+    ));
     for name in named.iter().chain(&["lmsensors", "appio", "perf_event"]) {
         let name = name.replace("template", "templ");
-        assert_eq!(listed.lines().filter(|line| *line == name).count(), 1, "{name} in:\n{listed}");
+        assert_eq!(
+            listed.lines().filter(|line| *line == name).count(),
+            1,
+            "{name} in:\n{listed}"
+        );
     }
-    assert!(sandbox.sh(&format!("{bin}/papi_native_avail")).contains("io:::wchar"));
-    assert!(sandbox.sh(&format!("test -x {bin}/papi_avail; {bin}/papi_hl_output_writer.py --help")).contains("usage:"));
+    assert!(
+        sandbox
+            .sh(&format!("{bin}/papi_native_avail"))
+            .contains("io:::wchar")
+    );
+    assert!(
+        sandbox
+            .sh(&format!(
+                "test -x {bin}/papi_avail; {bin}/papi_hl_output_writer.py --help"
+            ))
+            .contains("usage:")
+    );
 }
 
 #[test]
@@ -65,11 +117,19 @@ fn cuda_and_nvml_link_with_current_toolkits() {
         return;
     }
     // The second is laid out as NVIDIA's own installer does it.
-    for root in [data("cuda-12"), data(&format!("cuda-13/targets/{}-linux", std::env::consts::ARCH))] {
-        let sandbox =
-            pinned(NEWEST).env("PAPI_CUDA_ROOT", root).env("CARGO_FEATURE_CUDA", "1").env("CARGO_FEATURE_NVML", "1");
+    for root in [
+        data("cuda-12"),
+        data(&format!("cuda-13/targets/{}-linux", std::env::consts::ARCH)),
+    ] {
+        let sandbox = pinned(NEWEST)
+            .env("PAPI_CUDA_ROOT", root)
+            .env("CARGO_FEATURE_CUDA", "1")
+            .env("CARGO_FEATURE_NVML", "1");
         let listed = with_program(sandbox, "list").sh("./list");
-        assert!(listed.contains(" cuda ") && listed.contains(" nvml "), "{listed}");
+        assert!(
+            listed.contains(" cuda ") && listed.contains(" nvml "),
+            "{listed}"
+        );
     }
 }
 
@@ -80,8 +140,15 @@ fn what_the_earlier_pin_cannot_do_is_refused_before_it_is_fetched() {
     for name in ["cuda", "nvml", "topdown", "template"] {
         let asking = sandbox.env("PAPI_COMPONENTS", name);
         let fixed = asking.env("SYSFORGE_PAPI_VERSION", EARLIER).run(&script());
-        assert!(!fixed.fails(&["7.0.0 will not do", name, "7.2.0 is needed"]).stderr.contains("cannot obtain"));
-        asking.run(&script()).fails(&["cannot obtain papi-7-2-0-t.tar.gz", "7.0.0 will not do"]);
+        assert!(
+            !fixed
+                .fails(&["7.0.0 will not do", name, "7.2.0 is needed"])
+                .stderr
+                .contains("cannot obtain")
+        );
+        asking
+            .run(&script())
+            .fails(&["cannot obtain papi-7-2-0-t.tar.gz", "7.0.0 will not do"]);
     }
 }
 
@@ -96,8 +163,18 @@ fn papi_counts_events_that_rust_defines() {
         let sandbox = sandbox.env("CARGO_FEATURE_SDE", "1");
         let run = sandbox.run(&script).ok();
         for linker in ["bfd", "lld"] {
-            compile(&sandbox.env("LINKER", linker), &run, "sde", &["--cfg", "feature=\"sde\""]);
-            assert_eq!(sandbox.sh("./sde"), "[40, 12, 7]", "{} with {linker}", run.meta("version"));
+            compile(
+                &sandbox.env("LINKER", linker),
+                &run,
+                "sde",
+                &["--cfg", "feature=\"sde\""],
+            );
+            assert_eq!(
+                sandbox.sh("./sde"),
+                "[40, 12, 7]",
+                "{} with {linker}",
+                run.meta("version")
+            );
         }
     }
 }

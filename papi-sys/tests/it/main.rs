@@ -11,7 +11,9 @@ mod recipe;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
-use testkit::{Run, Sandbox, Script, build_script, cargo, checkout, executable, report_skipped, shared_store};
+use testkit::{
+    Run, Sandbox, Script, build_script, cargo, checkout, executable, report_skipped, shared_store,
+};
 
 const NEWEST: &str = "7.2.0";
 const EARLIER: &str = "7.0.0";
@@ -44,7 +46,11 @@ fn has_newest() -> bool {
 }
 
 fn versions() -> Vec<&'static str> {
-    if has_newest() { vec![NEWEST, EARLIER] } else { vec![EARLIER] }
+    if has_newest() {
+        vec![NEWEST, EARLIER]
+    } else {
+        vec![EARLIER]
+    }
 }
 
 /// The archive of a pin, in the shared store.
@@ -59,7 +65,9 @@ fn archive(version: &str) -> PathBuf {
 /// One of the crate's examples, built by Cargo with these variables.
 fn example(name: &str, sandbox: &Sandbox, variables: &[(&str, &str)]) -> Command {
     let mut build = cargo(&checkout());
-    build.args(["build", "--package", "papi-sys", "--example", name]).envs(variables.iter().copied());
+    build
+        .args(["build", "--package", "papi-sys", "--example", name])
+        .envs(variables.iter().copied());
     let mut example = Command::new(executable(&mut build, &sandbox.path(name)));
     example.env_clear().current_dir(sandbox.path(""));
     example
@@ -69,7 +77,10 @@ fn example(name: &str, sandbox: &Sandbox, variables: &[(&str, &str)]) -> Command
 fn compile(sandbox: &Sandbox, run: &Run, name: &str, flags: &[&str]) {
     let rustc = |source: &str| {
         let mut rustc = Command::new("rustc");
-        rustc.current_dir(sandbox.path("")).args(["--edition=2024", "-Dwarnings"]).args(flags);
+        rustc
+            .current_dir(sandbox.path(""))
+            .args(["--edition=2024", "-Dwarnings"])
+            .args(flags);
         rustc.arg(checkout().join("papi-sys").join(source));
         rustc
     };
@@ -78,10 +89,26 @@ fn compile(sandbox: &Sandbox, run: &Run, name: &str, flags: &[&str]) {
         .args(["--crate-type=rlib", "--crate-name=papi_sys"])
         .args(run.rustc_flags())
         .env("OUT_DIR", sandbox.path("out"));
-    Run::of(library.envs(run.directives("rustc-env").iter().filter_map(|pair| pair.split_once('=')))).ok();
-    let for_program = run.rustc_flags().into_iter().filter(|flag| !flag.starts_with("-l"));
+    Run::of(
+        library.envs(
+            run.directives("rustc-env")
+                .iter()
+                .filter_map(|pair| pair.split_once('=')),
+        ),
+    )
+    .ok();
+    let for_program = run
+        .rustc_flags()
+        .into_iter()
+        .filter(|flag| !flag.starts_with("-l"));
     let mut program = rustc(&format!("tests/programs/{name}.rs"));
-    Run::of(program.arg("--extern=papi_sys=libpapi_sys.rlib").args(for_program).arg(sandbox.linker_choice())).ok();
+    Run::of(
+        program
+            .arg("--extern=papi_sys=libpapi_sys.rlib")
+            .args(for_program)
+            .arg(sandbox.linker_choice()),
+    )
+    .ok();
 }
 
 /// The sandbox, with `tests/programs/NAME.rs` built on what its variables choose.

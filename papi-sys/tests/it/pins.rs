@@ -18,12 +18,26 @@ fn with_builds_of(version: &str) -> Sandbox {
 
 #[test]
 fn a_vendor_folder_with_only_the_earlier_pin_builds_offline() {
-    let sandbox = Sandbox::new().env("SYSFORGE_PAPI_USE", "source").env("SYSFORGE_OFFLINE", "1");
-    sandbox.sh(&format!("mkdir origin/papi; cp {} origin/papi/papi-7.0.0.tar.gz", archive(EARLIER).display()));
+    let sandbox = Sandbox::new()
+        .env("SYSFORGE_PAPI_USE", "source")
+        .env("SYSFORGE_OFFLINE", "1");
+    sandbox.sh(&format!(
+        "mkdir origin/papi; cp {} origin/papi/papi-7.0.0.tar.gz",
+        archive(EARLIER).display()
+    ));
     let run = sandbox.run(&script()).ok();
-    assert_eq!([run.meta("obtained"), run.meta("version")], ["built", EARLIER]);
-    assert!(run.meta("version_reason").starts_with("7.2.0 cannot be had: cannot obtain papi-7-2-0-t.tar.gz"));
-    assert_eq!(sandbox.read("out/papi.rs"), include_str!("../../bindings/7.0/papi.rs"));
+    assert_eq!(
+        [run.meta("obtained"), run.meta("version")],
+        ["built", EARLIER]
+    );
+    assert!(
+        run.meta("version_reason")
+            .starts_with("7.2.0 cannot be had: cannot obtain papi-7-2-0-t.tar.gz")
+    );
+    assert_eq!(
+        sandbox.read("out/papi.rs"),
+        include_str!("../../bindings/7.0/papi.rs")
+    );
 }
 
 #[test]
@@ -33,11 +47,24 @@ fn naming_the_newest_source_and_the_appio_patch_gives_the_default_build() {
     }
     let source = archive(NEWEST);
     let run = with_builds_of(NEWEST)
-        .env("SYSFORGE_PAPI_SOURCE", format!("{}#sha256={}", source.display(), source.file_name().unwrap().display()))
-        .env("SYSFORGE_PAPI_PATCHES", "patches/appio-any-descriptor.patch")
+        .env(
+            "SYSFORGE_PAPI_SOURCE",
+            format!(
+                "{}#sha256={}",
+                source.display(),
+                source.file_name().unwrap().display()
+            ),
+        )
+        .env(
+            "SYSFORGE_PAPI_PATCHES",
+            "patches/appio-any-descriptor.patch",
+        )
         .run(&script())
         .ok();
-    assert_eq!([run.meta("obtained"), run.meta("version"), &run.warnings()], ["store", NEWEST, ""]);
+    assert_eq!(
+        [run.meta("obtained"), run.meta("version"), &run.warnings()],
+        ["store", NEWEST, ""]
+    );
 }
 
 #[test]

@@ -6,25 +6,59 @@ use testkit::{Run, Sandbox, cargo, cargo_lock, checkout, executable, require};
 
 /// The number in the row that starts with `name`.
 fn count(table: &str, name: &str) -> i64 {
-    let row =
-        table.lines().find(|row| row.starts_with(&format!("{name} "))).unwrap_or_else(|| panic!("no {name}:\n{table}"));
-    row.split_whitespace().nth(1).unwrap().parse().unwrap_or_else(|_| panic!("{row}"))
+    let row = table
+        .lines()
+        .find(|row| row.starts_with(&format!("{name} ")))
+        .unwrap_or_else(|| panic!("no {name}:\n{table}"));
+    row.split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse()
+        .unwrap_or_else(|_| panic!("{row}"))
 }
 
 fn components(table: &str) -> Vec<&str> {
-    let rows = table.lines().skip_while(|row| !row.starts_with("component")).skip(1).take_while(|row| !row.is_empty());
+    let rows = table
+        .lines()
+        .skip_while(|row| !row.starts_with("component"))
+        .skip(1)
+        .take_while(|row| !row.is_empty());
     rows.map(|row| row.split(' ').next().unwrap()).collect()
 }
 
 #[test]
 fn the_example_counts_what_its_workload_did() {
-    let table = Run::of(&mut example("counters", &Sandbox::new(), &[("SYSFORGE_PAPI_USE", "source")])).ok().stdout;
-    assert!(table.starts_with(&format!("PAPI {}", &default_version()[..3])), "{table}");
+    let table = Run::of(&mut example(
+        "counters",
+        &Sandbox::new(),
+        &[("SYSFORGE_PAPI_USE", "source")],
+    ))
+    .ok()
+    .stdout;
+    assert!(
+        table.starts_with(&format!("PAPI {}", &default_version()[..3])),
+        "{table}"
+    );
     assert_eq!(
         components(&table),
-        ["perf_event", "perf_event_uncore", "appio", "coretemp", "infiniband", "io", "net", "sysdetect"]
+        [
+            "perf_event",
+            "perf_event_uncore",
+            "appio",
+            "coretemp",
+            "infiniband",
+            "io",
+            "net",
+            "sysdetect"
+        ]
     );
-    assert_eq!([count(&table, "io:::wchar"), count(&table, "appio:::READ_BYTES")], [1 << 20, 1 << 20]);
+    assert_eq!(
+        [
+            count(&table, "io:::wchar"),
+            count(&table, "appio:::READ_BYTES")
+        ],
+        [1 << 20, 1 << 20]
+    );
     // 100 datagrams of 1000 bytes and 28 of headers. Other tests use loopback too.
     assert!(count(&table, "net:::lo:rx:bytes") >= 102_800);
     if std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid")
@@ -39,7 +73,8 @@ fn the_regions_example_reports_each_threads_own_work() {
     let sandbox = Sandbox::new();
     let mut regions = example("regions", &sandbox, &[("SYSFORGE_PAPI_USE", "source")]);
     Run::of(regions.env("PAPI_EVENTS", "appio:::WRITE_BYTES")).ok();
-    let written = sandbox.sh("grep -h WRITE_BYTES'\":\"' papi_hl_output/*.json | tr -dc '0-9\\n' | sort -n | xargs");
+    let written = sandbox
+        .sh("grep -h WRITE_BYTES'\":\"' papi_hl_output/*.json | tr -dc '0-9\\n' | sort -n | xargs");
     assert_eq!(written, "0 0 0 0 1000 2000 3000 4000");
 }
 
@@ -84,8 +119,14 @@ fn a_crate_elsewhere_builds_from_git_and_never_starts_make_again() {
     );
     let in_project = |name: &str, arguments: &[&str]| {
         let mut command = cargo(&sandbox.path(name));
-        command.args(arguments).env("SYSFORGE_CACHE_DIR", sandbox.path("store")).env("SYSFORGE_OFFLINE", "1");
-        command.env("PATH", format!("{}:{}", sandbox.at("bin"), std::env::var("PATH").unwrap()));
+        command
+            .args(arguments)
+            .env("SYSFORGE_CACHE_DIR", sandbox.path("store"))
+            .env("SYSFORGE_OFFLINE", "1");
+        command.env(
+            "PATH",
+            format!("{}:{}", sandbox.at("bin"), std::env::var("PATH").unwrap()),
+        );
         command
     };
     for name in ["first", "second"] {
@@ -93,12 +134,29 @@ fn a_crate_elsewhere_builds_from_git_and_never_starts_make_again() {
     }
     executable(&mut in_project("first", &["build"]), &sandbox.path("debug"));
     let lock = cargo_lock();
-    let again = Run::of(&mut in_project("first", &["build", "-v"])).ok().stderr;
-    assert!(again.contains("Fresh papi-sys") && !again.contains("Compiling"), "{again}");
-    Run::of(&mut in_project("first", &["clean", "--package", "papi-sys"])).ok();
-    assert!(Run::of(&mut in_project("first", &["build"])).ok().stderr.contains("Compiling papi-sys"));
+    let again = Run::of(&mut in_project("first", &["build", "-v"]))
+        .ok()
+        .stderr;
+    assert!(
+        again.contains("Fresh papi-sys") && !again.contains("Compiling"),
+        "{again}"
+    );
+    Run::of(&mut in_project(
+        "first",
+        &["clean", "--package", "papi-sys"],
+    ))
+    .ok();
+    assert!(
+        Run::of(&mut in_project("first", &["build"]))
+            .ok()
+            .stderr
+            .contains("Compiling papi-sys")
+    );
     drop(lock);
-    executable(&mut in_project("second", &["build", "--release"]), &sandbox.path("release"));
+    executable(
+        &mut in_project("second", &["build", "--release"]),
+        &sandbox.path("release"),
+    );
     assert_eq!(sandbox.read("make.calls"), "");
 
     for program in ["debug", "release"] {
@@ -113,11 +171,23 @@ fn a_crate_elsewhere_builds_from_git_and_never_starts_make_again() {
 #[ignore = "scripts/test-long runs it"]
 fn a_build_with_only_gcc_and_make_in_another_folder_gives_the_same_bytes() {
     let first = from_source();
-    let library = |run: &Run| first.sh(&format!("cd '{}'; cat libpapi.a libpfm.a | sha256sum", run.meta("lib")));
+    let library = |run: &Run| {
+        first.sh(&format!(
+            "cd '{}'; cat libpapi.a libpfm.a | sha256sum",
+            run.meta("lib")
+        ))
+    };
     let expected = library(&first.run(&script()).ok());
     let second = Sandbox::new();
-    second.sh(&format!("mkdir origin/papi; cp {} origin/papi", archive(default_version()).display()));
+    second.sh(&format!(
+        "mkdir origin/papi; cp {} origin/papi",
+        archive(default_version()).display()
+    ));
     second.sh("mkdir bare; cd /usr/bin; ls | grep -vE 'pkg-?conf|cmake|clang|python|\\+\\+|^git' | xargs -I{} ln -s /usr/bin/{} $OLDPWD/bare");
-    let run = second.env("PATH", second.path("bare")).env("OUT_DIR", second.path("other [place]")).run(&script()).ok();
+    let run = second
+        .env("PATH", second.path("bare"))
+        .env("OUT_DIR", second.path("other [place]"))
+        .run(&script())
+        .ok();
     assert_eq!((run.meta("obtained"), library(&run)), ("built", expected));
 }

@@ -8,7 +8,12 @@ use std::ptr::{null, null_mut};
 type Start = extern "C-unwind" fn(*mut c_void) -> *mut c_void;
 
 unsafe extern "C" {
-    fn pthread_create(thread: *mut RawPthread, attributes: *const c_void, start: Start, data: *mut c_void) -> c_int;
+    fn pthread_create(
+        thread: *mut RawPthread,
+        attributes: *const c_void,
+        start: Start,
+        data: *mut c_void,
+    ) -> c_int;
     fn pthread_cancel(thread: RawPthread) -> c_int;
     fn pthread_join(thread: RawPthread, result: *mut *mut c_void) -> c_int;
 }
@@ -29,7 +34,10 @@ fn main() -> std::io::Result<()> {
     // SAFETY: the pointers are to live variables, and the thread is joined once.
     unsafe {
         assert_eq!(papi_sys::PAPI_is_initialized(), 0);
-        assert_eq!(pthread_create(&mut thread, null(), wait_for_input, reader.as_raw_fd() as _), 0);
+        assert_eq!(
+            pthread_create(&mut thread, null(), wait_for_input, reader.as_raw_fd() as _),
+            0
+        );
         assert_eq!(pthread_cancel(thread), 0);
         assert_eq!(pthread_join(thread, &mut result), 0);
     }

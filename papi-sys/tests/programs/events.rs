@@ -11,19 +11,29 @@ pub struct Events {
 
 pub fn initialise() {
     // SAFETY: only the main thread calls PAPI, and a second initialisation does nothing.
-    assert_eq!(unsafe { PAPI_library_init(PAPI_VER_CURRENT) }, PAPI_VER_CURRENT);
+    assert_eq!(
+        unsafe { PAPI_library_init(PAPI_VER_CURRENT) },
+        PAPI_VER_CURRENT
+    );
 }
 
 impl Events {
     pub fn start(names: impl IntoIterator<Item = String>) -> Self {
         initialise();
-        let mut events = Self { set: PAPI_NULL, count: 0 };
+        let mut events = Self {
+            set: PAPI_NULL,
+            count: 0,
+        };
         // SAFETY: PAPI is initialised, and each pointer outlives its call.
         unsafe {
             assert_eq!(PAPI_create_eventset(&mut events.set), PAPI_OK);
             for name in names {
                 let name = CString::new(name).unwrap();
-                assert_eq!(PAPI_add_named_event(events.set, name.as_ptr()), PAPI_OK, "{name:?}");
+                assert_eq!(
+                    PAPI_add_named_event(events.set, name.as_ptr()),
+                    PAPI_OK,
+                    "{name:?}"
+                );
                 events.count += 1;
             }
             assert_eq!(PAPI_start(events.set), PAPI_OK);

@@ -20,7 +20,13 @@ fn main() {
         let library = papi_sde_init(c"solver".as_ptr());
         let (delta, instant) = (PAPI_SDE_RO | PAPI_SDE_DELTA, PAPI_SDE_RO | PAPI_SDE_INSTANT);
         let results = [
-            papi_sde_register_counter(library, c"steps".as_ptr(), delta, PAPI_SDE_long_long, STEPS.as_ptr().cast()),
+            papi_sde_register_counter(
+                library,
+                c"steps".as_ptr(),
+                delta,
+                PAPI_SDE_long_long,
+                STEPS.as_ptr().cast(),
+            ),
             papi_sde_create_counter(library, c"retries".as_ptr(), delta, &mut retries),
             papi_sde_register_fp_counter(
                 library,
@@ -33,7 +39,9 @@ fn main() {
         ];
         assert_eq!(results, [SDE_OK; 3]);
     }
-    let events = events::Events::start(["steps", "retries", "depth"].map(|name| format!("sde:::solver::{name}")));
+    let events = events::Events::start(
+        ["steps", "retries", "depth"].map(|name| format!("sde:::solver::{name}")),
+    );
     STEPS.fetch_add(40, Ordering::Relaxed);
     // SAFETY: the handle is that of a created counter.
     assert_eq!(unsafe { papi_sde_inc_counter(retries, 12) }, SDE_OK);

@@ -10,10 +10,14 @@ pub fn devices() -> &'static [*mut ibv_device] {
     let mut count = 0;
     // SAFETY: the list holds `count` pointers, and is never freed.
     let devices = unsafe {
-        ibv_get_device_list(&mut count).as_ref().map(|first| std::slice::from_raw_parts(first, count as usize))
+        ibv_get_device_list(&mut count)
+            .as_ref()
+            .map(|first| std::slice::from_raw_parts(first, count as usize))
     };
     if count == 0 {
-        println!("No RDMA device was found. sysforge's scripts/softroce runs this program on an emulated one.");
+        println!(
+            "No RDMA device was found. sysforge's scripts/softroce runs this program on an emulated one."
+        );
         #[cfg(feature = "dlopen")]
         dlopen::last_error().inspect(|error| println!("{error}"));
     }
@@ -22,7 +26,9 @@ pub fn devices() -> &'static [*mut ibv_device] {
 
 pub fn name(device: *mut ibv_device) -> String {
     // SAFETY: the device is from `devices`, and its name is a C string.
-    unsafe { CStr::from_ptr(ibv_get_device_name(device)) }.to_string_lossy().into_owned()
+    unsafe { CStr::from_ptr(ibv_get_device_name(device)) }
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// For calls that return null and set `errno`.
@@ -35,18 +41,28 @@ pub fn status(what: &str, code: c_int) -> Result<()> {
     match code {
         0 => Ok(()),
         ..0 => Err(Error::other(format!("{what}: {}", Error::last_os_error()))),
-        _ => Err(Error::other(format!("{what}: {}", Error::from_raw_os_error(code)))),
+        _ => Err(Error::other(format!(
+            "{what}: {}",
+            Error::from_raw_os_error(code)
+        ))),
     }
 }
 
 pub fn completed(wc: &ibv_wc) -> Result<()> {
     // SAFETY: the function returns a static C string for any status.
     let text = unsafe { CStr::from_ptr(ibv_wc_status_str(wc.status)) };
-    ensure(wc.status == ibv_wc_status::IBV_WC_SUCCESS, &text.to_string_lossy())
+    ensure(
+        wc.status == ibv_wc_status::IBV_WC_SUCCESS,
+        &text.to_string_lossy(),
+    )
 }
 
 pub fn ensure(holds: bool, problem: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::other(problem)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::other(problem))
+    }
 }
 
 /// Bytes that differ with their place and with `seed`.

@@ -77,7 +77,11 @@ pub unsafe fn mlx5dv_mkey_check(mkey: *mut mlx5dv_mkey, err_info: *mut mlx5dv_mk
 /// Queries a port's mlx5 attributes.
 #[doc = manual!(mlx5dv_query_port)]
 #[inline]
-pub unsafe fn mlx5dv_query_port(context: *mut ibv_context, port_num: u32, info: *mut mlx5dv_port) -> c_int {
+pub unsafe fn mlx5dv_query_port(
+    context: *mut ibv_context,
+    port_num: u32,
+    info: *mut mlx5dv_port,
+) -> c_int {
     // SAFETY: the caller passes a live context and room for one struct, whose size bounds the write.
     unsafe { _mlx5dv_query_port(context, port_num, info, size_of::<mlx5dv_port>()) }
 }
@@ -87,7 +91,8 @@ pub use declared::{
     mlx5_ib_uapi_devx_async_cmd_hdr as mlx5dv_devx_async_cmd_hdr,
     mlx5_ib_uapi_devx_async_event_hdr as mlx5dv_devx_async_event_hdr,
     mlx5_ib_uapi_devx_create_event_channel_flags as mlx5dv_devx_create_event_channel_flags,
-    mlx5_ib_uapi_dm_type as mlx5dv_alloc_dm_type, mlx5_ib_uapi_flow_action_flags as mlx5dv_flow_action_flags,
+    mlx5_ib_uapi_dm_type as mlx5dv_alloc_dm_type,
+    mlx5_ib_uapi_flow_action_flags as mlx5dv_flow_action_flags,
     mlx5_ib_uapi_flow_action_packet_reformat_type as mlx5dv_flow_action_packet_reformat_type,
     mlx5_ib_uapi_flow_table_type as mlx5dv_flow_table_type, mlx5_ib_uapi_query_port as mlx5dv_port,
     mlx5_ib_uapi_reg as mlx5dv_reg,

@@ -64,7 +64,8 @@ pub unsafe extern "C" fn mlx5dv_set_ctrl_seg(
     signature: u8,
     imm: u32,
 ) {
-    let ([index_high, index_low], [_, qp_high, qp_middle, qp_low]) = (pi.to_be_bytes(), qp_num.to_be_bytes());
+    let ([index_high, index_low], [_, qp_high, qp_middle, qp_low]) =
+        (pi.to_be_bytes(), qp_num.to_be_bytes());
     // SAFETY: the caller passes room for the segment.
     unsafe {
         (*seg).opmod_idx_opcode = u32::from_ne_bytes([opmod, index_high, index_low, opcode]);
@@ -93,7 +94,9 @@ pub unsafe extern "C" fn mlx5dv_set_dgram_seg(
     // SAFETY: the caller passes room for the segment, and both addresses.
     unsafe {
         (*seg).av = mlx5_wqe_av {
-            key: super::mlx5_wqe_av_key { dc_key: key.to_be() },
+            key: super::mlx5_wqe_av_key {
+                dc_key: key.to_be(),
+            },
             dqp_dct: (dqp_dct | u32::from(ext) << 31).to_be(),
             stat_rate_sl,
             fl_mlid,
@@ -111,10 +114,19 @@ pub unsafe extern "C" fn mlx5dv_set_dgram_seg(
 /// Fills in a data segment.
 #[doc = manual!(mlx5dv_set_data_seg)]
 #[inline(always)]
-pub unsafe extern "C" fn mlx5dv_set_data_seg(seg: *mut mlx5_wqe_data_seg, length: u32, lkey: u32, address: usize) {
+pub unsafe extern "C" fn mlx5dv_set_data_seg(
+    seg: *mut mlx5_wqe_data_seg,
+    length: u32,
+    lkey: u32,
+    address: usize,
+) {
     // SAFETY: the caller passes room for the segment.
     unsafe {
-        *seg = mlx5_wqe_data_seg { byte_count: length.to_be(), lkey: lkey.to_be(), addr: (address as u64).to_be() }
+        *seg = mlx5_wqe_data_seg {
+            byte_count: length.to_be(),
+            lkey: lkey.to_be(),
+            addr: (address as u64).to_be(),
+        }
     }
 }
 
@@ -130,9 +142,14 @@ pub unsafe extern "C" fn mlx5dv_set_eth_seg(
 ) {
     // SAFETY: the caller passes a header of that size, and room for the segment with it.
     unsafe {
-        ((*seg).cs_flags, (*seg).mss, (*seg).inline_hdr_sz) = (cs_flags, mss.to_be(), inline_hdr_sz.to_be());
+        ((*seg).cs_flags, (*seg).mss, (*seg).inline_hdr_sz) =
+            (cs_flags, mss.to_be(), inline_hdr_sz.to_be());
         if inline_hdr_sz > 0 {
-            copy_nonoverlapping(inline_hdr_start, (&raw mut (*seg).inline_hdr_start).cast(), inline_hdr_sz.into());
+            copy_nonoverlapping(
+                inline_hdr_start,
+                (&raw mut (*seg).inline_hdr_start).cast(),
+                inline_hdr_sz.into(),
+            );
         }
     }
 }
@@ -140,14 +157,25 @@ pub unsafe extern "C" fn mlx5dv_set_eth_seg(
 /// A completion's timestamp in nanoseconds. The counter wraps, so it is taken as the time nearest to the clock's last reading.
 #[doc = manual!(mlx5dv_ts_to_ns)]
 #[inline]
-pub unsafe extern "C" fn mlx5dv_ts_to_ns(clock_info: *mut mlx5dv_clock_info, device_timestamp: u64) -> u64 {
+pub unsafe extern "C" fn mlx5dv_ts_to_ns(
+    clock_info: *mut mlx5dv_clock_info,
+    device_timestamp: u64,
+) -> u64 {
     // SAFETY: the caller passes what `mlx5dv_get_clock_info` has filled in.
     let clock = unsafe { *clock_info };
     let ahead = device_timestamp.wrapping_sub(clock.last_cycles) & clock.mask;
     let scaled = |cycles: u64| cycles.wrapping_mul(clock.mult.into());
     if ahead <= clock.mask / 2 {
-        return clock.nsec.wrapping_add(scaled(ahead).wrapping_add(clock.frac).wrapping_shr(clock.shift));
+        return clock.nsec.wrapping_add(
+            scaled(ahead)
+                .wrapping_add(clock.frac)
+                .wrapping_shr(clock.shift),
+        );
     }
     let behind = clock.last_cycles.wrapping_sub(device_timestamp) & clock.mask;
-    clock.nsec.wrapping_sub(scaled(behind).wrapping_sub(clock.frac).wrapping_shr(clock.shift))
+    clock.nsec.wrapping_sub(
+        scaled(behind)
+            .wrapping_sub(clock.frac)
+            .wrapping_shr(clock.shift),
+    )
 }

@@ -57,15 +57,28 @@ pub unsafe fn rdma_dereg_mr(mr: *mut ibv_mr) -> c_int {
 unsafe fn segment(addr: *mut c_void, length: usize, mr: *mut ibv_mr) -> ibv_sge {
     // SAFETY: the caller passes null or a live region.
     let lkey = unsafe { mr.as_ref() }.map_or(0, |region| region.lkey);
-    ibv_sge { addr: addr.expose_provenance() as u64, length: length as u32, lkey }
+    ibv_sge {
+        addr: addr.expose_provenance() as u64,
+        length: length as u32,
+        lkey,
+    }
 }
 
 /// Posts a receive into several buffers, on the identifier's shared queue if it has one.
 #[doc = manual!(rdma_post_recvv)]
 #[inline]
-pub unsafe fn rdma_post_recvv(id: *mut rdma_cm_id, context: *mut c_void, sgl: *mut ibv_sge, nsge: c_int) -> c_int {
-    let mut wr =
-        ibv_recv_wr { wr_id: context.expose_provenance() as u64, next: null_mut(), sg_list: sgl, num_sge: nsge };
+pub unsafe fn rdma_post_recvv(
+    id: *mut rdma_cm_id,
+    context: *mut c_void,
+    sgl: *mut ibv_sge,
+    nsge: c_int,
+) -> c_int {
+    let mut wr = ibv_recv_wr {
+        wr_id: context.expose_provenance() as u64,
+        next: null_mut(),
+        sg_list: sgl,
+        num_sge: nsge,
+    };
     // SAFETY: the caller passes an identifier that has a queue, and the provider copies the request.
     rdma_seterrno(unsafe {
         match (*id).srq {
@@ -151,8 +164,11 @@ pub unsafe fn rdma_post_ud_send(
     unsafe {
         let mut buffer = segment(addr, length, mr);
         let mut request = request(context, &mut buffer, 1, ibv_wr_opcode::IBV_WR_SEND, flags);
-        (request.wr.ud.ah, request.wr.ud.remote_qpn, request.wr.ud.remote_qkey) =
-            (ah, remote_qpn, RDMA_UDP_QKEY as u32);
+        (
+            request.wr.ud.ah,
+            request.wr.ud.remote_qpn,
+            request.wr.ud.remote_qkey,
+        ) = (ah, remote_qpn, RDMA_UDP_QKEY as u32);
         rdma_seterrno(ibv_post_send((*id).qp, &mut request, &mut null_mut()))
     }
 }
@@ -173,7 +189,11 @@ pub unsafe fn rdma_get_recv_comp(id: *mut rdma_cm_id, wc: *mut ibv_wc) -> c_int 
     unsafe { next_completion((*id).recv_cq, (*id).recv_cq_channel, wc) }
 }
 
-unsafe fn next_completion(cq: *mut ibv_cq, channel: *mut ibv_comp_channel, wc: *mut ibv_wc) -> c_int {
+unsafe fn next_completion(
+    cq: *mut ibv_cq,
+    channel: *mut ibv_comp_channel,
+    wc: *mut ibv_wc,
+) -> c_int {
     // A completion that arrives before the queue is armed raises no event, so each arming and each
     // event is followed by a poll.
     let mut is_armed = false;
@@ -190,7 +210,13 @@ unsafe fn next_completion(cq: *mut ibv_cq, channel: *mut ibv_comp_channel, wc: *
                 }
                 0 if rdma_seterrno(ibv_req_notify_cq(cq, 0)) != 0 => return -1,
                 0 => {}
-                count => return if count < 0 { rdma_seterrno(count) } else { count },
+                count => {
+                    return if count < 0 {
+                        rdma_seterrno(count)
+                    } else {
+                        count
+                    };
+                }
             }
         }
         is_armed = !is_armed;

@@ -49,7 +49,11 @@ direct! {
 /// Fills in all of `attr`, as C's macro does. The exported function stops at the fields of version 1.1.
 #[doc = manual!(ibv_query_port)]
 #[inline]
-pub unsafe fn ibv_query_port(context: *mut ibv_context, port_num: u8, attr: *mut ibv_port_attr) -> c_int {
+pub unsafe fn ibv_query_port(
+    context: *mut ibv_context,
+    port_num: u8,
+    attr: *mut ibv_port_attr,
+) -> c_int {
     // SAFETY: the caller passes a live context and room for one struct, whose size bounds the write.
     unsafe {
         if let Some(query) = extension!(context, query_port) {
@@ -96,7 +100,16 @@ pub unsafe fn ibv_query_gid_ex(
     flags: u32,
 ) -> c_int {
     // SAFETY: the caller passes a live context and room for one entry, whose size bounds the write.
-    unsafe { _ibv_query_gid_ex(context, port_num, gid_index, entry, flags, size_of::<ibv_gid_entry>()) }
+    unsafe {
+        _ibv_query_gid_ex(
+            context,
+            port_num,
+            gid_index,
+            entry,
+            flags,
+            size_of::<ibv_gid_entry>(),
+        )
+    }
 }
 
 /// Reads the GID tables of all ports, and returns the number of entries or a negated error.
@@ -109,14 +122,27 @@ pub unsafe fn ibv_query_gid_table(
     flags: u32,
 ) -> isize {
     // SAFETY: the caller passes a live context and room for `max_entries` entries of this size.
-    unsafe { _ibv_query_gid_table(context, entries, max_entries, flags, size_of::<ibv_gid_entry>()) }
+    unsafe {
+        _ibv_query_gid_table(
+            context,
+            entries,
+            max_entries,
+            flags,
+            size_of::<ibv_gid_entry>(),
+        )
+    }
 }
 
 /// Registers memory, as C's macro does. Libraries older than optional access flags reject them in
 /// the exported function of this name.
 #[doc = manual!(ibv_reg_mr)]
 #[inline]
-pub unsafe fn ibv_reg_mr(pd: *mut ibv_pd, addr: *mut c_void, length: usize, access: c_int) -> *mut ibv_mr {
+pub unsafe fn ibv_reg_mr(
+    pd: *mut ibv_pd,
+    addr: *mut c_void,
+    length: usize,
+    access: c_int,
+) -> *mut ibv_mr {
     // SAFETY: the caller's promises are those of the function called.
     unsafe { ibv_reg_mr_iova(pd, addr, length, addr.addr() as u64, access) }
 }
@@ -140,7 +166,12 @@ pub unsafe fn ibv_reg_mr_iova(
 #[inline]
 pub unsafe fn ibv_alloc_mw(pd: *mut ibv_pd, kind: ibv_mw_type::Type) -> *mut ibv_mw {
     // SAFETY: the caller passes a live domain, and the slot is called only if it is filled.
-    unsafe { (*(*pd).context).ops.alloc_mw.map_or_else(Unsupported::unsupported, |allocate| allocate(pd, kind)) }
+    unsafe {
+        (*(*pd).context)
+            .ops
+            .alloc_mw
+            .map_or_else(Unsupported::unsupported, |allocate| allocate(pd, kind))
+    }
 }
 
 /// Binds a type 1 memory window to a region of the same domain, or to nothing.
@@ -162,29 +193,37 @@ pub unsafe fn ibv_bind_mw(qp: *mut ibv_qp, mw: *mut ibv_mw, bind: *mut ibv_mw_bi
 /// Creates a queue pair. One that names only its domain works with any provider.
 #[doc = manual!(ibv_create_qp_ex)]
 #[inline]
-pub unsafe fn ibv_create_qp_ex(context: *mut ibv_context, attr: *mut ibv_qp_init_attr_ex) -> *mut ibv_qp {
+pub unsafe fn ibv_create_qp_ex(
+    context: *mut ibv_context,
+    attr: *mut ibv_qp_init_attr_ex,
+) -> *mut ibv_qp {
     // SAFETY: the caller passes live objects, and the extended attributes start with the plain ones.
     unsafe {
         if (*attr).comp_mask == ibv_qp_init_attr_mask::IBV_QP_INIT_ATTR_PD.0 {
             return ibv_create_qp((*attr).pd, attr.cast());
         }
-        extension!(context, create_qp_ex).map_or_else(Unsupported::unsupported, |create| create(context, attr))
+        extension!(context, create_qp_ex)
+            .map_or_else(Unsupported::unsupported, |create| create(context, attr))
     }
 }
 
 /// Creates a shared receive queue. A basic one that names only its domain works with any provider.
 #[doc = manual!(ibv_create_srq_ex)]
 #[inline]
-pub unsafe fn ibv_create_srq_ex(context: *mut ibv_context, attr: *mut ibv_srq_init_attr_ex) -> *mut ibv_srq {
+pub unsafe fn ibv_create_srq_ex(
+    context: *mut ibv_context,
+    attr: *mut ibv_srq_init_attr_ex,
+) -> *mut ibv_srq {
     const DOMAIN: u32 = ibv_srq_init_attr_mask::IBV_SRQ_INIT_ATTR_PD.0;
     const DOMAIN_AND_TYPE: u32 = DOMAIN | ibv_srq_init_attr_mask::IBV_SRQ_INIT_ATTR_TYPE.0;
     // SAFETY: the caller passes live objects, and the extended attributes start with the plain ones.
     unsafe {
         match ((*attr).comp_mask, (*attr).srq_type) {
-            (DOMAIN, _) | (DOMAIN_AND_TYPE, ibv_srq_type::IBV_SRQT_BASIC) => ibv_create_srq((*attr).pd, attr.cast()),
-            _ => {
-                extension!(context, create_srq_ex).map_or_else(Unsupported::unsupported, |create| create(context, attr))
+            (DOMAIN, _) | (DOMAIN_AND_TYPE, ibv_srq_type::IBV_SRQT_BASIC) => {
+                ibv_create_srq((*attr).pd, attr.cast())
             }
+            _ => extension!(context, create_srq_ex)
+                .map_or_else(Unsupported::unsupported, |create| create(context, attr)),
         }
     }
 }
@@ -196,8 +235,8 @@ pub unsafe fn ibv_create_wq(context: *mut ibv_context, attr: *mut ibv_wq_init_at
     // SAFETY: the caller passes live objects. The provider leaves these fields of a new queue, which
     // no other thread has yet, to its caller.
     unsafe {
-        let wq: *mut ibv_wq =
-            extension!(context, create_wq).map_or_else(Unsupported::unsupported, |create| create(context, attr));
+        let wq: *mut ibv_wq = extension!(context, create_wq)
+            .map_or_else(Unsupported::unsupported, |create| create(context, attr));
         if !wq.is_null() {
             ((*wq).wq_context, (*wq).events_completed) = ((*attr).wq_context, 0);
             libc::pthread_mutex_init(&raw mut (*wq).mutex, null());
@@ -223,7 +262,8 @@ pub const fn ibv_is_qpt_supported(caps: u32, qpt: ibv_qp_type::Type) -> c_int {
 /// The UDP source port for a RoCE v2 flow label: its 20 bits folded into the port range's 14.
 #[doc = manual!(ibv_flow_label_to_udp_sport)]
 pub const fn ibv_flow_label_to_udp_sport(flow_label: u32) -> u16 {
-    ((flow_label & 0x3fff) ^ (flow_label >> 14 & 0x3f)) as u16 | IB_ROCE_UDP_ENCAP_VALID_PORT_MIN as u16
+    ((flow_label & 0x3fff) ^ (flow_label >> 14 & 0x3f)) as u16
+        | IB_ROCE_UDP_ENCAP_VALID_PORT_MIN as u16
 }
 
 /// The name of a work request's opcode, as a static C string. libibverbs keeps its own function of this name private.

@@ -83,7 +83,11 @@ impl ibv_wc {
     /// The status and the vendor's code, if the work failed.
     #[inline]
     pub const fn error(&self) -> Option<(ibv_wc_status::Type, u32)> {
-        if self.is_valid() { None } else { Some((self.status, self.vendor_err)) }
+        if self.is_valid() {
+            None
+        } else {
+            Some((self.status, self.vendor_err))
+        }
     }
 
     /// The kind of work that was completed.
@@ -107,7 +111,11 @@ impl ibv_wc {
     const fn word_if(&self, flag: ibv_wc_flags) -> Option<u32> {
         // SAFETY: both members of the union are integers that fill it.
         let word = unsafe { self.__bindgen_anon_1.imm_data };
-        if self.is_valid() && ibv_wc_flags(self.wc_flags).contains(flag) { Some(word) } else { None }
+        if self.is_valid() && ibv_wc_flags(self.wc_flags).contains(flag) {
+            Some(word)
+        } else {
+            None
+        }
     }
 }
 

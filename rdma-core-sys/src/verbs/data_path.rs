@@ -60,7 +60,11 @@ direct! {
 /// Posts tag-matching operations. Where the provider lacks them, the first is the bad one.
 #[doc = manual!(ibv_post_srq_ops)]
 #[inline]
-pub unsafe fn ibv_post_srq_ops(srq: *mut ibv_srq, op: *mut ibv_ops_wr, bad_op: *mut *mut ibv_ops_wr) -> c_int {
+pub unsafe fn ibv_post_srq_ops(
+    srq: *mut ibv_srq,
+    op: *mut ibv_ops_wr,
+    bad_op: *mut *mut ibv_ops_wr,
+) -> c_int {
     // SAFETY: the caller passes a live queue and a place for the bad operation.
     unsafe {
         let Some(post) = extension!((*srq).context, post_srq_ops) else {

@@ -15,7 +15,8 @@ pub use data_path::*;
 pub use exported::*;
 // So are these names.
 pub use exported::{
-    ib_uverbs_advise_mr_advice as ibv_advise_mr_advice, ib_uverbs_flow_action_esp as ibv_flow_action_esp,
+    ib_uverbs_advise_mr_advice as ibv_advise_mr_advice,
+    ib_uverbs_flow_action_esp as ibv_flow_action_esp,
     ib_uverbs_flow_action_esp_encap as ibv_flow_action_esp_encap,
     ib_uverbs_flow_action_esp_flags as ibv_flow_action_esp_flags,
     ib_uverbs_flow_action_esp_keymat as ibv_flow_action_esp_keymat,

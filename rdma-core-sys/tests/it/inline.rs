@@ -23,15 +23,29 @@ struct Function {
 }
 
 fn functions(sandbox: &Sandbox, include: &str) -> Vec<Function> {
-    sandbox.write("all.c", HEADERS.map(|header| format!("#include <{header}>\n")).concat());
-    let listing = sandbox.sh(&format!("gcc -I{include} -aux-info list -fsyntax-only all.c; cat list"));
+    sandbox.write(
+        "all.c",
+        HEADERS
+            .map(|header| format!("#include <{header}>\n"))
+            .concat(),
+    );
+    let listing = sandbox.sh(&format!(
+        "gcc -I{include} -aux-info list -fsyntax-only all.c; cat list"
+    ));
     let parse = |line: &str| {
         let (place, declaration) = line.strip_prefix("/* ")?.split_once(" */ ")?;
-        let header = HEADERS.iter().find(|header| place.starts_with(&format!("{include}/{header}")))?;
+        let header = HEADERS
+            .iter()
+            .find(|header| place.starts_with(&format!("{include}/{header}")))?;
         let (before, rest) = declaration.split_once(" (")?;
         let name = before.rsplit([' ', '*']).next()?.to_owned();
-        let parameters =
-            rest.split_once(");")?.0.split(", ").filter(|parameter| *parameter != "void").map(str::to_owned).collect();
+        let parameters = rest
+            .split_once(");")?
+            .0
+            .split(", ")
+            .filter(|parameter| *parameter != "void")
+            .map(str::to_owned)
+            .collect();
         let returns = before != format!("static void {name}");
         Some(Function {
             header: (*header).to_owned(),
@@ -140,11 +154,21 @@ fn memory_argument(seed: usize, place: usize, kind: char) -> String {
 fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
     require!("cmake");
     let sandbox = Sandbox::with_shared_store();
-    let run = sandbox.env("SYSFORGE_RDMA_CORE_USE", "source").run(&build_script("rdma-core-sys", &[])).ok();
+    let run = sandbox
+        .env("SYSFORGE_RDMA_CORE_USE", "source")
+        .run(&build_script("rdma-core-sys", &[]))
+        .ok();
     let all = functions(&sandbox, run.meta("include"));
-    assert!(all.iter().filter(|function| function.is_inline && function.header.ends_with("/verbs.h")).count() > 90);
-    let mut rust: String =
-        all.iter().map(|function| format!("std::hint::black_box({} as *const ());\n", function.name)).collect();
+    assert!(
+        all.iter()
+            .filter(|function| function.is_inline && function.header.ends_with("/verbs.h"))
+            .count()
+            > 90
+    );
+    let mut rust: String = all
+        .iter()
+        .map(|function| format!("std::hint::black_box({} as *const ());\n", function.name))
+        .collect();
     let mut c = String::new();
 
     let tabled = |function: &&Function| {
@@ -159,7 +183,9 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
         name: "ibv_query_port".into(),
         is_inline: true,
         returns: true,
-        parameters: ["struct ibv_context *", "uint8_t", "struct ibv_port_attr *"].map(String::from).into(),
+        parameters: ["struct ibv_context *", "uint8_t", "struct ibv_port_attr *"]
+            .map(String::from)
+            .into(),
     };
     for function in all
         .iter()
@@ -178,11 +204,20 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
             _ if !parameter.contains('*') => (number + 3).to_string(),
             "struct ibv_context" => "object(0, -1)".to_owned(),
             "struct ibv_flow" => format!("object({number}, 1)"),
-            kind if kind.contains("_attr") || kind.ends_with("_input") => format!("object({number}, -2)"),
-            kind if kind.contains("mlx5dv") || kind.contains("efadv") => format!("object({number}, 119)"),
+            kind if kind.contains("_attr") || kind.ends_with("_input") => {
+                format!("object({number}, -2)")
+            }
+            kind if kind.contains("mlx5dv") || kind.contains("efadv") => {
+                format!("object({number}, 119)")
+            }
             _ => format!("object({number}, 0)"),
         };
-        let arguments: Vec<String> = function.parameters.iter().enumerate().map(argument).collect();
+        let arguments: Vec<String> = function
+            .parameters
+            .iter()
+            .enumerate()
+            .map(argument)
+            .collect();
         let modes = if passes_size {
             0..1
         } else if name == "ibv_close_xrcd" {
@@ -191,11 +226,19 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
             0..3
         };
         for mode in modes {
-            let (count, is_predicate) = (arguments.len() + usize::from(passes_size), u8::from(name.contains("_is_")));
+            let (count, is_predicate) = (
+                arguments.len() + usize::from(passes_size),
+                u8::from(name.contains("_is_")),
+            );
             let prepare = format!("prepare({mode}, {count}, {is_predicate});");
-            let in_rust: Vec<String> = arguments.iter().map(|argument| format!("{argument} as _")).collect();
-            let (c_call, rust_call) =
-                (format!("{name}({})", arguments.join(", ")), format!("{name}({})", in_rust.join(", ")));
+            let in_rust: Vec<String> = arguments
+                .iter()
+                .map(|argument| format!("{argument} as _"))
+                .collect();
+            let (c_call, rust_call) = (
+                format!("{name}({})", arguments.join(", ")),
+                format!("{name}({})", in_rust.join(", ")),
+            );
             let (c_result, rust_result) = match function.returns {
                 true => (format!("(long){c_call}"), format!("{rust_call} as i64")),
                 false => (format!("({c_call}, 0)"), format!("{{ {rust_call}; 0 }}")),
@@ -206,16 +249,29 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
     }
     for seed in 0..40 {
         for (name, arguments) in ON_MEMORY {
-            let arguments: Vec<String> =
-                arguments.chars().enumerate().map(|(place, kind)| memory_argument(seed, place, kind)).collect();
-            let in_rust: Vec<String> = arguments.iter().map(|argument| format!("{argument} as _")).collect();
-            let (c_call, rust_call) =
-                (format!("{name}({})", arguments.join(", ")), format!("{name}({})", in_rust.join(", ")));
+            let arguments: Vec<String> = arguments
+                .chars()
+                .enumerate()
+                .map(|(place, kind)| memory_argument(seed, place, kind))
+                .collect();
+            let in_rust: Vec<String> = arguments
+                .iter()
+                .map(|argument| format!("{argument} as _"))
+                .collect();
+            let (c_call, rust_call) = (
+                format!("{name}({})", arguments.join(", ")),
+                format!("{name}({})", in_rust.join(", ")),
+            );
             let (c_result, rust_result) = match name {
                 // C gives null for the numbers between its opcodes.
-                "ibv_wr_opcode_str" => (format!("puts({c_call} ?: \"unknown\")"), format!("puts({rust_call}) as i64")),
+                "ibv_wr_opcode_str" => (
+                    format!("puts({c_call} ?: \"unknown\")"),
+                    format!("puts({rust_call}) as i64"),
+                ),
                 "ib_addr_cmp" => (format!("{c_call} < 0"), format!("({rust_call} < 0) as i64")),
-                _ if name.contains("_set") => (format!("({c_call}, 0)"), format!("{{ {rust_call}; 0 }}")),
+                _ if name.contains("_set") => {
+                    (format!("({c_call}, 0)"), format!("{{ {rust_call}; 0 }}"))
+                }
                 _ => (c_call, format!("{rust_call} as i64")),
             };
             c += &format!("scramble({seed}); dump(\"{name}\", {c_result});\n");
@@ -223,12 +279,22 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
         }
     }
     let includes = sandbox.read("all.c");
-    sandbox.write("mocks.c", format!("{includes}{MOCKS}\nvoid in_c(void) {{\n{c}}}"));
+    sandbox.write(
+        "mocks.c",
+        format!("{includes}{MOCKS}\nvoid in_c(void) {{\n{c}}}"),
+    );
     // Upstream's archive has this private function under a prefix.
-    let private =
-        sandbox.sh(&format!("nm {}/libibverbs.a | sed -n 's/.* T \\(.*ibv_wr_opcode_str\\)$/\\1/p'", run.meta("lib")));
-    let flags = format!("-w -fPIC -Dibv_wr_opcode_str={private} -I{}", run.meta("include"));
-    sandbox.sh(&format!("gcc {flags} -c mocks.c; ar rcs libmocks.a mocks.o"));
+    let private = sandbox.sh(&format!(
+        "nm {}/libibverbs.a | sed -n 's/.* T \\(.*ibv_wr_opcode_str\\)$/\\1/p'",
+        run.meta("lib")
+    ));
+    let flags = format!(
+        "-w -fPIC -Dibv_wr_opcode_str={private} -I{}",
+        run.meta("include")
+    );
+    sandbox.sh(&format!(
+        "gcc {flags} -c mocks.c; ar rcs libmocks.a mocks.o"
+    ));
     let main = format!(
         "use rdma_core_sys::*;
         unsafe extern \"C\" {{ fn in_c(); fn prepare(mode: i32, count: i32, is_predicate: i32); fn object(number: i32, context: i32) -> *mut u8; fn report(name: *const std::ffi::c_char, result: i64); }}
@@ -241,9 +307,17 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
         "fn main() {{ println!(\"cargo::rustc-link-search={}\\ncargo::rustc-link-lib=static=mocks\") }}",
         sandbox.at("")
     );
-    let package = sandbox.package("inline-check", tail, &[("src/main.rs", &main), ("build.rs", &build)]);
-    let printed =
-        Run::of(&mut Command::new(executable(cargo(&package).arg("build"), &sandbox.path("program")))).ok().stdout;
+    let package = sandbox.package(
+        "inline-check",
+        tail,
+        &[("src/main.rs", &main), ("build.rs", &build)],
+    );
+    let printed = Run::of(&mut Command::new(executable(
+        cargo(&package).arg("build"),
+        &sandbox.path("program"),
+    )))
+    .ok()
+    .stdout;
     let (from_c, from_rust) = printed.split_once("now in Rust = 0, errno 0\n").unwrap();
     assert!(from_c.matches("slot ").count() > 200 && from_c.contains("ibv_alloc_dm = 0, errno 95"));
     from_c

@@ -12,8 +12,7 @@ use testkit::{Run, Sandbox, Script, build_script};
 /// The hash of rdma-core's archive.
 const PIN: &str = "63ce7f2baa7242c2dbc76375dac957c420187dd27f8c5e148efc07971ee522a8";
 
-const PROVIDERS: &str =
-    "bnxt_re cxgb4 efa erdma hfi1verbs hns ipathverbs irdma mana mlx4 mlx5 mthca ocrdma qedr rxe siw vmw_pvrdma";
+const PROVIDERS: &str = "bnxt_re cxgb4 efa erdma hfi1verbs hns ipathverbs irdma mana mlx4 mlx5 mthca ocrdma qedr rxe siw vmw_pvrdma";
 
 fn everything() -> Script {
     build_script("rdma-core-sys", &["--features", "mlx5dv,efadv"])
@@ -35,5 +34,7 @@ fn link_staticlib(sandbox: &Sandbox, run: &Run) {
         #[unsafe(no_mangle)]
         extern "C" fn yours() { let mut count = 0; ibv_get_device_list(&mut count); println!("A staticlib finds {count} devices") }"#;
     sandbox.write("main.c", "void yours(void); int main(void) { yours(); }");
-    sandbox.staticlib(run, yours).sh("cc main.c libyours.a -o staticlib");
+    sandbox
+        .staticlib(run, yours)
+        .sh("cc main.c libyours.a -o staticlib");
 }

@@ -10,7 +10,15 @@ const EXAMPLES: [&str; 4] = ["devices", "datagram", "pingpong", "rdma_write"];
 #[test]
 fn every_kind_of_build_does_what_the_systems_library_does() {
     let conda = data("rdma-core-65");
-    require!("qemu-system-x86_64", "busybox", "rdma", "cpio", "/usr/include/rdma/rdma_cma.h", data("kernel"), conda);
+    require!(
+        "qemu-system-x86_64",
+        "busybox",
+        "rdma",
+        "cpio",
+        "/usr/include/rdma/rdma_cma.h",
+        data("kernel"),
+        conda
+    );
     let sandbox = from_source();
     let mut programs = Vec::new();
     let builds = [
@@ -22,14 +30,32 @@ fn every_kind_of_build_does_what_the_systems_library_does() {
     for (variable, value, features) in builds {
         for example in EXAMPLES {
             let mut build = cargo(&checkout());
-            build.args(["build", "--package", "rdma-core-sys", "--example", example, "--features", features]);
-            let program =
-                executable(build.env(variable, value), &sandbox.path(&format!("{example}-{}", programs.len())));
+            build.args([
+                "build",
+                "--package",
+                "rdma-core-sys",
+                "--example",
+                example,
+                "--features",
+                features,
+            ]);
+            let program = executable(
+                build.env(variable, value),
+                &sandbox.path(&format!("{example}-{}", programs.len())),
+            );
             let needed = sandbox.sh(&format!("readelf -d {}", program.display()));
-            assert_eq!(needed.contains("libibverbs"), value != "source" && features.is_empty());
+            assert_eq!(
+                needed.contains("libibverbs"),
+                value != "source" && features.is_empty()
+            );
             assert!(!needed.contains("libnl"));
             if !Path::new("/sys/class/infiniband_verbs").exists() {
-                assert!(Run::of(Command::new(&program).env_clear()).ok().stdout.starts_with("No RDMA device"));
+                assert!(
+                    Run::of(Command::new(&program).env_clear())
+                        .ok()
+                        .stdout
+                        .starts_with("No RDMA device")
+                );
             }
             programs.push(program);
         }
@@ -38,9 +64,15 @@ fn every_kind_of_build_does_what_the_systems_library_does() {
 
     let mut softroce = Command::new(checkout().join("scripts/softroce"));
     // Only netlink finds the driver of a device with such a name.
-    softroce.args(["--setup", "rdma link add roce0 type rxe netdev dummy1"]).arg(sandbox.path("staticlib"));
-    let console = Run::of(softroce.args(programs).env_remove("LD_LIBRARY_PATH")).ok().stdout;
-    let (_, printed) = console.split_once("A staticlib finds 2 devices\n").unwrap_or_else(|| panic!("{console}"));
+    softroce
+        .args(["--setup", "rdma link add roce0 type rxe netdev dummy1"])
+        .arg(sandbox.path("staticlib"));
+    let console = Run::of(softroce.args(programs).env_remove("LD_LIBRARY_PATH"))
+        .ok()
+        .stdout;
+    let (_, printed) = console
+        .split_once("A staticlib finds 2 devices\n")
+        .unwrap_or_else(|| panic!("{console}"));
     let with_the_systems = &printed[..printed.len() / builds.len()];
     assert_eq!(printed, with_the_systems.repeat(builds.len()));
     for part in [

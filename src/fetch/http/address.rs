@@ -20,27 +20,54 @@ pub(super) struct Address {
 
 impl Address {
     pub(super) fn parse(url: &str) -> Result<Self, Failure> {
-        let invalid =
-            || Failure::permanent("that is not an http or https URL; a `/` or `#` in a password must be %-encoded");
-        let (scheme, rest) = url.split_once("://").filter(|_| is_http(url)).ok_or_else(invalid)?;
+        let invalid = || {
+            Failure::permanent(
+                "that is not an http or https URL; a `/` or `#` in a password must be %-encoded",
+            )
+        };
+        let (scheme, rest) = url
+            .split_once("://")
+            .filter(|_| is_http(url))
+            .ok_or_else(invalid)?;
         let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        let (user, host) = authority.rsplit_once('@').map_or((None, authority), |(user, host)| (Some(user), host));
+        let (user, host) = authority
+            .rsplit_once('@')
+            .map_or((None, authority), |(user, host)| (Some(user), host));
         let path = utf8_percent_encode(path.split('#').next().unwrap_or(""), ESCAPED).to_string();
         let address = Self {
             scheme: scheme.to_ascii_lowercase(),
             authority: host.to_owned(),
-            path: if path.starts_with('/') { path } else { format!("/{path}") },
-            login: user.map(|user| percent_decode(user) + if user.contains(':') { "" } else { ":" }),
+            path: if path.starts_with('/') {
+                path
+            } else {
+                format!("/{path}")
+            },
+            login: user
+                .map(|user| percent_decode(user) + if user.contains(':') { "" } else { ":" }),
         };
         let (name, port) = host.split_at(address.host().len());
-        let is_name = !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._~%[:]".contains(&b));
-        let is_port = port.is_empty() || port.strip_prefix(':').is_some_and(|number| number.parse::<u16>().is_ok());
-        if is_name && is_port { Ok(address) } else { Err(invalid()) }
+        let is_name = !name.is_empty()
+            && name
+                .bytes()
+                .all(|b| b.is_ascii_alphanumeric() || b"-._~%[:]".contains(&b));
+        let is_port = port.is_empty()
+            || port
+                .strip_prefix(':')
+                .is_some_and(|number| number.parse::<u16>().is_ok());
+        if is_name && is_port {
+            Ok(address)
+        } else {
+            Err(invalid())
+        }
     }
 
     /// An IPv6 address keeps its brackets.
     pub(super) fn host(&self) -> &str {
-        let end = self.authority.find(']').map(|at| at + 1).or(self.authority.find(':'));
+        let end = self
+            .authority
+            .find(']')
+            .map(|at| at + 1)
+            .or(self.authority.find(':'));
         &self.authority[..end.unwrap_or(self.authority.len())]
     }
 
@@ -58,7 +85,10 @@ impl Address {
     }
 
     pub(super) fn is_loopback(&self) -> bool {
-        let address = self.host().trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+        let address = self
+            .host()
+            .trim_matches(['[', ']'])
+            .parse::<std::net::IpAddr>();
         self.host() == "localhost" || address.is_ok_and(|address| address.is_loopback())
     }
 
@@ -89,5 +119,9 @@ fn without_dot_segments(url: &str) -> String {
         }
     }
     let is_folder = start.ends_with("/.") || start.ends_with("/..");
-    format!("{}{}{query}", kept.join("/"), if is_folder { "/" } else { "" })
+    format!(
+        "{}{}{query}",
+        kept.join("/"),
+        if is_folder { "/" } else { "" }
+    )
 }

@@ -20,8 +20,13 @@ use std::time::{Duration, SystemTime};
 const USER_AGENT: &str = concat!("sysforge/", env!("CARGO_PKG_VERSION"));
 
 /// What S3 answers with 403 where the credentials are at fault, and the file may well be there.
-const S3_CREDENTIAL_ERRORS: &[&str] =
-    &["InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "InvalidToken", "RequestTimeTooSkewed"];
+const S3_CREDENTIAL_ERRORS: &[&str] = &[
+    "InvalidAccessKeyId",
+    "SignatureDoesNotMatch",
+    "ExpiredToken",
+    "InvalidToken",
+    "RequestTimeTooSkewed",
+];
 
 pub(super) struct Client {
     pub(super) limits: Limits,
@@ -62,7 +67,13 @@ pub(super) struct Reply {
 impl Client {
     /// For files that are checked against a hash, which may travel any way.
     pub(super) fn new(limits: Limits) -> Self {
-        Self { limits, token: None, is_token_in_doubt: false, allow_plain: true, is_s3: false }
+        Self {
+            limits,
+            token: None,
+            is_token_in_doubt: false,
+            allow_plain: true,
+            is_s3: false,
+        }
     }
 
     pub(super) fn get(&self, url: &str) -> Result<Reply, Failure> {
@@ -94,8 +105,9 @@ impl Client {
                 })
             };
             let authorization = self.authorization(&address, &first);
-            let holds_back =
-                self.is_token_in_doubt && upload.is_none() && matches!(authorization, Some(Authorization::Token(_)));
+            let holds_back = self.is_token_in_doubt
+                && upload.is_none()
+                && matches!(authorization, Some(Authorization::Token(_)));
             let reply = match holds_back.then(|| send(None)).transpose()? {
                 Some(reply) if !matches!(reply.status, 401 | 403) => reply,
                 _ => send(authorization)?,
@@ -105,7 +117,9 @@ impl Client {
                 (201 | 204, _) if upload.is_some() => return Ok(reply),
                 (307 | 308, Some(location)) => address = address.follow(location)?,
                 // These may lead a PUT to a page that takes anything, such as a login's.
-                (301..=303, Some(location)) if upload.is_none() => address = address.follow(location)?,
+                (301..=303, Some(location)) if upload.is_none() => {
+                    address = address.follow(location)?
+                }
                 _ => return Err(self.refusal(reply)),
             }
         }
@@ -123,12 +137,17 @@ impl Client {
             if let Some(login) = &first.login {
                 return Some(Authorization::Login(login.clone()));
             }
-            let has_own_login = self.is_token_in_doubt && netrc::credentials(address.host()).is_some();
+            let has_own_login =
+                self.is_token_in_doubt && netrc::credentials(address.host()).is_some();
             if let Some(token) = self.token.as_ref().filter(|_| !has_own_login) {
                 return Some(Authorization::Token(token.clone()));
             }
         }
-        address.login.clone().or_else(|| netrc::credentials(address.host())).map(Authorization::Login)
+        address
+            .login
+            .clone()
+            .or_else(|| netrc::credentials(address.host()))
+            .map(Authorization::Login)
     }
 
     fn refusal(&self, reply: Reply) -> Failure {
@@ -139,30 +158,47 @@ impl Client {
             408 | 429 | 500 | 502..=504 => FailureKind::Transient,
             _ => FailureKind::Permanent,
         };
-        let failure = Failure::new(kind, format!("HTTP {}{}", reply.status, meaning(reply.status)));
+        let failure = Failure::new(
+            kind,
+            format!("HTTP {}{}", reply.status, meaning(reply.status)),
+        );
         if self.is_s3 {
             return in_s3s_words(failure, reply.body);
         }
         if reply.status == 401 {
-            let places =
-                "in the URL as USER:PASSWORD@, in .netrc, or for a remote cache in SYSFORGE_REMOTE_CACHE_TOKEN";
-            return Failure::new(kind, format!("{}; check the login, which goes {places}", failure.reason));
+            let places = "in the URL as USER:PASSWORD@, in .netrc, or for a remote cache in SYSFORGE_REMOTE_CACHE_TOKEN";
+            return Failure::new(
+                kind,
+                format!("{}; check the login, which goes {places}", failure.reason),
+            );
         }
-        match reply.retry_after.as_deref().filter(|_| kind == FailureKind::Transient).and_then(wait_for) {
+        match reply
+            .retry_after
+            .as_deref()
+            .filter(|_| kind == FailureKind::Transient)
+            .and_then(wait_for)
+        {
             Some(wait) if wait > self.limits.silence => Failure::permanent(format!(
                 "{}, and the server asks for a wait of {} s; SYSFORGE_TIMEOUT sets the longest wait",
                 failure.reason,
                 wait.as_secs()
             )),
-            wait => Failure { retry_after: wait.unwrap_or_default(), ..failure },
+            wait => Failure {
+                retry_after: wait.unwrap_or_default(),
+                ..failure
+            },
         }
     }
 }
 
 /// Whether `other` is on another server than `url`, and has no login, so that a token could be meant for it.
 pub(super) fn could_own_token(other: &str, url: &str) -> bool {
-    let (Ok(other), Ok(own)) = (Address::parse(other), Address::parse(url)) else { return false };
-    other.login.is_none() && other.origin() != own.origin() && netrc::credentials(other.host()).is_none()
+    let (Ok(other), Ok(own)) = (Address::parse(other), Address::parse(url)) else {
+        return false;
+    };
+    other.login.is_none()
+        && other.origin() != own.origin()
+        && netrc::credentials(other.host()).is_none()
 }
 
 fn meaning(status: u16) -> &'static str {
@@ -187,22 +223,42 @@ fn in_s3s_words(failure: Failure, body: Box<dyn Read>) -> Failure {
     let mut bytes = Vec::new();
     let _ = body.take(2048).read_to_end(&mut bytes);
     let text = String::from_utf8_lossy(&bytes);
-    let code = text.split("<Code>").nth(1).and_then(|rest| rest.split('<').next()).unwrap_or("");
+    let code = text
+        .split("<Code>")
+        .nth(1)
+        .and_then(|rest| rest.split('<').next())
+        .unwrap_or("");
     let advice = match code {
-        _ if S3_CREDENTIAL_ERRORS.contains(&code) => "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the clock",
+        _ if S3_CREDENTIAL_ERRORS.contains(&code) => {
+            "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the clock"
+        }
         "NoSuchBucket" => "check the bucket's name and AWS_ENDPOINT_URL",
-        "PermanentRedirect" | "AuthorizationQueryParametersError" => "set AWS_REGION to the bucket's region",
+        "PermanentRedirect" | "AuthorizationQueryParametersError" => {
+            "set AWS_REGION to the bucket's region"
+        }
         _ => return failure,
     };
     Failure::permanent(format!("{} ({code}); {advice}", failure.reason))
 }
 
 fn untrusted(problem: &str) -> Failure {
-    Failure::permanent(format!("{problem}; SSL_CERT_FILE, SSL_CERT_DIR or Cargo's http.cainfo names a private CA"))
+    Failure::permanent(format!(
+        "{problem}; SSL_CERT_FILE, SSL_CERT_DIR or Cargo's http.cainfo names a private CA"
+    ))
 }
 
 /// The wait that a `Retry-After` asks for, in seconds or as a date.
 fn wait_for(header: &str) -> Option<Duration> {
-    let until_date = || httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).ok();
-    header.trim().parse().ok().map(Duration::from_secs).or_else(until_date)
+    let until_date = || {
+        httpdate::parse_http_date(header)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    };
+    header
+        .trim()
+        .parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(until_date)
 }

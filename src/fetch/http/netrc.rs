@@ -6,12 +6,23 @@ use crate::text::json_string;
 /// `login:password` for a host. A `default` entry is never used, as it would go to every mirror.
 pub(super) fn credentials(host: &str) -> Option<String> {
     let named = env::unwatched("NETRC").map(|file| paths::typed_path(&file));
-    let usual = [".netrc", "_netrc"].into_iter().filter_map(|name| Some(paths::home_dir()?.join(name)));
-    find(&named.into_iter().chain(usual).find_map(|file| fs::read_text(&file).ok())?, host)
+    let usual = [".netrc", "_netrc"]
+        .into_iter()
+        .filter_map(|name| Some(paths::home_dir()?.join(name)));
+    find(
+        &named
+            .into_iter()
+            .chain(usual)
+            .find_map(|file| fs::read_text(&file).ok())?,
+        host,
+    )
 }
 
 fn find(text: &str, host: &str) -> Option<String> {
-    let mut words = text.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(words_of);
+    let mut words = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'))
+        .flat_map(words_of);
     let (mut is_ours, mut login, mut password) = (false, None, None);
     while let Some(word) = words.next() {
         match word.as_str() {

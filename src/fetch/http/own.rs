@@ -14,21 +14,34 @@ use ureq::unversioned::transport::{Connector, DefaultConnector};
 use ureq::{Agent, Proxy};
 
 pub(super) fn send(request: &Request<'_>) -> Result<Reply, Failure> {
-    let Request { address, upload, silence, .. } = request;
-    let mut head =
-        ureq::http::Request::builder().method(if upload.is_some() { "PUT" } else { "GET" }).uri(address.url());
+    let Request {
+        address,
+        upload,
+        silence,
+        ..
+    } = request;
+    let mut head = ureq::http::Request::builder()
+        .method(if upload.is_some() { "PUT" } else { "GET" })
+        .uri(address.url());
     match &request.authorization {
-        Some(Authorization::Token(token)) => head = head.header("authorization", format!("Bearer {token}")),
+        Some(Authorization::Token(token)) => {
+            head = head.header("authorization", format!("Bearer {token}"))
+        }
         Some(Authorization::Login(login)) => head = head.header("authorization", basic(login)),
         None => {}
     }
-    let mut corrections = Corrections { origin: None, tunnels: false };
+    let mut corrections = Corrections {
+        origin: None,
+        tunnels: false,
+    };
     let (mut tunnel, mut needs_tls) = (None, !address.is_plain());
     if let Some(proxy) = &request.proxy {
         needs_tls |= proxy.url.starts_with("https");
         if address.is_plain() && is_http(&proxy.url) {
             let proxy = Address::parse(&proxy.url).map_err(|_| proxy.unusable())?;
-            head = head.uri(proxy.origin() + &address.path).header("host", &address.authority);
+            head = head
+                .uri(proxy.origin() + &address.path)
+                .header("host", &address.authority);
             if let Some(login) = &proxy.login {
                 head = head.header("proxy-authorization", basic(login));
             }
@@ -39,7 +52,8 @@ pub(super) fn send(request: &Request<'_>) -> Result<Reply, Failure> {
         }
     }
     let agent = agent(*silence, tunnel, needs_tls, corrections);
-    let unusable = |_| Failure::permanent("the URL or the token holds characters that HTTP cannot carry");
+    let unusable =
+        |_| Failure::permanent("the URL or the token holds characters that HTTP cannot carry");
     let sent = match *upload {
         Some(mut file) => {
             file.rewind().map_err(Failure::permanent)?;
@@ -48,7 +62,9 @@ pub(super) fn send(request: &Request<'_>) -> Result<Reply, Failure> {
         None => agent.run(head.body(()).map_err(unusable)?),
     };
     let response = sent.map_err(|cause| broken(&cause, *silence))?;
-    let header = |name: &str| Some(String::from_utf8_lossy(response.headers().get(name)?.as_bytes()).into_owned());
+    let header = |name: &str| {
+        Some(String::from_utf8_lossy(response.headers().get(name)?.as_bytes()).into_owned())
+    };
     Ok(Reply {
         status: response.status().as_u16(),
         location: header("location"),
@@ -59,10 +75,18 @@ pub(super) fn send(request: &Request<'_>) -> Result<Reply, Failure> {
 }
 
 fn basic(login_and_password: &str) -> String {
-    format!("Basic {}", base64::prelude::BASE64_STANDARD.encode(login_and_password))
+    format!(
+        "Basic {}",
+        base64::prelude::BASE64_STANDARD.encode(login_and_password)
+    )
 }
 
-fn agent(silence: Duration, tunnel: Option<Proxy>, needs_tls: bool, corrections: Corrections) -> Agent {
+fn agent(
+    silence: Duration,
+    tunnel: Option<Proxy>,
+    needs_tls: bool,
+    corrections: Corrections,
+) -> Agent {
     let silence = Some(silence);
     let mut config = Agent::config_builder()
         .proxy(tunnel)
@@ -78,17 +102,24 @@ fn agent(silence: Duration, tunnel: Option<Proxy>, needs_tls: bool, corrections:
     if needs_tls {
         config = config.tls_config(tls().clone());
     }
-    Agent::with_parts(config.build(), DefaultConnector::new().chain(corrections), DefaultResolver::default())
+    Agent::with_parts(
+        config.build(),
+        DefaultConnector::new().chain(corrections),
+        DefaultResolver::default(),
+    )
 }
 
 fn broken(cause: &ureq::Error, silence: Duration) -> Failure {
     let text = cause.to_string();
-    let is_io = |kind: std::io::ErrorKind| matches!(cause, ureq::Error::Io(error) if error.kind() == kind);
+    let is_io =
+        |kind: std::io::ErrorKind| matches!(cause, ureq::Error::Io(error) if error.kind() == kind);
     match cause {
         _ if text.contains("certificate") => untrusted(&text),
         ureq::Error::Timeout(_) => Failure::silence(silence),
         // A machine without a network should reach its error, or its next origin, at once.
-        _ if is_io(std::io::ErrorKind::NetworkUnreachable) || text.contains("lookup") => Failure::permanent(text),
+        _ if is_io(std::io::ErrorKind::NetworkUnreachable) || text.contains("lookup") => {
+            Failure::permanent(text)
+        }
         ureq::Error::Io(_) | ureq::Error::ConnectionFailed | ureq::Error::Protocol(_) => {
             Failure::new(FailureKind::Transient, text)
         }
@@ -97,7 +128,10 @@ fn broken(cause: &ureq::Error, silence: Duration) -> Failure {
 }
 
 /// ring, and the system's CA roots, or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`, and Cargo's.
-#[allow(deprecated, reason = "the recommended provider, aws-lc, takes three times as long to compile")]
+#[allow(
+    deprecated,
+    reason = "the recommended provider, aws-lc, takes three times as long to compile"
+)]
 fn tls() -> &'static TlsConfig {
     static TLS: OnceLock<TlsConfig> = OnceLock::new();
     TLS.get_or_init(|| {
@@ -105,7 +139,10 @@ fn tls() -> &'static TlsConfig {
         if let Some(file) = cargo_config::certificates() {
             found.extend(rustls_native_certs::load_certs_from_paths(Some(&file), None).certs);
         }
-        let roots: Vec<Certificate<'static>> = found.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
+        let roots: Vec<Certificate<'static>> = found
+            .iter()
+            .map(|der| Certificate::from_der(der).to_owned())
+            .collect();
         TlsConfig::builder()
             .root_certs(RootCerts::new_with_certs(&roots))
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))

@@ -6,7 +6,9 @@
 //!   the proxy as ordinary ones, with the whole URL as their target.
 
 use ureq::Error;
-use ureq::unversioned::transport::{Buffers, ConnectionDetails, Connector, LazyBuffers, NextTimeout, Transport};
+use ureq::unversioned::transport::{
+    Buffers, ConnectionDetails, Connector, LazyBuffers, NextTimeout, Transport,
+};
 
 #[derive(Debug)]
 pub(super) struct Corrections {
@@ -34,8 +36,16 @@ impl Connector<Box<dyn Transport>> for Corrections {
     ) -> Result<Option<Corrected>, Error> {
         // The connection under a tunnel passes through here too, and carries no response of ours.
         let is_tunnel = details.config.proxy().is_none() && self.tunnels;
-        let buffers = LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
-        Ok(chained.map(|inner| Corrected { inner, buffers, origin: self.origin.clone(), in_body: is_tunnel }))
+        let buffers = LazyBuffers::new(
+            details.config.input_buffer_size(),
+            details.config.output_buffer_size(),
+        );
+        Ok(chained.map(|inner| Corrected {
+            inner,
+            buffers,
+            origin: self.origin.clone(),
+            in_body: is_tunnel,
+        }))
     }
 }
 
@@ -47,7 +57,10 @@ impl Transport for Corrected {
     fn transmit_output(&mut self, amount: usize, timeout: NextTimeout) -> Result<(), Error> {
         let mut bytes = self.buffers.output()[..amount].to_vec();
         if let Some(origin) = self.origin.take() {
-            let target = bytes.iter().position(|byte| *byte == b' ').map_or(0, |space| space + 1);
+            let target = bytes
+                .iter()
+                .position(|byte| *byte == b' ')
+                .map_or(0, |space| space + 1);
             bytes.splice(target..target, origin.bytes());
         }
         for chunk in bytes.chunks(self.inner.buffers().output().len()) {
@@ -59,7 +72,12 @@ impl Transport for Corrected {
 
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
         const LARGEST_HEAD: usize = 64 << 10;
-        let head_length = |input: &[u8]| input.windows(3).position(|window| window == b"\n\r\n").map(|at| at + 3);
+        let head_length = |input: &[u8]| {
+            input
+                .windows(3)
+                .position(|window| window == b"\n\r\n")
+                .map(|at| at + 3)
+        };
         loop {
             let input = self.inner.buffers().input();
             let is_ready = if self.in_body {
@@ -71,8 +89,15 @@ impl Transport for Corrected {
                 break;
             }
         }
-        let (input, room) = (self.inner.buffers().input(), self.buffers.input_append_buf());
-        let head = if self.in_body { None } else { head_length(input) };
+        let (input, room) = (
+            self.inner.buffers().input(),
+            self.buffers.input_append_buf(),
+        );
+        let head = if self.in_body {
+            None
+        } else {
+            head_length(input)
+        };
         let count = head.unwrap_or(input.len()).min(room.len());
         room[..count].copy_from_slice(&input[..count]);
         if head.is_some() {

@@ -4,13 +4,17 @@
 use diffy::binary::{BinaryBlock, BinaryBlockKind};
 use std::io::Read;
 
-const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+const DIGITS: &[u8] =
+    b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 
 /// What `block` makes of `original`. `None` if it is damaged, or is for another file.
 pub(super) fn apply(block: &BinaryBlock<'_>, original: &[u8]) -> Option<Vec<u8>> {
     let (compressed, mut data) = (from_base85(block.data.data)?, Vec::new());
     let inflater = flate2::bufread::ZlibDecoder::new(compressed.as_slice());
-    inflater.take(block.data.size.saturating_add(1)).read_to_end(&mut data).ok()?;
+    inflater
+        .take(block.data.size.saturating_add(1))
+        .read_to_end(&mut data)
+        .ok()?;
     match block.kind {
         _ if data.len() as u64 != block.data.size => None,
         BinaryBlockKind::Literal => Some(data),
@@ -23,12 +27,16 @@ fn from_base85(text: &[u8]) -> Option<Vec<u8>> {
     let value_of = |digit: &u8| DIGITS.iter().position(|known| known == digit);
     let mut bytes = Vec::new();
     for line in text.split(|byte| *byte == b'\n') {
-        let Some((letter, digits)) = line.trim_ascii_end().split_first() else { continue };
+        let Some((letter, digits)) = line.trim_ascii_end().split_first() else {
+            continue;
+        };
         let end = bytes.len() + value_of(letter)?.checked_sub(9)?;
         for group in digits.chunks(5) {
             let mut number = 0_u32;
             for digit in group {
-                number = number.checked_mul(85)?.checked_add(value_of(digit)? as u32)?;
+                number = number
+                    .checked_mul(85)?
+                    .checked_add(value_of(digit)? as u32)?;
             }
             bytes.extend_from_slice(&number.to_be_bytes());
         }
@@ -49,7 +57,11 @@ fn apply_delta(mut delta: &[u8], original: &[u8]) -> Option<Vec<u8>> {
         } else {
             let start = sparse_number(&mut delta, instruction & 0xf)?;
             let count = sparse_number(&mut delta, (instruction >> 4) & 0x7)?;
-            result.extend_from_slice(original.get(start..)?.get(..if count == 0 { 0x10000 } else { count })?);
+            result.extend_from_slice(
+                original
+                    .get(start..)?
+                    .get(..if count == 0 { 0x10000 } else { count })?,
+            );
         }
         if result.len() > expected {
             return None;

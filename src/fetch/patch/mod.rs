@@ -18,13 +18,19 @@ use std::time::SystemTime;
 /// what pasting it or checking it out changes. A patch that cannot be read has none.
 pub(crate) fn fingerprints(patch: &Patch) -> Vec<String> {
     match &patch.file {
-        PatchFile::Download(archive) => crate::text::parse_sha256(&archive.sha256).into_iter().collect(),
+        PatchFile::Download(archive) => crate::text::parse_sha256(&archive.sha256)
+            .into_iter()
+            .collect(),
         PatchFile::Local(path) => {
             let path = cargo::in_crate(path);
             cargo::watch_path(&path);
-            let Ok(bytes) = fs::read(&path) else { return Vec::new() };
+            let Ok(bytes) = fs::read(&path) else {
+                return Vec::new();
+            };
             let text = split::normalise(&bytes);
-            let lines = text.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end);
+            let lines = text
+                .split(|byte| *byte == b'\n')
+                .map(<[u8]>::trim_ascii_end);
             let visible: Vec<&[u8]> = lines.filter(|line| !line.is_empty()).collect();
             vec![hash::of_bytes(&bytes), hash::of_bytes(visible.join(&b'\n'))]
         }
@@ -34,7 +40,12 @@ pub(crate) fn fingerprints(patch: &Patch) -> Vec<String> {
 /// Applies every file's changes in `patch` to the tree at `root`, or none of them.
 pub(super) fn apply(patch: &[u8], strip: usize, root: &Path) -> Result<()> {
     let root = crate::host::paths::real(root).at("read", root)?;
-    let tree = Patcher { root, strip, now: SystemTime::now(), earlier: RefCell::default() };
+    let tree = Patcher {
+        root,
+        strip,
+        now: SystemTime::now(),
+        earlier: RefCell::default(),
+    };
     let outcome = apply_to(&tree, &split::normalise(patch));
     if outcome.is_err() {
         for (path, content) in tree.earlier.take().into_iter().rev() {
@@ -51,11 +62,20 @@ fn apply_to(tree: &Patcher, patch: &[u8]) -> Result<()> {
     let sections = split::sections(patch)?;
     let mut changes = Vec::new();
     for section in &sections {
-        let options = if section.is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
+        let options = if section.is_git {
+            ParseOptions::gitdiff()
+        } else {
+            ParseOptions::unidiff()
+        };
         for file in PatchSet::parse_bytes(section.text, options) {
             changes.push((
                 section,
-                file.map_err(|cause| error!(Patch, "cannot read the diff at line {}: {cause}", section.line))?,
+                file.map_err(|cause| {
+                    error!(
+                        Patch,
+                        "cannot read the diff at line {}: {cause}", section.line
+                    )
+                })?,
             ));
         }
     }
@@ -72,8 +92,8 @@ fn apply_to(tree: &Patcher, patch: &[u8]) -> Result<()> {
             });
         }
         // A file may make way for a folder of the same name, or the reverse.
-        let (deletions, others): (Vec<usize>, Vec<usize>) =
-            (0..commit.len()).partition(|&at| commit[at].0.is_git && commit[at].1.operation().is_delete());
+        let (deletions, others): (Vec<usize>, Vec<usize>) = (0..commit.len())
+            .partition(|&at| commit[at].0.is_git && commit[at].1.operation().is_delete());
         for (_, file) in commit {
             if let FileOperation::Rename { from, .. } = file.operation() {
                 tree.remove(&tree.git_path(from)?)?;
@@ -136,7 +156,10 @@ impl Patcher {
     }
 
     fn shown(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+        path.strip_prefix(&self.root)
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     fn read(&self, path: &Path) -> Result<Option<Content>> {
@@ -147,7 +170,13 @@ impl Patcher {
                 is_executable: false,
             }));
         }
-        let content = || Ok(Content { bytes: fs::read(path)?, is_link: false, is_executable: fs::is_executable(path) });
+        let content = || {
+            Ok(Content {
+                bytes: fs::read(path)?,
+                is_link: false,
+                is_executable: fs::is_executable(path),
+            })
+        };
         path.is_file().then(content).transpose()
     }
 
@@ -164,7 +193,9 @@ impl Patcher {
     }
 
     fn remember(&self, path: &Path) -> Result<()> {
-        self.earlier.borrow_mut().push((path.to_owned(), self.read(path)?));
+        self.earlier
+            .borrow_mut()
+            .push((path.to_owned(), self.read(path)?));
         Ok(())
     }
 
@@ -173,64 +204,110 @@ impl Patcher {
         self.remember(path)?;
         fs::remove(path)?;
         let mut parents = path.ancestors().skip(1).take_while(|dir| *dir != self.root);
-        while parents.next().is_some_and(|dir| std::fs::remove_dir(dir).is_ok()) {}
+        while parents
+            .next()
+            .is_some_and(|dir| std::fs::remove_dir(dir).is_ok())
+        {}
         Ok(())
     }
 
     /// Applies one file's change, and says whether anything changed.
-    fn change(&self, section: &Section<'_>, file: &FilePatch<'_, [u8]>, moved: Option<Content>) -> Result<bool> {
-        let hunks = file.patch().as_text().map_or(&[][..], |patch| patch.hunks());
-        let from_nothing = matches!(hunks, [hunk] if hunk.old_range().is_empty() && hunk.old_range().start() == 0);
+    fn change(
+        &self,
+        section: &Section<'_>,
+        file: &FilePatch<'_, [u8]>,
+        moved: Option<Content>,
+    ) -> Result<bool> {
+        let hunks = file
+            .patch()
+            .as_text()
+            .map_or(&[][..], |patch| patch.hunks());
+        let from_nothing =
+            matches!(hunks, [hunk] if hunk.old_range().is_empty() && hunk.old_range().start() == 0);
         let (path, creates) = match file.operation() {
             FileOperation::Create(name) => (self.path(name, self.strip)?, true),
             FileOperation::Delete(name) => (self.path(name, self.strip)?, false),
-            FileOperation::Rename { to, .. } | FileOperation::Copy { to, .. } => (self.git_path(to)?, true),
+            FileOperation::Rename { to, .. } | FileOperation::Copy { to, .. } => {
+                (self.git_path(to)?, true)
+            }
             FileOperation::Modify { original, modified } => {
                 // `diff -u a/x.c.orig a/x.c` names a file that the tree does not have.
                 let new = self.path(modified, self.strip)?;
-                let old = self.path(original, self.strip).ok().filter(|old| old.is_file() && !new.exists());
+                let old = self
+                    .path(original, self.strip)
+                    .ok()
+                    .filter(|old| old.is_file() && !new.exists());
                 let path = old.unwrap_or(new);
-                let creates = !section.is_git && from_nothing && (section.old_is_absent || !path.exists());
+                let creates =
+                    !section.is_git && from_nothing && (section.old_is_absent || !path.exists());
                 (path, creates)
             }
         };
         let name = self.shown(&path);
-        if creates && (path.is_dir() || self.read(&path)?.is_some_and(|content| !content.bytes.is_empty())) {
-            bail!(Patch, "it creates {name}, which exists; is the patch already applied?");
+        if creates
+            && (path.is_dir()
+                || self
+                    .read(&path)?
+                    .is_some_and(|content| !content.bytes.is_empty()))
+        {
+            bail!(
+                Patch,
+                "it creates {name}, which exists; is the patch already applied?"
+            );
         }
-        let before = if creates { moved.unwrap_or_default() } else { self.read_existing(&path)? };
+        let before = if creates {
+            moved.unwrap_or_default()
+        } else {
+            self.read_existing(&path)?
+        };
         if before.is_link && !section.is_git {
             bail!(Patch, "{name} is a link; patch the file that it leads to");
         }
         let mut after = before.clone();
         after.bytes = match file.patch() {
-            PatchKind::Text(_) => {
-                hunks::apply(&before.bytes, hunks).map_err(|error| error.context(format!("{name}:")))?
-            }
+            PatchKind::Text(_) => hunks::apply(&before.bytes, hunks)
+                .map_err(|error| error.context(format!("{name}:")))?,
             PatchKind::Binary(BinaryPatch::Marker) => {
-                bail!(Patch, "it lacks the content of {name}; make it with `git diff --binary`")
+                bail!(
+                    Patch,
+                    "it lacks the content of {name}; make it with `git diff --binary`"
+                )
             }
             PatchKind::Binary(BinaryPatch::Full { forward, reverse }) => {
                 let Some(patched) = binary::apply(forward, &before.bytes) else {
-                    bail!(Patch, "{name} is not the binary file that the patch was made from, or the patch is damaged");
+                    bail!(
+                        Patch,
+                        "{name} is not the binary file that the patch was made from, or the patch is damaged"
+                    );
                 };
                 // A literal hunk would replace any content, so the way back must lead to what is there.
-                if binary::apply(reverse, &patched).is_some_and(|original| original != before.bytes) {
-                    bail!(Patch, "{name} is not the binary file that the patch was made from");
+                if binary::apply(reverse, &patched).is_some_and(|original| original != before.bytes)
+                {
+                    bail!(
+                        Patch,
+                        "{name} is not the binary file that the patch was made from"
+                    );
                 }
                 patched
             }
         };
         if file.operation().is_delete() || (section.new_is_absent && after.bytes.is_empty()) {
             if !after.bytes.is_empty() {
-                bail!(Patch, "it deletes {name}, which holds more than the patch expects");
+                bail!(
+                    Patch,
+                    "it deletes {name}, which holds more than the patch expects"
+                );
             }
             return self.remove(&path).map(|()| true);
         }
         match file.new_mode() {
-            Some(FileMode::Gitlink) => bail!(Patch, "it changes the submodule {name}; pin another commit instead"),
+            Some(FileMode::Gitlink) => bail!(
+                Patch,
+                "it changes the submodule {name}; pin another commit instead"
+            ),
             Some(mode) => {
-                (after.is_link, after.is_executable) = (*mode == FileMode::Symlink, *mode == FileMode::Executable)
+                (after.is_link, after.is_executable) =
+                    (*mode == FileMode::Symlink, *mode == FileMode::Executable)
             }
             None => {}
         }

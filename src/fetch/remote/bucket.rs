@@ -35,10 +35,16 @@ pub type Presign = fn(&Bucket, Method, &str) -> Result<Option<String>, String>;
 impl Bucket {
     pub(super) fn parse(after_scheme: &str) -> Result<Self> {
         let first = |names: [&str; 2]| -> Result<Option<String>> {
-            Ok(env::setting(names[0])?.or(env::setting(names[1])?).map(|value| value.as_str().to_owned()))
+            Ok(env::setting(names[0])?
+                .or(env::setting(names[1])?)
+                .map(|value| value.as_str().to_owned()))
         };
         let region = first(["AWS_REGION", "AWS_DEFAULT_REGION"])?;
-        Self::new(after_scheme, first(["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"])?, region)
+        Self::new(
+            after_scheme,
+            first(["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"])?,
+            region,
+        )
     }
 
     fn new(after_scheme: &str, endpoint: Option<String>, region: Option<String>) -> Result<Self> {
@@ -51,16 +57,29 @@ impl Bucket {
             );
         }
         if !crate::text::is_name(&region) {
-            bail!(Config, "`{region}` is not a region; set AWS_REGION to one such as eu-west-1");
+            bail!(
+                Config,
+                "`{region}` is not a region; set AWS_REGION to one such as eu-west-1"
+            );
         }
         if let Some(url) = endpoint.as_ref().filter(|url| !is_http(url)) {
-            bail!(Config, "AWS_ENDPOINT_URL={url} must start with https:// or http://");
+            bail!(
+                Config,
+                "AWS_ENDPOINT_URL={url} must start with https:// or http://"
+            );
         }
-        let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
+        let domain = if region.starts_with("cn-") {
+            "amazonaws.com.cn"
+        } else {
+            "amazonaws.com"
+        };
         Ok(Self {
             // Amazon's certificate does not cover a name with a dot, and other servers seldom have a host for each bucket.
             is_path_style: endpoint.is_some() || name.contains(['.', '_']),
-            endpoint: endpoint.unwrap_or(format!("https://s3.{region}.{domain}")).trim_end_matches('/').to_owned(),
+            endpoint: endpoint
+                .unwrap_or(format!("https://s3.{region}.{domain}"))
+                .trim_end_matches('/')
+                .to_owned(),
             name: name.to_owned(),
             region,
             prefix: prefix.trim_matches('/').to_owned(),
@@ -68,14 +87,19 @@ impl Bucket {
     }
 
     pub(super) fn object(&self, name: &str) -> String {
-        if self.prefix.is_empty() { name.to_owned() } else { format!("{}/{name}", self.prefix) }
+        if self.prefix.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{}/{name}", self.prefix)
+        }
     }
 
     pub(super) fn public_url(&self, name: &str) -> String {
         let base = if self.is_path_style {
             format!("{}/{}", self.endpoint, self.name)
         } else {
-            self.endpoint.replacen("://", &format!("://{}.", self.name), 1)
+            self.endpoint
+                .replacen("://", &format!("://{}.", self.name), 1)
         };
         join_url(&base, &self.object(name))
     }
@@ -91,9 +115,22 @@ mod tests {
             Bucket::new(typed, endpoint.map(String::from), Some("eu-west-1".into()))
                 .map(|found| found.public_url("v2/a+b"))
         };
-        assert_eq!(url("team/x y/", None).unwrap(), "https://team.s3.eu-west-1.amazonaws.com/x%20y/v2/a%2Bb");
-        assert_eq!(url("a.b", None).unwrap(), "https://s3.eu-west-1.amazonaws.com/a.b/v2/a%2Bb");
-        assert_eq!(url("team", Some("http://h:9000/")).unwrap(), "http://h:9000/team/v2/a%2Bb");
-        assert!(url("", None).is_err() && url("h:9000/team", None).is_err() && url("team", Some("h:9000")).is_err());
+        assert_eq!(
+            url("team/x y/", None).unwrap(),
+            "https://team.s3.eu-west-1.amazonaws.com/x%20y/v2/a%2Bb"
+        );
+        assert_eq!(
+            url("a.b", None).unwrap(),
+            "https://s3.eu-west-1.amazonaws.com/a.b/v2/a%2Bb"
+        );
+        assert_eq!(
+            url("team", Some("http://h:9000/")).unwrap(),
+            "http://h:9000/team/v2/a%2Bb"
+        );
+        assert!(
+            url("", None).is_err()
+                && url("h:9000/team", None).is_err()
+                && url("team", Some("h:9000")).is_err()
+        );
     }
 }

@@ -26,26 +26,41 @@ pub(super) enum Place {
 impl Remote {
     /// The items of `SYSFORGE_REMOTE_CACHE`.
     pub fn listed() -> Result<Vec<String>> {
-        Ok(env::setting("SYSFORGE_REMOTE_CACHE")?.map_or(Vec::new(), |value| split(value.as_str())))
+        Ok(
+            env::setting("SYSFORGE_REMOTE_CACHE")?
+                .map_or(Vec::new(), |value| split(value.as_str())),
+        )
     }
 
     /// Without `presign`, a bucket is read through `cargo sysforge` if that has started the build, and else as a public one.
     pub fn parse(typed: &str, presign: Option<Presign>) -> Result<Self> {
-        const FORMS: &str = "use an absolute path, or a URL that starts with https://, http:// or s3://";
+        const FORMS: &str =
+            "use an absolute path, or a URL that starts with https://, http:// or s3://";
         let place = match typed.split_once("://") {
             _ if is_http(typed) => Place::Server(typed.to_owned()),
-            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("s3") => Place::Bucket(Bucket::parse(rest)?),
-            Some((scheme, _)) if scheme != "file" => bail!(Config, "`{scheme}` is not supported; {FORMS}"),
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("s3") => {
+                Place::Bucket(Bucket::parse(rest)?)
+            }
+            Some((scheme, _)) if scheme != "file" => {
+                bail!(Config, "`{scheme}` is not supported; {FORMS}")
+            }
             _ => {
                 let dir = paths::typed_path(typed);
                 // Most likely it is a host without a scheme.
-                if !paths::relative_hint(typed).is_empty() && !typed.starts_with('.') && !dir.is_dir() {
+                if !paths::relative_hint(typed).is_empty()
+                    && !typed.starts_with('.')
+                    && !dir.is_dir()
+                {
                     bail!(Config, "there is no such folder; {FORMS}");
                 }
                 Place::Folder(dir)
             }
         };
-        Ok(Self { typed: typed.to_owned(), place, presign })
+        Ok(Self {
+            typed: typed.to_owned(),
+            place,
+            presign,
+        })
     }
 
     /// A location as messages show it.
@@ -54,8 +69,15 @@ impl Remote {
             // A query may be a signature.
             return redact(typed).split('?').next().unwrap_or("").to_owned();
         }
-        let has_password = typed.split('/').next().is_some_and(|start| start.contains(':') && start.contains('@'));
-        if has_password { redact(&format!("://{typed}")).split_off(3) } else { typed.to_owned() }
+        let has_password = typed
+            .split('/')
+            .next()
+            .is_some_and(|start| start.contains(':') && start.contains('@'));
+        if has_password {
+            redact(&format!("://{typed}")).split_off(3)
+        } else {
+            typed.to_owned()
+        }
     }
 
     /// Its location, without secrets.
@@ -73,8 +95,12 @@ fn split(list: &str) -> Vec<String> {
     let is_separator = |c: char| c == ',' || c == ';' || c.is_whitespace();
     let starts_location = |text: &str| {
         let scheme = text.split_once("://").map_or("-", |(scheme, _)| scheme);
-        let has_drive = text.get(1..3).is_some_and(|after| after == ":\\" || after == ":/");
-        text.starts_with(['/', '~', '\\']) || has_drive || scheme.chars().all(|c| c.is_ascii_alphanumeric())
+        let has_drive = text
+            .get(1..3)
+            .is_some_and(|after| after == ":\\" || after == ":/");
+        text.starts_with(['/', '~', '\\'])
+            || has_drive
+            || scheme.chars().all(|c| c.is_ascii_alphanumeric())
     };
     let (mut items, mut start) = (Vec::new(), 0);
     for (at, c) in list.char_indices() {
@@ -97,10 +123,19 @@ mod tests {
 
     #[test]
     fn a_list_is_split_only_between_locations() {
-        for list in ["/a b/c,s3://d/e", " /a b/c ; s3://d/e,", "/a b/c\r\ns3://d/e\r\n", "/a b/c s3://d/e"] {
+        for list in [
+            "/a b/c,s3://d/e",
+            " /a b/c ; s3://d/e,",
+            "/a b/c\r\ns3://d/e\r\n",
+            "/a b/c s3://d/e",
+        ] {
             assert_eq!(split(list), ["/a b/c", "s3://d/e"], "{list}");
         }
-        for one in ["/a,b", "https://me:a,b;c@host/x?sig=1,2", "C:\\Program Files\\é"] {
+        for one in [
+            "/a,b",
+            "https://me:a,b;c@host/x?sig=1,2",
+            "C:\\Program Files\\é",
+        ] {
             assert_eq!(split(one), [one]);
         }
         assert_eq!(split("/a, host/b"), ["/a", "host/b"]);
@@ -108,7 +143,10 @@ mod tests {
 
     #[test]
     fn a_label_has_no_secret() {
-        assert_eq!(Remote::label_of("https://me:pw@host/x?sig=1"), "https://host/x");
+        assert_eq!(
+            Remote::label_of("https://me:pw@host/x?sig=1"),
+            "https://host/x"
+        );
         assert_eq!(Remote::label_of("me:pw@host/x"), "host/x");
     }
 }

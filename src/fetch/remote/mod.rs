@@ -52,7 +52,12 @@ pub(crate) enum Offer {
 
 impl<'a> Session<'a> {
     pub(crate) fn new(remote: &'a Remote, fetcher: &'a Fetcher) -> Result<Self> {
-        Ok(Self { remote, fetcher, scratch: Scratch::new(&fetcher.state_dir)?, was_forbidden: Cell::new(false) })
+        Ok(Self {
+            remote,
+            fetcher,
+            scratch: Scratch::new(&fetcher.state_dir)?,
+            was_forbidden: Cell::new(false),
+        })
     }
 
     /// Whether a miss may be for want of permission.
@@ -62,8 +67,11 @@ impl<'a> Session<'a> {
 
     /// The read sets of the key's entries, the latest first.
     pub(crate) fn index(&self, key_id: &str) -> Result<Vec<Fields>> {
-        let Some(text) = self.text(&index_name(key_id))? else { return Ok(Vec::new()) };
-        read_sets_in(&text, key_id).ok_or_else(|| error!(Fetch, "{} is damaged", index_name(key_id)))
+        let Some(text) = self.text(&index_name(key_id))? else {
+            return Ok(Vec::new());
+        };
+        read_sets_in(&text, key_id)
+            .ok_or_else(|| error!(Fetch, "{} is damaged", index_name(key_id)))
     }
 
     /// Downloads the entry `id`. With `keys`, one of them must have signed it.
@@ -71,10 +79,17 @@ impl<'a> Session<'a> {
         let Some(file) = self.download(&archive_name(id), self.fetcher.limits.download)? else {
             return Ok(Offer::Nothing);
         };
-        let Some(keys) = keys else { return Ok(Offer::Archive { file, signer: None }) };
-        let Some(text) = self.text(&signature_name(id))? else { return Ok(Offer::Refused("is not signed".to_owned())) };
+        let Some(keys) = keys else {
+            return Ok(Offer::Archive { file, signer: None });
+        };
+        let Some(text) = self.text(&signature_name(id))? else {
+            return Ok(Offer::Refused("is not signed".to_owned()));
+        };
         Ok(match signature::signer(&file, &text, id, keys) {
-            Ok(key) => Offer::Archive { file, signer: Some(key.to_owned()) },
+            Ok(key) => Offer::Archive {
+                file,
+                signer: Some(key.to_owned()),
+            },
             Err(fault) => Offer::Refused(fault.to_owned()),
         })
     }
@@ -85,13 +100,19 @@ impl<'a> Session<'a> {
         unpack::unpack(fs::open(archive)?, &dir, self.fetcher.limits)?;
         // Through a link, a file of this machine would pass for a part of the entry.
         match fs::list(&dir)?.iter().find(|part| part.is_symlink()) {
-            Some(link) => Err(error!(Fetch, "it is damaged, as {} is a link", fs::file_name(link))),
+            Some(link) => Err(error!(
+                Fetch,
+                "it is damaged, as {} is a link",
+                fs::file_name(link)
+            )),
             None => Ok(dir),
         }
     }
 
     fn text(&self, name: &str) -> Result<Option<String>> {
-        self.download(name, LARGEST_TEXT)?.map(|file| fs::read_text(&file)).transpose()
+        self.download(name, LARGEST_TEXT)?
+            .map(|file| fs::read_text(&file))
+            .transpose()
     }
 
     /// `None` if the remote lacks the file.
@@ -99,14 +120,23 @@ impl<'a> Session<'a> {
         if self.fetcher.limits.offline && !self.remote.is_folder() {
             return Ok(None);
         }
-        let (file, mut fetcher) = (self.scratch.path().join(fs::random_name()), self.fetcher.clone());
+        let (file, mut fetcher) = (
+            self.scratch.path().join(fs::random_name()),
+            self.fetcher.clone(),
+        );
         fetcher.limits.download = most_bytes;
         let patience = Patience::for_download(self.remote, &fetcher, name.ends_with(".gz"));
         let (remote, name, to) = (self.remote.clone(), name.to_owned(), file.clone());
-        match patience.run(&file, Box::new(move || remote.download(&name, &to, &fetcher))) {
+        match patience.run(
+            &file,
+            Box::new(move || remote.download(&name, &to, &fetcher)),
+        ) {
             Ok(()) => Ok(Some(file)),
-            Err(failure) if matches!(failure.kind, FailureKind::Absent | FailureKind::Forbidden) => {
-                self.was_forbidden.set(self.was_forbidden() || failure.kind == FailureKind::Forbidden);
+            Err(failure)
+                if matches!(failure.kind, FailureKind::Absent | FailureKind::Forbidden) =>
+            {
+                self.was_forbidden
+                    .set(self.was_forbidden() || failure.kind == FailureKind::Forbidden);
                 Ok(None)
             }
             Err(failure) => Err(as_error(failure)),
@@ -121,7 +151,13 @@ fn as_error(failure: Failure) -> Error {
 /// `None` if `index` is not that key's.
 fn read_sets_in(index: &str, key_id: &str) -> Option<Vec<Fields>> {
     let index = Fields::parse(index);
-    (index.get("key") == Some(key_id)).then(|| index.all("read set").take(MOST_VARIANTS).map(Fields::parse).collect())
+    (index.get("key") == Some(key_id)).then(|| {
+        index
+            .all("read set")
+            .take(MOST_VARIANTS)
+            .map(Fields::parse)
+            .collect()
+    })
 }
 
 fn archive_name(id: &str) -> String {

@@ -41,27 +41,50 @@ struct Account {
 impl Patience {
     pub(super) fn for_download(remote: &Remote, fetcher: &Fetcher, is_archive: bool) -> Self {
         let wait = fetcher.limits.silence.min(LONGEST_WAIT);
-        let name = format!("wait-{}", &hash::of_bytes(format!("{} {}", cargo::run_id(), remote.typed))[..32]);
+        let name = format!(
+            "wait-{}",
+            &hash::of_bytes(format!("{} {}", cargo::run_id(), remote.typed))[..32]
+        );
         Self {
             wait,
-            most_earned: if is_archive { fetcher.limits.silence * TIMEOUTS_PER_ARCHIVE } else { wait },
-            account: cargo::is_build_script().then(|| Account { store: fetcher.store.clone(), name }),
+            most_earned: if is_archive {
+                fetcher.limits.silence * TIMEOUTS_PER_ARCHIVE
+            } else {
+                wait
+            },
+            account: cargo::is_build_script().then(|| Account {
+                store: fetcher.store.clone(),
+                name,
+            }),
         }
     }
 
     #[cfg(feature = "internal")]
     pub(super) fn for_upload(fetcher: &Fetcher) -> Self {
-        Self { wait: fetcher.limits.silence, most_earned: Duration::MAX, account: None }
+        Self {
+            wait: fetcher.limits.silence,
+            most_earned: Duration::MAX,
+            account: None,
+        }
     }
 
     /// Runs a transfer of `file`. It has a thread of its own, as nothing else ends a read from a dead mount.
     pub(super) fn run(&self, file: &Path, transfer: Transfer) -> Result<(), Failure> {
-        let used = self.account.as_ref().map_or(0, |account| account.store.tally(&account.name));
+        let used = self
+            .account
+            .as_ref()
+            .map_or(0, |account| account.store.tally(&account.name));
         let left = self.wait.saturating_sub(Duration::from_millis(used));
         if left.is_zero() {
-            return Err(Failure::permanent("it has already kept this build waiting, and is not asked again"));
+            return Err(Failure::permanent(
+                "it has already kept this build waiting, and is not asked again",
+            ));
         }
-        let (started, outcome, waiter) = (Instant::now(), Arc::new(Mutex::new(None)), thread::current());
+        let (started, outcome, waiter) = (
+            Instant::now(),
+            Arc::new(Mutex::new(None)),
+            thread::current(),
+        );
         let shared = Arc::clone(&outcome);
         thread::spawn(move || {
             let result = transfer();
@@ -73,11 +96,19 @@ impl Patience {
             let result = locked(&outcome).take();
             let bytes = file.metadata().map_or(0, |metadata| metadata.len());
             let earned = Duration::from_micros(bytes.saturating_mul(MICROSECONDS_PER_BYTE));
-            let overdue = started.elapsed().saturating_sub(earned.min(self.most_earned));
+            let overdue = started
+                .elapsed()
+                .saturating_sub(earned.min(self.most_earned));
             if let Some(result) = result {
                 // What has failed in passing would most likely do so again, and as slowly.
-                let is_broken = result.as_ref().is_err_and(|failure| failure.kind == FailureKind::Transient);
-                self.charge(if is_broken && overdue > ROUND_TRIP { left } else { overdue.saturating_sub(ROUND_TRIP) });
+                let is_broken = result
+                    .as_ref()
+                    .is_err_and(|failure| failure.kind == FailureKind::Transient);
+                self.charge(if is_broken && overdue > ROUND_TRIP {
+                    left
+                } else {
+                    overdue.saturating_sub(ROUND_TRIP)
+                });
                 return result;
             }
             if overdue > left {
@@ -95,7 +126,9 @@ impl Patience {
 
     fn charge(&self, time: Duration) {
         if let Some(account) = self.account.as_ref().filter(|_| !time.is_zero()) {
-            account.store.add_to_tally(&account.name, time.as_millis() as u64);
+            account
+                .store
+                .add_to_tally(&account.name, time.as_millis() as u64);
         }
     }
 }

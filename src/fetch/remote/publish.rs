@@ -3,7 +3,8 @@
 use super::location::Place;
 use super::patience::Patience;
 use super::{
-    MOST_VARIANTS, Offer, Session, archive_name, as_error, index_name, read_sets_in, signature, signature_name,
+    MOST_VARIANTS, Offer, Session, archive_name, as_error, index_name, read_sets_in, signature,
+    signature_name,
 };
 use crate::error::{At, Result, bail, error};
 use crate::fields::Fields;
@@ -39,15 +40,27 @@ pub enum Pushed {
 
 impl Session<'_> {
     /// Uploads the stored entry at `dir`. A signed one that is there stays, unless `replaces`.
-    pub(crate) fn push(&self, id: &str, dir: &Path, signer: Option<&dyn Signer>, replaces: bool) -> Result<Pushed> {
+    pub(crate) fn push(
+        &self,
+        id: &str,
+        dir: &Path,
+        signer: Option<&dyn Signer>,
+        replaces: bool,
+    ) -> Result<Pushed> {
         let content = entry::check(dir, id, &dir.join("prefix"))
             .map_err(|error| error.context("the stored build is damaged: "))?;
         if let Place::Folder(folder) = self.remote.place.clone() {
             let create = Box::new(move || Ok(fs::create_dir(&folder)?));
-            Patience::for_upload(self.fetcher).run(Path::new(""), create).map_err(as_error)?;
+            Patience::for_upload(self.fetcher)
+                .run(Path::new(""), create)
+                .map_err(as_error)?;
         }
         let earlier = self.download(&signature_name(id), super::LARGEST_TEXT)?;
-        let kept = if replaces || earlier.is_none() { None } else { self.sound_content(id, signer)? };
+        let kept = if replaces || earlier.is_none() {
+            None
+        } else {
+            self.sound_content(id, signer)?
+        };
         if kept.is_none() {
             let archive = self.pack(dir)?;
             match signer {
@@ -64,10 +77,19 @@ impl Session<'_> {
     }
 
     /// The hash of the files in the remote's entry, if that is whole and has the signature of any `signer`.
-    pub(crate) fn sound_content(&self, id: &str, signer: Option<&dyn Signer>) -> Result<Option<String>> {
+    pub(crate) fn sound_content(
+        &self,
+        id: &str,
+        signer: Option<&dyn Signer>,
+    ) -> Result<Option<String>> {
         let keys = signer.map(|signer| PublicKeys::of(signer.public_key()));
-        let Offer::Archive { file, .. } = self.offer(id, keys.as_ref())? else { return Ok(None) };
-        Ok(self.unpack(&file).and_then(|dir| entry::check(&dir, id, &dir.join("prefix"))).ok())
+        let Offer::Archive { file, .. } = self.offer(id, keys.as_ref())? else {
+            return Ok(None);
+        };
+        Ok(self
+            .unpack(&file)
+            .and_then(|dir| entry::check(&dir, id, &dir.join("prefix")))
+            .ok())
     }
 
     fn pack(&self, dir: &Path) -> Result<PathBuf> {
@@ -75,7 +97,10 @@ impl Session<'_> {
         let mut parts = fs::list(dir)?;
         parts.retain(|part| !part.ends_with(entry::LOG));
         let write = |file: File| {
-            let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(file, flate2::Compression::default()));
+            let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
+                file,
+                flate2::Compression::default(),
+            ));
             archive.follow_symlinks(false);
             archive.mode(tar::HeaderMode::Deterministic);
             for part in &parts {
@@ -93,10 +118,21 @@ impl Session<'_> {
     }
 
     /// The signature goes first, as the `earlier` one is small enough to be put back if the archive then fails.
-    fn upload_signed(&self, id: &str, archive: &Path, signer: &dyn Signer, earlier: Option<&Path>) -> Result<()> {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    fn upload_signed(
+        &self,
+        id: &str,
+        archive: &Path,
+        signer: &dyn Signer,
+        earlier: Option<&Path>,
+    ) -> Result<()> {
+        let now = SystemTime::UNIX_EPOCH
+            .elapsed()
+            .unwrap_or_default()
+            .as_secs();
         let comment = format!("timestamp:{now}\t{}\thashed", signature::name_field(id));
-        let text = signer.sign(fs::open(archive)?, &comment).map_err(|cause| error!(Config, "cannot sign: {cause}"))?;
+        let text = signer
+            .sign(fs::open(archive)?, &comment)
+            .map_err(|cause| error!(Config, "cannot sign: {cause}"))?;
         for _ in 0..MOST_WRITES {
             self.upload_text(&signature_name(id), &text)?;
             let outcome = self.upload(&archive_name(id), archive);
@@ -105,7 +141,10 @@ impl Session<'_> {
             }
             outcome?;
             // Another machine's push may have replaced one of the two files.
-            if !matches!(self.offer(id, Some(&PublicKeys::of(signer.public_key())))?, Offer::Refused(_)) {
+            if !matches!(
+                self.offer(id, Some(&PublicKeys::of(signer.public_key())))?,
+                Offer::Refused(_)
+            ) {
                 return Ok(());
             }
         }
@@ -118,15 +157,23 @@ impl Session<'_> {
     fn add_to_index(&self, key_id: &str, own: &Fields) -> Result<()> {
         let name = index_name(key_id);
         // A damaged one is replaced.
-        let mut others = self.text(&name)?.and_then(|text| read_sets_in(&text, key_id)).unwrap_or_default();
+        let mut others = self
+            .text(&name)?
+            .and_then(|text| read_sets_in(&text, key_id))
+            .unwrap_or_default();
         for _ in 0..MOST_WRITES {
             others.retain(|other| other != own);
             let mut index = Fields::default();
             index.add("key", key_id);
-            index.add_all("read set", [own].into_iter().chain(&others).take(MOST_VARIANTS));
+            index.add_all(
+                "read set",
+                [own].into_iter().chain(&others).take(MOST_VARIANTS),
+            );
             self.upload_text(&name, &index.to_string())?;
             // Credentials that may write need not be allowed to read.
-            let Some(text) = self.text(&name)? else { return Ok(()) };
+            let Some(text) = self.text(&name)? else {
+                return Ok(());
+            };
             match read_sets_in(&text, key_id) {
                 Some(listed) if listed.contains(own) => return Ok(()),
                 Some(listed) => others = listed,
@@ -145,9 +192,15 @@ impl Session<'_> {
     }
 
     fn upload(&self, name: &str, file: &Path) -> Result<()> {
-        let (remote, fetcher, name, from) =
-            (self.remote.clone(), self.fetcher.clone(), name.to_owned(), file.to_owned());
+        let (remote, fetcher, name, from) = (
+            self.remote.clone(),
+            self.fetcher.clone(),
+            name.to_owned(),
+            file.to_owned(),
+        );
         let transfer = Box::new(move || remote.upload(&name, &from, &fetcher));
-        Patience::for_upload(self.fetcher).run(file, transfer).map_err(as_error)
+        Patience::for_upload(self.fetcher)
+            .run(file, transfer)
+            .map_err(as_error)
     }
 }

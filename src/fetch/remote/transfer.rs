@@ -17,32 +17,52 @@ const ABSENT: u8 = 3;
 const FORBIDDEN: u8 = 4;
 
 impl Remote {
-    pub(super) fn download(&self, name: &str, file: &Path, fetcher: &Fetcher) -> Result<(), Failure> {
-        let needs_help =
-            matches!(self.place, Place::Bucket(_)) || cfg!(not(any(feature = "download", feature = "curl")));
+    pub(super) fn download(
+        &self,
+        name: &str,
+        file: &Path,
+        fetcher: &Fetcher,
+    ) -> Result<(), Failure> {
+        let needs_help = matches!(self.place, Place::Bucket(_))
+            || cfg!(not(any(feature = "download", feature = "curl")));
         match (&self.place, env::unwatched(HELPER_VARIABLE)) {
-            (Place::Folder(dir), _) if !dir.is_dir() => Err(Failure::permanent("there is no such folder")),
+            (Place::Folder(dir), _) if !dir.is_dir() => {
+                Err(Failure::permanent("there is no such folder"))
+            }
             (Place::Folder(dir), _) => match File::open(dir.join(name)) {
                 Ok(mut original) => fetcher.receive(&mut original, None, file).map(drop),
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(Failure::new(FailureKind::Absent, cause)),
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                    Err(Failure::new(FailureKind::Absent, cause))
+                }
                 Err(cause) => Err(Failure::permanent(format!("cannot read {name}: {cause}"))),
             },
-            (_, Some(helper)) if needs_help && self.presign.is_none() => self.through_helper(&helper, name, file),
+            (_, Some(helper)) if needs_help && self.presign.is_none() => {
+                self.through_helper(&helper, name, file)
+            }
             _ => self.get(name, file, fetcher),
         }
     }
 
     /// Has `cargo sysforge` do it, which can sign a request and has an HTTP client.
     fn through_helper(&self, helper: &str, name: &str, file: &Path) -> Result<(), Failure> {
-        let command = Command::fetcher(helper).args(["internal-download", name]).arg(file);
-        let output = command.env(HELPER_LOCATION_VARIABLE, &self.typed).output()?;
+        let command = Command::fetcher(helper)
+            .args(["internal-download", name])
+            .arg(file);
+        let output = command
+            .env(HELPER_LOCATION_VARIABLE, &self.typed)
+            .output()?;
         let kind = match output.status.code().map(|status| status as u8) {
             Some(0) => return Ok(()),
             Some(ABSENT) => FailureKind::Absent,
             Some(FORBIDDEN) => FailureKind::Forbidden,
             _ => FailureKind::Permanent,
         };
-        Err(Failure::new(kind, String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("error: ")))
+        Err(Failure::new(
+            kind,
+            String::from_utf8_lossy(&output.stderr)
+                .trim()
+                .trim_start_matches("error: "),
+        ))
     }
 
     /// The other side of [`through_helper`](Self::through_helper). Returns the exit status.
@@ -59,7 +79,9 @@ impl Remote {
     #[cfg(any(feature = "download", feature = "curl"))]
     fn get(&self, name: &str, file: &Path, fetcher: &Fetcher) -> Result<(), Failure> {
         let mut reply = self.client(fetcher)?.get(&self.url(Method::Get, name)?)?;
-        fetcher.receive(&mut reply.body, reply.length, file).map(drop)
+        fetcher
+            .receive(&mut reply.body, reply.length, file)
+            .map(drop)
     }
 
     #[cfg(not(any(feature = "download", feature = "curl")))]
@@ -72,13 +94,17 @@ impl Remote {
     pub(super) fn upload(&self, name: &str, file: &Path, fetcher: &Fetcher) -> Result<(), Failure> {
         use crate::error::At;
         let Place::Folder(dir) = &self.place else {
-            return self.client(fetcher)?.put(&self.url(Method::Put, name)?, &fs::open(file)?);
+            return self
+                .client(fetcher)?
+                .put(&self.url(Method::Put, name)?, &fs::open(file)?);
         };
         let scratch = fs::Scratch::among_users_files(dir)?;
         let new = scratch.path().join("upload");
         let mut copy = File::create(&new).at("create", &new)?;
         // A network file system may report a full disk only when asked to finish.
-        io::copy(&mut fs::open(file)?, &mut copy).and_then(|_| copy.sync_all()).at("write", &dir.join(name))?;
+        io::copy(&mut fs::open(file)?, &mut copy)
+            .and_then(|_| copy.sync_all())
+            .at("write", &dir.join(name))?;
         drop(copy);
         Ok(fs::rename(&new, &dir.join(name))?)
     }
@@ -86,7 +112,8 @@ impl Remote {
     #[cfg(any(feature = "download", feature = "curl"))]
     fn client(&self, fetcher: &Fetcher) -> Result<crate::fetch::http::Client> {
         let token = env::setting("SYSFORGE_REMOTE_CACHE_TOKEN")?;
-        let could_own_token = |other: &String| crate::fetch::http::could_own_token(other, &self.typed);
+        let could_own_token =
+            |other: &String| crate::fetch::http::could_own_token(other, &self.typed);
         Ok(crate::fetch::http::Client {
             is_token_in_doubt: Self::listed()?.iter().any(could_own_token),
             limits: fetcher.limits,
@@ -101,8 +128,12 @@ impl Remote {
             Place::Folder(_) => Err(Failure::permanent("a folder has no URL")),
             Place::Server(base) => Ok(join_url(base, name)),
             Place::Bucket(bucket) => {
-                let signed = self.presign.map_or(Ok(None), |presign| presign(bucket, method, &bucket.object(name)));
-                Ok(signed.map_err(Failure::permanent)?.unwrap_or_else(|| bucket.public_url(name)))
+                let signed = self.presign.map_or(Ok(None), |presign| {
+                    presign(bucket, method, &bucket.object(name))
+                });
+                Ok(signed
+                    .map_err(Failure::permanent)?
+                    .unwrap_or_else(|| bucket.public_url(name)))
             }
         }
     }
@@ -110,6 +141,8 @@ impl Remote {
     /// Whether the user has credentials for it, which this build script cannot use.
     pub(crate) fn needs_pull(&self) -> bool {
         let has_credentials = env::unwatched("AWS_ACCESS_KEY_ID").is_some();
-        matches!(self.place, Place::Bucket(_)) && has_credentials && env::unwatched(HELPER_VARIABLE).is_none()
+        matches!(self.place, Place::Bucket(_))
+            && has_credentials
+            && env::unwatched(HELPER_VARIABLE).is_none()
     }
 }

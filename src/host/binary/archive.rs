@@ -38,10 +38,15 @@ fn members(bytes: &[u8]) -> impl Iterator<Item = Member<'_>> {
         let (header, body) = rest.split_at_checked(60)?;
         let size = number(&header[48..58])?;
         rest = body.get(size + size % 2..).unwrap_or_default();
-        let (name, data) = (header[..16].trim_ascii_end(), body.get(..size).unwrap_or(body));
+        let (name, data) = (
+            header[..16].trim_ascii_end(),
+            body.get(..size).unwrap_or(body),
+        );
         // Apple's and the BSDs' archives put a long name in front of the data.
         match name.strip_prefix(b"#1/").and_then(number) {
-            Some(length) => data.split_at_checked(length).map(|(name, data)| Member { name, data }),
+            Some(length) => data
+                .split_at_checked(length)
+                .map(|(name, data)| Member { name, data }),
             None => Some(Member { name, data }),
         }
     })
@@ -52,7 +57,10 @@ pub(crate) fn objects(bytes: &[u8]) -> Vec<&[u8]> {
     if !is_archive(bytes) {
         return vec![bytes];
     }
-    members(bytes).filter(|member| !member.is_table()).map(|member| member.data).collect()
+    members(bytes)
+        .filter(|member| !member.is_table())
+        .map(|member| member.data)
+        .collect()
 }
 
 /// The defined symbols, from an archive's index. That is quick, and the same for every kind of object.
@@ -69,13 +77,21 @@ pub(crate) fn indexed_symbols(archive: &[u8]) -> Option<Vec<String>> {
         return None;
     };
     let names = String::from_utf8_lossy(names);
-    Some(names.split('\0').filter(|name| !name.is_empty()).map(str::to_owned).collect())
+    Some(
+        names
+            .split('\0')
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+            .collect(),
+    )
 }
 
 /// A symbol for each member that defines any. Asking a linker for them links the whole archive,
 /// apart from members that only repeat what an earlier one has.
 pub(crate) fn one_symbol_per_member(archive: &[u8]) -> Vec<String> {
-    let (Some(names), Some(index)) = (indexed_symbols(archive), members(archive).next()) else { return Vec::new() };
+    let (Some(names), Some(index)) = (indexed_symbols(archive), members(archive).next()) else {
+        return Vec::new();
+    };
     if index.name != b"/" {
         return names;
     }

@@ -57,13 +57,18 @@ impl Signature {
             return Some(Self::new(Format::Elf, elf.machine()));
         }
         match *object {
-            [0xce | 0xcf, 0xfa, 0xed, 0xfe, a, b, c, d, ..] => {
-                Some(Self::new(Format::MachO, u32::from_le_bytes([a, b, c, d]).into()))
-            }
+            [0xce | 0xcf, 0xfa, 0xed, 0xfe, a, b, c, d, ..] => Some(Self::new(
+                Format::MachO,
+                u32::from_le_bytes([a, b, c, d]).into(),
+            )),
             // A universal file. Java's classes start alike, and go on with a number above 40.
-            [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, 0..=40, ..] => Some(Self::new(Format::MachO, 0)),
+            [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, 0..=40, ..] => {
+                Some(Self::new(Format::MachO, 0))
+            }
             // An entry of an import library, or an object with very many sections.
-            [0, 0, 0xff, 0xff, _, _, a, b, ..] => Some(Self::new(Format::Coff, u16::from_le_bytes([a, b]).into())),
+            [0, 0, 0xff, 0xff, _, _, a, b, ..] => {
+                Some(Self::new(Format::Coff, u16::from_le_bytes([a, b]).into()))
+            }
             // An ordinary COFF object has no mark but its processor's number.
             [a, b, ..] => Some(Self::new(Format::Coff, u16::from_le_bytes([a, b]).into()))
                 .filter(|signature| !signature.architectures.is_empty()),
@@ -72,12 +77,19 @@ impl Signature {
     }
 
     fn new(format: Format, processor: u64) -> Self {
-        let known = PROCESSORS.iter().find(|(its_format, number, _)| (*its_format, *number) == (format, processor));
-        Self { format, architectures: known.map_or(&[], |(.., architectures)| architectures) }
+        let known = PROCESSORS
+            .iter()
+            .find(|(its_format, number, _)| (*its_format, *number) == (format, processor));
+        Self {
+            format,
+            architectures: known.map_or(&[], |(.., architectures)| architectures),
+        }
     }
 
     /// Whether objects for `architecture` can be told from others.
     pub(crate) fn knows(architecture: &str) -> bool {
-        PROCESSORS.iter().any(|(.., architectures)| architectures.contains(&architecture))
+        PROCESSORS
+            .iter()
+            .any(|(.., architectures)| architectures.contains(&architecture))
     }
 }

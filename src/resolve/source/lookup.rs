@@ -40,7 +40,10 @@ pub(super) fn is_better_known(read: &Fields, other: &Fields) -> bool {
 impl SourceBuild<'_> {
     /// The key to look for, unless a fresh build is wanted.
     pub(super) fn wanted_key(&self) -> Option<&str> {
-        self.key.as_ref().filter(|_| !self.rebuild).map(|key| key.id.as_str())
+        self.key
+            .as_ref()
+            .filter(|_| !self.rebuild)
+            .map(|key| key.id.as_str())
     }
 
     /// Copies an entry under `OUT_DIR`, which is all that Cargo is told about.
@@ -50,19 +53,31 @@ impl SourceBuild<'_> {
         let content = entry::lay_out(dir, id, &prefix)?;
         let mut installed = self.check(&prefix, obtained)?;
         let unshared = sharing::objection_to(Reach::of(&read))?;
-        if let Some(Unshared { reason, .. }) = unshared.as_ref().filter(|_| progress::record_dir().is_none()) {
+        if let Some(Unshared { reason, .. }) = unshared
+            .as_ref()
+            .filter(|_| progress::record_dir().is_none())
+        {
             journal::add_remark(&format!(
                 "the build of {} serves only this target directory: {reason}",
                 self.recipe.name
             ));
         }
         let private_dir = self.store.is_private(dir).then(|| dir.to_owned());
-        installed.entry = Some(StoredEntry { id: id.to_owned(), content, private_dir, unshared });
+        installed.entry = Some(StoredEntry {
+            id: id.to_owned(),
+            content,
+            private_dir,
+            unshared,
+        });
         self.prove_link(&mut installed)?;
         self.warn_author(&installed, &prefix, dir);
         self.surroundings.watch(&read);
         let seconds = manifest.get("seconds").unwrap_or("0");
-        progress::report(&self.recipe.name, &obtained.to_string(), format!("{seconds}\t{id}"));
+        progress::report(
+            &self.recipe.name,
+            &obtained.to_string(),
+            format!("{seconds}\t{id}"),
+        );
         Ok(installed)
     }
 
@@ -73,7 +88,9 @@ impl SourceBuild<'_> {
 
     /// A stored build that is whole, and has read nothing that is different now.
     pub(super) fn stored(&self, libraries: &BuiltAgainst) -> Result<Lookup> {
-        let Some(key_id) = self.wanted_key() else { return Ok(Lookup::Missing) };
+        let Some(key_id) = self.wanted_key() else {
+            return Ok(Lookup::Missing);
+        };
         self.surroundings.refresh();
         let mut variants = Vec::new();
         for dir in self.store.variants(key_id) {
@@ -92,7 +109,10 @@ impl SourceBuild<'_> {
                 Verdict::Matches => {
                     // Another process may have replaced the entry since.
                     if let Some(installed) = self.take_stored(&dir, &id)?
-                        && installed.entry.as_ref().is_some_and(|entry| self.trusts(&id, &entry.content))
+                        && installed
+                            .entry
+                            .as_ref()
+                            .is_some_and(|entry| self.trusts(&id, &entry.content))
                     {
                         return Ok(Lookup::Found(Box::new(installed)));
                     }
@@ -103,9 +123,17 @@ impl SourceBuild<'_> {
     }
 
     /// Whether the entry `id` serves here. `is_own` says that this target directory has made it.
-    pub(super) fn verdict(&self, id: &str, read: &Fields, libraries: &BuiltAgainst, is_own: bool) -> Result<Verdict> {
+    pub(super) fn verdict(
+        &self,
+        id: &str,
+        read: &Fields,
+        libraries: &BuiltAgainst,
+        is_own: bool,
+    ) -> Result<Verdict> {
         if Format::of(id) != Format::Current {
-            return Ok(Verdict::Differs("an earlier release made it, and did not record all that it read".to_owned()));
+            return Ok(Verdict::Differs(
+                "an earlier release made it, and did not record all that it read".to_owned(),
+            ));
         }
         Ok(match sharing::objection_to(Reach::of(read))? {
             Some(Unshared { reason, .. }) if !is_own => Verdict::Differs(reason),
@@ -116,7 +144,9 @@ impl SourceBuild<'_> {
     /// Whether the user's keys allow the stored entry whose files have the hash `content`.
     fn trusts(&self, id: &str, content: &str) -> bool {
         let Some(keys) = &self.keys else { return true };
-        let Some(objection) = keys.objection_to(self.store.voucher(id, content).as_deref()) else { return true };
+        let Some(objection) = keys.objection_to(self.store.voucher(id, content).as_deref()) else {
+            return true;
+        };
         self.add_miss(id, objection.to_owned());
         false
     }
@@ -136,17 +166,30 @@ impl SourceBuild<'_> {
             Ok(_) => return self.lay_out(dir, id, Obtained::Store).map(Some),
         };
         if self.add_miss(id, format!("it {problem}")) {
-            cargo::warn(format!("not using the stored build of {}, which {problem}", self.recipe.name));
+            cargo::warn(format!(
+                "not using the stored build of {}, which {problem}",
+                self.recipe.name
+            ));
         }
         Ok(None)
     }
 
     /// Notes why an entry does not serve, and returns whether that is news.
     fn add_miss(&self, id: &str, reason: String) -> bool {
-        let (miss, mut misses) = (Miss { id: id.to_owned(), reason }, locked(&self.misses));
+        let (miss, mut misses) = (
+            Miss {
+                id: id.to_owned(),
+                reason,
+            },
+            locked(&self.misses),
+        );
         let is_new = !misses.contains(&miss);
         if is_new {
-            progress::report(&self.recipe.name, "step", format!("passing over a stored build: {}", miss.reason));
+            progress::report(
+                &self.recipe.name,
+                "step",
+                format!("passing over a stored build: {}", miss.reason),
+            );
             misses.push(miss);
         }
         is_new

@@ -62,15 +62,34 @@ impl<'a> SourceBuild<'a> {
         dependencies: &[Dependency],
         reach: Reach,
     ) -> Result<Self> {
-        let Search { platform, recipe, choice, .. } = search;
-        let (mut recipe, location) = (recipe.at(&candidate.pin), candidate.location(&platform.target)?);
+        let Search {
+            platform,
+            recipe,
+            choice,
+            ..
+        } = search;
+        let (mut recipe, location) = (
+            recipe.at(&candidate.pin),
+            candidate.location(&platform.target)?,
+        );
         recipe.dependencies.extend_from_slice(&search.taken);
-        recipe.cxx |= recipe.build.as_ref().is_some_and(|build| build.common.has_cxx);
+        recipe.cxx |= recipe
+            .build
+            .as_ref()
+            .is_some_and(|build| build.common.has_cxx);
         if let (Some(reason), Some(false)) = (&recipe.static_reason, choice.is_static) {
-            bail!(Unsupported, "{}_STATIC asks for a dynamic link, but {reason}", env::upper_name(&recipe.name));
+            bail!(
+                Unsupported,
+                "{}_STATIC asks for a dynamic link, but {reason}",
+                env::upper_name(&recipe.name)
+            );
         }
-        let names: Vec<String> =
-            recipe.patches.iter().filter(|patch| !patch.is_for_any_source).map(Patch::label).collect();
+        let names: Vec<String> = recipe
+            .patches
+            .iter()
+            .filter(|patch| !patch.is_for_any_source)
+            .map(Patch::label)
+            .collect();
         if candidate.is_replaced && !names.is_empty() {
             cargo::warn(format!(
                 "the source of {} was replaced, so these patches are left out: {}",
@@ -78,21 +97,37 @@ impl<'a> SourceBuild<'a> {
                 names.join(", ")
             ));
         }
-        let store =
-            if choice.purpose == (Purpose::Step { is_shared: false }) { Store::in_out_dir() } else { Store::open() }?;
+        let store = if choice.purpose == (Purpose::Step { is_shared: false }) {
+            Store::in_out_dir()
+        } else {
+            Store::open()
+        }?;
         let fetcher = Fetcher::new(&store, recipe.source_name(), &fetch_dir()?)?.within(reach);
         let options = build::options(&recipe)?;
         let linkage = choice.linkage(Linkage::StaticFirst);
-        let mut plan = Plan::new(platform, &recipe, &options, linkage.tries_static_first(), &choice.configure_args)?;
+        let mut plan = Plan::new(
+            platform,
+            &recipe,
+            &options,
+            linkage.tries_static_first(),
+            &choice.configure_args,
+        )?;
         let source = SourceTree::read(location, &candidate.patches, &fetcher)?;
-        plan.needs.extend(source.is_git().then(|| Need::tool("git")));
+        plan.needs
+            .extend(source.is_git().then(|| Need::tool("git")));
         let rebuild = build::is_named_in("SYSFORGE_REBUILD", &recipe)?;
         let version = (!candidate.is_replaced).then(|| recipe.version.clone());
         let mut places = Places::of_this_machine();
         for dependency in dependencies {
             // While recipes are only recorded, another crate's library may just not be built yet.
-            if dependency.identity.is_none() && dependency.is_resolved && progress::record_dir().is_none() {
-                plan.needs.push(Need::unmet(format!("its dependency {} has only declarations", dependency.name)));
+            if dependency.identity.is_none()
+                && dependency.is_resolved
+                && progress::record_dir().is_none()
+            {
+                plan.needs.push(Need::unmet(format!(
+                    "its dependency {} has only declarations",
+                    dependency.name
+                )));
             }
             for (at, dir) in dependency.dirs.iter().enumerate() {
                 places.add(&format!("{} {at}", dependency.name), dir);
@@ -107,7 +142,11 @@ impl<'a> SourceBuild<'a> {
             source.describe(&mut inputs)?;
             plan.describe(&mut inputs)?;
             for dependency in dependencies {
-                if let Some(identity) = dependency.identity.as_ref().filter(|_| is_counted(dependency)) {
+                if let Some(identity) = dependency
+                    .identity
+                    .as_ref()
+                    .filter(|_| is_counted(dependency))
+                {
                     inputs.append(identity);
                 }
             }
@@ -117,15 +156,25 @@ impl<'a> SourceBuild<'a> {
             Ok(inputs)
         };
         let (mut plain_inputs, mut key, mut own_key) = (Fields::default(), None, None);
-        if plan.can_describe() && dependencies.iter().all(|dependency| dependency.identity.is_some()) {
+        if plan.can_describe()
+            && dependencies
+                .iter()
+                .all(|dependency| dependency.identity.is_some())
+        {
             let local_inputs = describe(&|_| true)?;
             plain_inputs = places.apply_to(&local_inputs);
             let inputs = secrets::hidden(&plain_inputs, &local_inputs, &plan.users_arguments);
-            key = Some(Key { id: entry::key_id(&inputs), inputs });
+            key = Some(Key {
+                id: entry::key_id(&inputs),
+                inputs,
+            });
         }
         if plan.can_describe() && progress::record_dir().is_some() {
-            own_key =
-                Some(hash::of_bytes(places.apply_to(&describe(&|dependency| dependency.is_installed)?).to_string()));
+            own_key = Some(hash::of_bytes(
+                places
+                    .apply_to(&describe(&|dependency| dependency.is_installed)?)
+                    .to_string(),
+            ));
         }
         Ok(Self {
             surroundings: Surroundings::new(places, plan.tools.as_ref(), &store),
@@ -157,7 +206,11 @@ impl<'a> SourceBuild<'a> {
 
     /// What must be there before anything starts. A build that may not be needed checks its own later.
     pub(in crate::resolve) fn needs(&self) -> &[Need] {
-        if self.is_undecided { &[] } else { &self.plan.needs }
+        if self.is_undecided {
+            &[]
+        } else {
+            &self.plan.needs
+        }
     }
 
     /// Why a new build would serve only its own target directory.
@@ -195,13 +248,17 @@ impl<'a> SourceBuild<'a> {
             }
             return;
         };
-        let shared = installed.files.first().filter(|file| !file.is_static && !first.verbatim);
+        let shared = installed
+            .files
+            .first()
+            .filter(|file| !file.is_static && !first.verbatim);
         if let Some(file) = shared.filter(|_| self.linkage == Linkage::StaticFirst) {
             let file = fs::file_name(&file.path);
             cargo::warn(format!(
                 "the build of {name} made only the shared library {file}, which a program needs at run time, \
                  and does not find outside `cargo run`.\n{} If shared is what you want, name it as `Lib::verbatim({file:?})`.",
-                fs::read_text(&entry_dir.join(entry::ADVICE)).unwrap_or(advice::GENERAL_STATIC_ADVICE.to_owned())
+                fs::read_text(&entry_dir.join(entry::ADVICE))
+                    .unwrap_or(advice::GENERAL_STATIC_ADVICE.to_owned())
             ));
         }
     }
@@ -223,7 +280,10 @@ impl<'a> SourceBuild<'a> {
             self.version.as_deref(),
         )?;
         if self.recipe.build.is_some() {
-            installed.runtime.sanitizers.extend_from_slice(&self.options.sanitizers);
+            installed
+                .runtime
+                .sanitizers
+                .extend_from_slice(&self.options.sanitizers);
         }
         installed.runtime.static_cxx = self.options.static_runtime;
         Ok(installed)

@@ -24,7 +24,11 @@ use std::time::Instant;
 impl SourceBuild<'_> {
     /// Brings the source into the store, unless another process builds it meanwhile.
     pub(super) fn fetch(&self, libraries: &BuiltAgainst) -> Result<Lookup> {
-        let _lock = self.key.as_ref().map(|key| self.store.lock(&self.recipe.name, &key.id)).transpose()?;
+        let _lock = self
+            .key
+            .as_ref()
+            .map(|key| self.store.lock(&self.recipe.name, &key.id))
+            .transpose()?;
         let lookup = self.stored(libraries)?;
         if let Lookup::Missing = lookup {
             self.source.fetch(&self.fetcher)?;
@@ -34,17 +38,22 @@ impl SourceBuild<'_> {
 
     /// Brings the source into the store. If that fails, Cargo is told to watch where it may appear.
     pub(in crate::resolve) fn fetch_source(&self) -> Result<()> {
-        self.source.fetch(&self.fetcher).inspect_err(|_| self.fetcher.watch_folders())
+        self.source
+            .fetch(&self.fetcher)
+            .inspect_err(|_| self.fetcher.watch_folders())
     }
 
     /// Whether the source is in the store or in a local folder.
     pub(in crate::resolve) fn is_on_this_machine(&self) -> bool {
-        self.source.fetch(&self.fetcher.clone().within(Reach::ThisMachine)).is_ok()
+        self.source
+            .fetch(&self.fetcher.clone().within(Reach::ThisMachine))
+            .is_ok()
     }
 
     /// Why the source cannot be had, where that is certain without asking the network.
     pub(in crate::resolve) fn lack_of_source(&self) -> Option<Error> {
-        let may_be_reused = self.is_undecided || env::setting("SYSFORGE_REMOTE_CACHE").is_ok_and(|list| list.is_some());
+        let may_be_reused = self.is_undecided
+            || env::setting("SYSFORGE_REMOTE_CACHE").is_ok_and(|list| list.is_some());
         if may_be_reused || !self.fetcher.stays_on_this_machine() {
             return None;
         }
@@ -64,7 +73,11 @@ impl SourceBuild<'_> {
         };
         let libraries = dependency::built_against(dependencies);
         let _lock = self.store.lock(&self.recipe.name, &key.id)?;
-        let lookup = if self.is_undecided { self.reused(&libraries) } else { self.stored(&libraries) };
+        let lookup = if self.is_undecided {
+            self.reused(&libraries)
+        } else {
+            self.stored(&libraries)
+        };
         if let Lookup::Found(installed) = lookup? {
             return Ok(Some(*installed));
         }
@@ -97,21 +110,38 @@ impl SourceBuild<'_> {
                 return Err(error);
             }
         };
-        let staged = if self.plan.only_copies() { Vec::new() } else { dependency::stage(dependencies, &workspace)? };
-        let built = self.plan.run(&workspace, &staged, has_siblings).and_then(|outcome| {
-            self.check_result(&workspace, &outcome)?;
-            Ok(outcome)
-        });
+        let staged = if self.plan.only_copies() {
+            Vec::new()
+        } else {
+            dependency::stage(dependencies, &workspace)?
+        };
+        let built = self
+            .plan
+            .run(&workspace, &staged, has_siblings)
+            .and_then(|outcome| {
+                self.check_result(&workspace, &outcome)?;
+                Ok(outcome)
+            });
         // A source that is installed whole may hold pictures and test data beside what the recipe names.
-        let has_spare_files =
-            self.plan.only_copies() && !(self.recipe.libs.is_empty() && self.recipe.headers.is_empty());
-        let outcome = pointers.judge(built, (!has_spare_files).then(|| workspace.prefix())).map_err(|error| {
-            error.followed_by(format!("The log and the build's files: {}", workspace.log().display()))
-        })?;
+        let has_spare_files = self.plan.only_copies()
+            && !(self.recipe.libs.is_empty() && self.recipe.headers.is_empty());
+        let outcome = pointers
+            .judge(built, (!has_spare_files).then(|| workspace.prefix()))
+            .map_err(|error| {
+                error.followed_by(format!(
+                    "The log and the build's files: {}",
+                    workspace.log().display()
+                ))
+            })?;
         let read = if self.plan.only_copies() {
             Fields::default()
         } else {
-            self.surroundings.record(&self.plain_inputs, &outcome.observed, libraries, &workspace)?
+            self.surroundings.record(
+                &self.plain_inputs,
+                &outcome.observed,
+                libraries,
+                &workspace,
+            )?
         };
 
         let dir = workspace.root().join("entry");
@@ -123,7 +153,9 @@ impl SourceBuild<'_> {
         let id = entry::seal(&dir, &key.inputs, &read, started.elapsed().as_secs_f64())?;
         match &outcome.observed.accident {
             Some(accident) => self.leave_unstored(accident),
-            None if sharing::objection_to(reads::Reach::of(&read))?.is_some() => Store::add_private_build(&id, &dir)?,
+            None if sharing::objection_to(reads::Reach::of(&read))?.is_some() => {
+                Store::add_private_build(&id, &dir)?
+            }
             None => {
                 self.store.add_build(&id, &dir, Some(trust::BUILT_HERE));
                 self.discard_rivals(&id, libraries)?;
@@ -131,7 +163,10 @@ impl SourceBuild<'_> {
             }
         }
         if let Some(refusals) = &outcome.refusals {
-            journal::add_remark(&format!("{} was built all the same. {refusals}", self.recipe.name));
+            journal::add_remark(&format!(
+                "{} was built all the same. {refusals}",
+                self.recipe.name
+            ));
         }
         let installed = self.lay_out(&dir, &id, Obtained::Built);
         workspace.remove();
@@ -139,7 +174,10 @@ impl SourceBuild<'_> {
     }
 
     fn leave_unstored(&self, accident: &Accident) {
-        cargo::warn(format!("the build of {} is not stored, as {accident}", self.recipe.name));
+        cargo::warn(format!(
+            "the build of {} is not stored, as {accident}",
+            self.recipe.name
+        ));
         // Cargo watches a file that has changed, but would keep the result of a passing failure.
         if !matches!(accident, Accident::Changed { .. }) {
             cargo::rerun_next_time();
@@ -149,8 +187,14 @@ impl SourceBuild<'_> {
     /// Removes the key's other entries that match here. They were damaged or unwanted, and would be found again.
     fn discard_rivals(&self, id: &str, libraries: &BuiltAgainst) -> Result<()> {
         for dir in self.store.variants(entry::key_of(id)) {
-            let (other, read) = (fs::file_name(&dir), entry::read_set(&dir).unwrap_or_default());
-            if other != id && self.verdict(&other, &read, libraries, self.store.is_private(&dir))? == Verdict::Matches {
+            let (other, read) = (
+                fs::file_name(&dir),
+                entry::read_set(&dir).unwrap_or_default(),
+            );
+            if other != id
+                && self.verdict(&other, &read, libraries, self.store.is_private(&dir))?
+                    == Verdict::Matches
+            {
                 let _ = self.store.discard(&dir);
             }
         }
@@ -169,17 +213,38 @@ impl SourceBuild<'_> {
         let problem = match self.check(prefix, Obtained::Built) {
             Ok(_) if !files.is_empty() => return Ok(()),
             Ok(_) => "the prefix is empty".to_owned(),
-            Err(error) => error.to_string().replace(&prefix.display().to_string(), "PREFIX"),
+            Err(error) => error
+                .to_string()
+                .replace(&prefix.display().to_string(), "PREFIX"),
         };
         let (mut files, others): (Vec<String>, Vec<String>) =
             files.into_iter().partition(|file| file.starts_with("lib"));
         files.extend(others);
-        let more = if files.len() > 12 { format!(", and {} more", files.len() - 12) } else { String::new() };
-        let list = if files.is_empty() { "nothing".to_owned() } else { files[..files.len().min(12)].join(", ") };
-        let mut message = format!("the build ended, but its result is unusable: {problem}\nIt installed: {list}{more}");
+        let more = if files.len() > 12 {
+            format!(", and {} more", files.len() - 12)
+        } else {
+            String::new()
+        };
+        let list = if files.is_empty() {
+            "nothing".to_owned()
+        } else {
+            files[..files.len().min(12)].join(", ")
+        };
+        let mut message = format!(
+            "the build ended, but its result is unusable: {problem}\nIt installed: {list}{more}"
+        );
         if problem.contains("a static link was asked for") {
-            message += &format!("\n{}", outcome.static_advice.as_deref().unwrap_or(advice::GENERAL_STATIC_ADVICE));
-        } else if let Some(call) = self.libs_call(prefix).filter(|_| problem.starts_with("no ")) {
+            message += &format!(
+                "\n{}",
+                outcome
+                    .static_advice
+                    .as_deref()
+                    .unwrap_or(advice::GENERAL_STATIC_ADVICE)
+            );
+        } else if let Some(call) = self
+            .libs_call(prefix)
+            .filter(|_| problem.starts_with("no "))
+        {
             message += &format!("\nIts libraries are {call}.");
         }
         if let Some(refusals) = &outcome.refusals {

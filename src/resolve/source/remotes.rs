@@ -34,11 +34,17 @@ impl SourceBuild<'_> {
 
     fn ask_remotes(&self, libraries: &BuiltAgainst, aim: Aim) -> Result<Lookup> {
         let mut outcome = Lookup::Missing;
-        let Some(key_id) = self.wanted_key() else { return Ok(outcome) };
+        let Some(key_id) = self.wanted_key() else {
+            return Ok(outcome);
+        };
         for typed in Remote::listed()? {
-            let asked = Remote::parse(&typed, None).and_then(|remote| self.ask(&remote, key_id, libraries, aim));
+            let asked = Remote::parse(&typed, None)
+                .and_then(|remote| self.ask(&remote, key_id, libraries, aim));
             let lookup = asked.unwrap_or_else(|error| {
-                let failure = format!("the remote cache {}, which failed: {error}", Remote::label_of(&typed));
+                let failure = format!(
+                    "the remote cache {}, which failed: {error}",
+                    Remote::label_of(&typed)
+                );
                 self.report(&mut locked(&self.remotes).failures, failure, true);
                 Lookup::Missing
             });
@@ -50,7 +56,13 @@ impl SourceBuild<'_> {
         Ok(outcome)
     }
 
-    fn ask(&self, remote: &Remote, key_id: &str, libraries: &BuiltAgainst, aim: Aim) -> Result<Lookup> {
+    fn ask(
+        &self,
+        remote: &Remote,
+        key_id: &str,
+        libraries: &BuiltAgainst,
+        aim: Aim,
+    ) -> Result<Lookup> {
         let session = Session::new(remote, &self.fetcher)?;
         let mut index = session.index(key_id)?;
         sort_by(&mut index, &is_better_known);
@@ -115,7 +127,11 @@ impl SourceBuild<'_> {
         // The command shows the report itself.
         if progress::record_dir().is_none() {
             let message = format!("for {}, passing over {text}", self.recipe.name);
-            if is_warning { cargo::warn(message) } else { journal::add_remark(&message) }
+            if is_warning {
+                cargo::warn(message)
+            } else {
+                journal::add_remark(&message)
+            }
         }
         list.push(text);
     }

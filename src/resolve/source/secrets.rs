@@ -12,7 +12,8 @@ const VARIABLES: &[&str] = &["inherited", "build env", "compiler variable"];
 pub(super) fn hidden(portable: &Fields, local: &Fields, users_arguments: &[String]) -> Fields {
     let mut inputs = Fields::default();
     for ((name, text), (_, as_given)) in portable.iter().zip(local.iter()) {
-        let is_users = name.trim() == "argument" && users_arguments.iter().any(|argument| argument == as_given);
+        let is_users = name.trim() == "argument"
+            && users_arguments.iter().any(|argument| argument == as_given);
         let without_password = redact(text);
         let shown = match text.split_once('=') {
             Some((key, value)) if (is_users || VARIABLES.contains(&name)) && redact(key) == key => {
@@ -38,7 +39,10 @@ mod tests {
     fn shown(name: &str, text: &str, users_arguments: &[String]) -> String {
         let mut inputs = Fields::default();
         inputs.add(name, text);
-        hidden(&inputs, &inputs, users_arguments).get(name).unwrap().to_owned()
+        hidden(&inputs, &inputs, users_arguments)
+            .get(name)
+            .unwrap()
+            .to_owned()
     }
 
     #[test]
@@ -60,6 +64,9 @@ mod tests {
             assert_ne!(one, other);
         }
         assert_eq!(shown("  argument", "-DFAST=ON", &[]), "-DFAST=ON");
-        assert_eq!(shown("  argument", "--enable-x", &["--enable-x".to_owned()]), "--enable-x");
+        assert_eq!(
+            shown("  argument", "--enable-x", &["--enable-x".to_owned()]),
+            "--enable-x"
+        );
     }
 }

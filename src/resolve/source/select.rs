@@ -24,8 +24,16 @@ pub(in crate::resolve) struct Selection<'a> {
 impl<'a> Selection<'a> {
     fn new(mut build: SourceBuild<'a>, lookup: Lookup, reason: Option<String>) -> Self {
         build.is_undecided = matches!(lookup, Lookup::Undecided);
-        let installed = if let Lookup::Found(installed) = lookup { Some(*installed) } else { None };
-        Self { build, installed, reason }
+        let installed = if let Lookup::Found(installed) = lookup {
+            Some(*installed)
+        } else {
+            None
+        };
+        Self {
+            build,
+            installed,
+            reason,
+        }
     }
 }
 
@@ -36,16 +44,28 @@ pub(in crate::resolve) fn select<'a>(
     libraries: &BuiltAgainst,
     settled: Option<&str>,
 ) -> Result<Selection<'a>> {
-    let Search { platform, recipe, choice, .. } = search;
+    let Search {
+        platform,
+        recipe,
+        choice,
+        ..
+    } = search;
     let candidates = candidates(&platform.target, recipe, choice)?;
-    let prepare = |candidate: &Candidate, reach: Reach| SourceBuild::new(search, candidate, dependencies, reach);
+    let prepare = |candidate: &Candidate, reach: Reach| {
+        SourceBuild::new(search, candidate, dependencies, reach)
+    };
     let settle_on = |candidate: &Candidate, reason: Option<String>| {
         let build = prepare(candidate, Reach::Origins)?;
         // Unless it is told to, `cargo sysforge` asks the network only where the answer decides the version.
         let remotes = env::unwatched(progress::REMOTES_VARIABLE);
-        let takes_remote =
-            progress::record_dir().is_none() || progress::must_build() || remotes.as_deref() == Some("pull");
-        let lookup = if takes_remote { build.reused(libraries) } else { build.stored(libraries) }?;
+        let takes_remote = progress::record_dir().is_none()
+            || progress::must_build()
+            || remotes.as_deref() == Some("pull");
+        let lookup = if takes_remote {
+            build.reused(libraries)
+        } else {
+            build.stored(libraries)
+        }?;
         if progress::is_looking() && !takes_remote && !matches!(lookup, Lookup::Found(_)) {
             build.look_at_remotes(libraries)?;
         }
@@ -54,22 +74,43 @@ pub(in crate::resolve) fn select<'a>(
     if let [only] = &candidates[..] {
         let variable = choice.source.as_ref().or(choice.version.as_ref());
         let variable = variable.filter(|_| !recipe.earlier.is_empty() && !only.is_replaced);
-        return settle_on(only, variable.map(|variable| format!("{} asks for it", variable.name())));
+        return settle_on(
+            only,
+            variable.map(|variable| format!("{} asks for it", variable.name())),
+        );
     }
-    if let Some(same) = candidates.iter().find(|candidate| Some(candidate.pin.version.as_str()) == settled) {
-        return settle_on(same, Some("another recipe over the same source uses it".to_owned()));
+    if let Some(same) = candidates
+        .iter()
+        .find(|candidate| Some(candidate.pin.version.as_str()) == settled)
+    {
+        return settle_on(
+            same,
+            Some("another recipe over the same source uses it".to_owned()),
+        );
     }
 
-    let outcome =
-        fallback::newest_to_be_had(&candidates, |candidate, reach| obtain(prepare(candidate, reach)?, libraries))?;
-    let versions: Vec<&str> = candidates.iter().map(|candidate| candidate.pin.version.as_str()).collect();
+    let outcome = fallback::newest_to_be_had(&candidates, |candidate, reach| {
+        obtain(prepare(candidate, reach)?, libraries)
+    })?;
+    let versions: Vec<&str> = candidates
+        .iter()
+        .map(|candidate| candidate.pin.version.as_str())
+        .collect();
     let variable = version_variable(recipe);
     let Some(mut selection) = outcome.found else {
         if outcome.passed_over[0].kind() == ErrorKind::MissingTool {
             // What it lacks is reported later, together with what other libraries lack.
-            return Ok(Selection::new(prepare(&candidates[0], Reach::Origins)?, Lookup::Missing, None));
+            return Ok(Selection::new(
+                prepare(&candidates[0], Reach::Origins)?,
+                Lookup::Missing,
+                None,
+            ));
         }
-        return Err(fallback::none_to_be_had(&versions, &outcome.passed_over, &variable));
+        return Err(fallback::none_to_be_had(
+            &versions,
+            &outcome.passed_over,
+            &variable,
+        ));
     };
     if outcome.passed_over.is_empty() {
         selection.reason = Some("it is the newest pin".to_owned());

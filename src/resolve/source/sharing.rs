@@ -11,11 +11,20 @@ const TRUST_VARIABLE: &str = "SYSFORGE_TRUST_KEY";
 pub(super) fn objection_to(reach: Reach) -> Result<Option<Unshared>> {
     Ok(match reach {
         Reach::Everyone => None,
-        Reach::Unwatched(_) if env::var(TRUST_VARIABLE)?.map_or(Ok(false), |value| value.to_bool())? => None,
+        Reach::Unwatched(_)
+            if env::var(TRUST_VARIABLE)?.map_or(Ok(false), |value| value.to_bool())? =>
+        {
+            None
+        }
         Reach::Unwatched(reason) => Some(Unshared {
-            reason: format!("{reason}; set {TRUST_VARIABLE}=1 to share such builds by their keys alone"),
+            reason: format!(
+                "{reason}; set {TRUST_VARIABLE}=1 to share such builds by their keys alone"
+            ),
             is_unwatched: true,
         }),
-        Reach::Private(reason) => Some(Unshared { reason, is_unwatched: false }),
+        Reach::Private(reason) => Some(Unshared {
+            reason,
+            is_unwatched: false,
+        }),
     })
 }

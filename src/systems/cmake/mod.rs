@@ -98,7 +98,10 @@ impl CMake {
     }
 
     /// Calls [`define`](Self::define) for each of `defines`.
-    pub fn defines(mut self, defines: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+    pub fn defines(
+        mut self,
+        defines: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
         for (name, value) in defines {
             self = self.define(name, value);
         }
@@ -106,7 +109,10 @@ impl CMake {
     }
 
     /// Calls [`switch`](Self::switch) for each of `switches`.
-    pub fn switches(mut self, switches: impl IntoIterator<Item = (impl Into<String>, bool)>) -> Self {
+    pub fn switches(
+        mut self,
+        switches: impl IntoIterator<Item = (impl Into<String>, bool)>,
+    ) -> Self {
         for (name, on) in switches {
             self = self.switch(name, on);
         }

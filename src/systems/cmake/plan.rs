@@ -1,7 +1,9 @@
 //! The steps of a CMake build.
 
 use super::{CMake, file_api};
-use crate::build::{Parallel, Placeholder, Procedure, Request, Run, Step, Targets, Value, adviser, merged, programs};
+use crate::build::{
+    Parallel, Placeholder, Procedure, Request, Run, Step, Targets, Value, adviser, merged, programs,
+};
 use crate::error::Result;
 use crate::fields::Fields;
 use crate::host::command::{Command, which};
@@ -22,24 +24,57 @@ const MAKEFILES: &str = "Unix Makefiles";
 const TRACE_LINES: &[&str] = &["{\"args\":", "{\"version\":", "Put cmake in trace mode"];
 
 const PLACEHOLDERS: &[Placeholder] = &[
-    Placeholder { name: "generator", value: |run| generator(run).map(Value::Text) },
-    Placeholder { name: "cc-program", value: |run| Ok(compiler_list(&run.tools()?.c)) },
-    Placeholder { name: "cxx-program", value: |run| Ok(compiler_list(&run.tools()?.cxx)) },
-    Placeholder { name: "ar-path", value: |run| Ok(Value::path(&run.one_program("ar", &run.tools()?.ar)?)) },
+    Placeholder {
+        name: "generator",
+        value: |run| generator(run).map(Value::Text),
+    },
+    Placeholder {
+        name: "cc-program",
+        value: |run| Ok(compiler_list(&run.tools()?.c)),
+    },
+    Placeholder {
+        name: "cxx-program",
+        value: |run| Ok(compiler_list(&run.tools()?.cxx)),
+    },
+    Placeholder {
+        name: "ar-path",
+        value: |run| Ok(Value::path(&run.one_program("ar", &run.tools()?.ar)?)),
+    },
     Placeholder {
         name: "ranlib-path",
-        value: |run| Ok(Value::path(&run.one_program("ranlib", &run.tools()?.ranlib)?)),
+        value: |run| {
+            Ok(Value::path(
+                &run.one_program("ranlib", &run.tools()?.ranlib)?,
+            ))
+        },
     },
-    Placeholder { name: "cmake-toolchain", value: |_| Ok(Value::Text(toolchain_file()?.unwrap_or_default())) },
-    Placeholder { name: "launcher", value: launcher_list },
-    Placeholder { name: "cmake-roots", value: find_roots },
+    Placeholder {
+        name: "cmake-toolchain",
+        value: |_| Ok(Value::Text(toolchain_file()?.unwrap_or_default())),
+    },
+    Placeholder {
+        name: "launcher",
+        value: launcher_list,
+    },
+    Placeholder {
+        name: "cmake-roots",
+        value: find_roots,
+    },
 ];
 
 impl System for CMake {
     fn plan(&self, request: &Request<'_>) -> Result<Procedure> {
         let mut defaults = default_defines(request)?;
-        defaults.extend(self.static_switches.iter().map(|name| (name.as_str(), on_or_off(request.is_static))));
-        defaults.extend(self.shared_switches.iter().map(|name| (name.as_str(), on_or_off(!request.is_static))));
+        defaults.extend(
+            self.static_switches
+                .iter()
+                .map(|name| (name.as_str(), on_or_off(request.is_static))),
+        );
+        defaults.extend(
+            self.shared_switches
+                .iter()
+                .map(|name| (name.as_str(), on_or_off(!request.is_static))),
+        );
         let may_need_tests = self.may_need_tests(request);
         if !may_need_tests {
             defaults.push(("BUILD_TESTING", "OFF"));
@@ -47,24 +82,54 @@ impl System for CMake {
         let defines = merged(&defaults, &self.defines);
         // The two usual generators give the same library, so the user's choice of them stays out of the key.
         let from_user = users_generator()?;
-        let unusual = from_user.as_deref().filter(|name| ![NINJA, MAKEFILES].contains(name));
-        let fixed = self.generator.clone().or(unusual.map(|name| request.placeholders.escape(name)));
+        let unusual = from_user
+            .as_deref()
+            .filter(|name| ![NINJA, MAKEFILES].contains(name));
+        let fixed = self
+            .generator
+            .clone()
+            .or(unusual.map(|name| request.placeholders.escape(name)));
         let generator = fixed.as_deref().unwrap_or("{generator}");
-        let configure = Step::run("{build}", ["cmake", "--no-warn-unused-cli", "-G", generator, "{project}"])
-            .args(defines.iter().map(|(name, value)| keeping_flags(&format!("-D{name}={value}"))))
-            .args(self.args.iter().chain(&request.extra_args).map(|argument| keeping_flags(argument)))
-            .with_noise(TRACE_LINES)
-            .for_platform(if may_need_tests { for_platform } else { without_tests });
+        let configure = Step::run(
+            "{build}",
+            [
+                "cmake",
+                "--no-warn-unused-cli",
+                "-G",
+                generator,
+                "{project}",
+            ],
+        )
+        .args(
+            defines
+                .iter()
+                .map(|(name, value)| keeping_flags(&format!("-D{name}={value}"))),
+        )
+        .args(
+            self.args
+                .iter()
+                .chain(&request.extra_args)
+                .map(|argument| keeping_flags(argument)),
+        )
+        .with_noise(TRACE_LINES)
+        .for_platform(if may_need_tests {
+            for_platform
+        } else {
+            without_tests
+        });
 
         // A generator with several configurations, as Visual Studio's, would build Debug and install Release.
         let is_windows_host = request.platform.host.is_windows();
         let mut configuration = Vec::new();
         if fixed.is_some() || is_windows_host {
-            let build_type = defines.iter().rfind(|(name, _)| name.split(':').next() == Some("CMAKE_BUILD_TYPE"));
+            let build_type = defines
+                .iter()
+                .rfind(|(name, _)| name.split(':').next() == Some("CMAKE_BUILD_TYPE"));
             configuration = build_type.map_or(Vec::new(), |(_, value)| vec!["--config", value]);
         }
         let targets = Targets::of(&self.targets);
-        let mut compile = Step::run("{build}", ["cmake", "--build", "."]).args(configuration.clone());
+        let mut compile =
+            Step::run("{build}", ["cmake", "--build", "."]).args(configuration.clone());
         if !targets.built.is_empty() {
             compile = compile.args(["--target"]).args(targets.built);
         }
@@ -77,7 +142,11 @@ impl System for CMake {
         }
         steps.push(compile.parallel(Parallel::Observed(as_generated)));
         if targets.installs {
-            steps.push(Step::run("{build}", ["cmake", "--install", "."]).args(configuration).with_destdir());
+            steps.push(
+                Step::run("{build}", ["cmake", "--install", "."])
+                    .args(configuration)
+                    .with_destdir(),
+            );
         }
 
         let mut needs = vec![programs::need("cmake")?.at_least("3.15")];
@@ -90,12 +159,22 @@ impl System for CMake {
             generator.get_or_insert(NINJA.to_owned());
         }
         match generator.as_deref() {
-            Some(name) if name.contains(NINJA) => needs.push(Need::tool("ninja").package("ninja-build", "ninja-build")),
+            Some(name) if name.contains(NINJA) => {
+                needs.push(Need::tool("ninja").package("ninja-build", "ninja-build"))
+            }
             Some(MAKEFILES) => needs.push(programs::need("make")?),
-            None if which("ninja").is_none() && !is_windows_host => needs.push(programs::need("make")?),
+            None if which("ninja").is_none() && !is_windows_host => {
+                needs.push(programs::need("make")?)
+            }
             _ => {}
         }
-        Ok(Procedure { steps, needs, builds_in_source: false, uses_shell: false, splits_compiler: true })
+        Ok(Procedure {
+            steps,
+            needs,
+            builds_in_source: false,
+            uses_shell: false,
+            splits_compiler: true,
+        })
     }
 
     fn placeholders(&self) -> &'static [Placeholder] {
@@ -110,11 +189,22 @@ impl System for CMake {
         let mut calls = Vec::new();
         for subject in [Subject::Static, Subject::Shared] {
             for (name, switch) in cmake_switches(project, subject) {
-                let setter = if (subject == Subject::Static) != switch.is_negated { "static" } else { "shared" };
-                calls.extend((name != "BUILD_SHARED_LIBS").then(|| format!(".{setter}_switch({name:?})")));
+                let setter = if (subject == Subject::Static) != switch.is_negated {
+                    "static"
+                } else {
+                    "shared"
+                };
+                calls.extend(
+                    (name != "BUILD_SHARED_LIBS").then(|| format!(".{setter}_switch({name:?})")),
+                );
             }
         }
-        (!calls.is_empty()).then(|| format!("The project has its own switch: add `{}` to `CMake`.", calls.concat()))
+        (!calls.is_empty()).then(|| {
+            format!(
+                "The project has its own switch: add `{}` to `CMake`.",
+                calls.concat()
+            )
+        })
     }
 }
 
@@ -124,15 +214,29 @@ impl CMake {
         let asks_for_tests = |(name, value): &(String, String)| {
             let is_off = ["OFF", "NO", "FALSE", "0"].contains(&value.to_uppercase().as_str());
             let switch = Switch::named(name.split(':').next().unwrap_or(name));
-            switch.is_some_and(|switch| switch.subject == Subject::Tests && switch.is_negated == is_off)
+            switch.is_some_and(|switch| {
+                switch.subject == Subject::Tests && switch.is_negated == is_off
+            })
         };
         let common = request.recipe.build.as_ref().map(|build| &build.common);
         self.defines.iter().any(asks_for_tests)
             || self.targets.iter().any(|target| target != "install")
-            || self.args.iter().chain(&request.extra_args).any(|word| word.contains("TEST"))
-            || request.recipe.libs.iter().any(|lib| mentions_tests(&lib.name))
+            || self
+                .args
+                .iter()
+                .chain(&request.extra_args)
+                .any(|word| word.contains("TEST"))
+            || request
+                .recipe
+                .libs
+                .iter()
+                .any(|lib| mentions_tests(&lib.name))
             || common.is_some_and(|common| {
-                !common.after.is_empty() || common.collect.iter().any(|(pattern, _)| mentions_tests(pattern))
+                !common.after.is_empty()
+                    || common
+                        .collect
+                        .iter()
+                        .any(|(pattern, _)| mentions_tests(pattern))
             })
     }
 }
@@ -144,7 +248,10 @@ fn on_or_off(is_on: bool) -> &'static str {
 /// The project's own options follow from its source, which the key holds.
 fn without_tests(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
     for (name, switch) in cmake_switches(&run.project, Subject::Tests) {
-        if !command.iter().any(|given| defined_name(given) == Some(&name)) {
+        if !command
+            .iter()
+            .any(|given| defined_name(given) == Some(&name))
+        {
             command.insert(1, format!("-D{name}={}", on_or_off(switch.is_negated)));
         }
     }
@@ -159,7 +266,10 @@ fn only_archives(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
     for script in fs::glob(&run.build_dir(), Path::new("**/cmake_install.cmake")) {
         let mut text = fs::read_text(&script)?;
         for kind in ["SHARED_LIBRARY", "MODULE", "EXECUTABLE"] {
-            text = text.replace(&format!(" TYPE {kind} "), &format!(" TYPE {kind} OPTIONAL "));
+            text = text.replace(
+                &format!(" TYPE {kind} "),
+                &format!(" TYPE {kind} OPTIONAL "),
+            );
         }
         fs::write(&script, text)?;
     }
@@ -186,8 +296,15 @@ fn default_defines<'a>(request: &'a Request<'_>) -> Result<Vec<(&'a str, &'a str
 
     if target.is_msvc() {
         // Otherwise CMake adds /MD after the compiler's flags.
-        let runtime = if target.has_static_runtime() { "MultiThreaded" } else { "MultiThreadedDLL" };
-        defaults.extend([("CMAKE_POLICY_DEFAULT_CMP0091", "NEW"), ("CMAKE_MSVC_RUNTIME_LIBRARY", runtime)]);
+        let runtime = if target.has_static_runtime() {
+            "MultiThreaded"
+        } else {
+            "MultiThreadedDLL"
+        };
+        defaults.extend([
+            ("CMAKE_POLICY_DEFAULT_CMP0091", "NEW"),
+            ("CMAKE_MSVC_RUNTIME_LIBRARY", runtime),
+        ]);
     }
     if target.is_apple() {
         defaults.push(("CMAKE_INSTALL_NAME_DIR", "@rpath"));
@@ -196,14 +313,23 @@ fn default_defines<'a>(request: &'a Request<'_>) -> Result<Vec<(&'a str, &'a str
         defaults.push(("CMAKE_TOOLCHAIN_FILE", "{cmake-toolchain}"));
         return Ok(defaults);
     }
-    defaults.extend([("CMAKE_C_COMPILER", "{cc-program}"), ("CMAKE_C_COMPILER_LAUNCHER", "{launcher}")]);
-    defaults.extend([("CMAKE_CXX_COMPILER", "{cxx-program}"), ("CMAKE_CXX_COMPILER_LAUNCHER", "{launcher}")]);
+    defaults.extend([
+        ("CMAKE_C_COMPILER", "{cc-program}"),
+        ("CMAKE_C_COMPILER_LAUNCHER", "{launcher}"),
+    ]);
+    defaults.extend([
+        ("CMAKE_CXX_COMPILER", "{cxx-program}"),
+        ("CMAKE_CXX_COMPILER_LAUNCHER", "{launcher}"),
+    ]);
     defaults.push(("CMAKE_AR", "{ar-path}"));
     if !target.is_msvc() {
         defaults.push(("CMAKE_RANLIB", "{ranlib-path}"));
     }
     if target.is_cross() {
-        defaults.extend([("CMAKE_FIND_ROOT_PATH", "{cmake-roots}"), ("CMAKE_FIND_ROOT_PATH_MODE_PROGRAM", "NEVER")]);
+        defaults.extend([
+            ("CMAKE_FIND_ROOT_PATH", "{cmake-roots}"),
+            ("CMAKE_FIND_ROOT_PATH_MODE_PROGRAM", "NEVER"),
+        ]);
     }
     // Microsoft's SDK is in no one root: CMake finds it through INCLUDE and LIB.
     if target.is_cross() && !target.is_msvc() {
@@ -222,8 +348,15 @@ fn toolchain_file() -> Result<Option<String>> {
 }
 
 fn users_generator() -> Result<Option<String>> {
-    let Some(value) = env::tool_var("CMAKE_GENERATOR")? else { return Ok(None) };
-    Ok(Some(value.one_of(value.as_str(), &[NINJA, MAKEFILES]).unwrap_or(value.as_str()).to_owned()))
+    let Some(value) = env::tool_var("CMAKE_GENERATOR")? else {
+        return Ok(None);
+    };
+    Ok(Some(
+        value
+            .one_of(value.as_str(), &[NINJA, MAKEFILES])
+            .unwrap_or(value.as_str())
+            .to_owned(),
+    ))
 }
 
 fn generator(run: &Run<'_>) -> Result<String> {
@@ -232,17 +365,31 @@ fn generator(run: &Run<'_>) -> Result<String> {
     }
     let has_ninja = which("ninja").is_some();
     if run.platform.host.is_windows() {
-        let advice = if has_ninja { Vec::new() } else { adviser::cmake(None, None, run.tools()?)? };
+        let advice = if has_ninja {
+            Vec::new()
+        } else {
+            adviser::cmake(None, None, run.tools()?)?
+        };
         return Ok(generator_in(&advice).unwrap_or(NINJA).to_owned());
     }
     // Ninja is quicker, but an older one cannot take up the jobs that others leave later on.
     let has_make = which(&programs::chosen("make")?[0]).is_some();
-    let suits = || Ok(run.ninja_jobserver()?.is_some() || (!run.has_siblings && run.has_every_job()?));
-    Ok(if has_ninja && (!has_make || suits()?) { NINJA } else { MAKEFILES }.to_owned())
+    let suits =
+        || Ok(run.ninja_jobserver()?.is_some() || (!run.has_siblings && run.has_every_job()?));
+    Ok(if has_ninja && (!has_make || suits()?) {
+        NINJA
+    } else {
+        MAKEFILES
+    }
+    .to_owned())
 }
 
 fn generator_in(arguments: &[String]) -> Option<&str> {
-    arguments.iter().skip_while(|word| *word != "-G").nth(1).map(String::as_str)
+    arguments
+        .iter()
+        .skip_while(|word| *word != "-G")
+        .nth(1)
+        .map(String::as_str)
 }
 
 fn as_generated(run: &Run<'_>) -> Parallel {
@@ -251,7 +398,11 @@ fn as_generated(run: &Run<'_>) -> Parallel {
     }
     // On macOS, CMake closes the jobserver's descriptors before it runs make.
     let is_make = run.build_dir().join("Makefile").exists() && !run.platform.host.is_macos();
-    if is_make { Parallel::Make } else { Parallel::Count }
+    if is_make {
+        Parallel::Make
+    } else {
+        Parallel::Count
+    }
 }
 
 /// CMake takes a compiler's further words as a list.
@@ -273,10 +424,16 @@ fn launcher_list(run: &Run<'_>) -> Result<Value> {
 }
 
 fn find_roots(run: &Run<'_>) -> Result<Value> {
-    let mut roots: Vec<String> = run.dependency_roots().iter().map(|root| paths::text(root)).collect();
+    let mut roots: Vec<String> = run
+        .dependency_roots()
+        .iter()
+        .map(|root| paths::text(root))
+        .collect();
     let compiler = &run.tools()?.c;
     roots.push(
-        compiler.sysroot(&run.platform.target)?.unwrap_or(format!("/usr/{}", compiler.triplet(&run.platform.target)?)),
+        compiler
+            .sysroot(&run.platform.target)?
+            .unwrap_or(format!("/usr/{}", compiler.triplet(&run.platform.target)?)),
     );
     Ok(Value::Text(roots.join(";")))
 }
@@ -297,14 +454,18 @@ fn for_platform(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
             // C's and C++'s flags travel in the environment, and the assembler gets the same.
             Some("CMAKE_C_FLAGS" | "CMAKE_CXX_FLAGS") => {}
             Some("CMAKE_ASM_FLAGS") => advice.push(run.expand("-DCMAKE_ASM_FLAGS={cflags}")?),
-            Some("CMAKE_ASM_COMPILER") => advice.push(run.expand("-DCMAKE_ASM_COMPILER={cc-program}")?),
+            Some("CMAKE_ASM_COMPILER") => {
+                advice.push(run.expand("-DCMAKE_ASM_COMPILER={cc-program}")?)
+            }
             // The crate looks at the architecture alone, which Rust names alike for both byte orders.
             Some(name) if argument == "-DCMAKE_SYSTEM_PROCESSOR=ppc64" => {
                 advice.push(format!("-D{name}={}", target.processor()));
             }
             Some(_) => advice.push(argument),
             // Visual Studio's platform and toolset. The rest are the adviser's own directories.
-            None if argument.starts_with("-A") || argument.starts_with("-T") => advice.push(argument),
+            None if argument.starts_with("-A") || argument.starts_with("-T") => {
+                advice.push(argument)
+            }
             None => {}
         }
     }
@@ -312,16 +473,26 @@ fn for_platform(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
     advice.extend(tool_defines(run, &generator)?);
     if toolchain_file()?.is_some() && !run.dependencies.is_empty() {
         // A toolchain file confines searches to its SDK, which the dependencies are outside of.
-        let roots: Vec<String> =
-            run.dependency_roots().iter().map(|root| format!("[==[{}]==]", paths::text(root))).collect();
+        let roots: Vec<String> = run
+            .dependency_roots()
+            .iter()
+            .map(|root| format!("[==[{}]==]", paths::text(root)))
+            .collect();
         let script = run.workspace.root().join("dependencies.cmake");
-        fs::write(&script, format!("list(PREPEND CMAKE_FIND_ROOT_PATH {})\n", roots.join(" ")))?;
+        fs::write(
+            &script,
+            format!("list(PREPEND CMAKE_FIND_ROOT_PATH {})\n", roots.join(" ")),
+        )?;
         advice.push(format!("-DCMAKE_PROJECT_INCLUDE={}", paths::text(&script)));
     }
     advice.retain(|advised| {
         let option = defined_name(advised);
         !command.iter().any(|given| {
-            if option.is_some() { defined_name(given) == option } else { given.starts_with(&advised[..2]) }
+            if option.is_some() {
+                defined_name(given) == option
+            } else {
+                given.starts_with(&advised[..2])
+            }
         })
     });
     // Before the rest, so that a define which is given as two words wins too.
@@ -332,8 +503,13 @@ fn for_platform(run: &Run<'_>, command: &mut Vec<String>) -> Result<()> {
 
 /// Has CMake tell the watcher what it is searching for. Before version 3.17, the directories that it lists count whole.
 fn trace_options(run: &Run<'_>) -> Result<Vec<String>> {
-    let Some(watcher) = &run.watcher else { return Ok(Vec::new()) };
-    let report = Command::of_words(&programs::chosen("cmake")?)?.arg("--version").read().unwrap_or_default();
+    let Some(watcher) = &run.watcher else {
+        return Ok(Vec::new());
+    };
+    let report = Command::of_words(&programs::chosen("cmake")?)?
+        .arg("--version")
+        .read()
+        .unwrap_or_default();
     let found = report.split_whitespace().nth(2).unwrap_or("0");
     if version::compare(found, "3.17").is_lt() {
         return Ok(Vec::new());
@@ -347,7 +523,12 @@ fn trace_options(run: &Run<'_>) -> Result<Vec<String>> {
 pub(in crate::systems) fn sdk_defines(target: &Target, compiler: &Compiler) -> Vec<String> {
     let mut defines = Vec::new();
     if target.is_apple() {
-        if let Some((_, version)) = compiler.flags.iter().rev().find_map(|flag| flag.split_once("-version-min=")) {
+        if let Some((_, version)) = compiler
+            .flags
+            .iter()
+            .rev()
+            .find_map(|flag| flag.split_once("-version-min="))
+        {
             defines.push(format!("-DCMAKE_OSX_DEPLOYMENT_TARGET={version}"));
         }
         if let Some(sdk) = compiler.flag_values(&["-isysroot"]).last() {
@@ -355,7 +536,10 @@ pub(in crate::systems) fn sdk_defines(target: &Target, compiler: &Compiler) -> V
         }
     }
     if target.is_apple() && target.os() != "macos" {
-        defines.push(format!("-DCMAKE_OSX_ARCHITECTURES={}", target.arch().replace("aarch64", "arm64")));
+        defines.push(format!(
+            "-DCMAKE_OSX_ARCHITECTURES={}",
+            target.arch().replace("aarch64", "arm64")
+        ));
     }
     if target.os() == "android" {
         // The NDK's toolchain file builds for 32-bit Arm unless it is told.
@@ -374,15 +558,28 @@ fn tool_defines(run: &Run<'_>, generator: &str) -> Result<Vec<String>> {
     let mut defines = Vec::new();
     let make = programs::chosen("make")?.remove(0);
     if generator == MAKEFILES && make != "make" {
-        defines.push(format!("-DCMAKE_MAKE_PROGRAM={}", paths::text(&which(&make).unwrap_or(make.into()))));
+        defines.push(format!(
+            "-DCMAKE_MAKE_PROGRAM={}",
+            paths::text(&which(&make).unwrap_or(make.into()))
+        ));
     }
     for tool in run.checked_tools() {
         let name = fs::file_name(&tool);
         let version = name.trim_end_matches(".exe").strip_prefix("python");
-        let Some(version) = version.filter(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '.')) else {
+        let Some(version) =
+            version.filter(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '.'))
+        else {
             continue;
         };
-        for module in ["PYTHON", "Python", if version.starts_with('2') { "Python2" } else { "Python3" }] {
+        for module in [
+            "PYTHON",
+            "Python",
+            if version.starts_with('2') {
+                "Python2"
+            } else {
+                "Python3"
+            },
+        ] {
             defines.push(format!("-D{module}_EXECUTABLE={}", paths::text(&tool)));
         }
     }
@@ -391,7 +588,9 @@ fn tool_defines(run: &Run<'_>, generator: &str) -> Result<Vec<String>> {
 
 /// CMake ignores `CFLAGS` once `CMAKE_C_FLAGS` is defined, so such a define gets ours in front.
 fn keeping_flags(argument: &str) -> String {
-    let Some((define, value)) = argument.split_once('=') else { return argument.to_owned() };
+    let Some((define, value)) = argument.split_once('=') else {
+        return argument.to_owned();
+    };
     match define.split(':').next() {
         Some("-DCMAKE_C_FLAGS") => format!("{define}={{cflags}} {value}"),
         Some("-DCMAKE_CXX_FLAGS") => format!("{define}={{cxxflags}} {value}"),

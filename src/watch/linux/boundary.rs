@@ -18,7 +18,10 @@ pub(super) struct Boundary {
 
 impl Boundary {
     pub(super) fn new(workspace: &Path) -> Self {
-        let mut boundary = Self { root: format!("{}/", paths::text(workspace)), has_way_out: false };
+        let mut boundary = Self {
+            root: format!("{}/", paths::text(workspace)),
+            has_way_out: false,
+        };
         boundary.look_for_links();
         boundary
     }
@@ -27,7 +30,9 @@ impl Boundary {
         let mut unread = vec![PathBuf::from(&self.root)];
         while let Some(dir) = unread.pop() {
             for entry in dir.read_dir().into_iter().flatten().flatten() {
-                let Ok(kind) = entry.file_type() else { continue };
+                let Ok(kind) = entry.file_type() else {
+                    continue;
+                };
                 if kind.is_dir() {
                     unread.push(entry.path());
                 } else if kind.is_symlink() {
@@ -62,7 +67,9 @@ impl Boundary {
     }
 
     fn is_inside_as_written(&self, path: &str) -> bool {
-        let Some(below) = path.strip_prefix(self.root.as_str()) else { return self.holds(Path::new(path)) };
+        let Some(below) = path.strip_prefix(self.root.as_str()) else {
+            return self.holds(Path::new(path));
+        };
         if !has_two_dots(below) {
             return true;
         }
@@ -114,7 +121,11 @@ impl Boundary {
 }
 
 fn joined(start: &Path, rest: &str) -> String {
-    if rest.is_empty() { paths::text(start) } else { paths::text(&start.join(rest)) }
+    if rest.is_empty() {
+        paths::text(start)
+    } else {
+        paths::text(&start.join(rest))
+    }
 }
 
 fn has_two_dots(text: &str) -> bool {
@@ -144,8 +155,14 @@ mod tests {
 
         fs::symlink("/opt/sdk".as_ref(), at("work/a/b/sdk").as_ref()).unwrap();
         boundary.look_for_links();
-        assert_eq!(boundary.outside(at("work/inner/sdk/x.h"), false), Some("/opt/sdk/x.h".to_owned()));
-        assert_eq!(boundary.outside(at("work/inner/sdk"), true), Some("/opt/sdk".to_owned()));
+        assert_eq!(
+            boundary.outside(at("work/inner/sdk/x.h"), false),
+            Some("/opt/sdk/x.h".to_owned())
+        );
+        assert_eq!(
+            boundary.outside(at("work/inner/sdk"), true),
+            Some("/opt/sdk".to_owned())
+        );
         assert_eq!(boundary.outside(at("work/inner/sdk"), false), None);
     }
 }

@@ -32,7 +32,11 @@ pub(super) struct CMakeTrace {
 
 impl CMakeTrace {
     pub(super) fn new(path: &Path) -> Self {
-        Self { file: File::open(path).ok(), search: None, has_own_library_names: false }
+        Self {
+            file: File::open(path).ok(),
+            search: None,
+            has_own_library_names: false,
+        }
     }
 
     /// The search that CMake, which is stopped, is in the middle of.
@@ -50,12 +54,16 @@ impl CMakeTrace {
         let mut rest = lines;
         while let Some(at) = position_of("[\"CMAKE_FIND_LIBRARY_", rest) {
             rest = &rest[at + 1..];
-            self.has_own_library_names |= arguments(rest).is_some_and(|(words, _)| sets_own_library_names(&words));
+            self.has_own_library_names |=
+                arguments(rest).is_some_and(|(words, _)| sets_own_library_names(&words));
         }
-        let last = lines.strip_suffix('\n').and_then(|lines| lines.rsplit('\n').next());
+        let last = lines
+            .strip_suffix('\n')
+            .and_then(|lines| lines.rsplit('\n').next());
         self.search = last.and_then(search_in);
         if self.has_own_library_names {
-            self.search.take_if(|search| search.question == Question::Libraries);
+            self.search
+                .take_if(|search| search.question == Question::Libraries);
         }
     }
 }
@@ -63,7 +71,14 @@ impl CMakeTrace {
 /// A trace has megabytes, and `str::find` is not optimised in a build script.
 fn position_of(part: &str, text: &str) -> Option<usize> {
     // SAFETY: both pointers come with their lengths.
-    let found = unsafe { libc::memmem(text.as_ptr().cast(), text.len(), part.as_ptr().cast(), part.len()) };
+    let found = unsafe {
+        libc::memmem(
+            text.as_ptr().cast(),
+            text.len(),
+            part.as_ptr().cast(),
+            part.len(),
+        )
+    };
     (!found.is_null()).then(|| found.addr() - text.as_ptr().addr())
 }
 
@@ -78,7 +93,10 @@ fn sets_own_library_names(words: &[String]) -> bool {
 /// A line is `{"args":["LIB","z"],"cmd":"find_library",...}`.
 fn search_in(line: &str) -> Option<Search> {
     let (words, rest) = arguments(line.strip_prefix("{\"args\":[")?)?;
-    let (question, words) = match json_string(rest.strip_prefix(",\"cmd\":")?)?.to_lowercase().as_str() {
+    let (question, words) = match json_string(rest.strip_prefix(",\"cmd\":")?)?
+        .to_lowercase()
+        .as_str()
+    {
         "find_library" => (Question::Libraries, words.get(1..)?),
         "find_package" => (Question::Packages, &words[..]),
         _ => return None,
@@ -104,7 +122,11 @@ fn arguments(mut text: &str) -> Option<(Vec<String>, &str)> {
             return Some((words, rest));
         }
         let list = json_string(text)?;
-        words.extend(list.split(';').filter(|word| !word.is_empty()).map(str::to_owned));
+        words.extend(
+            list.split(';')
+                .filter(|word| !word.is_empty())
+                .map(str::to_owned),
+        );
         let mut is_escaped = true;
         let end = text.find(|character| {
             let is_end = character == '"' && !is_escaped;
@@ -121,7 +143,10 @@ mod tests {
 
     fn line(command: &str, arguments: &[&str]) -> String {
         let quoted: Vec<String> = arguments.iter().map(|word| format!("{word:?}")).collect();
-        format!("{{\"args\":[{}],\"cmd\":\"{command}\",\"file\":\"/a\",\"line\":1}}\n", quoted.join(","))
+        format!(
+            "{{\"args\":[{}],\"cmd\":\"{command}\",\"file\":\"/a\",\"line\":1}}\n",
+            quoted.join(",")
+        )
     }
 
     fn names(command: &str, arguments: &[&str]) -> Option<String> {
@@ -130,9 +155,26 @@ mod tests {
 
     #[test]
     fn the_names_of_a_search_are_read() {
-        assert_eq!(names("find_library", &["LIB", "z", "/opt/lib"]).unwrap(), "z");
-        assert_eq!(names("FIND_LIBRARY", &["LIB", "NAMES", "GL;z", "NAMES_PER_DIR", "HINTS", "x"]).unwrap(), "gl z");
-        assert_eq!(names("find_package", &["Sdk", "1.2", "COMPONENTS", "c", "NAMES", "Kit"]).unwrap(), "sdk kit");
+        assert_eq!(
+            names("find_library", &["LIB", "z", "/opt/lib"]).unwrap(),
+            "z"
+        );
+        assert_eq!(
+            names(
+                "FIND_LIBRARY",
+                &["LIB", "NAMES", "GL;z", "NAMES_PER_DIR", "HINTS", "x"]
+            )
+            .unwrap(),
+            "gl z"
+        );
+        assert_eq!(
+            names(
+                "find_package",
+                &["Sdk", "1.2", "COMPONENTS", "c", "NAMES", "Kit"]
+            )
+            .unwrap(),
+            "sdk kit"
+        );
         assert_eq!(names("find_library", &["LIB", "sub/z"]), None);
         assert_eq!(names("file", &["GLOB", "ALL", "/opt/*"]), None);
     }
@@ -151,11 +193,20 @@ mod tests {
     fn any_arguments_are_read_back_and_no_damage_panics() {
         let mut random = testkit::Rng(23);
         for _ in 0..2000 {
-            let mut word = || (0..=random.below(6)).map(|_| random.pick(&["\"", "\\", "]", ",", "é", "b"])).collect();
+            let mut word = || {
+                (0..=random.below(6))
+                    .map(|_| random.pick(&["\"", "\\", "]", ",", "é", "b"]))
+                    .collect()
+            };
             let words: Vec<String> = vec![word(), word(), word()];
             let whole = line("set", &words.iter().map(String::as_str).collect::<Vec<_>>());
             assert_eq!(arguments(&whole["{\"args\":[".len()..]).unwrap().0, words);
-            search_in(&whole.chars().take(random.below(whole.len())).collect::<String>());
+            search_in(
+                &whole
+                    .chars()
+                    .take(random.below(whole.len()))
+                    .collect::<String>(),
+            );
         }
     }
 }

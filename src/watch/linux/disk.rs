@@ -13,7 +13,9 @@ const LEAST_ROOM: u64 = 64 << 10;
 
 /// Whether the file system of `dir` has next to no blocks or no inodes left.
 pub(super) fn is_full(dir: &Path) -> bool {
-    let Ok(dir) = std::fs::File::open(dir) else { return false };
+    let Ok(dir) = std::fs::File::open(dir) else {
+        return false;
+    };
     // SAFETY: the structure holds only numbers.
     let mut disk: libc::statvfs = unsafe { std::mem::zeroed() };
     // SAFETY: the descriptor is open, and the pointer leads to a `statvfs`.
@@ -21,7 +23,11 @@ pub(super) fn is_full(dir: &Path) -> bool {
         return false;
     }
     // SAFETY: it has no arguments, and cannot fail.
-    let free_blocks = if unsafe { libc::geteuid() } == 0 { disk.f_bfree } else { disk.f_bavail };
+    let free_blocks = if unsafe { libc::geteuid() } == 0 {
+        disk.f_bfree
+    } else {
+        disk.f_bavail
+    };
     // Some file systems count neither.
     (disk.f_blocks > 0 && free_blocks.saturating_mul(disk.f_frsize) < LEAST_ROOM)
         || (disk.f_files > 0 && disk.f_ffree == 0)
@@ -32,5 +38,10 @@ pub(super) fn refuses_a_file(dir: &Path) -> bool {
     let file = dir.join(format!(".room-{}", fs::random_name()));
     let written = std::fs::write(&file, [0; 4096]);
     let _ = std::fs::remove_file(&file);
-    written.is_err_and(|error| matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+    written.is_err_and(|error| {
+        matches!(
+            error.kind(),
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+        )
+    })
 }

@@ -27,11 +27,19 @@ use std::thread::Scope;
 pub(crate) fn obstacle() -> Option<&'static str> {
     static OBSTACLE: OnceLock<Option<String>> = OnceLock::new();
     let try_it = || {
-        let watcher = Watcher::unchecked(Rules { workspace: "/nonexistent".into(), ..Rules::default() });
+        let watcher = Watcher::unchecked(Rules {
+            workspace: "/nonexistent".into(),
+            ..Rules::default()
+        });
         match watcher.run(command::bare("/bin/sh").args(["-c", ":"])) {
             Err(error) => Some(format!("ptrace or seccomp is refused here: {error}")),
-            Ok(status) if !status.success() => Some(format!("a shell fails under ptrace and seccomp here ({status})")),
-            Ok(_) => watcher.finish().blindness.map(|blindness| blindness.to_string()),
+            Ok(status) if !status.success() => Some(format!(
+                "a shell fails under ptrace and seccomp here ({status})"
+            )),
+            Ok(_) => watcher
+                .finish()
+                .blindness
+                .map(|blindness| blindness.to_string()),
         }
     };
     OBSTACLE.get_or_init(try_it).as_deref()
@@ -73,7 +81,15 @@ impl Watcher {
 
 impl Runner for Watcher {
     fn run(&self, command: &mut Command) -> io::Result<ExitStatus> {
-        std::thread::scope(|scope| kernel::run(command, &CommandEvents { watcher: self, scope }))
+        std::thread::scope(|scope| {
+            kernel::run(
+                command,
+                &CommandEvents {
+                    watcher: self,
+                    scope,
+                },
+            )
+        })
     }
 }
 

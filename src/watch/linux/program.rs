@@ -30,11 +30,21 @@ pub(super) struct Program {
 
 impl Program {
     /// Reads what `thread` has just started at `entry`. It has asked for the file `requested`.
-    pub(super) fn of(thread: Thread, entry: u64, requested: &Path, parent: &Self, toolchain: &Toolchain<'_>) -> Self {
+    pub(super) fn of(
+        thread: Thread,
+        entry: u64,
+        requested: &Path,
+        parent: &Self,
+        toolchain: &Toolchain<'_>,
+    ) -> Self {
         let file = thread.path_of("exe").unwrap_or_default();
         let is_outside = !Path::new(&file).starts_with(toolchain.workspace);
         let known = Known::named(&fs::file_name(Path::new(&file))).filter(|_| is_outside);
-        let arguments: Vec<String> = thread.text_of("cmdline").split_terminator('\0').map(str::to_owned).collect();
+        let arguments: Vec<String> = thread
+            .text_of("cmdline")
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect();
         let loader = match thread.mapping_at(entry) {
             // musl's loader is its whole C library, and a static program has none.
             Some((range, mapped)) if mapped != file && !mapped.contains("musl") => range,
@@ -47,11 +57,24 @@ impl Program {
             _ => parent.is_toolchain || toolchain.includes(requested),
         };
         let own_output = arguments.iter().skip_while(|word| *word != "-o").nth(1);
-        let output = if parent.is_toolchain { parent.output.clone() } else { own_output.cloned() };
+        let output = if parent.is_toolchain {
+            parent.output.clone()
+        } else {
+            own_output.cloned()
+        };
         // With these options, nothing shows when the start is over.
         let is_isolated = arguments.iter().any(|word| word == "-I" || word == "-P");
-        let is_starting = AtomicBool::new(known.is_some_and(|known| known.name == "python") && !is_isolated);
-        Self { file, known, arguments, loader, is_toolchain, output, is_starting }
+        let is_starting =
+            AtomicBool::new(known.is_some_and(|known| known.name == "python") && !is_isolated);
+        Self {
+            file,
+            known,
+            arguments,
+            loader,
+            is_toolchain,
+            output,
+            is_starting,
+        }
     }
 
     pub(super) fn name(&self) -> &'static str {
@@ -64,7 +87,9 @@ impl Program {
 
     /// Whether the build has told the compiler to write `path`. What a compiler writes by itself is its own business.
     pub(super) fn is_output(&self, path: &str) -> bool {
-        self.output.as_ref().is_some_and(|output| path.ends_with(output.trim_start_matches(['.', '/'])))
+        self.output
+            .as_ref()
+            .is_some_and(|output| path.ends_with(output.trim_start_matches(['.', '/'])))
     }
 
     pub(super) fn is_starting(&self) -> bool {
@@ -73,7 +98,13 @@ impl Program {
 
     /// Python's start is over when it opens its script, or seeks a module in its working directory `dir`.
     pub(super) fn end_start_at(&self, path: &str, dir: &str) {
-        if path.starts_with(dir) || self.arguments.iter().skip(1).any(|argument| argument == path) {
+        if path.starts_with(dir)
+            || self
+                .arguments
+                .iter()
+                .skip(1)
+                .any(|argument| argument == path)
+        {
             self.is_starting.store(false, Ordering::Relaxed);
         }
     }
@@ -85,7 +116,10 @@ impl Program {
 
     /// Whether one of its arguments holds `text`.
     pub(super) fn mentions(&self, text: &str) -> bool {
-        self.arguments.iter().skip(1).any(|argument| argument.contains(text))
+        self.arguments
+            .iter()
+            .skip(1)
+            .any(|argument| argument.contains(text))
     }
 
     /// Whether it is told to compile for the processor that it runs on. Files of arguments are below `dir`.
@@ -95,7 +129,9 @@ impl Program {
         }
         for argument in &self.arguments {
             let listed = match argument.strip_prefix('@') {
-                Some(file) if dir.join(file).is_file() => fs::read_text(&dir.join(file)).unwrap_or_default(),
+                Some(file) if dir.join(file).is_file() => {
+                    fs::read_text(&dir.join(file)).unwrap_or_default()
+                }
                 _ => String::new(),
             };
             if is_native_flag(argument) || listed.split_whitespace().any(is_native_flag) {
@@ -109,7 +145,9 @@ impl Program {
 fn is_native_flag(word: &str) -> bool {
     let word = word.trim_matches(['"', '\'']);
     let value = word.rsplit_once('=').map_or("", |(_, value)| value);
-    value == "native" || value.starts_with("native+") || ["-xHost", "-xhost", "-xHOST", "-fast"].contains(&word)
+    value == "native"
+        || value.starts_with("native+")
+        || ["-xHost", "-xhost", "-xHOST", "-fast"].contains(&word)
 }
 
 /// The compilers of one build.
@@ -122,7 +160,8 @@ pub(super) struct Toolchain<'a> {
 impl Toolchain<'_> {
     fn includes(&self, program: &Path) -> bool {
         let (real, name) = (paths::resolved(program), fs::file_name(program));
-        let is_vendors = !real.starts_with(self.workspace) && VENDOR_COMPILERS.split(' ').any(|known| known == name);
+        let is_vendors = !real.starts_with(self.workspace)
+            && VENDOR_COMPILERS.split(' ').any(|known| known == name);
         is_vendors || self.compilers.contains(&real)
     }
 }
@@ -131,11 +170,22 @@ impl Toolchain<'_> {
 mod tests {
     #[test]
     fn only_a_flag_for_this_processor_is_one() {
-        for flag in ["-march=native", "\"-mcpu=native+nosve\"", "--offload-arch=native", "target-cpu=native", "-xHost"]
-        {
+        for flag in [
+            "-march=native",
+            "\"-mcpu=native+nosve\"",
+            "--offload-arch=native",
+            "target-cpu=native",
+            "-xHost",
+        ] {
             assert!(super::is_native_flag(flag), "{flag}");
         }
-        for other in ["-march=x86-64", "native", "native.c", "-DMODE=natively", "-ffast-math"] {
+        for other in [
+            "-march=x86-64",
+            "native",
+            "native.c",
+            "-DMODE=natively",
+            "-ffast-math",
+        ] {
             assert!(!super::is_native_flag(other), "{other}");
         }
     }

@@ -15,11 +15,19 @@ const OUTPUT_OPTIONS: &[&str] = &["-o", "-MF", "-MT", "-MQ"];
 /// The command that preprocesses what the `client` is about to have compiled. `None` for any other program.
 pub(super) fn preprocessor(thread: Thread, client: &Program) -> Option<Command> {
     // sccache runs all but plain compiles in the client.
-    if client.name() != "sccache" || !client.arguments.iter().any(|word| word == "-c" || word.starts_with('@')) {
+    if client.name() != "sccache"
+        || !client
+            .arguments
+            .iter()
+            .any(|word| word == "-c" || word.starts_with('@'))
+    {
         return None;
     }
     let environment = thread.text_of("environ");
-    let variables: Vec<(&str, &str)> = environment.split('\0').filter_map(|pair| pair.split_once('=')).collect();
+    let variables: Vec<(&str, &str)> = environment
+        .split('\0')
+        .filter_map(|pair| pair.split_once('='))
+        .collect();
     let (called_as, words) = client.arguments.split_first()?;
     let called_as = fs::file_name(Path::new(called_as));
     let (mut preprocessor, words) = if called_as == "sccache" {
@@ -27,9 +35,16 @@ pub(super) fn preprocessor(thread: Thread, client: &Program) -> Option<Command> 
     } else {
         // Under a compiler's name, it runs the next program of that name.
         let (_, path) = variables.iter().find(|(name, _)| *name == "PATH")?;
-        (command::bare(crate::watch::tools::behind_launchers(&called_as, path)?), words)
+        (
+            command::bare(crate::watch::tools::behind_launchers(&called_as, path)?),
+            words,
+        )
     };
-    preprocessor.args(without_outputs(words)).arg("-E").envs(variables).current_dir(thread.path_of("cwd")?);
+    preprocessor
+        .args(without_outputs(words))
+        .arg("-E")
+        .envs(variables)
+        .current_dir(thread.path_of("cwd")?);
     Some(preprocessor)
 }
 

@@ -43,7 +43,11 @@ pub(super) struct Session {
 
 impl Session {
     pub(super) fn new(mut rules: Rules) -> Self {
-        rules.compilers = rules.compilers.iter().map(|compiler| paths::resolved(compiler)).collect();
+        rules.compilers = rules
+            .compilers
+            .iter()
+            .map(|compiler| paths::resolved(compiler))
+            .collect();
         Self {
             tasks: BTreeMap::new(),
             boundary: Boundary::new(&rules.workspace),
@@ -62,8 +66,12 @@ impl Session {
     pub(super) fn add_task(&mut self, thread: Thread, parent: Option<Thread>, is_process: bool) {
         let parent = parent.and_then(|parent| self.tasks.get(&parent));
         let task = Task {
-            process: parent.filter(|_| !is_process).map_or(thread, |parent| parent.process),
-            program: parent.map(|parent| Arc::clone(&parent.program)).unwrap_or_default(),
+            process: parent
+                .filter(|_| !is_process)
+                .map_or(thread, |parent| parent.process),
+            program: parent
+                .map(|parent| Arc::clone(&parent.program))
+                .unwrap_or_default(),
             dir: None,
             requested: None,
             was_signalled: false,
@@ -71,14 +79,31 @@ impl Session {
         self.tasks.insert(thread, task);
     }
 
-    pub(super) fn start_program(&mut self, thread: Thread, former: Thread, entry: Option<u64>) -> Arc<Program> {
-        let Some(mut task) = self.tasks.remove(&former) else { return Arc::default() };
-        let toolchain = Toolchain { workspace: &self.rules.workspace, compilers: &self.rules.compilers };
+    pub(super) fn start_program(
+        &mut self,
+        thread: Thread,
+        former: Thread,
+        entry: Option<u64>,
+    ) -> Arc<Program> {
+        let Some(mut task) = self.tasks.remove(&former) else {
+            return Arc::default();
+        };
+        let toolchain = Toolchain {
+            workspace: &self.rules.workspace,
+            compilers: &self.rules.compilers,
+        };
         let requested = task.requested.take().unwrap_or_default();
-        let program = Arc::new(Program::of(thread, entry.unwrap_or(0), &requested, &task.program, &toolchain));
+        let program = Arc::new(Program::of(
+            thread,
+            entry.unwrap_or(0),
+            &requested,
+            &task.program,
+            &toolchain,
+        ));
         task.program = Arc::clone(&program);
         // CMake's downloads are tried again for a minute and a half, and would be refused each time.
-        let is_pause = program.name() == "cmake" && program.arguments.iter().skip(1).take(2).eq(["-E", "sleep"]);
+        let is_pause = program.name() == "cmake"
+            && program.arguments.iter().skip(1).take(2).eq(["-E", "sleep"]);
         if is_pause && self.confinement.has_refused_a_connection() {
             task.was_signalled = true;
             thread.signal(SIGKILL);
@@ -89,13 +114,19 @@ impl Session {
             self.lose_sight_of(&paths::text(&requested));
         }
         // The kernel has opened a script's interpreter itself, and names it first among the arguments.
-        if let Some(interpreter) = program.arguments.first().filter(|first| first.starts_with('/')) {
+        if let Some(interpreter) = program
+            .arguments
+            .first()
+            .filter(|first| first.starts_with('/'))
+        {
             self.look(thread, interpreter.clone(), Question::Content, 0);
         }
         let dir = self.working_dir(thread).unwrap_or("/".into());
         let observed = &mut self.lookups.observed;
         match program.known {
-            _ if program.targets_this_processor(Path::new(&*dir)) => observed.processor = ProcessorUse::Described,
+            _ if program.targets_this_processor(Path::new(&*dir)) => {
+                observed.processor = ProcessorUse::Described
+            }
             None => observed.processor = observed.processor.max(ProcessorUse::Tried),
             Some(known) => drop(observed.tools.insert(known.name)),
         }
@@ -103,10 +134,15 @@ impl Session {
     }
 
     pub(super) fn note_signal(&mut self, thread: Thread, signal: i32) {
-        let Some(task) = self.tasks.get(&thread) else { return };
+        let Some(task) = self.tasks.get(&thread) else {
+            return;
+        };
         if STOPPING_SIGNALS.contains(&signal) && !task.was_signalled {
             let program = task.program.file.clone();
-            self.lookups.observed.accident.get_or_insert(Accident::Killed { program, signal });
+            self.lookups
+                .observed
+                .accident
+                .get_or_insert(Accident::Killed { program, signal });
         }
     }
 
@@ -124,7 +160,9 @@ impl Session {
     fn check_disks(&mut self, is_full: fn(&Path) -> bool) {
         for dir in [&self.rules.workspace, &self.confinement.temporary_dirs[0]] {
             if self.lookups.observed.accident.is_none() && is_full(dir) {
-                self.lookups.observed.accident = Some(Accident::DiskFull { dir: paths::text(dir) });
+                self.lookups.observed.accident = Some(Accident::DiskFull {
+                    dir: paths::text(dir),
+                });
             }
         }
     }
@@ -132,7 +170,9 @@ impl Session {
     /// The code at `address` is about to make `call`.
     pub(super) fn decide(&mut self, thread: Thread, call: Call, address: u64) -> Decision {
         // The thread that starts a command has the listener's filter too.
-        let Some(task) = self.tasks.get(&thread) else { return Decision::Allow };
+        let Some(task) = self.tasks.get(&thread) else {
+            return Decision::Allow;
+        };
         let program = Arc::clone(&task.program);
         match self.interpret(thread, &program, call, address) {
             Ok(decision) => decision,
@@ -147,10 +187,21 @@ impl Session {
     }
 
     fn lose_sight_of(&mut self, program: &str) {
-        self.lookups.observed.blindness.get_or_insert(Blindness::Unreadable { program: program.to_owned() });
+        self.lookups
+            .observed
+            .blindness
+            .get_or_insert(Blindness::Unreadable {
+                program: program.to_owned(),
+            });
     }
 
-    fn interpret(&mut self, thread: Thread, program: &Program, call: Call, address: u64) -> io::Result<Decision> {
+    fn interpret(
+        &mut self,
+        thread: Thread,
+        program: &Program,
+        call: Call,
+        address: u64,
+    ) -> io::Result<Decision> {
         match call {
             Call::Look(path, question) => {
                 if let Some(path) = self.path(thread, path)? {
@@ -166,7 +217,12 @@ impl Session {
             }
             Call::Execute(path) => return self.execute(thread, path),
             Call::EnterDirectory(path) => {
-                self.interpret(thread, program, Call::Look(path, Question::Content), address)?;
+                self.interpret(
+                    thread,
+                    program,
+                    Call::Look(path, Question::Content),
+                    address,
+                )?;
                 // The threads of a process share their directory.
                 self.tasks.values_mut().for_each(|task| task.dir = None);
             }
@@ -183,7 +239,12 @@ impl Session {
                 };
             }
             Call::HardLink { from, to } => {
-                self.interpret(thread, program, Call::Look(from, Question::Content), address)?;
+                self.interpret(
+                    thread,
+                    program,
+                    Call::Look(from, Question::Content),
+                    address,
+                )?;
                 return self.change(thread, program, to, Change::Create);
             }
             Call::SymbolicLink { target, link } => {
@@ -192,15 +253,20 @@ impl Session {
                 }
                 return self.change(thread, program, link, Change::Create);
             }
-            Call::Connect { address, length } => return self.connect(thread, program, address, length),
+            Call::Connect { address, length } => {
+                return self.connect(thread, program, address, length);
+            }
             Call::SendMessage(header) => {
-                let (address, length) = (thread.read_number(header)?, thread.read_number(header + 8)?);
+                let (address, length) =
+                    (thread.read_number(header)?, thread.read_number(header + 8)?);
                 return self.connect(thread, program, address, length);
             }
             Call::Signal(target) => self.expect_signal(thread, target),
             Call::SignalThroughDescriptor(descriptor) => {
                 let described = thread.text_of(&format!("fdinfo/{descriptor}"));
-                if let Some(target) = described.lines().find_map(|line| line.strip_prefix("Pid:")?.trim().parse().ok())
+                if let Some(target) = described
+                    .lines()
+                    .find_map(|line| line.strip_prefix("Pid:")?.trim().parse().ok())
                 {
                     self.expect_signal(thread, target);
                 }
@@ -211,21 +277,47 @@ impl Session {
     }
 
     fn look(&mut self, thread: Thread, path: String, question: Question, address: u64) {
-        let Some(path) = self.boundary.outside(path, question != Question::Link) else { return };
-        let Some(Task { program, .. }) = self.tasks.get(&thread) else { return };
-        let lookup = Lookup { path, question, thread, program, is_by_loader: program.is_loading(address) };
-        self.lookups.add(&lookup, &|path| self.confinement.is_own(path));
+        let Some(path) = self.boundary.outside(path, question != Question::Link) else {
+            return;
+        };
+        let Some(Task { program, .. }) = self.tasks.get(&thread) else {
+            return;
+        };
+        let lookup = Lookup {
+            path,
+            question,
+            thread,
+            program,
+            is_by_loader: program.is_loading(address),
+        };
+        self.lookups
+            .add(&lookup, &|path| self.confinement.is_own(path));
     }
 
     fn execute(&mut self, thread: Thread, path: PathArgument) -> io::Result<Decision> {
-        let Some(path) = self.path(thread, path)? else { return Ok(Decision::Allow) };
-        let Some(task) = self.tasks.get_mut(&thread) else { return Ok(Decision::Allow) };
+        let Some(path) = self.path(thread, path)? else {
+            return Ok(Decision::Allow);
+        };
+        let Some(task) = self.tasks.get_mut(&thread) else {
+            return Ok(Decision::Allow);
+        };
         task.requested = Some(PathBuf::from(&path));
         // What a launcher or a compiler starts counts, unlike what it looks at by itself.
         if let Some(path) = self.boundary.outside(path, true) {
-            let starter = if task.program.class() == Some(Class::Tool) { &task.program } else { &Program::default() };
-            let lookup = Lookup { path, question: Question::Content, thread, program: starter, is_by_loader: false };
-            self.lookups.add(&lookup, &|path| self.confinement.is_own(path));
+            let starter = if task.program.class() == Some(Class::Tool) {
+                &task.program
+            } else {
+                &Program::default()
+            };
+            let lookup = Lookup {
+                path,
+                question: Question::Content,
+                thread,
+                program: starter,
+                is_by_loader: false,
+            };
+            self.lookups
+                .add(&lookup, &|path| self.confinement.is_own(path));
         }
         Ok(Decision::Allow)
     }
@@ -238,21 +330,36 @@ impl Session {
         change: Change,
     ) -> io::Result<Decision> {
         let follows_link = matches!(change, Change::Write | Change::Attributes);
-        let outside = self.path(thread, path)?.and_then(|path| self.boundary.outside(path, follows_link));
-        let Some(path) = outside else { return Ok(Decision::Allow) };
-        let was_input = !program.is_toolchain && self.lookups.has_read(&path) && !self.confinement.is_own(&path);
+        let outside = self
+            .path(thread, path)?
+            .and_then(|path| self.boundary.outside(path, follows_link));
+        let Some(path) = outside else {
+            return Ok(Decision::Allow);
+        };
+        let was_input = !program.is_toolchain
+            && self.lookups.has_read(&path)
+            && !self.confinement.is_own(&path);
         let Some(decision) = self.confinement.change(&path, change, program) else {
             self.look(thread, path, Question::Kind, 0);
             return Ok(Decision::Allow);
         };
         // The next build would read something else there.
         if decision == Decision::Allow && was_input {
-            self.lookups.observed.accident.get_or_insert(Accident::Changed { path });
+            self.lookups
+                .observed
+                .accident
+                .get_or_insert(Accident::Changed { path });
         }
         Ok(decision)
     }
 
-    fn connect(&mut self, thread: Thread, program: &Program, address: u64, length: u64) -> io::Result<Decision> {
+    fn connect(
+        &mut self,
+        thread: Thread,
+        program: &Program,
+        address: u64,
+        length: u64,
+    ) -> io::Result<Decision> {
         // Without an address, data goes to the peer that was allowed before.
         if address == 0 {
             return Ok(Decision::Allow);
@@ -262,11 +369,14 @@ impl Session {
         let peer = match Peer::parse(&bytes) {
             Some(Peer::File(name)) => {
                 let path = self.absolute(thread, libc::AT_FDCWD, name);
-                path.and_then(|path| self.boundary.outside(path, true)).map(Peer::File)
+                path.and_then(|path| self.boundary.outside(path, true))
+                    .map(Peer::File)
             }
             other => other,
         };
-        Ok(peer.map_or(Decision::Allow, |peer| self.confinement.connect(&peer, program)))
+        Ok(peer.map_or(Decision::Allow, |peer| {
+            self.confinement.connect(&peer, program)
+        }))
     }
 
     /// A signal within the build is part of what the build does. A process that stops itself passes on one from outside.
@@ -274,13 +384,18 @@ impl Session {
         let sender = self.tasks.get(&sender).map(|task| task.process);
         for task in self.tasks.values_mut() {
             // Groups are not followed, so a signal to one may reach anything.
-            task.was_signalled |= target <= 0 || (task.process.0 == target && Some(task.process) != sender);
+            task.was_signalled |=
+                target <= 0 || (task.process.0 == target && Some(task.process) != sender);
         }
     }
 
     /// The absolute path that an argument stands for. `None` if there is none, as for a pipe.
     fn path(&mut self, thread: Thread, argument: PathArgument) -> io::Result<Option<String>> {
-        let text = if argument.text == 0 { String::new() } else { thread.read_text(argument.text)? };
+        let text = if argument.text == 0 {
+            String::new()
+        } else {
+            thread.read_text(argument.text)?
+        };
         Ok(self.absolute(thread, argument.start, text))
     }
 
@@ -322,5 +437,9 @@ fn through_own_links(thread: Thread, path: String) -> Option<String> {
     let link = link.join("/");
     let rest = &below[link.len()..];
     // The file itself was seen when it was opened.
-    if rest.is_empty() { None } else { Some(thread.path_of(&link)? + rest) }
+    if rest.is_empty() {
+        None
+    } else {
+        Some(thread.path_of(&link)? + rest)
+    }
 }

@@ -18,15 +18,28 @@ impl Site {
         let top = paths::resolved(scratch.path());
         fs::create_dir(&top.join("work")).unwrap();
         fs::write(&top.join("outside/present"), "text").unwrap();
-        let rules = Rules { workspace: top.join("work"), protected: vec![top.clone()], ..Rules::default() };
+        let rules = Rules {
+            workspace: top.join("work"),
+            protected: vec![top.clone()],
+            ..Rules::default()
+        };
         let watcher = Watcher::new(rules).unwrap_or_else(|| panic!("{:?}", obstacle()));
-        Self { top: paths::text(&top), watcher, _scratch: scratch }
+        Self {
+            top: paths::text(&top),
+            watcher,
+            _scratch: scratch,
+        }
     }
 
     fn sh(&self, script: &str) -> ExitStatus {
         let mut shell = command::bare("/bin/sh");
-        shell.args(["-ec", script]).env("PATH", "/usr/bin:/bin").current_dir(format!("{}/work", self.top));
-        self.watcher.run(shell.env("O", format!("{}/outside", self.top))).unwrap()
+        shell
+            .args(["-ec", script])
+            .env("PATH", "/usr/bin:/bin")
+            .current_dir(format!("{}/work", self.top));
+        self.watcher
+            .run(shell.env("O", format!("{}/outside", self.top)))
+            .unwrap()
     }
 
     fn outside(&self, name: &str) -> String {
@@ -49,9 +62,18 @@ fn every_way_out_of_the_workspace_is_seen() {
         (Question::Kind, "/held"),
         (Question::Kind, "/relative"),
     ] {
-        assert!(observed.questions.contains(&(question, site.outside(name))), "{name}: {observed:#?}");
+        assert!(
+            observed.questions.contains(&(question, site.outside(name))),
+            "{name}: {observed:#?}"
+        );
     }
-    assert!(observed.questions.iter().all(|(_, path)| !path.contains("/work")), "{observed:#?}");
+    assert!(
+        observed
+            .questions
+            .iter()
+            .all(|(_, path)| !path.contains("/work")),
+        "{observed:#?}"
+    );
     assert_eq!((observed.accident, observed.blindness), (None, None));
 }
 
@@ -73,19 +95,41 @@ fn nothing_outside_is_changed() {
     ] {
         assert!(!site.sh(script).success(), "{script}");
     }
-    assert!(site.sh("mkdir -p $O; rm -f $O/absent; echo x >/dev/null; echo x >/dev/stderr").success());
+    assert!(
+        site.sh("mkdir -p $O; rm -f $O/absent; echo x >/dev/null; echo x >/dev/stderr")
+            .success()
+    );
     assert_eq!(fs::list(site.outside("").as_ref()).unwrap().len(), 1);
-    assert_eq!(fs::read_text(site.outside("/present").as_ref()).unwrap(), "text");
-    assert_eq!(site.watcher.refusals(), ["/new", "/present"].map(|name| Refusal::Write { path: site.outside(name) }));
+    assert_eq!(
+        fs::read_text(site.outside("/present").as_ref()).unwrap(),
+        "text"
+    );
+    assert_eq!(
+        site.watcher.refusals(),
+        ["/new", "/present"].map(|name| Refusal::Write {
+            path: site.outside(name)
+        })
+    );
 }
 
 #[test]
 fn a_builds_temporary_files_do_not_count_and_are_removed() {
     let site = Site::new();
     let dir = format!("/tmp/{}", fs::random_name());
-    assert!(site.sh(&format!("test ! -e {dir}; mkdir {dir}; echo x >{dir}/file; cat {dir}/file")).success());
+    assert!(
+        site.sh(&format!(
+            "test ! -e {dir}; mkdir {dir}; echo x >{dir}/file; cat {dir}/file"
+        ))
+        .success()
+    );
     let observed = site.watcher.finish();
-    assert!(observed.accident.is_none() && observed.questions.iter().all(|(_, path)| !path.starts_with(&dir)));
+    assert!(
+        observed.accident.is_none()
+            && observed
+                .questions
+                .iter()
+                .all(|(_, path)| !path.starts_with(&dir))
+    );
     drop(site);
     assert!(!Path::new(&dir).exists());
 }
@@ -93,7 +137,10 @@ fn a_builds_temporary_files_do_not_count_and_are_removed() {
 #[test]
 fn only_a_signal_from_outside_is_an_accident() {
     let site = Site::new();
-    assert!(site.sh("sleep 100 & kill $!; sleep 100 & kill -9 $!; wait; yes | head -n 1; sleep 100 &").success());
+    assert!(
+        site.sh("sleep 100 & kill $!; sleep 100 & kill -9 $!; wait; yes | head -n 1; sleep 100 &")
+            .success()
+    );
     assert!(site.sh("sh -c 'kill -SEGV $$' || true").success());
     assert_eq!(site.watcher.finish().accident, None);
 
@@ -131,6 +178,9 @@ fn a_stopped_process_stays_stopped_until_it_is_continued() {
 
 #[test]
 fn a_missing_program_is_an_error() {
-    let error = Site::new().watcher.run(&mut command::bare("/nonexistent/program")).unwrap_err();
+    let error = Site::new()
+        .watcher
+        .run(&mut command::bare("/nonexistent/program"))
+        .unwrap_err();
     assert_eq!(error.kind(), io::ErrorKind::NotFound);
 }

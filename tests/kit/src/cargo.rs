@@ -31,14 +31,27 @@ pub fn shared_store() -> PathBuf {
 /// Cargo, without the outer run's variables. Hold [`cargo_lock`] until its outputs have been used.
 pub fn cargo(dir: &Path) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    let kept = ["PATH", "HOME", "CARGO_HOME", "RUSTUP_", "SSL_CERT_", "http_proxy", "https_proxy", "no_proxy"];
-    cargo.env_clear().envs(std::env::vars().filter(|(name, _)| kept.iter().any(|start| name.starts_with(start))));
+    let kept = [
+        "PATH",
+        "HOME",
+        "CARGO_HOME",
+        "RUSTUP_",
+        "SSL_CERT_",
+        "http_proxy",
+        "https_proxy",
+        "no_proxy",
+    ];
+    cargo.env_clear().envs(
+        std::env::vars().filter(|(name, _)| kept.iter().any(|start| name.starts_with(start))),
+    );
     cargo
         .current_dir(dir)
         .env("CARGO_TARGET_DIR", target_dir())
         .env("CARGO_INCREMENTAL", "0")
         .env("CARGO_PROFILE_DEV_DEBUG", "0");
-    cargo.env("SYSFORGE_ORIGINS", "apt").env("SYSFORGE_CACHE_DIR", shared_store());
+    cargo
+        .env("SYSFORGE_ORIGINS", "apt")
+        .env("SYSFORGE_CACHE_DIR", shared_store());
     cargo
 }
 
@@ -51,21 +64,35 @@ pub fn cargo_lock() -> File {
 
 fn artifacts(cargo: &mut Command) -> Vec<Value> {
     let run = Run::of(cargo.arg("--message-format=json-render-diagnostics")).ok();
-    let messages = run.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    messages.filter(|message| message["reason"] == "compiler-artifact").collect()
+    let messages = run
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
+    messages
+        .filter(|message| message["reason"] == "compiler-artifact")
+        .collect()
 }
 
 /// Runs a `cargo build`, and copies the one program that it makes to `to`.
 pub fn executable(cargo: &mut Command, to: &Path) -> PathBuf {
     let _lock = cargo_lock();
-    let built = artifacts(cargo).iter().rev().find_map(|artifact| artifact["executable"].as_str().map(PathBuf::from));
+    let built = artifacts(cargo)
+        .iter()
+        .rev()
+        .find_map(|artifact| artifact["executable"].as_str().map(PathBuf::from));
     copy_program(&built.unwrap(), to);
     to.to_owned()
 }
 
 /// In another process, since a descriptor that this one writes can leak into a fork and block `exec`.
 fn copy_program(from: &Path, to: &Path) {
-    Run::of(Command::new("cp").arg("--remove-destination").arg(from).arg(to)).ok();
+    Run::of(
+        Command::new("cp")
+            .arg("--remove-destination")
+            .arg(from)
+            .arg(to),
+    )
+    .ok();
 }
 
 fn digest(value: impl Hash) -> String {
@@ -77,24 +104,49 @@ fn digest(value: impl Hash) -> String {
 /// The build script of a workspace package, compiled with these arguments for `cargo check`.
 pub fn build_script(package: &str, arguments: &[&str]) -> Script {
     let _lock = cargo_lock();
-    let all = artifacts(cargo(&checkout()).env("DOCS_RS", "1").args(["check", "--package", package]).args(arguments));
+    let all = artifacts(
+        cargo(&checkout())
+            .env("DOCS_RS", "1")
+            .args(["check", "--package", package])
+            .args(arguments),
+    );
     let is_it = |artifact: &&Value| {
-        artifact["target"]["kind"][0] == "custom-build" && artifact["package_id"].as_str().unwrap().starts_with("path+")
+        artifact["target"]["kind"][0] == "custom-build"
+            && artifact["package_id"]
+                .as_str()
+                .unwrap()
+                .starts_with("path+")
     };
     let artifact = all.iter().rfind(is_it).unwrap();
-    let crate_dir = Path::new(artifact["manifest_path"].as_str().unwrap()).parent().map(Path::to_owned);
-    Script { program: artifact["filenames"][0].as_str().unwrap().into(), crate_dir }
+    let crate_dir = Path::new(artifact["manifest_path"].as_str().unwrap())
+        .parent()
+        .map(Path::to_owned);
+    Script {
+        program: artifact["filenames"][0].as_str().unwrap().into(),
+        crate_dir,
+    }
 }
 
 fn rlib(artifact: &Value) -> PathBuf {
-    let mut files = artifact["filenames"].as_array().unwrap().iter().map(|file| Path::new(file.as_str().unwrap()));
-    files.find(|file| file.extension().unwrap() == "rmeta").unwrap().with_extension("rlib")
+    let mut files = artifact["filenames"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| Path::new(file.as_str().unwrap()));
+    files
+        .find(|file| file.extension().unwrap() == "rmeta")
+        .unwrap()
+        .with_extension("rlib")
 }
 
 /// The flags that give rustc the crate `sysforge_loader`.
 pub fn loader_flags() -> Vec<String> {
     let _lock = cargo_lock();
-    let library = rlib(artifacts(cargo(&checkout()).args(["build", "--package", "sysforge-loader"])).last().unwrap());
+    let library = rlib(
+        artifacts(cargo(&checkout()).args(["build", "--package", "sysforge-loader"]))
+            .last()
+            .unwrap(),
+    );
     vec![
         format!("--extern=sysforge_loader={}", library.display()),
         format!("-L{}", library.parent().unwrap().display()),
@@ -102,7 +154,10 @@ pub fn loader_flags() -> Vec<String> {
 }
 
 fn script_source(body: &str) -> String {
-    format!("#![allow(unused)]\n{}\nfn main() -> Result<()> {{ {body}\nOk(()) }}", include_str!("../prelude.rs"))
+    format!(
+        "#![allow(unused)]\n{}\nfn main() -> Result<()> {{ {body}\nOk(()) }}",
+        include_str!("../prelude.rs")
+    )
 }
 
 /// Compiles a build script for a Windows host, as the file `to`.
@@ -110,13 +165,27 @@ pub fn compile_windows_script(body: &str, to: &Path) {
     const TARGET: &str = "--target=x86_64-pc-windows-gnu";
     let rustc = crate::toolchain("rust/bin/rustc");
     let mut build = cargo(&checkout());
-    build.env("RUSTC", &rustc).env("CARGO_TARGET_DIR", checkout().join("target/platforms"));
-    let library = rlib(artifacts(build.args(["build", "--package", "sysforge", TARGET])).last().unwrap());
+    build
+        .env("RUSTC", &rustc)
+        .env("CARGO_TARGET_DIR", checkout().join("target/platforms"));
+    let library = rlib(
+        artifacts(build.args(["build", "--package", "sysforge", TARGET]))
+            .last()
+            .unwrap(),
+    );
     fs::write(to.with_extension("rs"), script_source(body)).unwrap();
     let mut rustc = Command::new(rustc);
-    rustc.args(["--edition=2024", "-Cstrip=debuginfo", TARGET, "-o"]).arg(to).arg(to.with_extension("rs"));
-    Run::of(rustc.arg(format!("--extern=sysforge={}", library.display())).arg("-L").arg(library.parent().unwrap()))
-        .ok();
+    rustc
+        .args(["--edition=2024", "-Cstrip=debuginfo", TARGET, "-o"])
+        .arg(to)
+        .arg(to.with_extension("rs"));
+    Run::of(
+        rustc
+            .arg(format!("--extern=sysforge={}", library.display()))
+            .arg("-L")
+            .arg(library.parent().unwrap()),
+    )
+    .ok();
 }
 
 /// sysforge with these features, or with all of them.
@@ -129,9 +198,22 @@ fn library(features: Option<&'static str>) -> PathBuf {
             // ureq inflates bodies when any crate in a build turns on its gzip feature.
             None => ["--all-features", "--features", "ureq/gzip"],
         };
-        rlib(artifacts(cargo(&checkout()).args(["build", "--package", "sysforge"]).args(choice)).last().unwrap())
+        rlib(
+            artifacts(
+                cargo(&checkout())
+                    .args(["build", "--package", "sysforge"])
+                    .args(choice),
+            )
+            .last()
+            .unwrap(),
+        )
     };
-    LIBRARIES.lock().unwrap().entry(features).or_insert_with(build).clone()
+    LIBRARIES
+        .lock()
+        .unwrap()
+        .entry(features)
+        .or_insert_with(build)
+        .clone()
 }
 
 /// Compiles a build script on sysforge with every feature.
@@ -147,21 +229,40 @@ pub fn compile_script_on(features: &'static str, body: &str) -> Script {
 fn compile(features: Option<&'static str>, body: &str) -> Script {
     let (source, library) = (script_source(body), library(features));
     let build = digest(library.metadata().unwrap().modified().unwrap());
-    let dir = target_dir().join("kept").join(features.unwrap_or("all")).join(&build);
+    let dir = target_dir()
+        .join("kept")
+        .join(features.unwrap_or("all"))
+        .join(&build);
     let program = dir.join(digest(&source));
     if !program.exists() {
         fs::create_dir_all(&dir).unwrap();
-        let earlier =
-            fs::read_dir(dir.parent().unwrap()).unwrap().flatten().filter(|entry| entry.file_name() != *build);
+        let earlier = fs::read_dir(dir.parent().unwrap())
+            .unwrap()
+            .flatten()
+            .filter(|entry| entry.file_name() != *build);
         earlier.for_each(|entry| drop(fs::remove_dir_all(entry.path())));
         let scratch = tempfile::tempdir_in(&dir).unwrap();
         fs::write(scratch.path().join("script.rs"), source).unwrap();
         let mut rustc = Command::new("rustc");
-        rustc.current_dir(scratch.path()).args(["--edition=2024", "-Cstrip=debuginfo", "script.rs", "--extern"]);
-        Run::of(rustc.arg(format!("sysforge={}", library.display())).arg("-L").arg(library.parent().unwrap())).ok();
+        rustc.current_dir(scratch.path()).args([
+            "--edition=2024",
+            "-Cstrip=debuginfo",
+            "script.rs",
+            "--extern",
+        ]);
+        Run::of(
+            rustc
+                .arg(format!("sysforge={}", library.display()))
+                .arg("-L")
+                .arg(library.parent().unwrap()),
+        )
+        .ok();
         // Another test may have been quicker, and be running its copy, which must stay in place.
         let linked = fs::hard_link(scratch.path().join("script"), &program);
         assert!(program.exists(), "{linked:?}");
     }
-    Script { program, crate_dir: None }
+    Script {
+        program,
+        crate_dir: None,
+    }
 }

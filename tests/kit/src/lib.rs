@@ -7,8 +7,8 @@ mod sandbox;
 mod servers;
 
 pub use cargo::{
-    Script, build_script, cargo, cargo_lock, compile_script, compile_script_on, compile_windows_script, executable,
-    loader_flags, shared_store,
+    Script, build_script, cargo, cargo_lock, compile_script, compile_script_on,
+    compile_windows_script, executable, loader_flags, shared_store,
 };
 pub use platforms::{in_wine, toolchain, windows_path};
 pub use sandbox::{Run, Sandbox};
@@ -20,18 +20,28 @@ use std::process::Command;
 
 /// The root of the checkout.
 pub fn checkout() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().to_owned()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .to_owned()
 }
 
 /// A folder that `scripts/test-data` fills.
 pub fn data(name: &str) -> String {
-    checkout().join("target/test-data").join(name).display().to_string()
+    checkout()
+        .join("target/test-data")
+        .join(name)
+        .display()
+        .to_string()
 }
 
 /// A program's path.
 pub fn which(program: &str) -> Option<PathBuf> {
     let path = std::env::var("PATH").unwrap() + ":/usr/sbin:/sbin";
-    std::env::split_paths(&path).map(|dir| dir.join(program)).find(|path| path.exists())
+    std::env::split_paths(&path)
+        .map(|dir| dir.join(program))
+        .find(|path| path.exists())
 }
 
 /// Reports a skipped test where the harness cannot hide it, and fails it in CI.
@@ -43,7 +53,9 @@ pub fn skip(reason: &str) {
 /// Reports a test, or a part of one, that a registry's refusal rules out. That is no failure in CI.
 pub fn report_skipped(reason: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
+    std::io::stderr()
+        .write_all(format!("SKIPPED {test}: {reason}\n").as_bytes())
+        .unwrap();
 }
 
 /// Skips the test unless these programs or absolute paths exist.
@@ -78,12 +90,21 @@ macro_rules! script {
 #[track_caller]
 pub fn sh(dir: &Path, command: &str) -> String {
     let mut shell = Command::new("sh");
-    shell.args(["-ec", command]).current_dir(dir).env("GIT_CONFIG_GLOBAL", "/dev/null");
+    shell
+        .args(["-ec", command])
+        .current_dir(dir)
+        .env("GIT_CONFIG_GLOBAL", "/dev/null");
     for role in ["AUTHOR", "COMMITTER"] {
-        shell.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
+        shell
+            .env(format!("GIT_{role}_NAME"), "test")
+            .env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
     }
     let run = Run::of(&mut shell);
-    assert!(run.success, "`{command}` failed:\n{}{}", run.stdout, run.stderr);
+    assert!(
+        run.success,
+        "`{command}` failed:\n{}{}",
+        run.stdout, run.stderr
+    );
     run.stdout.trim().to_owned()
 }
 
@@ -93,7 +114,10 @@ pub struct Rng(pub u64);
 impl Rng {
     /// A number below `bound`.
     pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        self.0 = self
+            .0
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         (self.0 >> 33) as usize % bound
     }
 

@@ -8,7 +8,11 @@ use std::sync::{Mutex, OnceLock};
 
 /// A path in the folder that `scripts/test-toolchains` fills.
 pub fn toolchain(name: &str) -> String {
-    checkout().join("target/toolchains").join(name).display().to_string()
+    checkout()
+        .join("target/toolchains")
+        .join(name)
+        .display()
+        .to_string()
 }
 
 /// The rustc behind rustup's, which needs no variables.
@@ -21,10 +25,19 @@ pub(crate) fn own_rustc() -> &'static str {
 pub(crate) fn facts(target: &str) -> Vec<(String, String)> {
     static KNOWN: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
     let mut known = KNOWN.lock().unwrap();
-    let ask = || Run::of(Command::new(own_rustc()).args(["--print=cfg", "--target", target])).ok().stdout;
+    let ask = || {
+        Run::of(Command::new(own_rustc()).args(["--print=cfg", "--target", target]))
+            .ok()
+            .stdout
+    };
     let report = known.entry(target.to_owned()).or_insert_with(ask);
-    let pairs = report.lines().filter_map(|line| line.strip_prefix("target_")?.split_once('='));
-    pairs.filter(|(name, _)| *name != "feature").map(|(name, value)| (name.into(), value.replace('"', ""))).collect()
+    let pairs = report
+        .lines()
+        .filter_map(|line| line.strip_prefix("target_")?.split_once('='));
+    pairs
+        .filter(|(name, _)| *name != "feature")
+        .map(|(name, value)| (name.into(), value.replace('"', "")))
+        .collect()
 }
 
 /// A path of this machine, as Wine's programs see it.
@@ -36,7 +49,10 @@ pub fn windows_path(path: &str) -> String {
 pub fn in_wine(program: &str, path: &[&str]) -> Command {
     let path: Vec<String> = path.iter().map(|dir| windows_path(dir)).collect();
     let mut wine = Command::new("wine");
-    wine.arg(program).env("WINEPREFIX", toolchain("wine")).env("WINEDEBUG", "-all").env("WINEPATH", path.join(";"));
+    wine.arg(program)
+        .env("WINEPREFIX", toolchain("wine"))
+        .env("WINEDEBUG", "-all")
+        .env("WINEPATH", path.join(";"));
     wine
 }
 
@@ -46,14 +62,33 @@ impl Sandbox {
     pub fn cross_rust(&self, run: &Run, source: &str, flags: &[&str]) -> PathBuf {
         self.write("program.rs", source);
         let mut rustc = Command::new(toolchain("rust/bin/rustc"));
-        rustc.current_dir(self.path("")).env("OUT_DIR", self.path("out")).env("PATH", self.variable("PATH").unwrap());
-        rustc.args(["--edition=2024", "-Awarnings", "program.rs", "-oprogram.exe", "--target"]);
+        rustc
+            .current_dir(self.path(""))
+            .env("OUT_DIR", self.path("out"))
+            .env("PATH", self.variable("PATH").unwrap());
+        rustc.args([
+            "--edition=2024",
+            "-Awarnings",
+            "program.rs",
+            "-oprogram.exe",
+            "--target",
+        ]);
         rustc.arg(self.variable("TARGET").unwrap()).args(flags);
-        if self.variable("CARGO_CFG_TARGET_FEATURE").is_some_and(|features| features.contains("crt-static")) {
+        if self
+            .variable("CARGO_CFG_TARGET_FEATURE")
+            .is_some_and(|features| features.contains("crt-static"))
+        {
             rustc.arg("-Ctarget-feature=+crt-static");
         }
         // A script that ran in Wine names its folders as Wine does.
-        Run::of(rustc.args(run.rustc_flags().iter().map(|flag| flag.replace("=Z:", "=").replace('\\', "/")))).ok();
+        Run::of(
+            rustc.args(
+                run.rustc_flags()
+                    .iter()
+                    .map(|flag| flag.replace("=Z:", "=").replace('\\', "/")),
+            ),
+        )
+        .ok();
         self.path("program.exe")
     }
 
@@ -66,8 +101,11 @@ impl Sandbox {
             .iter()
             .map(|dir| dir.replace("native=", "").replace("Z:", ""))
             .collect();
-        Run::of(&mut in_wine(program.to_str().unwrap(), &dirs.iter().map(String::as_str).collect::<Vec<&str>>()))
-            .ok()
-            .stdout
+        Run::of(&mut in_wine(
+            program.to_str().unwrap(),
+            &dirs.iter().map(String::as_str).collect::<Vec<&str>>(),
+        ))
+        .ok()
+        .stdout
     }
 }

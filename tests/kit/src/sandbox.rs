@@ -18,16 +18,30 @@ pub struct Run {
 
 impl Run {
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
+        let output = command
+            .output()
+            .unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { success: output.status.success(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            success: output.status.success(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
     pub fn ok(self) -> Self {
-        let shown: Vec<&str> =
-            self.stdout.lines().filter(|line| !line.contains("rerun-if") && !line.starts_with('{')).collect();
-        assert!(self.success, "it failed:\n{}\n{}", shown.join("\n"), self.stderr);
+        let shown: Vec<&str> = self
+            .stdout
+            .lines()
+            .filter(|line| !line.contains("rerun-if") && !line.starts_with('{'))
+            .collect();
+        assert!(
+            self.success,
+            "it failed:\n{}\n{}",
+            shown.join("\n"),
+            self.stderr
+        );
         self
     }
 
@@ -36,7 +50,13 @@ impl Run {
     pub fn fails(self, parts: &[&str]) -> Self {
         assert!(!self.success, "it succeeded, and {parts:?} was expected");
         assert!(!self.stderr.contains("panicked"), "{}", self.stderr);
-        parts.iter().for_each(|part| assert!(self.stderr.contains(part), "no {part:?} in:\n{}", self.stderr));
+        parts.iter().for_each(|part| {
+            assert!(
+                self.stderr.contains(part),
+                "no {part:?} in:\n{}",
+                self.stderr
+            )
+        });
         self
     }
 
@@ -44,7 +64,11 @@ impl Run {
     pub fn directives(&self, name: &str) -> Vec<&str> {
         self.stdout
             .lines()
-            .filter_map(|line| line.strip_prefix("cargo::")?.strip_prefix(name)?.strip_prefix('='))
+            .filter_map(|line| {
+                line.strip_prefix("cargo::")?
+                    .strip_prefix(name)?
+                    .strip_prefix('=')
+            })
             .collect()
     }
 
@@ -58,10 +82,16 @@ impl Run {
     /// The link directives, as Cargo passes them to rustc.
     pub fn rustc_flags(&self) -> Vec<String> {
         let mut flags = Vec::new();
-        for (directive, flag) in
-            [("rustc-link-search", "-L"), ("rustc-link-lib", "-l"), ("rustc-link-arg", "-Clink-arg=")]
-        {
-            flags.extend(self.directives(directive).iter().map(|value| format!("{flag}{value}")));
+        for (directive, flag) in [
+            ("rustc-link-search", "-L"),
+            ("rustc-link-lib", "-l"),
+            ("rustc-link-arg", "-Clink-arg="),
+        ] {
+            flags.extend(
+                self.directives(directive)
+                    .iter()
+                    .map(|value| format!("{flag}{value}")),
+            );
         }
         flags
     }
@@ -87,8 +117,17 @@ impl Default for Sandbox {
 impl Sandbox {
     /// Its crate holds the `tiny` fixture, and its only origin is the folder `origin`.
     pub fn new() -> Self {
-        let dir = Arc::new(tempfile::Builder::new().prefix("sysforge-test-").tempdir().unwrap());
-        let sandbox = Self { dir, variables: BTreeMap::new(), wrapper: Vec::new() };
+        let dir = Arc::new(
+            tempfile::Builder::new()
+                .prefix("sysforge-test-")
+                .tempdir()
+                .unwrap(),
+        );
+        let sandbox = Self {
+            dir,
+            variables: BTreeMap::new(),
+            wrapper: Vec::new(),
+        };
         sandbox.sh(&format!(
             "chmod 755 . && mkdir crate out home origin bin && cp -r '{}/tests/fixtures/tiny' crate",
             checkout().display()
@@ -101,7 +140,11 @@ impl Sandbox {
             ("SYSFORGE_CACHE_DIR", "store"),
             ("SYSFORGE_ORIGINS", "origin"),
         ];
-        let sandbox = folders.iter().fold(sandbox.clone(), |with, (name, folder)| with.env(name, sandbox.path(folder)));
+        let sandbox = folders
+            .iter()
+            .fold(sandbox.clone(), |with, (name, folder)| {
+                with.env(name, sandbox.path(folder))
+            });
         let path = format!("{}:/usr/bin:/bin", sandbox.path("bin").display());
         sandbox
             .env("PATH", path)
@@ -115,19 +158,24 @@ impl Sandbox {
 
     /// For a real library: sources come through apt, and builds are shared with other tests.
     pub fn with_shared_store() -> Self {
-        Self::new().env("SYSFORGE_ORIGINS", "apt").env("SYSFORGE_CACHE_DIR", crate::shared_store())
+        Self::new()
+            .env("SYSFORGE_ORIGINS", "apt")
+            .env("SYSFORGE_CACHE_DIR", crate::shared_store())
     }
 
     /// The same folders, with one more variable.
     pub fn env(&self, name: &str, value: impl AsRef<OsStr>) -> Self {
         let mut with = self.clone();
-        with.variables.insert(name.to_owned(), value.as_ref().to_str().unwrap().to_owned());
+        with.variables
+            .insert(name.to_owned(), value.as_ref().to_str().unwrap().to_owned());
         with
     }
 
     /// The same folders, with what Cargo sets for this target.
     pub fn target(&self, target: &str) -> Self {
-        let mut with = self.env("TARGET", target).env("RUSTC", crate::platforms::own_rustc());
+        let mut with = self
+            .env("TARGET", target)
+            .env("RUSTC", crate::platforms::own_rustc());
         for (name, value) in crate::platforms::facts(target) {
             with = with.env(&format!("CARGO_CFG_TARGET_{}", name.to_uppercase()), value);
         }
@@ -141,14 +189,22 @@ impl Sandbox {
 
     /// The same folders, with scripts run through this command.
     pub fn under(&self, wrapper: &[&str]) -> Self {
-        Self { wrapper: wrapper.iter().map(|word| (*word).to_owned()).collect(), ..self.clone() }
+        Self {
+            wrapper: wrapper.iter().map(|word| (*word).to_owned()).collect(),
+            ..self.clone()
+        }
     }
 
     /// The same folders, for a user whom file permissions bind.
     pub fn unprivileged(&self) -> Self {
         self.sh("chmod -R a+rwX out");
         if self.sh("id -u") == "0" {
-            self.under(&["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"])
+            self.under(&[
+                "setpriv",
+                "--reuid=65534",
+                "--regid=65534",
+                "--clear-groups",
+            ])
         } else {
             self.clone()
         }
@@ -156,7 +212,10 @@ impl Sandbox {
 
     /// The same folders, in a container that refuses `ptrace` or has a `listener` of its own.
     pub fn refusing(&self, what: &str) -> Self {
-        self.sh(&format!("cc '{}/tests/fixtures/refuse.c' -o refuse", checkout().display()));
+        self.sh(&format!(
+            "cc '{}/tests/fixtures/refuse.c' -o refuse",
+            checkout().display()
+        ));
         self.under(&[&self.at("refuse"), what])
     }
 
@@ -170,7 +229,12 @@ impl Sandbox {
     pub fn with_only(&self, programs: &[&str]) -> Self {
         let dir = self.path(&format!("only-{}", programs.len()));
         fs::create_dir_all(&dir).unwrap();
-        programs.iter().for_each(|name| drop(std::os::unix::fs::symlink(which(name).unwrap(), dir.join(name))));
+        programs.iter().for_each(|name| {
+            drop(std::os::unix::fs::symlink(
+                which(name).unwrap(),
+                dir.join(name),
+            ))
+        });
         self.env("PATH", dir)
     }
 
@@ -201,7 +265,8 @@ impl Sandbox {
 
     /// Puts a shell script on `PATH`.
     pub fn tool(&self, name: &str, body: &str) -> &Self {
-        self.write("tool.tmp", format!("#!/bin/sh\n{body}\n")).sh(&format!("install -m 755 tool.tmp 'bin/{name}'"));
+        self.write("tool.tmp", format!("#!/bin/sh\n{body}\n"))
+            .sh(&format!("install -m 755 tool.tmp 'bin/{name}'"));
         self
     }
 
@@ -209,7 +274,11 @@ impl Sandbox {
     pub fn spy(&self, name: &str) -> &Self {
         self.tool(
             name,
-            &format!("echo \"$*\" >>'{}.calls'\nexec '{}' \"$@\"", self.at(name), which(name).unwrap().display()),
+            &format!(
+                "echo \"$*\" >>'{}.calls'\nexec '{}' \"$@\"",
+                self.at(name),
+                which(name).unwrap().display()
+            ),
         )
     }
 
@@ -225,45 +294,68 @@ impl Sandbox {
 
     /// Installs a `tiny` that returns `value` under `prefix`, without sysforge.
     pub fn install_tiny(&self, prefix: &str, value: u32, make_arguments: &str) -> String {
-        let make =
-            format!("make -s -C built CC='cc -fPIC' DEFINES=-DV={value} PREFIX=\"$PWD/{prefix}\" {make_arguments}");
-        self.sh(&format!("rm -rf built && cp -r crate/tiny built && {make} && {make} install"));
+        let make = format!(
+            "make -s -C built CC='cc -fPIC' DEFINES=-DV={value} PREFIX=\"$PWD/{prefix}\" {make_arguments}"
+        );
+        self.sh(&format!(
+            "rm -rf built && cp -r crate/tiny built && {make} && {make} install"
+        ));
         self.at(prefix)
     }
 
     /// Makes the archive `file`, with a member for each piece of C. `flags` are for the compiler.
     pub fn archive(&self, file: &str, members: &[&str], flags: &str) -> &Self {
-        self.sh(&format!("rm -rf members '{file}'; mkdir -p members \"$(dirname '{file}')\""));
+        self.sh(&format!(
+            "rm -rf members '{file}'; mkdir -p members \"$(dirname '{file}')\""
+        ));
         for (number, code) in members.iter().enumerate() {
             self.write(&format!("members/m{number}.c"), code);
         }
-        self.sh(&format!("cd members; cc -O1 -fPIC {flags} -c *.c; ar rcs '../{file}' *.o"));
+        self.sh(&format!(
+            "cd members; cc -O1 -fPIC {flags} -c *.c; ar rcs '../{file}' *.o"
+        ));
         self
     }
 
     /// Writes `prefix/lib/pkgconfig/NAME.pc`, ending in `fields`, and a header `NAME.h` for it.
     pub fn pc_file(&self, prefix: &str, name: &str, fields: &str) -> &Self {
-        let start =
-            format!("prefix={}\nlibdir=${{prefix}}/lib\nName: {name}\nDescription: d\nVersion: 1.0", self.at(prefix));
+        let start = format!(
+            "prefix={}\nlibdir=${{prefix}}/lib\nName: {name}\nDescription: d\nVersion: 1.0",
+            self.at(prefix)
+        );
         let text = format!("{start}\nCflags: -I${{prefix}}/include\n{fields}\n");
-        self.write(&format!("{prefix}/include/{name}.h"), "").write(&format!("{prefix}/lib/pkgconfig/{name}.pc"), text)
+        self.write(&format!("{prefix}/include/{name}.h"), "")
+            .write(&format!("{prefix}/lib/pkgconfig/{name}.pc"), text)
     }
 
     /// What one of the store's buckets holds.
     pub fn stored(&self, bucket: &str) -> Vec<PathBuf> {
         let format = if bucket == "builds" { "v3" } else { "v1" };
-        let dir = Path::new(&self.variables["SYSFORGE_CACHE_DIR"]).join(format).join(bucket);
-        fs::read_dir(dir).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+        let dir = Path::new(&self.variables["SYSFORGE_CACHE_DIR"])
+            .join(format)
+            .join(bucket);
+        fs::read_dir(dir)
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path())
+            .collect()
     }
 
     pub fn command(&self, script: &Script) -> Command {
         let mut words = self
             .wrapper
             .iter()
-            .map(|word| which(word).filter(|_| word == &self.wrapper[0]).unwrap_or(word.into()))
+            .map(|word| {
+                which(word)
+                    .filter(|_| word == &self.wrapper[0])
+                    .unwrap_or(word.into())
+            })
             .chain([script.program.clone()]);
         let mut command = Command::new(words.next().unwrap());
-        let crate_dir = script.crate_dir.clone().unwrap_or(self.variables["CARGO_MANIFEST_DIR"].clone().into());
+        let crate_dir = script
+            .crate_dir
+            .clone()
+            .unwrap_or(self.variables["CARGO_MANIFEST_DIR"].clone().into());
         fs::create_dir_all(&self.variables["OUT_DIR"]).unwrap();
         command
             .args(words)
@@ -300,7 +392,9 @@ impl Sandbox {
     /// the order of libraries and rust-lld does not, unless `LINKER` says `lld`.
     #[track_caller]
     pub fn rust(&self, run: &Run, source: &str) -> String {
-        Run::of(Command::new(self.rust_program(run, source, &[])).env_clear()).ok().stdout
+        Run::of(Command::new(self.rust_program(run, source, &[])).env_clear())
+            .ok()
+            .stdout
     }
 
     /// Compiles what [`Self::rust`] would run, with further flags.
@@ -316,7 +410,10 @@ impl Sandbox {
             "-Crpath",
             "main.rs",
         ]);
-        rustc.arg(self.linker_choice()).args(run.rustc_flags()).args(flags);
+        rustc
+            .arg(self.linker_choice())
+            .args(run.rustc_flags())
+            .args(flags);
         Run::of(&mut rustc).ok();
         out.join("main")
     }
@@ -326,7 +423,11 @@ impl Sandbox {
     pub fn staticlib(&self, run: &Run, source: &str) -> &Self {
         self.write("yours.rs", source);
         let mut rustc = Command::new("rustc");
-        rustc.current_dir(self.path("")).args(["--edition=2024", "--crate-type=staticlib", "yours.rs"]);
+        rustc.current_dir(self.path("")).args([
+            "--edition=2024",
+            "--crate-type=staticlib",
+            "yours.rs",
+        ]);
         Run::of(rustc.args(run.rustc_flags())).ok();
         self
     }
@@ -335,26 +436,63 @@ impl Sandbox {
     #[track_caller]
     pub fn value_one_crate_down(&self, run: &Run) -> i32 {
         let out = Path::new(&self.variables["OUT_DIR"]);
-        fs::write(out.join("sys.rs"), "unsafe extern \"C\" { pub safe fn tiny_value() -> i32; }").unwrap();
-        fs::write(out.join("down.rs"), "fn main() { print!(\"{}\", sys::tiny_value()) }").unwrap();
+        fs::write(
+            out.join("sys.rs"),
+            "unsafe extern \"C\" { pub safe fn tiny_value() -> i32; }",
+        )
+        .unwrap();
+        fs::write(
+            out.join("down.rs"),
+            "fn main() { print!(\"{}\", sys::tiny_value()) }",
+        )
+        .unwrap();
         let rustc = |arguments: &[&str], kinds: &[&str]| {
-            let flags = run.rustc_flags().into_iter().filter(|flag| kinds.iter().any(|kind| flag.starts_with(kind)));
-            Run::of(Command::new("rustc").current_dir(out).arg("--edition=2024").args(arguments).args(flags)).ok();
+            let flags = run
+                .rustc_flags()
+                .into_iter()
+                .filter(|flag| kinds.iter().any(|kind| flag.starts_with(kind)));
+            Run::of(
+                Command::new("rustc")
+                    .current_dir(out)
+                    .arg("--edition=2024")
+                    .args(arguments)
+                    .args(flags),
+            )
+            .ok();
         };
         rustc(&["--crate-type=rlib", "sys.rs"], &["-L", "-l"]);
-        rustc(&["--extern=sys=libsys.rlib", "-Cprefer-dynamic", "-Crpath", &self.linker_choice(), "down.rs"], &["-L"]);
+        rustc(
+            &[
+                "--extern=sys=libsys.rlib",
+                "-Cprefer-dynamic",
+                "-Crpath",
+                &self.linker_choice(),
+                "down.rs",
+            ],
+            &["-L"],
+        );
         // As `cargo run` does.
-        let loader_path = run.directives("rustc-link-search").join(":").replace("native=", "");
-        Run::of(Command::new(out.join("down")).env_clear().env("LD_LIBRARY_PATH", loader_path))
-            .ok()
-            .stdout
-            .parse()
-            .unwrap()
+        let loader_path = run
+            .directives("rustc-link-search")
+            .join(":")
+            .replace("native=", "");
+        Run::of(
+            Command::new(out.join("down"))
+                .env_clear()
+                .env("LD_LIBRARY_PATH", loader_path),
+        )
+        .ok()
+        .stdout
+        .parse()
+        .unwrap()
     }
 
     /// The flag that has rustc link with GNU ld, or with the linker in `LINKER`.
     pub fn linker_choice(&self) -> String {
-        format!("-Clink-arg=-fuse-ld={}", self.variables.get("LINKER").map_or("bfd", String::as_str))
+        format!(
+            "-Clink-arg=-fuse-ld={}",
+            self.variables.get("LINKER").map_or("bfd", String::as_str)
+        )
     }
 
     /// Compiles C or C++ for aarch64 with the run's directives, and runs it under qemu-user.
@@ -374,10 +512,26 @@ impl Sandbox {
             .into_iter()
             .filter_map(|pair| pair.split_once('='))
             .filter(|(key, _)| key.ends_with("include"));
-        gcc.args(includes.flat_map(|(_, dirs)| dirs.split(':')).map(|dir| format!("-I{dir}")));
-        gcc.args(run.directives("rustc-link-search").iter().map(|dir| dir.replace("native=", "-L")));
-        for (kind, name) in run.directives("rustc-link-lib").iter().map(|lib| lib.split_once('=').unwrap()) {
-            let whole = if kind.contains("+whole-archive") { "-Wl,--whole-archive" } else { "-Wl,--no-whole-archive" };
+        gcc.args(
+            includes
+                .flat_map(|(_, dirs)| dirs.split(':'))
+                .map(|dir| format!("-I{dir}")),
+        );
+        gcc.args(
+            run.directives("rustc-link-search")
+                .iter()
+                .map(|dir| dir.replace("native=", "-L")),
+        );
+        for (kind, name) in run
+            .directives("rustc-link-lib")
+            .iter()
+            .map(|lib| lib.split_once('=').unwrap())
+        {
+            let whole = if kind.contains("+whole-archive") {
+                "-Wl,--whole-archive"
+            } else {
+                "-Wl,--no-whole-archive"
+            };
             gcc.args([whole, &format!("-l{name}"), "-Wl,--no-whole-archive"]);
         }
         Run::of(&mut gcc).ok();
@@ -391,9 +545,14 @@ impl Sandbox {
         let tail = manifest_tail.replace("{checkout}", checkout().to_str().unwrap());
         self.write(
             &format!("{dir}/Cargo.toml"),
-            format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n{tail}"),
+            format!(
+                "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n{tail}"
+            ),
         );
-        self.write(&format!("{dir}/Cargo.lock"), fs::read(checkout().join("Cargo.lock")).unwrap());
+        self.write(
+            &format!("{dir}/Cargo.lock"),
+            fs::read(checkout().join("Cargo.lock")).unwrap(),
+        );
         for (file, text) in files {
             self.write(&format!("{dir}/{file}"), text);
         }

@@ -9,7 +9,11 @@ use std::thread;
 use std::time::Duration;
 
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 /// A server whose every response is written by the test.
@@ -22,7 +26,10 @@ impl Server {
     /// `handler` gets the request's target, how many requests came before, and the connection.
     pub fn start(handler: impl Fn(&str, usize, &mut TcpStream) + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::default(),
+        };
         let (requests, handler) = (server.requests.clone(), Arc::new(handler));
         thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
@@ -37,7 +44,13 @@ impl Server {
                     let earlier = log.len();
                     log.push(head.join("\n"));
                     drop(log);
-                    handler(head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or(""), earlier, &mut stream);
+                    handler(
+                        head.first()
+                            .and_then(|line| line.split(' ').nth(1))
+                            .unwrap_or(""),
+                        earlier,
+                        &mut stream,
+                    );
                 });
             }
         });
@@ -57,7 +70,10 @@ impl Server {
 
 /// Writes a whole response. Each of `headers` ends in `\r\n`.
 pub fn respond(stream: &mut TcpStream, status: &str, headers: &str, body: &[u8]) {
-    let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n{headers}\r\n", body.len());
+    let head = format!(
+        "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n{headers}\r\n",
+        body.len()
+    );
     let _ = stream.write_all(&[head.as_bytes(), body].concat());
 }
 
@@ -73,10 +89,16 @@ impl Daemon {
         if program.ends_with("weed") {
             command.stderr(Stdio::null());
         }
-        let child = command.args(arguments).stdout(Stdio::null()).spawn().unwrap();
+        let child = command
+            .args(arguments)
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
         let daemon = Self { child, port };
         let is_up = (0..2400).any(|_| {
-            TcpStream::connect(("127.0.0.1", port)).inspect_err(|_| thread::sleep(Duration::from_millis(25))).is_ok()
+            TcpStream::connect(("127.0.0.1", port))
+                .inspect_err(|_| thread::sleep(Duration::from_millis(25)))
+                .is_ok()
         });
         assert!(is_up, "{program} did not start");
         daemon
@@ -93,20 +115,37 @@ impl Daemon {
              http {{ access_log {dir}/access.log; {temporary} server {{ listen 127.0.0.1:{port} {listen}; root {dir}/origin; {rules} }} }}"
         );
         sandbox.write("nginx.conf", config);
-        Self::start("nginx", &["-e", &sandbox.at("error.log"), "-c", &sandbox.at("nginx.conf")], port)
+        Self::start(
+            "nginx",
+            &[
+                "-e",
+                &sandbox.at("error.log"),
+                "-c",
+                &sandbox.at("nginx.conf"),
+            ],
+            port,
+        )
     }
 
     /// SeaweedFS as an S3 server, with `identities` in its configuration.
     pub fn s3(sandbox: &Sandbox, identities: &str) -> Self {
-        sandbox.write("s3.json", format!("{{\"identities\": {identities}}}")).sh("mkdir weed");
+        sandbox
+            .write("s3.json", format!("{{\"identities\": {identities}}}"))
+            .sh("mkdir weed");
         let fixed = "server -s3 -ip=127.0.0.1 -master.telemetry=false -master.raftHashicorp -master.volumeSizeLimitMB=16 \
                      -volume.max=50 -volume.minFreeSpace=0 -s3.port.iceberg=0";
         let mut arguments: Vec<String> = fixed.split(' ').map(str::to_owned).collect();
-        arguments.extend([format!("-dir={}", sandbox.at("weed")), format!("-s3.config={}", sandbox.at("s3.json"))]);
+        arguments.extend([
+            format!("-dir={}", sandbox.at("weed")),
+            format!("-s3.config={}", sandbox.at("s3.json")),
+        ]);
         let mut port = 0;
         for part in ["master", "volume", "filer", "s3"] {
             port = free_port();
-            arguments.extend([format!("-{part}.port={port}"), format!("-{part}.port.grpc={}", free_port())]);
+            arguments.extend([
+                format!("-{part}.port={port}"),
+                format!("-{part}.port.grpc={}", free_port()),
+            ]);
         }
         let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
         Self::start(&crate::toolchain("seaweedfs/bin/weed"), &arguments, port)

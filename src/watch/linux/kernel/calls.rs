@@ -1,7 +1,9 @@
 //! The system calls that name a path, an address or another process, and what their arguments mean.
 
 use crate::watch::Question;
-use libc::{AT_FDCWD, AT_SYMLINK_NOFOLLOW, O_ACCMODE, O_CREAT, O_EXCL, O_NOFOLLOW, O_PATH, O_TRUNC, c_long};
+use libc::{
+    AT_FDCWD, AT_SYMLINK_NOFOLLOW, O_ACCMODE, O_CREAT, O_EXCL, O_NOFOLLOW, O_PATH, O_TRUNC, c_long,
+};
 
 /// The flags with which `open` may change a file.
 pub(super) const WRITING: i32 = O_ACCMODE | O_CREAT | O_TRUNC;
@@ -76,13 +78,39 @@ impl Call {
     /// `None` for a call that is of no interest.
     pub(super) fn decode(number: c_long, arguments: &[u64; 6]) -> Option<Self> {
         let integer = |at: usize| arguments[at] as i32;
-        let path = |at: usize| PathArgument { start: AT_FDCWD, text: arguments[at] };
-        let path_at = |at: usize| PathArgument { start: integer(at), text: arguments[at + 1] };
-        let descriptor = || PathArgument { start: integer(0), text: 0 };
+        let path = |at: usize| PathArgument {
+            start: AT_FDCWD,
+            text: arguments[at],
+        };
+        let path_at = |at: usize| PathArgument {
+            start: integer(at),
+            text: arguments[at + 1],
+        };
+        let descriptor = || PathArgument {
+            start: integer(0),
+            text: 0,
+        };
         let follows = |at: usize| integer(at) & AT_SYMLINK_NOFOLLOW == 0;
-        let stat = |at: usize| Self::Look(path_at(0), if follows(at) { Question::Kind } else { Question::Link });
-        let attributes =
-            |at: usize| Self::Change(path_at(0), if follows(at) { Change::Attributes } else { Change::Entry });
+        let stat = |at: usize| {
+            Self::Look(
+                path_at(0),
+                if follows(at) {
+                    Question::Kind
+                } else {
+                    Question::Link
+                },
+            )
+        };
+        let attributes = |at: usize| {
+            Self::Change(
+                path_at(0),
+                if follows(at) {
+                    Change::Attributes
+                } else {
+                    Change::Entry
+                },
+            )
+        };
         Some(match number {
             libc::SYS_openat => Self::open(path_at(0), integer(2)),
             libc::SYS_openat2 => Self::OpenAsDescribed(path_at(0), arguments[2]),
@@ -105,11 +133,26 @@ impl Call {
             libc::SYS_fchmod | libc::SYS_fchown => Self::Change(descriptor(), Change::Attributes),
             libc::SYS_setxattr | libc::SYS_removexattr => Self::Change(path(0), Change::Attributes),
             libc::SYS_lsetxattr | libc::SYS_lremovexattr => Self::Change(path(0), Change::Entry),
-            SYS_RENAMEAT | libc::SYS_renameat2 => Self::Rename { from: path_at(0), to: path_at(2) },
-            libc::SYS_linkat => Self::HardLink { from: path_at(0), to: path_at(2) },
-            libc::SYS_symlinkat => Self::SymbolicLink { target: arguments[0], link: path_at(1) },
-            libc::SYS_connect => Self::Connect { address: arguments[1], length: arguments[2] },
-            libc::SYS_sendto => Self::Connect { address: arguments[4], length: arguments[5] },
+            SYS_RENAMEAT | libc::SYS_renameat2 => Self::Rename {
+                from: path_at(0),
+                to: path_at(2),
+            },
+            libc::SYS_linkat => Self::HardLink {
+                from: path_at(0),
+                to: path_at(2),
+            },
+            libc::SYS_symlinkat => Self::SymbolicLink {
+                target: arguments[0],
+                link: path_at(1),
+            },
+            libc::SYS_connect => Self::Connect {
+                address: arguments[1],
+                length: arguments[2],
+            },
+            libc::SYS_sendto => Self::Connect {
+                address: arguments[4],
+                length: arguments[5],
+            },
             libc::SYS_sendmsg | libc::SYS_sendmmsg => Self::SendMessage(arguments[1]),
             libc::SYS_kill | libc::SYS_tgkill => Self::Signal(integer(0)),
             libc::SYS_pidfd_send_signal => Self::SignalThroughDescriptor(integer(0)),
@@ -121,8 +164,14 @@ impl Call {
     /// x86_64 still has the calls that the ones ending in `at` have replaced.
     #[cfg(target_arch = "x86_64")]
     fn decode_older(number: c_long, arguments: &[u64; 6]) -> Option<Self> {
-        let path = |at: usize| PathArgument { start: AT_FDCWD, text: arguments[at] };
-        let at_descriptor = |text: u64| PathArgument { start: arguments[0] as i32, text };
+        let path = |at: usize| PathArgument {
+            start: AT_FDCWD,
+            text: arguments[at],
+        };
+        let at_descriptor = |text: u64| PathArgument {
+            start: arguments[0] as i32,
+            text,
+        };
         Some(match number {
             libc::SYS_open => Self::open(path(0), arguments[1] as i32),
             libc::SYS_stat | libc::SYS_access => Self::Look(path(0), Question::Kind),
@@ -136,9 +185,18 @@ impl Call {
             }
             libc::SYS_futimesat => Self::Change(at_descriptor(arguments[1]), Change::Attributes),
             libc::SYS_lchown => Self::Change(path(0), Change::Entry),
-            libc::SYS_rename => Self::Rename { from: path(0), to: path(1) },
-            libc::SYS_link => Self::HardLink { from: path(0), to: path(1) },
-            libc::SYS_symlink => Self::SymbolicLink { target: arguments[0], link: path(1) },
+            libc::SYS_rename => Self::Rename {
+                from: path(0),
+                to: path(1),
+            },
+            libc::SYS_link => Self::HardLink {
+                from: path(0),
+                to: path(1),
+            },
+            libc::SYS_symlink => Self::SymbolicLink {
+                target: arguments[0],
+                link: path(1),
+            },
             _ => return None,
         })
     }

@@ -2,11 +2,18 @@
 
 use super::calls::{Call, WRITING};
 use super::checked;
-use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, SECCOMP_RET_ALLOW, c_long, sock_filter};
+use libc::{
+    BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, SECCOMP_RET_ALLOW, c_long,
+    sock_filter,
+};
 use std::io;
 
 /// The kernel's `AUDIT_ARCH_*` for this host.
-const ARCHITECTURE: u32 = if cfg!(target_arch = "x86_64") { 0xc000_003e } else { 0xc000_00b7 };
+const ARCHITECTURE: u32 = if cfg!(target_arch = "x86_64") {
+    0xc000_003e
+} else {
+    0xc000_00b7
+};
 
 /// No system call has a higher number.
 const LAST_CALL: c_long = 511;
@@ -27,7 +34,12 @@ pub(super) fn for_tracer() -> Vec<sock_filter> {
     let mut program = start();
     for number in 0..=LAST_CALL {
         if Call::decode(number, &[0; 6]).is_some() {
-            add_call(&mut program, number, fstat_exception(number), libc::SECCOMP_RET_TRACE);
+            add_call(
+                &mut program,
+                number,
+                fstat_exception(number),
+                libc::SECCOMP_RET_TRACE,
+            );
         }
     }
     program.push(statement(BPF_RET, SECCOMP_RET_ALLOW));
@@ -40,7 +52,12 @@ pub(super) fn for_listener() -> Vec<sock_filter> {
     for number in 0..=LAST_CALL {
         if is_lookup(number) {
             let exception = fstat_exception(number).or(writing_exception(number));
-            add_call(&mut program, number, exception, libc::SECCOMP_RET_USER_NOTIF);
+            add_call(
+                &mut program,
+                number,
+                exception,
+                libc::SECCOMP_RET_USER_NOTIF,
+            );
         }
     }
     program.push(statement(BPF_RET, SECCOMP_RET_ALLOW));
@@ -54,17 +71,29 @@ pub(super) fn is_lookup(number: c_long) -> bool {
 /// The C library's `fstat` is one of these calls with an empty path. Its file was seen when it was opened.
 fn fstat_exception(number: c_long) -> Option<Exception> {
     match number {
-        libc::SYS_newfstatat => Some(Exception { argument: 3, flags: libc::AT_EMPTY_PATH }),
-        libc::SYS_statx => Some(Exception { argument: 2, flags: libc::AT_EMPTY_PATH }),
+        libc::SYS_newfstatat => Some(Exception {
+            argument: 3,
+            flags: libc::AT_EMPTY_PATH,
+        }),
+        libc::SYS_statx => Some(Exception {
+            argument: 2,
+            flags: libc::AT_EMPTY_PATH,
+        }),
         _ => None,
     }
 }
 
 fn writing_exception(number: c_long) -> Option<Exception> {
     match number {
-        libc::SYS_openat => Some(Exception { argument: 2, flags: WRITING }),
+        libc::SYS_openat => Some(Exception {
+            argument: 2,
+            flags: WRITING,
+        }),
         #[cfg(target_arch = "x86_64")]
-        libc::SYS_open => Some(Exception { argument: 1, flags: WRITING }),
+        libc::SYS_open => Some(Exception {
+            argument: 1,
+            flags: WRITING,
+        }),
         _ => None,
     }
 }
@@ -79,7 +108,12 @@ fn start() -> Vec<sock_filter> {
     ]
 }
 
-fn add_call(program: &mut Vec<sock_filter>, number: c_long, exception: Option<Exception>, action: u32) {
+fn add_call(
+    program: &mut Vec<sock_filter>,
+    number: c_long,
+    exception: Option<Exception>,
+    action: u32,
+) {
     let mut body = Vec::new();
     if let Some(Exception { argument, flags }) = exception {
         body.push(load(ARGUMENTS_OFFSET + 8 * argument));
@@ -96,22 +130,46 @@ fn load(offset: u32) -> sock_filter {
 }
 
 fn statement(code: u32, value: u32) -> sock_filter {
-    sock_filter { code: code as u16, jt: 0, jf: 0, k: value }
+    sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf: 0,
+        k: value,
+    }
 }
 
 fn jump(test: u32, value: u32, skip_if_true: u8, skip_if_false: u8) -> sock_filter {
-    sock_filter { code: (BPF_JMP | test) as u16, jt: skip_if_true, jf: skip_if_false, k: value }
+    sock_filter {
+        code: (BPF_JMP | test) as u16,
+        jt: skip_if_true,
+        jf: skip_if_false,
+        k: value,
+    }
 }
 
 /// Puts the filter on the calling thread and on all that it starts. Returns the listener, if `flags` ask for one.
 pub(super) fn install(program: &[sock_filter], flags: libc::c_ulong) -> io::Result<i64> {
-    let description = libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut() };
+    let description = libc::sock_fprog {
+        len: program.len() as u16,
+        filter: program.as_ptr().cast_mut(),
+    };
     // Without this flag, older kernels slow a filtered process down to guard it against speculative execution.
     let flags = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     // SAFETY: the kernel only reads `description` and the instructions that it points to, which outlive the call.
     unsafe {
         // This is what lets a process without root install a filter.
-        checked(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64))?;
-        checked(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const description))
+        checked(libc::prctl(
+            libc::PR_SET_NO_NEW_PRIVS,
+            1_u64,
+            0_u64,
+            0_u64,
+            0_u64,
+        ))?;
+        checked(libc::syscall(
+            libc::SYS_seccomp,
+            libc::SECCOMP_SET_MODE_FILTER,
+            flags,
+            &raw const description,
+        ))
     }
 }

@@ -18,7 +18,11 @@ pub(super) fn install() -> Option<OwnedFd> {
     if !registers::CAN_RESTART_CALLS || kernel_version()? < [6, 6] {
         return None;
     }
-    let descriptor = filter::install(&filter::for_listener(), libc::SECCOMP_FILTER_FLAG_NEW_LISTENER).ok()?;
+    let descriptor = filter::install(
+        &filter::for_listener(),
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
+    )
+    .ok()?;
     // SAFETY: the kernel has just made the descriptor for us, and this request takes a plain number.
     unsafe {
         libc::syscall(libc::SYS_ioctl, descriptor, SET_FLAGS, WAKE_ON_THIS_CORE);
@@ -36,7 +40,11 @@ fn kernel_version() -> Option<[u32; 2]> {
 pub(super) fn serve(listener: &OwnedFd, events: &dyn Events) {
     let descriptor = listener.as_raw_fd();
     loop {
-        let mut waited_for = libc::pollfd { fd: descriptor, events: libc::POLLIN, revents: 0 };
+        let mut waited_for = libc::pollfd {
+            fd: descriptor,
+            events: libc::POLLIN,
+            revents: 0,
+        };
         // SAFETY: the pointer leads to one `pollfd`.
         if checked(unsafe { libc::poll(&raw mut waited_for, 1, -1) }).is_err() {
             continue;
@@ -51,10 +59,19 @@ pub(super) fn serve(listener: &OwnedFd, events: &dyn Events) {
             continue;
         }
         if let Some(call) = Call::decode(notice.data.nr.into(), &notice.data.args) {
-            events.called(Thread(notice.pid as i32), call, notice.data.instruction_pointer);
+            events.called(
+                Thread(notice.pid as i32),
+                call,
+                notice.data.instruction_pointer,
+            );
         }
         let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
-        let reply = libc::seccomp_notif_resp { id: notice.id, val: 0, error: 0, flags };
+        let reply = libc::seccomp_notif_resp {
+            id: notice.id,
+            val: 0,
+            error: 0,
+            flags,
+        };
         // SAFETY: this request reads one `seccomp_notif_resp`.
         unsafe { libc::syscall(libc::SYS_ioctl, descriptor, SEND, &raw const reply) };
     }

@@ -45,7 +45,11 @@ pub(super) trait Events: Sync {
 /// Runs `command` to its end. It cannot be run again.
 pub(super) fn run(command: &mut Command, events: &dyn Events) -> io::Result<ExitStatus> {
     let (tracers_end, childs_end) = UnixStream::pair()?;
-    let (socket, parent, program) = (childs_end.as_raw_fd(), std::process::id(), filter::for_tracer());
+    let (socket, parent, program) = (
+        childs_end.as_raw_fd(),
+        std::process::id(),
+        filter::for_tracer(),
+    );
     let prepare = move || {
         wait_for_tracer(socket, parent)?;
         filter::install(&program, 0).map(drop)
@@ -69,7 +73,10 @@ pub(super) fn run(command: &mut Command, events: &dyn Events) -> io::Result<Exit
             listener::serve(&listener, events);
         }
         let panicked = |_| io::Error::other("the watcher has panicked");
-        let (started, status) = (starter.join().map_err(panicked)?, tracer.join().map_err(panicked)??);
+        let (started, status) = (
+            starter.join().map_err(panicked)?,
+            tracer.join().map_err(panicked)??,
+        );
         started?;
         status.ok_or_else(|| io::Error::other("it ended before it had started"))
     })

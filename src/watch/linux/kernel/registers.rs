@@ -20,13 +20,24 @@ impl Registers {
     pub(super) fn of(thread: Thread) -> Option<Self> {
         // SAFETY: the structure holds only numbers.
         let mut values: user_regs_struct = unsafe { std::mem::zeroed() };
-        let size = transfer(libc::PTRACE_GETREGSET.into(), thread, GENERAL_REGISTERS, &mut values).ok()?;
+        let size = transfer(
+            libc::PTRACE_GETREGSET.into(),
+            thread,
+            GENERAL_REGISTERS,
+            &mut values,
+        )
+        .ok()?;
         (size == size_of::<user_regs_struct>()).then_some(Self { thread, values })
     }
 
     /// A failure means that the thread has been killed, and then nothing matters.
     fn store(mut self) {
-        let _ = transfer(libc::PTRACE_SETREGSET.into(), self.thread, GENERAL_REGISTERS, &mut self.values);
+        let _ = transfer(
+            libc::PTRACE_SETREGSET.into(),
+            self.thread,
+            GENERAL_REGISTERS,
+            &mut self.values,
+        );
     }
 }
 
@@ -38,7 +49,9 @@ impl Registers {
 
     pub(super) fn arguments(&self) -> [u64; 6] {
         let values = &self.values;
-        [values.rdi, values.rsi, values.rdx, values.r10, values.r8, values.r9]
+        [
+            values.rdi, values.rsi, values.rdx, values.r10, values.r8, values.r9,
+        ]
     }
 
     pub(super) fn instruction_address(&self) -> u64 {
@@ -56,7 +69,9 @@ impl Registers {
     pub(super) fn restart_interrupted_lookup(mut self) {
         const RESTART_IF_ASKED: i64 = -512;
         const RESTART_ALWAYS: i64 = -513;
-        if self.values.rax as i64 == RESTART_IF_ASKED && super::filter::is_lookup(self.call_number()) {
+        if self.values.rax as i64 == RESTART_IF_ASKED
+            && super::filter::is_lookup(self.call_number())
+        {
             self.values.rax = RESTART_ALWAYS as u64;
             self.store();
         }
@@ -80,7 +95,12 @@ impl Registers {
     pub(super) fn fail_call(mut self, errno: i32) {
         /// The kernel's `NT_ARM_SYSTEM_CALL`.
         const CALL_NUMBER: usize = 0x404;
-        let _ = transfer(libc::PTRACE_SETREGSET.into(), self.thread, CALL_NUMBER, &mut -1_i32);
+        let _ = transfer(
+            libc::PTRACE_SETREGSET.into(),
+            self.thread,
+            CALL_NUMBER,
+            &mut -1_i32,
+        );
         self.values.regs[0] = -i64::from(errno) as u64;
         self.store();
     }
@@ -90,8 +110,19 @@ impl Registers {
 
 /// Gets or sets one set of registers, and returns its size. `T` must hold only numbers.
 fn transfer<T>(request: i64, thread: Thread, set: usize, values: &mut T) -> io::Result<usize> {
-    let mut buffer = libc::iovec { iov_base: std::ptr::from_mut(values).cast(), iov_len: size_of::<T>() };
+    let mut buffer = libc::iovec {
+        iov_base: std::ptr::from_mut(values).cast(),
+        iov_len: size_of::<T>(),
+    };
     // SAFETY: the kernel touches no more of `values` than `buffer` says, and any bytes are valid numbers.
-    checked(unsafe { libc::syscall(libc::SYS_ptrace, request, c_long::from(thread.0), set, &raw mut buffer) })?;
+    checked(unsafe {
+        libc::syscall(
+            libc::SYS_ptrace,
+            request,
+            c_long::from(thread.0),
+            set,
+            &raw mut buffer,
+        )
+    })?;
     Ok(buffer.iov_len)
 }

@@ -13,10 +13,17 @@ pub(crate) struct Thread(pub(crate) i32);
 
 impl Thread {
     pub(crate) fn read(self, address: u64, buffer: &mut [u8]) -> io::Result<()> {
-        let here = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: buffer.len() };
-        let there = libc::iovec { iov_base: address as *mut libc::c_void, iov_len: buffer.len() };
+        let here = libc::iovec {
+            iov_base: buffer.as_mut_ptr().cast(),
+            iov_len: buffer.len(),
+        };
+        let there = libc::iovec {
+            iov_base: address as *mut libc::c_void,
+            iov_len: buffer.len(),
+        };
         // SAFETY: the kernel writes only to `buffer`, and checks the other process's address itself.
-        super::checked(unsafe { libc::process_vm_readv(self.0, &here, 1, &there, 1, 0) } as i64).map(drop)
+        super::checked(unsafe { libc::process_vm_readv(self.0, &here, 1, &there, 1, 0) } as i64)
+            .map(drop)
     }
 
     pub(crate) fn read_number(self, address: u64) -> io::Result<u64> {
@@ -40,7 +47,8 @@ impl Thread {
             }
             address += length as u64;
         }
-        Ok(String::from_utf8(text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+        Ok(String::from_utf8(text)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
     }
 
     fn in_proc(self, name: &str) -> PathBuf {
@@ -50,7 +58,9 @@ impl Thread {
     /// The path that `cwd`, `exe` or `fd/3` stands for. `None` if it has none, like a pipe.
     pub(crate) fn path_of(self, name: &str) -> Option<String> {
         let target = self.in_proc(name).read_link().ok()?;
-        target.is_absolute().then(|| target.to_string_lossy().into_owned())
+        target
+            .is_absolute()
+            .then(|| target.to_string_lossy().into_owned())
     }
 
     /// The text of a file such as `cmdline` or `environ`.
@@ -61,7 +71,9 @@ impl Thread {
     /// The thread that a line of `status` names: `Tgid` for its process, or `PPid` for the parent of that.
     pub(super) fn relative(self, field: &str) -> Option<Self> {
         let status = self.text_of("status");
-        let id = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
+        let id = status
+            .lines()
+            .find_map(|line| line.strip_prefix(field)?.strip_prefix(':'))?;
         id.trim().parse().ok().map(Self)
     }
 

@@ -31,7 +31,12 @@ pub(super) fn serve(mut socket: UnixStream, events: &dyn Events) -> io::Result<O
         }
         socket.write_all(&[attached.is_ok().into()])?;
         attached?;
-        let tracer = Tracer { events, first, threads: BTreeSet::from([first]), early: BTreeSet::new() };
+        let tracer = Tracer {
+            events,
+            first,
+            threads: BTreeSet::from([first]),
+            early: BTreeSet::new(),
+        };
         if let Some(status) = tracer.follow()? {
             return Ok(Some(status));
         }
@@ -88,7 +93,9 @@ impl Tracer<'_> {
             }
             EVENT_STOP if !self.threads.contains(&thread) => self.add_early_child(thread),
             // The process was told to stop, and stays so until it is told to continue.
-            EVENT_STOP if signal != libc::SIGTRAP => return drop(request(libc::PTRACE_LISTEN.into(), thread, 0)),
+            EVENT_STOP if signal != libc::SIGTRAP => {
+                return drop(request(libc::PTRACE_LISTEN.into(), thread, 0));
+            }
             EVENT_STOP => {}
             _ => {
                 self.events.signalled(thread, signal);
@@ -102,15 +109,24 @@ impl Tracer<'_> {
     }
 
     fn handle_call(&self, thread: Thread) {
-        let Some(registers) = Registers::of(thread) else { return };
-        let Some(call) = Call::decode(registers.call_number(), &registers.arguments()) else { return };
-        if let Decision::Fail(errno) = self.events.called(thread, call, registers.instruction_address()) {
+        let Some(registers) = Registers::of(thread) else {
+            return;
+        };
+        let Some(call) = Call::decode(registers.call_number(), &registers.arguments()) else {
+            return;
+        };
+        if let Decision::Fail(errno) =
+            self.events
+                .called(thread, call, registers.instruction_address())
+        {
             registers.fail_call(errno);
         }
     }
 
     fn add_child(&mut self, parent: Thread, is_process: bool) {
-        let Some(child) = thread_of_event(parent) else { return };
+        let Some(child) = thread_of_event(parent) else {
+            return;
+        };
         if !self.early.remove(&child) {
             self.events.created(child, Some(parent), is_process);
             self.threads.insert(child);
@@ -119,7 +135,8 @@ impl Tracer<'_> {
 
     fn add_early_child(&mut self, child: Thread) {
         let process = child.relative("Tgid").filter(|process| *process != child);
-        self.events.created(child, process.or(child.relative("PPid")), process.is_none());
+        self.events
+            .created(child, process.or(child.relative("PPid")), process.is_none());
         self.threads.insert(child);
         self.early.insert(child);
     }
@@ -158,7 +175,9 @@ fn has_ended(process: Thread) -> bool {
         // SAFETY: the structure holds only numbers.
         let mut change: libc::siginfo_t = unsafe { std::mem::zeroed() };
         // SAFETY: the pointer leads to a `siginfo_t`.
-        match checked(unsafe { libc::waitid(libc::P_PID, process.0 as u32, &raw mut change, options) }) {
+        match checked(unsafe {
+            libc::waitid(libc::P_PID, process.0 as u32, &raw mut change, options)
+        }) {
             Ok(_) => return change.si_code != libc::CLD_TRAPPED,
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             Err(_) => return true,
@@ -170,7 +189,16 @@ fn has_ended(process: Thread) -> bool {
 fn thread_of_event(thread: Thread) -> Option<Thread> {
     let (mut id, request) = (0_u64, c_long::from(libc::PTRACE_GETEVENTMSG));
     // SAFETY: this request writes one `unsigned long`.
-    checked(unsafe { libc::syscall(libc::SYS_ptrace, request, c_long::from(thread.0), 0_usize, &raw mut id) }).ok()?;
+    checked(unsafe {
+        libc::syscall(
+            libc::SYS_ptrace,
+            request,
+            c_long::from(thread.0),
+            0_usize,
+            &raw mut id,
+        )
+    })
+    .ok()?;
     Some(Thread(id as i32))
 }
 
@@ -182,5 +210,13 @@ fn resume(thread: Thread, signal: i32) {
 /// Makes a request that takes a plain number.
 fn request(request: c_long, thread: Thread, number: usize) -> io::Result<i64> {
     // SAFETY: no memory is involved.
-    checked(unsafe { libc::syscall(libc::SYS_ptrace, request, c_long::from(thread.0), 0_usize, number) })
+    checked(unsafe {
+        libc::syscall(
+            libc::SYS_ptrace,
+            request,
+            c_long::from(thread.0),
+            0_usize,
+            number,
+        )
+    })
 }
