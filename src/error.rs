@@ -17,6 +17,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// let error = Error::new(ErrorKind::Config, "FOO_BACKEND must be `a` or `b`");
 /// assert_eq!(format!("{error:?}"), error.to_string());
 /// ```
+#[derive(Clone)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
@@ -110,7 +111,7 @@ impl std::error::Error for Error {}
 /// Builds an [`Error`] from a kind and a format string.
 macro_rules! error {
     ($kind:ident, $($format:tt)*) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format!($($format)*))
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($format)*))
     };
 }
 

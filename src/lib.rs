@@ -90,45 +90,65 @@
 // Recipes and `host` are whole under every feature set, so that features never change a recipe.
 #![cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 
-mod bindings;
-#[cfg(feature = "bundled")]
-mod build;
-mod conditional;
-mod constant;
+// The modules are layers: each uses only those before it. `tests/it/layers.rs` checks that.
+
+mod text;
+
 mod error;
-#[cfg(feature = "bundled")]
-mod fetch;
+
+mod digest;
 mod fields;
-#[cfg(feature = "hip")]
-pub mod hip;
+mod version;
+
 mod host;
-mod installed;
-#[cfg(feature = "internal")]
-#[doc(hidden)]
-pub mod internal;
-#[allow(missing_docs)] // Public only through `internal`.
+#[allow(missing_docs)] // It is public only through `internal`.
 mod key;
-mod link;
-mod platform;
-mod probe;
-#[cfg(feature = "bundled")]
-mod reads;
+
 mod recipe;
-#[allow(missing_docs)] // Public only through `internal`.
+
+mod platform;
+#[allow(missing_docs)] // It is public only through `internal`.
 mod record;
-mod resolve;
+
+mod installed;
 #[cfg(feature = "bundled")]
 mod store;
-mod systems;
-mod text;
-mod version;
 #[cfg(feature = "bundled")]
 mod watch;
 
+#[cfg(feature = "bundled")]
+mod fetch;
+mod probe;
+mod shipped;
+
+mod link;
+#[cfg(feature = "bundled")]
+mod plan;
+#[cfg(feature = "hip")]
+mod rocm;
+
+#[cfg(feature = "bundled")]
+mod build;
+
+#[cfg(feature = "bundled")]
+mod reads;
+
+mod resolve;
+
+mod script;
+
+mod bindings;
+#[cfg(feature = "hip")]
+pub mod hip;
+#[cfg(feature = "internal")]
+#[doc(hidden)]
+pub mod internal;
+
 pub use bindings::{Bindings, EnumStyle, LoadFailure};
 pub use error::{Error, ErrorKind, Result};
-pub use host::cargo::{feature, metadata, rustc_env, warn};
-pub use host::env::var;
+pub use host::cargo::feature;
+pub use host::directives::{metadata, rustc_env, warn};
+pub use host::settings::var;
 pub use host::variable::Variable;
 pub use installed::{Installed, Obtained};
 pub use link::rpath;
@@ -136,5 +156,5 @@ pub use platform::target::{Target, target};
 pub use recipe::{
     Archive, Directory, Git, Lib, Library, Need, Patch, Pin, Setting, Source, Toolchain,
 };
-pub use resolve::{link_all, resolve_all};
-pub use systems::*;
+pub use recipe::{Autotools, Build, CMake, Cc, Make, Meson, Script};
+pub use script::{link_all, resolve_all};

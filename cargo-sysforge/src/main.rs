@@ -6,10 +6,10 @@ mod config;
 mod environment;
 mod files;
 mod host_crates;
+mod journal;
 mod output;
 mod project;
 mod remotes;
-mod scripts;
 mod signing;
 
 use clap::{Parser, Subcommand};

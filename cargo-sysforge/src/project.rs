@@ -1,15 +1,15 @@
 //! Learning a project's recipes, by running its build scripts in the mode that only records them.
 
-use crate::scripts::{self, Script};
+use crate::journal::{self, Journal, ScriptRun};
 use crate::{host_crates, output, signing};
 use anyhow::{Context, Result, anyhow, bail};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 use sysforge::internal::{
-    self, Agent, BUILD_VARIABLE, HELPER_VARIABLE, Journal, PRIVATE_STORES_VARIABLE, Provenance,
-    RECORD_VARIABLE, REMOTES_VARIABLE, Record, Store,
+    self, Agent, EVENTS_VARIABLE, Event, HELPER_VARIABLE, Provenance, Record, RemoteUse,
+    SURVEY_VARIABLE, Store, Survey,
 };
 
 /// Cargo's usual flags for choosing what to build.
@@ -55,26 +55,17 @@ pub struct Project {
 }
 
 /// What the build scripts would do.
-pub struct Survey {
+pub struct Findings {
     pub recipes: Vec<Record>,
-    pub scripts: Vec<Script>,
+    pub scripts: Vec<ScriptRun>,
     /// Why some scripts did not run to their end, so that libraries may be missing.
     pub gap: Option<anyhow::Error>,
 }
 
-impl Survey {
+impl Findings {
     pub fn whole(self) -> Result<Vec<Record>> {
         self.gap.map_or(Ok(self.recipes), Err)
     }
-}
-
-/// What a survey does with the remote caches.
-#[derive(Clone, Copy)]
-pub enum Remotes {
-    Leave,
-    /// It finds out which builds would be taken.
-    Look,
-    Pull,
 }
 
 /// Has Cargo name each script's folder on standard output, and print errors as usual.
@@ -147,10 +138,10 @@ impl Project {
 
     /// Every library in the project's graph, by crate and name.
     pub fn recipes(&self) -> Result<Vec<Record>> {
-        self.survey(Remotes::Leave)?.whole()
+        self.survey(RemoteUse::Leave)?.whole()
     }
 
-    pub fn survey(&self, remotes: Remotes) -> Result<Survey> {
+    pub fn survey(&self, remotes: RemoteUse) -> Result<Findings> {
         output::status("Reading", "the recipes in the build scripts");
         let first = self.record(remotes, &[])?;
         let needed = if first.gap.is_some() {
@@ -179,32 +170,37 @@ impl Project {
     }
 
     /// Runs the scripts, of which only those of the crates `to_build` build anything.
-    fn record(&self, remotes: Remotes, to_build: &[String]) -> Result<Survey> {
-        let dir = tempfile::tempdir().context("cannot make a temporary folder")?;
+    fn record(&self, remotes: RemoteUse, to_build: &[String]) -> Result<Findings> {
+        let events = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+        let survey = Survey {
+            remotes,
+            crates_to_build: to_build.to_vec(),
+            private_stores: self
+                .last_build()
+                .iter()
+                .filter_map(Journal::private_store)
+                .collect(),
+        };
         let mut check = self.check()?;
         check
             .arg(JSON_MESSAGES)
-            .env(RECORD_VARIABLE, dir.path())
-            .env(BUILD_VARIABLE, to_build.join(" "));
-        let private_stores: Vec<PathBuf> = self
-            .last_build()
-            .iter()
-            .filter_map(Journal::private_store)
-            .collect();
-        check.envs(env::join_paths(private_stores).map(|list| (PRIVATE_STORES_VARIABLE, list)));
-        check.envs(match remotes {
-            Remotes::Leave => None,
-            Remotes::Look => Some((REMOTES_VARIABLE, "look")),
-            Remotes::Pull => Some((REMOTES_VARIABLE, "pull")),
-        });
+            .env(SURVEY_VARIABLE, survey.to_text())
+            .env(EVENTS_VARIABLE, events.path());
         // Only a report tells what the next build would do. The other commands want what the last one has stored.
-        if !matches!(remotes, Remotes::Look) {
+        if !matches!(remotes, RemoteUse::Look) {
             check.env_remove("SYSFORGE_REBUILD");
         }
         let checked = check.output().context("cannot run cargo")?;
+        // A script reports a library once for each call that resolves it, and the last report counts.
+        let mut latest = BTreeMap::new();
+        for event in Event::parse_all(&fs::read_to_string(events.path())?) {
+            if let Event::Surveyed { script, record } = event {
+                let recipe = Record::from_fields(&record)?;
+                latest.insert((script, recipe.name.clone()), recipe);
+            }
+        }
         let mut recipes = Vec::new();
-        for file in fs::read_dir(dir.path())? {
-            let recipe = Record::parse(&fs::read_to_string(file?.path())?)?;
+        for recipe in latest.into_values() {
             if !recipes.contains(&recipe) {
                 recipes.push(recipe);
             }
@@ -235,11 +231,17 @@ impl Project {
                 shown.join("\n")
             ));
         }
-        let scripts = String::from_utf8_lossy(&checked.stdout)
-            .lines()
-            .filter_map(Script::in_message)
-            .collect();
-        Ok(Survey {
+        let mut scripts = Vec::new();
+        for line in String::from_utf8_lossy(&checked.stdout).lines() {
+            scripts.extend(ScriptRun::in_message(line));
+            if let Some(package) = journal::package_with_other_release(line) {
+                gap = Some(anyhow!(
+                    "{package} uses another release of sysforge than this command; run \
+                     `cargo update sysforge`, and install cargo-sysforge again"
+                ));
+            }
+        }
+        Ok(Findings {
             recipes,
             scripts,
             gap,
@@ -282,7 +284,7 @@ impl Project {
     /// What each script has recorded about its latest run in the user's own builds of the project.
     pub fn last_build(&self) -> Vec<Journal> {
         self.build_dir()
-            .map_or(Vec::new(), |dir| scripts::latest_journals(&dir))
+            .map_or(Vec::new(), |dir| journal::latest_journals(&dir))
     }
 
     /// The folder in which the user's own builds of the project run.

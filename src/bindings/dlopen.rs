@@ -3,9 +3,9 @@
 use super::Bindings;
 use super::externs::{self, Extern, Kind, Parts, Signature};
 use crate::error::{Result, bail};
-use crate::host::{cargo, env, fs};
+use crate::host::{cargo, directives, env, fs};
 use crate::installed::{Installed, Obtained};
-use crate::systems::Cc;
+use crate::recipe::Cc;
 use crate::text::wildcard;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -120,7 +120,7 @@ pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<Str
         }
     }
     if !left_out.is_empty() {
-        cargo::warn(format!(
+        directives::warn(format!(
             "these functions of {name} cannot be loaded when the program runs, and are left out: {}",
             left_out.join(", ")
         ));

@@ -3,7 +3,7 @@
 use super::{Bindings, EnumStyle, Prover, Set, checks, traits};
 use crate::error::{Result, bail, error};
 use crate::host::packages::{Package, install_command};
-use crate::host::{env, fs};
+use crate::host::{fs, settings};
 use bindgen::callbacks::{
     DeriveTrait, DiscoveredItem, DiscoveredItemId, ImplementsTrait, ItemInfo, MacroParsingBehavior,
     ParseCallbacks, SourceLocation,
@@ -75,6 +75,7 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
         .map(|line| format!("{line}\n"))
         .collect();
     let mut set = Set {
+        label: None,
         checks: checks::for_bindings(&rust, &preprocessed, bindings)?,
         rust: format!("// {GENERATED}\n{imports}{}", traits::add(bindings, &rust)?),
         wrappers: if wrappers.is_empty() {
@@ -83,7 +84,7 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
             format!("/* {GENERATED} */\n{wrappers}")
         },
     };
-    for problem in prover.disagreements(&set, false)? {
+    for problem in prover.disagreements(&set.checks, false)? {
         // bindgen misses an `#undef`. Where all is allowed, it also declares what only libclang's own headers
         // have, such as `__GNUC_VA_LIST`, and a second name for a function that is declared twice.
         // A constant that depends on the compiler has no place in a portable set.
@@ -280,7 +281,7 @@ fn integer_macros(
 fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<bindgen::Builder> {
     ["LIBCLANG_PATH", "BINDGEN_EXTRA_CLANG_ARGS"]
         .into_iter()
-        .for_each(env::watch_tool_variable);
+        .for_each(settings::watch_tool_variable);
     let compiler = &prover.compiler;
     let from_cflags = compiler.flags.iter().filter(|flag| {
         flag.len() > 2

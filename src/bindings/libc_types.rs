@@ -1,6 +1,6 @@
 //! Noticing that a set spells out a type of the C library, and so fits only the target that it was made on.
 
-use crate::host::cargo;
+use crate::host::directives;
 use std::collections::BTreeSet;
 
 /// Headers of the C library, outside its own folders.
@@ -102,7 +102,7 @@ pub(super) fn warn_of_any(rust: &str, preprocessed: &str, stem: &str) {
         advice.push("`block` the functions that take a va_list".to_owned());
     }
     if !found.is_empty() {
-        cargo::warn(format!(
+        directives::warn(format!(
             "the set `{stem}` spells out the C library's {}, so it may fit only this target.\n\
              To ship one set for all targets, call `Bindings::portable`, or {}. Or else ship one for each, with `Bindings::by_target`.",
             found.join(", "),

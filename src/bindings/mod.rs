@@ -8,26 +8,26 @@ mod externs;
 mod generate;
 #[cfg(feature = "bindgen")]
 mod libc_types;
-mod parameters;
 #[cfg(feature = "bindgen")]
 mod portable;
-mod prove;
 mod rename;
 mod shipped;
 #[cfg(feature = "bindgen")]
 mod traits;
-mod versions;
 
 pub use dlopen::LoadFailure;
 
 use crate::error::{Result, bail};
-use crate::host::{cargo, fs, progress};
+use crate::host::survey::Survey;
+use crate::host::{cargo, fs};
 use crate::installed::{Installed, Obtained};
 use crate::platform::Platform;
-use crate::systems::Cc;
+use crate::recipe::Cc;
+use crate::recipe::conditional_setters;
+use crate::shipped::Set;
+use crate::shipped::label::Inclusion;
+use crate::shipped::prove::Prover;
 use crate::text::strings;
-use prove::Prover;
-use shipped::Set;
 use std::path::{Path, PathBuf};
 
 /// Writes a library's Rust bindings into `OUT_DIR`.
@@ -35,8 +35,8 @@ use std::path::{Path, PathBuf};
 /// By default they come from a set that the crate [ships](Self::shipped), so users need no
 /// libclang. A set is used only if it agrees with the header in use: every size, alignment, offset
 /// and constant, and the kind and width of every number in a call, is asserted in C, which is compiled
-/// for the target and never run. Version macros may differ, and get the header's values. If no set
-/// fits a library of the system's, the script runs again with the pinned source. With [`generate`](Self::generate), bindgen makes them instead.
+/// for the target and never run. Version macros may differ, and get the header's values. A library
+/// of the system's that no set fits [is passed over](crate::Library::require_bindings) for the pinned source. With [`generate`](Self::generate), bindgen makes them instead.
 ///
 /// Macros that are integer constants get their C type, and `static inline` functions are wrapped.
 ///
@@ -105,6 +105,8 @@ pub enum EnumStyle {
     /// Zero may be such a value, so no struct of the set gets `Default`.
     Rust,
 }
+
+conditional_setters!(Bindings);
 
 /// Patterns are regular expressions that must fit a whole name or path.
 impl Bindings {
@@ -343,17 +345,17 @@ impl Bindings {
         if self.library.obtained == Obtained::None {
             // `cargo sysforge` needs the script to go on, but not the crate to compile.
             let set = shipped::for_pin(self, &stem, &cargo::required("TARGET").unwrap_or_default())
-                .or_else(|error| progress::record_dir().map(|_| Set::default()).ok_or(error));
+                .or_else(|error| Survey::current().map(|_| Set::default()).ok_or(error));
             return fs::write(&output, self.as_written(set?.rust)?);
         }
-        let prover = Prover::new(Platform::current()?, self, &stem)?;
+        let prover = Prover::new(Platform::current()?, &self.library, self.inclusion(), &stem)?;
         let set = if self.generate {
             self.generated(&prover, &stem)?
         } else {
             shipped::proven(self, &prover, &stem)?
         };
         fs::write(&output, self.as_written(set.rust.clone())?)?;
-        let Some(wrappers) = prover.wrappers(&set)? else {
+        let Some(wrappers) = prover.wrappers(&set.wrappers)? else {
             return Ok(());
         };
         let shim = Cc::new()
@@ -392,11 +394,17 @@ impl Bindings {
         self.allowed.is_empty() && self.allowed_files.is_empty()
     }
 
-    fn compiler_args(&self) -> impl Iterator<Item = &String> {
-        self.clang_args.iter().filter(|argument| {
+    fn inclusion(&self) -> Inclusion {
+        let mut flags = self.clang_args.clone();
+        flags.retain(|flag| {
             ["-D", "-U", "-I", "-std="]
                 .iter()
-                .any(|start| argument.starts_with(start))
-        })
+                .any(|start| flag.starts_with(start))
+        });
+        Inclusion {
+            headers: self.headers.clone(),
+            flags,
+            has_stable_abi: self.compatible,
+        }
     }
 }

@@ -1,180 +1,127 @@
-//! The sets of bindings that a crate ships: `SERIES/STEM.rs`, `STEM.checks.c` and `STEM.inline.c`.
-//! A set for one target is in `SERIES/TARGET`.
+//! Choosing among the sets that a crate ships, and writing a new one.
 
-use super::{Bindings, Prover, versions};
+use super::Bindings;
 use crate::error::{Error, Result, error};
-use crate::host::{cargo, env, fs};
+use crate::host::{cargo, env, fs, settings};
 use crate::installed::Obtained;
 use crate::recipe::Library;
-use crate::resolve::{installed_version, retry};
-use crate::text::{put_first, sort_by, unique};
+use crate::script;
+use crate::shipped::prove::Prover;
+use crate::shipped::{Fit, Set, Shelf};
 use crate::version;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-/// Bindings with their proof. The C parts have one item on each line and include nothing.
-#[derive(Debug, Default)]
-pub(super) struct Set {
-    pub(super) rust: String,
-    pub(super) checks: String,
-    pub(super) wrappers: String,
-}
-
-const PARTS: [&str; 3] = ["rs", "checks.c", "inline.c"];
-
-fn read(dir: &Path, stem: &str) -> Result<Set> {
-    let [rust, checks, wrappers] = PARTS.map(|part| dir.join(format!("{stem}.{part}")));
-    let wrappers = if wrappers.exists() {
-        fs::read_text(&wrappers)?
-    } else {
-        String::new()
-    };
-    Ok(Set {
-        rust: fs::read_text(&rust)?,
-        checks: fs::read_text(&checks)?,
-        wrappers,
-    })
-}
-
-/// The sets' folders: that of `version` first, then the newest. In each, those that fit the pattern
-/// `target` come before the one for all targets.
-fn candidates(bindings: &Bindings, stem: &str, version: &str, target: &str) -> Vec<PathBuf> {
-    let root = cargo::in_crate(&bindings.shipped);
-    cargo::watch_path(&root);
-    let mut series = fs::children(&root);
-    sort_by(&mut series, &|a, b| {
-        version::compare(&fs::file_name(a), &fs::file_name(b)).is_gt()
-    });
-    put_first(&mut series, &|dir| {
-        version::in_series(version, &fs::file_name(dir))
-    });
-    let mut dirs = Vec::new();
-    for dir in series {
-        dirs.extend(fs::glob(&dir, Path::new(target)));
-        dirs.push(dir);
+fn shelf(bindings: &Bindings, stem: &str) -> Shelf {
+    Shelf {
+        root: cargo::in_crate(&bindings.shipped),
+        stem: stem.to_owned(),
     }
-    dirs.retain(|dir| dir.join(format!("{stem}.rs")).is_file());
-    dirs
 }
 
 fn none_shipped(bindings: &Bindings, stem: &str, target: &str) -> Error {
+    let mut library = bindings.library.name.clone();
+    if bindings.by_target {
+        library += &format!(" on {target}");
+    }
     error!(
         Bindings,
-        "the crate ships no {}/*/{stem}.rs for {}{}.\nTurn on its `bindgen` feature, which needs libclang. \
-         With SYSFORGE_SHIP_BINDINGS set to that folder's absolute path, the build also writes the set to ship.",
-        bindings.shipped.display(),
-        bindings.library.name,
-        if bindings.by_target {
-            format!(" on {target}")
-        } else {
-            String::new()
-        }
+        "the crate ships no {}/*/{stem}.rs for {library}.\nTurn on its `bindgen` feature, which \
+         needs libclang. With SYSFORGE_SHIP_BINDINGS set to that directory's absolute path, the \
+         build also writes the set to ship.",
+        bindings.shipped.display()
     )
 }
 
-/// The set for the pinned version, unproven, as there is no header.
+/// The set for the pinned version. It is not proven, as there is no header.
 pub(super) fn for_pin(bindings: &Bindings, stem: &str, target: &str) -> Result<Set> {
+    let shelf = shelf(bindings, stem);
     for pattern in [target, "*"] {
-        if let Some(dir) = candidates(bindings, stem, &bindings.library.pin, pattern).first() {
-            return read(dir, stem);
+        if let Some(dir) = shelf.dirs(&bindings.library.pin, pattern).first() {
+            return shelf.read(dir);
         }
     }
     Err(none_shipped(bindings, stem, target))
 }
 
-/// The set for a library that is loaded when the program runs. Where the crate ships several, the user or
-/// the installation on this machine chooses.
+/// The set for a library that is loaded when the program runs. Where the crate ships several, the
+/// user or the installation on this machine chooses.
 pub(super) fn for_dlopen(bindings: &Bindings, recipe: &Library, stem: &str) -> Result<Set> {
     let target = cargo::required("TARGET")?;
-    let all = |version: &str| candidates(bindings, stem, version, &target);
-    let root = cargo::in_crate(&bindings.shipped);
-    let series_of = |dir: &PathBuf| {
-        Some(
-            dir.strip_prefix(&root)
-                .ok()?
-                .iter()
-                .next()?
-                .to_string_lossy()
-                .into_owned(),
-        )
-    };
-    let shipped = unique(all(&recipe.version).iter().filter_map(series_of));
-    let is_shipped = |version: &String| {
-        shipped
+    let shelf = shelf(bindings, stem);
+    let mut all_series: Vec<String> = Vec::new();
+    for mut dir in shelf.dirs(&recipe.version, &target) {
+        // A set for one target is one level further down.
+        if dir.parent() != Some(&shelf.root) {
+            dir.pop();
+        }
+        let series = fs::file_name(&dir);
+        if !all_series.contains(&series) {
+            all_series.push(series);
+        }
+    }
+    let is_shipped = |found: &str| {
+        all_series
             .iter()
-            .any(|series| version::in_series(version, series))
+            .any(|series| version::in_series(found, series))
     };
-    let version = match env::var(&format!(
-        "SYSFORGE_{}_SERIES",
-        env::upper_name(&recipe.name)
-    ))? {
-        Some(value) => version::find(value.as_str())
-            .map(str::to_owned)
-            .filter(is_shipped)
-            .ok_or_else(|| {
-                value.invalid(&format!(
-                    "the crate has bindings only for {}; name one of those",
-                    shipped.join(", ")
-                ))
-            })?,
-        None if shipped.len() > 1 => installed_version(recipe)
-            .filter(is_shipped)
-            .unwrap_or(recipe.version.clone()),
-        None => recipe.version.clone(),
-    };
-    read(
-        all(&version)
-            .first()
-            .ok_or_else(|| none_shipped(bindings, stem, &target))?,
-        stem,
-    )
+
+    let mut chosen = recipe.version.clone();
+    let variable = format!("SYSFORGE_{}_SERIES", env::upper_name(&recipe.name));
+    if let Some(value) = settings::var(&variable)? {
+        match version::find(value.as_str()) {
+            Some(named) if is_shipped(named) => chosen = named.to_owned(),
+            _ => {
+                let known = all_series.join(", ");
+                let advice = format!("the crate has bindings only for {known}; name one of those");
+                return Err(value.invalid(&advice));
+            }
+        }
+    } else if all_series.len() > 1
+        && let Some(installed) = script::installed_version(recipe)
+        && is_shipped(&installed)
+    {
+        chosen = installed;
+    }
+    match shelf.dirs(&chosen, &target).first() {
+        Some(dir) => shelf.read(dir),
+        None => Err(none_shipped(bindings, stem, &target)),
+    }
 }
 
 /// The first set that agrees with the header in use.
 pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Result<Set> {
-    let (library, target) = (&bindings.library, prover.platform.target.triple());
-    let (mut reasons, root) = (String::new(), cargo::in_crate(&bindings.shipped));
-    for dir in candidates(
-        bindings,
-        stem,
-        library.version().unwrap_or(&library.pin),
-        target,
-    ) {
-        let mut set = read(&dir, stem)?;
-        let mut problems = prover.disagreements(&set, bindings.compatible)?;
-        let version_macros = versions::set_aside(prover, &mut problems)?;
-        let Some(first) = problems.first() else {
-            set.rust = versions::correct(prover, &set.rust, &version_macros)?;
-            return Ok(set);
-        };
-        let more = if problems.len() > 1 {
-            format!(", and {} more", problems.len() - 1)
-        } else {
-            String::new()
-        };
-        reasons += &format!(
-            "  - set {}: {first}{more}\n",
-            dir.strip_prefix(&root).unwrap_or(&dir).display()
-        );
-    }
-    if reasons.is_empty() {
+    let shelf = shelf(bindings, stem);
+    let target = prover.platform.target.triple();
+    let differences = match shelf.fit(prover)? {
+        Fit::Found { mut set, proof } => {
+            set.correct_versions(prover, &proof)?;
+            return Ok(*set);
+        }
+        Fit::Lacking { differences } => differences,
+    };
+    let library = &bindings.library;
+    let Some(dir) = shelf.dirs(&library.pin, target).into_iter().next() else {
         return Err(none_shipped(bindings, stem, target));
-    }
+    };
+    let header = Path::new(&bindings.headers[0]);
     let misfit = error!(
         Bindings,
-        "no shipped bindings fit the headers of {} {} ({}):\n{reasons}\
+        "no shipped bindings fit the headers of {} {} ({}):\n{differences}\
          Turn on the crate's `bindgen` feature, which generates them with libclang.",
         library.name,
         library.version().unwrap_or("of unknown version"),
-        library
-            .find(Path::new(&bindings.headers[0]))
-            .map_or(bindings.headers[0].clone(), |path| path
-                .display()
-                .to_string())
+        library.find(header).unwrap_or(header.to_owned()).display()
     );
-    if library.obtained == Obtained::System {
-        retry::report_misfit(&library.name, &misfit);
+    if library.obtained != Obtained::System || shelf.read(&dir)?.label.is_some() {
+        return Err(misfit);
     }
-    Err(misfit)
+    let source = format!("SYSFORGE_{}_USE=source", env::upper_name(&library.name));
+    Err(misfit.followed_by(format!(
+        "Or set {source}. That would be the default here, if the set said which headers it is for. \
+         The crate's author can write it again with:\n  \
+         {source} SYSFORGE_SHIP_BINDINGS={} cargo build --features bindgen",
+        crate::text::quoted(&shelf.root.display().to_string())
+    )))
 }
 
 /// Writes a generated set where `SYSFORGE_SHIP_BINDINGS` says, under its version's first two numbers.
@@ -185,7 +132,7 @@ pub(super) fn export(
     set: &Set,
     stem: &str,
 ) -> Result<()> {
-    let Some(root) = env::var("SYSFORGE_SHIP_BINDINGS")? else {
+    let Some(root) = settings::var("SYSFORGE_SHIP_BINDINGS")? else {
         return Ok(());
     };
     let version = bindings.library.version().unwrap_or(&bindings.library.pin);
@@ -194,22 +141,65 @@ pub(super) fn export(
         .split('.')
         .take(2)
         .collect();
-    let mut dir = crate::host::paths::typed_path(root.as_str()).join(series.join("."));
+    let mut dir = crate::host::typed::typed_path(root.as_str()).join(series.join("."));
     if bindings.by_target {
         dir.push(prover.platform.target.triple());
     } else {
         super::libc_types::warn_of_any(&set.rust, &prover.preprocessed()?, stem);
     }
-    for (part, text) in PARTS.iter().zip([&set.rust, &set.checks, &set.wrappers]) {
+    let checks = label(bindings).to_comments() + &set.checks;
+    for (part, text) in crate::shipped::PARTS
+        .iter()
+        .zip([&set.rust, &checks, &set.wrappers])
+    {
         let path = dir.join(format!("{stem}.{part}"));
-        // The folder may be watched, so a file that is right keeps its time.
-        if fs::read_text(&path).unwrap_or_default() != *text {
-            if text.is_empty() {
-                fs::remove(&path)
-            } else {
-                fs::write(&path, text)
-            }?;
+        // Cargo may be watching the directory, so a file that is right keeps its time.
+        if fs::read_text(&path).unwrap_or_default() == *text {
+            continue;
+        }
+        if text.is_empty() {
+            fs::remove(&path)?;
+        } else {
+            fs::write(&path, text)?;
         }
     }
     Ok(())
+}
+
+/// The label for a new set. It names no path of this machine: one in the crate becomes relative,
+/// and any other is left out.
+#[cfg(feature = "bindgen")]
+fn label(bindings: &Bindings) -> crate::shipped::label::Label {
+    let crate_dir = cargo::in_crate(Path::new(""));
+    let out_dir = cargo::out_dir().unwrap_or_default();
+    let portable = |path: &str| {
+        let relative = Path::new(path)
+            .strip_prefix(&crate_dir)
+            .unwrap_or(Path::new(path));
+        if relative.is_absolute() || Path::new(path).starts_with(&out_dir) {
+            return None;
+        }
+        Some(crate::host::paths::text(&Path::new(".").join(relative)))
+    };
+    let mut inclusion = bindings.inclusion();
+    for header in &mut inclusion.headers {
+        if Path::new(header).is_absolute() {
+            *header = portable(header).unwrap_or(fs::file_name(Path::new(header)));
+        }
+    }
+    for flag in std::mem::take(&mut inclusion.flags) {
+        match flag.strip_prefix("-I") {
+            Some(dir) if Path::new(dir).is_absolute() => {
+                inclusion
+                    .flags
+                    .extend(portable(dir).map(|dir| format!("-I{dir}")));
+            }
+            _ => inclusion.flags.push(flag),
+        }
+    }
+    crate::shipped::label::Label {
+        library: bindings.library.name.clone(),
+        is_for_one_target: bindings.by_target,
+        inclusion,
+    }
 }

@@ -1,148 +1,196 @@
-//! Making an installed tree fit for the store.
+//! Completing the installed tree, and making it fit for the store.
 
-use super::Run;
-use super::context::NEUTRAL_WORKSPACE;
-use crate::error::Result;
+use super::run::{NEUTRAL_WORKSPACE, Run};
+use super::values;
+use crate::error::{Result, bail};
 use crate::host::binary::{self, Format};
 use crate::host::command::Command;
 use crate::host::tree::{self, EntryKind, Scope};
 use crate::host::{fs, paths};
-use crate::platform::{NEUTRAL, symbols};
+use crate::platform::{NEUTRAL, compile, symbols};
+use crate::recipe::Collect;
 use crate::store::relocate;
+use crate::watch::Question;
 use std::path::{Component, Path, PathBuf};
 
-/// The licence texts at the top of a source tree.
-pub(crate) fn licence_files(source: &Path) -> Vec<PathBuf> {
-    let is_licence = |path: &PathBuf| {
-        let name = fs::file_name(path).to_ascii_uppercase();
-        path.is_file()
-            && ["LICENSE", "LICENCE", "COPYING", "COPYRIGHT", "NOTICE"]
-                .iter()
-                .any(|start| name.starts_with(start))
+/// Copies the files that a recipe names from the build into the prefix.
+pub(super) fn collect(run: &Run<'_>, files: &Collect) -> Result<()> {
+    let Some(into) = fs::below(Path::new(&files.into)) else {
+        bail!(
+            Config,
+            "cannot collect into `{}`, which is outside the prefix",
+            files.into
+        );
     };
-    // Bundled libraries, such as PAPI's libpfm, have licences of their own a level or two down.
-    let depths = ["*", "*/*", "*/*/*"]
-        .into_iter()
-        .flat_map(|pattern| fs::glob(source, Path::new(pattern)));
-    depths.filter(is_licence).collect()
+    let into = run.workspace.prefix().join(into);
+    let pattern = values::expand(run, &files.pattern)?;
+    if pattern.contains('*') {
+        run.depend_on(Question::Glob, &run.build_dir().join(&pattern));
+    }
+    for found in compile::expand(&run.build_dir(), &[pattern])? {
+        copy_resolved(run, &found, &into.join(fs::file_name(&found)), 0)?;
+    }
+    Ok(())
 }
 
-fn is_name(component: &Component<'_>) -> bool {
-    matches!(component, Component::Normal(_))
+/// Copies what links lead to. Build trees are full of links into the source, which will be gone.
+fn copy_resolved(run: &Run<'_>, from: &Path, to: &Path, depth: usize) -> Result<()> {
+    if depth > 64 {
+        bail!(
+            Build,
+            "cannot collect {}: its links lead in a circle",
+            from.display()
+        );
+    }
+    let question = if from.is_dir() {
+        Question::Listing
+    } else {
+        Question::Content
+    };
+    run.depend_on(question, from);
+    run.depend_on(question, &paths::resolved(from));
+    if !from.is_dir() {
+        return fs::copy(from, to);
+    }
+    for child in fs::list(from)? {
+        // A link may lead nowhere.
+        if child.exists() {
+            copy_resolved(run, &child, &to.join(fs::file_name(&child)), depth + 1)?;
+        }
+    }
+    Ok(())
 }
 
-impl Run<'_> {
-    /// Adds licences, strips, and removes every mention of the workspace.
-    pub(super) fn finish(&self) -> Result<()> {
-        let prefix = self.workspace.prefix();
-        // Where `{prefix}` is given as a folder to install into, DESTDIR is put in front of it once more.
-        let doubled = self
-            .workspace
-            .destdir()
-            .join(prefix.components().filter(is_name).collect::<PathBuf>());
-        if doubled.is_dir() {
-            tree::copy(&doubled, &prefix, Scope::All)?;
+/// The licence texts in a source tree.
+pub(crate) fn licence_files(source: &Path) -> Vec<PathBuf> {
+    const STARTS: [&str; 5] = ["LICENSE", "LICENCE", "COPYING", "COPYRIGHT", "NOTICE"];
+    let mut files = Vec::new();
+    // Bundled libraries have licences of their own, a level or two down.
+    for pattern in ["*", "*/*", "*/*/*"] {
+        for path in fs::glob(source, Path::new(pattern)) {
+            let name = fs::file_name(&path).to_ascii_uppercase();
+            if STARTS.iter().any(|start| name.starts_with(start)) && path.is_file() {
+                files.push(path);
+            }
         }
-        for file in licence_files(&self.workspace.source()) {
-            let name = file.strip_prefix(self.workspace.source()).unwrap_or(&file);
-            fs::copy(
-                &file,
-                &prefix
-                    .join("share/licenses")
-                    .join(&self.plan.name)
-                    .join(name),
-            )?;
+    }
+    files
+}
+
+/// Adds licences, strips, and removes every mention of the workspace.
+pub(super) fn finish(run: &Run<'_>) -> Result<()> {
+    let workspace = run.workspace;
+    let prefix = workspace.prefix();
+    // Where a recipe gives `{prefix}` as a directory to install into, the install puts DESTDIR in
+    // front of it once more.
+    let mut doubled = workspace.destdir();
+    for component in prefix.components() {
+        if let Component::Normal(name) = component {
+            doubled.push(name);
         }
-        tree::walk(&prefix, Scope::All, &mut |path, _, kind| {
-            let EntryKind::File = kind else { return Ok(()) };
-            // Installed files are often read-only.
+    }
+    if doubled.is_dir() {
+        tree::copy(&doubled, &prefix, Scope::All)?;
+    }
+
+    let licences = prefix.join("share/licenses").join(&run.plan.name);
+    for file in licence_files(&workspace.source()) {
+        let name = file.strip_prefix(workspace.source()).unwrap_or(&file);
+        fs::copy(&file, &licences.join(name))?;
+    }
+    tree::walk(&prefix, Scope::All, &mut |path, _, kind| {
+        if let EntryKind::File = kind {
+            // This makes the file writable, which installed files often are not.
             fs::set_executable(path, fs::is_executable(path))?;
-            self.strip(path)
-        })?;
-        let configured = self.platform.host.neutral_prefix(&self.platform.target);
-        if self.platform.target.is_apple() && self.tools.is_some() {
-            self.name_dylibs_by_rpath(&prefix, &Path::new(configured).join(&self.plan.name))?;
+            strip(run, path)?;
         }
-        let (neutral, dependencies) = (Path::new(NEUTRAL), self.workspace.dependencies());
-        let moves = [
-            (prefix.parent().unwrap_or(&prefix), neutral),
-            (&dependencies, neutral),
-            (self.workspace.root(), Path::new(NEUTRAL_WORKSPACE)),
-            (Path::new(configured), neutral),
-            (Path::new(configured.trim_start_matches("C:")), neutral),
-        ];
-        relocate::rewrite(&prefix, &moves)
-    }
+        Ok(())
+    })?;
 
-    fn strip(&self, file: &Path) -> Result<()> {
-        let Some(strip) = self.tools.as_ref().and_then(|tools| tools.strip.as_ref()) else {
-            return Ok(());
-        };
-        let format = self.platform.target.object_format();
-        let options: &[&str] = match format {
-            _ if !binary::is_native(file, format) => return Ok(()),
-            Format::Coff if binary::is_import_library(file) => return Ok(()),
-            Format::MachO => &["-S", "-x"],
-            // Bytecode refers to the debug info that is going, so the machine code stays alone.
-            _ => &[
-                "--strip-unneeded",
-                "-D",
-                "-R",
-                ".gnu.lto_*",
-                "-R",
-                ".gnu.debuglto_*",
-            ],
-        };
-        Command::tool(strip)?
-            .through(self.runner())
-            .args(options)
-            .arg(file)
-            .run_logged(&self.workspace.log())
+    let configured = run.plan.platform.host.neutral_prefix(run.target());
+    if run.target().is_apple() && run.tools.is_some() {
+        name_dylibs_by_rpath(run, &Path::new(configured).join(&run.plan.name))?;
     }
+    let neutral = Path::new(NEUTRAL);
+    let moves = [
+        (prefix.parent().unwrap_or(&prefix), neutral),
+        (&workspace.dependencies(), neutral),
+        (workspace.root(), Path::new(NEUTRAL_WORKSPACE)),
+        (Path::new(configured), neutral),
+        (Path::new(configured.trim_start_matches("C:")), neutral),
+    ];
+    relocate::rewrite(&prefix, &moves)
+}
 
-    /// A program looks for a dylib under the name that the dylib gives itself. Most builds choose
-    /// its path in the `configured` prefix, where it will never be.
-    fn name_dylibs_by_rpath(&self, prefix: &Path, configured: &Path) -> Result<()> {
-        let (mut binaries, mut changes, mut is_needed) = (Vec::new(), Vec::new(), false);
-        tree::walk(prefix, Scope::All, &mut |path, relative, kind| {
+fn strip(run: &Run<'_>, file: &Path) -> Result<()> {
+    let Some(strip) = run.tools.as_ref().and_then(|tools| tools.strip.as_ref()) else {
+        return Ok(());
+    };
+    let format = run.target().object_format();
+    let options = match format {
+        _ if !binary::is_native(file, format) => return Ok(()),
+        Format::Coff if binary::is_import_library(file) => return Ok(()),
+        Format::MachO => "-S -x",
+        // LTO's bytecode refers to the debug info that is being removed, so it must go too.
+        _ => "--strip-unneeded -D -R .gnu.lto_* -R .gnu.debuglto_*",
+    };
+    Command::tool(strip)?
+        .through(run.runner())
+        .args(options.split(' '))
+        .arg(file)
+        .run_logged(&run.workspace.log())
+}
+
+/// A program looks for a dylib under the name that the dylib gives itself. Most builds choose its
+/// path in the `configured` prefix, where it will never be, so each is renamed to `@rpath/NAME`.
+fn name_dylibs_by_rpath(run: &Run<'_>, configured: &Path) -> Result<()> {
+    let mut binaries = Vec::new();
+    let mut changes = Vec::new();
+    let mut is_needed = false;
+    tree::walk(
+        &run.workspace.prefix(),
+        Scope::All,
+        &mut |path, relative, kind| {
             let name = fs::file_name(path);
-            if name.ends_with(".dylib") {
-                for old in [
-                    paths::text(&configured.join(relative)),
-                    paths::text(path),
-                    name.clone(),
-                ] {
-                    changes.extend(["-change".to_owned(), old, format!("@rpath/{name}")]);
+            let is_dylib = name.ends_with(".dylib");
+            if is_dylib {
+                for old in [&configured.join(relative), path, Path::new(&name)] {
+                    changes.extend([
+                        "-change".to_owned(),
+                        paths::text(old),
+                        format!("@rpath/{name}"),
+                    ]);
                 }
             }
-            if matches!(kind, EntryKind::File)
+            let is_linked = matches!(kind, EntryKind::File)
                 && binary::is_native(path, Format::MachO)
                 && !name.ends_with(".a")
-                && !name.ends_with(".o")
-            {
-                let own_name = format!("@rpath/{}", name.split('.').next().unwrap_or(""));
-                is_needed |= name.ends_with(".dylib") && !binary::holds(path, own_name.as_bytes())?;
+                && !name.ends_with(".o");
+            if is_linked {
+                let wanted = format!("@rpath/{}", name.split('.').next().unwrap_or(""));
+                is_needed |= is_dylib && !binary::holds(path, wanted.as_bytes())?;
                 binaries.push(path.to_owned());
             }
             Ok(())
-        })?;
-        for file in binaries.iter().filter(|_| is_needed) {
-            let mut command =
-                Command::tool(self.platform.apple_tool("install_name_tool")?)?.args(&changes);
-            if file
-                .extension()
-                .is_some_and(|extension| extension == "dylib")
-            {
-                command = command.args(["-id", &format!("@rpath/{}", fs::file_name(file))]);
-            }
-            command.arg(file).run_logged(&self.workspace.log())?;
-            // LLVM's tool writes over the code where there is no room, and only reading the file shows it.
-            symbols::defined(self.platform, file).map_err(|error| {
-                error.context(
-                    "a library has no room for its install name; have its build use LDFLAGS: ",
-                )
-            })?;
-        }
-        Ok(())
+        },
+    )?;
+    if !is_needed {
+        return Ok(());
     }
+    let platform = run.plan.platform;
+    for file in &binaries {
+        let name = fs::file_name(file);
+        let mut command = Command::tool(platform.apple_tool("install_name_tool")?)?.args(&changes);
+        if name.ends_with(".dylib") {
+            command = command.args(["-id", &format!("@rpath/{name}")]);
+        }
+        command.arg(file).run_logged(&run.workspace.log())?;
+        // Where there is no room, LLVM's tool writes over the code. Only reading the file shows that.
+        if let Err(error) = symbols::defined(platform, file) {
+            let problem =
+                "a library has no room for its install name; have its build use LDFLAGS: ";
+            return Err(error.context(problem));
+        }
+    }
+    Ok(())
 }

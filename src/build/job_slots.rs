@@ -1,101 +1,104 @@
 //! How many jobs one run's commands may start, so that Cargo's limit holds.
 
-use super::{Parallel, Run, Step};
+use super::run::Run;
 use crate::error::Result;
 use crate::host::command::Command;
 use crate::host::jobs::Jobs;
 use crate::host::locked;
+use crate::plan::{Invocation, Parallel};
 use crate::platform::compile::Permit;
 use crate::version;
 
-impl Run<'_> {
-    fn job_limit(&self) -> Result<usize> {
-        Ok(Jobs::get()?.limit().min(
-            self.tools
-                .as_ref()
-                .and_then(|tools| tools.jobs)
-                .unwrap_or(usize::MAX),
-        ))
-    }
+/// Cargo's limit, or the library's own if that is lower.
+fn limit(run: &Run<'_>) -> Result<usize> {
+    let own = run.tools.as_ref().and_then(|tools| tools.jobs);
+    Ok(Jobs::get()?.limit().min(own.unwrap_or(usize::MAX)))
+}
 
-    /// A jobserver cannot keep to a lower limit that is one library's own.
-    pub(super) fn may_use_jobserver(&self) -> Result<bool> {
-        Ok(self.job_limit()? == Jobs::get()?.limit())
-    }
+/// The jobserver is shared by all builds, so it cannot keep to one library's lower limit.
+pub(super) fn may_use_jobserver(run: &Run<'_>) -> Result<bool> {
+    Ok(limit(run)? == Jobs::get()?.limit())
+}
 
-    /// Takes the slots that are free, until the current step has ended. Returns how many jobs it may run.
-    pub(super) fn hold_jobs(&self) -> Result<usize> {
-        let spare = Jobs::get()?.spare(self.job_limit()? - 1);
-        let mut held = locked(&self.held_slots);
-        let held = held.get_or_insert(spare);
-        Ok(1 + held.len())
-    }
+/// Takes the slots that are free, until [`release`]. Returns how many jobs the step may run.
+pub(super) fn hold(run: &Run<'_>) -> Result<usize> {
+    let spare = Jobs::get()?.spare(limit(run)? - 1);
+    Ok(1 + locked(&run.held_slots).get_or_insert(spare).len())
+}
 
-    /// The value of `{jobs}`. Without held slots, the command takes them from the jobserver.
-    pub(super) fn job_count(&self) -> Result<usize> {
-        let held = locked(&self.held_slots).as_ref().map(Vec::len);
-        held.map_or_else(|| self.job_limit(), |count| Ok(1 + count))
-    }
+/// Gives back the slots of a step that has ended.
+pub(super) fn release(run: &Run<'_>) {
+    *locked(&run.held_slots) = None;
+}
 
-    /// Whether the step starts as many jobs as `{jobs}` tells it, without asking the jobserver.
-    pub(super) fn counts_its_own_jobs(&self, step: &Step) -> bool {
-        let Step::Run(invocation) = step else {
-            return false;
-        };
-        let is_in_variable = self
-            .plan
-            .common
-            .env
-            .iter()
-            .any(|(_, value)| value.contains("{jobs}"));
-        invocation
-            .command
-            .iter()
-            .any(|word| word.contains("{jobs}"))
-            || (is_in_variable && matches!(invocation.jobs, Parallel::No))
+/// The value of `{jobs}`. If no slots are held, the command takes them from the jobserver.
+pub(super) fn count(run: &Run<'_>) -> Result<usize> {
+    match &*locked(&run.held_slots) {
+        Some(held) => Ok(1 + held.len()),
+        None => limit(run),
     }
+}
 
-    /// Whether nothing else that Cargo started is running just now.
-    pub(crate) fn has_every_job(&self) -> Result<bool> {
-        let wanted = self.job_limit()? - 1;
-        Ok(Jobs::get()?.spare(wanted).len() == wanted)
+/// Whether the command starts as many jobs as `{jobs}` tells it, without asking the jobserver.
+pub(super) fn counts_its_own_jobs(run: &Run<'_>, invocation: &Invocation) -> bool {
+    let variables = &run.plan.common.env;
+    let is_in_variable = variables.iter().any(|(_, value)| value.contains("{jobs}"));
+    let is_in_argument = invocation.words.iter().any(|word| word.contains("{jobs}"));
+    is_in_argument || (is_in_variable && invocation.jobs == Parallel::No)
+}
+
+/// Whether nothing else that Cargo has started is running just now.
+pub(super) fn are_all_free(run: &Run<'_>) -> Result<bool> {
+    let wanted = limit(run)? - 1;
+    Ok(Jobs::get()?.spare(wanted).len() == wanted)
+}
+
+/// A slot for one more job beside the `running` ones, if one is free.
+pub(super) fn permit(run: &Run<'_>, running: usize) -> Option<Permit> {
+    if running >= limit(run).ok()? {
+        return None;
     }
+    Some(Box::new(Jobs::get().ok()?.spare(1).pop()?))
+}
 
-    /// A slot for one more job beside the `running` ones, if one is free.
-    pub(crate) fn permit(&self, running: usize) -> Option<Permit> {
-        let wanted = usize::from(running < self.job_limit().ok()?);
-        Some(Box::new(Jobs::get().ok()?.spare(wanted).pop()?))
+/// The jobserver's name, if Ninja can use it, which it does from version 1.13.
+pub(super) fn ninja_jobserver(run: &Run<'_>) -> Result<Option<String>> {
+    let name = Jobs::get()?.name();
+    if name.is_none() || !may_use_jobserver(run)? {
+        return Ok(None);
     }
-
-    /// The jobserver's name, if Ninja can use it, which it does from version 1.13.
-    pub(crate) fn ninja_jobserver(&self) -> Result<Option<String>> {
-        let Some(name) = Jobs::get()?.name() else {
-            return Ok(None);
-        };
-        let version = Command::tool("ninja")?
-            .arg("--version")
-            .read()
-            .unwrap_or_default();
-        Ok(
-            (self.may_use_jobserver()? && version::compare(&version, "1.13").is_ge())
-                .then_some(name),
-        )
+    let report = Command::tool("ninja")?.arg("--version").read();
+    if version::compare(&report.unwrap_or_default(), "1.13").is_lt() {
+        return Ok(None);
     }
+    Ok(name)
+}
 
-    /// Tells `command` how many jobs it may run.
-    pub(super) fn with_jobs(&self, command: Command, how: Parallel) -> Result<Command> {
-        match how {
-            Parallel::No => Ok(command),
-            Parallel::Observed(observe) => self.with_jobs(command, observe(self)),
-            // Of the makes for Windows, MSYS's does not know the jobserver that Cargo has there.
-            Parallel::Make if self.may_use_jobserver()? && !self.platform.host.is_windows() => {
-                command.jobserver(Jobs::get()?)
-            }
-            Parallel::Ninja => match self.ninja_jobserver()? {
-                Some(name) => Ok(command.named_jobserver(&name)),
-                None => self.with_jobs(command, Parallel::Count),
-            },
-            Parallel::Make | Parallel::Count => Ok(command.arg(format!("-j{}", self.hold_jobs()?))),
+/// Tells `command` how many jobs it may run.
+pub(super) fn tell(run: &Run<'_>, command: Command, how: Parallel) -> Result<Command> {
+    match how {
+        Parallel::No => Ok(command),
+        Parallel::AsGenerated => tell(run, command, as_generated(run)),
+        // Of the makes for Windows, MSYS's does not know the jobserver that Cargo has there.
+        Parallel::Make if may_use_jobserver(run)? && !run.plan.platform.host.is_windows() => {
+            command.jobserver(Jobs::get()?)
         }
+        Parallel::Ninja => match ninja_jobserver(run)? {
+            Some(name) => Ok(command.named_jobserver(&name)),
+            None => tell(run, command, Parallel::Count),
+        },
+        Parallel::Make | Parallel::Count => Ok(command.arg(format!("-j{}", hold(run)?))),
     }
+}
+
+/// Which program `cmake --build` is going to run.
+fn as_generated(run: &Run<'_>) -> Parallel {
+    if run.build_dir().join("build.ninja").exists() {
+        return Parallel::Ninja;
+    }
+    // On macOS, CMake closes the jobserver's descriptors before it runs make.
+    if run.build_dir().join("Makefile").exists() && !run.plan.platform.host.is_macos() {
+        return Parallel::Make;
+    }
+    Parallel::Count
 }

@@ -1,327 +1,142 @@
-//! Building a source tree.
+//! Running a [plan](crate::plan) on a source tree.
 //!
-//! Each build system in `crate::systems` only turns its description into [`Step`]s, which hold placeholders instead of
-//! paths. The key is made from the steps' text, so no option can reach a command and miss the key.
+//! A change here that can give other files for the same steps must raise `plan::RULES`.
 
-pub(crate) mod advice;
-#[cfg(feature = "source")]
-pub(crate) mod adviser;
-#[cfg(feature = "source")]
-mod before_main;
+mod advice;
+mod cc;
+mod cmake;
+mod commands;
+mod configure;
 mod confinement;
-mod context;
+mod environment;
 mod finish;
 mod job_slots;
-mod placeholders;
-pub(crate) mod programs;
+mod makefile;
+mod meson;
+#[cfg(feature = "source")]
+mod platform_crates;
 mod run;
-mod step;
-mod tools;
+#[cfg(all(test, feature = "source"))]
+mod tests;
+mod values;
 mod workspace;
 
-pub(crate) use context::Run;
+pub(crate) use advice::GENERAL_STATIC_ADVICE;
 pub(crate) use finish::licence_files;
-pub(crate) use placeholders::{Placeholder, Value};
-pub(crate) use run::Outcome;
-pub(crate) use step::{Parallel, Step};
-pub(crate) use tools::{Tools, options};
+#[cfg(feature = "source")]
+pub(crate) use platform_crates::platform_names;
+pub(crate) use run::PlatformNames;
 pub(crate) use workspace::{Workspace, is_safe};
 
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::fields::Fields;
-use crate::host::{env, inherit};
-use crate::platform::Platform;
-use crate::recipe::{Flags, Library, Need, Toolchain};
-use crate::systems::{Common, System};
-use crate::text::strings;
-use crate::watch::{self, Blindness};
-use confinement::Permissions;
-use placeholders::Placeholders;
+use crate::host::tree::{self, Scope};
+use crate::host::{fs, locked};
+use crate::installed::Installed;
+use crate::plan::{Plan, Step};
+use crate::recipe::named_paths;
+use crate::watch::{Observed, Question, Watcher};
+use run::Run;
+use std::path::Path;
 use std::sync::Arc;
 
-/// The flags whose meaning depends on the processor that the compiler runs on.
-const CPU_FLAGS: [&str; 2] = ["-march=native", "-mcpu=native"];
-
-/// What a build system needs to know, besides its own description.
-pub(crate) struct Request<'a> {
-    pub(crate) platform: &'a Platform,
-    pub(crate) recipe: &'a Library,
-    pub(crate) placeholders: Placeholders,
-    /// The neutral prefix.
-    pub(crate) prefix: String,
-    pub(crate) is_static: bool,
-    /// The end user's arguments for the configure step, with placeholders escaped.
-    pub(crate) extra_args: Vec<String>,
+/// What is known about a build that has ended well.
+pub(crate) struct Outcome {
+    pub(crate) observed: Observed,
+    /// What the build was not allowed to do, and how to allow that.
+    pub(crate) refusals: Option<String>,
+    /// What the recipe could say to get an archive, should the build have made only a shared library.
+    pub(crate) static_advice: Option<String>,
 }
 
-impl Request<'_> {
-    /// For a build that has no configure step.
-    pub(crate) fn refuse_extra_args(&self) -> Result<()> {
-        if !self.extra_args.is_empty() {
-            let name = &self.recipe.name;
-            bail!(
-                Config,
-                "the recipe of {name} has no configure step to pass CONFIGURE_ARGS to; unset the variable"
-            );
+/// Without the `source` feature, no plan uses CMake or `configure`.
+#[cfg(not(feature = "source"))]
+pub(crate) fn platform_names(_plan: &Plan<'_>) -> Result<PlatformNames> {
+    Ok(PlatformNames::default())
+}
+
+/// Builds the workspace's source into its prefix. The caller holds one job slot.
+///
+/// `dependencies` has users before providers. `has_siblings` says whether other libraries are being
+/// built at the same time.
+pub(crate) fn build(
+    plan: &Plan<'_>,
+    names: &PlatformNames,
+    workspace: &Workspace,
+    dependencies: &[Installed],
+    has_siblings: bool,
+) -> Result<Outcome> {
+    let mut run = Run::new(plan, names, workspace, dependencies, has_siblings)?;
+    if plan.tools.is_some() {
+        run.watcher = Watcher::new(confinement::rules(&run)?).map(Arc::new);
+        run.tools = Some(environment::completed_tools(&run)?);
+        commands::start_compiler_server(&run)?;
+    }
+    fs::create_dir(&run.build_dir())?;
+    fs::create_dir(&workspace.prefix())?;
+    fs::write(&workspace.log(), "")?;
+    for step in &plan.procedure.steps {
+        if let Err(mut error) = perform(&run, step) {
+            let log = fs::read_text(&workspace.log()).unwrap_or_default();
+            let advice = [
+                confinement::advice_after_failure(&run, &log),
+                advice::about_missing_tool(&log),
+                advice::about_subdir(&run),
+                advice::about_standard_arguments(&run, &log),
+            ];
+            for text in advice.into_iter().flatten() {
+                error = error.followed_by(text);
+            }
+            return Err(error);
         }
-        Ok(())
+        job_slots::release(&run);
+    }
+    finish::finish(&run)?;
+    Ok(Outcome {
+        observed: observed(&run)?,
+        refusals: confinement::refusal_advice(&run),
+        static_advice: advice::about_static_switch(&run),
+    })
+}
+
+fn perform(run: &Run<'_>, step: &Step) -> Result<()> {
+    match step {
+        Step::Run(invocation) => {
+            if job_slots::counts_its_own_jobs(run, invocation) {
+                job_slots::hold(run)?;
+            }
+            commands::invoke(run, invocation, &run.workspace.log())
+        }
+        Step::SideBySide { serial, others } => commands::side_by_side(run, serial, others),
+        Step::Compile(job) => cc::compile(run, job),
+        Step::WriteFile { path, text } => {
+            let path = values::expand(run, path)?;
+            fs::write(Path::new(&path), values::expand(run, text)?)
+        }
+        Step::MakeInstallsOptional => cmake::make_installs_optional(run),
+        Step::Collect(files) => finish::collect(run, files),
+        Step::InstallAsIs => tree::copy(&run.project, &run.workspace.prefix(), Scope::All),
     }
 }
 
-/// A build system's answer.
-pub(crate) struct Procedure {
-    pub(crate) steps: Vec<Step>,
-    pub(crate) needs: Vec<Need>,
-    pub(crate) builds_in_source: bool,
-    /// Whether paths pass through a shell unquoted, and so may hold no space.
-    pub(crate) uses_shell: bool,
-    /// Whether the compiler may be several words. A user's own script may well run `"$CC"`.
-    pub(crate) splits_compiler: bool,
-}
-
-/// Everything that will be done to the source.
-pub(crate) struct Plan<'a> {
-    platform: &'a Platform,
-    name: String,
-    common: Common,
-    system: Option<Arc<dyn System>>,
-    placeholders: Placeholders,
-    steps: Vec<Step>,
-    builds_in_source: bool,
-    uses_shell: bool,
-    splits_compiler: bool,
-    /// `None` if nothing is compiled.
-    pub(crate) tools: Option<Tools>,
-    /// The flags of this library alone, which may hold placeholders.
-    flags: Flags,
-    permissions: Permissions,
-    /// The end user's arguments, as the steps have them.
-    pub(crate) users_arguments: Vec<String>,
-    pub(crate) needs: Vec<Need>,
-}
-
-impl<'a> Plan<'a> {
-    pub(crate) fn new(
-        platform: &'a Platform,
-        recipe: &Library,
-        options: &Toolchain,
-        is_static: bool,
-        extra_args: &[String],
-    ) -> Result<Self> {
-        let placeholders = Placeholders(
-            recipe
-                .build
-                .as_ref()
-                .map_or(&[], |build| build.system.placeholders()),
-        );
-        let request = Request {
-            platform,
-            recipe,
-            placeholders,
-            prefix: format!(
-                "{}/{}",
-                platform.host.neutral_prefix(&platform.target),
-                recipe.name
-            ),
-            is_static,
-            extra_args: extra_args
-                .iter()
-                .map(|argument| placeholders.escape(argument))
-                .collect(),
-        };
-        let Procedure {
-            mut steps,
-            mut needs,
-            builds_in_source,
-            uses_shell,
-            splits_compiler,
-        } = match &recipe.build {
-            Some(build) => build.system.plan(&request)?,
-            None => {
-                request.refuse_extra_args()?;
-                Procedure {
-                    steps: vec![Step::InstallAsIs],
-                    needs: Vec::new(),
-                    builds_in_source: true,
-                    uses_shell: false,
-                    splits_compiler: false,
+/// What the build has read outside its workspace.
+fn observed(run: &Run<'_>) -> Result<Observed> {
+    let mut observed = Observed::default();
+    if let Some(watcher) = &run.watcher {
+        observed = watcher.finish();
+    } else if run.tools.is_some() {
+        // Without a watcher, the paths that the recipe names are the only known inputs.
+        let mut inputs = Fields::default();
+        run.plan.describe(&mut inputs)?;
+        for (_, value) in inputs.iter() {
+            for path in named_paths(value) {
+                if !path.is_dir() || fs::is_small(&path) {
+                    run.depend_on(Question::Tree, &path);
                 }
             }
-        };
-        let common = recipe
-            .build
-            .as_ref()
-            .map(|build| build.common.clone())
-            .unwrap_or_default();
-        steps.extend(
-            common
-                .after
-                .iter()
-                .map(|command| Step::run("{build}", command)),
-        );
-        let is_compiled = steps.iter().any(Step::uses_toolchain);
-        let tools = if is_compiled {
-            Some(Tools::find(platform, options, recipe.cxx)?)
-        } else {
-            None
-        };
-        for (pattern, into) in &common.collect {
-            steps.push(Step::Collect {
-                pattern: pattern.clone(),
-                into: into.clone(),
-            });
-        }
-        needs.extend(
-            tools
-                .iter()
-                .flat_map(Tools::needs)
-                .chain(recipe.needs.iter().cloned()),
-        );
-        let (name, flags) = (
-            recipe.name.clone(),
-            tools::library_flags(recipe, placeholders)?,
-        );
-        let system = recipe.build.as_ref().map(|build| Arc::clone(&build.system));
-        Ok(Self {
-            platform,
-            name,
-            common,
-            system,
-            placeholders,
-            steps,
-            builds_in_source,
-            uses_shell,
-            splits_compiler,
-            tools,
-            flags,
-            permissions: Permissions::of(recipe)?,
-            users_arguments: request.extra_args,
-            needs,
-        })
-    }
-
-    /// Whether the result is the source itself, so that nothing else is read.
-    pub(crate) fn only_copies(&self) -> bool {
-        self.system.is_none()
-    }
-
-    /// What will keep the build's inputs from being known, as far as that is clear before it runs.
-    pub(crate) fn foreseen_blindness(&self) -> Option<Blindness> {
-        self.tools.as_ref()?;
-        if self.permissions.may_use_network() {
-            return Some(Blindness::NetworkAllowed);
-        }
-        watch::obstacle().map(Blindness::Unwatched)
-    }
-
-    fn has_launcher(&self) -> bool {
-        self.tools
-            .as_ref()
-            .is_some_and(|tools| tools.c.launcher.is_some())
-    }
-
-    /// Whether the compilers are there to be asked who they are.
-    pub(crate) fn can_describe(&self) -> bool {
-        self.tools.as_ref().is_none_or(Tools::are_installed)
-    }
-
-    pub(crate) fn describe_steps(&self, inputs: &mut Fields) {
-        self.steps.iter().for_each(|step| step.describe(inputs));
-    }
-
-    /// Adds everything about the build that can change its result to a key's inputs.
-    pub(crate) fn describe(&self, inputs: &mut Fields) -> Result<()> {
-        let optional = if self.common.subdir_is_optional {
-            " if present"
-        } else {
-            ""
-        };
-        inputs.add_all(
-            "subdir",
-            self.common
-                .subdir
-                .iter()
-                .map(|dir| format!("{dir}{optional}")),
-        );
-        inputs.add_all(
-            "build env",
-            self.common
-                .env
-                .iter()
-                .map(|(name, value)| format!("{name}={value}")),
-        );
-        self.describe_steps(inputs);
-        self.permissions.describe(inputs);
-        if let Some(tools) = &self.tools {
-            inputs.add_all("library cflag", &self.flags.c);
-            inputs.add_all("library cxxflag", &self.flags.cxx);
-            inputs.add_all("library ldflag", &self.flags.link);
-            let so_far = inputs.to_string();
-            let cpu_flags = CPU_FLAGS.into_iter().filter(|flag| so_far.contains(flag));
-            tools.describe(inputs, &strings(cpu_flags))?;
-            inputs.add_all(
-                "inherited",
-                inherit::keyed()?
-                    .iter()
-                    .map(|(name, value)| format!("{name}={value}")),
-            );
-        }
-        Ok(())
-    }
-}
-
-/// Whether the user's `variable`, which lists libraries or says `all`, is about this one.
-pub(crate) fn is_named_in(variable: &str, recipe: &Library) -> Result<bool> {
-    let listed = env::var(variable)?
-        .map(|value| value.to_list())
-        .unwrap_or_default();
-    let names = [
-        &recipe.name,
-        recipe.source_name(),
-        "all",
-        "1",
-        "true",
-        "yes",
-        "on",
-    ]
-    .map(env::upper_name);
-    Ok(listed
-        .iter()
-        .any(|name| names.contains(&env::upper_name(name))))
-}
-
-/// `defaults` without those that `overrides` names, followed by `overrides`.
-pub(crate) fn merged(
-    defaults: &[(&str, &str)],
-    overrides: &[(String, String)],
-) -> Vec<(String, String)> {
-    let is_overridden = |name: &str| {
-        overrides
-            .iter()
-            .any(|(other, _)| other.split(':').next() == Some(name))
-    };
-    let kept = defaults.iter().filter(|(name, _)| !is_overridden(name));
-    kept.map(|(name, value)| (name.to_string(), value.to_string()))
-        .chain(overrides.iter().cloned())
-        .collect()
-}
-
-/// A description's named targets. No name means that all is built and installed.
-pub(crate) struct Targets {
-    pub(crate) built: Vec<String>,
-    pub(crate) installs: bool,
-}
-
-impl Targets {
-    pub(crate) fn of(names: &[String]) -> Self {
-        let built: Vec<String> = names
-            .iter()
-            .filter(|name| *name != "install")
-            .cloned()
-            .collect();
-        Self {
-            installs: names.is_empty() || built.len() < names.len(),
-            built,
         }
     }
+    observed.blindness = run.plan.foreseen_blindness().or(observed.blindness);
+    observed.questions.append(&mut locked(&run.own_questions));
+    Ok(observed)
 }

@@ -1,295 +1,182 @@
-//! Carrying out a plan.
+//! The state of one build while it runs: its directories, tools and watcher.
 
-use super::step::{Invocation, Step};
-use super::{Plan, Run, Workspace, programs};
-use crate::error::{Result, bail, error};
-use crate::fields::Fields;
-use crate::host::command::{Command, which};
-use crate::host::jobs::Jobs;
-use crate::host::tree::{self, Scope};
-use crate::host::{fs, locked, paths, progress};
+use super::workspace::Workspace;
+use crate::error::{Result, bail};
+use crate::host::command::Runner;
+use crate::host::jobs::Slot;
+use crate::host::{env, fs, inherit, locked, paths, program};
 use crate::installed::Installed;
-use crate::platform::compile;
-use crate::recipe::named_paths;
-use crate::watch::{Observed, Question, Watcher, tools};
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use crate::plan::{Plan, Tools};
+use crate::platform::Target;
+use crate::recipe::Requirement;
+use crate::watch::{Question, Watcher};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
 
-/// What is known about a build that has ended well.
-#[derive(Default)]
-pub(crate) struct Outcome {
-    pub(crate) observed: Observed,
-    /// What it was not allowed, and how to allow that.
-    pub(crate) refusals: Option<String>,
-    /// What the recipe could say to get an archive, if it has made only a shared library.
-    pub(crate) static_advice: Option<String>,
+/// What the workspace is called in debug info and in installed text, on every machine.
+pub(super) const NEUTRAL_WORKSPACE: &str = "/sysforge-build";
+
+/// How a build tool names the target, according to the crate for that tool.
+#[derive(Clone, Default)]
+pub(crate) struct PlatformNames {
+    /// CMake's variables, such as `CMAKE_SYSTEM_NAME`, each with its value.
+    pub(super) cmake: Vec<(String, String)>,
+    /// The value for `configure --host`.
+    pub(super) configure_host: Option<String>,
 }
 
-impl Plan<'_> {
-    /// Builds the workspace's source into its prefix. The caller holds one job slot.
-    pub(crate) fn run(
-        &self,
-        workspace: &Workspace,
-        dependencies: &[Installed],
+pub(super) struct Run<'a> {
+    pub(super) plan: &'a Plan<'a>,
+    pub(super) names: &'a PlatformNames,
+    pub(super) workspace: &'a Workspace,
+    /// Every dependency, users before providers.
+    pub(super) dependencies: &'a [Installed],
+    /// The plan's tools, with this run's paths added to their flags.
+    pub(super) tools: Option<Tools>,
+    /// The directory of the source in which the build system's files are.
+    pub(super) project: PathBuf,
+    /// `None` if nothing is run, or nothing can watch on this machine.
+    pub(super) watcher: Option<Arc<Watcher>>,
+    /// What sysforge itself has looked up for the build, which the watcher does not see.
+    pub(super) own_questions: Mutex<BTreeSet<(Question, String)>>,
+    /// Whether other libraries are being built at the same time.
+    pub(super) has_siblings: bool,
+    /// CMake's generator, once it has been chosen.
+    pub(super) generator: OnceLock<Result<String>>,
+    /// The job slots that were taken for the current step, if its command knows no jobserver.
+    pub(super) held_slots: Mutex<Option<Vec<Slot<'static>>>>,
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(
+        plan: &'a Plan<'a>,
+        names: &'a PlatformNames,
+        workspace: &'a Workspace,
+        dependencies: &'a [Installed],
         has_siblings: bool,
-    ) -> Result<Outcome> {
-        let source = workspace.source();
-        let project = match &self.common.subdir {
-            Some(subdir)
-                if source.join(subdir).is_dir() && fs::below(Path::new(subdir)).is_some() =>
-            {
-                source.join(subdir)
-            }
-            Some(subdir) if !self.common.subdir_is_optional => {
+    ) -> Result<Self> {
+        let mut project = workspace.source();
+        if let Some(subdir) = &plan.common.subdir {
+            if project.join(subdir).is_dir() && fs::below(Path::new(subdir)).is_some() {
+                project.push(subdir);
+            } else if !plan.common.subdir_is_optional {
                 bail!(
                     Build,
-                    "the source has no folder `{subdir}`; is it the right project?"
-                )
+                    "the source has no directory `{subdir}`; is it the right project?"
+                );
             }
-            _ => source,
-        };
-        let mut run = Run {
-            platform: self.platform,
-            plan: self,
+        }
+        Ok(Self {
+            plan,
+            names,
             workspace,
             dependencies,
-            tools: self.tools.clone(),
+            tools: plan.tools.clone(),
             project,
             watcher: None,
             own_questions: Mutex::default(),
             has_siblings,
+            generator: OnceLock::new(),
             held_slots: Mutex::default(),
-        };
-        if run.tools.is_some() {
-            run.watcher = Watcher::new(run.rules()?).map(Arc::new);
-            run.tools = Some(run.completed_tools()?);
-            run.start_compiler_server()?;
-        }
-        fs::create_dir(&run.build_dir())?;
-        fs::create_dir(&workspace.prefix())?;
-        fs::write(&workspace.log(), "")?;
-        for step in &self.steps {
-            if run.counts_its_own_jobs(step) {
-                run.hold_jobs()?;
-            }
-            run.step(step, &workspace.log()).map_err(|error| {
-                let log = fs::read_text(&workspace.log()).unwrap_or_default();
-                run.with_subdir_advice(super::advice::with_tool_advice(
-                    run.with_refusals(error, &log),
-                    &log,
-                ))
-            })?;
-            *locked(&run.held_slots) = None;
-        }
-        run.finish()?;
-        let static_advice = self
-            .system
-            .as_ref()
-            .and_then(|system| system.static_advice(&run.project));
-        Ok(Outcome {
-            observed: run.observed()?,
-            refusals: run.refusal_advice(),
-            static_advice,
         })
     }
-}
 
-impl Run<'_> {
-    /// A server that sccache started under watch would be killed with the command, while other builds use it.
-    fn start_compiler_server(&self) -> Result<()> {
-        let (compiler, Some(_)) = (&self.tools()?.c, &self.watcher) else {
-            return Ok(());
-        };
-        let first = which(&compiler.launched()[0]).map(|file| paths::resolved(&file));
-        if let Some(sccache) = first.filter(|file| tools::is_sccache(file)) {
-            // It fails if the server is running already.
-            let _ = Command::tool(sccache)?
-                .arg("--start-server")
-                .run_logged(&self.workspace.log());
-        }
-        Ok(())
+    pub(super) fn target(&self) -> &Target {
+        &self.plan.platform.target
     }
 
-    fn observed(&self) -> Result<Observed> {
-        let mut observed = Observed::default();
-        if let Some(watcher) = &self.watcher {
-            observed = watcher.finish();
-        } else if self.tools.is_some() {
-            // Without a watcher, what the recipe names is all that is known to be an input.
-            let mut inputs = Fields::default();
-            self.plan.describe(&mut inputs)?;
-            for path in inputs.iter().flat_map(|(_, value)| named_paths(value)) {
-                if !path.is_dir() || fs::is_small(&path) {
-                    self.depend_on(Question::Tree, &path);
-                }
-            }
-        }
-        observed.blindness = self.plan.foreseen_blindness().or(observed.blindness);
-        observed.questions.append(&mut locked(&self.own_questions));
-        Ok(observed)
-    }
-
-    fn step(&self, step: &Step, log: &Path) -> Result<()> {
-        match step {
-            Step::Run(invocation) => self.run(invocation, log),
-            Step::SideBySide { serial, others } => self.side_by_side(serial, others, log),
-            Step::Action { perform, .. } => perform(self),
-            Step::Collect { pattern, into } => self.collect(pattern, into),
-            Step::InstallAsIs => tree::copy(&self.project, &self.workspace.prefix(), Scope::All),
-        }
-    }
-
-    fn side_by_side(&self, serial: &Step, others: &[Step], log: &Path) -> Result<()> {
-        let run_others = |log: &Path| others.iter().try_for_each(|step| self.step(step, log));
-        // Only the jobserver can hand the slot on to make when the serial command is done with it.
-        let slot = if self.may_use_jobserver()? {
-            Jobs::get()?.spare(1).pop()
-        } else {
-            None
-        };
-        let Some(slot) = slot else {
-            return self.step(serial, log).and_then(|()| run_others(log));
-        };
-        // An error is quoted from the log, so two commands cannot write to one.
-        let other_log = log.with_extension("part");
-        let mut serial_outcome = Ok(());
-        let other_outcome = std::thread::scope(|scope| {
-            scope.spawn(|| {
-                serial_outcome = self.step(serial, log);
-                drop(slot);
-            });
-            run_others(&other_log)
-        });
-        fs::write(
-            log,
-            [fs::read(log)?, fs::read(&other_log).unwrap_or_default()].concat(),
-        )?;
-        serial_outcome.and(other_outcome)
-    }
-
-    fn run(&self, invocation: &Invocation, log: &Path) -> Result<()> {
-        let dir = self.project.join(self.expand(&invocation.dir)?);
-        fs::create_dir(&dir)?;
-        let mut words = self.expand_arguments(&invocation.command)?;
-        if let Some(complete) = invocation.for_platform {
-            complete(self, &mut words)?;
-        }
-        loop {
-            let mut command = self.command(&words, &dir)?.with_noise(invocation.noise);
-            if invocation.destdir {
-                command = command.env("DESTDIR", paths::text(&self.workspace.destdir()));
-            }
-            let start = log.metadata().map_or(0, |metadata| metadata.len() as usize);
-            let Err(error) = self.with_jobs(command, invocation.jobs)?.run_logged(log) else {
-                return Ok(());
-            };
-            let count = words.len();
-            if let Some(amend) = &invocation.amend {
-                let logged = fs::read(log)?;
-                let logged = String::from_utf8_lossy(logged.get(start..).unwrap_or_default());
-                // The first line is the command itself.
-                amend(
-                    self,
-                    logged.split_once('\n').map_or("", |(_, output)| output),
-                    &mut words,
-                );
-            }
-            if words.len() == count {
-                return Err(error);
-            }
-        }
-    }
-
-    /// `words` as a command of this build, to run in `dir`.
-    pub(crate) fn command(&self, words: &[String], dir: &Path) -> Result<Command> {
-        let mut words = words.to_vec();
-        if let Some(name) = words.first() {
-            words.splice(..1, programs::chosen(name)?);
-        }
-        let (name, arguments) = words
-            .split_first()
-            .ok_or_else(|| error!(Config, "a command is empty"))?;
-        progress::report(
-            &self.plan.name,
-            "step",
-            format!("running {}", fs::file_name(Path::new(name))),
-        );
-        let program = if name.contains('/') {
-            dir.join(name)
-        } else {
-            name.into()
-        };
-        if name.contains('/') && !program.exists() {
+    pub(super) fn tools(&self) -> Result<&Tools> {
+        let Some(tools) = &self.tools else {
             bail!(
-                Build,
-                "there is no {name} in the source; the recipe may need `subdir` or `autoreconf`"
-            );
-        }
-        // Packaged crates and zip files lose execute bits.
-        if program.starts_with(self.workspace.root()) && !fs::is_executable(&program) {
-            fs::set_executable(&program, true)?;
-        }
-        let is_script = self.platform.host.is_windows() && which(&paths::text(&program)).is_none();
-        let command = if is_script && which("sh").is_some() {
-            // Only the shell knows what a script's first line means there.
-            Command::tool("sh")?.args(["-c", r#"exec "$0" "$@""#, &paths::text(&program)])
-        } else {
-            Command::tool(program)?
-        };
-        Ok(command
-            .through(self.runner())
-            .args(arguments)
-            .dir(dir)
-            .envs(&self.environment()?))
-    }
-
-    fn collect(&self, pattern: &str, into: &str) -> Result<()> {
-        let into = fs::below(Path::new(into)).ok_or_else(|| {
-            error!(
                 Config,
-                "cannot collect into `{into}`, which is outside the prefix"
-            )
-        })?;
-        let pattern = self.expand(pattern)?;
-        if pattern.contains('*') {
-            self.depend_on(Question::Glob, &self.build_dir().join(&pattern));
-        }
-        for found in compile::expand(&self.build_dir(), &[pattern])? {
-            self.copy_resolved(
-                &found,
-                &self
-                    .workspace
-                    .prefix()
-                    .join(&into)
-                    .join(fs::file_name(&found)),
-                0,
-            )?;
-        }
-        Ok(())
+                "a toolchain placeholder is used, but nothing is compiled"
+            );
+        };
+        Ok(tools)
     }
 
-    /// Build trees are full of links into the source, which will be gone.
-    fn copy_resolved(&self, from: &Path, to: &Path, depth: usize) -> Result<()> {
-        if depth > 64 {
-            bail!(
-                Build,
-                "cannot collect {}: its links lead in a circle",
-                from.display()
-            );
-        }
-        let question = if from.is_dir() {
-            Question::Listing
+    pub(super) fn build_dir(&self) -> PathBuf {
+        if self.plan.procedure.builds_in_source {
+            self.project.clone()
         } else {
-            Question::Content
+            self.workspace.root().join("build")
+        }
+    }
+
+    /// What runs the build's commands, if that is not the standard library.
+    pub(super) fn runner(&self) -> Option<Arc<dyn Runner>> {
+        Some(self.watcher.clone()?)
+    }
+
+    /// Makes the build depend on the answer to a question about `path`, if that is outside the
+    /// workspace.
+    pub(super) fn depend_on(&self, question: Question, path: &Path) {
+        let outside = match path.strip_prefix(self.workspace.root()) {
+            Ok(relative) if fs::below(relative).is_some() => return,
+            // The path leaves the workspace again through `..`.
+            Ok(_) => paths::resolved(path),
+            Err(_) => path.to_owned(),
         };
-        self.depend_on(question, from);
-        self.depend_on(question, &paths::resolved(from));
-        if !from.is_dir() {
-            return fs::copy(from, to);
+        locked(&self.own_questions).insert((question, paths::text(&outside)));
+    }
+
+    pub(super) fn dependency(&self, name: &str) -> Option<&Installed> {
+        self.dependencies.iter().find(|found| found.name == name)
+    }
+
+    pub(super) fn dependency_roots(&self) -> Vec<PathBuf> {
+        let mut roots = Vec::new();
+        for dependency in self.dependencies {
+            roots.extend(dependency.root.clone());
         }
-        for child in fs::list(from)?.iter().filter(|child| child.exists()) {
-            self.copy_resolved(child, &to.join(fs::file_name(child)), depth + 1)?;
+        roots
+    }
+
+    /// The programs that have met the build's needs.
+    pub(super) fn checked_tools(&self) -> Vec<PathBuf> {
+        let mut tools = Vec::new();
+        for need in self.plan.needs() {
+            if let Requirement::Tool(name) = &need.requirement {
+                tools.extend(program::which_among(name, &need.dirs));
+            }
         }
-        Ok(())
+        tools
+    }
+
+    /// A value for `variable`, such as `PATH`: first `dirs`, and then the inherited list.
+    pub(super) fn search_path(&self, variable: &str, mut dirs: Vec<PathBuf>) -> Result<String> {
+        dirs.retain(|dir| dir.is_dir() && !paths::is_default_dir(dir));
+        // For Microsoft's compiler, cc has added Visual Studio's directories to the inherited PATH.
+        let from_cc = self
+            .tools()?
+            .c
+            .env
+            .iter()
+            .find(|(name, _)| name == variable);
+        let inherited = if let Some((_, list)) = from_cc {
+            Some(list.clone())
+        } else if variable == "PATH" || variable.ends_with("LD_LIBRARY_PATH") {
+            env::unwatched(variable)
+        } else {
+            inherit::keyed()?.remove(variable)
+        };
+        if let Some(list) = inherited {
+            dirs.push(list.into());
+        }
+        Ok(paths::list(&dirs))
+    }
+
+    pub(super) fn pkg_config_path(&self) -> Result<String> {
+        let mut dirs = Vec::new();
+        for dependency in self.dependencies {
+            for dir in &dependency.lib_dirs {
+                dirs.push(dir.join("pkgconfig"));
+            }
+            if let Some(root) = &dependency.root {
+                dirs.push(root.join("share").join("pkgconfig"));
+            }
+        }
+        self.search_path("PKG_CONFIG_PATH", dirs)
     }
 }

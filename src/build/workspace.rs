@@ -1,29 +1,30 @@
-//! The fresh folder in which one build runs.
+//! The fresh directory in which one build runs.
 
-use super::Plan;
 use crate::error::{At, Result, bail};
 use crate::host::{cargo, env, fs, paths};
+use crate::plan::Plan;
 use std::path::{Path, PathBuf};
 
-/// A file with this extension stands for a workspace that is elsewhere, and holds its path.
+/// A file with this extension stands for a workspace that is outside `OUT_DIR`, and holds its path.
 const POINTER: &str = "elsewhere";
 
-/// It stays after a failure, for a look, until the library is built again.
+/// How the name of such a workspace starts.
+const OUTSIDE_NAME: &str = "sysforge-";
+
+/// After a failure it stays, so that the user can look at it, until the library is built again.
 pub(crate) struct Workspace {
     root: PathBuf,
-    /// Where `OUT_DIR` lists it.
+    /// The directory under `OUT_DIR` that holds the workspace, or the pointer to it.
     parent: PathBuf,
-    /// The prefix that the library is configured for, without its root.
+    /// The prefix that the library is configured for, as a relative path.
     neutral_prefix: PathBuf,
 }
 
 /// Whether configure, make and libtool can work under `dir`.
 pub(crate) fn is_safe(dir: &Path) -> bool {
     let punctuation: &[u8] = if cfg!(windows) { b"/_-.:~" } else { b"/_-." };
-    is_short(dir)
-        && paths::text(dir)
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || punctuation.contains(&byte))
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || punctuation.contains(&byte);
+    is_short(dir) && paths::text(dir).bytes().all(is_plain)
 }
 
 /// Many tools for Windows stop at 260 characters, and CMake's own paths take up to half of that.
@@ -32,80 +33,42 @@ fn is_short(dir: &Path) -> bool {
 }
 
 impl Workspace {
-    /// Under `OUT_DIR`, or in the temporary folder if that path is too long or has odd characters.
-    /// The name is new each time, since a killed build's children may still be writing to the last.
-    /// A compiler cache only hits on the same paths, so with one the name stays after a clean finish.
+    /// Makes a workspace under `OUT_DIR`, or in the temporary directory if the build's tools cannot
+    /// work with that path.
     pub(crate) fn new(plan: &Plan<'_>) -> Result<Self> {
-        let host = &plan.platform.host;
         let parent = cargo::own_dir("work")?.join(&plan.name);
-        let is_steady = plan.has_launcher() && fs::children(&parent).is_empty();
-        Self::clear(&parent);
-        fs::create_dir(&parent)?;
-        let unique = fs::random_name();
-        let mut root = paths::real(&parent)
-            .at("read", &parent)?
-            .join(if is_steady { "cached" } else { &unique });
-        // On Windows, a user's name often puts a space in every folder that they can write to.
-        let will_do = |dir: &Path| {
-            if host.is_windows() && !plan.uses_shell {
-                is_short(dir)
-            } else {
-                is_safe(dir)
-            }
+        // The name is normally new each time, since a killed build's children may still be writing
+        // to the last workspace. But a compiler cache hits only on the same paths, so with one, the
+        // name stays the same for as long as builds end cleanly.
+        let has_launcher = plan
+            .tools
+            .as_ref()
+            .is_some_and(|tools| tools.c.launcher.is_some());
+        let name = if has_launcher && fs::children(&parent).is_empty() {
+            "cached".to_owned()
+        } else {
+            fs::random_name()
         };
-        if !will_do(&root) {
-            let mut candidates: Vec<PathBuf> = env::unwatched("TMPDIR")
-                .into_iter()
-                .map(PathBuf::from)
-                .collect();
-            candidates.extend(if host.is_windows() {
-                vec![std::env::temp_dir()]
-            } else {
-                vec!["/tmp".into(), "/var/tmp".into()]
-            });
-            let real = candidates.iter().filter_map(|dir| paths::real(dir).ok());
-            let Some(temporary) = real
-                .map(|dir| dir.join(format!("sysforge-{unique}")))
-                .find(|dir| will_do(dir))
-            else {
-                bail!(
-                    Config,
-                    "native builds need a short path without spaces; set TMPDIR to such a folder"
-                );
-            };
-            fs::write(&root.with_extension(POINTER), paths::text(&temporary))?;
-            root = temporary;
+        clear(&parent);
+        fs::create_dir(&parent)?;
+        let mut root = paths::real(&parent).at("read", &parent)?.join(name);
+        if !suits(plan, &root) {
+            let elsewhere = in_temporary_dir(plan)?;
+            fs::write(&root.with_extension(POINTER), paths::text(&elsewhere))?;
+            root = elsewhere;
         }
         fs::create_private_dir(&root)?;
-        let neutral = host
-            .neutral_prefix(&plan.platform.target)
-            .trim_start_matches("C:")
-            .trim_start_matches('/');
+        let neutral = plan.platform.host.neutral_prefix(&plan.platform.target);
+        let relative = neutral.trim_start_matches("C:").trim_start_matches('/');
         Ok(Self {
             root,
             parent,
-            neutral_prefix: Path::new(neutral).join(&plan.name),
+            neutral_prefix: Path::new(relative).join(&plan.name),
         })
     }
 
-    fn clear(parent: &Path) {
-        for earlier in fs::children(parent) {
-            if earlier
-                .extension()
-                .is_some_and(|extension| extension == POINTER)
-            {
-                let elsewhere = PathBuf::from(fs::read_text(&earlier).unwrap_or_default());
-                // A pointer that was cut short must not take a folder above the workspace along.
-                if fs::file_name(&elsewhere).starts_with("sysforge-") {
-                    let _ = fs::remove(&elsewhere);
-                }
-            }
-            let _ = fs::remove(&earlier);
-        }
-    }
-
     pub(crate) fn remove(self) {
-        Self::clear(&self.parent);
+        clear(&self.parent);
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -125,12 +88,62 @@ impl Workspace {
         self.root.join("stage")
     }
 
-    /// Where the files land.
+    /// Where the installed files land.
     pub(crate) fn prefix(&self) -> PathBuf {
         self.destdir().join(&self.neutral_prefix)
     }
 
     pub(crate) fn log(&self) -> PathBuf {
         self.root.join("build.log")
+    }
+}
+
+/// Whether the plan's tools can work under `dir`.
+fn suits(plan: &Plan<'_>, dir: &Path) -> bool {
+    // On Windows, a user's name often puts a space in every directory that they can write to. Tools
+    // that use no shell cope with that.
+    if plan.platform.host.is_windows() && !plan.procedure.uses_shell {
+        is_short(dir)
+    } else {
+        is_safe(dir)
+    }
+}
+
+fn in_temporary_dir(plan: &Plan<'_>) -> Result<PathBuf> {
+    let mut candidates = Vec::new();
+    if let Some(dir) = env::unwatched("TMPDIR") {
+        candidates.push(PathBuf::from(dir));
+    }
+    if plan.platform.host.is_windows() {
+        candidates.push(std::env::temp_dir());
+    } else {
+        candidates.push("/tmp".into());
+        candidates.push("/var/tmp".into());
+    }
+    for dir in candidates {
+        if let Ok(real) = paths::real(&dir) {
+            let root = real.join(format!("{OUTSIDE_NAME}{}", fs::random_name()));
+            if suits(plan, &root) {
+                return Ok(root);
+            }
+        }
+    }
+    bail!(
+        Config,
+        "native builds need a short path without spaces; set TMPDIR to such a directory"
+    )
+}
+
+/// Removes the workspaces in `parent`, and those that it points to.
+fn clear(parent: &Path) {
+    for earlier in fs::children(parent) {
+        if earlier.extension() == Some(POINTER.as_ref()) {
+            let elsewhere = PathBuf::from(fs::read_text(&earlier).unwrap_or_default());
+            // A pointer that was cut short could name a directory above the workspace.
+            if fs::file_name(&elsewhere).starts_with(OUTSIDE_NAME) {
+                let _ = fs::remove(&elsewhere);
+            }
+        }
+        let _ = fs::remove(&earlier);
     }
 }

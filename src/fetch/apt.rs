@@ -5,9 +5,10 @@
 
 use super::{Failure, FailureKind, Fetcher};
 use crate::error::{Error, Result};
-use crate::host::command::{Command, which};
+use crate::host::command::Command;
 use crate::host::fs::{self, Scratch};
 use crate::host::hash;
+use crate::host::program::which;
 use crate::text::{is_name, put_first, unique};
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -6,12 +6,13 @@
 
 use super::origins::{Place, Wanted};
 use super::{Failure, FailureKind, Fetcher, cargo_config, is_http};
+use crate::digest::parse_commit;
 use crate::error::{At, Result, bail, error};
 use crate::host::command::Command;
 use crate::host::fs::{self, Scratch};
-use crate::host::{env, paths};
+use crate::host::{env, typed};
 use crate::recipe::Git;
-use crate::text::{is_remote, parse_commit, percent_decode, redact};
+use crate::text::{is_remote, percent_decode, redact};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -219,7 +220,7 @@ pub(super) fn fetch_pack(fetcher: &Fetcher, source: &Git, file: &Path) -> Result
     let url = match &login {
         Some(_) => redact(&source.url).into(),
         None if is_remote(&source.url) => source.url.clone().into(),
-        None => paths::typed_path(&source.url).into_os_string(),
+        None => typed::typed_path(&source.url).into_os_string(),
     };
     let fetch = |options: &[&str], refs: &[&str]| -> Result<Result<()>, Failure> {
         let silence = fetcher.limits.silence;

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, error};
 use crate::host::tree::{self, EntryKind, Scope};
-use crate::host::{binary, cargo, paths};
+use crate::host::{binary, directives, paths};
 use std::path::{Path, PathBuf};
 
 const POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/";
@@ -56,7 +56,7 @@ impl Pointers {
                 installed.shown()
             ));
         }
-        cargo::warn(remark);
+        directives::warn(remark);
         Ok(built)
     }
 }

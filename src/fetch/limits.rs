@@ -1,7 +1,7 @@
 //! Limits on what a server or an archive can make a build do.
 
 use crate::error::Result;
-use crate::host::env;
+use crate::host::settings;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug)]
@@ -19,10 +19,10 @@ pub(super) struct Limits {
 impl Limits {
     pub(super) fn read() -> Result<Self> {
         let size = |name: &str, default: u64| {
-            env::setting(name)?.map_or(Ok(default), |value| value.to_size())
+            settings::setting(name)?.map_or(Ok(default), |value| value.to_size())
         };
         let count = |name: &str, default: u64| {
-            env::setting(name)?.map_or(Ok(default), |value| value.to_count())
+            settings::setting(name)?.map_or(Ok(default), |value| value.to_count())
         };
         Ok(Self {
             download: size("SYSFORGE_MAX_DOWNLOAD", 8 << 30)?,
@@ -31,7 +31,7 @@ impl Limits {
             redirects: count("SYSFORGE_MAX_REDIRECTS", 20)?,
             silence: Duration::from_secs(count("SYSFORGE_TIMEOUT", 30)?.clamp(1, 86_400)),
             retries: count("SYSFORGE_RETRIES", 2)?,
-            offline: env::is_offline()?,
+            offline: settings::is_offline()?,
         })
     }
 }

@@ -4,8 +4,9 @@ use super::fallback::Reach;
 use super::limits::Limits;
 use super::{FELL_SILENT, Failure, FailureKind, git, is_http};
 use crate::error::{At, Error, Result, error};
+use crate::host::events::Event;
 use crate::host::fs::{self, Scratch};
-use crate::host::{cargo, env, hash, paths, progress};
+use crate::host::{events, hash, settings, typed, watches};
 use crate::recipe::{Archive, Git};
 use crate::store::{self, Store};
 use crate::text::{indent_rest, unique};
@@ -57,7 +58,7 @@ impl<'a> Wanted<'a> {
             if url.contains("://") && !url.starts_with("file://") {
                 Place::Url(url.clone())
             } else {
-                Place::File(paths::typed_path(url))
+                Place::File(typed::typed_path(url))
             }
         };
         Self {
@@ -93,13 +94,13 @@ pub(crate) struct Fetcher {
 
 impl Fetcher {
     pub(crate) fn new(store: &Store, library: &str, state_dir: &Path) -> Result<Self> {
-        let listed =
-            env::setting("SYSFORGE_ORIGINS")?.map(|value| value.to_locations(&["apt", "upstream"]));
+        let listed = settings::setting("SYSFORGE_ORIGINS")?
+            .map(|value| value.to_locations(&["apt", "upstream"]));
         let parse = |item: &String| match item.to_ascii_lowercase().as_str() {
             "apt" => Origin::Apt,
             "upstream" => Origin::Upstream,
             _ if is_http(item) => Origin::Base(item.trim_end_matches('/').to_owned()),
-            _ => Origin::Folder(paths::typed_path(item), paths::relative_hint(item)),
+            _ => Origin::Folder(typed::typed_path(item), typed::relative_hint(item)),
         };
         Ok(Self {
             store: store.clone(),
@@ -141,9 +142,9 @@ impl Fetcher {
     pub(crate) fn watch_folders(&self) {
         for origin in &self.origins {
             if let Origin::Folder(dir, _) = origin {
-                cargo::watch_path(&dir.join(&self.library));
+                watches::watch_path(&dir.join(&self.library));
                 // The library may have no folder yet, and this file is written each time.
-                cargo::watch_path(&dir.join("sysforge-vendor.txt"));
+                watches::watch_path(&dir.join("sysforge-vendor.txt"));
             }
         }
     }
@@ -163,7 +164,7 @@ impl Fetcher {
 
     /// The file, open at its start. Nothing can change or remove it behind the handle.
     pub(crate) fn archive(&self, archive: &Archive) -> Result<File> {
-        let expected = crate::text::parse_sha256(&archive.sha256)?;
+        let expected = crate::digest::parse_sha256(&archive.sha256)?;
         let accept = |_: &File, actual: &str| {
             if actual == expected {
                 Ok(())
@@ -304,11 +305,7 @@ impl Fetcher {
     }
 
     fn try_place(&self, wanted: &Wanted<'_>, place: &Place, file: &Path) -> Result<File, Failure> {
-        progress::report(
-            &self.library,
-            "step",
-            format!("fetching {}", wanted.file_name),
-        );
+        events::step(&self.library, &format!("fetching {}", wanted.file_name));
         let hash = match place {
             Place::File(path) if !path.is_file() => {
                 return Err(Failure::new(FailureKind::Absent, "not there"));
@@ -524,11 +521,10 @@ impl Read for Counted<'_> {
             let total = self.length.map_or(String::new(), |length| {
                 format!(" of {}", length.div_ceil(1 << 20))
             });
-            progress::report(
-                self.library,
-                "step",
-                format!("downloading: {}{total} MiB", self.bytes >> 20),
-            );
+            events::emit(&Event::Downloading {
+                library: self.library.to_owned(),
+                text: format!("downloading: {}{total} MiB", self.bytes >> 20),
+            });
         }
         Ok(count)
     }

@@ -7,7 +7,7 @@ use super::{Fetcher, times};
 use crate::error::{At, Error, ErrorKind, Result, bail, error};
 use crate::fields::Fields;
 use crate::host::tree::{self, Scope};
-use crate::host::{cargo, fs, hash, journal, paths, progress};
+use crate::host::{cargo, events, fs, hash, paths, watches};
 use crate::recipe::{Archive, Directory, Location, Patch, PatchFile};
 use std::fs::File;
 use std::io::Read;
@@ -54,7 +54,7 @@ impl SourceTree {
             PatchFile::Download(_) => Ok((patch.clone(), None)),
             PatchFile::Local(path) => {
                 let path = cargo::in_crate(path);
-                cargo::watch_path(&path);
+                watches::watch_path(&path);
                 Ok((patch.clone(), Some(fs::read(&path)?)))
             }
         };
@@ -86,7 +86,7 @@ impl SourceTree {
             Location::Archive(archive) => {
                 inputs.add(
                     "source",
-                    format!("sha256 {}", crate::text::parse_sha256(&archive.sha256)?),
+                    format!("sha256 {}", crate::digest::parse_sha256(&archive.sha256)?),
                 );
                 inputs.add_all(
                     "source",
@@ -100,7 +100,7 @@ impl SourceTree {
             Location::Git(source) => {
                 inputs.add(
                     "source",
-                    format!("commit {}", crate::text::parse_commit(&source.commit)?),
+                    format!("commit {}", crate::digest::parse_commit(&source.commit)?),
                 );
                 inputs.add_all(
                     "source",
@@ -122,7 +122,7 @@ impl SourceTree {
         }
         for (patch, bytes) in &self.patches {
             let hash = match &patch.file {
-                PatchFile::Download(archive) => crate::text::parse_sha256(&archive.sha256)?,
+                PatchFile::Download(archive) => crate::digest::parse_sha256(&archive.sha256)?,
                 PatchFile::Local(_) => hash::of_bytes(bytes.as_deref().unwrap_or_default()),
             };
             inputs.add(
@@ -162,7 +162,7 @@ impl SourceTree {
             Location::Directory(directory) => self.copy_directory(directory, root)?,
         }
         for (patch, local) in &self.patches {
-            progress::report(&fetcher.library, "step", "patching");
+            events::step(&fetcher.library, "patching");
             let mut bytes = local.clone().unwrap_or_default();
             if let PatchFile::Download(archive) = &patch.file {
                 fetcher
@@ -172,7 +172,7 @@ impl SourceTree {
             }
             match apply_patch(&bytes, patch.strip, root) {
                 Err(error) if patch.may_not_fit && error.kind() == ErrorKind::Patch => {
-                    journal::add_remark(&format!(
+                    events::remark(&format!(
                         "{} is built without {}: {error}",
                         fetcher.library,
                         patch.label()
@@ -235,7 +235,7 @@ fn unpinned(archive: &Archive, fetcher: &Fetcher) -> Error {
 fn directory_hashes(directory: &Directory) -> Result<Vec<String>> {
     let hash = |path: &Path| {
         let path = cargo::in_crate(path);
-        cargo::watch_tree(&path);
+        watches::watch_tree(&path);
         if path.is_dir() {
             return Ok(hash::of_bytes(tree::listing(&path, Scope::Source)?));
         }
@@ -263,7 +263,7 @@ fn extract(archive: &Archive, root: &Path, fetcher: &Fetcher) -> Result<()> {
             .map(drop)
             .at("write", &path);
     }
-    progress::report(&fetcher.library, "step", format!("unpacking {name}"));
+    events::step(&fetcher.library, &format!("unpacking {name}"));
     let unpacked = root.with_extension("unpacked");
     unpack(file, &unpacked, fetcher)
         .map_err(|error| error.context(format!("cannot unpack {name}: ")))?;

@@ -5,12 +5,15 @@ use super::{Rocm, offload};
 use crate::error::{Error, Result, bail, error};
 use crate::host::binary::{self, Elf};
 use crate::host::command::Command;
-use crate::host::{cargo, env, fs, hash, paths};
+use crate::host::{cargo, directives, env, fs, hash, paths, settings, watches};
 use crate::installed::{Installed, LibFile, Obtained};
 use crate::link;
 use crate::platform::{Platform, compile};
+use crate::recipe::Script;
+use crate::recipe::conditional_setters;
 use crate::recipe::{Directory, Library};
-use crate::systems::Script;
+use crate::resolve::Purpose;
+use crate::script::BuildScript;
 use crate::text::{is_name, strings, unique};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -71,6 +74,8 @@ impl Base {
     }
 }
 
+conditional_setters!(Kernels);
+
 impl Kernels {
     /// `name` names the archive.
     pub fn new(name: impl Into<String>) -> Self {
@@ -130,10 +135,9 @@ impl Kernels {
             );
         }
         let platform = Platform::current()?;
-        self.libraries
-            .iter()
-            .take(1)
-            .try_for_each(|library| link::publish(platform, library, ""))?;
+        if let Some(first) = self.libraries.first() {
+            BuildScript::get()?.linker.publish(first, "")?;
+        }
         let mut rest = self.libraries.clone();
         let Some(mut base) = self.base(&mut rest)? else {
             return Ok(());
@@ -155,8 +159,7 @@ impl Kernels {
 
         let dir = cargo::own_dir("hip")?.join(&self.name);
         let step = self.recipe(&rocm, &base, &objects, &dir)?;
-        let built =
-            crate::resolve::run_step(step, &self.libraries).map_err(|error| base.explain(error))?;
+        let built = run_step(step, &self.libraries).map_err(|error| base.explain(error))?;
         // Nothing is built while `cargo sysforge` only asks about recipes.
         let Some(root) = built.root() else {
             return Ok(());
@@ -185,14 +188,14 @@ impl Kernels {
             .map(|name| rocm.library(name))
             .collect::<Result<Vec<LibFile>>>()?;
         result.dependencies = rest.into_iter().chain([runtime]).map(Arc::new).collect();
-        link::link(platform, &[&result])?;
-        link::publish_rpath(platform, &result)?;
+        BuildScript::get()?.linker.link(&[&result])?;
+        BuildScript::get()?.linker.publish_rpath(&result)?;
 
         base.archives.extend(fs::glob(root, Path::new("own-*.o")));
         link::publish_paths("hip_objects", &base.archives)?;
         link::publish_paths("hip_include", &base.include_dirs)?;
-        cargo::metadata("hip_targets", base.targets.join(","))?;
-        cargo::metadata("hip_flags", unique(base.flags).join("\x1f"))
+        directives::metadata("hip_targets", base.targets.join(","))?;
+        directives::metadata("hip_flags", unique(base.flags).join("\x1f"))
     }
 
     /// `None` if there are only declarations. Archives of GPU code are taken out of `libraries`.
@@ -256,7 +259,7 @@ impl Kernels {
             }
         }
         base.flags.extend(self.flags.iter().cloned());
-        cargo::watch_variable("DOCS_RS");
+        watches::watch_variable("DOCS_RS");
         Ok(env::unwatched("DOCS_RS").is_none().then_some(base))
     }
 
@@ -272,7 +275,7 @@ impl Kernels {
             self.targets.clone()
         };
         if targets.is_empty() {
-            let listed = env::var("GPU_TARGETS")?.map(|value| value.to_list());
+            let listed = settings::var("GPU_TARGETS")?.map(|value| value.to_list());
             targets = listed.ok_or_else(|| {
                 error!(
                     Config,
@@ -373,6 +376,22 @@ impl Kernels {
             .key_input("rocm", rocm.identity()?)
             .key_input("other headers", hash::of_bytes(&stage.outside)))
     }
+}
+
+/// Runs the build `step`, or takes its result from the store. `inputs` are the libraries that it is
+/// made from.
+fn run_step(step: Library, inputs: &[Installed]) -> Result<Installed> {
+    let mut script = BuildScript::get()?;
+    // Whoever insists on the system's libraries, as packagers do, wants nothing written outside OUT_DIR.
+    let general = settings::var("SYSFORGE_USE")?;
+    let is_packaging = general.is_some_and(|value| value.as_str().eq_ignore_ascii_case("system"))
+        || inputs
+            .iter()
+            .any(|input| script.resolver.had_to_be_the_systems(&input.name));
+    let purpose = Purpose::Step {
+        is_shared: !is_packaging,
+    };
+    Ok(script.resolve(&[step], purpose)?.remove(0))
 }
 
 /// Checks the linked object, which clang leaves without kernels and without a word when the targets

@@ -4,11 +4,8 @@
 //! runs it ahead of time and hands rustc an ordinary archive, so `cargo build` needs no flags.
 
 mod kernels;
-mod layout;
 mod offload;
-mod rocm;
 mod stage;
 
+pub use crate::rocm::Rocm;
 pub use kernels::Kernels;
-pub(crate) use layout::{release_layout, reproducing_launcher};
-pub use rocm::Rocm;

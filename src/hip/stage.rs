@@ -3,7 +3,7 @@
 
 use crate::error::{At, Result};
 use crate::host::command::Command;
-use crate::host::{cargo, fs, hash};
+use crate::host::{cargo, fs, hash, watches};
 use crate::platform::dialect::read_depfile;
 use std::path::{Path, PathBuf};
 
@@ -67,7 +67,7 @@ impl Stage {
             .read()?;
         for input in crate::text::unique(read_depfile(&rules)) {
             let input = cargo::in_crate(&input);
-            cargo::watch_installed(&input);
+            watches::watch_installed(&input);
             match self.staged(&input) {
                 Some(name) => fs::copy(&input, &self.dir.join(name))?,
                 None => self.outside += &hash::of_file(&input)?,

@@ -1,6 +1,7 @@
 //! The only spawner of processes.
 
 use super::excerpt::{excerpt, is_microsoft_error};
+use super::program::{bare, spawn_patiently, which, words_of};
 use super::{env, fs, inherit, paths};
 use crate::error::{At, Error, ErrorKind, Result, error};
 use crate::text::{quoted, redact};
@@ -46,25 +47,12 @@ impl Command {
 
     /// A tool that Cargo or another crate would run too, and that must find what it finds there.
     pub(crate) fn with_whole_environment(program: impl AsRef<OsStr>) -> Self {
-        Self::new(program.as_ref(), env::all().collect(), ErrorKind::Config)
+        Self::new(program.as_ref(), env::all(), ErrorKind::Config)
     }
 
     /// Cargo's rustc, with the variables that rustup needs to find it.
     pub(crate) fn rustc() -> Self {
         Self::with_whole_environment(env::unwatched("RUSTC").unwrap_or("rustc".to_owned()))
-    }
-
-    /// The build script once more, with its own arguments, variables and input.
-    #[allow(clippy::disallowed_methods)]
-    pub(crate) fn own_script() -> Self {
-        let inner = process::Command::new(own_program());
-        Self {
-            inner,
-            failure: ErrorKind::Build,
-            runner: None,
-            noise: &[],
-        }
-        .args(std::env::args_os().skip(1))
     }
 
     /// git, apt or curl.
@@ -332,39 +320,6 @@ impl Command {
     }
 }
 
-/// A command without variables, input or output.
-#[allow(clippy::disallowed_methods)]
-pub(crate) fn bare(program: impl AsRef<OsStr>) -> process::Command {
-    let mut command = process::Command::new(program);
-    command
-        .env_clear()
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    command
-}
-
-/// Starts `command`. Another thread's fork can hold a just-unpacked script open for a moment, and then it cannot be run.
-pub(crate) fn spawn_patiently(command: &mut process::Command) -> io::Result<Child> {
-    for _ in 0..100 {
-        match command.spawn() {
-            Err(cause) if cause.kind() == io::ErrorKind::ExecutableFileBusy => {
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            result => return result,
-        }
-    }
-    command.spawn()
-}
-
-/// The build script's own file.
-pub(crate) fn own_program() -> PathBuf {
-    std::env::current_exe()
-        .ok()
-        .or_else(|| std::env::args_os().next().map(PathBuf::from))
-        .unwrap_or_default()
-}
-
 /// By itself, Windows finds only `.exe` files, and looks beside the build script first.
 fn runnable(program: &OsStr) -> OsString {
     let found = if cfg!(windows) {
@@ -390,40 +345,4 @@ pub(crate) fn response_file(path: &Path, text: &str, is_for_microsoft: bool) -> 
         fs::write(path, text)?;
     }
     Ok(format!("@{}", paths::text(path)))
-}
-
-pub(crate) fn words_of(command: &process::Command) -> Vec<String> {
-    let words = [command.get_program()]
-        .into_iter()
-        .chain(command.get_args());
-    words
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect()
-}
-
-/// Where `program` is, if it can be run.
-pub(crate) fn which(program: &str) -> Option<PathBuf> {
-    which_in(program, &env::unwatched("PATH").unwrap_or_default())
-}
-
-/// Like [`which`], in the folders of the list `path`.
-#[cfg(windows)]
-pub(crate) fn which_in(program: &str, path: &str) -> Option<PathBuf> {
-    which::which_in(program, Some(path), std::env::current_dir().ok()?).ok()
-}
-
-/// Like [`which`], in the folders of the list `path`. Here the `which` crate would cost every user a build of libc.
-#[cfg(not(windows))]
-pub(crate) fn which_in(program: &str, path: &str) -> Option<PathBuf> {
-    if program.contains('/') {
-        return Some(PathBuf::from(program)).filter(|path| fs::is_executable(path));
-    }
-    let dirs = std::env::split_paths(path).filter(|_| !path.is_empty());
-    dirs.map(|dir| dir.join(program))
-        .find(|path| fs::is_executable(path))
-}
-
-/// Like [`which`], but `dirs` come first.
-pub(crate) fn which_among(program: &str, dirs: &[PathBuf]) -> Option<PathBuf> {
-    which_in(program, &paths::list(dirs)).or_else(|| which(program))
 }

@@ -1,153 +1,57 @@
-//! The only reader of environment variables.
+//! The only reader of environment variables. It takes them as they are, and tells Cargo nothing.
+//! What users set for sysforge is read through [`settings`](super::settings).
 #![allow(clippy::disallowed_methods)]
 
-use super::cargo;
-use super::variable::Variable;
-use crate::error::{Result, bail};
 use std::ffi::OsString;
-use std::path::PathBuf;
 
-/// The variable that lists the folders which `cargo sysforge env` has put on the search paths.
+/// Lists the directories that `cargo sysforge env` has added to the search paths.
 pub const EXPORTED_VARIABLE: &str = "SYSFORGE_EXPORTED";
 
-/// A variable as the user has set it. A build must not take its own exported copy for an installation, or for an input.
-fn users_own(name: &str) -> Option<OsString> {
+/// A variable's value, without the directories that `cargo sysforge env` has added to it. A build
+/// would otherwise take its own exported copy of a library for an installation, or for an input.
+pub(super) fn users_own(name: &str) -> Option<OsString> {
     let value = std::env::var_os(name)?;
-    let is_search_path = matches!(
-        name,
-        "CPATH" | "LIBRARY_PATH" | "PKG_CONFIG_PATH" | "CMAKE_PREFIX_PATH"
-    );
-    Some(if is_search_path {
-        without_exported(value)
-    } else {
-        value
-    })
+    match name {
+        "CPATH" | "LIBRARY_PATH" | "PKG_CONFIG_PATH" | "CMAKE_PREFIX_PATH" => {
+            Some(without_exported(value))
+        }
+        _ => Some(value),
+    }
 }
 
-/// A search path as it was before `cargo sysforge env`.
+/// A search path as it was before `cargo sysforge env` added to it.
 pub fn without_exported(path: OsString) -> OsString {
     let Some(exported) = std::env::var_os(EXPORTED_VARIABLE) else {
         return path;
     };
-    let mut dirs: Vec<PathBuf> = std::env::split_paths(&path).collect();
+    let mut dirs = Vec::new();
+    for dir in std::env::split_paths(&path) {
+        dirs.push(dir);
+    }
     for added in std::env::split_paths(&exported) {
-        // A second one is the user's.
-        if let Some(at) = dirs.iter().position(|dir| *dir == added) {
-            dirs.remove(at);
+        // Only the first occurrence goes, since the user has listed any second one.
+        if let Some(index) = dirs.iter().position(|dir| *dir == added) {
+            dirs.remove(index);
         }
     }
     std::env::join_paths(dirs).unwrap_or(path)
 }
 
-fn spellings(name: &str) -> Vec<String> {
-    match unwatched("TARGET") {
-        Some(target) => {
-            vec![
-                format!("{name}_{target}"),
-                format!("{name}_{}", target.replace(['-', '.'], "_")),
-                name.to_owned(),
-            ]
-        }
-        None => vec![name.to_owned()],
-    }
-}
-
-/// Reads a variable as sysforge reads its own, and has Cargo watch it.
-///
-/// `NAME_<target>`, with `-` or `_` in the target, comes before `NAME`. An empty value is unset.
-///
-/// ```no_run
-/// let backends = sysforge::var("FOO_BACKENDS")?.map(|value| value.to_list());
-/// # Ok::<(), sysforge::Error>(())
-/// ```
-pub fn var(name: &str) -> Result<Option<Variable>> {
-    spellings(name)
-        .iter()
-        .for_each(|spelling| cargo::watch_variable(spelling));
-    setting(name)
-}
-
-/// The first of `names` that is set.
-pub(crate) fn first(names: &[String]) -> Result<Option<Variable>> {
-    let mut first = None;
-    // Cargo must watch them all.
-    for name in names {
-        first = first.or(var(name)?);
-    }
-    Ok(first)
-}
-
-/// Reads a variable that only says how to reach the result. It is not watched: that would rerun
-/// scripts for nothing, and Cargo would write any password in it to the target folder.
-pub(crate) fn setting(name: &str) -> Result<Option<Variable>> {
-    for spelling in spellings(name) {
-        let Some(value) = users_own(&spelling) else {
-            continue;
-        };
-        let Some(text) = value.to_str() else {
-            bail!(
-                Config,
-                "{spelling} is not UTF-8; set it again in that encoding"
-            );
-        };
-        let variable = Variable::new(&spelling, text);
-        if !variable.as_str().is_empty() {
-            return Ok(Some(variable));
-        }
-    }
-    Ok(None)
-}
-
-/// An unwatched switch that is off by default.
-pub(crate) fn switch(name: &str) -> Result<bool> {
-    setting(name)?.map_or(Ok(false), |value| value.to_bool())
-}
-
-/// Whether the user has ruled out the network.
-pub(crate) fn is_offline() -> Result<bool> {
-    Ok(switch("SYSFORGE_OFFLINE")? || switch("CARGO_NET_OFFLINE")?)
-}
-
-/// Reads a variable as cc, cmake and pkg-config read theirs: `NAME_<target>`, then `TARGET_NAME` in a
-/// cross build or else `HOST_NAME`, then `NAME`.
-pub(crate) fn tool_var(name: &str) -> Result<Option<Variable>> {
-    watch_tool_variable(name);
-    let plain = setting(name)?;
-    if plain.as_ref().is_some_and(|value| value.name() != name) {
-        return Ok(plain);
-    }
-    Ok(setting(&for_machine(name))?.or(plain))
-}
-
-fn for_machine(name: &str) -> String {
-    format!(
-        "{}_{name}",
-        if unwatched("TARGET") == unwatched("HOST") {
-            "HOST"
-        } else {
-            "TARGET"
-        }
-    )
-}
-
-/// Watches a variable that cc or pkg-config reads, under each name that they try.
-pub(crate) fn watch_tool_variable(name: &str) {
-    spellings(name)
-        .iter()
-        .chain([&for_machine(name)])
-        .for_each(|name| cargo::watch_variable(name));
-}
-
-/// Exactly this variable, as it is.
+/// The variable of exactly this name, unless it is empty or not UTF-8.
 pub(crate) fn unwatched(name: &str) -> Option<String> {
-    users_own(name)?
-        .into_string()
-        .ok()
-        .filter(|value| !value.is_empty())
+    let value = users_own(name)?.into_string().ok()?;
+    if value.is_empty() { None } else { Some(value) }
 }
 
-pub(crate) fn all() -> impl Iterator<Item = (String, OsString)> {
-    std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)))
+/// Every variable whose name is UTF-8.
+pub(crate) fn all() -> Vec<(String, OsString)> {
+    let mut variables = Vec::new();
+    for (name, value) in std::env::vars_os() {
+        if let Ok(name) = name.into_string() {
+            variables.push((name, value));
+        }
+    }
+    variables
 }
 
 /// `rdma-core` as it appears in variables: `RDMA_CORE`.
@@ -157,6 +61,6 @@ pub(crate) fn upper_name(name: &str) -> String {
 
 /// The variable in which Cargo passes on a key of the crate that has this `links` name.
 pub(crate) fn dep_name(links: &str, key: &str) -> String {
-    // Unlike in sysforge's own names, a `.` or `+` stays.
+    // Cargo replaces only `-`, so a `.` or `+` stays, unlike in sysforge's own names.
     format!("DEP_{}_{key}", links.to_uppercase().replace('-', "_"))
 }

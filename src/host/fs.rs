@@ -140,6 +140,39 @@ pub(crate) fn version(metadata: &fs::Metadata) -> u64 {
     number
 }
 
+/// A text that differs after any change to the files at or under `path`, also to their modes or
+/// their number.
+pub fn tree_stamp(path: &Path) -> String {
+    let mut count = 0;
+    let mut sum = 0_u64;
+    let mut unread = vec![path.to_owned()];
+    while let Some(next) = unread.pop() {
+        let Ok(metadata) = next.metadata() else {
+            continue;
+        };
+        if !metadata.is_dir() {
+            count += 1;
+            sum = sum.wrapping_add(version(&metadata));
+        } else if next == path || !next.is_symlink() {
+            for child in children(&next) {
+                if !is_not_source(&child) {
+                    unread.push(child);
+                }
+            }
+        }
+    }
+    format!("{count}-{sum:x}")
+}
+
+/// A text that differs once something appears at `path`, or is replaced there. For a directory, it
+/// follows the list of names.
+pub fn entry_stamp(path: &Path) -> String {
+    match path.symlink_metadata() {
+        Ok(metadata) => format!("{:x}", version(&metadata)),
+        Err(_) => "absent".to_owned(),
+    }
+}
+
 /// Whether an entry of a source folder is no part of the source: `.git`, a target folder or a store.
 pub(crate) fn is_not_source(path: &Path) -> bool {
     // Cargo tags only a target folder that it created itself.

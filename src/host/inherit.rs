@@ -1,6 +1,6 @@
 //! The policy on what child processes inherit. `docs/guarantees.md` states it for users.
 
-use super::{cargo, env, journal, paths};
+use super::{env, paths, settings, watches};
 use crate::error::Result;
 use crate::text::{strings, wildcard};
 use std::collections::BTreeMap;
@@ -78,7 +78,7 @@ fn listed(patterns: &[&str], name: &str) -> bool {
 
 /// The inherited variables that can change a build's result.
 pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
-    let asked = env::var("SYSFORGE_KEEP_ENV")?
+    let asked = settings::var("SYSFORGE_KEEP_ENV")?
         .map(|value| value.to_list())
         .unwrap_or_default();
     let mut families = KEYED_FAMILIES.to_vec();
@@ -89,20 +89,22 @@ pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
     let mut names = strings(KEYED.iter().copied());
     names.extend(
         env::all()
+            .into_iter()
             .map(|(name, _)| name)
             .filter(|name| listed(&families, name) && !listed(KEPT, name)),
     );
     names.extend(
         env::all()
+            .into_iter()
             .map(|(name, _)| name)
             .filter(|name| asked.iter().any(|pattern| wildcard(pattern, name))),
     );
     names.extend(asked.into_iter().filter(|name| !name.contains('*')));
     let mut values = BTreeMap::new();
     for name in names {
-        cargo::watch_variable(&name);
+        watches::watch_variable(&name);
         let for_target = if name.starts_with("PKG_CONFIG") || name.starts_with("CMAKE_") {
-            env::tool_var(&name)?.map(|value| value.as_str().to_owned())
+            settings::tool_var(&name)?.map(|value| value.as_str().to_owned())
         } else {
             env::unwatched(&name)
         };
@@ -114,12 +116,9 @@ pub(crate) fn keyed() -> Result<BTreeMap<String, String>> {
         // An empty or relative entry means a directory of the build's.
         let (found, lacking): (Vec<PathBuf>, Vec<PathBuf>) =
             std::env::split_paths(&value).partition(|dir| !dir.is_absolute() || dir.exists());
-        journal::add_entries(
-            &lacking
-                .iter()
-                .map(|dir| paths::text(dir))
-                .collect::<Vec<String>>(),
-        );
+        for dir in lacking {
+            watches::note_entry(&dir);
+        }
         if !found.is_empty() {
             values.insert(name, paths::list(&found));
         }
@@ -134,7 +133,7 @@ pub(super) fn for_builds() -> Result<Vec<(String, OsString)>> {
             || is_about_licence(name)
             || (cfg!(windows) && listed(KEPT_ON_WINDOWS, &name.to_uppercase()))
     };
-    let kept = env::all().filter(|(name, _)| is_kept(name));
+    let kept = env::all().into_iter().filter(|(name, _)| is_kept(name));
     Ok(kept
         .chain(
             keyed()?
@@ -151,12 +150,16 @@ fn is_about_licence(name: &str) -> bool {
 
 /// Whether a variable says where a compiler's licence is.
 pub(crate) fn names_licence_server() -> bool {
-    env::all().any(|(name, _)| is_about_licence(&name))
+    env::all()
+        .into_iter()
+        .any(|(name, _)| is_about_licence(&name))
 }
 
 /// The user's proxies and certificates.
 pub(crate) fn for_network() -> Vec<(String, String)> {
-    let wanted = env::all().filter(|(name, _)| listed(NETWORK, &name.to_uppercase()));
+    let wanted = env::all()
+        .into_iter()
+        .filter(|(name, _)| listed(NETWORK, &name.to_uppercase()));
     wanted
         .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
         .collect()
@@ -166,6 +169,7 @@ pub(crate) fn for_network() -> Vec<(String, String)> {
 /// proxies, agents and credentials.
 pub(super) fn for_fetchers() -> Vec<(String, OsString)> {
     env::all()
+        .into_iter()
         .filter(|(name, _)| !listed(GIT_REPOSITORY, name))
         .collect()
 }

@@ -1,7 +1,7 @@
 //! Staying within Cargo's job limit.
 
-use super::{env, locked};
-use crate::error::{Result, error};
+use super::{env, locked, settings};
+use crate::error::{Error, Result, error};
 use jobserver::{Acquired, Client};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -24,14 +24,10 @@ pub(crate) struct Slot<'a> {
 
 impl Jobs {
     pub(crate) fn get() -> Result<&'static Self> {
-        static JOBS: OnceLock<Jobs> = OnceLock::new();
-        static START: Mutex<()> = Mutex::new(());
-        let _once = locked(&START);
-        if let Some(jobs) = JOBS.get() {
-            return Ok(jobs);
-        }
-        let jobs = Self::connect()?;
-        Ok(JOBS.get_or_init(|| jobs))
+        static JOBS: OnceLock<Result<Jobs>> = OnceLock::new();
+        JOBS.get_or_init(Self::connect)
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     fn connect() -> Result<Self> {
@@ -39,7 +35,7 @@ impl Jobs {
             .and_then(|jobs| jobs.parse().ok())
             .unwrap_or(1_usize)
             .max(1);
-        let cap = env::setting("SYSFORGE_JOBS")?
+        let cap = settings::setting("SYSFORGE_JOBS")?
             .map(|value| value.to_count())
             .transpose()?;
         let limit = cap.map_or(cargo, |cap| (cap as usize).clamp(1, cargo));

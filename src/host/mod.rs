@@ -1,10 +1,14 @@
-//! Everything that touches the machine: variables, processes and files.
+//! Everything that touches the machine: variables, files, processes, and the lines for Cargo.
 //! Nothing here knows about recipes.
 
 pub(crate) mod binary;
+#[cfg(feature = "source")]
+pub(crate) mod capture;
 pub(crate) mod cargo;
 pub(crate) mod command;
+pub(crate) mod directives;
 pub(crate) mod env;
+pub(crate) mod events;
 mod excerpt;
 pub(crate) mod fs;
 #[cfg(feature = "bundled")]
@@ -12,14 +16,16 @@ pub(crate) mod hash;
 pub(crate) mod inherit;
 #[cfg(feature = "bundled")]
 pub(crate) mod jobs;
-pub(crate) mod journal;
 pub(crate) mod packages;
 pub(crate) mod paths;
-pub(crate) mod progress;
+pub(crate) mod program;
+pub(crate) mod settings;
+pub(crate) mod survey;
 #[cfg(feature = "bundled")]
 pub(crate) mod tree;
+pub(crate) mod typed;
 pub(crate) mod variable;
-mod watches;
+pub(crate) mod watches;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,6 +1,6 @@
 //! A variable's value, read as people type it.
 
-use super::paths::{relative_hint, typed_path};
+use super::typed::{relative_hint, typed_path};
 use crate::error::{Error, Result, error};
 use crate::text::{nearest, split_words, unique};
 use std::path::PathBuf;

@@ -1,7 +1,10 @@
-//! What Cargo is told to watch, each thing once.
+//! What makes a build script run again.
+//!
+//! Cargo is told each variable and file once. Cargo cannot watch everything, such as a file that
+//! does not exist yet, so the journal gets more, and `cargo sysforge build` compares that.
 
-use super::cargo::{self, is_build_script};
-use super::{env, fs, journal, locked, paths};
+use super::events::{self, Event};
+use super::{cargo, env, fs, locked, paths, typed};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -16,54 +19,71 @@ const PACKAGE_DATABASES: &[&str] = &[
     "/var/log/pacman.log",
 ];
 
+/// This is a static because an exit handler prints it.
+static WATCHED: Mutex<Watched> = Mutex::new(Watched {
+    directives: BTreeSet::new(),
+    installed_dirs: BTreeSet::new(),
+    prints_at_exit: false,
+});
+
+struct Watched {
+    directives: BTreeSet<String>,
+    /// The directories whose surroundings [`watch_installed`] has already examined.
+    installed_dirs: BTreeSet<String>,
+    prints_at_exit: bool,
+}
+
 pub(crate) fn watch_variable(name: &str) {
     watch(format!("rerun-if-env-changed={name}"));
 }
 
-/// Watches a file or a whole folder, unless that would make the crate dirty for ever: it is missing, or ours.
+/// Watches a file or a whole directory. A path that is missing or in `OUT_DIR` is left out, because
+/// Cargo would then run the script at every build.
 pub(crate) fn watch_path(path: &Path) {
     if path.exists() && !is_in_out_dir(path) && watch_for_cargo(path) {
-        journal::add_path(path);
+        note_tree(path);
     }
 }
 
 /// Has Cargo run the script again at the next build, by naming a file that does not exist.
 pub(crate) fn rerun_next_time() {
-    watch_for_cargo(&cargo::out_dir().unwrap_or_default().join("sysforge/absent"));
+    watch_for_cargo(&cargo::own_dir("absent").unwrap_or_default());
 }
 
-/// Watches a source folder. Cargo would find its own output in one that holds `target`, so there it
-/// gets the other entries, and only the journal sees a new one.
+/// Watches a source directory. If the target directory lies inside it, Cargo would see its own
+/// output as a change. So Cargo then gets the other entries, and only the journal notices a new one.
 pub(crate) fn watch_tree(path: &Path) {
     if !holds(path, cargo::out_dir().ok()) {
         return watch_path(path);
     }
-    journal::add_path(path);
-    for child in fs::children(path)
-        .iter()
-        .filter(|child| !fs::is_not_source(child))
-    {
-        watch_tree(child);
+    note_tree(path);
+    for child in fs::children(path) {
+        if !fs::is_not_source(&child) {
+            watch_tree(&child);
+        }
     }
 }
 
-/// Watches a file that a package manager may replace. Cargo only sees a time later than the last
-/// build, and an upgrade keeps its package's older one, so what does get a new time is watched too.
+/// Watches a file that a package manager may replace.
+///
+/// Cargo only notices a time that is later than the last build, and an upgrade gives a file the
+/// older time of its package. So something that does get a new time is watched too: the package
+/// manager's database, or the file's directory.
 pub(crate) fn watch_installed(file: &Path) {
-    static SEEN: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
     watch_path(file);
-    let Some(dir) = file
-        .parent()
-        .filter(|dir| locked(&SEEN).insert(dir.to_path_buf()))
-    else {
+    let Some(dir) = file.parent() else {
         return;
     };
+    if !locked(&WATCHED).installed_dirs.insert(paths::text(dir)) {
+        return;
+    }
     if paths::is_packaged(dir) {
         return watch_packages();
     }
     watch_if_quiet(dir);
     for above in dir.ancestors() {
-        // Cargo reads a link's own time only where it leads to a folder.
+        // A link such as `current` may be moved to another version. Cargo sees that through the
+        // link's own time, which it reads only where the link leads to a directory.
         if above.is_symlink() {
             watch_if_quiet(above);
         }
@@ -74,7 +94,7 @@ pub(crate) fn watch_installed(file: &Path) {
     }
 }
 
-/// Watches a compiler. A wrapper's folder is left out, as it may hold anything.
+/// Watches a compiler. Its directory is left out, since a wrapper may lie among any other files.
 pub(crate) fn watch_program(program: &Path) {
     watch_path(program);
     if paths::is_packaged(program) {
@@ -83,37 +103,55 @@ pub(crate) fn watch_program(program: &Path) {
 }
 
 fn watch_packages() {
-    for database in PACKAGE_DATABASES
-        .iter()
-        .map(Path::new)
-        .filter(|database| database.exists())
-    {
-        watch_for_cargo(database);
+    for database in PACKAGE_DATABASES {
+        if Path::new(database).exists() {
+            watch_for_cargo(Path::new(database));
+        }
     }
 }
 
-/// Watches a folder for new and replaced files, unless everyday work changes it or it is large:
-/// Cargo reads all of it before every build.
+/// Watches a directory for new and replaced files, unless everyday work changes it or it is large.
+/// Cargo reads all of a watched directory before every build.
 pub(crate) fn watch_if_quiet(dir: &Path) {
-    let own = cargo::in_crate(Path::new(""));
-    let store = env::unwatched("SYSFORGE_CACHE_DIR").map(|typed| paths::typed_path(&typed));
-    let is_busy = [
+    let store = env::unwatched("SYSFORGE_CACHE_DIR").map(|text| typed::typed_path(&text));
+    let busy_dirs = [
         cargo::out_dir().ok(),
-        Some(own.join("src")),
+        Some(cargo::in_crate(Path::new("src"))),
         paths::home_dir(),
         store,
-    ]
-    .into_iter()
-    .chain([Some(std::env::temp_dir())])
-    .any(|busy| holds(dir, busy));
-    if dir.is_dir()
-        && !is_busy
-        && !paths::is_packaged(dir)
-        && !is_in_out_dir(dir)
-        && fs::is_small(dir)
-    {
+        Some(std::env::temp_dir()),
+    ];
+    for busy in busy_dirs {
+        if holds(dir, busy) {
+            return;
+        }
+    }
+    if dir.is_dir() && !paths::is_packaged(dir) && !is_in_out_dir(dir) && fs::is_small(dir) {
         watch_for_cargo(dir);
     }
+}
+
+/// Records in the journal whether anything is at `path`, so that its appearance is noticed.
+pub(crate) fn note_entry(path: &Path) {
+    events::emit(&Event::LookedAt {
+        path: path.to_owned(),
+        stamp: fs::entry_stamp(path),
+    });
+}
+
+/// Records in the journal where `PATH` leads for a program.
+pub(crate) fn note_program(name: &str, path: &Path) {
+    events::emit(&Event::FoundProgram {
+        name: name.to_owned(),
+        path: path.to_owned(),
+    });
+}
+
+fn note_tree(path: &Path) {
+    events::emit(&Event::ReadTree {
+        path: path.to_owned(),
+        stamp: fs::tree_stamp(path),
+    });
 }
 
 /// Whether `path` is `dir` or lies in it, whatever links lead there.
@@ -132,22 +170,28 @@ fn watch_for_cargo(path: &Path) -> bool {
 
 /// Returns whether the directive is new.
 fn watch(directive: String) -> bool {
-    let mut watches = locked(&WATCHES);
-    if directive.contains(['\n', '\r']) || watches.contains(&directive) || !is_build_script() {
+    let mut watched = locked(&WATCHED);
+    if directive.contains(['\n', '\r'])
+        || watched.directives.contains(&directive)
+        || !cargo::is_build_script()
+    {
         return false;
     }
-    if !prints_at_exit() {
+    if watched.directives.is_empty() {
+        watched.prints_at_exit = print_at_exit();
+    }
+    if !watched.prints_at_exit {
         println!("cargo::{directive}");
     }
-    watches.insert(directive)
+    watched.directives.insert(directive)
 }
 
-static WATCHES: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-
-/// Cargo shows all that a failed script printed, and reruns it regardless, so a hundred `rerun-if`
-/// lines would only bury the error. They are printed when the script has ended well.
+/// Has the directives printed once the script has ended well, and returns whether that works.
+///
+/// Cargo shows all that a failed script has printed, and reruns that script regardless. A hundred
+/// `rerun-if` lines would only bury the error.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn prints_at_exit() -> bool {
+fn print_at_exit() -> bool {
     use std::ffi::{c_int, c_void};
     use std::io::Write;
 
@@ -156,24 +200,26 @@ fn prints_at_exit() -> bool {
     }
 
     extern "C" fn print(status: c_int, _: *mut c_void) {
-        if status == 0 {
-            let lines: String = locked(&WATCHES)
-                .iter()
-                .map(|directive| format!("\ncargo::{directive}"))
-                .collect();
-            let mut stdout = std::io::stdout();
-            let _ = writeln!(stdout, "{lines}").and_then(|()| stdout.flush());
+        if status != 0 {
+            return;
         }
+        // The script's own output may end in the middle of a line.
+        let mut lines = String::from("\n");
+        for directive in &locked(&WATCHED).directives {
+            lines += &format!("cargo::{directive}\n");
+        }
+        let mut stdout = std::io::stdout();
+        let _ = stdout.write_all(lines.as_bytes());
+        let _ = stdout.flush();
     }
 
-    static REGISTERED: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
     // SAFETY: this is glibc's signature, and the callback neither unwinds nor reads its argument.
-    *REGISTERED.get_or_init(|| unsafe { on_exit(print, std::ptr::null_mut()) } == 0)
+    unsafe { on_exit(print, std::ptr::null_mut()) == 0 }
 }
 
 /// Only glibc tells an exit handler the status. To guess it would lose the watches of a script that
-/// handles an error and goes on, so other hosts get each line at once, as from cc.
+/// handles an error and goes on, so other hosts get each line at once, as they do from cc.
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-fn prints_at_exit() -> bool {
+fn print_at_exit() -> bool {
     false
 }

@@ -5,23 +5,24 @@ mod builds;
 mod sources;
 
 pub use crate::fetch::apt::DebianSource;
-pub use crate::fetch::remote::{Bucket, Method, Pushed, Remote, Signer};
+pub use crate::fetch::remote::{
+    Bucket, HELPER_LOCATION_VARIABLE, HELPER_VARIABLE, Method, Pushed, Remote, Signer,
+};
 pub use crate::fields::Fields;
 pub use crate::host::env::{EXPORTED_VARIABLE, without_exported};
+pub use crate::host::events::{EVENTS_VARIABLE, Event, JOURNAL, Maker};
+pub use crate::host::fs::{entry_stamp, tree_stamp};
 pub use crate::host::hash::of_file as sha256_of_file;
-pub use crate::host::journal::{JOURNAL, Journal};
 pub use crate::host::packages::{Package, install_command};
-pub use crate::host::paths::{cache_dir, typed_path};
-pub use crate::host::progress::{
-    BUILD_VARIABLE, HELPER_LOCATION_VARIABLE, HELPER_VARIABLE, PRIVATE_STORES_VARIABLE,
-    PROGRESS_VARIABLE, RECORD_VARIABLE, REMOTES_VARIABLE,
-};
+pub use crate::host::paths::{cache_dir, resolved};
+pub use crate::host::program::which;
+pub use crate::host::survey::{RemoteUse, SURVEY_VARIABLE, Survey};
+pub use crate::host::typed::typed_path;
 pub use crate::key::Key;
 pub use crate::recipe::{Cpe, without_static_suffix};
 pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord, Unshared};
 pub use crate::store::entry::{inputs, key_of, manifest};
 pub use crate::store::{Item, ItemKind, Store};
-pub use crate::systems::switches::{Subject, Switch, cmake_switches};
 pub use crate::text::{redact, split_words};
 pub use builds::{lay_out_together, objection_to_signing};
 pub use sources::Vendored;
@@ -29,7 +30,7 @@ pub use sources::Vendored;
 use crate::error::Result;
 use crate::fetch::Fetcher;
 use crate::host::variable::Variable;
-use crate::host::{fs, tree};
+use crate::host::{fs, settings, tree};
 use std::path::{Path, PathBuf};
 
 /// Fetches and shares on behalf of one recorded library.
@@ -51,7 +52,7 @@ impl Agent {
 }
 
 /// One error for all of `needs` that are not met.
-pub fn check_needs(needs: &[crate::Need]) -> Result<()> {
+pub fn check_needs(needs: &[crate::recipe::Need]) -> Result<()> {
     crate::probe::needs::check_all(needs)
 }
 
@@ -76,5 +77,5 @@ pub fn sha256_of_text(text: &str) -> String {
 
 /// A variable of the user's, read as a build script reads it.
 pub fn setting(name: &str) -> Result<Option<String>> {
-    Ok(crate::host::env::setting(name)?.map(|value| value.as_str().to_owned()))
+    Ok(settings::setting(name)?.map(|value| value.as_str().to_owned()))
 }

@@ -1,18 +1,20 @@
 //! Linker options in the form of libraries, which Cargo does hand to crates further down.
 
-use super::files;
+use super::files::LinkedFiles;
 use crate::error::Result;
-use crate::host::{cargo, fs, locked};
+use crate::host::{cargo, directives, fs};
 use crate::installed::{Installed, LibFile};
 use crate::platform::compile::{self, Compilation};
 use crate::platform::{Language, Platform, Target, symbols};
 use crate::text::unique;
-use std::sync::Mutex;
 
 /// For `--undefined` and `--no-as-needed`: an object that is always linked, and uses those symbols.
-pub(super) fn link_anchor(platform: &Platform, order: &[&Installed]) -> Result<()> {
-    static ANCHORED: Mutex<Vec<String>> = Mutex::new(Vec::new());
-    let mut anchored = locked(&ANCHORED);
+pub(super) fn link_anchor(
+    platform: &Platform,
+    files: &mut LinkedFiles,
+    anchored: &mut Vec<String>,
+    order: &[&Installed],
+) -> Result<()> {
     let mut forced = unique(
         order
             .iter()
@@ -34,7 +36,7 @@ pub(super) fn link_anchor(platform: &Platform, order: &[&Installed]) -> Result<(
             uses += &format!("    kept = symbol{number};\n");
         } else {
             // Unlike a use, the option is no error where nothing defines the symbol.
-            cargo::directive("rustc-link-arg", &format!("-Wl,-u,{symbol}"))?;
+            directives::directive("rustc-link-arg", &format!("-Wl,-u,{symbol}"))?;
         }
     }
     let name = format!("{}-anchor-{}", order[0].name, anchored.len());
@@ -66,12 +68,16 @@ pub(super) fn link_anchor(platform: &Platform, order: &[&Installed]) -> Result<(
         is_static: true,
         whole_archive: true,
     };
-    files::link_file(&platform.target, &order[0].name, &file)
+    files.link_file(&order[0].name, &file)
 }
 
 /// For `--start-group`, and for what comes behind the archives that it needs: a linker script that has
 /// GNU ld search them again. Other linkers do that by themselves.
-pub(super) fn link_group(target: &Target, order: &[&Installed]) -> Result<()> {
+pub(super) fn link_group(
+    target: &Target,
+    files: &mut LinkedFiles,
+    order: &[&Installed],
+) -> Result<()> {
     let is_needed =
         |library: &&&Installed| library.link.is_group || !library.link.forced_symbols.is_empty();
     // rustc moves a whole archive behind the others, which it may need.
@@ -105,8 +111,8 @@ pub(super) fn link_group(target: &Target, order: &[&Installed]) -> Result<()> {
     }
     let name = format!("{}-group", owner.name);
     fs::write(
-        &files::link_dir(&owner.name)?.join(format!("lib{name}.a")),
+        &files.dir_of(&owner.name)?.join(format!("lib{name}.a")),
         format!("GROUP({})\n", names.join(" ")),
     )?;
-    files::link_archive_found_by_linker(&name)
+    files.link_archive_found_by_linker(&name)
 }

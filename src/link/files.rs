@@ -1,76 +1,107 @@
 //! Giving rustc exactly the files that were chosen.
 //!
-//! A library's real folder may hold other libraries, which would shadow other crates', so rustc gets
-//! a folder of links. Cargo also puts that folder on the loader's path.
+//! A library's real directory may hold other libraries, which would shadow other crates', so rustc
+//! gets a directory of links. Cargo also puts that directory on the loader's path.
 
-use super::loader;
 use crate::error::Result;
-use crate::host::{cargo, fs, locked};
+use crate::host::binary::{self, Elf, Format};
+use crate::host::directives::directive;
+use crate::host::{cargo, fs, paths};
 use crate::installed::LibFile;
 use crate::platform::Target;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
-static ANNOUNCED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-
-/// The folders that rustc has been given so far.
-pub(super) fn announced_dirs() -> Vec<PathBuf> {
-    locked(&ANNOUNCED).clone()
+/// The files and directories that rustc has been given so far.
+pub(super) struct LinkedFiles {
+    target: &'static Target,
+    dirs: Vec<PathBuf>,
+    /// rustc moves a repeated library to the end, but rejects a repeat that has modifiers.
+    with_modifiers: Vec<String>,
 }
 
-pub(super) fn link_file(target: &Target, owner: &str, file: &LibFile) -> Result<()> {
-    let link = target.link_name(&fs::file_name(&file.path), file.is_static);
-    add_link(&file.path, &link_dir(owner)?.join(&link.file_name))?;
-    if !file.is_static {
-        expose(owner, &loader::loaded_from_beside(target, &file.path)?)?;
+impl LinkedFiles {
+    pub(super) fn new(target: &'static Target) -> Self {
+        Self {
+            target,
+            dirs: Vec::new(),
+            with_modifiers: Vec::new(),
+        }
     }
-    let mut modifiers = Vec::new();
-    if file.whole_archive && file.is_static {
-        modifiers.push("+whole-archive");
+
+    pub(super) fn dirs(&self) -> &[PathBuf] {
+        &self.dirs
     }
-    if link.is_verbatim {
-        modifiers.push("+verbatim");
+
+    /// Links a file of the library `owner`.
+    pub(super) fn link_file(&mut self, owner: &str, file: &LibFile) -> Result<()> {
+        let link = self
+            .target
+            .link_name(&fs::file_name(&file.path), file.is_static);
+        add_link(&file.path, &self.dir_of(owner)?.join(&link.file_name))?;
+        if !file.is_static {
+            self.expose(owner, &loaded_from_beside(self.target, &file.path)?)?;
+        }
+        let mut modifiers = Vec::new();
+        if file.whole_archive && file.is_static {
+            modifiers.push("+whole-archive");
+        }
+        if link.is_verbatim {
+            modifiers.push("+verbatim");
+        }
+        let kind = if file.is_static { "static" } else { "dylib" };
+        if modifiers.is_empty() {
+            return directive("rustc-link-lib", &format!("{kind}={}", link.name));
+        }
+        let value = format!("{kind}:{}={}", modifiers.join(","), link.name);
+        self.link_with_modifiers(&link.file_name, &value)
     }
-    let mut kind = if file.is_static { "static" } else { "dylib" }.to_owned();
-    if !modifiers.is_empty() {
-        if !is_first_with_modifiers(&link.file_name) {
+
+    /// Links a library from the linker's own directories. `:NAME` is a whole file name.
+    pub(super) fn link_found_by_linker(&mut self, name: &str) -> Result<()> {
+        if self.target.c_library_includes(name) {
+            Ok(())
+        } else if let Some(file_name) = name.strip_prefix(':') {
+            self.link_with_modifiers(name, &format!("dylib:+verbatim={file_name}"))
+        } else if self.target.is_fully_static() {
+            self.link_archive_found_by_linker(name)
+        } else {
+            directive("rustc-link-lib", &format!("dylib={name}"))
+        }
+    }
+
+    pub(super) fn link_archive_found_by_linker(&mut self, name: &str) -> Result<()> {
+        self.link_with_modifiers(&format!("lib{name}.a"), &format!("static:-bundle={name}"))
+    }
+
+    fn link_with_modifiers(&mut self, file_name: &str, value: &str) -> Result<()> {
+        if self.with_modifiers.iter().any(|known| known == file_name) {
             return Ok(());
         }
-        kind = format!("{kind}:{}", modifiers.join(","));
+        self.with_modifiers.push(file_name.to_owned());
+        directive("rustc-link-lib", value)
     }
-    cargo::directive("rustc-link-lib", &format!("{kind}={}", link.name))
-}
 
-/// Links a library from the linker's own folders.
-pub(super) fn link_found_by_linker(target: &Target, name: &str) -> Result<()> {
-    match name {
-        _ if target.c_library_includes(name) => Ok(()),
-        _ if name.starts_with(':') && !is_first_with_modifiers(name) => Ok(()),
-        _ if name.starts_with(':') => {
-            cargo::directive("rustc-link-lib", &format!("dylib:+verbatim={}", &name[1..]))
+    /// Puts `files` where the loader finds them while Cargo runs a program.
+    pub(super) fn expose(&mut self, owner: &str, files: &[PathBuf]) -> Result<()> {
+        for file in files {
+            let link = self.dir_of(owner)?.join(fs::file_name(file));
+            if !link.exists() {
+                add_link(file, &link)?;
+            }
         }
-        _ if target.is_fully_static() => link_archive_found_by_linker(name),
-        _ => cargo::directive("rustc-link-lib", &format!("dylib={name}")),
+        Ok(())
     }
-}
 
-pub(super) fn link_archive_found_by_linker(name: &str) -> Result<()> {
-    if is_first_with_modifiers(&format!("lib{name}.a")) {
-        cargo::directive("rustc-link-lib", &format!("static:-bundle={name}"))?;
-    }
-    Ok(())
-}
-
-/// Puts `files` where the loader finds them while Cargo runs a program.
-pub(super) fn expose(owner: &str, files: &[PathBuf]) -> Result<()> {
-    for file in files {
-        let link = link_dir(owner)?.join(fs::file_name(file));
-        if !link.exists() {
-            add_link(file, &link)?;
+    /// The directory of links for the library `owner`. On first use, it is emptied and rustc is told.
+    pub(super) fn dir_of(&mut self, owner: &str) -> Result<PathBuf> {
+        let dir = cargo::own_dir("link")?.join(owner);
+        if !self.dirs.contains(&dir) {
+            fs::empty_dir(&dir)?;
+            directive("rustc-link-search", &format!("native={}", dir.display()))?;
+            self.dirs.push(dir.clone());
         }
+        Ok(dir)
     }
-    Ok(())
 }
 
 /// A link within `OUT_DIR` is relative, as Cargo does not run the script again when a project is moved.
@@ -79,24 +110,39 @@ fn add_link(file: &Path, link: &Path) -> Result<()> {
     let (Ok(inside), Ok(own)) = (file.strip_prefix(&out_dir), link.strip_prefix(&out_dir)) else {
         return fs::symlink(file, link);
     };
-    let climb: PathBuf = own.iter().skip(1).map(|_| "..").collect();
+    let mut climb = PathBuf::new();
+    for _ in 1..own.iter().count() {
+        climb.push("..");
+    }
     fs::symlink(&climb.join(inside), link)
 }
 
-/// rustc moves a repeated library to the end, but rejects a repeat that has modifiers.
-fn is_first_with_modifiers(file_name: &str) -> bool {
-    static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    locked(&SEEN).insert(file_name.to_owned())
-}
-
-/// The library's folder of links, emptied and announced on first use.
-pub(super) fn link_dir(owner: &str) -> Result<PathBuf> {
-    let dir = cargo::own_dir("link")?.join(owner);
-    let mut announced = locked(&ANNOUNCED);
-    if !announced.contains(&dir) {
-        fs::empty_dir(&dir)?;
-        cargo::directive("rustc-link-search", &format!("native={}", dir.display()))?;
-        announced.push(dir.clone());
+/// The files beside a shared library that the loader will ask for, under the names that it uses.
+fn loaded_from_beside(target: &Target, library: &Path) -> Result<Vec<PathBuf>> {
+    let dir = library.parent().unwrap_or(Path::new("/"));
+    match target.object_format() {
+        _ if paths::is_default_lib_dir(dir) => Ok(Vec::new()),
+        Format::Elf => {
+            let (mut found, mut unread) = (Vec::new(), vec![library.to_owned()]);
+            while let Some(file) = unread.pop() {
+                let names = Elf::new(&fs::read(&file)?)
+                    .map(|elf| elf.loader_names())
+                    .unwrap_or_default();
+                for beside in names
+                    .iter()
+                    .filter(|name| !name.contains('/'))
+                    .map(|name| dir.join(name))
+                {
+                    if beside.exists() && !found.contains(&beside) {
+                        found.push(beside.clone());
+                        unread.push(beside);
+                    }
+                }
+            }
+            Ok(found)
+        }
+        Format::MachO => binary::named_files(&[library.to_owned()], "dylib", &[dir.to_owned()]),
+        // DLLs are elsewhere, and were found with their import libraries.
+        Format::Coff => Ok(Vec::new()),
     }
-    Ok(dir)
 }

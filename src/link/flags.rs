@@ -1,7 +1,7 @@
 //! Linker flags from `.pc` files that Cargo cannot hand to crates further down.
 
 use crate::error::{Result, bail};
-use crate::host::{cargo, env};
+use crate::host::{cargo, directives, env};
 use crate::installed::Installed;
 use crate::text::wildcard;
 
@@ -75,11 +75,11 @@ pub(super) fn pass_on(library: &Installed) -> Result<()> {
         let is_about_folders = flag.contains("-rpath-link") || flag.ends_with("-new-dtags");
         if !has_links() && !is_about_folders && !is_settled(library, flag) {
             let name = &library.name;
-            cargo::warn(format!(
+            directives::warn(format!(
                 "{name} asks for the linker flag {flag}, which reaches only this package's own programs"
             ));
         }
-        cargo::directive("rustc-link-arg", flag)?;
+        directives::directive("rustc-link-arg", flag)?;
     }
     Ok(())
 }

@@ -2,9 +2,9 @@
 
 use super::runtime;
 use crate::error::{Result, bail};
-use crate::host::binary::{self, Elf, Format};
-use crate::host::command::which;
-use crate::host::{cargo, env, fs, paths};
+use crate::host::binary::{self, Format};
+use crate::host::program::which;
+use crate::host::{directives, env, paths, settings};
 use crate::installed::{Installed, link_order};
 use crate::platform::{Language, Platform, Target};
 use crate::text::unique;
@@ -53,40 +53,10 @@ pub(super) fn dlls(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<
     Ok(unique(all))
 }
 
-/// The files beside a shared library that the loader will ask for, under the names that it uses.
-pub(super) fn loaded_from_beside(target: &Target, library: &Path) -> Result<Vec<PathBuf>> {
-    let dir = library.parent().unwrap_or(Path::new("/"));
-    match target.object_format() {
-        _ if paths::is_default_lib_dir(dir) => Ok(Vec::new()),
-        Format::Elf => {
-            let (mut found, mut unread) = (Vec::new(), vec![library.to_owned()]);
-            while let Some(file) = unread.pop() {
-                let names = Elf::new(&fs::read(&file)?)
-                    .map(|elf| elf.loader_names())
-                    .unwrap_or_default();
-                for beside in names
-                    .iter()
-                    .filter(|name| !name.contains('/'))
-                    .map(|name| dir.join(name))
-                {
-                    if beside.exists() && !found.contains(&beside) {
-                        found.push(beside.clone());
-                        unread.push(beside);
-                    }
-                }
-            }
-            Ok(found)
-        }
-        Format::MachO => binary::named_files(&[library.to_owned()], "dylib", &[dir.to_owned()]),
-        // DLLs are elsewhere, and were found with their import libraries.
-        Format::Coff => Ok(Vec::new()),
-    }
-}
-
 /// The folders that the loader must be told about.
 pub(super) fn shared_dirs(target: &Target, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
     // An SDK's own libraries will be in the default folders of the machine that it stands for.
-    let sysroot = env::tool_var("PKG_CONFIG_SYSROOT_DIR")?
+    let sysroot = settings::tool_var("PKG_CONFIG_SYSROOT_DIR")?
         .map_or(PathBuf::from("/"), |dir| dir.as_str().into());
     let is_default = |dir: &Path| {
         paths::is_default_lib_dir(&Path::new("/").join(dir.strip_prefix(&sysroot).unwrap_or(dir)))
@@ -134,12 +104,12 @@ pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
     for dir in dirs {
         // -Wl would split the folder at its commas.
         for word in ["-Xlinker", "-rpath", "-Xlinker", &dir.to_string_lossy()] {
-            cargo::directive("rustc-link-arg", word)?;
+            directives::directive("rustc-link-arg", word)?;
         }
     }
     // Unlike RUNPATH, RPATH also serves the libraries that those libraries need. Android's loader ignores it.
     if target.object_format() == Format::Elf && target.os() != "android" {
-        cargo::directive("rustc-link-arg", "-Wl,--disable-new-dtags")?;
+        directives::directive("rustc-link-arg", "-Wl,--disable-new-dtags")?;
     }
     Ok(())
 }
@@ -156,7 +126,7 @@ pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
 /// ```
 pub fn rpath(links: &str) -> Result<()> {
     let variable = env::dep_name(links, "RPATH");
-    let Some(dirs) = env::all().find(|(name, _)| *name == variable) else {
+    let Some(dirs) = env::all().into_iter().find(|(name, _)| *name == variable) else {
         bail!(
             Config,
             "{variable} is not set: add the crate with `links = \"{links}\"` to [dependencies]"

@@ -1,4 +1,4 @@
-//! What Cargo and rustc are told.
+//! What Cargo and rustc are told, once a trial link has shown that it will work.
 
 mod carry;
 mod files;
@@ -12,79 +12,147 @@ mod shim;
 mod trial;
 
 pub use loader::rpath;
-pub(crate) use metadata::publish;
 #[cfg(feature = "hip")]
-pub(crate) use metadata::{publish_paths, publish_rpath};
-pub(crate) use proof::prove_alone;
+pub(crate) use metadata::publish_paths;
 
 use crate::error::Result;
-use crate::host::cargo;
+use crate::host::directives;
 use crate::installed::{Installed, Obtained, link_order};
 use crate::platform::Platform;
+use crate::recipe::{Cc, Library};
 use crate::text::unique;
+use files::LinkedFiles;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use trial::Trials;
 
-impl Installed {
-    /// Links the library and its dependencies, and publishes `DEP_<LINKS>_ROOT`, `INCLUDE`, `LIB`,
-    /// `VERSION`, `VERSION_REASON`, `STATIC`, `OBTAINED`, `DLOPEN` and, for Windows, `DLLS`. [`Library::link`](crate::Library::link)
-    /// does this too.
-    pub fn link(&self) -> Result<()> {
-        let platform = Platform::current()?;
-        link(platform, &[self]).and_then(|()| publish(platform, self, ""))
-    }
+/// What one build script has linked so far. A later link builds on that: rustc refuses some
+/// directives a second time, and one list of directories serves the whole crate.
+pub(crate) struct Linker {
+    platform: &'static Platform,
+    files: LinkedFiles,
+    /// The symbols that an anchor object already keeps in the program.
+    anchored: Vec<String>,
+    joined: Vec<prelink::Joined>,
+    /// The directories of the shared libraries that the loader does not find by itself.
+    rpath_dirs: Vec<PathBuf>,
+    /// Builds that run side by side each try their own link, so this has a lock.
+    past_trials: Mutex<Vec<trial::PastTrial>>,
 }
 
-/// Proves the link of `libraries` and their dependencies, and emits its directives.
-pub(crate) fn link(platform: &Platform, libraries: &[&Installed]) -> Result<()> {
-    emit(
-        platform,
-        &proven(platform, libraries)?
-            .iter()
-            .collect::<Vec<&Installed>>(),
-    )
-}
+impl Linker {
+    pub(crate) fn new(platform: &'static Platform) -> Self {
+        Self {
+            platform,
+            files: LinkedFiles::new(&platform.target),
+            anchored: Vec::new(),
+            joined: Vec::new(),
+            rpath_dirs: Vec::new(),
+            past_trials: Mutex::default(),
+        }
+    }
 
-/// What has to be linked for `libraries`, in order, with any runtime that their symbols call for.
-fn proven(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<Installed>> {
-    let is_linked =
-        |library: &&Installed| !matches!(library.obtained, Obtained::None | Obtained::Crate);
-    let mut order: Vec<Installed> = link_order(libraries.iter().copied())
-        .into_iter()
-        .filter(is_linked)
-        .cloned()
-        .collect();
-    let wanted: Vec<&str> = libraries.iter().map(|library| library.name()).collect();
-    proof::prove(platform, &mut order, &wanted)
-        .map_err(|error| error.context(format!("cannot link {}: ", wanted.join(", "))))?;
-    Ok(order)
-}
+    /// Proves the link of `libraries` and their dependencies, and emits its directives.
+    pub(crate) fn link(&mut self, libraries: &[&Installed]) -> Result<()> {
+        let order = self.proven(libraries)?;
+        self.emit(&order)
+    }
 
-fn emit(platform: &Platform, order: &[&Installed]) -> Result<()> {
-    let target = &platform.target;
-    carry::link_anchor(platform, order)?;
-    for library in order {
-        for file in &prelink::files_of(platform, library) {
-            files::link_file(target, &library.name, file)?;
+    /// Compiles the crate's own files against `library`, and links them as `name`.
+    pub(crate) fn link_shim(&mut self, library: &Installed, name: &str, files: &Cc) -> Result<()> {
+        let mut order = vec![shim::compile(self.platform, library, name, files)?];
+        // GNU ld needs the library again after its user, although it may have been linked before.
+        order.append(&mut self.proven(&[library])?);
+        self.emit(&order)
+    }
+
+    /// Proves the link of one library where it is found, while another installation or a new build
+    /// could still take its place. `together` are the recipes that will be linked with it.
+    pub(crate) fn prove_alone(
+        &self,
+        recipe: &Library,
+        together: &[Library],
+        installed: &mut Installed,
+    ) -> Result<()> {
+        proof::prove_alone(&self.trials(), recipe, together, installed)
+    }
+
+    /// Publishes a library's `DEP_<LINKS>_*` keys, with `prefix` before each.
+    pub(crate) fn publish(&mut self, library: &Installed, prefix: &str) -> Result<()> {
+        metadata::publish(self.platform, library, prefix)?;
+        self.publish_rpath(library)
+    }
+
+    /// Publishes `DEP_<LINKS>_RPATH`, which is one list for the whole crate.
+    pub(crate) fn publish_rpath(&mut self, library: &Installed) -> Result<()> {
+        for dir in loader::shared_dirs(&self.platform.target, &link_order([library]))? {
+            if !self.rpath_dirs.contains(&dir) {
+                self.rpath_dirs.push(dir);
+            }
         }
-        flags::pass_on(library)?;
+        metadata::publish_paths("rpath", &self.rpath_dirs)
     }
-    carry::link_group(target, order)?;
-    for sanitizer in unique(order.iter().flat_map(|library| &library.runtime.sanitizers)) {
-        runtime::link_sanitizer(platform, sanitizer)?;
-    }
-    for name in unique(order.iter().flat_map(|library| &library.system_libs)) {
-        files::link_found_by_linker(target, name)?;
-    }
-    if target.is_apple() {
-        for dir in unique(order.iter().flat_map(|library| &library.framework_dirs)) {
-            cargo::directive("rustc-link-search", &format!("framework={}", dir.display()))?;
-        }
-        for name in unique(order.iter().flat_map(|library| &library.frameworks)) {
-            cargo::directive("rustc-link-lib", &format!("framework={name}"))?;
+
+    fn trials(&self) -> Trials<'_> {
+        Trials {
+            platform: self.platform,
+            linked_dirs: self.files.dirs(),
+            past: &self.past_trials,
         }
     }
-    if let Some(library) = runtime::cxx_library(platform, order)? {
-        runtime::link_cxx(platform, &library)?;
+
+    /// What has to be linked for `libraries`, in order, with any runtime that their symbols call for.
+    fn proven(&self, libraries: &[&Installed]) -> Result<Vec<Installed>> {
+        let mut order = Vec::new();
+        for library in link_order(libraries.iter().copied()) {
+            if !matches!(library.obtained, Obtained::None | Obtained::Crate) {
+                order.push(library.clone());
+            }
+        }
+        let mut wanted = Vec::new();
+        for library in libraries {
+            wanted.push(library.name());
+        }
+        match proof::prove(&self.trials(), &mut order, &wanted) {
+            Ok(()) => Ok(order),
+            Err(error) => Err(error.context(format!("cannot link {}: ", wanted.join(", ")))),
+        }
     }
-    files::expose("dlls", &loader::dlls(platform, order)?)?;
-    loader::set_rpath(target, &loader::shared_dirs(target, order)?)
+
+    fn emit(&mut self, order: &[Installed]) -> Result<()> {
+        let order: &[&Installed] = &order.iter().collect::<Vec<&Installed>>();
+        let platform = self.platform;
+        let target = &platform.target;
+        let files = &mut self.files;
+        carry::link_anchor(platform, files, &mut self.anchored, order)?;
+        for library in order {
+            for file in &prelink::files_of(platform, &mut self.joined, library) {
+                files.link_file(&library.name, file)?;
+            }
+            flags::pass_on(library)?;
+        }
+        carry::link_group(target, files, order)?;
+        for sanitizer in unique(order.iter().flat_map(|library| &library.runtime.sanitizers)) {
+            runtime::link_sanitizer(platform, files, sanitizer)?;
+        }
+        for name in unique(order.iter().flat_map(|library| &library.system_libs)) {
+            files.link_found_by_linker(name)?;
+        }
+        if target.is_apple() {
+            for dir in unique(order.iter().flat_map(|library| &library.framework_dirs)) {
+                directives::directive(
+                    "rustc-link-search",
+                    &format!("framework={}", dir.display()),
+                )?;
+            }
+            for name in unique(order.iter().flat_map(|library| &library.frameworks)) {
+                directives::directive("rustc-link-lib", &format!("framework={name}"))?;
+            }
+        }
+        if let Some(library) = runtime::cxx_library(platform, order)? {
+            runtime::link_cxx(platform, files, &library)?;
+        }
+        files.expose("dlls", &loader::dlls(platform, order)?)?;
+        loader::set_rpath(target, &loader::shared_dirs(target, order)?)
+    }
 }

@@ -2,45 +2,31 @@
 
 use crate::error::Result;
 use crate::host::binary::Format;
-use crate::host::{cargo, fs, locked};
+use crate::host::{cargo, directives, fs};
 use crate::installed::{Installed, LibFile};
 use crate::platform::{Language, Platform, compile};
 use std::path::PathBuf;
-use std::sync::Mutex;
+
+/// The result of joining one library's archives. It is kept because a shim links its library again.
+pub(super) struct Joined {
+    library: String,
+    /// `None` if they could not be joined.
+    archive: Option<PathBuf>,
+}
 
 /// The files to link for `library`. The joined archive stands where the first whole one did.
-pub(super) fn files_of(platform: &Platform, library: &Installed) -> Vec<LibFile> {
-    // A shim links its library once more.
-    static JOINED: Mutex<Vec<(String, Option<PathBuf>)>> = Mutex::new(Vec::new());
-    let is_whole = |file: &LibFile| file.is_static && file.whole_archive;
+pub(super) fn files_of(
+    platform: &Platform,
+    done: &mut Vec<Joined>,
+    library: &Installed,
+) -> Vec<LibFile> {
     let mut files = library.files.clone();
-    let is_wanted = library.link.is_prelinked && platform.target.object_format() == Format::Elf;
-    let Some(first) = files.iter().position(is_whole).filter(|_| is_wanted) else {
-        return files;
-    };
-    let try_joining = || {
-        let archives: Vec<PathBuf> = files
-            .iter()
-            .filter(|file| is_whole(file))
-            .map(|file| file.path.clone())
-            .collect();
-        let problem = format!(
-            "a `staticlib` will lack parts of {}, whose archives cannot be joined",
-            library.name
-        );
-        join(platform, &library.name, &archives)
-            .inspect_err(|cause| cargo::warn(format!("{problem}: {cause}")))
-            .ok()
-    };
-    let mut joined = locked(&JOINED);
-    let at = joined
-        .iter()
-        .position(|(name, _)| *name == library.name)
-        .unwrap_or(joined.len());
-    if at == joined.len() {
-        joined.push((library.name.clone(), try_joining()));
-    }
-    if let Some(path) = joined[at].1.clone() {
+    let is_whole = |file: &LibFile| file.is_static && file.whole_archive;
+    if library.link.is_prelinked
+        && platform.target.object_format() == Format::Elf
+        && let Some(first) = files.iter().position(is_whole)
+        && let Some(path) = joined_archive(platform, done, library)
+    {
         files.retain(|file| !is_whole(file));
         files.insert(
             first,
@@ -52,6 +38,34 @@ pub(super) fn files_of(platform: &Platform, library: &Installed) -> Vec<LibFile>
         );
     }
     files
+}
+
+fn joined_archive(
+    platform: &Platform,
+    done: &mut Vec<Joined>,
+    library: &Installed,
+) -> Option<PathBuf> {
+    let name = &library.name;
+    if let Some(earlier) = done.iter().find(|joined| joined.library == *name) {
+        return earlier.archive.clone();
+    }
+    let mut archives = Vec::new();
+    for file in &library.files {
+        if file.is_static && file.whole_archive {
+            archives.push(file.path.clone());
+        }
+    }
+    let archive = join(platform, name, &archives);
+    if let Err(cause) = &archive {
+        directives::warn(format!(
+            "a `staticlib` will lack parts of {name}, whose archives cannot be joined: {cause}"
+        ));
+    }
+    done.push(Joined {
+        library: name.clone(),
+        archive: archive.clone().ok(),
+    });
+    archive.ok()
 }
 
 fn join(platform: &Platform, name: &str, archives: &[PathBuf]) -> Result<PathBuf> {

@@ -3,12 +3,12 @@
 //! Which parts of a library a program will use is unknown here, and an archive may call back into Rust.
 //! So an undefined symbol refuses nothing, and neither does a fault that a program can avoid.
 
-use super::trial::{self, Report};
+use super::trial::{self, Report, Trials};
 use super::{flags, runtime};
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::host::binary::{self, Elf};
 use crate::host::packages::{Package, install_command};
-use crate::host::{cargo, env, fs, journal};
+use crate::host::{directives, events, fs, settings};
 use crate::installed::{Installed, LibFile};
 use crate::platform::Platform;
 use crate::probe::provided_by_dependency;
@@ -33,8 +33,8 @@ const MOST_ATTEMPTS: usize = 8;
 /// with it may not be there yet.
 ///
 /// The error's kind is `NotFound` where another installation or a new build may do better.
-pub(crate) fn prove_alone(
-    platform: &Platform,
+pub(super) fn prove_alone(
+    trials: &Trials<'_>,
     recipe: &Library,
     together: &[Library],
     installed: &mut Installed,
@@ -54,23 +54,24 @@ pub(crate) fn prove_alone(
     if !recipe.dependencies.is_empty() {
         alone[0].link.missing_modules.clear();
     }
-    prove_with_hints(platform, &mut alone, &[&recipe.name], &recipe.system_libs)?;
+    prove_with_hints(trials, &mut alone, &[&recipe.name], &recipe.system_libs)?;
     installed.runtime = alone[0].runtime.clone();
     Ok(())
 }
 
 /// Proves the link of `order`, and adds a C++ library if it needs one. A program uses those named in `wanted`.
-pub(super) fn prove(platform: &Platform, order: &mut [Installed], wanted: &[&str]) -> Result<()> {
-    prove_with_hints(platform, order, wanted, &[])
+pub(super) fn prove(trials: &Trials<'_>, order: &mut [Installed], wanted: &[&str]) -> Result<()> {
+    prove_with_hints(trials, order, wanted, &[])
 }
 
 /// `own_libs` are those that the recipe itself names, and so that every origin would need.
 fn prove_with_hints(
-    platform: &Platform,
+    trials: &Trials<'_>,
     order: &mut [Installed],
     wanted: &[&str],
     own_libs: &[String],
 ) -> Result<()> {
+    let platform = trials.platform;
     order.iter().try_for_each(flags::check)?;
     if order
         .iter()
@@ -78,13 +79,13 @@ fn prove_with_hints(
     {
         return Ok(());
     }
-    if let Some(value) = env::var("SYSFORGE_PROVE_LINKS")?
+    if let Some(value) = settings::var("SYSFORGE_PROVE_LINKS")?
         && !value.to_bool()?
     {
         return skip(wanted, &format!("{}={}", value.name(), value.as_str()));
     }
     let everything = every_member(order, wanted)?;
-    let mut report = attempt(platform, order, &everything)?;
+    let mut report = attempt(trials, order, &everything)?;
     let mut lacks_cxx_library = None;
     if report.lacks_any(CXX_SIGNS) && order.iter().all(|library| !library.runtime.cxx) {
         let before = order[0].runtime.clone();
@@ -92,7 +93,7 @@ fn prove_with_hints(
         order[0].runtime.cxx_library = cxx_library_of(platform, &report);
         let name = runtime::cxx_library(platform, &order.iter().collect::<Vec<&Installed>>())?
             .map(|found| found.name);
-        let with_it = attempt(platform, order, &everything)?;
+        let with_it = attempt(trials, order, &everything)?;
         if name.is_some() && with_it.absent() == name.as_deref() {
             (order[0].runtime, lacks_cxx_library) = (before, name);
         } else {
@@ -140,13 +141,13 @@ fn prove_with_hints(
         // Rust may define the symbol, so only the program's own link can tell.
         if !missing_modules.is_empty() {
             let (names, modules) = (wanted.join(", "), missing_modules.join(", "));
-            cargo::warn(format!(
+            directives::warn(format!(
                 "{names} may not link without {modules}; install its development package:\n  | {line}"
             ));
         }
         return Ok(());
     }
-    let empty_program = trial::run(platform, &[], &[])?;
+    let empty_program = trial::run(trials, &[], &[])?;
     if !empty_program.is_linked {
         return skip(
             wanted,
@@ -167,8 +168,8 @@ fn prove_with_hints(
     };
     if report.absent().is_none() {
         for symbols in narrowest_uses(order, wanted)? {
-            if fault(&attempt(platform, order, &symbols)?).is_none() {
-                cargo::warn(format!(
+            if fault(&attempt(trials, order, &symbols)?).is_none() {
+                directives::warn(format!(
                     "a program cannot use all of {}, as {problem}",
                     wanted.join(", ")
                 ));
@@ -179,7 +180,7 @@ fn prove_with_hints(
     Err(problem)
 }
 
-fn attempt(platform: &Platform, order: &[Installed], symbols: &[String]) -> Result<Report> {
+fn attempt(trials: &Trials<'_>, order: &[Installed], symbols: &[String]) -> Result<Report> {
     let mut symbols = symbols.to_vec();
     for library in order {
         symbols.extend(
@@ -191,16 +192,12 @@ fn attempt(platform: &Platform, order: &[Installed], symbols: &[String]) -> Resu
                 .cloned(),
         );
     }
-    trial::run(
-        platform,
-        &order.iter().collect::<Vec<&Installed>>(),
-        &symbols,
-    )
+    trial::run(trials, &order.iter().collect::<Vec<&Installed>>(), &symbols)
 }
 
 /// `cargo check` for another target often has no linker, so this is not worth a warning of Cargo's.
 fn skip(wanted: &[&str], reason: &str) -> Result<()> {
-    journal::add_remark(&format!(
+    events::remark(&format!(
         "the link of {} was not proven, as {reason}",
         wanted.join(", ")
     ));

@@ -1,8 +1,8 @@
 //! The compiler's own libraries.
 
-use super::files::{link_archive_found_by_linker, link_file};
+use super::files::LinkedFiles;
 use crate::error::{Result, bail};
-use crate::host::{cargo, env};
+use crate::host::{directives, settings};
 use crate::installed::{Installed, LibFile};
 use crate::platform::{Language, Platform};
 
@@ -24,7 +24,7 @@ pub(super) fn cxx_library(
         target.has_static_runtime() || libraries.iter().any(|library| library.runtime.static_cxx);
     // Apple provides only the shared one.
     let is_static = is_asked_for && !target.is_apple();
-    let chosen = env::var("CXXSTDLIB")?;
+    let chosen = settings::var("CXXSTDLIB")?;
     let by_flag = platform
         .compiler(Language::Cxx)?
         .flags
@@ -48,10 +48,11 @@ pub(super) fn cxx_library(
 
 pub(super) fn link_cxx(
     platform: &Platform,
+    files: &mut LinkedFiles,
     CxxLibrary { name, is_static }: &CxxLibrary,
 ) -> Result<()> {
     if !is_static {
-        return cargo::directive("rustc-link-lib", &format!("dylib={name}"));
+        return directives::directive("rustc-link-lib", &format!("dylib={name}"));
     }
     let (target, compiler) = (&platform.target, platform.compiler(Language::Cxx)?);
     let Some(archive) = compiler.own_file(&format!("lib{name}.a"))? else {
@@ -60,15 +61,19 @@ pub(super) fn link_cxx(
             "a static C++ runtime needs lib{name}.a; install it (libstdc++-static on Fedora)"
         );
     };
-    link_file(target, "cxx-runtime", &LibFile::new(archive, target))?;
+    files.link_file("cxx-runtime", &LibFile::new(archive, target))?;
     // LLVM's keeps exceptions and type information in a second archive.
     if name.starts_with("c++") && compiler.own_file("libc++abi.a")?.is_some() {
-        link_archive_found_by_linker("c++abi")?;
+        files.link_archive_found_by_linker("c++abi")?;
     }
     Ok(())
 }
 
-pub(super) fn link_sanitizer(platform: &Platform, sanitizer: &str) -> Result<()> {
+pub(super) fn link_sanitizer(
+    platform: &Platform,
+    files: &mut LinkedFiles,
+    sanitizer: &str,
+) -> Result<()> {
     let target = &platform.target;
     if target.is_fully_static() {
         bail!(
@@ -84,7 +89,7 @@ pub(super) fn link_sanitizer(platform: &Platform, sanitizer: &str) -> Result<()>
     };
     let compiler = platform.compiler(Language::C)?;
     if !compiler.is_clang() {
-        return cargo::directive("rustc-link-lib", &format!("dylib={short}"));
+        return directives::directive("rustc-link-lib", &format!("dylib={short}"));
     }
     let short = if short == "ubsan" {
         "ubsan_standalone"
@@ -97,7 +102,7 @@ pub(super) fn link_sanitizer(platform: &Platform, sanitizer: &str) -> Result<()>
         format!("libclang_rt.{short}-{arch}.so"),
     ] {
         if let Some(file) = compiler.own_file(&name)? {
-            return link_file(target, "sanitizer", &LibFile::new(file, target));
+            return files.link_file("sanitizer", &LibFile::new(file, target));
         }
     }
     bail!(

@@ -1,13 +1,13 @@
 //! One run of the target's linker on an empty program. Nothing is run, so it works when cross-compiling.
 
-use super::{files, runtime};
+use super::runtime;
 use crate::error::Result;
 use crate::host::command::{Command, response_file};
 use crate::host::{cargo, env, fs, locked, paths};
 use crate::installed::Installed;
 use crate::platform::{Language, Platform};
 #[cfg(feature = "bundled")]
-use crate::store::Verdict;
+use crate::store::StoredProof;
 use crate::text::{strings, unique};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -124,14 +124,28 @@ impl Report {
     }
 }
 
+/// What a trial link needs to know about the script's earlier links and trials.
+pub(super) struct Trials<'a> {
+    pub(super) platform: &'a Platform,
+    /// The directories that rustc has been given so far.
+    pub(super) linked_dirs: &'a [PathBuf],
+    /// A library is tried where it is found, and again when it is linked.
+    pub(super) past: &'a Mutex<Vec<PastTrial>>,
+}
+
+pub(super) struct PastTrial {
+    /// The versions of the files, and the linker's arguments.
+    question: Vec<String>,
+    report: Report,
+}
+
 /// Links `libraries` into a program that uses `symbols`.
 pub(super) fn run(
-    platform: &Platform,
+    trials: &Trials<'_>,
     libraries: &[&Installed],
     symbols: &[String],
 ) -> Result<Report> {
-    // A library is tried where it is found, and again when it is linked.
-    static DONE: Mutex<Vec<(Vec<String>, Report)>> = Mutex::new(Vec::new());
+    let platform = trials.platform;
     let target = &platform.target;
     let mut searched = unique(
         libraries
@@ -171,14 +185,17 @@ pub(super) fn run(
         .map(|file| fs::version(&file).to_string())
         .chain(words.clone())
         .collect();
-    if let Some((_, report)) = locked(&DONE).iter().find(|(asked, _)| *asked == question) {
-        return Ok(report.clone());
+    if let Some(past) = locked(trials.past)
+        .iter()
+        .find(|past| past.question == question)
+    {
+        return Ok(past.report.clone());
     }
 
     #[cfg(feature = "bundled")]
-    let verdict = verdict(platform, libraries, &words, &searched);
+    let stored_proof = stored_proof(platform, libraries, &words, &searched);
     #[cfg(feature = "bundled")]
-    if verdict.as_ref().is_some_and(Verdict::has_passed) {
+    if stored_proof.as_ref().is_some_and(StoredProof::has_passed) {
         return Ok(Report {
             is_linked: true,
             ..Report::default()
@@ -188,7 +205,7 @@ pub(super) fn run(
     let scratch = fs::Scratch::new(&cargo::own_dir("trial")?)?;
     let option = if target.is_msvc() { "-libpath:" } else { "-L" };
     words.extend(
-        search_dirs()
+        search_dirs(trials.linked_dirs)
             .iter()
             .map(|dir| format!("{option}{}", paths::text(dir))),
     );
@@ -211,21 +228,24 @@ pub(super) fn run(
             },
         };
     #[cfg(feature = "bundled")]
-    if let Some(verdict) = verdict.filter(|_| report.is_linked) {
-        verdict.record_pass();
+    if let Some(stored_proof) = stored_proof.filter(|_| report.is_linked) {
+        stored_proof.record_pass();
     }
-    locked(&DONE).push((question, report.clone()));
+    locked(trials.past).push(PastTrial {
+        question,
+        report: report.clone(),
+    });
     Ok(report)
 }
 
 /// A link of nothing but stored builds and the C library goes the same way each time.
 #[cfg(feature = "bundled")]
-fn verdict(
+fn stored_proof(
     platform: &Platform,
     libraries: &[&Installed],
     words: &[String],
     searched: &[String],
-) -> Option<Verdict> {
+) -> Option<StoredProof> {
     let out_dir = cargo::out_dir().ok()?;
     let mut inputs = Vec::new();
     for library in libraries {
@@ -257,7 +277,7 @@ fn verdict(
             .into_iter()
             .chain([platform.target.triple().to_owned()]),
     );
-    Some(Verdict::on(&inputs))
+    Some(StoredProof::on(&inputs))
 }
 
 /// The command that links an empty `main` in `dir` with `words`. It is rustc's own linker where that takes C.
@@ -393,8 +413,8 @@ fn words_for_microsoft(
 }
 
 /// Where rustc may be told to look, as far as a build script can know.
-fn search_dirs() -> Vec<PathBuf> {
-    let mut dirs = files::announced_dirs();
+fn search_dirs(linked_dirs: &[PathBuf]) -> Vec<PathBuf> {
+    let mut dirs = linked_dirs.to_vec();
     // The cc crate puts its libraries here.
     dirs.extend(cargo::out_dir());
     for value in cargo::rustflag_values("-L") {
@@ -405,7 +425,10 @@ fn search_dirs() -> Vec<PathBuf> {
                 .into(),
         );
     }
-    for (_, value) in env::all().filter(|(name, _)| name.starts_with("DEP_")) {
+    for (_, value) in env::all()
+        .into_iter()
+        .filter(|(name, _)| name.starts_with("DEP_"))
+    {
         for dir in std::env::split_paths(&value).filter(|dir| dir.is_absolute()) {
             dirs.extend(["lib", "lib64", "build"].map(|below| dir.join(below)));
             // Many crates publish only the `include` folder beside their libraries.

@@ -2,9 +2,10 @@
 
 use super::Target;
 use crate::error::{Result, error};
-use crate::host::command::{Command, words_of};
+use crate::host::command::Command;
 use crate::host::packages::{Package, VISUAL_STUDIO};
-use crate::host::{cargo, env, fs, locked, paths};
+use crate::host::program::words_of;
+use crate::host::{cargo, env, fs, locked, paths, settings, watches};
 use crate::text::unique;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -17,8 +18,7 @@ pub(crate) enum Language {
 
 impl Language {
     pub(crate) fn of(source: &Path) -> Self {
-        let extension = source.extension().and_then(|extension| extension.to_str());
-        if matches!(extension, Some("cc" | "cpp" | "cxx" | "c++" | "C")) {
+        if crate::text::is_cxx_source(source) {
             Self::Cxx
         } else {
             Self::C
@@ -90,14 +90,14 @@ impl Compiler {
         language
             .pick(["CC", "CFLAGS"], ["CXX", "CXXFLAGS"])
             .into_iter()
-            .for_each(env::watch_tool_variable);
+            .for_each(settings::watch_tool_variable);
         [
             "CROSS_COMPILE",
             "CRATE_CC_NO_DEFAULTS",
             "CC_SHELL_ESCAPED_FLAGS",
         ]
         .into_iter()
-        .for_each(cargo::watch_variable);
+        .for_each(watches::watch_variable);
         let mut build = cc_build(target);
         build.cpp(language == Language::Cxx);
         if let Some(program) = program {
@@ -119,7 +119,7 @@ impl Compiler {
         };
         let mut flags = words.split_off(1 + subcommand.len());
         // cc adds these only when the user gave no flags; a foreign project chooses its own warnings.
-        let user_flags = env::tool_var(language.pick("CFLAGS", "CXXFLAGS"))?;
+        let user_flags = settings::tool_var(language.pick("CFLAGS", "CXXFLAGS"))?;
         flags.retain(|flag| {
             flag != "-Osysforge"
                 && (user_flags.is_some() || !["-Wall", "-Wextra", "-W4"].contains(&flag.as_str()))
@@ -450,7 +450,7 @@ impl Compiler {
 
 /// The words of a flags variable that cc does not read, split as cc splits `CFLAGS`.
 pub(crate) fn user_words(name: &str) -> Result<Vec<String>> {
-    Ok(env::var(name)?
+    Ok(settings::var(name)?
         .iter()
         .flat_map(|value| value.as_str().split_whitespace())
         .map(str::to_owned)
@@ -474,7 +474,7 @@ fn variables(target: &Target, tool: &cc::Tool) -> Vec<(String, String)> {
             }));
         }
         for name in ["INCLUDE", "LIB", "LIBPATH", "CL", "_CL_", "LINK"] {
-            cargo::watch_variable(name);
+            watches::watch_variable(name);
             if let Some(value) =
                 env::unwatched(name).filter(|_| variables.iter().all(|(set, _)| set != name))
             {

@@ -8,6 +8,7 @@ pub(crate) mod compiler;
 pub(crate) mod dialect;
 mod host;
 mod library_names;
+pub(crate) mod sources;
 pub(crate) mod symbols;
 pub(crate) mod target;
 
@@ -16,8 +17,8 @@ pub(crate) use host::{Host, NEUTRAL};
 pub(crate) use target::Target;
 
 use crate::error::{Result, error};
-use crate::host::command::{which, words_of};
-use crate::host::{cargo, env, fs, journal, locked};
+use crate::host::program::{which, words_of};
+use crate::host::{cargo, fs, locked, settings, watches};
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
@@ -70,7 +71,7 @@ impl Platform {
         }
         let compiler = Compiler::from_cc(&self.target, language, None)?;
         if let Some(path) = which(&compiler.program) {
-            journal::add_program(&compiler.program, &path);
+            watches::note_program(&compiler.program, &path);
         }
         found.push(compiler.clone());
         Ok(compiler)
@@ -83,7 +84,7 @@ impl Platform {
         let (variable, gcc) = language.pick(("CC", "gcc"), ("CXX", "g++"));
         let is_native_linux = self.target.os() == "linux" && !self.target.is_cross();
         if !default.is_clang()
-            || env::tool_var(variable)?.is_some()
+            || settings::tool_var(variable)?.is_some()
             || !is_native_linux
             || which(gcc).is_none()
         {
@@ -101,7 +102,7 @@ impl Platform {
         }
         ["AR", "RANLIB"]
             .into_iter()
-            .for_each(env::watch_tool_variable);
+            .for_each(settings::watch_tool_variable);
         let build = compiler::cc_build(&self.target);
         let words = |found: Result<std::process::Command, cc::Error>, flags_variable: &str| {
             let mut words =
@@ -109,7 +110,7 @@ impl Platform {
                     error!(MissingTool, "no archiver for this target: {cause}")
                 })?);
             // cc appends these, and each build system has flags of its own for that place.
-            let flags = env::tool_var(flags_variable)?
+            let flags = settings::tool_var(flags_variable)?
                 .map_or(0, |flags| flags.as_str().split_whitespace().count());
             words.truncate(words.len().saturating_sub(flags).max(1));
             Ok(words)
@@ -122,7 +123,7 @@ impl Platform {
     /// One of Apple's tools for Mach-O files, or LLVM's equal. A variable of its name chooses another.
     pub(crate) fn apple_tool(&self, name: &str) -> Result<PathBuf> {
         let variable = name.to_uppercase();
-        if let Some(chosen) = env::tool_var(&variable)? {
+        if let Some(chosen) = settings::tool_var(&variable)? {
             return which(chosen.as_str())
                 .ok_or_else(|| chosen.invalid("there is no such program"));
         }

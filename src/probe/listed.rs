@@ -5,7 +5,7 @@ use super::locate::{file_patterns, is_compiled, search, search_either};
 use super::{pc, system};
 use crate::error::{Result, bail};
 use crate::host::binary::{self, Elf, Format, ScriptInput};
-use crate::host::{cargo, fs, paths};
+use crate::host::{fs, paths, watches};
 use crate::installed::{Installed, LibFile};
 use crate::platform::{Language, Platform, Target};
 use crate::recipe::{Lib, Library};
@@ -264,7 +264,7 @@ fn replace_scripts(target: &Target, installed: &mut Installed) {
         if scripts.contains(&file.path) {
             continue;
         }
-        cargo::watch_installed(&file.path);
+        watches::watch_installed(&file.path);
         let dirs = unique([dir].into_iter().chain(installed.lib_dirs.clone()));
         let mut named = Vec::new();
         for input in inputs {

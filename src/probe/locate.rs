@@ -5,7 +5,7 @@ use super::requirements::{checked, shown};
 use super::{fit, listed, pc};
 use crate::error::{Error, Result, bail};
 use crate::host::packages::install_command;
-use crate::host::{binary, cargo, fs};
+use crate::host::{binary, fs, watches};
 use crate::installed::{Installed, LibFile};
 use crate::platform::{Language, Platform, Target, symbols};
 use crate::recipe::{Lib, Library};
@@ -129,7 +129,7 @@ pub(super) fn locate(
             installed.obtained,
             is_compiled(recipe, &installed),
         )?;
-        cargo::watch_installed(&file.path);
+        watches::watch_installed(&file.path);
     }
     if platform.target.is_windows() {
         installed.dlls = dlls(&installed)?;
@@ -155,7 +155,7 @@ fn dlls(installed: &Installed) -> Result<Vec<PathBuf>> {
             &unique(dirs),
         )?);
     }
-    found.iter().for_each(|dll| cargo::watch_installed(dll));
+    found.iter().for_each(|dll| watches::watch_installed(dll));
     Ok(unique(found))
 }
 

@@ -1,9 +1,10 @@
 //! Checking what a build needs from the machine.
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::host::cargo;
-use crate::host::command::{Command, which_among};
+use crate::host::command::Command;
+use crate::host::directives;
 use crate::host::packages::{Package, install_command};
+use crate::host::program::which_among;
 use crate::platform::{Language, Platform};
 use crate::recipe::{Need, Requirement};
 use crate::text::{indent_rest, unique};
@@ -32,7 +33,7 @@ impl Need {
     pub fn met_or_warn(&self, option: &str) -> Result<bool> {
         let missing = missing(self)?;
         if let Some(missing) = &missing {
-            cargo::warn(format!("building without {option}: {}", missing.problem));
+            directives::warn(format!("building without {option}: {}", missing.problem));
         }
         Ok(missing.is_none())
     }

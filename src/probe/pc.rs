@@ -1,7 +1,7 @@
 //! Reading a prefix's `.pc` files, which must work where pkg-config is not installed.
 
 use super::flags::Flags;
-use crate::host::{cargo, fs, paths};
+use crate::host::{fs, paths, watches};
 use crate::text::escape_for_pc;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ impl PcFile {
             .iter()
             .map(|dir| dir.join(format!("{module}.pc")))
             .find(|path| path.is_file())?;
-        cargo::watch_installed(&path);
+        watches::watch_installed(&path);
         let escaped = |dir: &Path| escape_for_pc(&paths::text(dir));
         let mut variables = vec![("pcfiledir".to_owned(), escaped(path.parent()?))];
         let mut fields = BTreeMap::new();

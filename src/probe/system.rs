@@ -5,9 +5,10 @@ use super::locate::{self, Linkage};
 use super::pc::{self, PcFile};
 use super::requirements::default_include_dirs;
 use crate::error::{Result, bail, error};
-use crate::host::command::{Command, which};
+use crate::host::command::Command;
 use crate::host::paths::is_default_lib_dir;
-use crate::host::{cargo, env, journal, paths};
+use crate::host::program::which;
+use crate::host::{env, paths, settings, watches};
 use crate::installed::{Installed, Obtained};
 use crate::platform::{Language, Platform};
 use crate::recipe::Library;
@@ -31,9 +32,9 @@ pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Re
         "PKG_CONFIG_ALLOW_CROSS",
     ]
     .into_iter()
-    .for_each(env::watch_tool_variable);
+    .for_each(settings::watch_tool_variable);
     let (name, range) = pc::split_module(module);
-    cargo::watch_variable(&format!("{}_NO_PKG_CONFIG", env::upper_name(name)));
+    watches::watch_variable(&format!("{}_NO_PKG_CONFIG", env::upper_name(name)));
     let mut config = pkg_config::Config::new();
     config
         .cargo_metadata(false)
@@ -61,7 +62,7 @@ pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Re
         .args(["--variable=pcfiledir", name])
         .read()
         .unwrap_or_default();
-    cargo::watch_installed(
+    watches::watch_installed(
         &Path::new(&pc_dir.trim().replace("\\ ", " ")).join(format!("{name}.pc")),
     );
     Ok(found.version)
@@ -74,7 +75,7 @@ fn note_absence(module: &str) {
     let mut lists = vec![built_in.unwrap_or_default()];
     for name in ["PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR"] {
         lists.extend(
-            env::tool_var(name)
+            settings::tool_var(name)
                 .ok()
                 .flatten()
                 .map(|value| value.as_str().to_owned()),
@@ -83,11 +84,9 @@ fn note_absence(module: &str) {
     let dirs = lists
         .iter()
         .flat_map(|list| std::env::split_paths(list.trim()));
-    journal::add_entries(
-        &dirs
-            .map(|dir| paths::text(&dir.join(format!("{module}.pc"))))
-            .collect::<Vec<String>>(),
-    );
+    for dir in dirs {
+        watches::note_entry(&dir.join(format!("{module}.pc")));
+    }
 }
 
 /// A module's flags in their order, which the pkg-config crate does not keep.
@@ -116,7 +115,7 @@ fn pkg_config_command() -> Result<Command> {
     } else {
         "pkgconf"
     };
-    let chosen = env::tool_var("PKG_CONFIG")?;
+    let chosen = settings::tool_var("PKG_CONFIG")?;
     let mut command =
         Command::with_whole_environment(chosen.as_ref().map_or(usual, |value| value.as_str()));
     command = command.env("PKG_CONFIG_PATH", "");
@@ -125,7 +124,7 @@ fn pkg_config_command() -> Result<Command> {
         "PKG_CONFIG_LIBDIR",
         "PKG_CONFIG_SYSROOT_DIR",
     ] {
-        if let Some(value) = env::tool_var(name)? {
+        if let Some(value) = settings::tool_var(name)? {
             command = command.env(name, value.as_str());
         }
     }
@@ -258,7 +257,9 @@ pub(crate) fn in_default_dirs(
                 .map(|dir| paths::text(&dir.join(header))),
         );
     }
-    journal::add_entries(&sought);
+    for path in sought {
+        watches::note_entry(Path::new(&path));
+    }
     locate::locate(platform, recipe, installed, linkage, &|_| {
         Ok(Flags::default())
     })

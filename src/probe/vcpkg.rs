@@ -15,7 +15,7 @@ pub(crate) fn probe(
 ) -> Result<Installed> {
     use super::prefix::{self, Folders};
     use crate::error::error;
-    use crate::host::{cargo, env, fs};
+    use crate::host::{env, fs, watches};
     use crate::installed::Obtained;
     use crate::recipe::Lib;
 
@@ -25,9 +25,9 @@ pub(crate) fn probe(
         "VCPKGRS_DYNAMIC",
         "VCPKGRS_DISABLE",
     ] {
-        cargo::watch_variable(name);
+        watches::watch_variable(name);
     }
-    cargo::watch_variable(&format!("VCPKGRS_NO_{}", env::upper_name(port)));
+    watches::watch_variable(&format!("VCPKGRS_NO_{}", env::upper_name(port)));
     let found = vcpkg::Config::new()
         .cargo_metadata(false)
         .copy_dlls(false)

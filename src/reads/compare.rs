@@ -13,8 +13,10 @@ pub(crate) enum Verdict {
     /// All matches but a library that has yet to be built.
     Undecided,
     /// What is different here.
-    Differs(String),
+    Differs(Difference),
 }
+
+pub(crate) type Difference = String;
 
 impl Surroundings {
     pub(crate) fn compare(&self, read: &Fields, libraries: &BuiltAgainst) -> Verdict {

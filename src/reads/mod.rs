@@ -12,12 +12,12 @@ mod record;
 mod reruns;
 mod searches;
 
-pub(crate) use compare::Verdict;
+pub(crate) use compare::{Difference, Verdict};
 pub(crate) use fact::Reach;
 pub(crate) use places::Places;
 
-use crate::build::Tools;
 use crate::host::locked;
+use crate::plan::Tools;
 use crate::store::Store;
 use crate::watch::Question;
 use std::collections::BTreeMap;

@@ -3,7 +3,6 @@
 use crate::fields::Fields;
 use crate::host::{cargo, env, paths};
 use crate::recipe::expand_paths;
-use crate::text::sort_by;
 use std::path::Path;
 
 pub(super) const HOME: &str = "<home>";
@@ -58,8 +57,11 @@ impl Places {
             && !paths::is_default_dir(dir)
             && !paths::is_packaged(dir)
         {
-            self.0.push(Place { symbol, dir: text });
-            sort_by(&mut self.0, &|a, b| a.dir.len() > b.dir.len());
+            // Longer directories come first, since one place may lie inside another.
+            let index = self
+                .0
+                .partition_point(|place| place.dir.len() >= text.len());
+            self.0.insert(index, Place { symbol, dir: text });
         }
     }
 

@@ -7,7 +7,7 @@ use super::Surroundings;
 use super::answers::{DIRECTORY, fixed_part};
 use super::fact::{ABSENT, Fact};
 use crate::fields::Fields;
-use crate::host::{cargo, journal, paths};
+use crate::host::{paths, watches};
 use crate::text::percent_decode;
 use crate::watch::{NAMES_MARK, Question};
 use std::collections::BTreeSet;
@@ -33,16 +33,16 @@ impl Surroundings {
                 Question::Compiler => self
                     .compiler(&subject)
                     .iter()
-                    .for_each(|file| cargo::watch_program(file)),
+                    .for_each(|file| watches::watch_program(file)),
                 Question::Program | Question::Tool if answer != ABSENT => {
-                    journal::add_program(&subject, Path::new(&percent_decode(answer)));
+                    watches::note_program(&subject, Path::new(&percent_decode(answer)));
                 }
-                Question::Variable => cargo::watch_variable(&subject),
+                Question::Variable => watches::watch_variable(&subject),
                 Question::Program
                 | Question::Tool
                 | Question::PackageOnPath
                 | Question::SharedLibrary => {}
-                Question::Tree if answer != ABSENT => cargo::watch_tree(Path::new(&subject)),
+                Question::Tree if answer != ABSENT => watches::watch_tree(Path::new(&subject)),
                 Question::Content | Question::Kind | Question::Link | Question::Tree
                     if answer == ABSENT =>
                 {
@@ -50,7 +50,7 @@ impl Surroundings {
                     entries.push(subject);
                 }
                 Question::Content if !answer.starts_with(DIRECTORY) => {
-                    cargo::watch_installed(Path::new(&subject))
+                    watches::watch_installed(Path::new(&subject))
                 }
                 Question::Content | Question::Kind | Question::Link if answer == DIRECTORY => {}
                 Question::Content | Question::Kind | Question::Link | Question::Tree => {
@@ -70,7 +70,9 @@ impl Surroundings {
                 }
             }
         }
-        journal::add_entries(&entries);
+        for path in entries {
+            watches::note_entry(Path::new(&path));
+        }
         let program_dirs = paths::existing_in("PATH");
         for dir in searched.iter().map(Path::new) {
             // Programs are installed and settings are saved all the time, and seldom for this build.
@@ -82,7 +84,7 @@ impl Surroundings {
                 && !is_hidden
                 && !program_dirs.iter().any(|listed| listed.starts_with(dir))
             {
-                cargo::watch_if_quiet(dir);
+                watches::watch_if_quiet(dir);
             }
         }
     }

@@ -1,8 +1,9 @@
 //! The recipe for one library.
 
+use super::Build;
 use super::{Flags, Lib, Need, Patch, Pin, Source, Toolchain};
+use crate::host::cargo;
 use crate::host::packages::Package;
-use crate::systems::Build;
 use crate::text::strings;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -68,6 +69,8 @@ pub struct Library {
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) version_range: Option<String>,
     pub(crate) version_macros: Option<(String, Vec<String>)>,
+    /// `None` stands for all the shipped sets that name this library.
+    pub(crate) required_bindings: Option<Vec<String>>,
 
     pub(crate) prefer_source: bool,
     pub(crate) requires_static: bool,
@@ -344,6 +347,20 @@ impl Library {
         self
     }
 
+    /// The shipped [bindings](crate::Bindings) that the script will write, by their file names
+    /// without `.rs`. The system's library is passed over for the pinned source if one of them does
+    /// not fit its headers.
+    ///
+    /// Without this call, that holds for all the sets that the crate ships for this library. So only
+    /// a crate whose features choose among its sets needs it. No set is required while the crate's
+    /// feature `bindgen` is on.
+    pub fn require_bindings(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.required_bindings
+            .get_or_insert_default()
+            .extend(strings(names));
+        self
+    }
+
     /// Another name for one of the library's variables. The usual name comes first.
     pub fn alias(mut self, setting: Setting, variable: impl Into<String>) -> Self {
         self.aliases.push((setting, variable.into()));
@@ -427,8 +444,8 @@ impl Library {
     /// Follows the crate's features `vendored` and `static`, with [`prefer_source`](Self::prefer_source)
     /// and [`require_static`](Self::require_static).
     pub fn follow_features(self) -> Self {
-        self.prefer_source(crate::feature("vendored"))
-            .require_static(crate::feature("static"))
+        self.prefer_source(cargo::feature("vendored"))
+            .require_static(cargo::feature("static"))
     }
 
     /// Builds from source without looking for an installation: the `vendored` feature.
@@ -443,11 +460,6 @@ impl Library {
     pub fn require_static(mut self, yes: bool) -> Self {
         self.requires_static = yes;
         self
-    }
-
-    /// Another name for [`require_static`](Self::require_static).
-    pub fn prefer_static(self, yes: bool) -> Self {
-        self.require_static(yes)
     }
 
     /// Links nothing, and leaves the program to load the library when it runs: the `dlopen` feature.
@@ -500,12 +512,15 @@ impl Library {
     }
 
     /// The libraries that it names as dependencies, optional or not.
-    pub(crate) fn named_dependencies(&self) -> impl DoubleEndedIterator<Item = &Self> {
-        let optional = self
-            .optional_dependencies
-            .iter()
-            .map(|optional| &optional.library);
-        self.dependencies.iter().chain(optional).map(Arc::as_ref)
+    pub(crate) fn named_dependencies(&self) -> Vec<&Self> {
+        let mut all: Vec<&Self> = Vec::new();
+        for dependency in &self.dependencies {
+            all.push(dependency);
+        }
+        for optional in &self.optional_dependencies {
+            all.push(&optional.library);
+        }
+        all
     }
 
     /// Its dependencies and theirs, each once.

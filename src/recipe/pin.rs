@@ -1,7 +1,7 @@
 //! One version of a library's source.
 
+use super::Build;
 use super::{Library, Need, Patch, Source};
-use crate::systems::Build;
 
 /// An earlier version that a recipe can still build, for [`Library::earlier`].
 ///

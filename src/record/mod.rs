@@ -1,7 +1,4 @@
 //! What a build script tells `cargo sysforge` about one library.
-//!
-//! The two may be of different releases. So fields are only ever added, and a change that an older
-//! command would misread raises [`FORMAT`].
 
 mod source;
 
@@ -13,9 +10,6 @@ use crate::host::packages::Package;
 use crate::key::Key;
 use crate::recipe::Cpe;
 use std::path::PathBuf;
-
-/// A record without a format has this one.
-const FORMAT: &str = "1";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
@@ -168,10 +162,9 @@ impl Record {
         self.lack_of_source = None;
     }
 
-    pub(crate) fn to_text(&self) -> String {
+    pub(crate) fn to_fields(&self) -> Fields {
         let names = |package: &Package| format!("{}\t{}", package.deb, package.rpm);
         let mut fields = Fields::default();
-        fields.add("format", FORMAT);
         fields.add("name", &self.name);
         fields.add("origin name", &self.origin_name);
         fields.add("crate", &self.crate_name);
@@ -242,19 +235,12 @@ impl Record {
         }
         fields.add_all("version because", &self.version_reason);
         fields.add("version variable", &self.version_variable);
-        fields.to_string()
+        fields
     }
 
-    /// Reads the record of this release or an earlier one.
+    /// Reads what a build script has reported.
     #[cfg(any(test, feature = "internal"))]
-    pub fn parse(text: &str) -> Result<Self> {
-        let fields = Fields::parse(text);
-        if let Some(format) = fields.get("format").filter(|format| *format != FORMAT) {
-            bail!(
-                Unsupported,
-                "a later sysforge recorded a recipe in format {format}; update cargo-sysforge"
-            );
-        }
+    pub fn from_fields(fields: &Fields) -> Result<Self> {
         let optional = |name: &str| fields.get(name).map(str::to_owned);
         let required = |name: &str| {
             optional(name).ok_or_else(|| error!(Io, "a recorded recipe has no `{name}`"))
@@ -335,7 +321,7 @@ impl Record {
             missing_packages: fields.all("missing package").filter_map(package).collect(),
             lack_of_source: optional("lack of source"),
             are_sources_unknown: fields.get("sources unknown").is_some(),
-            pin: PinRecord::read(&fields)?,
+            pin: PinRecord::read(fields)?,
             usable_pins: fields
                 .all("pin")
                 .map(|pin| PinRecord::read(&Fields::parse(pin)))
@@ -350,35 +336,36 @@ impl Record {
 mod tests {
     use super::*;
 
-    /// As the first release wrote it: no format, and nothing about pins.
-    const FIRST_RELEASE: &str = "name: z\norigin name: z\ncrate: z-sys\ntarget: t\npackage: a\tb\nversion: 1.3\n\
-        source: url: https://h/z.tgz\\nsha256: 00\\ndebian: zlib/sid\\noption: keep top\\n\npatch: file: /p\\n\n\
-        store: /s\nid: z-1\ninputs: name: z\\n\nfrom: build\nbecause: the default order\n";
-
     #[test]
-    fn the_first_releases_record_is_read_and_written_whole() {
-        let record = Record::parse(FIRST_RELEASE).unwrap();
-        let archive = crate::Archive::new("https://h/z.tgz", "00").debian("zlib", "sid");
-        assert_eq!(
-            record.pin.source,
-            Some(SourceRecord::Archive(crate::Archive {
-                keep_top_dir: true,
-                ..archive
-            }))
+    fn a_record_is_read_back_whole_and_a_damaged_one_is_an_error() {
+        let mut inputs = Fields::default();
+        inputs.add("name", "z");
+        let archive = crate::recipe::Archive::new("https://h/z.tgz", "00");
+        let record = Record {
+            name: "z".into(),
+            provenance: Provenance::Build,
+            package: Some(Package::new("a", "b")),
+            attempts: vec!["two\nlines".into()],
+            key: Some(Key {
+                id: "z-1".into(),
+                inputs,
+            }),
+            pin: PinRecord {
+                version: Some("1.3".into()),
+                source: Some(SourceRecord::Archive(
+                    archive.debian("zlib", "sid").keep_top_dir(),
+                )),
+                patches: vec![SourceRecord::File("/p".into())],
+            },
+            ..Record::default()
+        };
+        assert_eq!(Record::from_fields(&record.to_fields()).unwrap(), record);
+        let damaged = Fields::parse(&record.to_fields().to_string().replace("target: ", "t: "));
+        assert!(
+            Record::from_fields(&damaged)
+                .unwrap_err()
+                .to_string()
+                .contains("no `target`")
         );
-        assert_eq!(record.pin.patches, [SourceRecord::File("/p".into())]);
-        assert_eq!(
-            (record.provenance, record.version()),
-            (Provenance::Build, Some("1.3"))
-        );
-        assert_eq!(record.key.as_ref().unwrap().inputs.get("name"), Some("z"));
-        assert_eq!(Record::parse(&record.to_text()).unwrap(), record);
-    }
-
-    #[test]
-    fn a_later_or_damaged_record_is_an_error() {
-        let problem = |text: &str| Record::parse(text).unwrap_err().to_string();
-        assert!(problem(&format!("format: 2\n{FIRST_RELEASE}")).contains("update cargo-sysforge"));
-        assert!(problem(&FIRST_RELEASE.replace("target: t\n", "")).contains("no `target`"));
     }
 }

@@ -1,53 +1,78 @@
-//! The sources that a build may use: the recipe's pins, as the user's variables narrow and change them.
+//! The sources that a build may use: the recipe's pins, as the user's variables narrow and change
+//! them.
 
-use super::choice::{self, Choice};
+use super::choice::{Choice, Variables};
 use super::user_source::user_source;
+use crate::digest::{parse_commit, parse_sha256};
 use crate::error::{Result, error};
 use crate::host::variable::Variable;
 use crate::host::{cargo, paths};
 use crate::platform::Target;
-use crate::recipe::{Archive, Git, Library, Location, Patch, Pin};
-use crate::text::{parse_commit, parse_sha256};
+use crate::recipe::{Library, Location, Patch, Pin};
 use crate::version;
 
 pub(super) struct Candidate {
     pub(super) pin: Pin,
     /// `None` if the pin has no source for this target.
     location: Option<Location>,
-    /// The pin's patches, then the user's.
+    /// All the patches to apply, in order.
     pub(super) patches: Vec<Patch>,
     /// Whether the location is a source of the user's own, whose version is unknown.
     pub(super) is_replaced: bool,
 }
 
 impl Candidate {
-    /// Its source, or why it cannot serve.
+    fn of_pin(target: &Target, pin: Pin, choice: &Choice) -> Self {
+        let mut patches = pin.patches.clone();
+        add_patches(&mut patches, &choice.patches);
+        Self {
+            location: source_for(target, &pin).cloned(),
+            pin,
+            patches,
+            is_replaced: false,
+        }
+    }
+
+    /// The user's own `source`, built as the recipe builds `pin`.
+    fn of_users_source(source: Location, pin: Pin, choice: &Choice) -> Self {
+        let mut patches = Vec::new();
+        add_patches(&mut patches, &choice.patches);
+        // The pin's patches are for its own source alone, unless they say otherwise.
+        let mut portable = pin.patches.clone();
+        portable.retain(|patch| patch.is_for_any_source);
+        for patch in &mut portable {
+            patch.may_not_fit = true;
+        }
+        add_patches(&mut patches, &portable);
+        Self {
+            pin,
+            location: Some(source),
+            patches,
+            is_replaced: true,
+        }
+    }
+
+    /// The candidate's source, or why it cannot be used.
     pub(super) fn location(&self, target: &Target) -> Result<&Location> {
-        let targets: Vec<&str> = self
-            .pin
-            .sources
-            .iter()
-            .map(|(targets, _)| targets.as_str())
-            .collect();
-        let refusal = match &self.location {
-            _ if !self.pin.refusals.is_empty() => {
-                error!(
-                    Unsupported,
-                    "{} will not do: {}",
-                    self.pin.version,
-                    self.pin.refusals.join("; ")
-                )
+        let pin = &self.pin;
+        let refusal = if !pin.refusals.is_empty() {
+            let reasons = pin.refusals.join("; ");
+            error!(Unsupported, "{} will not do: {reasons}", pin.version)
+        } else if let Some(location) = &self.location {
+            return Ok(location);
+        } else if pin.sources.is_empty() {
+            error!(NotFound, "the recipe has none")
+        } else {
+            let mut patterns = Vec::new();
+            for (targets, _) in &pin.sources {
+                patterns.push(targets.as_str());
             }
-            Some(location) => return Ok(location),
-            None if targets.is_empty() => error!(NotFound, "the recipe has none"),
-            None => {
-                error!(
-                    Unsupported,
-                    "the recipe has none for {}, only for {}",
-                    target.triple(),
-                    targets.join(", ")
-                )
-            }
+            error!(
+                Unsupported,
+                "the recipe has none for {}, only for {}",
+                target.triple(),
+                patterns.join(", ")
+            )
         };
         Err(refusal.lacking(true))
     }
@@ -60,136 +85,103 @@ pub(super) fn candidates(
     choice: &Choice,
 ) -> Result<Vec<Candidate>> {
     let mut pins = recipe.pins();
-    let named = choice
-        .version
-        .as_ref()
-        .map(|value| named_pin(&pins, value))
-        .transpose()?;
+    let mut named = None;
+    if let Some(value) = &choice.version {
+        named = Some(named_pin(&pins, value)?);
+    }
     let Some(variable) = &choice.source else {
-        if let Some(at) = named {
-            pins = vec![pins.swap_remove(at)];
+        let mut all = Vec::new();
+        for (index, pin) in pins.into_iter().enumerate() {
+            if named.is_none() || named == Some(index) {
+                all.push(Candidate::of_pin(target, pin, choice));
+            }
         }
-        return Ok(pins
-            .into_iter()
-            .map(|pin| candidate(for_target(target, &pin).cloned(), pin, choice))
-            .collect());
+        return Ok(all);
     };
+
     let source = user_source(variable)?;
-    let Some(at) = equal_pin(target, &pins, &source) else {
-        // The pin's patches are for its own source alone, unless they say otherwise.
+    let Some(index) = equal_pin(target, &pins, &source) else {
         let pin = pins.swap_remove(named.unwrap_or(0));
-        let portable = pin.patches.iter().filter(|patch| patch.is_for_any_source);
-        let portable: Vec<Patch> = portable
-            .map(|patch| Patch {
-                may_not_fit: true,
-                ..patch.clone()
-            })
-            .collect();
-        let patches = with_user_patches(&with_user_patches(&[], &choice.patches), &portable);
-        return Ok(vec![Candidate {
-            pin,
-            location: Some(source),
-            patches,
-            is_replaced: true,
-        }]);
+        return Ok(vec![Candidate::of_users_source(source, pin, choice)]);
     };
-    let pin = pins.swap_remove(at);
-    if let Some(version) = choice.version.as_ref().filter(|_| named != Some(at)) {
+    let mut candidate = Candidate::of_pin(target, pins.swap_remove(index), choice);
+    if let Some(version) = &choice.version
+        && named != Some(index)
+    {
         return Err(version.invalid(&format!(
             "{} names the source of {}; drop one of them",
             variable.name(),
-            pin.version
+            candidate.pin.version
         )));
     }
-    // The pin from another place: that place comes first, and the origins still serve.
-    let location = match (for_target(target, &pin).cloned(), source) {
-        (Some(Location::Archive(own)), Location::Archive(user)) => {
-            Some(Location::Archive(Archive {
-                url: user.url,
-                mirrors: Vec::new(),
-                from_user: true,
-                ..own
-            }))
+    // The user has named another place for a pinned source. That place is tried first, and the usual
+    // origins after it.
+    match (&mut candidate.location, source) {
+        (Some(Location::Archive(own)), Location::Archive(users)) => {
+            own.url = users.url;
+            own.mirrors.clear();
+            own.from_user = true;
         }
-        (Some(Location::Git(own)), Location::Git(user)) => Some(Location::Git(Git {
-            url: user.url,
-            tag: None,
-            from_user: true,
-            ..own
-        })),
-        (own, _) => own,
-    };
-    Ok(vec![candidate(location, pin, choice)])
+        (Some(Location::Git(own)), Location::Git(users)) => {
+            own.url = users.url;
+            own.tag = None;
+            own.from_user = true;
+        }
+        _ => {}
+    }
+    Ok(vec![candidate])
 }
 
 /// Whether `SYSFORGE_NAME_SOURCE` names a source that is none of the pins.
-pub(super) fn is_replaced(target: &Target, recipe: &Library) -> Result<bool> {
-    let Some(variable) = choice::source_variable(recipe)? else {
+pub(crate) fn is_replaced(target: &Target, recipe: &Library) -> Result<bool> {
+    let Some(variable) = Variables::of(recipe).source()? else {
         return Ok(false);
     };
     Ok(equal_pin(target, &recipe.pins(), &user_source(&variable)?).is_none())
 }
 
-fn candidate(location: Option<Location>, pin: Pin, choice: &Choice) -> Candidate {
-    Candidate {
-        patches: with_user_patches(&pin.patches, &choice.patches),
-        pin,
-        location,
-        is_replaced: false,
-    }
-}
-
-/// `own`, followed by those of the user's patches that are not there yet.
-#[cfg(feature = "source")]
-fn with_user_patches(own: &[Patch], from_user: &[Patch]) -> Vec<Patch> {
-    use crate::fetch::fingerprints;
-    let mut patches = own.to_vec();
-    let mut known: Vec<_> = own
-        .iter()
-        .filter(|_| !from_user.is_empty())
-        .flat_map(fingerprints)
-        .collect();
-    for patch in from_user {
-        let prints = fingerprints(patch);
-        if !known.iter().any(|print| prints.contains(print)) {
-            patches.push(patch.clone());
-            known.extend(prints);
+/// Appends those of `more` that make a change which `patches` do not make already.
+fn add_patches(patches: &mut Vec<Patch>, more: &[Patch]) {
+    for patch in more {
+        // Without this feature, no patch can be read or applied.
+        #[cfg(feature = "source")]
+        {
+            use crate::fetch::fingerprints;
+            let own = fingerprints(patch);
+            let is_same =
+                |known: &Patch| fingerprints(known).iter().any(|print| own.contains(print));
+            if patches.iter().any(is_same) {
+                continue;
+            }
         }
+        patches.push(patch.clone());
     }
-    patches
 }
 
-#[cfg(not(feature = "source"))]
-fn with_user_patches(own: &[Patch], from_user: &[Patch]) -> Vec<Patch> {
-    [own, from_user].concat()
-}
-
-fn for_target<'a>(target: &Target, pin: &'a Pin) -> Option<&'a Location> {
-    pin.sources
+fn source_for<'a>(target: &Target, pin: &'a Pin) -> Option<&'a Location> {
+    let (_, source) = pin
+        .sources
         .iter()
-        .rev()
-        .find(|(targets, _)| target.matches(targets))
-        .map(|(_, source)| &source.0)
+        .rfind(|(targets, _)| target.matches(targets))?;
+    Some(&source.0)
 }
 
-/// The place of the pin that `value` names by its version, or by a series that only it is in.
+/// The index of the pin that `value` names by its version, or by a series that no other pin is in.
 fn named_pin(pins: &[Pin], value: &Variable) -> Result<usize> {
     let typed = value.as_str().trim_start_matches(['=', ' ', 'v', 'V']);
-    if let Some(at) = pins
-        .iter()
-        .position(|pin| pin.version == value.as_str() || pin.version == typed)
-    {
-        return Ok(at);
-    }
     let is_number = version::find(typed) == Some(typed);
-    let fitting: Vec<usize> = (0..pins.len())
-        .filter(|&at| is_number && version::in_series(&pins[at].version, typed))
-        .collect();
-    let known = pins
-        .iter()
-        .map(|pin| pin.version.as_str())
-        .collect::<Vec<&str>>()
-        .join(", ");
+    let mut versions = Vec::new();
+    let mut fitting = Vec::new();
+    for (index, pin) in pins.iter().enumerate() {
+        if pin.version == value.as_str() || pin.version == typed {
+            return Ok(index);
+        }
+        if is_number && version::in_series(&pin.version, typed) {
+            fitting.push(index);
+        }
+        versions.push(pin.version.as_str());
+    }
+    let known = versions.join(", ");
     match fitting[..] {
         [only] => Ok(only),
         [] => {
@@ -202,24 +194,36 @@ fn named_pin(pins: &[Pin], value: &Variable) -> Result<usize> {
     }
 }
 
-/// The place of the pin whose source has the same content as `source`.
+/// The index of the pin whose source has the same content as `source`.
 fn equal_pin(target: &Target, pins: &[Pin], source: &Location) -> Option<usize> {
-    for (at, pin) in pins.iter().enumerate() {
-        let is_equal = match (for_target(target, pin), source) {
-            (Some(Location::Archive(own)), Location::Archive(user)) => {
-                parse_sha256(&own.sha256).is_ok_and(|hash| hash == user.sha256)
+    pins.iter()
+        .position(|pin| match (source_for(target, pin), source) {
+            (Some(Location::Archive(own)), Location::Archive(users)) => {
+                parse_sha256(&own.sha256).is_ok_and(|hash| hash == users.sha256)
             }
-            (Some(Location::Git(own)), Location::Git(user)) => {
-                parse_commit(&own.commit).is_ok_and(|commit| commit == user.commit)
+            (Some(Location::Git(own)), Location::Git(users)) => {
+                parse_commit(&own.commit).is_ok_and(|commit| commit == users.commit)
             }
-            (Some(Location::Directory(own)), Location::Directory(user)) => {
-                paths::real(&cargo::in_crate(&own.path)).ok() == paths::real(&user.path).ok()
+            (Some(Location::Directory(own)), Location::Directory(users)) => {
+                paths::real(&cargo::in_crate(&own.path)).ok() == paths::real(&users.path).ok()
             }
             _ => false,
-        };
-        if is_equal {
-            return Some(at);
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pin_is_named_by_its_version_or_by_a_series_of_its_own() {
+        let pins = ["7.2.0", "7.1.1", "7.1.0", "6.0"].map(Pin::new);
+        let named = |typed| named_pin(&pins, &Variable::new("SYSFORGE_FOO_VERSION", typed));
+        for (typed, index) in [("7.1.0", 2), ("v7.2", 0), ("= 7.1.1", 1), ("6", 3)] {
+            assert_eq!(named(typed).unwrap(), index, "{typed}");
         }
+        let problem = |typed| named(typed).unwrap_err().to_string();
+        assert!(problem("7").contains("fits several pins"));
+        assert!(problem("8").contains("another source in SYSFORGE_FOO_SOURCE"));
     }
-    None
 }

@@ -1,158 +1,208 @@
-//! What a library's variables and its recipe's preferences add up to.
+//! What a library's variables and its recipe's preferences add up to. Nothing is searched for here.
 
+use super::call::Purpose;
 use super::user_source::{user_patch, user_source};
 use crate::error::{Result, bail};
-use crate::host::cargo;
-use crate::host::env;
 use crate::host::variable::Variable;
+use crate::host::{env, settings, watches};
 use crate::platform::Target;
-use crate::probe::{Linkage, prefix::Folders};
+use crate::probe::Linkage;
+use crate::probe::prefix::Folders;
 use crate::recipe::{Library, Patch, Setting};
 use crate::text::is_name;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
+/// Where a library may come from. These are the values of `SYSFORGE_USE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mode {
+    /// An installation if there is one, and otherwise the source.
     Auto,
     System,
     Source,
+    /// Nowhere: there are only declarations.
     None,
 }
 
-/// What a recipe stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Purpose {
-    /// A library. If it will be linked, one that does not link is passed over.
-    Library { will_be_linked: bool },
-    /// A build that is always run, or reused. If it is not shared, its result stays under `OUT_DIR`.
-    #[cfg_attr(not(feature = "hip"), allow(dead_code))]
-    Step { is_shared: bool },
+/// What has decided a library's [`Mode`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Reason {
+    DocsRs,
+    Variable {
+        name: String,
+        value: String,
+    },
+    /// Something that only a build from source can honour, by the name that the user knows.
+    NeedsSource(String),
+    Step,
+    Dlopen,
+    HasNoSource,
+    PrefersSource,
+    Default,
+}
+
+impl fmt::Display for Reason {
+    /// The words fit after "because of".
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::DocsRs => f.write_str("DOCS_RS"),
+            Self::Variable { name, value } => write!(f, "{name}={value}"),
+            Self::NeedsSource(setting) => f.write_str(setting),
+            Self::Step => f.write_str("its being a step of the build"),
+            Self::Dlopen => f.write_str("its being loaded when the program runs"),
+            Self::HasNoSource => f.write_str("its having no source"),
+            Self::PrefersSource => f.write_str("the recipe's preference for source"),
+            Self::Default => f.write_str("the default order"),
+        }
+    }
 }
 
 #[derive(Debug)]
 pub(super) struct Choice {
-    pub(super) purpose: Purpose,
     pub(super) mode: Mode,
-    /// What decided the mode.
-    pub(super) reason: String,
-    /// Whether the program loads the library when it runs. The mode is then `None`.
-    pub(super) is_loaded: bool,
+    pub(super) reason: Reason,
     /// `None` leaves it to where the library comes from.
     pub(super) is_static: Option<bool>,
     pub(super) configure_args: Vec<String>,
-    /// `SYSFORGE_NAME_SOURCE`, `SYSFORGE_NAME_VERSION` and `SYSFORGE_NAME_PATCHES`.
+    /// `SYSFORGE_NAME_SOURCE`.
     pub(super) source: Option<Variable>,
+    /// `SYSFORGE_NAME_VERSION`.
     pub(super) version: Option<Variable>,
+    /// The patches in `SYSFORGE_NAME_PATCHES`.
     pub(super) patches: Vec<Patch>,
 }
 
-fn ours(name: &str, suffix: &str) -> Result<Option<Variable>> {
-    env::var(&format!("SYSFORGE_{}_{suffix}", env::upper_name(name)))
-}
-
-pub(super) fn source_variable(recipe: &Library) -> Result<Option<Variable>> {
-    ours(recipe.source_name(), "SOURCE")
-}
-
-/// The name of the variable that fixes the pin.
-pub(super) fn version_variable(recipe: &Library) -> String {
-    format!("SYSFORGE_{}_VERSION", env::upper_name(recipe.source_name()))
-}
-
-fn theirs(recipe: &Library, setting: Setting, suffix: &str) -> Result<Option<Variable>> {
-    let aliases = recipe
-        .aliases
-        .iter()
-        .filter(|(aliased, _)| *aliased == setting)
-        .map(|(_, name)| name.clone());
-    env::first(
-        &[format!("{}_{suffix}", env::upper_name(&recipe.name))]
-            .into_iter()
-            .chain(aliases)
-            .collect::<Vec<String>>(),
-    )
-}
-
-fn mode(value: &Variable) -> Result<(Mode, String)> {
-    let mode = match value.one_of(value.as_str(), &["auto", "system", "source", "none"])? {
-        "system" => Mode::System,
-        "source" => Mode::Source,
-        "none" => Mode::None,
-        _ => Mode::Auto,
-    };
-    Ok((mode, format!("{}={}", value.name(), value.as_str())))
-}
-
 impl Choice {
-    pub(super) fn read(target: &Target, recipe: &Library, purpose: Purpose) -> Result<Self> {
-        if let Some(name) = [&recipe.name, recipe.source_name()]
-            .into_iter()
-            .find(|name| !is_name(name))
-        {
-            bail!(
-                Config,
-                "{name:?} cannot name a library; use letters, digits, `-`, `_`, `.` and `+`, starting with a letter or digit"
-            );
-        }
-        let mut choice = Self {
-            purpose,
-            mode: Mode::None,
-            reason: "DOCS_RS".into(),
-            is_loaded: false,
+    fn new(mode: Mode, reason: Reason) -> Self {
+        Self {
+            mode,
+            reason,
             is_static: None,
             configure_args: Vec::new(),
             source: None,
             version: None,
             patches: Vec::new(),
-        };
-        cargo::watch_variable("DOCS_RS");
-        if env::unwatched("DOCS_RS").is_some() {
-            return Ok(choice);
         }
-        let (patches, arguments) = (
-            ours(recipe.source_name(), "PATCHES")?,
-            ours(&recipe.name, "CONFIGURE_ARGS")?,
-        );
-        (choice.source, choice.version) = (
-            source_variable(recipe)?,
-            env::var(&version_variable(recipe))?,
-        );
-        let variables = [&choice.source, &choice.version, &patches, &arguments]
-            .into_iter()
-            .flatten();
-        // An installation that the user named may have the options, so only without one do they decide.
-        let options = if recipe.options.is_empty() || is_named(recipe)? {
-            &[][..]
+    }
+
+    /// The choice that this process's variables make.
+    pub(super) fn read(target: &Target, recipe: &Library, purpose: Purpose) -> Result<Self> {
+        for name in [&recipe.name, recipe.source_name()] {
+            if !is_name(name) {
+                bail!(
+                    Config,
+                    "{name:?} cannot name a library; use letters, digits, `-`, `_`, `.` and `+`, \
+                     starting with a letter or digit"
+                );
+            }
+        }
+        watches::watch_variable("DOCS_RS");
+        if env::unwatched("DOCS_RS").is_some() {
+            return Ok(Self::new(Mode::None, Reason::DocsRs));
+        }
+        Variables::of(recipe).choose(target, purpose)
+    }
+
+    /// How to link, where `default` applies if nobody has said.
+    pub(super) fn linkage(&self, default: Linkage) -> Linkage {
+        match self.is_static {
+            Some(true) => Linkage::Static,
+            Some(false) => Linkage::Dynamic,
+            None => default,
+        }
+    }
+}
+
+/// The installation that the user has named.
+pub(super) struct NamedInstallation {
+    /// The variable to blame if the installation is unusable.
+    pub(super) variable: Variable,
+    pub(super) dirs: Folders,
+}
+
+/// One library's variables.
+pub(super) struct Variables<'a> {
+    recipe: &'a Library,
+    /// Reads a variable by its name. Tests give their own.
+    read: &'a dyn Fn(&str) -> Result<Option<Variable>>,
+}
+
+impl<'a> Variables<'a> {
+    pub(super) fn of(recipe: &'a Library) -> Self {
+        Self {
+            recipe,
+            read: &settings::var,
+        }
+    }
+
+    /// `SYSFORGE_NAME_SUFFIX`.
+    fn own(&self, suffix: &str) -> Result<Option<Variable>> {
+        (self.read)(&variable_name(&self.recipe.name, suffix))
+    }
+
+    /// The same, under the name of the library whose source this one shares.
+    fn of_source(&self, suffix: &str) -> Result<Option<Variable>> {
+        (self.read)(&variable_name(self.recipe.source_name(), suffix))
+    }
+
+    /// A variable that -sys crates commonly have, such as `NAME_DIR`, or the recipe's alias for it.
+    fn conventional(&self, setting: Setting) -> Result<Option<Variable>> {
+        let suffix = match setting {
+            Setting::Dir => "DIR",
+            Setting::LibDir => "LIB_DIR",
+            Setting::IncludeDir => "INCLUDE_DIR",
+            Setting::Static => "STATIC",
+            Setting::NoVendor => "NO_VENDOR",
+        };
+        let mut found = (self.read)(&format!("{}_{suffix}", env::upper_name(&self.recipe.name)))?;
+        // Every alias is read, even after a find, so that Cargo watches it.
+        for (aliased, name) in &self.recipe.aliases {
+            if *aliased == setting {
+                found = found.or((self.read)(name)?);
+            }
+        }
+        Ok(found)
+    }
+
+    /// `SYSFORGE_NAME_SOURCE`.
+    pub(super) fn source(&self) -> Result<Option<Variable>> {
+        self.of_source("SOURCE")
+    }
+
+    fn choose(&self, target: &Target, purpose: Purpose) -> Result<Choice> {
+        let recipe = self.recipe;
+        let source = self.source()?;
+        let version = self.of_source("VERSION")?;
+        let patches = self.of_source("PATCHES")?;
+        let arguments = self.own("CONFIGURE_ARGS")?;
+        let mut choice = if let Purpose::Step { .. } = purpose {
+            Choice::new(Mode::Source, Reason::Step)
         } else {
-            &recipe.options
+            self.decide(self.what_needs_source([&source, &version, &patches, &arguments])?)?
         };
-        let source_only = variables
-            .map(Variable::name)
-            .chain(recipe.source_reasons.iter().map(String::as_str))
-            .chain(options.iter().map(|option| option.setting.as_str()))
-            .next();
-        (choice.mode, choice.reason) = match purpose {
-            Purpose::Library { .. } => decide(recipe, source_only)?,
-            Purpose::Step { .. } => (Mode::Source, "its being a step of the build".to_owned()),
-        };
+        choice.source = source;
+        choice.version = version;
         if choice.mode == Mode::None {
             return Ok(choice);
         }
-        choice.is_static = is_static(target, recipe)?;
+
+        choice.is_static = self.is_static(target)?;
         let must_be_linked = choice.mode == Mode::Source
             || choice.is_static == Some(true)
             || !recipe.options.is_empty();
         if recipe.prefer_dlopen && !must_be_linked {
-            (choice.mode, choice.is_loaded) = (Mode::None, true);
-            choice.reason = "its being loaded when the program runs".to_owned();
+            choice.mode = Mode::None;
+            choice.reason = Reason::Dlopen;
             return Ok(choice);
         }
-        choice.source.as_ref().map(user_source).transpose()?;
+        // A mistake in the source is reported now, as a mistake in that variable.
+        if let Some(value) = &choice.source {
+            user_source(value)?;
+        }
         if let Some(value) = patches {
-            choice.patches = value
-                .to_locations(&[])
-                .iter()
-                .map(|item| user_patch(&value, item))
-                .collect::<Result<Vec<Patch>>>()?;
+            for item in value.to_locations(&[]) {
+                choice.patches.push(user_patch(&value, &item)?);
+            }
         }
         if let Some(value) = arguments {
             choice.configure_args = value.to_words()?;
@@ -160,115 +210,304 @@ impl Choice {
         Ok(choice)
     }
 
-    pub(super) fn linkage(&self, default: Linkage) -> Linkage {
-        self.is_static.map_or(default, |is_static| {
-            if is_static {
-                Linkage::Static
-            } else {
-                Linkage::Dynamic
+    /// The first of `variables`, or of the recipe's settings, that only a source build can honour.
+    fn what_needs_source(&self, variables: [&Option<Variable>; 4]) -> Result<Option<String>> {
+        if let Some(variable) = variables.into_iter().flatten().next() {
+            return Ok(Some(variable.name().to_owned()));
+        }
+        if let Some(setting) = self.recipe.source_reasons.first() {
+            return Ok(Some(setting.clone()));
+        }
+        // An installation that the user has named may have the option, which is checked later.
+        if let Some(option) = self.recipe.options.first()
+            && self.conventional(Setting::Dir)?.is_none()
+            && self.conventional(Setting::LibDir)?.is_none()
+        {
+            return Ok(Some(option.setting.clone()));
+        }
+        Ok(None)
+    }
+
+    /// The first of these decides the mode: the library's own `USE` or `NO_VENDOR`, a setting that
+    /// needs the source, `SYSFORGE_USE`, and the recipe's preference.
+    fn decide(&self, needs_source: Option<String>) -> Result<Choice> {
+        let general = asked_for((self.read)("SYSFORGE_USE")?)?;
+        let own = self.own_mode()?;
+        let is_own = own.is_some();
+        Ok(match (own.or(general), needs_source) {
+            (Some(asked), Some(setting)) if asked.mode == Mode::System => bail!(
+                Config,
+                "{setting} needs {} to be built from source, which {} forbids; drop one of them",
+                self.recipe.name,
+                asked.reason
+            ),
+            (Some(asked), _) if is_own && asked.mode == Mode::None => asked,
+            (_, Some(setting)) => Choice::new(Mode::Source, Reason::NeedsSource(setting)),
+            // To build everything from source cannot mean a library that has none, such as a driver.
+            (Some(asked), None)
+                if !is_own && asked.mode == Mode::Source && self.recipe.sources.is_empty() =>
+            {
+                Choice::new(Mode::Auto, Reason::HasNoSource)
             }
+            (Some(asked), None) => asked,
+            (None, None) if self.recipe.prefer_source => {
+                Choice::new(Mode::Source, Reason::PrefersSource)
+            }
+            (None, None) => Choice::new(Mode::Auto, Reason::Default),
         })
     }
-}
 
-/// What the target, the user or the recipe says about linking, in that order.
-fn is_static(target: &Target, recipe: &Library) -> Result<Option<bool>> {
-    let must_be = target.is_fully_static();
-    let Some(value) = theirs(recipe, Setting::Static, "STATIC")? else {
-        return Ok((must_be || recipe.requires_static).then_some(true));
-    };
-    if must_be && !value.to_bool()? {
-        let advice = "a program with a static C runtime cannot load a shared library; \
-                      unset this, or build with `-C target-feature=-crt-static`";
-        return Err(value.invalid(advice));
+    /// What the variables for this library alone ask for.
+    fn own_mode(&self) -> Result<Option<Choice>> {
+        let source_name = env::upper_name(self.recipe.source_name());
+        let no_vendor = self.conventional(Setting::NoVendor)?;
+        let no_vendor = no_vendor.or((self.read)(&format!("{source_name}_NO_VENDOR"))?);
+        let for_source = asked_for(self.of_source("USE")?)?;
+        if let Some(own) = asked_for(self.own("USE")?)? {
+            return Ok(Some(own));
+        }
+        if let Some(value) = no_vendor
+            && value.to_bool()?
+        {
+            return Ok(Some(Choice::new(Mode::System, because_of(&value))));
+        }
+        // A second recipe over one source is forbidden together with the first, but not demanded.
+        Ok(for_source.filter(|asked| matches!(asked.mode, Mode::None | Mode::System)))
     }
-    value.to_bool().map(Some)
-}
 
-/// The first of these decides: the library's own `USE` or `NO_VENDOR`, a setting that only a source
-/// build can honour, `SYSFORGE_USE`, and `prefer_source`.
-fn decide(recipe: &Library, source_only: Option<&str>) -> Result<(Mode, String)> {
-    let no_vendor = theirs(recipe, Setting::NoVendor, "NO_VENDOR")?;
-    let no_vendor = no_vendor.or(env::var(&format!(
-        "{}_NO_VENDOR",
-        env::upper_name(recipe.source_name())
-    ))?);
-    let general = env::var("SYSFORGE_USE")?.as_ref().map(mode).transpose()?;
-    let shared = ours(recipe.source_name(), "USE")?
-        .as_ref()
-        .map(mode)
-        .transpose()?
-        .filter(|(mode, _)| matches!(mode, Mode::None | Mode::System));
-    let own = match (ours(&recipe.name, "USE")?, no_vendor) {
-        (Some(value), _) => Some(mode(&value)?),
-        (None, Some(value)) if value.to_bool()? => {
-            Some((Mode::System, format!("{}={}", value.name(), value.as_str())))
+    /// What the target, the user or the recipe says about linking, in that order.
+    fn is_static(&self, target: &Target) -> Result<Option<bool>> {
+        match self.conventional(Setting::Static)? {
+            Some(value) if target.is_fully_static() && !value.to_bool()? => Err(value.invalid(
+                "a program with a static C runtime cannot load a shared library; \
+                 unset this, or build with `-C target-feature=-crt-static`",
+            )),
+            Some(value) => Ok(Some(value.to_bool()?)),
+            None if target.is_fully_static() || self.recipe.requires_static => Ok(Some(true)),
+            None => Ok(None),
         }
-        _ => shared,
-    };
-    Ok(match (own.clone().or(general), source_only) {
-        (Some((Mode::System, reason)), Some(setting)) => {
-            bail!(
-                Config,
-                "{setting} needs {} to be built from source, which {reason} forbids; drop one of them",
-                recipe.name
-            )
-        }
-        (Some((Mode::None, reason)), _) if own.is_some() => (Mode::None, reason),
-        (_, Some(setting)) => (Mode::Source, setting.to_owned()),
-        // Building everything from source cannot mean a library that has none, such as a driver.
-        (Some((Mode::Source, _)), None) if own.is_none() && recipe.sources.is_empty() => {
-            (Mode::Auto, "its having no source".to_owned())
-        }
-        (Some(decided), None) => decided,
-        (None, None) if recipe.prefer_source => (
-            Mode::Source,
-            "the recipe's preference for source".to_owned(),
-        ),
-        (None, None) => (Mode::Auto, "the default order".to_owned()),
-    })
-}
-
-/// Whether the library's own variables ask for it, so that it is no longer optional.
-pub(super) fn is_insisted_on(recipe: &Library) -> Result<bool> {
-    let own = ours(&recipe.name, "USE")?.as_ref().map(mode).transpose()?;
-    Ok(matches!(own, Some((Mode::Source | Mode::System, _))) || source_variable(recipe)?.is_some())
-}
-
-/// Whether the user has named an installation.
-fn is_named(recipe: &Library) -> Result<bool> {
-    Ok(theirs(recipe, Setting::Dir, "DIR")?
-        .or(theirs(recipe, Setting::LibDir, "LIB_DIR")?)
-        .is_some())
-}
-
-/// The installation that the user named, with the variable to blame if it is unusable.
-pub(super) fn folders(recipe: &Library) -> Result<Option<(Variable, Folders)>> {
-    let root = theirs(recipe, Setting::Dir, "DIR")?;
-    let lib = theirs(recipe, Setting::LibDir, "LIB_DIR")?;
-    let include = theirs(recipe, Setting::IncludeDir, "INCLUDE_DIR")?;
-    let dir = |value: &Option<Variable>| value.as_ref().map(Variable::to_dir).transpose();
-    let mut folders = Folders {
-        root: dir(&root)?,
-        lib: dir(&lib)?,
-        include: dir(&include)?,
-    };
-    // For CMake users, NAME_DIR is PREFIX/lib/cmake/NAME.
-    if let Some(cmake) = folders
-        .root
-        .as_ref()
-        .and_then(|root| root.parent())
-        .filter(|parent| parent.ends_with("cmake"))
-    {
-        let lib = cmake.ancestors().find(|dir| {
-            ["lib", "lib64", "share"]
-                .iter()
-                .any(|name| dir.ends_with(name))
-        });
-        folders.root = lib
-            .and_then(|lib| lib.parent())
-            .map(ToOwned::to_owned)
-            .or(folders.root);
     }
-    Ok(lib.or(root).or(include).map(|variable| (variable, folders)))
+
+    /// Whether the library's own variables ask for it, so that it is no longer optional.
+    #[cfg(feature = "bundled")]
+    pub(super) fn insist(&self) -> Result<bool> {
+        let mode = asked_for(self.own("USE")?)?.map(|asked| asked.mode);
+        Ok(matches!(mode, Some(Mode::Source | Mode::System)) || self.source()?.is_some())
+    }
+
+    pub(super) fn named_installation(&self) -> Result<Option<NamedInstallation>> {
+        let root = self.conventional(Setting::Dir)?;
+        let lib = self.conventional(Setting::LibDir)?;
+        let include = self.conventional(Setting::IncludeDir)?;
+        let to_dir = |value: &Option<Variable>| value.as_ref().map(Variable::to_dir).transpose();
+        let dirs = Folders {
+            root: to_dir(&root)?.map(|dir| prefix_of_cmake_package(&dir).unwrap_or(dir)),
+            lib: to_dir(&lib)?,
+            include: to_dir(&include)?,
+        };
+        let variable = lib.or(root).or(include);
+        Ok(variable.map(|variable| NamedInstallation { variable, dirs }))
+    }
+}
+
+/// `SYSFORGE_NAME_SUFFIX` for the library `name`.
+pub(super) fn variable_name(name: &str, suffix: &str) -> String {
+    format!("SYSFORGE_{}_{suffix}", env::upper_name(name))
+}
+
+/// What a `USE` variable asks for, if it is set.
+fn asked_for(value: Option<Variable>) -> Result<Option<Choice>> {
+    let Some(value) = value else {
+        return Ok(None);
+    };
+    let mode = match value.one_of(value.as_str(), &["auto", "system", "source", "none"])? {
+        "system" => Mode::System,
+        "source" => Mode::Source,
+        "none" => Mode::None,
+        _ => Mode::Auto,
+    };
+    Ok(Some(Choice::new(mode, because_of(&value))))
+}
+
+fn because_of(variable: &Variable) -> Reason {
+    Reason::Variable {
+        name: variable.name().to_owned(),
+        value: variable.as_str().to_owned(),
+    }
+}
+
+/// Users of CMake set `NAME_DIR` to `PREFIX/lib/cmake/NAME`. For such a directory, this is `PREFIX`.
+fn prefix_of_cmake_package(dir: &Path) -> Option<PathBuf> {
+    let parent = dir.parent()?;
+    if !parent.ends_with("cmake") {
+        return None;
+    }
+    for above in parent.ancestors() {
+        if above.ends_with("lib") || above.ends_with("lib64") || above.ends_with("share") {
+            return Some(above.parent()?.to_owned());
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::platform::Platform;
+    use crate::recipe::Directory;
+
+    const LINUX: &str = "x86_64-unknown-linux-gnu";
+
+    fn foo() -> Library {
+        Library::new("foo", "1").source(Directory::new("foo"))
+    }
+
+    /// `variables` is a list of `NAME=VALUE`.
+    fn choose_for(target: &Target, recipe: &Library, variables: &str) -> Result<Choice> {
+        let read = |name: &str| {
+            let mut pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
+            let found = pairs.find(|(set, _)| *set == name);
+            Ok(found.map(|(name, value)| Variable::new(name, value)))
+        };
+        Variables {
+            recipe,
+            read: &read,
+        }
+        .choose(target, Purpose::Link)
+    }
+
+    #[test]
+    fn the_most_specific_wish_decides_the_mode() {
+        let target = Platform::example(LINUX, LINUX).target;
+        let driver = Library::new("foo", "1");
+        let headers = Library::new("foo-abi", "1").shares_source_with("foo");
+        let with_option = foo().require_option("x", "FOO_X", "x");
+        for (recipe, variables, mode, reason) in [
+            (foo(), "", Mode::Auto, "the default order"),
+            (
+                foo().prefer_source(true),
+                "",
+                Mode::Source,
+                "the recipe's preference for source",
+            ),
+            (
+                foo().prefer_source(true),
+                "SYSFORGE_USE=System",
+                Mode::System,
+                "SYSFORGE_USE=System",
+            ),
+            (
+                foo().prefer_source(true),
+                "FOO_NO_VENDOR=1",
+                Mode::System,
+                "FOO_NO_VENDOR=1",
+            ),
+            (
+                foo(),
+                "FOO_NO_VENDOR=0 SYSFORGE_USE=source",
+                Mode::Source,
+                "SYSFORGE_USE=source",
+            ),
+            (
+                foo(),
+                "SYSFORGE_USE=system SYSFORGE_FOO_USE=auto",
+                Mode::Auto,
+                "SYSFORGE_FOO_USE=auto",
+            ),
+            (
+                foo(),
+                "SYSFORGE_USE=none SYSFORGE_FOO_VERSION=1",
+                Mode::Source,
+                "SYSFORGE_FOO_VERSION",
+            ),
+            (
+                foo(),
+                "SYSFORGE_FOO_USE=none SYSFORGE_FOO_VERSION=1",
+                Mode::None,
+                "SYSFORGE_FOO_USE=none",
+            ),
+            (
+                driver.clone(),
+                "SYSFORGE_USE=source",
+                Mode::Auto,
+                "its having no source",
+            ),
+            (
+                driver,
+                "SYSFORGE_FOO_USE=source",
+                Mode::Source,
+                "SYSFORGE_FOO_USE=source",
+            ),
+            (
+                headers.clone(),
+                "SYSFORGE_FOO_USE=none",
+                Mode::None,
+                "SYSFORGE_FOO_USE=none",
+            ),
+            (
+                headers,
+                "SYSFORGE_FOO_USE=source",
+                Mode::Auto,
+                "the default order",
+            ),
+            (with_option.clone(), "", Mode::Source, "FOO_X"),
+            (
+                with_option,
+                "FOO_DIR=/opt/foo",
+                Mode::Auto,
+                "the default order",
+            ),
+            (
+                foo().prefer_dlopen(true),
+                "",
+                Mode::None,
+                "its being loaded when the program runs",
+            ),
+            (
+                foo().prefer_dlopen(true),
+                "FOO_STATIC=1",
+                Mode::Auto,
+                "the default order",
+            ),
+        ] {
+            let choice = choose_for(&target, &recipe, variables).unwrap();
+            assert_eq!(
+                (choice.mode, choice.reason.to_string()),
+                (mode, reason.into()),
+                "{variables}"
+            );
+        }
+    }
+
+    #[test]
+    fn wishes_that_contradict_each_other_are_both_named() {
+        let target = Platform::example(LINUX, LINUX).target;
+        let recipe = foo().require_source("the `x` feature");
+        let error = choose_for(&target, &recipe, "SYSFORGE_USE=system").unwrap_err();
+        assert_eq!(
+            error.to_string(),
+            "the `x` feature needs foo to be built from source, which SYSFORGE_USE=system forbids; \
+             drop one of them"
+        );
+    }
+
+    #[test]
+    fn the_target_comes_before_the_user_and_the_user_before_the_recipe() {
+        let target = Platform::example(LINUX, LINUX).target;
+        let recipe = foo()
+            .require_static(true)
+            .alias(Setting::Static, "LIBFOO_A");
+        let is_static = |variables| choose_for(&target, &recipe, variables).unwrap().is_static;
+        assert_eq!(is_static(""), Some(true));
+        assert_eq!(is_static("LIBFOO_A=off"), Some(false));
+        assert_eq!(is_static("LIBFOO_A=off FOO_STATIC=on"), Some(true));
+        assert_eq!(choose_for(&target, &foo(), "").unwrap().is_static, None);
+
+        let target = target.with_static_runtime();
+        assert_eq!(
+            choose_for(&target, &foo(), "").unwrap().is_static,
+            Some(true)
+        );
+        assert!(choose_for(&target, &foo(), "FOO_STATIC=0").is_err());
+    }
 }

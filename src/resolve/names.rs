@@ -5,66 +5,78 @@ use crate::recipe::Library;
 use crate::text::redact;
 use std::sync::Arc;
 
-pub(super) fn check(mut unread: Vec<&Library>) -> Result<()> {
-    let (mut visited, mut firsts): (Vec<&Library>, Vec<Library>) = (Vec::new(), Vec::new());
-    unread.reverse();
-    while let Some(recipe) = unread.pop() {
-        // Many paths lead to one shared recipe, and it is looked at once.
+/// How many lines of each recipe an error shows.
+const MOST_LINES: usize = 8;
+
+/// Fails if two different recipes among `recipes` and their dependencies have the same name.
+pub(super) fn check(recipes: Vec<&Library>) -> Result<()> {
+    let mut visited: Vec<&Library> = Vec::new();
+    let mut first_of_each_name: Vec<Library> = Vec::new();
+    let mut stack = recipes;
+    stack.reverse();
+    while let Some(recipe) = stack.pop() {
+        // Many paths may lead to one shared recipe, which is looked at only once.
         if visited.iter().any(|seen| std::ptr::eq(*seen, recipe)) {
             continue;
         }
         visited.push(recipe);
-        let own = without_what_is_below(recipe);
-        match firsts.iter().find(|first| first.name == own.name) {
+        let own = with_bare_dependencies(recipe);
+        match first_of_each_name
+            .iter()
+            .find(|first| first.name == own.name)
+        {
             Some(first) if *first != own => return Err(conflict(first, &own)),
             Some(_) => {}
-            None => firsts.push(own),
+            None => first_of_each_name.push(own),
         }
-        unread.extend(recipe.named_dependencies().rev());
+        for dependency in recipe.named_dependencies().into_iter().rev() {
+            stack.push(dependency);
+        }
     }
     Ok(())
 }
 
-/// The recipe, with only the names of its dependencies.
-fn without_what_is_below(recipe: &Library) -> Library {
+/// The recipe with only the names of its dependencies, so that comparing it does not walk the graph.
+fn with_bare_dependencies(recipe: &Library) -> Library {
     let mut own = recipe.clone();
-    let optional = own
-        .optional_dependencies
-        .iter_mut()
-        .map(|optional| &mut optional.library);
-    for dependency in own.dependencies.iter_mut().chain(optional) {
+    for dependency in &mut own.dependencies {
         *dependency = Arc::new(Library::new(&dependency.name, ""));
+    }
+    for optional in &mut own.optional_dependencies {
+        optional.library = Arc::new(Library::new(&optional.library.name, ""));
     }
     own
 }
 
+/// The error shows the lines in which the recipes' debug forms differ.
 fn conflict(earlier: &Library, later: &Library) -> Error {
-    let (first, second) = (
-        redact(&format!("{earlier:#?}")),
-        redact(&format!("{later:#?}")),
-    );
-    let common = first
-        .lines()
-        .zip(second.lines())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let only = |text: &str, other: &str, sign: char| -> Vec<String> {
-        let differing = text
-            .lines()
-            .skip(common)
-            .filter(|line| !other.lines().skip(common).any(|other| other == *line));
-        differing
-            .take(8)
-            .map(|line| format!("  {sign} {}", line.trim().trim_end_matches(',')))
-            .collect()
-    };
-    let mut lines = [only(&first, &second, '-'), only(&second, &first, '+')].concat();
-    if lines.is_empty() {
-        lines.push("  the same settings, in another order".to_owned());
+    let earlier_text = redact(&format!("{earlier:#?}"));
+    let later_text = redact(&format!("{later:#?}"));
+    let first: Vec<&str> = earlier_text.lines().collect();
+    let second: Vec<&str> = later_text.lines().collect();
+    let mut common = 0;
+    while common < first.len() && first.get(common) == second.get(common) {
+        common += 1;
     }
-    let (name, differences) = (&later.name, lines.join("\n"));
+    let mut differences = lines_only_in(&first[common..], &second[common..], '-');
+    differences += &lines_only_in(&second[common..], &first[common..], '+');
+    if differences.is_empty() {
+        differences += "  the same settings, in another order\n";
+    }
     error!(
         Config,
-        "two different recipes are named {name}:\n{differences}\nUse one recipe, cloned, or rename the other."
+        "two different recipes are named {}:\n{differences}\
+         Use one recipe, cloned, or rename the other.",
+        later.name
     )
+}
+
+fn lines_only_in(lines: &[&str], other: &[&str], sign: char) -> String {
+    let mut text = String::new();
+    for line in lines {
+        if !other.contains(line) && text.lines().count() < MOST_LINES {
+            text += &format!("  {sign} {}\n", line.trim().trim_end_matches(','));
+        }
+    }
+    text
 }

@@ -1,155 +1,136 @@
 //! Looking for a library that needs no build, and saying why none was found.
 
-use super::choice::{self, Choice, Mode, Purpose};
-use super::retry;
-use crate::error::{Error, ErrorKind, Result, bail};
+use super::call::Call;
+use super::choice::{Choice, Mode, Reason, Variables, variable_name};
+use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::host::packages::install_command;
-use crate::host::{cargo, env};
+use crate::host::{cargo, directives, env};
 use crate::installed::{Installed, Obtained};
-use crate::link;
 use crate::platform::Platform;
-use crate::probe::{self, Linkage, prefix::Folders};
+use crate::probe::prefix::Folders;
+use crate::probe::{self, Linkage};
 use crate::recipe::{Library, Requirement};
-use crate::record::RemoteReport;
 use crate::text::indent_rest;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-enum Place<'a> {
+/// Where the system may have a library.
+#[derive(Debug, PartialEq)]
+enum SystemPlace<'a> {
     Prefix(PathBuf),
-    Vcpkg(&'a str),
+    Vcpkg { port: &'a str },
     PkgConfig,
-    CompilerFolders,
+    CompilerDirs,
 }
 
-impl fmt::Display for Place<'_> {
+impl fmt::Display for SystemPlace<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Prefix(dir) => write!(f, "{}", dir.display()),
-            Self::Vcpkg(_) => f.write_str("vcpkg"),
+            Self::Vcpkg { .. } => f.write_str("vcpkg"),
             Self::PkgConfig => f.write_str("pkg-config"),
-            Self::CompilerFolders => f.write_str("the compiler's folders"),
+            Self::CompilerDirs => f.write_str("the compiler's directories"),
         }
     }
 }
 
-/// One library's way through the order.
+/// The search for one library. It keeps what has been tried, for an error or for a survey.
 pub(super) struct Search<'a> {
-    pub(super) platform: &'a Platform,
+    pub(super) call: &'a Call<'a>,
     pub(super) recipe: &'a Library,
     pub(super) choice: Choice,
-    /// The recipes of the call that links it. There are none if it is only resolved.
-    pub(super) linked: &'a [Library],
-    /// Why each earlier step did not provide it.
+    /// Why each place that was tried did not provide the library.
     pub(super) attempts: Vec<String>,
-    /// The version of the pin that was settled on, and why, where the recipe has several.
+    /// The version of the pin that a build from source has settled on.
     pub(super) pin: Option<String>,
+    /// Why that pin, where the recipe has several.
     pub(super) version_reason: Option<String>,
-    pub(super) own_key: Option<String>,
-    pub(super) remotes: RemoteReport,
-    /// The optional dependencies that its build is made against, and what it lacks for want of the others.
-    pub(super) taken: Vec<Arc<Library>>,
+    /// What its build lacks for want of an optional dependency, and why.
     pub(super) left_out: Vec<String>,
-    /// What it gives, if it is another library's optional dependency.
+    /// What the library gives, if it is another library's optional dependency.
     pub(super) capability: Option<&'a str>,
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(
-        platform: &'a Platform,
-        recipe: &'a Library,
-        purpose: Purpose,
-        roots: &'a [Library],
-    ) -> Result<Self> {
-        let choice = Choice::read(&platform.target, recipe, purpose)?;
-        let linked = if purpose
-            == (Purpose::Library {
-                will_be_linked: true,
-            }) {
-            roots
-        } else {
-            &[]
-        };
+    pub(super) fn new(call: &'a Call<'a>, recipe: &'a Library) -> Result<Self> {
         Ok(Self {
-            platform,
+            call,
             recipe,
-            choice,
-            linked,
+            choice: Choice::read(&call.platform.target, recipe, call.purpose)?,
             attempts: Vec::new(),
             pin: None,
             version_reason: None,
-            own_key: None,
-            remotes: RemoteReport::default(),
-            taken: Vec::new(),
             left_out: Vec::new(),
             capability: None,
         })
     }
 
-    /// Steps 1 and 2: the user's prefix, then the system. `None` leaves the store and a build.
+    /// Looks in the user's prefix, and then on the system. `None` means that the source is next.
     pub(super) fn existing(&mut self) -> Result<Option<Installed>> {
         let recipe = self.recipe;
         if self.choice.mode == Mode::None {
-            if recipe.links.is_none()
-                && !self.choice.is_loaded
-                && env::unwatched("DOCS_RS").is_none()
-            {
-                let (name, reason) = (&recipe.name, &self.choice.reason);
-                cargo::warn(format!(
-                    "{name} is not linked, because of {reason}: there are only declarations"
-                ));
-            }
-            let loaded = self.choice.is_loaded.then(|| Arc::new(recipe.clone()));
-            if loaded.is_some() {
-                self.check_target()?;
-            }
-            return Ok(Some(Installed {
-                loaded,
-                ..declarations_only(recipe)
-            }));
+            return self.without_library().map(Some);
         }
         if let Some(links) = &recipe.links {
-            let installed = probe::dep_crate::probe(self.platform, recipe, links)?;
-            return if installed.obtained == Obtained::None {
-                Ok(installed)
-            } else {
-                self.accept(installed)
+            let mut installed = probe::dep_crate::probe(self.call.platform, recipe, links)?;
+            if installed.obtained != Obtained::None {
+                self.accept(&mut installed)?;
             }
-            .map(Some);
+            return Ok(Some(installed));
         }
         self.check_target()?;
         if self.choice.mode == Mode::Source {
             return Ok(None);
         }
+
         let linkage = self.choice.linkage(if recipe.static_first {
             Linkage::StaticFirst
         } else {
             Linkage::DynamicFirst
         });
-        match (self.named_installation(linkage), recipe.options.first()) {
-            (Ok(None), _) => {}
-            // A loaded module sets NAME_DIR, and must not stop a build that needs more than it has.
-            (Err(error), Some(option)) if self.choice.mode == Mode::Auto => {
-                let problem = error.to_string().lines().next().unwrap_or("").to_owned();
-                cargo::warn(format!(
-                    "building {} from source for {}, and not using {problem}",
-                    recipe.name, option.setting
-                ));
-                self.attempts.push(problem);
-                self.choice.reason.clone_from(&option.setting);
+        match self.named_installation(linkage) {
+            Ok(None) => {}
+            // A cluster's module sets NAME_DIR, and must not stop a build that needs more than it has.
+            Err(error) if self.choice.mode == Mode::Auto && !recipe.options.is_empty() => {
+                self.pass_over_named_installation(&error);
                 return Ok(None);
             }
-            (outcome, _) => return outcome,
+            outcome => return outcome,
         }
         let found = self.on_system(linkage)?;
         if found.is_none() && self.choice.mode == Mode::System {
-            return Err(self.failed(Error::new(
-                ErrorKind::NotFound,
-                format!("not tried, because of {}", self.choice.reason),
-            )));
+            let cause = error!(NotFound, "not tried, because of {}", self.choice.reason);
+            return Err(self.failed(cause));
         }
         Ok(found)
+    }
+
+    /// The installation that a dynamic link would take, whatever the mode is.
+    pub(super) fn any_shared_installation(&mut self) -> Option<Installed> {
+        match self.named_installation(Linkage::Dynamic) {
+            Ok(Some(named)) => Some(named),
+            _ => self.on_system(Linkage::Dynamic).ok()?,
+        }
+    }
+
+    /// The result where nothing is to be linked.
+    fn without_library(&self) -> Result<Installed> {
+        let mut installed = declarations_only(self.recipe);
+        match &self.choice.reason {
+            Reason::Dlopen => {
+                self.check_target()?;
+                installed.loaded = Some(Arc::new(self.recipe.clone()));
+            }
+            Reason::DocsRs => {}
+            // The other crate has warned already.
+            _ if self.recipe.links.is_some() => {}
+            reason => directives::warn(format!(
+                "{} is not linked, because of {reason}: there are only declarations",
+                self.recipe.name
+            )),
+        }
+        Ok(installed)
     }
 
     fn check_target(&self) -> Result<()> {
@@ -159,27 +140,34 @@ impl<'a> Search<'a> {
             .map_err(|error| error.context(format!("{}: ", self.recipe.name)))
     }
 
-    fn on_system(&mut self, linkage: Linkage) -> Result<Option<Installed>> {
-        let (platform, recipe) = (self.platform, self.recipe);
-        if let Some(reason) = retry::misfit_of(&recipe.name).filter(|_| self.may_build()) {
-            self.attempts.push(format!("the system's: {reason}"));
+    /// `None` if the user has named no installation. One that is named and unusable is an error.
+    fn named_installation(&self, linkage: Linkage) -> Result<Option<Installed>> {
+        let Some(named) = Variables::of(self.recipe).named_installation()? else {
             return Ok(None);
+        };
+        match self.in_prefix(&named.dirs, Obtained::Prefix, linkage) {
+            Ok(installed) => Ok(Some(installed)),
+            Err(error) => Err(named.variable.invalid(&format!(
+                "{error}\nPoint it at an installation of {}, or unset it.",
+                self.recipe.name
+            ))),
         }
-        for place in self.places() {
-            let outcome = match &place {
-                Place::Prefix(dir) => probe::prefix::probe(
-                    platform,
-                    recipe,
-                    &Folders::at(dir),
-                    Obtained::System,
-                    linkage,
-                    None,
-                ),
-                Place::Vcpkg(port) => probe::vcpkg::probe(platform, recipe, port, linkage),
-                Place::PkgConfig => probe::system::through_pkg_config(platform, recipe, linkage),
-                Place::CompilerFolders => probe::system::in_default_dirs(platform, recipe, linkage),
-            };
-            match outcome.and_then(|installed| self.accept(installed)) {
+    }
+
+    fn pass_over_named_installation(&mut self, error: &Error) {
+        let setting = &self.recipe.options[0].setting;
+        let problem = error.to_string().lines().next().unwrap_or("").to_owned();
+        directives::warn(format!(
+            "building {} from source for {setting}, and not using {problem}",
+            self.recipe.name
+        ));
+        self.attempts.push(problem);
+        self.choice.reason = Reason::NeedsSource(setting.clone());
+    }
+
+    fn on_system(&mut self, linkage: Linkage) -> Result<Option<Installed>> {
+        for place in system_places(self.call.platform, self.recipe) {
+            match self.in_place(&place, linkage) {
                 Ok(installed) => return Ok(Some(installed)),
                 Err(error) if error.kind() == ErrorKind::Config => return Err(error),
                 Err(error) => self.attempts.push(format!("{place}: {error}")),
@@ -188,155 +176,165 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    /// Step 1. `None` if the user named no installation.
-    fn named_installation(&self, linkage: Linkage) -> Result<Option<Installed>> {
-        let Some((variable, folders)) = choice::folders(self.recipe)? else {
-            return Ok(None);
-        };
-        let found = probe::prefix::probe(
-            self.platform,
-            self.recipe,
-            &folders,
-            Obtained::Prefix,
-            linkage,
-            None,
-        );
-        found
-            .and_then(|installed| self.accept(installed))
-            .map(Some)
-            .map_err(|error| {
-                variable.invalid(&format!(
-                    "{error}\nPoint it at an installation of {}, or unset it.",
-                    self.recipe.name
-                ))
-            })
-    }
-
-    /// Whether the pinned source comes next if the system's library will not do.
-    pub(super) fn may_build(&self) -> bool {
-        let has_source = self
-            .recipe
-            .sources
-            .iter()
-            .any(|(targets, _)| self.platform.target.matches(targets));
-        cfg!(feature = "bundled") && has_source && self.choice.mode == Mode::Auto
-    }
-
-    /// The last checks of an installation.
-    fn accept(&self, mut installed: Installed) -> Result<Installed> {
-        if let Some(range) = probe::unchecked_range(self.recipe, &installed) {
-            if installed.obtained == Obtained::System && self.may_build() {
-                bail!(NotFound, "its version is unknown, and {range} is needed");
+    fn in_place(&self, place: &SystemPlace<'_>, linkage: Linkage) -> Result<Installed> {
+        let platform = self.call.platform;
+        let recipe = self.recipe;
+        let mut installed = match place {
+            SystemPlace::Prefix(dir) => {
+                return self.in_prefix(&Folders::at(dir), Obtained::System, linkage);
             }
-            cargo::warn(format!(
-                "cannot tell the version of {}; assuming that it is {range}",
-                self.recipe.name
-            ));
-        }
-        if !self.linked.is_empty() && installed.obtained != Obtained::Crate {
-            link::prove_alone(self.platform, self.recipe, self.linked, &mut installed)?;
-        }
+            SystemPlace::Vcpkg { port } => probe::vcpkg::probe(platform, recipe, port, linkage)?,
+            SystemPlace::PkgConfig => probe::system::through_pkg_config(platform, recipe, linkage)?,
+            SystemPlace::CompilerDirs => probe::system::in_default_dirs(platform, recipe, linkage)?,
+        };
+        self.accept(&mut installed)?;
         Ok(installed)
     }
 
-    /// Where the system's library may be, in order.
-    fn places(&self) -> Vec<Place<'a>> {
-        let (target, recipe) = (&self.platform.target, self.recipe);
-        let mut places: Vec<Place<'_>> = recipe
-            .search_prefixes
-            .iter()
-            .map(|dir| Place::Prefix(cargo::in_crate(dir)))
-            .collect();
-        let takes_the_systems = recipe.search_system || !recipe.modules.is_empty();
-        // A pkg-config on Windows mostly answers for MinGW, so vcpkg comes first.
-        if target.is_msvc() && (takes_the_systems || recipe.vcpkg_port.is_some()) {
-            places.push(Place::Vcpkg(
-                recipe.vcpkg_port.as_deref().unwrap_or(&recipe.name),
-            ));
-        }
-        if !recipe.modules.is_empty() {
-            places.push(Place::PkgConfig);
-        }
-        // With nothing to look for, any folder would pass for an installation.
-        if takes_the_systems && !(recipe.libs.is_empty() && recipe.headers.is_empty()) {
-            let prefixes = self.platform.host.package_prefixes(target, &recipe.name);
-            places.extend(
-                prefixes
-                    .into_iter()
-                    .filter(|dir| dir.is_dir())
-                    .map(Place::Prefix),
-            );
-        }
-        if recipe.search_system {
-            places.push(Place::CompilerFolders);
-        }
-        places
+    fn in_prefix(&self, dirs: &Folders, obtained: Obtained, linkage: Linkage) -> Result<Installed> {
+        let platform = self.call.platform;
+        let mut installed =
+            probe::prefix::probe(platform, self.recipe, dirs, obtained, linkage, None)?;
+        self.accept(&mut installed)?;
+        Ok(installed)
     }
 
-    /// The error for a library that no step provided. `cause` is why the source did not.
+    /// The last checks of an installation. They are stricter where the source could take its place.
+    fn accept(&self, installed: &mut Installed) -> Result<()> {
+        let recipe = self.recipe;
+        let target = &self.call.platform.target;
+        let is_replaceable = cfg!(feature = "bundled")
+            && installed.obtained == Obtained::System
+            && self.choice.mode == Mode::Auto
+            && recipe
+                .sources
+                .iter()
+                .any(|(targets, _)| target.matches(targets));
+        if let Some(range) = probe::unchecked_range(recipe, installed) {
+            if is_replaceable {
+                bail!(NotFound, "its version is unknown, and {range} is needed");
+            }
+            directives::warn(format!(
+                "cannot tell the version of {}; assuming that it is {range}",
+                recipe.name
+            ));
+        }
+        if installed.obtained != Obtained::Crate {
+            self.call.prove_link(recipe, installed)?;
+        }
+        #[cfg(feature = "bundled")]
+        if is_replaceable {
+            crate::shipped::check_required(self.call.platform, recipe, installed)?;
+        }
+        Ok(())
+    }
+
+    /// The error for a library that no place has provided. `cause` is why the source did not.
     pub(super) fn failed(&self, cause: Error) -> Error {
         let recipe = self.recipe;
-        let version = match &self.choice.source {
+        let version = match (&self.choice.source, &self.pin) {
             // The user's own source may be any version.
-            Some(variable) => format!("from {}", variable.name()),
-            None => self.pin.clone().unwrap_or(recipe.version.clone()),
+            (Some(variable), _) => format!("from {}", variable.name()),
+            (None, Some(pin)) => pin.clone(),
+            (None, None) => recipe.version.clone(),
         };
-        let mut lines = vec![format!("cannot find or build {} {version}", recipe.name)];
-        let attempts = self
-            .attempts
-            .iter()
-            .cloned()
-            .chain([format!("source: {cause}")]);
-        lines.extend(attempts.map(|attempt| format!("  - {}", indent_rest(&attempt))));
-        if cfg!(feature = "bundled")
-            && !recipe.earlier.is_empty()
-            && matches!(
-                cause.kind(),
-                ErrorKind::Patch | ErrorKind::Build | ErrorKind::Unsupported
-            )
-        {
-            let versions: Vec<String> = recipe.pins().into_iter().map(|pin| pin.version).collect();
-            lines.push(format!(
-                "{} chooses among the pins: {}.",
-                choice::version_variable(recipe),
-                versions.join(", ")
-            ));
+        let mut text = format!("cannot find or build {} {version}", recipe.name);
+        for attempt in &self.attempts {
+            text += &format!("\n  - {}", indent_rest(attempt));
+        }
+        text += &format!("\n  - source: {}", indent_rest(&cause.to_string()));
+
+        let may_depend_on_pin = matches!(
+            cause.kind(),
+            ErrorKind::Patch | ErrorKind::Build | ErrorKind::Unsupported
+        );
+        if cfg!(feature = "bundled") && may_depend_on_pin && !recipe.earlier.is_empty() {
+            let variable = variable_name(recipe.source_name(), "VERSION");
+            text += &format!("\n{variable} chooses among the pins: {}", recipe.version);
+            for pin in &recipe.earlier {
+                text += &format!(", {}", pin.version);
+            }
+            text.push('.');
         }
         if self.choice.mode != Mode::Source {
-            let install = recipe.package.iter().map(|package| {
-                format!(
+            text += "\nTo use an installed copy, ";
+            if let Some(package) = &recipe.package {
+                text += &format!(
                     "run `{}`, or ",
                     install_command(std::slice::from_ref(package))
-                )
-            });
-            lines.push(format!(
-                "To use an installed copy, {}set {}_DIR to its prefix.",
-                install.collect::<String>(),
-                env::upper_name(&recipe.name)
-            ));
+                );
+            }
+            text += &format!("set {}_DIR to its prefix.", env::upper_name(&recipe.name));
         }
         if let Some(capability) = self.capability {
-            lines.push(format!(
-                "To go without {capability}, set SYSFORGE_{}_USE=none.",
-                env::upper_name(&recipe.name)
-            ));
+            let variable = variable_name(&recipe.name, "USE");
+            text += &format!("\nTo go without {capability}, set {variable}=none.");
         }
-        Error::new(cause.kind(), lines.join("\n"))
+        Error::new(cause.kind(), text)
     }
 }
 
-/// The version of the installation that a dynamic link would take, for a library that is loaded instead.
-pub(crate) fn installed_version(recipe: &Library) -> Option<String> {
-    let purpose = Purpose::Library {
-        will_be_linked: false,
-    };
-    let mut search = Search::new(Platform::current().ok()?, recipe, purpose, &[]).ok()?;
-    let named = search.named_installation(Linkage::Dynamic).ok().flatten();
-    named
-        .or_else(|| search.on_system(Linkage::Dynamic).ok().flatten())?
-        .version
+/// Where the system's library may be, in the order in which the places are tried.
+fn system_places<'a>(platform: &Platform, recipe: &'a Library) -> Vec<SystemPlace<'a>> {
+    let target = &platform.target;
+    let mut places = Vec::new();
+    for dir in &recipe.search_prefixes {
+        places.push(SystemPlace::Prefix(cargo::in_crate(dir)));
+    }
+    let takes_the_systems = recipe.search_system || !recipe.modules.is_empty();
+    // A pkg-config on Windows mostly answers for MinGW, so vcpkg comes first.
+    if target.is_msvc() && (takes_the_systems || recipe.vcpkg_port.is_some()) {
+        let port = recipe.vcpkg_port.as_deref().unwrap_or(&recipe.name);
+        places.push(SystemPlace::Vcpkg { port });
+    }
+    if !recipe.modules.is_empty() {
+        places.push(SystemPlace::PkgConfig);
+    }
+    // With no file to look for, any directory would pass for an installation.
+    if takes_the_systems && !(recipe.libs.is_empty() && recipe.headers.is_empty()) {
+        for dir in platform.host.package_prefixes(target, &recipe.name) {
+            if dir.is_dir() {
+                places.push(SystemPlace::Prefix(dir));
+            }
+        }
+    }
+    if recipe.search_system {
+        places.push(SystemPlace::CompilerDirs);
+    }
+    places
 }
 
+/// A library that has no files, so that a crate gets only its declarations.
 pub(super) fn declarations_only(recipe: &Library) -> Installed {
     Installed::new(&recipe.name, &recipe.version, Obtained::None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SystemPlace::*;
+    use super::*;
+
+    #[test]
+    fn the_system_is_searched_only_where_the_recipe_says() {
+        const LINUX: &str = "x86_64-unknown-linux-gnu";
+        let linux = Platform::example(LINUX, LINUX);
+        let msvc = Platform::example(LINUX, "x86_64-pc-windows-msvc");
+        let plain = Library::new("z", "1");
+        assert_eq!(system_places(&linux, &plain), []);
+        assert_eq!(system_places(&msvc, &plain), []);
+
+        let everywhere = plain
+            .search_system()
+            .pkg_config("zlib")
+            .search_prefix("/opt/z");
+        let own = || Prefix("/opt/z".into());
+        assert_eq!(
+            system_places(&linux, &everywhere),
+            [own(), PkgConfig, CompilerDirs]
+        );
+        assert_eq!(
+            system_places(&msvc, &everywhere.vcpkg("zlib")),
+            [own(), Vcpkg { port: "zlib" }, PkgConfig, CompilerDirs]
+        );
+    }
 }

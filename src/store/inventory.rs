@@ -3,7 +3,7 @@
 use super::entry::{self, Format};
 use super::{COMMON_DIR, Store, trust};
 use crate::error::{At, Result, bail};
-use crate::host::{env, fs, hash, tree};
+use crate::host::{fs, hash, settings, tree};
 use std::fs::TryLockError;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -156,7 +156,7 @@ impl Store {
 
     /// `SYSFORGE_CACHE_SIZE`, or its default.
     pub fn size_limit() -> Result<u64> {
-        env::setting("SYSFORGE_CACHE_SIZE")?.map_or(Ok(DEFAULT_SIZE), |value| value.to_size())
+        settings::setting("SYSFORGE_CACHE_SIZE")?.map_or(Ok(DEFAULT_SIZE), |value| value.to_size())
     }
 
     /// Keeps the store within its size.

@@ -6,23 +6,22 @@
 pub(crate) mod entry;
 mod hashes;
 mod inventory;
+mod proofs;
 pub(crate) mod relocate;
 mod sweep;
 pub(crate) mod trust;
-mod verdicts;
 
 pub use inventory::{Item, ItemKind};
-pub(crate) use verdicts::Verdict;
+pub(crate) use proofs::StoredProof;
 
 use crate::error::{At, Result, error};
 use crate::host::fs::{self, Scratch};
 use crate::host::jobs::Jobs;
+use crate::host::survey::Survey;
 use crate::host::tree::{self, Scope};
-use crate::host::{cargo, env, paths, progress};
-use crate::text::sort_by;
+use crate::host::{cargo, directives, events, paths, settings, typed};
 use entry::Format;
 use std::fs::{File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 /// The folder of downloads, locks and unfinished files, which every release shares.
@@ -46,18 +45,20 @@ pub struct Store {
 impl Store {
     /// The store that the variables name.
     pub fn open() -> Result<Self> {
-        let shared = match env::setting("SYSFORGE_CACHE_DIR")? {
+        let shared = match settings::setting("SYSFORGE_CACHE_DIR")? {
             Some(value) if matches!(value.to_bool(), Ok(false)) => None,
-            Some(value) if !paths::relative_hint(value.as_str()).is_empty() => {
-                let hint = paths::relative_hint(value.as_str());
+            Some(value) if !typed::relative_hint(value.as_str()).is_empty() => {
+                let hint = typed::relative_hint(value.as_str());
                 return Err(value.invalid(&format!("use an absolute path or `off`{hint}")));
             }
-            Some(value) => Some(paths::typed_path(value.as_str())),
+            Some(value) => Some(typed::typed_path(value.as_str())),
             None => paths::cache_dir().map(|dir| dir.join("sysforge")),
         };
         let mut private_roots: Vec<PathBuf> = cargo::own_dir(PRIVATE_STORE).into_iter().collect();
         // The command runs scripts in a target directory of its own, to learn about the project's.
-        private_roots.extend(paths::listed_in(progress::PRIVATE_STORES_VARIABLE));
+        if let Some(mut survey) = Survey::current() {
+            private_roots.append(&mut survey.private_stores);
+        }
         let roots: Vec<PathBuf> = shared.into_iter().chain(private_roots.clone()).collect();
         if roots.is_empty() {
             return Err(error!(
@@ -98,9 +99,7 @@ impl Store {
                 all.extend(fs::glob(&dir, Path::new(&format!("{key_id}.*"))));
             }
         }
-        sort_by(&mut all, &|a, b| {
-            inventory::idle_time(a) < inventory::idle_time(b)
-        });
+        all.sort_by_cached_key(|dir| inventory::idle_time(dir));
         all.extend(self.builds(key_id));
         all
     }
@@ -136,7 +135,7 @@ impl Store {
                 voucher.map_or(Ok(()), |voucher| trust::vouch(root, id, sealed, voucher))
             });
             let Err(error) = vouched else { return };
-            cargo::warn(format!(
+            directives::warn(format!(
                 "{error}; other projects cannot reuse this build (see SYSFORGE_CACHE_DIR)"
             ));
         }
@@ -164,37 +163,6 @@ impl Store {
         self.private_roots.iter().any(|root| dir.starts_with(root))
     }
 
-    /// The sum of what any process has added under this name.
-    pub(crate) fn tally(&self, name: &str) -> u64 {
-        let mut sum = 0_u64;
-        for file in self.existing(&Path::new(COMMON_DIR).join("tmp").join(name)) {
-            for line in fs::read_text(&file).unwrap_or_default().lines() {
-                sum = sum.saturating_add(line.parse().unwrap_or(0));
-            }
-        }
-        sum
-    }
-
-    /// A tally is swept like any temporary file.
-    pub(crate) fn add_to_tally(&self, name: &str, amount: u64) {
-        for root in &self.roots {
-            let Ok(dir) = tagged_dir(root, COMMON_DIR).map(|dir| dir.join("tmp")) else {
-                continue;
-            };
-            let _ = fs::create_dir(&dir);
-            let file = File::options()
-                .append(true)
-                .create(true)
-                .open(dir.join(name));
-            if file
-                .and_then(|mut file| file.write_all(format!("{amount}\n").as_bytes()))
-                .is_ok()
-            {
-                return;
-            }
-        }
-    }
-
     /// Waits until no other process is building `id`. `None` where files cannot be locked.
     pub(crate) fn lock(&self, library: &str, id: &str) -> Result<Option<File>> {
         let Ok(file) = self.lock_file(id) else {
@@ -203,7 +171,7 @@ impl Store {
         Ok(match file.try_lock() {
             Ok(()) => Some(file),
             Err(TryLockError::WouldBlock) => {
-                progress::report(library, "step", "waiting for another build of it");
+                events::step(library, "waiting for another build of it");
                 Jobs::get()?
                     .while_idle(|| file.lock())
                     .is_ok()

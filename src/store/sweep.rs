@@ -2,7 +2,7 @@
 
 use super::entry::Format;
 use super::inventory::idle_time;
-use super::{COMMON_DIR, Store, hashes, trust, verdicts};
+use super::{COMMON_DIR, Store, hashes, proofs, trust};
 use crate::host::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -42,7 +42,7 @@ impl Store {
                 self.builds(&fs::file_name(note)).is_empty()
             });
             sweep(&dir.join(hashes::DIR), memory, &|_| true);
-            sweep(&dir.join(verdicts::DIR), memory, &|_| true);
+            sweep(&dir.join(proofs::DIR), memory, &|_| true);
         }
     }
 }

@@ -5,7 +5,7 @@
 use super::{Store, entry, publish};
 use crate::error::Result;
 use crate::fields::Fields;
-use crate::host::{env, fs, paths};
+use crate::host::{fs, settings, typed};
 use std::path::{Path, PathBuf};
 
 /// In place of a key, for a build that never came from a remote.
@@ -23,7 +23,7 @@ impl PublicKeys {
     /// `SYSFORGE_REMOTE_CACHE_KEYS`. Cargo watches it, so that a copy of an unsigned build does not stay in use.
     pub(crate) fn from_variable() -> Result<Option<Self>> {
         const ADVICE: &str = "list minisign's public keys, which start with RW, or the absolute paths of their files";
-        let Some(value) = env::var("SYSFORGE_REMOTE_CACHE_KEYS")? else {
+        let Some(value) = settings::var("SYSFORGE_REMOTE_CACHE_KEYS")? else {
             return Ok(None);
         };
         if value.as_str().contains("secret key")
@@ -37,11 +37,11 @@ impl PublicKeys {
         }
         let mut keys = Vec::new();
         for item in value.as_str().split([',', ';', '\n']).map(str::trim) {
-            let file = paths::typed_path(item);
+            let file = typed::typed_path(item);
             // A relative one would be each crate's own.
-            let is_file = paths::relative_hint(item).is_empty() && file.is_file();
+            let is_file = typed::relative_hint(item).is_empty() && file.is_file();
             if is_file {
-                crate::host::cargo::watch_path(&file);
+                crate::host::watches::watch_path(&file);
             }
             let text = if is_file {
                 fs::read_text(&file)?

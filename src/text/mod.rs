@@ -1,11 +1,9 @@
 //! Text that several stages read or write. Nothing here touches the machine.
 
-mod digest;
 mod pattern;
 mod url;
 mod words;
 
-pub(crate) use digest::{parse_commit, parse_sha256};
 pub(crate) use pattern::{nearest, wildcard};
 pub use url::redact;
 pub(crate) use url::{is_remote, percent_decode};
@@ -28,21 +26,23 @@ pub(crate) fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T>
     kept
 }
 
-/// A stable sort for short lists. The standard one is compiled anew for each closure, and a dozen of
-/// them are a twelfth of this crate's code.
-pub(crate) fn sort_by<T>(items: &mut [T], comes_before: &dyn Fn(&T, &T) -> bool) {
-    for next in 1..items.len() {
-        let mut at = next;
-        while at > 0 && comes_before(&items[at], &items[at - 1]) {
-            items.swap(at, at - 1);
-            at -= 1;
+/// Moves the items that are wanted to the front, and keeps the order otherwise.
+pub(crate) fn put_first<T>(items: &mut Vec<T>, is_wanted: &dyn Fn(&T) -> bool) {
+    let mut others = Vec::new();
+    for item in std::mem::take(items) {
+        if is_wanted(&item) {
+            items.push(item);
+        } else {
+            others.push(item);
         }
     }
+    items.append(&mut others);
 }
 
-/// Moves the items that are wanted to the front, and keeps the order otherwise.
-pub(crate) fn put_first<T>(items: &mut [T], is_wanted: &dyn Fn(&T) -> bool) {
-    sort_by(items, &|a, b| is_wanted(a) && !is_wanted(b));
+/// Whether a file's name makes it C++ to a compiler.
+pub(crate) fn is_cxx_source(file: &std::path::Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    matches!(extension.to_str(), Some("cc" | "cpp" | "cxx" | "c++" | "C"))
 }
 
 /// Indents every line but the first, for an item in a list.

@@ -3,7 +3,7 @@
 //! Everything else that a build looks up counts. So a tool that is missing here costs a rebuild on a machine with
 //! another version of it, and never a wrong program. `docs/watching.md` has the table for users.
 
-use crate::host::command::which_in;
+use crate::host::program::which_in;
 use crate::host::{env, fs, paths};
 use crate::text::wildcard;
 use std::collections::BTreeMap;

@@ -19,6 +19,7 @@ mod git;
 mod graphs;
 mod hostile;
 mod keys;
+mod layers;
 mod limits;
 mod linking;
 mod manual;

@@ -11,6 +11,7 @@ mod options;
 pub mod search;
 pub mod shim;
 pub mod source;
+mod switches;
 mod systems;
 pub mod tools;
 pub mod tree;

@@ -2,11 +2,11 @@
 
 use super::draft::{Build, Call, System};
 use super::identity::essence;
+use super::switches::{Subject, Switch, cmake_switches};
 use super::tools::{read, tool};
 use super::{pattern, systems, tree};
 use serde_json::Value;
 use std::path::Path;
-use sysforge::internal::{Subject, Switch, cmake_switches};
 
 /// An option that is on or off.
 pub struct ProjectOption {

@@ -1,6 +1,6 @@
+use crate::journal::ScriptRun;
 use crate::output::{self, line};
 use crate::project::{self, JSON_MESSAGES};
-use crate::scripts::Script;
 use anyhow::{Context, Result, ensure};
 use indicatif::{MultiProgress, ProgressBar};
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
-use sysforge::internal::PROGRESS_VARIABLE;
+use sysforge::internal::{EVENTS_VARIABLE, Event, Maker};
 
 const TICK: Duration = Duration::from_millis(80);
 
@@ -24,7 +24,7 @@ pub struct Build {
 
 struct Outcome {
     is_built: bool,
-    scripts: Vec<Script>,
+    scripts: Vec<ScriptRun>,
 }
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl Build {
             if let Some(change) = script.journal.first_change() {
                 output::status(
                     "Outdated",
-                    format!("{}, as {change}", script.journal.crate_name()),
+                    format!("{}, as {change}", script.journal.crate_name),
                 );
                 outdated.push(format!("--package={}", script.package_id));
             }
@@ -69,7 +69,7 @@ impl Build {
             for text in hidden.into_iter().chain(script.journal.remarks()) {
                 output::warn(format!(
                     "{}: {}",
-                    script.journal.crate_name(),
+                    script.journal.crate_name,
                     text.replace('\n', "\n  ")
                 ));
             }
@@ -137,7 +137,7 @@ impl Build {
         cargo
             .arg("build")
             .args(arguments)
-            .env(PROGRESS_VARIABLE, reports.path());
+            .env(EVENTS_VARIABLE, reports.path());
         cargo.stdout(Stdio::piped()).stderr(Stdio::piped());
         // Build scripts cannot see --offline.
         cargo.envs(
@@ -171,7 +171,7 @@ impl Build {
                 if wants_json || !text.starts_with("{\"reason\":") {
                     line(&text);
                 }
-                scripts.extend(Script::in_message(&text));
+                scripts.extend(ScriptRun::in_message(&text));
             }
             scripts
         });
@@ -180,7 +180,10 @@ impl Build {
         let status = loop {
             let ended = cargo.try_wait()?;
             while reports.read_line(&mut report)? > 0 && report.ends_with('\n') {
-                display.show(std::mem::take(&mut report).trim_end());
+                for event in Event::parse_all(&report) {
+                    display.show(event);
+                }
+                report.clear();
             }
             match ended {
                 Some(status) => break status,
@@ -209,37 +212,50 @@ impl Build {
 }
 
 impl Display {
-    fn show(&mut self, report: &str) {
-        let parts: Vec<&str> = report.split('\t').collect();
-        let [library, event, detail, ..] = parts[..] else {
-            return;
-        };
-        if event == "step" {
-            let bar = self
-                .running
-                .entry(library.to_owned())
-                .or_insert_with(|| self.bars.add(ProgressBar::new_spinner()));
-            let message = format!("{library}: {detail}");
-            // A log gets each step once, and not each megabyte.
-            if bar.is_hidden() && bar.message() != message && !detail.starts_with("downloading") {
-                output::status("Native", &message);
+    fn show(&mut self, event: Event) {
+        match event {
+            Event::Step { library, text } => {
+                let message = format!("{library}: {text}");
+                let bar = self.bar(library);
+                // Without a terminal there is no bar, so each step gets a line.
+                if bar.is_hidden() && bar.message() != message {
+                    output::status("Native", &message);
+                }
+                bar.set_message(message);
             }
-            bar.set_message(message);
-            return bar.enable_steady_tick(TICK);
+            Event::Downloading { library, text } => {
+                let message = format!("{library}: {text}");
+                self.bar(library).set_message(message);
+            }
+            Event::Ready {
+                library,
+                maker,
+                seconds,
+            } => {
+                if let Some(bar) = self.running.remove(&library) {
+                    bar.finish_and_clear();
+                }
+                let (verb, text) = match maker {
+                    Maker::ThisRun => ("Built", format!("{library} in {seconds:.1} s")),
+                    Maker::Store => ("Reused", format!("{library} from the store")),
+                    Maker::RemoteCache => ("Reused", format!("{library} from the remote cache")),
+                };
+                self.bars.suspend(|| output::status(verb, text));
+                if maker != Maker::ThisRun {
+                    self.saved_seconds += seconds;
+                }
+            }
+            _ => {}
         }
-        self.running
-            .remove(library)
-            .iter()
-            .for_each(ProgressBar::finish_and_clear);
-        self.bars.suspend(|| match event {
-            "built" => output::status("Built", format!("{library} in {detail} s")),
-            place => {
-                self.saved_seconds += detail.parse().unwrap_or(0.0);
-                output::status(
-                    "Reused",
-                    format!("{library} from the {}", place.replace('-', " ")),
-                );
-            }
-        });
+    }
+
+    /// The spinner of a library that is being built.
+    fn bar(&mut self, library: String) -> &ProgressBar {
+        let bar = self
+            .running
+            .entry(library)
+            .or_insert_with(|| self.bars.add(ProgressBar::new_spinner()));
+        bar.enable_steady_tick(TICK);
+        bar
     }
 }

@@ -1,11 +1,12 @@
+use crate::journal::{Journal, ScriptRun};
 use crate::output::{self, line};
-use crate::project::{self, Project, Remotes, Survey};
-use crate::scripts::Script;
+use crate::project::{self, Findings, Project};
 use anyhow::{Result, ensure};
 use console::style;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
-use sysforge::internal::{Journal, Package, Provenance, Record, Remote, install_command};
+use sysforge::internal::RemoteUse;
+use sysforge::internal::{Package, Provenance, Record, Remote, install_command};
 
 /// Show where each native library would come from, and what is missing
 #[derive(clap::Args)]
@@ -22,11 +23,11 @@ impl Doctor {
     pub fn run(self) -> Result<()> {
         // First, as the survey may run in the same target folder.
         let last_build = self.project.last_build();
-        let Survey {
+        let Findings {
             recipes,
             scripts,
             gap,
-        } = self.project.survey(Remotes::Look)?;
+        } = self.project.survey(RemoteUse::Look)?;
         if recipes.is_empty()
             && let Some(gap) = gap
         {
@@ -90,9 +91,9 @@ impl Doctor {
     }
 
     /// What the scripts warn of now, what they did in the project's last build, and what has changed since that.
-    fn warnings(scripts: &[Script], mut last_build: Vec<Journal>) -> BTreeSet<Warning> {
+    fn warnings(scripts: &[ScriptRun], mut last_build: Vec<Journal>) -> BTreeSet<Warning> {
         let is_same = |a: &Journal, b: &Journal| {
-            (a.crate_name(), a.crate_version()) == (b.crate_name(), b.crate_version())
+            a.crate_name == b.crate_name && a.crate_version == b.crate_version
         };
         last_build.retain(|journal| {
             scripts
@@ -100,7 +101,7 @@ impl Doctor {
                 .any(|script| is_same(&script.journal, journal))
         });
         let warning = |journal: &Journal, text: &str| Warning {
-            crate_name: journal.crate_name().into(),
+            crate_name: journal.crate_name.clone(),
             text: text.into(),
         };
         let mut all = BTreeSet::new();
@@ -115,7 +116,7 @@ impl Doctor {
             for text in [journal.warnings(), journal.remarks()].concat() {
                 if seen.insert(format!(
                     "{} {}",
-                    journal.crate_name(),
+                    journal.crate_name,
                     text.lines().next().unwrap_or("")
                 )) {
                     all.insert(warning(journal, &format!("{when}{text}")));

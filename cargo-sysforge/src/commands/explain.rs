@@ -1,9 +1,10 @@
 use crate::output::{self, line};
-use crate::project::{self, Project, Remotes};
+use crate::project::{self, Project};
 use anyhow::{Result, bail};
 use console::style;
 use serde_json::{Value, json};
 use std::path::PathBuf;
+use sysforge::internal::RemoteUse;
 use sysforge::internal::{self, Fields, Item, ItemKind, Key, Provenance, Record, Store};
 
 /// Show what a library's key is made of, and why no stored build serves
@@ -42,7 +43,10 @@ fn log_of(item: &Item) -> Option<PathBuf> {
 
 impl Explain {
     pub fn run(self) -> Result<()> {
-        let (recipes, store) = (self.project.survey(Remotes::Look)?.whole()?, Store::open()?);
+        let (recipes, store) = (
+            self.project.survey(RemoteUse::Look)?.whole()?,
+            Store::open()?,
+        );
         let fold = |name: &str| name.to_lowercase().replace('_', "-");
         let named: Vec<&Record> = recipes
             .iter()

@@ -29,7 +29,7 @@ impl Key {
                 // A step, such as a device link, is recorded only once its libraries are built.
                 _ if recipe.is_step => {}
                 Some(key) => {
-                    drop(parts.insert(format!("{key} {}\n", recipe.dependencies.join(" "))))
+                    parts.insert(format!("{key} {}\n", recipe.dependencies.join(" ")));
                 }
                 None => bail!(
                     "{} has no key, as its compiler is missing; `cargo sysforge doctor` says what to install",

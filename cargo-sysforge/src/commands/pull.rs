@@ -1,6 +1,7 @@
-use crate::project::{self, Project, Remotes};
+use crate::project::{self, Project};
 use crate::{output, remotes};
 use anyhow::{Result, ensure};
+use sysforge::internal::RemoteUse;
 use sysforge::internal::{Provenance, Store};
 
 /// Fill the store from SYSFORGE_REMOTE_CACHE, private buckets too
@@ -17,7 +18,10 @@ pub struct Pull {
 impl Pull {
     pub fn run(self) -> Result<()> {
         remotes::named(&[])?;
-        let (recipes, store) = (self.project.survey(Remotes::Pull)?.whole()?, Store::open()?);
+        let (recipes, store) = (
+            self.project.survey(RemoteUse::Pull)?.whole()?,
+            Store::open()?,
+        );
         project::check_found(&recipes)?;
         let (mut pulled, mut missing, mut has_failed) = (0, Vec::new(), false);
         for recipe in &recipes {

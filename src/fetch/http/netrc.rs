@@ -1,11 +1,11 @@
 //! Logins from `.netrc`, as curl, git and pip read them.
 
-use crate::host::{env, fs, paths};
+use crate::host::{env, fs, paths, typed};
 use crate::text::json_string;
 
 /// `login:password` for a host. A `default` entry is never used, as it would go to every mirror.
 pub(super) fn credentials(host: &str) -> Option<String> {
-    let named = env::unwatched("NETRC").map(|file| paths::typed_path(&file));
+    let named = env::unwatched("NETRC").map(|file| typed::typed_path(&file));
     let usual = [".netrc", "_netrc"]
         .into_iter()
         .filter_map(|name| Some(paths::home_dir()?.join(name)));

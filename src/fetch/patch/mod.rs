@@ -5,7 +5,7 @@ mod hunks;
 mod split;
 
 use crate::error::{At, Result, bail, error};
-use crate::host::{cargo, fs, hash};
+use crate::host::{cargo, fs, hash, watches};
 use crate::recipe::{Patch, PatchFile};
 use diffy::binary::BinaryPatch;
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchKind, PatchSet};
@@ -18,12 +18,12 @@ use std::time::SystemTime;
 /// what pasting it or checking it out changes. A patch that cannot be read has none.
 pub(crate) fn fingerprints(patch: &Patch) -> Vec<String> {
     match &patch.file {
-        PatchFile::Download(archive) => crate::text::parse_sha256(&archive.sha256)
+        PatchFile::Download(archive) => crate::digest::parse_sha256(&archive.sha256)
             .into_iter()
             .collect(),
         PatchFile::Local(path) => {
             let path = cargo::in_crate(path);
-            cargo::watch_path(&path);
+            watches::watch_path(&path);
             let Ok(bytes) = fs::read(&path) else {
                 return Vec::new();
             };

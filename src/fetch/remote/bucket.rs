@@ -3,7 +3,7 @@
 use crate::error::{Result, bail};
 use crate::fetch::is_http;
 use crate::fetch::origins::join_url;
-use crate::host::env;
+use crate::host::settings;
 
 /// `s3://NAME/PREFIX`, with what AWS's variables say about it.
 #[derive(Clone, Debug)]
@@ -35,8 +35,8 @@ pub type Presign = fn(&Bucket, Method, &str) -> Result<Option<String>, String>;
 impl Bucket {
     pub(super) fn parse(after_scheme: &str) -> Result<Self> {
         let first = |names: [&str; 2]| -> Result<Option<String>> {
-            Ok(env::setting(names[0])?
-                .or(env::setting(names[1])?)
+            Ok(settings::setting(names[0])?
+                .or(settings::setting(names[1])?)
                 .map(|value| value.as_str().to_owned()))
         };
         let region = first(["AWS_REGION", "AWS_DEFAULT_REGION"])?;

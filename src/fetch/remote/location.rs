@@ -3,7 +3,7 @@
 use super::{Bucket, Presign};
 use crate::error::{Result, bail};
 use crate::fetch::is_http;
-use crate::host::{env, paths};
+use crate::host::{settings, typed};
 use crate::text::redact;
 use std::path::PathBuf;
 
@@ -26,10 +26,8 @@ pub(super) enum Place {
 impl Remote {
     /// The items of `SYSFORGE_REMOTE_CACHE`.
     pub fn listed() -> Result<Vec<String>> {
-        Ok(
-            env::setting("SYSFORGE_REMOTE_CACHE")?
-                .map_or(Vec::new(), |value| split(value.as_str())),
-        )
+        Ok(settings::setting("SYSFORGE_REMOTE_CACHE")?
+            .map_or(Vec::new(), |value| split(value.as_str())))
     }
 
     /// Without `presign`, a bucket is read through `cargo sysforge` if that has started the build, and else as a public one.
@@ -45,9 +43,9 @@ impl Remote {
                 bail!(Config, "`{scheme}` is not supported; {FORMS}")
             }
             _ => {
-                let dir = paths::typed_path(typed);
+                let dir = typed::typed_path(typed);
                 // Most likely it is a host without a scheme.
-                if !paths::relative_hint(typed).is_empty()
+                if !typed::relative_hint(typed).is_empty()
                     && !typed.starts_with('.')
                     && !dir.is_dir()
                 {

@@ -2,8 +2,8 @@
 //! server lists nothing, each key has an index of its entries' read sets.
 
 mod bucket;
+mod deadline;
 mod location;
-mod patience;
 #[cfg(feature = "internal")]
 mod publish;
 mod signature;
@@ -13,6 +13,8 @@ pub use bucket::{Bucket, Method, Presign};
 pub use location::Remote;
 #[cfg(feature = "internal")]
 pub use publish::{Pushed, Signer};
+#[cfg(feature = "internal")]
+pub use transfer::{HELPER_LOCATION_VARIABLE, HELPER_VARIABLE};
 
 use super::{Failure, FailureKind, Fetcher, unpack};
 use crate::error::{Error, Result, error};
@@ -20,9 +22,10 @@ use crate::fields::Fields;
 use crate::host::fs::{self, Scratch};
 use crate::store::entry::Format;
 use crate::store::trust::PublicKeys;
-use patience::Patience;
+use deadline::Deadline;
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// How many entries an index names. Older ones drop out.
 const MOST_VARIANTS: usize = 32;
@@ -30,12 +33,19 @@ const MOST_VARIANTS: usize = 32;
 /// The most bytes that an index or a signature may have.
 const LARGEST_TEXT: u64 = 32 << 20;
 
+/// The longest that a download may wait for an answer. A lower `SYSFORGE_TIMEOUT` shortens that.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+
+/// How many times `SYSFORGE_TIMEOUT` the bytes of one archive may take.
+const TIMEOUTS_PER_ARCHIVE: u32 = 20;
+
 /// One library's dealings with one remote.
 pub(crate) struct Session<'a> {
     remote: &'a Remote,
     fetcher: &'a Fetcher,
     scratch: Scratch,
     was_forbidden: Cell<bool>,
+    has_stalled: Cell<bool>,
 }
 
 /// What a remote has for an entry.
@@ -57,12 +67,19 @@ impl<'a> Session<'a> {
             fetcher,
             scratch: Scratch::new(&fetcher.state_dir)?,
             was_forbidden: Cell::new(false),
+            has_stalled: Cell::new(false),
         })
     }
 
     /// Whether a miss may be for want of permission.
     pub(crate) fn was_forbidden(&self) -> bool {
         self.was_forbidden.get()
+    }
+
+    /// Whether the remote has used up a deadline, or has taken long to fail. It would most likely do
+    /// so again.
+    pub(crate) fn has_stalled(&self) -> bool {
+        self.has_stalled.get()
     }
 
     /// The read sets of the key's entries, the latest first.
@@ -125,9 +142,17 @@ impl<'a> Session<'a> {
             self.fetcher.clone(),
         );
         fetcher.limits.download = most_bytes;
-        let patience = Patience::for_download(self.remote, &fetcher, name.ends_with(".gz"));
+        let timeout = fetcher.limits.silence.min(LONGEST_WAIT);
+        let mut deadline = Deadline {
+            timeout,
+            most_for_bytes: timeout,
+        };
+        if name.ends_with(".gz") {
+            deadline.most_for_bytes = fetcher.limits.silence * TIMEOUTS_PER_ARCHIVE;
+        }
+        let started = std::time::Instant::now();
         let (remote, name, to) = (self.remote.clone(), name.to_owned(), file.clone());
-        match patience.run(
+        match deadline.run(
             &file,
             Box::new(move || remote.download(&name, &to, &fetcher)),
         ) {
@@ -139,7 +164,12 @@ impl<'a> Session<'a> {
                     .set(self.was_forbidden() || failure.kind == FailureKind::Forbidden);
                 Ok(None)
             }
-            Err(failure) => Err(as_error(failure)),
+            Err(failure) => {
+                if failure.kind == FailureKind::Transient && started.elapsed() > timeout / 10 {
+                    self.has_stalled.set(true);
+                }
+                Err(as_error(failure))
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Putting a stored build in a remote cache.
 
+use super::deadline::Deadline;
 use super::location::Place;
-use super::patience::Patience;
 use super::{
     MOST_VARIANTS, Offer, Session, archive_name, as_error, index_name, read_sets_in, signature,
     signature_name,
@@ -51,7 +51,7 @@ impl Session<'_> {
             .map_err(|error| error.context("the stored build is damaged: "))?;
         if let Place::Folder(folder) = self.remote.place.clone() {
             let create = Box::new(move || Ok(fs::create_dir(&folder)?));
-            Patience::for_upload(self.fetcher)
+            self.upload_deadline()
                 .run(Path::new(""), create)
                 .map_err(as_error)?;
         }
@@ -199,8 +199,14 @@ impl Session<'_> {
             file.to_owned(),
         );
         let transfer = Box::new(move || remote.upload(&name, &from, &fetcher));
-        Patience::for_upload(self.fetcher)
-            .run(file, transfer)
-            .map_err(as_error)
+        self.upload_deadline().run(file, transfer).map_err(as_error)
+    }
+
+    /// An upload may take any time, as long as it keeps up the least rate.
+    fn upload_deadline(&self) -> Deadline {
+        Deadline {
+            timeout: self.fetcher.limits.silence,
+            most_for_bytes: std::time::Duration::MAX,
+        }
     }
 }

@@ -6,11 +6,16 @@ use crate::error::Result;
 use crate::fetch::origins::join_url;
 use crate::fetch::{Failure, FailureKind, Fetcher};
 use crate::host::command::Command;
-use crate::host::progress::{HELPER_LOCATION_VARIABLE, HELPER_VARIABLE};
-use crate::host::{env, fs};
+use crate::host::{env, fs, settings};
 use std::fs::File;
 use std::io;
 use std::path::Path;
+
+/// Names the program of `cargo sysforge`, which downloads what a build script cannot.
+pub const HELPER_VARIABLE: &str = "SYSFORGE_INTERNAL_HELPER";
+
+/// Tells that program the remote cache. It is no argument, since the address may hold a password.
+pub const HELPER_LOCATION_VARIABLE: &str = "SYSFORGE_INTERNAL_LOCATION";
 
 /// The helper's exit status for these two outcomes.
 const ABSENT: u8 = 3;
@@ -111,14 +116,14 @@ impl Remote {
 
     #[cfg(any(feature = "download", feature = "curl"))]
     fn client(&self, fetcher: &Fetcher) -> Result<crate::fetch::http::Client> {
-        let token = env::setting("SYSFORGE_REMOTE_CACHE_TOKEN")?;
+        let token = settings::setting("SYSFORGE_REMOTE_CACHE_TOKEN")?;
         let could_own_token =
             |other: &String| crate::fetch::http::could_own_token(other, &self.typed);
         Ok(crate::fetch::http::Client {
             is_token_in_doubt: Self::listed()?.iter().any(could_own_token),
             limits: fetcher.limits,
             token: token.map(|token| token.as_str().trim_start_matches("Bearer ").to_owned()),
-            allow_plain: env::switch("SYSFORGE_REMOTE_CACHE_ALLOW_HTTP")?,
+            allow_plain: settings::switch("SYSFORGE_REMOTE_CACHE_ALLOW_HTTP")?,
             is_s3: matches!(self.place, Place::Bucket(_)),
         })
     }

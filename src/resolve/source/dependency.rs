@@ -1,66 +1,129 @@
-//! A dependency as a build sees it: in the key, and at a path that build systems can handle.
+//! A library's dependencies as its build sees them: in the key, and at paths that build systems can
+//! handle.
 
 use crate::build::{Workspace, is_safe};
 use crate::error::Result;
 use crate::fields::Fields;
 use crate::host::paths::{self, is_default_dir};
 use crate::host::tree::{self, Scope};
-use crate::host::{cargo, env, fs, hash};
+use crate::host::{cargo, fs, hash, settings, watches};
 use crate::installed::{Installed, Obtained, link_order};
 use crate::key::Key;
 use crate::platform::NEUTRAL;
-use crate::reads::BuiltAgainst;
+use crate::reads::{BuiltAgainst, Places};
 use crate::recipe::Library;
 use crate::store::relocate;
+use crate::text::unique;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// A library that a build is made against.
-pub(in crate::resolve) struct Dependency {
-    pub(super) name: String,
-    /// What stands for it in the key. `None` if it cannot be had.
-    pub(super) identity: Option<Fields>,
-    pub(super) is_resolved: bool,
-    /// Whether it is the system's or the user's, which no recipe of the project builds.
-    pub(super) is_installed: bool,
-    /// The folders of an installation that a build uses where it is.
-    pub(super) dirs: Vec<PathBuf>,
+/// The libraries that one build is made against.
+#[derive(Default)]
+pub(in crate::resolve) struct Dependencies {
+    /// The recipes of the optional dependencies that were taken.
+    pub(in crate::resolve) optional: Vec<Arc<Library>>,
+    /// Those from source, direct or not, for comparing with a stored build's read set.
+    pub(super) built: BuiltAgainst,
+    in_key: Vec<KeyedDependency>,
 }
 
-impl Dependency {
-    pub(in crate::resolve) fn new(
+struct KeyedDependency {
+    name: String,
+    /// The lines that stand for it in the key. `None` if it cannot be had.
+    identity: Option<Fields>,
+    /// `None` if it has yet to be built.
+    obtained: Option<Obtained>,
+    /// The directories of an installation that the build uses where it is.
+    dirs: Vec<PathBuf>,
+}
+
+impl Dependencies {
+    /// `installed` is `None` if the library has yet to be built. `key` is set if it is from source.
+    pub(in crate::resolve) fn add_to_key(
+        &mut self,
         recipe: &Library,
         installed: Option<&Installed>,
         key: Option<&Key>,
-    ) -> Result<Self> {
-        let (mut lines, mut dirs) = (Fields::default(), Vec::new());
-        match installed {
-            Some(found) if found.obtained == Obtained::None => {}
-            Some(found) if !found.obtained.is_from_source() => {
-                describe(recipe, found, &mut lines)?;
-                if !is_gathered(found) {
-                    dirs.extend(
-                        found
-                            .include_dirs
-                            .iter()
-                            .chain(&found.lib_dirs)
-                            .chain(&found.root)
-                            .cloned(),
-                    );
-                }
-            }
-            _ => lines.add_all("dependency", key.map(|key| &key.id)),
-        }
-        let identity = lines.get("dependency").is_some().then_some(lines);
-        let is_installed = installed
-            .is_some_and(|found| matches!(found.obtained, Obtained::Prefix | Obtained::System));
-        Ok(Self {
+    ) -> Result<()> {
+        let mut dependency = KeyedDependency {
             name: recipe.name.clone(),
-            identity,
-            is_resolved: installed.is_some(),
-            is_installed,
-            dirs,
+            identity: None,
+            obtained: installed.map(Installed::obtained),
+            dirs: Vec::new(),
+        };
+        if let Some(key) = key {
+            let identity = dependency.identity.insert(Fields::default());
+            identity.add("dependency", &key.id);
+        } else if let Some(found) = installed
+            && found.obtained != Obtained::None
+        {
+            dependency.identity = Some(describe(recipe, found)?);
+            if !is_gathered(found) {
+                dependency.dirs = all_dirs(found);
+            }
+        }
+        self.in_key.push(dependency);
+        Ok(())
+    }
+
+    /// Notes a dependency from source, which is `None` if it has yet to be built.
+    pub(in crate::resolve) fn add_built(&mut self, name: &str, installed: Option<&Installed>) {
+        let entry = installed.and_then(|found| found.entry.as_ref());
+        self.built
+            .insert(name.to_owned(), entry.map(|entry| entry.content.clone()));
+    }
+
+    /// Whether each dependency has something that stands for it in the key.
+    pub(super) fn are_all_known(&self) -> bool {
+        self.in_key
+            .iter()
+            .all(|dependency| dependency.identity.is_some())
+    }
+
+    /// The names of the dependencies that nothing can be built against.
+    pub(super) fn with_only_declarations(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for dependency in &self.in_key {
+            if dependency.obtained == Some(Obtained::None) {
+                names.push(dependency.name.as_str());
+            }
+        }
+        names
+    }
+
+    /// The lines for the key.
+    pub(super) fn identities(&self) -> Fields {
+        self.identities_where(|_| true)
+    }
+
+    /// The lines for the user's and the system's libraries, which no recipe of the project builds.
+    pub(super) fn identities_of_installed(&self) -> Fields {
+        self.identities_where(|obtained| {
+            matches!(obtained, Some(Obtained::Prefix | Obtained::System))
         })
+    }
+
+    fn identities_where(&self, counts: fn(Option<Obtained>) -> bool) -> Fields {
+        let mut lines = Fields::default();
+        for dependency in &self.in_key {
+            if let Some(identity) = &dependency.identity
+                && counts(dependency.obtained)
+            {
+                lines.append(identity);
+            }
+        }
+        lines
+    }
+
+    /// The directories that are elsewhere on other machines, including those of these dependencies.
+    pub(super) fn places(&self) -> Places {
+        let mut places = Places::of_this_machine();
+        for dependency in &self.in_key {
+            for (index, dir) in dependency.dirs.iter().enumerate() {
+                places.add(&format!("{} {index}", dependency.name), dir);
+            }
+        }
+        places
     }
 }
 
@@ -68,78 +131,75 @@ impl Dependency {
 pub(super) fn built_against(direct: &[Arc<Installed>]) -> BuiltAgainst {
     let mut libraries = BuiltAgainst::new();
     for library in link_order(direct.iter().map(Arc::as_ref)) {
-        libraries.extend(
-            library
-                .entry
-                .iter()
-                .map(|entry| (library.name.clone(), Some(entry.content.clone()))),
-        );
+        if let Some(entry) = &library.entry {
+            libraries.insert(library.name.clone(), Some(entry.content.clone()));
+        }
     }
     libraries
 }
 
-/// Where a library's prefix is under `OUT_DIR`. All are side by side, as under the neutral prefix.
-pub(super) fn home(name: &str) -> Result<PathBuf> {
+/// The prefixes under `OUT_DIR` lie side by side, as they do under the neutral prefix.
+pub(super) fn prefix_in_out_dir(name: &str) -> Result<PathBuf> {
     Ok(cargo::own_dir("prefix")?.join(name))
 }
 
-/// Whether builds get a copy of an installation, instead of its own folders.
+fn all_dirs(found: &Installed) -> Vec<PathBuf> {
+    [&found.include_dirs, &found.lib_dirs, found.root.as_slice()].concat()
+}
+
+/// Whether builds get a copy of an installation in place of its own directories. That is so where its
+/// path would break build tools, and for another crate's library, whose path differs between projects.
 fn is_gathered(found: &Installed) -> bool {
-    let mut dirs = found
-        .root
-        .iter()
-        .chain(&found.include_dirs)
-        .chain(&found.lib_dirs);
     match found.obtained {
         Obtained::Crate => {
             !found.files.is_empty() || found.include_dirs.iter().any(|dir| !is_default_dir(dir))
         }
-        Obtained::Prefix | Obtained::System => !dirs.all(|dir| is_safe(dir)),
+        Obtained::Prefix | Obtained::System => !all_dirs(found).iter().all(|dir| is_safe(dir)),
         _ => false,
     }
 }
 
-/// Adds what stands for an installed library in its users' keys. Its other headers count once they are read.
-fn describe(recipe: &Library, found: &Installed, inputs: &mut Fields) -> Result<()> {
+/// What stands for an installed library in its users' keys. Of its headers, only those that its
+/// recipe names are here. Any other one enters the read set of a build that reads it.
+fn describe(recipe: &Library, found: &Installed) -> Result<Fields> {
+    let mut lines = Fields::default();
     let name = format!("{} {}", found.name, found.version().unwrap_or("unknown"));
     if is_gathered(found) {
-        inputs.add("dependency", format!("{name} {}", gather(found)?));
-        return Ok(());
+        lines.add("dependency", format!("{name} {}", gather(found)?));
+        return Ok(lines);
     }
-    inputs.add("dependency", name);
-    let headers = recipe
-        .headers
-        .iter()
-        .filter_map(|header| found.find(Path::new(header)));
-    for file in found.lib_files().into_iter().chain(headers) {
-        inputs.add(
+    lines.add("dependency", name);
+    let mut files = found.lib_files();
+    for header in &recipe.headers {
+        files.extend(found.find(Path::new(header)));
+    }
+    for file in files {
+        let content = hash::of_file(&file)?;
+        lines.add(
             "dependency file",
-            format!("{} {}", hash::of_file(&file)?, paths::text(&file)),
+            format!("{content} {}", paths::text(&file)),
         );
     }
-    inputs.add_all("dependency flag", found.compile_flags());
-    inputs.add_all(
-        "dependency prefix",
-        found.root.iter().map(|root| paths::text(root)),
-    );
-    Ok(())
+    lines.add_all("dependency flag", found.compile_flags());
+    if let Some(root) = &found.root {
+        lines.add("dependency prefix", paths::text(root));
+    }
+    Ok(lines)
 }
 
 /// Copies headers and libraries from any layout into a usual prefix, and returns its content's hash.
 fn gather(found: &Installed) -> Result<String> {
-    let prefix = home(&found.name)?;
+    let prefix = prefix_in_out_dir(&found.name)?;
     fs::empty_dir(&prefix)?;
-    // The first folder's header is the one that a compiler would take.
-    for dir in found
-        .include_dirs
-        .iter()
-        .rev()
-        .filter(|dir| *dir != Path::new("/usr/include"))
-    {
+    // A compiler takes a header from the first directory that has it, so that one is copied last.
+    for dir in found.include_dirs.iter().rev() {
+        if dir == Path::new("/usr/include") {
+            continue;
+        }
         tree::copy(dir, &prefix.join("include"), Scope::Source)?;
-        // Cargo itself knows when another crate's script has run.
+        // Cargo knows by itself when another crate's script has run.
         if found.obtained != Obtained::Crate {
-            cargo::watch_tree(dir);
+            watches::watch_tree(dir);
         }
     }
     for file in found.lib_files() {
@@ -148,111 +208,103 @@ fn gather(found: &Installed) -> Result<String> {
     for dll in &found.dlls {
         fs::copy(dll, &prefix.join("bin").join(fs::file_name(dll)))?;
     }
-    let parents = found
-        .lib_dirs
-        .iter()
-        .cloned()
-        .chain(found.root.iter().map(|root| root.join("lib")));
-    for dir in parents
-        .map(|dir| dir.join("pkgconfig"))
-        .filter(|dir| dir.is_dir() && !is_default_dir(dir))
-    {
-        tree::copy(&dir, &prefix.join("lib/pkgconfig"), Scope::Source)?;
+    let mut lib_dirs = found.lib_dirs.clone();
+    if let Some(root) = &found.root {
+        lib_dirs.push(root.join("lib"));
     }
-    let neutral = Path::new(NEUTRAL).join(&found.name);
-    let (lib, include) = (neutral.join("lib"), neutral.join("include"));
-    let lib_dirs = found
-        .lib_dirs
-        .iter()
-        .filter(|dir| Some(*dir) != found.root.as_ref())
-        .map(|dir| (dir.as_path(), lib.as_path()));
-    let moves = lib_dirs.chain(
-        found
-            .include_dirs
-            .iter()
-            .map(|dir| (dir.as_path(), include.as_path())),
-    );
-    let moves = moves.chain(
-        found
-            .root
-            .iter()
-            .map(|root| (root.as_path(), neutral.as_path())),
-    );
-    relocate::rewrite(
-        &prefix,
-        &moves
-            .filter(|(from, _)| !is_default_dir(from))
-            .collect::<Vec<(&Path, &Path)>>(),
-    )?;
+    for lib_dir in lib_dirs {
+        let dir = lib_dir.join("pkgconfig");
+        if dir.is_dir() && !is_default_dir(&dir) {
+            tree::copy(&dir, &prefix.join("lib/pkgconfig"), Scope::Source)?;
+        }
+    }
+    // The hash is taken while the copy names the neutral prefix, so it is the same in every project.
+    name_neutral_prefix(found, &prefix)?;
     let content = hash::of_bytes(tree::listing(&prefix, Scope::All)?);
     relocate::from_neutral(&prefix)?;
     Ok(content)
 }
 
-/// Puts every dependency, direct or not, where the build can use it. Users come before providers.
-pub(super) fn stage(direct: &[Arc<Installed>], workspace: &Workspace) -> Result<Vec<Installed>> {
-    let stage_one = |found: &Installed| {
-        let mut staged = Installed {
-            dependencies: Vec::new(),
-            ..found.clone()
-        };
-        if !found.obtained.is_from_source() && !is_gathered(found) {
-            return Ok(staged);
+/// Replaces the installation's own directories in the text files of its `copy`.
+fn name_neutral_prefix(found: &Installed, copy: &Path) -> Result<()> {
+    let neutral = Path::new(NEUTRAL).join(&found.name);
+    let lib = neutral.join("lib");
+    let include = neutral.join("include");
+    let mut moves: Vec<(&Path, &Path)> = Vec::new();
+    for dir in &found.lib_dirs {
+        if Some(dir) != found.root.as_ref() {
+            moves.push((dir, &lib));
         }
-        let (from, to) = (
-            home(&found.name)?,
-            workspace.dependencies().join(&found.name),
-        );
-        if !from.exists() {
-            gather(found)?;
-        }
-        tree::copy(&from, &to, Scope::All)?;
-        relocate::rewrite(
-            &to,
-            &[(&cargo::own_dir("prefix")?, &workspace.dependencies())],
-        )?;
-        escape_sysroot(&to, &workspace.dependencies())?;
-        let moved = |path: &Path, usual: &Path| to.join(path.strip_prefix(&from).unwrap_or(usual));
-        staged.include_dirs = crate::text::unique(
-            found
-                .include_dirs
-                .iter()
-                .map(|dir| moved(dir, Path::new("include"))),
-        );
-        staged.lib_dirs = crate::text::unique(
-            found
-                .lib_dirs
-                .iter()
-                .map(|dir| moved(dir, Path::new("lib"))),
-        );
-        for file in &mut staged.files {
-            file.path = moved(
-                &file.path,
-                &Path::new("lib").join(fs::file_name(&file.path)),
-            );
-        }
-        staged.root = Some(to);
-        Ok(staged)
-    };
-    link_order(direct.iter().map(Arc::as_ref))
-        .into_iter()
-        .map(stage_one)
-        .collect()
+    }
+    for dir in &found.include_dirs {
+        moves.push((dir, &include));
+    }
+    if let Some(root) = &found.root {
+        moves.push((root, &neutral));
+    }
+    moves.retain(|(from, _)| !is_default_dir(from));
+    relocate::rewrite(copy, &moves)
 }
 
-/// pkg-config puts an SDK's sysroot in front of every folder, also of those outside the SDK. A path
-/// that first climbs out of it is right with the sysroot and without.
+/// Puts every dependency, direct or not, where the build can use it. Users come before providers.
+pub(super) fn stage(direct: &[Arc<Installed>], workspace: &Workspace) -> Result<Vec<Installed>> {
+    let mut all = Vec::new();
+    for found in link_order(direct.iter().map(Arc::as_ref)) {
+        let mut staged = found.clone();
+        staged.dependencies.clear();
+        if found.obtained.is_from_source() || is_gathered(found) {
+            move_into(workspace, &mut staged)?;
+        }
+        all.push(staged);
+    }
+    Ok(all)
+}
+
+/// Copies a library's prefix into the workspace, and makes `library` describe that copy.
+fn move_into(workspace: &Workspace, library: &mut Installed) -> Result<()> {
+    let from = prefix_in_out_dir(&library.name)?;
+    let dependencies = workspace.dependencies();
+    let to = dependencies.join(&library.name);
+    if !from.exists() {
+        gather(library)?;
+    }
+    tree::copy(&from, &to, Scope::All)?;
+    relocate::rewrite(&to, &[(&cargo::own_dir("prefix")?, &dependencies)])?;
+    escape_sysroot(&to, &dependencies)?;
+
+    // The paths of a gathered library are still the original ones, whose copies have the usual layout.
+    let moved = |path: &Path, usual: &Path| to.join(path.strip_prefix(&from).unwrap_or(usual));
+    for (dirs, usual) in [
+        (&mut library.include_dirs, "include"),
+        (&mut library.lib_dirs, "lib"),
+    ] {
+        for dir in dirs.iter_mut() {
+            *dir = moved(dir, Path::new(usual));
+        }
+        *dirs = unique(std::mem::take(dirs));
+    }
+    for file in &mut library.files {
+        file.path = moved(
+            &file.path,
+            &Path::new("lib").join(fs::file_name(&file.path)),
+        );
+    }
+    library.root = Some(to);
+    Ok(())
+}
+
+/// pkg-config puts an SDK's sysroot in front of every directory, also of those outside the SDK. So the
+/// `.pc` files get paths such as `/../../work/deps`, which are right with the sysroot and without it.
 fn escape_sysroot(prefix: &Path, dependencies: &Path) -> Result<()> {
-    let sysroot = env::tool_var("PKG_CONFIG_SYSROOT_DIR")?
-        .and_then(|dir| paths::real(dir.as_str().as_ref()).ok());
-    let (Some(sysroot), Ok(below_root)) = (sysroot, dependencies.strip_prefix("/")) else {
-        return Ok(());
-    };
-    let climbing = Path::new("/")
-        .join("../".repeat(sysroot.components().count() - 1))
-        .join(below_root);
-    for dir in relocate::pkg_config_dirs(prefix) {
-        relocate::rewrite(&dir, &[(dependencies, &climbing)])?;
+    if let Some(value) = settings::tool_var("PKG_CONFIG_SYSROOT_DIR")?
+        && let Ok(sysroot) = paths::real(Path::new(value.as_str()))
+        && let Ok(below_root) = dependencies.strip_prefix("/")
+    {
+        let climb = "../".repeat(sysroot.components().count() - 1);
+        let climbing = Path::new("/").join(climb).join(below_root);
+        for dir in relocate::pkg_config_dirs(prefix) {
+            relocate::rewrite(&dir, &[(dependencies, &climbing)])?;
+        }
     }
     Ok(())
 }

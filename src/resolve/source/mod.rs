@@ -1,15 +1,16 @@
-//! Steps 3 and 4 for one library: an earlier build, or a new one.
+//! A library from source: an earlier build of it, or else a new one.
 
+mod build;
 mod dependency;
-mod lookup;
-mod prepare;
-mod produce;
-#[cfg_attr(not(feature = "archive"), path = "no_remotes.rs")]
+mod key;
+mod product;
+#[cfg(feature = "archive")]
 mod remotes;
+mod reuse;
 mod secrets;
 mod select;
 mod sharing;
 
-pub(super) use dependency::Dependency;
-pub(super) use prepare::SourceBuild;
+pub(super) use build::FromSource;
+pub(super) use dependency::Dependencies;
 pub(super) use select::select;

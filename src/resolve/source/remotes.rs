@@ -1,138 +1,154 @@
-//! Another machine's build. Whatever goes wrong with a remote cache costs a warning, and the next one is asked.
+//! Finding another machine's build in the remote caches. Whatever goes wrong with one of them costs
+//! a warning, and the next one is asked.
 
-use super::lookup::{Lookup, is_better_known};
-use super::prepare::SourceBuild;
+use super::product::Product;
+use super::reuse::{Earlier, Reuse, Suitability, suitability, was_watched};
 use crate::error::{Result, bail};
+use crate::fetch::Fetcher;
 use crate::fetch::remote::{Offer, Remote, Session};
-use crate::host::{cargo, journal, locked, progress};
-use crate::installed::Obtained;
-use crate::reads::{BuiltAgainst, Verdict};
+use crate::host::events::{self, Maker};
+use crate::host::{directives, locked};
+use crate::reads::BuiltAgainst;
+use crate::record::RemoteReport;
 use crate::store::entry;
-use crate::text::sort_by;
+use crate::text::put_first;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Aim {
-    /// The build is laid out, and enters the store.
-    Take,
-    /// It is only verified, for a report.
-    Look,
+/// One round through the remote caches, for one library.
+pub(super) struct RemoteSearch<'a> {
+    pub(super) product: &'a Product<'a>,
+    pub(super) reuse: &'a Reuse,
+    pub(super) fetcher: &'a Fetcher,
+    pub(super) libraries: &'a BuiltAgainst,
+    /// Whether a build is only verified, for the report. Otherwise it is used, and enters the store.
+    pub(super) only_looks: bool,
+    pub(super) report: &'a mut RemoteReport,
 }
 
-impl SourceBuild<'_> {
-    pub(super) fn shared(&self, libraries: &BuiltAgainst) -> Result<Lookup> {
-        let lookup = self.ask_remotes(libraries, Aim::Take)?;
-        if let Lookup::Found(_) = lookup {
-            self.store.trim()?;
-        }
-        Ok(lookup)
-    }
-
-    /// Finds out what a build would take.
-    pub(super) fn look_at_remotes(&self, libraries: &BuiltAgainst) -> Result<()> {
-        self.ask_remotes(libraries, Aim::Look).map(drop)
-    }
-
-    fn ask_remotes(&self, libraries: &BuiltAgainst, aim: Aim) -> Result<Lookup> {
-        let mut outcome = Lookup::Missing;
-        let Some(key_id) = self.wanted_key() else {
+impl RemoteSearch<'_> {
+    pub(super) fn run(&mut self) -> Result<Earlier> {
+        let mut outcome = Earlier::Missing;
+        let Some(key_id) = &self.reuse.key_id else {
             return Ok(outcome);
         };
         for typed in Remote::listed()? {
-            let asked = Remote::parse(&typed, None)
-                .and_then(|remote| self.ask(&remote, key_id, libraries, aim));
-            let lookup = asked.unwrap_or_else(|error| {
-                let failure = format!(
-                    "the remote cache {}, which failed: {error}",
-                    Remote::label_of(&typed)
-                );
-                self.report(&mut locked(&self.remotes).failures, failure, true);
-                Lookup::Missing
-            });
-            outcome = outcome.or_else(|| Ok(lookup))?;
-            if matches!(outcome, Lookup::Found(_)) || locked(&self.remotes).provider.is_some() {
+            match self.ask(&typed, key_id) {
+                Ok(Earlier::Missing) => {}
+                Ok(Earlier::Undecided) => outcome = Earlier::Undecided,
+                Ok(found) => {
+                    self.product.store.trim()?;
+                    return Ok(found);
+                }
+                Err(error) => {
+                    let label = Remote::label_of(&typed);
+                    let failure = format!("the remote cache {label}, which failed: {error}");
+                    if !self.report.failures.contains(&failure) {
+                        self.tell_user(&failure, true);
+                        self.report.failures.push(failure);
+                    }
+                }
+            }
+            if self.report.provider.is_some() {
                 break;
             }
         }
         Ok(outcome)
     }
 
-    fn ask(
-        &self,
-        remote: &Remote,
-        key_id: &str,
-        libraries: &BuiltAgainst,
-        aim: Aim,
-    ) -> Result<Lookup> {
-        let session = Session::new(remote, &self.fetcher)?;
-        let mut index = session.index(key_id)?;
-        sort_by(&mut index, &is_better_known);
-        let mut outcome = Lookup::Missing;
-        for read in index {
-            let id = entry::id(key_id, &read);
-            match self.verdict(&id, &read, libraries, false)? {
-                Verdict::Differs(reason) => {
-                    // A remote is expected to have other machines' builds, so only a report names them.
-                    if aim == Aim::Look {
-                        let miss = format!("a build in {}, as {reason}", remote.label());
-                        self.report(&mut locked(&self.remotes).misses, miss, false);
-                    }
-                    continue;
-                }
-                Verdict::Undecided if aim == Aim::Take => {
-                    outcome = Lookup::Undecided;
-                    continue;
-                }
-                Verdict::Undecided | Verdict::Matches => {}
-            }
-            match session.offer(&id, self.keys.as_ref())? {
-                Offer::Nothing => {}
-                Offer::Refused(fault) => {
-                    let miss = format!("the build in {}, which {fault}", remote.label());
-                    self.report(&mut locked(&self.remotes).misses, miss, true);
-                }
-                Offer::Archive { .. } if aim == Aim::Look => {
-                    locked(&self.remotes).provider = Some(remote.label());
-                    return Ok(Lookup::Missing);
-                }
-                Offer::Archive { file, signer } => {
-                    let dir = session.unpack(&file)?;
-                    // The index is not signed.
-                    if entry::read_set(&dir)? != read {
-                        bail!(Fetch, "it was built from other inputs than the index says");
-                    }
-                    let installed = self.lay_out(&dir, &id, Obtained::RemoteCache)?;
-                    self.store.add_build(&id, &dir, signer.as_deref());
-                    return Ok(Lookup::Found(Box::new(installed)));
-                }
-            }
+    /// Asks the remote cache that the user has written as `typed`.
+    fn ask(&mut self, typed: &String, key_id: &str) -> Result<Earlier> {
+        let stalled = self.product.call.stalled_remotes;
+        if locked(stalled).contains(typed) {
+            bail!(
+                Fetch,
+                "it has already kept this build waiting, and is not asked again"
+            );
         }
-        if session.was_forbidden() {
-            let needs_pull = remote.needs_pull();
-            let meaning = if needs_pull {
+        let remote = Remote::parse(typed, None)?;
+        let session = Session::new(&remote, self.fetcher)?;
+        let outcome = self.search(&remote, &session, key_id);
+        if session.has_stalled() {
+            locked(stalled).push(typed.clone());
+        }
+        if session.was_forbidden() && matches!(outcome, Ok(Earlier::Missing | Earlier::Undecided)) {
+            let meaning = if remote.needs_pull() {
                 "a private bucket is read by `cargo sysforge pull` and `cargo sysforge build`"
             } else {
                 "either it has no such build, or it wants other credentials"
             };
             let miss = format!("{}, which answered HTTP 403: {meaning}", remote.label());
-            self.report(&mut locked(&self.remotes).misses, miss, needs_pull);
+            self.add_miss(miss, remote.needs_pull());
+        }
+        outcome
+    }
+
+    fn search(&mut self, remote: &Remote, session: &Session<'_>, key_id: &str) -> Result<Earlier> {
+        let mut read_sets = session.index(key_id)?;
+        put_first(&mut read_sets, &was_watched);
+        let mut outcome = Earlier::Missing;
+        for read in read_sets {
+            match suitability(self.product, &read, self.libraries, false)? {
+                Suitability::Rejected(rejection) => {
+                    // A remote is expected to have other machines' builds, so only a report names them.
+                    if self.only_looks {
+                        let miss = format!("a build in {}, as {rejection}", remote.label());
+                        self.add_miss(miss, false);
+                    }
+                    continue;
+                }
+                Suitability::Undecided if !self.only_looks => {
+                    outcome = Earlier::Undecided;
+                    continue;
+                }
+                Suitability::Undecided | Suitability::Suits => {}
+            }
+            let id = entry::id(key_id, &read);
+            match session.offer(&id, self.reuse.public_keys.as_ref())? {
+                Offer::Nothing => {}
+                Offer::Refused(fault) => {
+                    self.add_miss(
+                        format!("the build in {}, which {fault}", remote.label()),
+                        true,
+                    );
+                }
+                Offer::Archive { .. } if self.only_looks => {
+                    self.report.provider = Some(remote.label());
+                    return Ok(Earlier::Missing);
+                }
+                Offer::Archive { file, signer } => {
+                    let dir = session.unpack(&file)?;
+                    // The index is not signed, so it may have promised another read set.
+                    if entry::read_set(&dir)? != read {
+                        bail!(Fetch, "it was built from other inputs than the index says");
+                    }
+                    let installed = self.product.lay_out(&dir, &id, Maker::RemoteCache)?;
+                    self.product.store.add_build(&id, &dir, signer.as_deref());
+                    return Ok(Earlier::Found(Box::new(installed)));
+                }
+            }
         }
         Ok(outcome)
     }
 
-    /// Adds `text` to one of the report's lists, and tells the user of a build once.
-    fn report(&self, list: &mut Vec<String>, text: String, is_warning: bool) {
-        if list.contains(&text) {
+    fn add_miss(&mut self, miss: String, is_warning: bool) {
+        if !self.report.misses.contains(&miss) {
+            self.tell_user(&miss, is_warning);
+            self.report.misses.push(miss);
+        }
+    }
+
+    fn tell_user(&self, passed_over: &str, is_warning: bool) {
+        // In a survey, the command shows the report itself.
+        if self.product.call.survey.is_some() {
             return;
         }
-        // The command shows the report itself.
-        if progress::record_dir().is_none() {
-            let message = format!("for {}, passing over {text}", self.recipe.name);
-            if is_warning {
-                cargo::warn(message)
-            } else {
-                journal::add_remark(&message)
-            }
+        let message = format!(
+            "for {}, passing over {passed_over}",
+            self.product.recipe.name
+        );
+        if is_warning {
+            directives::warn(message);
+        } else {
+            events::remark(&message);
         }
-        list.push(text);
     }
 }

@@ -13,7 +13,7 @@ mod session;
 mod tests;
 
 use super::{Observed, Refusal, Rules};
-use crate::host::command::{self, Runner};
+use crate::host::command::Runner;
 use crate::host::locked;
 use kernel::{Call, Decision, Events, Thread};
 use session::Session;
@@ -31,7 +31,7 @@ pub(crate) fn obstacle() -> Option<&'static str> {
             workspace: "/nonexistent".into(),
             ..Rules::default()
         });
-        match watcher.run(command::bare("/bin/sh").args(["-c", ":"])) {
+        match watcher.run(crate::host::program::bare("/bin/sh").args(["-c", ":"])) {
             Err(error) => Some(format!("ptrace or seccomp is refused here: {error}")),
             Ok(status) if !status.success() => Some(format!(
                 "a shell fails under ptrace and seccomp here ({status})"

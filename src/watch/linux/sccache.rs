@@ -5,7 +5,7 @@
 
 use super::kernel::Thread;
 use super::program::Program;
-use crate::host::{command, fs};
+use crate::host::fs;
 use std::path::Path;
 use std::process::Command;
 
@@ -31,12 +31,12 @@ pub(super) fn preprocessor(thread: Thread, client: &Program) -> Option<Command> 
     let (called_as, words) = client.arguments.split_first()?;
     let called_as = fs::file_name(Path::new(called_as));
     let (mut preprocessor, words) = if called_as == "sccache" {
-        (command::bare(words.first()?), &words[1..])
+        (crate::host::program::bare(words.first()?), &words[1..])
     } else {
         // Under a compiler's name, it runs the next program of that name.
         let (_, path) = variables.iter().find(|(name, _)| *name == "PATH")?;
         (
-            command::bare(crate::watch::tools::behind_launchers(&called_as, path)?),
+            crate::host::program::bare(crate::watch::tools::behind_launchers(&called_as, path)?),
             words,
         )
     };

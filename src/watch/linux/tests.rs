@@ -32,7 +32,7 @@ impl Site {
     }
 
     fn sh(&self, script: &str) -> ExitStatus {
-        let mut shell = command::bare("/bin/sh");
+        let mut shell = crate::host::program::bare("/bin/sh");
         shell
             .args(["-ec", script])
             .env("PATH", "/usr/bin:/bin")
@@ -180,7 +180,7 @@ fn a_stopped_process_stays_stopped_until_it_is_continued() {
 fn a_missing_program_is_an_error() {
     let error = Site::new()
         .watcher
-        .run(&mut command::bare("/nonexistent/program"))
+        .run(&mut crate::host::program::bare("/nonexistent/program"))
         .unwrap_err();
     assert_eq!(error.kind(), io::ErrorKind::NotFound);
 }

@@ -64,7 +64,7 @@ pub(super) fn run(command: &mut Command, events: &dyn Events) -> io::Result<Exit
         // A filter stays on its thread for good, so the listener's goes on a thread that only starts the command.
         let starter = scope.spawn(move || {
             let _ = send_listener.send(listener::install());
-            let started = crate::host::command::spawn_patiently(command);
+            let started = crate::host::program::spawn_patiently(command);
             let _ = childs_end.shutdown(std::net::Shutdown::Both);
             // The tracer collects the exit status.
             started.map(drop)

@@ -1,0 +1,176 @@
+//! What the build scripts of a project have recorded about their last runs.
+
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use sysforge::internal::{self, Event, JOURNAL};
+
+/// The events of one run of a build script.
+pub struct Journal {
+    pub crate_name: String,
+    pub crate_version: String,
+    /// Where the script's `OUT_DIR` is now.
+    out_dir: PathBuf,
+    events: Vec<Event>,
+}
+
+impl Journal {
+    /// `None` if the script does not use sysforge, or uses a release that writes other events.
+    fn read(out_dir: &Path) -> Option<Self> {
+        let events = Event::parse_all(&fs::read_to_string(out_dir.join(JOURNAL)).ok()?);
+        let Some(Event::Started {
+            crate_name,
+            crate_version,
+            ..
+        }) = events.first()
+        else {
+            return None;
+        };
+        Some(Self {
+            crate_name: crate_name.clone(),
+            crate_version: crate_version.clone(),
+            out_dir: internal::resolved(out_dir),
+            events,
+        })
+    }
+
+    /// The store in which the script keeps the builds that may not be shared, if it has one.
+    pub fn private_store(&self) -> Option<PathBuf> {
+        let dir = self.out_dir.join(JOURNAL).with_file_name("store");
+        dir.is_dir().then_some(dir)
+    }
+
+    /// Each warning, once.
+    pub fn warnings(&self) -> Vec<&str> {
+        self.texts(|event| match event {
+            Event::Warning(text) => Some(text),
+            _ => None,
+        })
+    }
+
+    /// Each thing that was recorded without a warning of Cargo's, once.
+    pub fn remarks(&self) -> Vec<&str> {
+        self.texts(|event| match event {
+            Event::Remark(text) => Some(text),
+            _ => None,
+        })
+    }
+
+    fn texts(&self, text_of: fn(&Event) -> Option<&String>) -> Vec<&str> {
+        let mut texts = Vec::new();
+        for text in self.events.iter().filter_map(text_of) {
+            if !texts.contains(&text.as_str()) {
+                texts.push(text.as_str());
+            }
+        }
+        texts
+    }
+
+    /// The first thing that is no longer as the script saw it.
+    pub fn first_change(&self) -> Option<String> {
+        for event in &self.events {
+            match event {
+                Event::Started { out_dir, .. } if *out_dir != self.out_dir => {
+                    return Some(format!(
+                        "its directory has moved from {}",
+                        out_dir.display()
+                    ));
+                }
+                Event::FoundProgram { name, path } => {
+                    if let Some(now) = internal::which(name)
+                        && internal::resolved(&now) != internal::resolved(path)
+                    {
+                        let (now, was) = (now.display(), path.display());
+                        return Some(format!("`{name}` is now {now}, and was {was}"));
+                    }
+                }
+                _ => {}
+            }
+        }
+        // Files come last, since one of the changes above would also explain why they differ.
+        for event in &self.events {
+            let changed = match event {
+                Event::LookedAt { path, stamp } if internal::entry_stamp(path) != *stamp => path,
+                Event::ReadTree { path, stamp } if internal::tree_stamp(path) != *stamp => path,
+                _ => continue,
+            };
+            return Some(format!("{} has changed", changed.display()));
+        }
+        None
+    }
+}
+
+/// A build script that uses sysforge, and that a run of Cargo has run or found up to date.
+pub struct ScriptRun {
+    pub package_id: String,
+    pub journal: Journal,
+}
+
+impl ScriptRun {
+    /// Reads one of Cargo's JSON messages.
+    pub fn in_message(line: &str) -> Option<Self> {
+        let (package_id, out_dir) = script_in(line)?;
+        let journal = Journal::read(&out_dir)?;
+        Some(Self {
+            package_id,
+            journal,
+        })
+    }
+
+    /// Whether Cargo shows its warnings, as it does only for a path dependency.
+    pub fn is_local(&self) -> bool {
+        self.package_id.starts_with("path+")
+    }
+}
+
+/// The package in one of Cargo's JSON messages, if its script uses a sysforge that this command does
+/// not understand.
+pub fn package_with_other_release(line: &str) -> Option<String> {
+    let (package_id, out_dir) = script_in(line)?;
+    let is_other = out_dir.join(JOURNAL).exists() && Journal::read(&out_dir).is_none();
+    is_other.then_some(package_id)
+}
+
+/// The package and the `OUT_DIR`, if the message is about a run of a build script.
+fn script_in(line: &str) -> Option<(String, PathBuf)> {
+    let message: Value = serde_json::from_str(line).ok()?;
+    let package_id = message["package_id"].as_str()?;
+    Some((package_id.to_owned(), message["out_dir"].as_str()?.into()))
+}
+
+/// The journal of each crate's latest run in a target directory.
+pub fn latest_journals(target_dir: &Path) -> Vec<Journal> {
+    // A profile's directory is at the top, or in the directory of a target.
+    let mut profiles = children(target_dir);
+    for dir in children(target_dir) {
+        profiles.append(&mut children(&dir));
+    }
+    let mut out_dirs = Vec::new();
+    for profile in profiles {
+        for script in children(&profile.join("build")) {
+            out_dirs.push(script.join("out"));
+        }
+    }
+    out_dirs.sort_by_cached_key(|dir| dir.join(JOURNAL).metadata().ok()?.modified().ok());
+    let mut by_crate = BTreeMap::new();
+    for dir in out_dirs {
+        if let Some(journal) = Journal::read(&dir) {
+            by_crate.insert(
+                (journal.crate_name.clone(), journal.crate_version.clone()),
+                journal,
+            );
+        }
+    }
+    by_crate.into_values().collect()
+}
+
+fn children(dir: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    if let Ok(entries) = fs::read_dir(dir) {
+        for entry in entries.flatten() {
+            paths.push(entry.path());
+        }
+    }
+    paths
+}

@@ -1,0 +1,61 @@
+//! What all the libraries of one public call, such as `link_all`, have in common.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::host::survey::Survey;
+use crate::installed::Installed;
+use crate::link::Linker;
+use crate::platform::Platform;
+use crate::recipe::Library;
+use std::sync::Mutex;
+
+/// The name, among sysforge's directories in `OUT_DIR`, of the one for downloads in progress.
+pub(crate) const FETCH_DIR: &str = "fetch";
+
+/// Why the recipes of a call are resolved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// The script wants to know where the libraries are.
+    Resolve,
+    /// They will be linked, so an installation that does not link is passed over.
+    Link,
+    /// Like `Link`, but the script can do without the library.
+    LinkIfPresent,
+    /// The recipe is no library, but a step such as a device link, and is never looked for on the
+    /// system. If it is not shared, its result stays under `OUT_DIR`.
+    #[cfg_attr(not(feature = "hip"), expect(dead_code))]
+    Step { is_shared: bool },
+}
+
+pub(super) struct Call<'a> {
+    pub(super) platform: &'a Platform,
+    pub(super) linker: &'a Linker,
+    /// The recipes that the script has asked for, without their dependencies.
+    pub(super) recipes: &'a [Library],
+    pub(super) purpose: Purpose,
+    /// Set if `cargo sysforge` is only asking what a build would do.
+    pub(super) survey: Option<Survey>,
+    /// The remote caches that have kept this script waiting, and are not asked again.
+    pub(super) stalled_remotes: &'a Mutex<Vec<String>>,
+}
+
+impl Call<'_> {
+    pub(super) fn will_link(&self) -> bool {
+        matches!(self.purpose, Purpose::Link | Purpose::LinkIfPresent)
+    }
+
+    /// Tries the library's link, if this call is going to link it.
+    pub(super) fn prove_link(&self, recipe: &Library, installed: &mut Installed) -> Result<()> {
+        if !self.will_link() {
+            return Ok(());
+        }
+        self.linker.prove_alone(recipe, self.recipes, installed)
+    }
+}
+
+/// Whether an error says that a library is not to be had here, as opposed to a broken build.
+pub(crate) fn means_absent(error: &Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool
+    )
+}
