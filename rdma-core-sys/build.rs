@@ -71,7 +71,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Dependent crates take `include` and `lib` for one folder each, so libnl's get a key of their own.
+/// Dependent crates take `include` and `lib` for one directory each, so libnl's get a key of their own.
 fn publish_build(library: &Installed) -> Result<()> {
     let libnl = library.dependency("libnl");
     sysforge::metadata("netlink", if libnl.is_some() { "1" } else { "0" })?;

@@ -76,7 +76,7 @@
 //! | none | installed libraries and shipped bindings |
 //! | `bundled` | [`Cc`] builds of a [`Directory`], and the store |
 //! | `source` | `bundled`, and every build system, patches and git |
-//! | `archive` | `source`, and tar and gzip from folders and apt |
+//! | `archive` | `source`, and tar and gzip from directories and apt |
 //! | `curl` | `archive`, and HTTP and HTTPS through the system's curl |
 //! | `download` (default) | `archive`, and HTTP and HTTPS with no other program |
 //! | `xz`, `bzip2`, `zstd`, `zip` | that archive format |

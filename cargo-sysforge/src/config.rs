@@ -11,7 +11,7 @@ use std::{env, fs};
 ///
 /// No other thread may be running.
 pub unsafe fn adopt_cargo_env() -> Result<()> {
-    let here = env::current_dir().context("cannot read the current folder")?;
+    let here = env::current_dir().context("cannot read the current directory")?;
     let home = env::var_os("CARGO_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cargo")));

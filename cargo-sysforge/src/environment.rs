@@ -17,19 +17,19 @@ const LOADER_PATH: &str = if cfg!(windows) {
     "LD_LIBRARY_PATH"
 };
 
-/// The folders to put in front of each search path.
+/// The directories to put in front of each search path.
 #[derive(Default)]
-struct Folders(BTreeMap<&'static str, Vec<PathBuf>>);
+struct InstallDirs(BTreeMap<&'static str, Vec<PathBuf>>);
 
 /// Each variable's whole new value. What is not built yet is built first.
 pub fn of(project: &Project) -> Result<BTreeMap<&'static str, OsString>> {
     let recipes = built(project)?;
-    let mut folders = Folders::default();
+    let mut directories = InstallDirs::default();
     for prefix in lay_out(project, &recipes)? {
-        folders.add_prefix(&prefix);
-        folders.add("CPATH", prefix.join("include"));
+        directories.add_prefix(&prefix);
+        directories.add("CPATH", prefix.join("include"));
         for lib in ["lib", "lib64"] {
-            folders.add_lib_dir(&prefix.join(lib));
+            directories.add_lib_dir(&prefix.join(lib));
         }
     }
     for recipe in recipes
@@ -39,18 +39,18 @@ pub fn of(project: &Project) -> Result<BTreeMap<&'static str, OsString>> {
         recipe
             .found_root
             .iter()
-            .for_each(|root| folders.add_prefix(root));
+            .for_each(|root| directories.add_prefix(root));
         recipe
             .found_include_dirs
             .iter()
-            .for_each(|dir| folders.add("CPATH", dir.clone()));
+            .for_each(|dir| directories.add("CPATH", dir.clone()));
         recipe
             .found_lib_dirs
             .iter()
-            .for_each(|dir| folders.add_lib_dir(dir));
+            .for_each(|dir| directories.add_lib_dir(dir));
     }
     let (mut variables, mut exported) = (BTreeMap::new(), BTreeSet::new());
-    for (name, mut dirs) in folders.0 {
+    for (name, mut dirs) in directories.0 {
         exported.extend(dirs.iter().cloned());
         let earlier = env::var_os(name)
             .map(internal::without_exported)
@@ -59,7 +59,7 @@ pub fn of(project: &Project) -> Result<BTreeMap<&'static str, OsString>> {
         variables.insert(
             name,
             env::join_paths(dirs)
-                .with_context(|| format!("{name} cannot hold the target folder's path"))?,
+                .with_context(|| format!("{name} cannot hold the target directory's path"))?,
         );
     }
     if !exported.is_empty() {
@@ -98,7 +98,7 @@ fn built(project: &Project) -> Result<Vec<Record>> {
     Ok(recipes)
 }
 
-/// Copies the stored builds into the project's target folder, where eviction cannot take them from a running program.
+/// Copies the stored builds into the project's target directory, where eviction cannot take them from a running program.
 fn lay_out(project: &Project, recipes: &[Record]) -> Result<Vec<PathBuf>> {
     project::check_one_of_each(recipes)?;
     let store = Store::open()?;
@@ -122,9 +122,9 @@ fn lay_out(project: &Project, recipes: &[Record]) -> Result<Vec<PathBuf>> {
     }
     let target_dir = project
         .build_dir()
-        .context("Cargo does not say where the target folder is")?;
+        .context("Cargo does not say where the target directory is")?;
     if !target_dir.exists() {
-        // Cargo tags only a folder that it creates itself.
+        // Cargo tags only a directory that it creates itself.
         files::replace(
             &target_dir.join("CACHEDIR.TAG"),
             &b"Signature: 8a477f597d28d172789f06886806bc55\n"[..],
@@ -137,7 +137,7 @@ fn lay_out(project: &Project, recipes: &[Record]) -> Result<Vec<PathBuf>> {
     Ok(builds.iter().map(|(name, ..)| parent.join(name)).collect())
 }
 
-impl Folders {
+impl InstallDirs {
     fn add(&mut self, variable: &'static str, dir: PathBuf) {
         if dir.is_dir() && !self.0.get(variable).is_some_and(|dirs| dirs.contains(&dir)) {
             self.0.entry(variable).or_default().push(dir);

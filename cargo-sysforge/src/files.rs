@@ -26,7 +26,7 @@ pub fn replace(file: &Path, mut content: impl Read) -> Result<()> {
     write().with_context(|| format!("cannot write {}", file.display()))
 }
 
-/// Removes a file or a folder that this command has made, on the way to an error.
+/// Removes a file or a directory that this command has made, on the way to an error.
 pub fn take_back(path: &Path) {
     let _ = fs::remove_dir_all(path).or_else(|_| fs::remove_file(path));
 }

@@ -81,7 +81,7 @@ fn run() -> anyhow::Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
     };
-    // A build script has the variables already, and runs in a folder that is not the user's.
+    // A build script has the variables already, and runs in a directory that is not the user's.
     if !matches!(command, Command::InternalDownload(_)) {
         // SAFETY: no other thread has been started.
         unsafe { config::adopt_cargo_env() }?;

@@ -68,7 +68,7 @@ impl Findings {
     }
 }
 
-/// Has Cargo name each script's folder on standard output, and print errors as usual.
+/// Has Cargo name each script's directory on standard output, and print errors as usual.
 pub const JSON_MESSAGES: &str = "--message-format=json-render-diagnostics";
 
 pub fn cargo() -> Command {
@@ -81,18 +81,18 @@ pub fn cargo() -> Command {
     cargo
 }
 
-/// The command's own target folder, which all projects share.
+/// The command's own target directory, which all projects share.
 pub fn target_dir() -> Result<PathBuf> {
     if let Some(dir) = env::var_os("SYSFORGE_TARGET_DIR").filter(|dir| !dir.is_empty()) {
         return Ok(dir.into());
     }
     Ok(internal::cache_dir()
-        .context("set SYSFORGE_TARGET_DIR to a folder for temporary builds")?
+        .context("set SYSFORGE_TARGET_DIR to a directory for temporary builds")?
         .join("cargo-sysforge"))
 }
 
 impl Project {
-    /// `cargo check` in the command's own target folder.
+    /// `cargo check` in the command's own target directory.
     pub fn check(&self) -> Result<Command> {
         let mut check = cargo();
         let dir = target_dir()?;
@@ -287,7 +287,7 @@ impl Project {
             .map_or(Vec::new(), |dir| journal::latest_journals(&dir))
     }
 
-    /// The folder in which the user's own builds of the project run.
+    /// The directory in which the user's own builds of the project run.
     pub fn build_dir(&self) -> Option<PathBuf> {
         let mut metadata = cargo();
         metadata.args(["metadata", "--format-version=1", "--no-deps", "--offline"]);
@@ -305,7 +305,7 @@ impl Project {
     }
 }
 
-/// The name and folder of the library's entry, if it is in the store.
+/// The name and directory of the library's entry, if it is in the store.
 pub fn stored<'a>(recipe: &'a Record, store: &Store) -> Option<(&'a str, PathBuf)> {
     let id = &recipe
         .key

@@ -19,7 +19,7 @@ pub fn named(locations: &[String]) -> Result<Vec<Remote>> {
     };
     ensure!(
         !locations.is_empty(),
-        "set SYSFORGE_REMOTE_CACHE to a folder or URL"
+        "set SYSFORGE_REMOTE_CACHE to a directory or URL"
     );
     locations.iter().map(|typed| parse(typed.trim())).collect()
 }

@@ -1,6 +1,6 @@
 //! The only line that depends on the target names the system libraries of libuv.
 //! `UV_STATIC=0` and its like give shared libraries. To generate the shipped bindings again, build with
-//! the `bindgen` feature, and with `SYSFORGE_SHIP_BINDINGS` set to this crate's `bindings` folder.
+//! the `bindgen` feature, and with `SYSFORGE_SHIP_BINDINGS` set to this crate's `bindings` directory.
 
 use sysforge::{Archive, Autotools, Bindings, CMake, Cc, Library, Meson, Result};
 

@@ -50,7 +50,7 @@ pub struct Header {
     pub component: &'static str,
     name: &'static str,
     pub root: Root,
-    /// The folders besides `include` in which versions and distributions keep it.
+    /// The directories besides `include` in which versions and distributions keep it.
     dirs: &'static [&'static str],
     /// In Debian and in Fedora.
     package: Option<[&'static str; 2]>,
@@ -78,7 +78,7 @@ pub const HEADERS: &[Header] = &[
 ];
 
 impl Header {
-    /// `/usr/include` is left out, since naming it would put it ahead of the compiler's own folders.
+    /// `/usr/include` is left out, since naming it would put it ahead of the compiler's own directories.
     pub fn include_dirs(&self) -> Result<Vec<PathBuf>> {
         let root = self.root.dir()?;
         let dirs = ["include"]

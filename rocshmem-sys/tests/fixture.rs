@@ -22,7 +22,7 @@ fn with_rocm(sandbox: &Sandbox, clang: &str, flags: &str) -> Sandbox {
     sandbox.env("ROCM_PATH", sandbox.path("rocm"))
 }
 
-/// The same as a distribution installs it: with no version file, and the device libraries in clang's resource folder.
+/// The same as a distribution installs it: with no version file, and the device libraries in clang's resource directory.
 fn with_distributions_rocm(sandbox: &Sandbox) -> Sandbox {
     let with = with_rocm(
         sandbox,
@@ -197,7 +197,7 @@ fn from_git_through_two_crates_with_the_users_kernel() {
         Run::of(Command::new(&program).env("FIXTURE_THROW", "1"))
             .fails(&["status 1\n", "rocshmem_init threw: as asked"]);
     }
-    // The library and two device links, each once for three target folders.
+    // The library and two device links, each once for three target directories.
     assert_eq!(sandbox.stored("builds").len(), 3);
 }
 

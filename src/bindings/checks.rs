@@ -69,7 +69,7 @@ impl CType {
     }
 }
 
-struct Record<'a> {
+struct Aggregate<'a> {
     is_union: bool,
     fields: Vec<&'a Field>,
     attributes: &'a [syn::Attribute],
@@ -84,7 +84,7 @@ struct Writer<'a> {
     enums: BTreeSet<&'a str>,
     identifiers: BTreeSet<&'a str>,
     aliases: BTreeMap<String, &'a Type>,
-    records: BTreeMap<String, Record<'a>>,
+    records: BTreeMap<String, Aggregate<'a>>,
     /// The C integer behind each Rust enum.
     rust_enums: BTreeMap<String, &'static str>,
     restated: BTreeSet<String>,
@@ -203,7 +203,7 @@ impl<'a> Writer<'a> {
                         let record_fields = fields.iter().collect();
                         self.records.insert(
                             record.ident.to_string(),
-                            Record {
+                            Aggregate {
                                 is_union: false,
                                 fields: record_fields,
                                 attributes: &record.attrs,
@@ -227,7 +227,7 @@ impl<'a> Writer<'a> {
                     let fields = record.fields.named.iter().collect();
                     self.records.insert(
                         record.ident.to_string(),
-                        Record {
+                        Aggregate {
                             is_union: true,
                             fields,
                             attributes: &record.attrs,
@@ -347,7 +347,7 @@ impl<'a> Writer<'a> {
         if self.restated.contains(name) {
             return true;
         }
-        let Record {
+        let Aggregate {
             is_union,
             fields,
             attributes,

@@ -1,7 +1,7 @@
 //! Rewriting a set so that its functions are found when the program runs.
 
 use super::Bindings;
-use super::externs::{self, Extern, Kind, Parts, Signature};
+use super::externs::{self, Extern, FnSignature, Kind, Parts};
 use crate::error::{Result, bail};
 use crate::host::{cargo, directives, env, fs};
 use crate::installed::{Installed, Obtained};
@@ -135,7 +135,7 @@ pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<Str
     Ok(text)
 }
 
-fn forwarder(signature: &Signature, label: &str) -> String {
+fn forwarder(signature: &FnSignature, label: &str) -> String {
     let names: Vec<String> = (0..signature.parameters.len())
         .map(|at| format!("a{at}"))
         .collect();
@@ -159,7 +159,7 @@ impl Rewriter<'_> {
         )
     }
 
-    fn function(&self, item: &Extern<'_>, signature: &Signature) -> String {
+    fn function(&self, item: &Extern<'_>, signature: &FnSignature) -> String {
         let (mut parameters, mut arguments) = (String::new(), String::new());
         for parameter in &signature.parameters {
             let end = if self.patterns.contains(parameter.name.as_str()) {
@@ -195,7 +195,7 @@ pub unsafe extern {abi} fn {name}({parameters}) -> {result} {{
         )
     }
 
-    fn variadic(&self, item: &Extern<'_>, signature: &Signature, label: &str) -> String {
+    fn variadic(&self, item: &Extern<'_>, signature: &FnSignature, label: &str) -> String {
         let declaration: Vec<&str> = item
             .text
             .lines()
@@ -253,7 +253,7 @@ pub fn {name}() -> *mut {rust_type} {{
     }
 
     /// Whether the result comes back in an integer register, if there is one.
-    fn returns_a_word(&self, signature: &Signature) -> bool {
+    fn returns_a_word(&self, signature: &FnSignature) -> bool {
         let result = self.plain(&signature.result);
         result.starts_with(['*', '(', '!'])
             || SIGNED.contains(&result)

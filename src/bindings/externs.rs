@@ -14,11 +14,11 @@ pub(super) struct Extern<'a> {
 }
 
 pub(super) enum Kind {
-    Function(Signature),
+    Function(FnSignature),
     Variable { rust_type: String },
 }
 
-pub(super) struct Signature {
+pub(super) struct FnSignature {
     pub(super) parameters: Vec<Parameter>,
     pub(super) is_variadic: bool,
     /// `()` if it returns nothing.
@@ -107,7 +107,7 @@ fn parse(abi: &str, text: String) -> Option<Extern<'_>> {
 }
 
 /// `text` starts after the parenthesis that opens the parameters.
-fn signature(text: &str) -> Option<Signature> {
+fn signature(text: &str) -> Option<FnSignature> {
     let (mut pieces, mut start, mut depth) = (Vec::new(), 0, 0);
     for (at, byte) in text.bytes().enumerate() {
         match byte {
@@ -125,7 +125,7 @@ fn signature(text: &str) -> Option<Signature> {
         }
     }
     let named = pieces.iter().filter_map(|piece| piece.split_once(": "));
-    Some(Signature {
+    Some(FnSignature {
         parameters: named
             .map(|(name, rust_type)| Parameter {
                 name: name.into(),

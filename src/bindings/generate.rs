@@ -393,7 +393,7 @@ fn run(builder: bindgen::Builder) -> Result<String> {
                     let install = install_command(&[Package::new("libclang-dev", "clang-devel")]);
                     bail!(
                         MissingTool,
-                        "generating bindings needs libclang: run `{install}`, or set LIBCLANG_PATH to its folder"
+                        "generating bindings needs libclang: run `{install}`, or set LIBCLANG_PATH to its directory"
                     )
                 }
                 message => bail!(

@@ -3,7 +3,7 @@
 use crate::host::directives;
 use std::collections::BTreeSet;
 
-/// Headers of the C library, outside its own folders.
+/// Headers of the C library, outside its own directories.
 #[rustfmt::skip]
 const HEADERS: &[&str] = &[
     "stdio.h", "stdlib.h", "stddef.h", "time.h", "signal.h", "setjmp.h", "pthread.h", "semaphore.h", "sched.h", "netdb.h",
@@ -28,14 +28,14 @@ const IN_LIBC_CRATE: &[&str] = &[
     "statfs", "statvfs", "suseconds_t", "termios", "time_t", "timespec", "timeval", "tm", "uid_t", "uintmax_t", "useconds_t",
     "utsname", "wchar_t", "winsize",
 ];
-const FOLDERS: &[&str] = &["bits", "sys", "netinet", "net", "arpa"];
+const DIRS: &[&str] = &["bits", "sys", "netinet", "net", "arpa"];
 
 pub(super) fn is_in_libc_crate(name: &str) -> bool {
     IN_LIBC_CRATE.contains(&name)
 }
 
 pub(super) fn is_c_librarys(header: &str) -> bool {
-    // In Debian, a folder with the target's name comes between.
+    // In Debian, a directory with the target's name comes between.
     let below = header
         .rsplit_once("/include/")
         .map_or("", |(_, below)| below);
@@ -48,7 +48,7 @@ pub(super) fn is_c_librarys(header: &str) -> bool {
         || below.starts_with("__std")
         || below
             .split_once('/')
-            .is_some_and(|(folder, _)| FOLDERS.contains(&folder))
+            .is_some_and(|(directory, _)| DIRS.contains(&directory))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

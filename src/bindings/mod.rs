@@ -110,7 +110,7 @@ conditional_setters!(Bindings);
 
 /// Patterns are regular expressions that must fit a whole name or path.
 impl Bindings {
-    /// Bindings for `library`, with the sets in the crate's `bindings` folder.
+    /// Bindings for `library`, with the sets in the crate's `bindings` directory.
     pub fn new(library: &Installed) -> Self {
         Self {
             library: library.clone(),
@@ -155,7 +155,7 @@ impl Bindings {
         self
     }
 
-    /// The folder of shipped sets. It has a subfolder for each series, such as `7.1`.
+    /// The directory of shipped sets. It has a subdirectory for each series, such as `7.1`.
     pub fn shipped(mut self, dir: impl Into<PathBuf>) -> Self {
         self.shipped = dir.into();
         self
@@ -169,7 +169,7 @@ impl Bindings {
     }
 
     /// Generates the bindings from the header in use, which needs the `bindgen` feature and
-    /// libclang. If `SYSFORGE_SHIP_BINDINGS` names a folder, the set is also written there.
+    /// libclang. If `SYSFORGE_SHIP_BINDINGS` names a directory, the set is also written there.
     pub fn generate(mut self, yes: bool) -> Self {
         self.generate = yes;
         self

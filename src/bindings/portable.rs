@@ -30,7 +30,7 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
         .map_err(|cause| error!(Bindings, "cannot read bindgen's output: {cause}"))?;
     let foreign = origins
         .iter()
-        .filter(|(_, header)| is_c_librarys(header) && !is_in_own_folder(&bindings, header));
+        .filter(|(_, header)| is_c_librarys(header) && !is_in_own_dir(&bindings, header));
     let foreign: Vec<&String> = foreign.map(|(name, _)| name).collect();
     let from_libc = foreign
         .iter()
@@ -70,7 +70,7 @@ pub(super) fn generate(bindings: &Bindings, prover: &Prover<'_>) -> Result<Set> 
     Ok(set)
 }
 
-fn is_in_own_folder(bindings: &Bindings, header: &str) -> bool {
+fn is_in_own_dir(bindings: &Bindings, header: &str) -> bool {
     bindings
         .library
         .include_dirs
@@ -78,7 +78,7 @@ fn is_in_own_folder(bindings: &Bindings, header: &str) -> bool {
         .any(|dir| Path::new(header).starts_with(dir) && !paths::is_default_dir(dir))
 }
 
-/// The headers in the library's own folders. Where those are the system's, all but the C library's and the kernel's.
+/// The headers in the library's own directories. Where those are the system's, all but the C library's and the kernel's.
 fn own_headers(bindings: &Bindings, preprocessed: &str) -> Vec<String> {
     let markers = preprocessed
         .lines()
@@ -91,13 +91,13 @@ fn own_headers(bindings: &Bindings, preprocessed: &str) -> Vec<String> {
             .any(|named| Path::new(header).ends_with(named));
         let is_kernels = ["/linux/", "/asm/", "/asm-generic/"]
             .iter()
-            .any(|folder| header.contains(folder));
+            .any(|directory| header.contains(directory));
         let is_beside = bindings
             .library
             .include_dirs
             .iter()
             .any(|dir| Path::new(header).starts_with(dir));
-        is_in_own_folder(bindings, header)
+        is_in_own_dir(bindings, header)
             || (!is_c_librarys(header) && (is_named || (is_beside && !is_kernels)))
     };
     headers.retain(|header| is_own(header));

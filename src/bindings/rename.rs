@@ -16,14 +16,14 @@ fn is_word(c: char) -> bool {
 }
 
 /// An item at the top of a set.
-struct Item<'a> {
+struct Declared<'a> {
     name: &'a str,
     is_type: bool,
     is_extern: bool,
 }
 
 /// Each line of a set, with the item that it declares.
-fn lines(rust: &str) -> Vec<(&str, Option<Item<'_>>)> {
+fn lines(rust: &str) -> Vec<(&str, Option<Declared<'_>>)> {
     let (mut all, mut is_extern) = (Vec::new(), false);
     for line in rust.lines() {
         is_extern = line.starts_with("unsafe extern ") || (is_extern && line != "}");
@@ -31,13 +31,13 @@ fn lines(rust: &str) -> Vec<(&str, Option<Item<'_>>)> {
             .split(|c| !is_word(c))
             .collect();
         let item = match words[..] {
-            ["pub", "use", .., "as", name, _] => Some(Item {
+            ["pub", "use", .., "as", name, _] => Some(Declared {
                 name,
                 is_type: true,
                 is_extern,
             }),
             ["pub", "static", "mut", name, ..] | ["pub", "static" | "const" | "fn", name, ..] => {
-                Some(Item {
+                Some(Declared {
                     name,
                     is_type: false,
                     is_extern,
@@ -48,7 +48,7 @@ fn lines(rust: &str) -> Vec<(&str, Option<Item<'_>>)> {
                 "struct" | "union" | "enum" | "type" | "mod",
                 name,
                 ..,
-            ] => Some(Item {
+            ] => Some(Declared {
                 name,
                 is_type: true,
                 is_extern,

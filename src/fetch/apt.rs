@@ -201,7 +201,7 @@ struct Apt<'a> {
 impl Apt<'_> {
     /// Finds the mirror that has the suite, and fetches its index unless another script has just done so.
     fn update(&mut self) -> Result<(), Failure> {
-        // apt deletes what it does not know beside its lists, but no folder.
+        // apt deletes what it does not know beside its lists, but no directory.
         let stamp = self.lists.join("sysforge/mirror");
         let is_fresh = stamp
             .metadata()

@@ -16,9 +16,9 @@ pub(super) fn certificates() -> Option<PathBuf> {
     setting("cainfo").map(|(file, base)| base.join(file))
 }
 
-/// The value of `http.KEY`, and the folder at which a relative path in it starts.
+/// The value of `http.KEY`, and the directory at which a relative path in it starts.
 fn setting(key: &str) -> Option<(String, PathBuf)> {
-    // The folder in which the user ran Cargo.
+    // The directory in which the user ran Cargo.
     let start = env::unwatched("PWD").map(PathBuf::from);
     if let Some(value) = env::unwatched(&format!("CARGO_HTTP_{}", key.to_uppercase())) {
         return Some((value, start.unwrap_or_default()));

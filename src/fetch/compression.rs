@@ -8,7 +8,7 @@ use std::io::{BufReader, Read, Seek};
 const BUFFER: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+pub(crate) enum Packing {
     Tar,
     Gzip,
     Xz,
@@ -31,7 +31,7 @@ pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
     )
 }
 
-impl Format {
+impl Packing {
     /// Reads the format from the content, since names mislead.
     pub(crate) fn of(mut file: &File) -> Result<Self> {
         let mut magic = Vec::new();

@@ -4,9 +4,9 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// Where a pin's files may come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
+pub(crate) enum FetchScope {
     Origins,
-    /// The store and local folders.
+    /// The store and local directories.
     ThisMachine,
 }
 
@@ -21,15 +21,15 @@ pub(crate) struct Fallback<T> {
 /// Calls `obtain` for each of `pins`, newest first, until one can be had.
 pub(crate) fn newest_to_be_had<P, T>(
     pins: &[P],
-    obtain: impl Fn(&P, Reach) -> Result<T>,
+    obtain: impl Fn(&P, FetchScope) -> Result<T>,
 ) -> Result<Fallback<T>> {
     let mut passed_over: Vec<Error> = Vec::new();
     for pin in pins {
         // A passing fault must not put an old version in the store, where later builds would find it.
         let reach = if passed_over.iter().all(Error::is_lacking) {
-            Reach::Origins
+            FetchScope::Origins
         } else {
-            Reach::ThisMachine
+            FetchScope::ThisMachine
         };
         match obtain(pin, reach) {
             Ok(found) => {

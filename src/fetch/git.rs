@@ -4,7 +4,7 @@
 //! the store and vendoring treat it like an archive, and indexing it recomputes every object's
 //! hash, so it is as verified as one.
 
-use super::origins::{Place, Wanted};
+use super::origins::{OriginPlace, Wanted};
 use super::{Failure, FailureKind, Fetcher, cargo_config, is_http};
 use crate::digest::parse_commit;
 use crate::error::{At, Result, bail, error};
@@ -93,7 +93,7 @@ impl Repository {
         Ok(listing.split('\0').filter_map(parse).collect())
     }
 
-    /// Each submodule's folder and source.
+    /// Each submodule's directory and source.
     fn submodules(&self, parent: &Git, commit: &str) -> Result<Vec<(PathBuf, Git)>> {
         let links: Vec<[String; 3]> = self
             .entries(commit)?
@@ -351,7 +351,7 @@ impl Fetcher {
             id: pack_name(&commit),
             file_name: pack_name(&commit),
             pin: format!("the commit {commit}"),
-            upstream: vec![Place::Git(source.clone())],
+            upstream: vec![OriginPlace::Git(source.clone())],
             debian: None,
             from_user: source.from_user,
             accept: &|pack, _| {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 const ADVICE: &str = "sysforge does not fetch their content. Pin a release archive that holds it, or run \
-                      `git lfs pull` in a checkout and use that folder as the source.";
+                      `git lfs pull` in a checkout and use that directory as the source.";
 
 /// The names of the pointers in a tree.
 #[derive(Default)]

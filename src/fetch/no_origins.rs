@@ -1,6 +1,6 @@
 //! In place of origins, for sources that are in the crate.
 
-use super::fallback::Reach;
+use super::fallback::FetchScope;
 use crate::error::{Result, bail, feature_off};
 use crate::recipe::{Archive, Git};
 use crate::store::Store;
@@ -19,7 +19,7 @@ impl Fetcher {
         })
     }
 
-    pub(crate) fn within(self, _reach: Reach) -> Self {
+    pub(crate) fn within(self, _reach: FetchScope) -> Self {
         self
     }
 
@@ -27,7 +27,7 @@ impl Fetcher {
         true
     }
 
-    pub(crate) fn watch_folders(&self) {}
+    pub(crate) fn watch_dirs(&self) {}
 
     pub(super) fn archive(&self, _archive: &Archive) -> Result<File> {
         Err(feature_off("an archive", "archive"))

@@ -1,6 +1,6 @@
 //! Finding one verified file: in the store, then at each origin.
 
-use super::fallback::Reach;
+use super::fallback::FetchScope;
 use super::limits::Limits;
 use super::{FELL_SILENT, Failure, FailureKind, git, is_http};
 use crate::error::{At, Error, Result, error};
@@ -18,7 +18,7 @@ use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq)]
 enum Origin {
-    Folder(PathBuf, &'static str),
+    Directory(PathBuf, &'static str),
     Base(String),
     Apt,
     Upstream,
@@ -26,7 +26,7 @@ enum Origin {
 
 /// One place where the file may be.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Place {
+pub(super) enum OriginPlace {
     File(PathBuf),
     Url(String),
     Apt { package: String, suite: String },
@@ -41,7 +41,7 @@ pub(super) struct Wanted<'a> {
     pub(super) file_name: String,
     /// What identifies it, for messages.
     pub(super) pin: String,
-    pub(super) upstream: Vec<Place>,
+    pub(super) upstream: Vec<OriginPlace>,
     pub(super) debian: Option<(String, String)>,
     pub(super) from_user: bool,
     /// Judges a file and its SHA-256.
@@ -56,9 +56,9 @@ impl<'a> Wanted<'a> {
     ) -> Self {
         let place = |url: &String| {
             if url.contains("://") && !url.starts_with("file://") {
-                Place::Url(url.clone())
+                OriginPlace::Url(url.clone())
             } else {
-                Place::File(typed::typed_path(url))
+                OriginPlace::File(typed::typed_path(url))
             }
         };
         Self {
@@ -100,7 +100,7 @@ impl Fetcher {
             "apt" => Origin::Apt,
             "upstream" => Origin::Upstream,
             _ if is_http(item) => Origin::Base(item.trim_end_matches('/').to_owned()),
-            _ => Origin::Folder(typed::typed_path(item), typed::relative_hint(item)),
+            _ => Origin::Directory(typed::typed_path(item), typed::relative_hint(item)),
         };
         Ok(Self {
             store: store.clone(),
@@ -113,8 +113,8 @@ impl Fetcher {
         })
     }
 
-    pub(crate) fn within(mut self, reach: Reach) -> Self {
-        self.limits.offline |= reach == Reach::ThisMachine;
+    pub(crate) fn within(mut self, reach: FetchScope) -> Self {
+        self.limits.offline |= reach == FetchScope::ThisMachine;
         self
     }
 
@@ -138,12 +138,12 @@ impl Fetcher {
         }
     }
 
-    /// Has Cargo run the script again when `cargo sysforge vendor` adds to the library's folders.
-    pub(crate) fn watch_folders(&self) {
+    /// Has Cargo run the script again when `cargo sysforge vendor` adds to the library's directories.
+    pub(crate) fn watch_dirs(&self) {
         for origin in &self.origins {
-            if let Origin::Folder(dir, _) = origin {
+            if let Origin::Directory(dir, _) = origin {
                 watches::watch_path(&dir.join(&self.library));
-                // The library may have no folder yet, and this file is written each time.
+                // The library may have no directory yet, and this file is written each time.
                 watches::watch_path(&dir.join("sysforge-vendor.txt"));
             }
         }
@@ -154,7 +154,7 @@ impl Fetcher {
             || self
                 .origins
                 .iter()
-                .all(|origin| matches!(origin, Origin::Folder(..)))
+                .all(|origin| matches!(origin, Origin::Directory(..)))
     }
 
     /// Whether the addresses in a recipe may be contacted.
@@ -208,7 +208,7 @@ impl Fetcher {
     }
 
     fn ask_origins(&self, wanted: &Wanted<'_>, file: &Path) -> Result<File> {
-        let mut outcomes: Vec<(Place, Option<Failure>)> = self
+        let mut outcomes: Vec<(OriginPlace, Option<Failure>)> = self
             .places(wanted)
             .into_iter()
             .map(|place| (place, None))
@@ -219,7 +219,7 @@ impl Fetcher {
                     .as_ref()
                     .is_none_or(|failure| failure.kind == FailureKind::Transient)
             };
-            let open: Vec<&mut (Place, Option<Failure>)> = outcomes
+            let open: Vec<&mut (OriginPlace, Option<Failure>)> = outcomes
                 .iter_mut()
                 .filter(|(_, failure)| is_open(failure))
                 .collect();
@@ -253,7 +253,7 @@ impl Fetcher {
         Err(self.not_found(wanted, &outcomes))
     }
 
-    fn places(&self, wanted: &Wanted<'_>) -> Vec<Place> {
+    fn places(&self, wanted: &Wanted<'_>) -> Vec<OriginPlace> {
         let (name, file) = (&self.library, &wanted.file_name);
         // The last serves two files that have one name.
         let mut layouts = vec![
@@ -263,7 +263,7 @@ impl Fetcher {
         ];
         layouts.extend((!wanted.id.is_empty()).then(|| format!("{name}/{}", wanted.id)));
         // A file on this machine needs no origin.
-        let mut places: Vec<Place> = wanted
+        let mut places: Vec<OriginPlace> = wanted
             .upstream
             .iter()
             .filter(|place| place.is_local())
@@ -275,17 +275,19 @@ impl Fetcher {
             .chain(wanted.from_user.then_some(&Origin::Upstream))
         {
             match origin {
-                Origin::Folder(dir, _) => {
-                    places.extend(layouts.iter().map(|path| Place::File(dir.join(path))))
+                Origin::Directory(dir, _) => {
+                    places.extend(layouts.iter().map(|path| OriginPlace::File(dir.join(path))))
                 }
-                Origin::Base(base) => {
-                    places.extend(layouts.iter().map(|path| Place::Url(join_url(base, path))))
-                }
+                Origin::Base(base) => places.extend(
+                    layouts
+                        .iter()
+                        .map(|path| OriginPlace::Url(join_url(base, path))),
+                ),
                 Origin::Apt => places.extend(
                     wanted
                         .debian
                         .clone()
-                        .map(|(package, suite)| Place::Apt { package, suite }),
+                        .map(|(package, suite)| OriginPlace::Apt { package, suite }),
                 ),
                 Origin::Upstream => places.extend(wanted.upstream.iter().cloned()),
             }
@@ -297,27 +299,34 @@ impl Fetcher {
         )
     }
 
-    fn base_of(&self, place: &Place) -> Option<&Origin> {
+    fn base_of(&self, place: &OriginPlace) -> Option<&Origin> {
         let label = place.label();
         self.origins.iter().find(
             |origin| matches!(origin, Origin::Base(base) if label.starts_with(&join_url(base, ""))),
         )
     }
 
-    fn try_place(&self, wanted: &Wanted<'_>, place: &Place, file: &Path) -> Result<File, Failure> {
+    fn try_place(
+        &self,
+        wanted: &Wanted<'_>,
+        place: &OriginPlace,
+        file: &Path,
+    ) -> Result<File, Failure> {
         events::step(&self.library, &format!("fetching {}", wanted.file_name));
         let hash = match place {
-            Place::File(path) if !path.is_file() => {
+            OriginPlace::File(path) if !path.is_file() => {
                 return Err(Failure::new(FailureKind::Absent, "not there"));
             }
-            Place::File(path) => self.receive(
+            OriginPlace::File(path) => self.receive(
                 &mut fs::open(path)?,
                 Some(path.metadata().at("read", path)?.len()),
                 file,
             )?,
-            Place::Url(url) => self.download(url, file)?,
-            Place::Apt { package, suite } => self.through_apt(package, suite, &wanted.id, file)?,
-            Place::Git(source) => {
+            OriginPlace::Url(url) => self.download(url, file)?,
+            OriginPlace::Apt { package, suite } => {
+                self.through_apt(package, suite, &wanted.id, file)?
+            }
+            OriginPlace::Git(source) => {
                 git::fetch_pack(self, source, file)?;
                 hash::of_file(file)?
             }
@@ -388,7 +397,7 @@ impl Fetcher {
         }
     }
 
-    fn not_found(&self, wanted: &Wanted<'_>, outcomes: &[(Place, Option<Failure>)]) -> Error {
+    fn not_found(&self, wanted: &Wanted<'_>, outcomes: &[(OriginPlace, Option<Failure>)]) -> Error {
         let mut lines = vec![format!(
             "cannot obtain {} ({})",
             wanted.file_name, wanted.pin
@@ -424,10 +433,10 @@ impl Fetcher {
         };
         for origin in &self.origins {
             match origin {
-                Origin::Folder(dir, hint) if !dir.is_dir() => {
-                    lines.push(format!("  {}: no such folder{hint}", dir.display()))
+                Origin::Directory(dir, hint) if !dir.is_dir() => {
+                    lines.push(format!("  {}: no such directory{hint}", dir.display()))
                 }
-                Origin::Folder(dir, _) if is_absent(&dir.display().to_string()) => {
+                Origin::Directory(dir, _) if is_absent(&dir.display().to_string()) => {
                     lines.push(format!("  {}: not there", dir.display()))
                 }
                 Origin::Base(base) if is_absent(base) => {
@@ -445,10 +454,10 @@ impl Fetcher {
             lines.push("  `upstream` is not in SYSFORGE_ORIGINS".to_owned());
         }
         lines.push(match wanted.upstream.first() {
-            Some(Place::Url(url)) => {
+            Some(OriginPlace::Url(url)) => {
                 format!("To supply it by hand, save {url}\nas DIR/{} and set SYSFORGE_ORIGINS=DIR.", wanted.file_name)
             }
-            Some(Place::Git(source)) => {
+            Some(OriginPlace::Git(source)) => {
                 format!(
                     "Where {} can be reached, run `cargo sysforge vendor DIR`; then set SYSFORGE_ORIGINS=DIR.",
                     source.url
@@ -484,7 +493,7 @@ pub(super) fn join_url(base: &str, path: &str) -> String {
     format!("{}/{path}{query}", base.trim_end_matches('/'))
 }
 
-impl Place {
+impl OriginPlace {
     fn is_local(&self) -> bool {
         match self {
             Self::File(_) => true,
@@ -550,14 +559,18 @@ mod tests {
             file_name: "f.tgz".into(),
             pin: String::new(),
             upstream: vec![
-                Place::Url("https://site/f.tgz".into()),
-                Place::Url("https://mirror/f.tgz".into()),
+                OriginPlace::Url("https://site/f.tgz".into()),
+                OriginPlace::Url("https://mirror/f.tgz".into()),
             ],
             debian: Some(("foo".into(), "sid".into())),
             from_user,
             accept: &|_, _| Ok(()),
         };
-        fetcher.places(&wanted).iter().map(Place::label).collect()
+        fetcher
+            .places(&wanted)
+            .iter()
+            .map(OriginPlace::label)
+            .collect()
     }
 
     #[test]
@@ -576,12 +589,12 @@ mod tests {
     }
 
     #[test]
-    fn offline_leaves_only_folders() {
+    fn offline_leaves_only_directories() {
         let origins = vec![
             Origin::Upstream,
             Origin::Apt,
             Origin::Base("http://b".into()),
-            Origin::Folder("/d".into(), ""),
+            Origin::Directory("/d".into(), ""),
         ];
         assert_eq!(
             places(origins, true, true),

@@ -1,7 +1,7 @@
 //! The times of the files in a copied source, which decide what make does.
 //!
 //! A checkout's own times are accidents, so all files get one, and make takes no shipped file for out
-//! of date. But what an earlier make left in the folder must not pass for up to date.
+//! of date. But what an earlier make left in the directory must not pass for up to date.
 
 use crate::error::Result;
 use crate::host::binary::{self, Signature};
@@ -29,7 +29,7 @@ fn is_compiled(path: &Path) -> bool {
         || (fs::is_executable(path) && is_machine_code())
 }
 
-/// In a folder in which a build has run, the names of the files that were changed after it. A file that
+/// In a directory in which a build has run, the names of the files that were changed after it. A file that
 /// this build generated from one of them is out of date.
 pub(super) fn edited_since_build(root: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();

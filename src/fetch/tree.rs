@@ -16,9 +16,9 @@ use std::path::{Path, PathBuf};
 /// A source and its patches. Whatever is on disk has been read, so what is built is what was keyed.
 pub(crate) struct SourceTree {
     location: Location,
-    /// The hash of a folder and of each overlay.
+    /// The hash of a directory and of each overlay.
     content: Vec<String>,
-    /// The files of a folder that are newer than a build in it.
+    /// The files of a directory that are newer than a build in it.
     edited: Vec<PathBuf>,
     /// Each patch, with its bytes if it is local.
     patches: Vec<(Patch, Option<Vec<u8>>)>,
@@ -37,7 +37,7 @@ impl SourceTree {
                     let advice = "check that the crate's `include` has it";
                     let missing = error!(
                         Fetch,
-                        "the source folder {} is missing or empty; {advice}",
+                        "the source directory {} is missing or empty; {advice}",
                         dir.display()
                     );
                     return Err(missing.lacking(true));
@@ -94,7 +94,7 @@ impl SourceTree {
                 );
                 inputs.add_all(
                     "source",
-                    archive.keep_top_dir.then_some("with its top folder"),
+                    archive.keep_top_dir.then_some("with its top directory"),
                 );
             }
             Location::Git(source) => {
@@ -152,7 +152,7 @@ impl SourceTree {
         Ok(())
     }
 
-    /// Makes a pristine, patched copy in the new folder `root`.
+    /// Makes a pristine, patched copy in the new directory `root`.
     pub(crate) fn copy_to(&self, root: &Path, fetcher: &Fetcher) -> Result<()> {
         match &self.location {
             Location::Archive(archive) => extract(archive, root, fetcher)?,

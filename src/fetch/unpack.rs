@@ -1,6 +1,6 @@
 //! Unpacking an archive into a private, writable tree, and never outside it.
 
-use super::compression::{Format, damaged};
+use super::compression::{Packing, damaged};
 use super::limits::Limits;
 use crate::error::{At, Result, bail, error};
 use crate::host::{fs, paths};
@@ -10,7 +10,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-/// Unpacks `file` into the new folder `root`. The format is read from the content.
+/// Unpacks `file` into the new directory `root`. The format is read from the content.
 pub(super) fn unpack(file: File, root: &Path, limits: Limits) -> Result<()> {
     fs::create_dir(root)?;
     let real = paths::real(root).at("read", root)?;
@@ -22,9 +22,9 @@ pub(super) fn unpack(file: File, root: &Path, limits: Limits) -> Result<()> {
         checked_dir: PathBuf::new(),
         links: Vec::new(),
     };
-    match Format::of(&file)? {
+    match Packing::of(&file)? {
         #[cfg(feature = "zip")]
-        Format::Zip => tree.read_zip(BufReader::new(file)),
+        Packing::Zip => tree.read_zip(BufReader::new(file)),
         format => tree.read_tar(&mut format.decompress(file)?),
     }?;
     tree.copy_links()?;
@@ -39,7 +39,7 @@ struct Destination {
     limits: Limits,
     entries: u64,
     bytes: u64,
-    /// The last folder that was found to exist inside the tree.
+    /// The last directory that was found to exist inside the tree.
     checked_dir: PathBuf,
     /// Where the host has no symbolic links: those that are still to be copied.
     links: Vec<Link>,
@@ -137,7 +137,7 @@ impl Destination {
         Ok(())
     }
 
-    /// Where `name` goes, with its folder made.
+    /// Where `name` goes, with its directory made.
     fn place(&mut self, name: &Path) -> Result<PathBuf> {
         let outside = || {
             error!(
@@ -194,7 +194,7 @@ impl Destination {
     }
 
     /// Makes copies in place of links, once all that they may lead to is there. A link that leads
-    /// nowhere, out of the tree or to a folder that holds it is left out.
+    /// nowhere, out of the tree or to a directory that holds it is left out.
     fn copy_links(&mut self) -> Result<()> {
         let mut waiting = std::mem::take(&mut self.links);
         loop {
@@ -203,7 +203,7 @@ impl Destination {
                 Some(real)
                     .filter(|real| real.starts_with(&self.root) && !link.path.starts_with(real))
             };
-            // Files come first, so that a folder is whole when it is copied.
+            // Files come first, so that a directory is whole when it is copied.
             let ready = waiting
                 .iter()
                 .enumerate()

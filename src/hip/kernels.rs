@@ -85,7 +85,7 @@ impl Kernels {
         }
     }
 
-    /// Files to compile as HIP. They start at the crate's folder, and may hold `*`.
+    /// Files to compile as HIP. They start at the crate's directory, and may hold `*`.
     pub fn files(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.files.extend(strings(patterns));
         self
@@ -307,7 +307,7 @@ impl Kernels {
         Ok(targets)
     }
 
-    /// The compile and the device link, as a build of a folder that holds all their inputs.
+    /// The compile and the device link, as a build of a directory that holds all their inputs.
     fn recipe(&self, rocm: &Rocm, base: &Base, objects: &[&[u8]], dir: &Path) -> Result<Library> {
         let mut stage = Stage::new(dir.join("inputs"), &base.include_dirs)?;
         let mut common = vec![rocm.clang()?.display().to_string()];

@@ -1,5 +1,5 @@
-//! Gathering a device link's inputs into one folder, so that it can be keyed and stored as a build
-//! of that folder, wherever the project lies.
+//! Gathering a device link's inputs into one directory, so that it can be keyed and stored as a build
+//! of that directory, wherever the project lies.
 
 use crate::error::{At, Result};
 use crate::host::command::Command;
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) struct Stage {
     pub(super) dir: PathBuf,
-    /// Real folders, and their names in the stage. The first that holds a file takes it.
+    /// Real directories, and their names in the stage. The first that holds a file takes it.
     homes: Vec<(PathBuf, String)>,
     /// The hashes of the headers that stay where they are, such as ROCm's.
     pub(super) outside: String,

@@ -42,7 +42,7 @@ fn create_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), create_dir)
 }
 
-/// Writes a file, making its folder first.
+/// Writes a file, making its directory first.
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     create_parent(path)?;
     fs::write(path, contents).at("write", path)
@@ -80,7 +80,7 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     }
 }
 
-/// Builds sometimes install read-only folders.
+/// Builds sometimes install read-only directories.
 fn make_writable(root: &Path) {
     let mut unread = vec![root.to_owned()];
     while let Some(dir) = unread.pop() {
@@ -90,13 +90,13 @@ fn make_writable(root: &Path) {
     }
 }
 
-/// Makes `dir` an empty folder.
+/// Makes `dir` an empty directory.
 pub(crate) fn empty_dir(dir: &Path) -> Result<()> {
     remove(dir)?;
     create_dir(dir)
 }
 
-/// Makes a new folder that other users cannot enter.
+/// Makes a new directory that other users cannot enter.
 pub(crate) fn create_private_dir(dir: &Path) -> Result<()> {
     fs::create_dir(dir)
         .and_then(|()| system::set_mode(dir, 0o700))
@@ -173,9 +173,9 @@ pub fn entry_stamp(path: &Path) -> String {
     }
 }
 
-/// Whether an entry of a source folder is no part of the source: `.git`, a target folder or a store.
+/// Whether an entry of a source directory is no part of the source: `.git`, a target directory or a store.
 pub(crate) fn is_not_source(path: &Path) -> bool {
-    // Cargo tags only a target folder that it created itself.
+    // Cargo tags only a target directory that it created itself.
     let marks = ["CACHEDIR.TAG", ".rustc_info.json", ".cargo-lock"];
     let is_tagged = |dir: &PathBuf| dir.join("CACHEDIR.TAG").exists();
     let is_store = || is_tagged(&path.join("v1")) && children(path).iter().all(is_tagged);
@@ -183,7 +183,7 @@ pub(crate) fn is_not_source(path: &Path) -> bool {
         || (path.is_dir() && (marks.iter().any(|mark| path.join(mark).exists()) || is_store()))
 }
 
-/// Whether all of a folder, with what its links lead to, can be read in a moment.
+/// Whether all of a directory, with what its links lead to, can be read in a moment.
 pub(crate) fn is_small(root: &Path) -> bool {
     const MOST_ENTRIES: usize = 5000;
     let (mut count, mut unread) = (0, vec![root.to_owned()]);
@@ -211,13 +211,13 @@ pub(crate) fn list(dir: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Like [`list`], but a folder that cannot be read is empty.
+/// Like [`list`], but a directory that cannot be read is empty.
 pub(crate) fn children(dir: &Path) -> Vec<PathBuf> {
     list(dir).unwrap_or_default()
 }
 
 /// The existing paths that fit `pattern`, which starts at `base` and may hold `*` in any component,
-/// and `**` in place of any number of folders.
+/// and `**` in place of any number of directories.
 pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
     let mut found = vec![base.to_owned()];
     let mut components = pattern
@@ -228,10 +228,7 @@ pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
     while let Some(component) = components.next() {
         let text = component.as_os_str().to_string_lossy();
         found = if text == "**" && components.peek().is_some() {
-            found
-                .iter()
-                .flat_map(|dir| with_folders_below(dir))
-                .collect()
+            found.iter().flat_map(|dir| with_dirs_below(dir)).collect()
         } else if text.contains('*') {
             let all = found.iter().flat_map(|dir| children(dir));
             all.filter(|path| wildcard(&text, &file_name(path)))
@@ -244,13 +241,13 @@ pub(crate) fn glob(base: &Path, pattern: &Path) -> Vec<PathBuf> {
     found
 }
 
-fn with_folders_below(dir: &Path) -> Vec<PathBuf> {
-    let folders = children(dir)
+fn with_dirs_below(dir: &Path) -> Vec<PathBuf> {
+    let directories = children(dir)
         .into_iter()
         .filter(|child| child.is_dir() && !child.is_symlink());
     [dir.to_owned()]
         .into_iter()
-        .chain(folders.flat_map(|folder| with_folders_below(&folder)))
+        .chain(directories.flat_map(|directory| with_dirs_below(&directory)))
         .collect()
 }
 
@@ -261,7 +258,7 @@ pub(crate) fn file_name(path: &Path) -> String {
         .into_owned()
 }
 
-/// `path` without `.` components, if it stays below the folder that it is joined to.
+/// `path` without `.` components, if it stays below the directory that it is joined to.
 pub(crate) fn below(path: &Path) -> Option<PathBuf> {
     let parts = path.components().filter(|part| *part != Component::CurDir);
     // On Windows, a colon in a name would lead to another drive or into a file's streams.
@@ -271,7 +268,7 @@ pub(crate) fn below(path: &Path) -> Option<PathBuf> {
         .collect()
 }
 
-/// Whether writing to `path` stays under `root`, a real path, after following its folders' links.
+/// Whether writing to `path` stays under `root`, a real path, after following its directories' links.
 pub(crate) fn lands_inside(root: &Path, path: &Path) -> bool {
     let existing = path
         .ancestors()
@@ -282,7 +279,7 @@ pub(crate) fn lands_inside(root: &Path, path: &Path) -> bool {
         .is_some_and(|real| real.starts_with(root))
 }
 
-/// A name that no other process, on any machine that shares the folder, will pick.
+/// A name that no other process, on any machine that shares the directory, will pick.
 pub(crate) fn random_name() -> String {
     format!(
         "{:012x}",
@@ -290,7 +287,7 @@ pub(crate) fn random_name() -> String {
     )
 }
 
-/// Marks a folder as in use for as long as the result lives. Not every file system can.
+/// Marks a directory as in use for as long as the result lives. Not every file system can.
 pub(crate) fn hold(dir: &Path) -> Option<File> {
     File::open(dir)
         .ok()
@@ -314,7 +311,7 @@ fn is_older(path: &Path, age: Duration) -> bool {
     modified.is_ok_and(|time| time.elapsed().is_ok_and(|idle| idle > age))
 }
 
-/// A fresh folder that is removed when dropped.
+/// A fresh directory that is removed when dropped.
 pub(crate) struct Scratch {
     dir: PathBuf,
     _held: Option<File>,
@@ -325,10 +322,10 @@ impl Scratch {
         Self::at(parent.join(random_name()))
     }
 
-    /// For a folder that nothing else sweeps: what killed processes have left there is removed first.
+    /// For a directory that nothing else sweeps: what killed processes have left there is removed first.
     pub(crate) fn among_users_files(parent: &Path) -> Result<Self> {
         const START: &str = ".sysforge-unfinished-";
-        // Another machine's lock may not show on a shared folder.
+        // Another machine's lock may not show on a shared directory.
         const GRACE: Duration = Duration::from_secs(60 * 60);
         for other in children(parent) {
             if file_name(&other).starts_with(START)

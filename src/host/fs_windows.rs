@@ -17,7 +17,7 @@ pub(super) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
         .starts_with(dunce::canonicalize(&original)?)
     {
         return Err(io::Error::other(
-            "it leads to a folder that holds it, which no copy can stand for",
+            "it leads to a directory that holds it, which no copy can stand for",
         ));
     }
     fs::create_dir(link)?;
@@ -49,7 +49,7 @@ pub(super) fn set_mode(path: &Path, _mode: u32) -> io::Result<()> {
 
 pub(super) fn open_for_times(path: &Path) -> io::Result<fs::File> {
     const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
-    // Without it, a folder cannot be opened.
+    // Without it, a directory cannot be opened.
     const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
     fs::File::options()
         .access_mode(FILE_WRITE_ATTRIBUTES)
@@ -62,7 +62,7 @@ pub(crate) fn touch(path: &Path) -> io::Result<()> {
     open_for_times(path)?.set_modified(SystemTime::now())
 }
 
-/// A file inherits its folder's permissions here.
+/// A file inherits its directory's permissions here.
 #[cfg(feature = "bundled")]
 pub(crate) fn share_like(_path: &Path, _model: &Path) {}
 

@@ -1,4 +1,4 @@
-//! Whole folders: walking, listing by content, and copying.
+//! Whole directories: walking, listing by content, and copying.
 
 use super::{fs, hash, paths};
 use crate::error::{At, Result, bail};
@@ -13,19 +13,19 @@ pub(crate) enum EntryKind {
 
 type Visit<'a> = &'a mut dyn FnMut(&Path, &Path, EntryKind) -> Result<()>;
 
-/// Which entries of a folder count.
+/// Which entries of a directory count.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Scope {
     /// Everything, with links as links.
     All,
-    /// A user's source tree: no `.git` and no target folder. A link that leaves the tree stands
+    /// A user's source tree: no `.git` and no target directory. A link that leaves the tree stands
     /// for what it leads to, which must be in the key and in the copy.
     Source,
 }
 
 /// Calls `visit` with the full path, the relative path and the kind of each entry, in a fixed order.
 pub(crate) fn walk(root: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
-    // A stack in place of recursion, as an archive may be thousands of folders deep.
+    // A stack in place of recursion, as an archive may be thousands of directories deep.
     let mut unvisited = entries(root, Path::new(""), 0)?;
     while let Some(Entry { path, name, depth }) = unvisited.pop() {
         if scope == Scope::Source && fs::is_not_source(&path) {
@@ -42,7 +42,7 @@ pub(crate) fn walk(root: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
                     {
                         bail!(
                             Config,
-                            "the link {} leads to a folder that holds it; remove the link",
+                            "the link {} leads to a directory that holds it; remove the link",
                             path.display()
                         );
                     }
@@ -72,7 +72,7 @@ struct Entry {
     path: PathBuf,
     /// Its path from the root.
     name: PathBuf,
-    /// How far its folder is below the root, or below the last link that was followed.
+    /// How far its directory is below the root, or below the last link that was followed.
     depth: usize,
 }
 

@@ -78,11 +78,11 @@ impl Variable {
         Ok(unique(items?))
     }
 
-    /// The value as a folder that exists. `~` is the home folder.
+    /// The value as a directory that exists. `~` is the home directory.
     pub fn to_dir(&self) -> Result<PathBuf> {
         let path = self.existing(&self.text)?;
         if !path.is_dir() {
-            return Err(self.invalid("that is a file; name a folder"));
+            return Err(self.invalid("that is a file; name a directory"));
         }
         Ok(path)
     }

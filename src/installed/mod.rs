@@ -229,7 +229,7 @@ impl Installed {
         self.root.as_deref()
     }
 
-    /// The folders of its headers, then those of its dependencies.
+    /// The directories of its headers, then those of its dependencies.
     pub fn include_dirs(&self) -> Vec<PathBuf> {
         unique(
             link_order([self])
@@ -238,7 +238,7 @@ impl Installed {
         )
     }
 
-    /// The folders of its libraries, then those of its dependencies.
+    /// The directories of its libraries, then those of its dependencies.
     pub fn lib_dirs(&self) -> Vec<PathBuf> {
         unique(
             link_order([self])
@@ -279,7 +279,7 @@ impl Installed {
         Ok(all)
     }
 
-    /// The text of a header or another installed file. `path` starts at an include folder or the root.
+    /// The text of a header or another installed file. `path` starts at an include directory or the root.
     /// It fails where there are [only declarations](Obtained::None).
     pub fn read(&self, path: impl AsRef<Path>) -> Result<String> {
         let path = path.as_ref();
@@ -320,7 +320,7 @@ impl Installed {
     }
 
     /// What a compiler needs to use the headers. The host's `/usr/include` is never named, since
-    /// that would put it ahead of the compiler's own folders.
+    /// that would put it ahead of the compiler's own directories.
     pub(crate) fn compile_flags(&self) -> Vec<String> {
         let dirs = self
             .include_dirs()

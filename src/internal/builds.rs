@@ -3,7 +3,7 @@
 use super::Agent;
 use crate::error::Result;
 use crate::fetch::git;
-use crate::fetch::remote::{Pushed, Remote, Session, Signer};
+use crate::fetch::remote::{Pushed, Remote, RemoteSession, Signer};
 use crate::host::fs::{self, Scratch};
 use crate::host::tree::{self, Scope};
 use crate::platform::NEUTRAL;
@@ -21,7 +21,8 @@ impl Agent {
         signer: Option<&dyn Signer>,
         replaces: bool,
     ) -> Result<Pushed> {
-        let pushed = Session::new(remote, &self.fetcher.online())?.push(id, dir, signer, replaces);
+        let pushed =
+            RemoteSession::new(remote, &self.fetcher.online())?.push(id, dir, signer, replaces);
         pushed.map_err(|error| error.context(format!("cannot push {id} to {}: ", remote.label())))
     }
 
@@ -33,7 +34,7 @@ impl Agent {
         dir: &Path,
         signer: &dyn Signer,
     ) -> Result<bool> {
-        let theirs = Session::new(remote, &self.fetcher.online())?
+        let theirs = RemoteSession::new(remote, &self.fetcher.online())?
             .sound_content(id, Some(signer))
             .unwrap_or(None);
         Ok(theirs.is_some() && theirs.as_deref() == entry::manifest(dir)?.get("files"))
@@ -122,7 +123,7 @@ pub fn objection_to_signing(
     Ok(PublicKeys::listed_and(signer.public_key())?.objection_to(voucher.as_deref()))
 }
 
-/// Makes `parent/NAME` a usable copy of each stored build, given by its name, id and folder, unless `parent` is there already.
+/// Makes `parent/NAME` a usable copy of each stored build, given by its name, id and directory, unless `parent` is there already.
 pub fn lay_out_together(builds: &[(&str, &str, PathBuf)], parent: &Path) -> Result<()> {
     if parent.exists() {
         return Ok(());

@@ -56,7 +56,7 @@ pub fn check_needs(needs: &[crate::recipe::Need]) -> Result<()> {
     crate::probe::needs::check_all(needs)
 }
 
-/// Copies a file or a whole folder, with its links and permissions.
+/// Copies a file or a whole directory, with its links and permissions.
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     if from.is_dir() {
         tree::copy(from, to, tree::Scope::All)

@@ -2,8 +2,8 @@
 
 use super::{Agent, DebianSource};
 use crate::error::{At, Result};
-use crate::fetch::compression::Format;
-use crate::fetch::fallback::{self, Reach};
+use crate::fetch::compression::Packing;
+use crate::fetch::fallback::{self, FetchScope};
 use crate::fetch::{Fetcher, SourceTree};
 use crate::host::fs::{self, Scratch};
 use crate::host::hash;
@@ -22,7 +22,7 @@ pub struct Vendored {
 impl Agent {
     /// Puts the source and patches of the newest pin that can be had where an origin at `dir` has them.
     pub fn vendor(&self, record: &Record, dir: &Path) -> Result<Vendored> {
-        let save = |pin: &PinRecord, reach: Reach| {
+        let save = |pin: &PinRecord, reach: FetchScope| {
             let (fetcher, mut paths) = (self.fetcher.clone().within(reach), Vec::new());
             for file in pin.source.iter().chain(&pin.patches) {
                 paths.extend(self.vendor_file(file, dir, &fetcher)?);
@@ -32,7 +32,7 @@ impl Agent {
         let pins = &record.usable_pins;
         if pins.is_empty() {
             return Ok(Vendored {
-                paths: save(&record.pin, Reach::Origins)?,
+                paths: save(&record.pin, FetchScope::Origins)?,
                 fallback: None,
             });
         }
@@ -95,7 +95,7 @@ impl Agent {
         let location = match source.clone() {
             SourceRecord::Archive(archive) => Location::Archive(archive),
             SourceRecord::Git(git) => Location::Git(git),
-            SourceRecord::Folder(dir) => Location::Directory(Directory::new(dir)),
+            SourceRecord::Directory(dir) => Location::Directory(Directory::new(dir)),
             SourceRecord::File(_) => return Ok(Vec::new()),
         };
         let scratch = Scratch::new(&self.scratch)?;
@@ -113,7 +113,7 @@ impl Agent {
             .collect()
     }
 
-    /// Makes a copy of a source in the new folder `root`. The user has named it, so it is fetched whatever the origins are.
+    /// Makes a copy of a source in the new directory `root`. The user has named it, so it is fetched whatever the origins are.
     pub fn unpack_named(&self, source: &Source, root: &Path) -> Result<()> {
         match &source.0 {
             Location::Git(git) => self.unpack(
@@ -146,6 +146,6 @@ impl Agent {
 
     /// The feature of sysforge that unpacks `archive`, besides `archive`.
     pub fn format_feature(&self, archive: &Archive) -> Result<Option<&'static str>> {
-        Ok(Format::of(&self.fetcher.archive(archive)?)?.feature())
+        Ok(Packing::of(&self.fetcher.archive(archive)?)?.feature())
     }
 }

@@ -98,7 +98,7 @@ pub(super) fn link_group(
         .iter()
         .flat_map(|library| &library.files)
         .filter(|file| file.is_static && !file.whole_archive);
-    // By name, so that they are found in rustc's folders wherever the target folder is moved to.
+    // By name, so that they are found in rustc's directories wherever the target directory is moved to.
     let names = archives.map(|file| {
         format!(
             "\"{}\"",

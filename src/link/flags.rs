@@ -72,8 +72,8 @@ pub(super) fn check(library: &Installed) -> Result<()> {
 /// Gives the flags to this package's own programs.
 pub(super) fn pass_on(library: &Installed) -> Result<()> {
     for flag in &library.link.flags {
-        let is_about_folders = flag.contains("-rpath-link") || flag.ends_with("-new-dtags");
-        if !has_links() && !is_about_folders && !is_settled(library, flag) {
+        let is_about_dirs = flag.contains("-rpath-link") || flag.ends_with("-new-dtags");
+        if !has_links() && !is_about_dirs && !is_settled(library, flag) {
             let name = &library.name;
             directives::warn(format!(
                 "{name} asks for the linker flag {flag}, which reaches only this package's own programs"

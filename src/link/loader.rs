@@ -53,9 +53,9 @@ pub(super) fn dlls(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<
     Ok(unique(all))
 }
 
-/// The folders that the loader must be told about.
+/// The directories that the loader must be told about.
 pub(super) fn shared_dirs(target: &Target, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
-    // An SDK's own libraries will be in the default folders of the machine that it stands for.
+    // An SDK's own libraries will be in the default directories of the machine that it stands for.
     let sysroot = settings::tool_var("PKG_CONFIG_SYSROOT_DIR")?
         .map_or(PathBuf::from("/"), |dir| dir.as_str().into());
     let is_default = |dir: &Path| {
@@ -97,12 +97,12 @@ pub(super) fn shared_dirs(target: &Target, libraries: &[&Installed]) -> Result<V
 }
 
 pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
-    // A program for Windows cannot name folders.
+    // A program for Windows cannot name directories.
     if dirs.is_empty() || target.object_format() == Format::Coff {
         return Ok(());
     }
     for dir in dirs {
-        // -Wl would split the folder at its commas.
+        // -Wl would split the directory at its commas.
         for word in ["-Xlinker", "-rpath", "-Xlinker", &dir.to_string_lossy()] {
             directives::directive("rustc-link-arg", word)?;
         }
@@ -117,7 +117,7 @@ pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
 /// Lets this package's programs find the shared libraries of a -sys crate when they run without
 /// Cargo. `links` is that crate's `links` name, and it must be a direct dependency.
 ///
-/// Nothing happens if the libraries are static or in a default folder, or on Windows, where a
+/// Nothing happens if the libraries are static or in a default directory, or on Windows, where a
 /// program finds its [DLLs](crate::Installed::dlls) beside itself or on `PATH`.
 ///
 /// ```no_run

@@ -226,7 +226,7 @@ fn absent(name: &str, kind: ErrorKind) -> Error {
     };
     let message = format!(
         "it needs the library `{name}`, which the linker does not find.\n\
-         Install its development package, probably with `{}`, or add its folder to LIBRARY_PATH.\n\
+         Install its development package, probably with `{}`, or add its directory to LIBRARY_PATH.\n\
          If the build script or another crate supplies it, set SYSFORGE_PROVE_LINKS=0.",
         install_command(&[package])
     );

@@ -431,7 +431,7 @@ fn search_dirs(linked_dirs: &[PathBuf]) -> Vec<PathBuf> {
     {
         for dir in std::env::split_paths(&value).filter(|dir| dir.is_absolute()) {
             dirs.extend(["lib", "lib64", "build"].map(|below| dir.join(below)));
-            // Many crates publish only the `include` folder beside their libraries.
+            // Many crates publish only the `include` directory beside their libraries.
             dirs.extend([dir.with_file_name("lib"), dir.with_file_name(""), dir]);
         }
     }

@@ -136,6 +136,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether `text` occurs in a step, or in one of the recipe's variables for the build.
+    #[cfg(feature = "hip")]
     pub(crate) fn mentions(&self, text: &str) -> bool {
         let mut all = Fields::default();
         self.describe_steps(&mut all);

@@ -348,7 +348,7 @@ impl Compiler {
         })
     }
 
-    /// The folders in one of Microsoft's variables.
+    /// The directories in one of Microsoft's variables.
     fn listed_dirs(&self, variable: &str) -> Vec<PathBuf> {
         let lists = self.env.iter().filter(|(name, _)| name == variable);
         lists
@@ -372,7 +372,7 @@ impl Compiler {
         })
     }
 
-    /// The folder that stands for `/` on the target, where the compiler has one.
+    /// The directory that stands for `/` on the target, where the compiler has one.
     pub(crate) fn sysroot(&self, target: &Target) -> Result<Option<String>> {
         if let Some(dir) = self.flag_values(&["--sysroot", "-isysroot"]).last() {
             return Ok(Some(dir.to_owned()));
@@ -438,7 +438,7 @@ impl Compiler {
         }
     }
 
-    /// Debian's name for the target's library folder, which has no vendor and one name for all of 32-bit x86.
+    /// Debian's name for the target's library directory, which has no vendor and one name for all of 32-bit x86.
     pub(crate) fn multiarch(&self, target: &Target) -> Result<String> {
         Ok(self
             .triplet(target)?

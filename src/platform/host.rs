@@ -4,7 +4,7 @@ use super::Target;
 use crate::host::env;
 use std::path::{Path, PathBuf};
 
-/// Stored builds mention the folder `NEUTRAL/NAME` for the library `NAME`.
+/// Stored builds mention the directory `NEUTRAL/NAME` for the library `NAME`.
 pub(crate) const NEUTRAL: &str = "/proc/sysforge";
 
 /// The facts about it that plans depend on. How it treats files and processes is in `crate::host`.
@@ -53,7 +53,7 @@ impl Host {
         }
     }
 
-    /// The folder under which libraries for `target` are told that they will be installed.
+    /// The directory under which libraries for `target` are told that they will be installed.
     ///
     /// No ordinary user can create it. So a Makefile that ignores `DESTDIR` fails instead of installing,
     /// and a library that looks under its prefix at run time cannot be fed files there.
@@ -80,7 +80,7 @@ impl Host {
         };
         let named = env::unwatched("HOMEBREW_PREFIX").filter(|_| !target.is_cross());
         let homebrew = Path::new(named.as_deref().unwrap_or(usual));
-        // A library that macOS has too is only in a folder of its own.
+        // A library that macOS has too is only in a directory of its own.
         vec![homebrew.join("opt").join(name), homebrew.to_owned()]
     }
 }

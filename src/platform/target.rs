@@ -205,7 +205,7 @@ impl Target {
         }
     }
 
-    /// Debian's name for the folder of its libraries, with `*` for the kernel.
+    /// Debian's name for the directory of its libraries, with `*` for the kernel.
     pub(crate) fn multiarch_pattern(&self) -> String {
         format!(
             "{}-*-{}{}",
@@ -215,7 +215,7 @@ impl Target {
         )
     }
 
-    /// Its processor in the names of Debian's folders and of clang's runtimes.
+    /// Its processor in the names of Debian's directories and of clang's runtimes.
     pub(crate) fn multiarch_processor(&self) -> String {
         match self.arch.as_str() {
             "x86" => "i386".to_owned(),

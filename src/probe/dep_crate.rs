@@ -9,8 +9,8 @@ use crate::recipe::Library;
 use crate::text::unique;
 use std::path::PathBuf;
 
-/// Reads `DEP_<LINKS>_*`. Crates name their keys and lay out their folders in many ways, and
-/// publish nothing when the library is in the compiler's default folders.
+/// Reads `DEP_<LINKS>_*`. Crates name their keys and lay out their directories in many ways, and
+/// publish nothing when the library is in the compiler's default directories.
 pub(crate) fn probe(platform: &Platform, recipe: &Library, links: &str) -> Result<Installed> {
     let value = |key: &str| env::unwatched(&env::dep_name(links, key));
     let dirs = |keys: &[&str]| -> Vec<PathBuf> {
@@ -76,7 +76,7 @@ pub(crate) fn probe(platform: &Platform, recipe: &Library, links: &str) -> Resul
     if installed.include_dirs.is_empty() {
         installed.include_dirs = requirements::default_include_dirs(platform, recipe)?;
     }
-    // Without files, the library is in a default folder, and the linker is left to check it.
+    // Without files, the library is in a default directory, and the linker is left to check it.
     let symbols = if installed.files.is_empty() {
         Vec::new()
     } else {

@@ -21,7 +21,7 @@ pub(super) fn check(
     if binary::is_thin_archive(&bytes) {
         bail!(
             NotFound,
-            "{shown} is a thin archive, which only points into its build folder; install a full one"
+            "{shown} is a thin archive, which only points into its build directory; install a full one"
         );
     }
     // The usual case is spared the search for another C library.
@@ -125,7 +125,7 @@ fn other_c_library(target: &Target, file: &Path, objects: &[&[u8]]) -> Option<St
             _ => {}
         }
     }
-    let is_in_glibc_folder = !is_glibc
+    let is_in_glibc_dir = !is_glibc
         && file
             .parent()
             .is_some_and(|dir| fs::file_name(dir).contains("-linux-gnu"));
@@ -137,7 +137,7 @@ fn other_c_library(target: &Target, file: &Path, objects: &[&[u8]]) -> Option<St
         && elves
             .iter()
             .any(|elf| elf.symbols(false).iter().any(is_glibc_only));
-    (is_in_glibc_folder || calls_glibc).then(|| "glibc".to_owned())
+    (is_in_glibc_dir || calls_glibc).then(|| "glibc".to_owned())
 }
 
 /// The C runtime that a static library for Windows asks for, if that is not the target's.

@@ -12,7 +12,7 @@ const TAKE_A_VALUE: &[&str] = &[
 
 /// What `.pc` files say about compiling and linking.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Flags {
+pub(super) struct PcFlags {
     pub(super) include_dirs: Vec<PathBuf>,
     pub(super) defines: Vec<String>,
     pub(super) lib_dirs: Vec<PathBuf>,
@@ -82,7 +82,7 @@ fn unwrapped(words: Vec<String>) -> Vec<Word> {
     all
 }
 
-impl Flags {
+impl PcFlags {
     /// Adds the words of one module's `Cflags` and `Libs`.
     pub(super) fn add(&mut self, words: Vec<String>) {
         let (mut modes, mut saved) = (Modes::default(), Vec::new());
@@ -192,7 +192,7 @@ impl Flags {
         });
     }
 
-    /// The folders that are searched, then those of the files that are named by their paths.
+    /// The directories that are searched, then those of the files that are named by their paths.
     pub(super) fn all_lib_dirs(&self) -> Vec<PathBuf> {
         let by_path = self
             .libs
@@ -216,8 +216,8 @@ fn is_library_path(path: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> Flags {
-        let mut flags = Flags::default();
+    fn read(text: &str) -> PcFlags {
+        let mut flags = PcFlags::default();
         flags.add(shlex::split(text).unwrap());
         flags
     }

@@ -1,6 +1,6 @@
 //! What `.pc` files and linker scripts list beyond a recipe's own libraries.
 
-use super::flags::{Flags, ListedLib};
+use super::flags::{ListedLib, PcFlags};
 use super::locate::{file_patterns, is_compiled, search, search_either};
 use super::{pc, system};
 use crate::error::{Result, bail};
@@ -28,7 +28,7 @@ fn as_lib(listed: &ListedLib) -> Lib {
 }
 
 /// The module's own library, which need not come before `-pthread`.
-pub(super) fn first_lib(flags: &Flags) -> Option<Lib> {
+pub(super) fn first_lib(flags: &PcFlags) -> Option<Lib> {
     let own_dirs: Vec<&PathBuf> = flags
         .lib_dirs
         .iter()
@@ -51,7 +51,7 @@ pub(super) fn add(
     platform: &Platform,
     recipe: &Library,
     installed: &mut Installed,
-    flags: &Flags,
+    flags: &PcFlags,
     is_static: bool,
 ) -> Result<()> {
     let link = &mut installed.link;
@@ -97,7 +97,7 @@ fn add_lib(
     platform: &Platform,
     recipe: &Library,
     installed: &mut Installed,
-    flags: &Flags,
+    flags: &PcFlags,
     listed: &ListedLib,
     is_static: bool,
 ) -> Result<()> {
@@ -243,7 +243,7 @@ fn add_openmp(platform: &Platform, installed: &mut Installed) -> Result<()> {
 }
 
 /// Puts what each linker script names in its place. The linker would look for those files beside
-/// the link that rustc is given, and finds them by itself only in its default folders.
+/// the link that rustc is given, and finds them by itself only in its default directories.
 fn replace_scripts(target: &Target, installed: &mut Installed) {
     let (mut unread, mut scripts): (Vec<LibFile>, Vec<PathBuf>) =
         (std::mem::take(&mut installed.files), Vec::new());

@@ -1,6 +1,6 @@
-//! From folders to exact files.
+//! From directories to exact files.
 
-use super::flags::Flags;
+use super::flags::PcFlags;
 use super::requirements::{checked, shown};
 use super::{fit, listed, pc};
 use crate::error::{Error, Result, bail};
@@ -27,14 +27,14 @@ impl Linkage {
     }
 }
 
-/// Completes `installed`, which holds the folders to search, or says why it is not usable.
+/// Completes `installed`, which holds the directories to search, or says why it is not usable.
 /// `flags` gives what the `.pc` files say about a static or a dynamic link.
 pub(super) fn locate(
     platform: &Platform,
     recipe: &Library,
     mut installed: Installed,
     linkage: Linkage,
-    flags: &dyn Fn(bool) -> Result<Flags>,
+    flags: &dyn Fn(bool) -> Result<PcFlags>,
 ) -> Result<Installed> {
     // A recipe that names no libraries, and builds none, takes its module's word for them.
     let mut recipe = recipe.clone();
@@ -63,7 +63,7 @@ pub(super) fn locate(
     let recipe = &recipe;
     let attempt = |is_static: bool| {
         let flags = flags(is_static)?;
-        // Another folder that a .pc file names may hold another installation of the same library.
+        // Another directory that a .pc file names may hold another installation of the same library.
         let mut inside = flags.all_lib_dirs();
         inside.retain(|dir| {
             installed
@@ -198,7 +198,7 @@ pub(super) fn file_patterns(target: &Target, lib: &Lib, is_static: bool) -> Vec<
         .collect()
 }
 
-/// The files of `lib`, from the first folder that has any of this kind.
+/// The files of `lib`, from the first directory that has any of this kind.
 pub(super) fn search(
     target: &Target,
     dirs: &[PathBuf],
@@ -239,7 +239,7 @@ fn own_files(
     platform: &Platform,
     recipe: &Library,
     dirs: &[PathBuf],
-    flags: &Flags,
+    flags: &PcFlags,
     is_static: bool,
 ) -> Result<Vec<LibFile>> {
     let target = &platform.target;

@@ -43,7 +43,7 @@ pub(crate) fn missing(need: &Need) -> Result<Option<Missing>> {
     let problem = match &need.requirement {
         Requirement::Tool(program) => tool_problem(need, program)?,
         Requirement::Header(header) => {
-            // Without a compiler, which is reported by itself, the usual folder is the best guess.
+            // Without a compiler, which is reported by itself, the usual directory is the best guess.
             let identity =
                 Platform::current().and_then(|platform| platform.compiler(Language::C)?.identity());
             let defaults = identity.map_or(vec!["/usr/include".into()], |identity| {

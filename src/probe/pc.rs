@@ -1,6 +1,6 @@
 //! Reading a prefix's `.pc` files, which must work where pkg-config is not installed.
 
-use super::flags::Flags;
+use super::flags::PcFlags;
 use crate::host::{fs, paths, watches};
 use crate::text::escape_for_pc;
 use std::collections::BTreeMap;
@@ -102,7 +102,7 @@ impl PcFile {
             .collect()
     }
 
-    pub(super) fn add_to(&self, flags: &mut Flags, is_static: bool) {
+    pub(super) fn add_to(&self, flags: &mut PcFlags, is_static: bool) {
         flags.add(
             [
                 self.words("cflags", is_static),

@@ -1,6 +1,6 @@
-//! An installation in known folders: the user's, or a build of ours.
+//! An installation in known directories: the user's, or a build of ours.
 
-use super::flags::Flags;
+use super::flags::PcFlags;
 use super::locate::{self, Linkage};
 use super::pc::{self, PcFile};
 use super::{provided_by_dependency, requirements, system};
@@ -13,13 +13,13 @@ use std::path::{Path, PathBuf};
 
 /// A prefix, or its parts.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Folders {
+pub(crate) struct InstallDirs {
     pub(crate) root: Option<PathBuf>,
     pub(crate) lib: Option<PathBuf>,
     pub(crate) include: Option<PathBuf>,
 }
 
-impl Folders {
+impl InstallDirs {
     pub(crate) fn at(root: &Path) -> Self {
         Self {
             root: Some(root.to_owned()),
@@ -28,7 +28,7 @@ impl Folders {
     }
 }
 
-/// The folders under `root` that may hold the target's libraries.
+/// The directories under `root` that may hold the target's libraries.
 pub(crate) fn lib_dirs(target: &Target, root: &Path) -> Vec<PathBuf> {
     let mut dirs = fs::glob(root, &Path::new("lib").join(target.multiarch_pattern()));
     dirs.extend(
@@ -39,32 +39,32 @@ pub(crate) fn lib_dirs(target: &Target, root: &Path) -> Vec<PathBuf> {
     dirs
 }
 
-/// Checks the installation in `folders`. `version` is given when the source says what it is.
+/// Checks the installation in `directories`. `version` is given when the source says what it is.
 pub(crate) fn probe(
     platform: &Platform,
     recipe: &Library,
-    folders: &Folders,
+    directories: &InstallDirs,
     obtained: Obtained,
     linkage: Linkage,
     version: Option<&str>,
 ) -> Result<Installed> {
     let mut installed = Installed::new(&recipe.name, &recipe.version, obtained);
-    installed.root.clone_from(&folders.root);
-    installed.lib_dirs = match (&folders.lib, &folders.root) {
+    installed.root.clone_from(&directories.root);
+    installed.lib_dirs = match (&directories.lib, &directories.root) {
         (Some(dir), _) => vec![dir.clone()],
         (None, Some(root)) => Some(lib_dirs(&platform.target, root))
             .filter(|dirs| !dirs.is_empty() || recipe.libs.is_empty())
             .unwrap_or(vec![root.clone()]),
         (None, None) => system::default_lib_dirs(platform)?,
     };
-    installed.include_dirs = match (&folders.include, &folders.root) {
+    installed.include_dirs = match (&directories.include, &directories.root) {
         (Some(dir), _) => vec![dir.clone()],
         (None, Some(root)) if root.join("include").is_dir() => vec![root.join("include")],
         (None, Some(root)) => vec![root.clone()],
         (None, None) => beside_or_default(platform, recipe, &installed.lib_dirs)?,
     };
 
-    let shared = folders.root.iter().map(|root| root.join("share"));
+    let shared = directories.root.iter().map(|root| root.join("share"));
     let pc_dirs: Vec<PathBuf> = installed
         .lib_dirs
         .iter()
@@ -77,13 +77,13 @@ pub(crate) fn probe(
         .iter()
         .map(|module| pc::split_module(module).0.to_owned())
         .collect();
-    let read = |module: &str| PcFile::find(&pc_dirs, module, folders.root.as_deref());
+    let read = |module: &str| PcFile::find(&pc_dirs, module, directories.root.as_deref());
     installed.version = version
         .map(str::to_owned)
         .or_else(|| read(modules.first()?)?.version());
 
     let flags = |is_static: bool| {
-        let (mut flags, mut queue, mut next) = (Flags::default(), modules.clone(), 0);
+        let (mut flags, mut queue, mut next) = (PcFlags::default(), modules.clone(), 0);
         while let Some(module) = queue.get(next).cloned() {
             if let Some(file) = read(&module) {
                 file.add_to(&mut flags, is_static);
@@ -102,7 +102,7 @@ pub(crate) fn probe(
     locate::locate(platform, recipe, installed, linkage, &flags)
 }
 
-/// With only a library folder given, its own headers are a better guess than the system's.
+/// With only a library directory given, its own headers are a better guess than the system's.
 fn beside_or_default(
     platform: &Platform,
     recipe: &Library,

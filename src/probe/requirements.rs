@@ -193,7 +193,7 @@ pub(crate) fn unchecked_range<'a>(recipe: &'a Library, installed: &Installed) ->
         .filter(|_| installed.version.is_none())
 }
 
-/// The compiler's own header folders that hold any of the recipe's headers.
+/// The compiler's own header directories that hold any of the recipe's headers.
 pub(super) fn default_include_dirs(platform: &Platform, recipe: &Library) -> Result<Vec<PathBuf>> {
     let headers: Vec<&String> = recipe
         .headers
@@ -217,7 +217,7 @@ pub(super) fn shown(dirs: &[PathBuf]) -> String {
         .collect();
     names.extend((dirs.len() > 4).then(|| "...".to_owned()));
     if names.is_empty() {
-        "any folder".to_owned()
+        "any directory".to_owned()
     } else {
         names.join(", ")
     }

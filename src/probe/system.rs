@@ -1,6 +1,6 @@
-//! The system's installation: through pkg-config, or in the compiler's own folders.
+//! The system's installation: through pkg-config, or in the compiler's own directories.
 
-use super::flags::Flags;
+use super::flags::PcFlags;
 use super::locate::{self, Linkage};
 use super::pc::{self, PcFile};
 use super::requirements::default_include_dirs;
@@ -23,7 +23,7 @@ pub(super) fn default_lib_dirs(platform: &Platform) -> Result<Vec<PathBuf>> {
 }
 
 /// Adds a module's flags, and returns its version.
-pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Result<String> {
+pub(super) fn add_module(module: &str, is_static: bool, flags: &mut PcFlags) -> Result<String> {
     [
         "PKG_CONFIG",
         "PKG_CONFIG_PATH",
@@ -42,7 +42,7 @@ pub(super) fn add_module(module: &str, is_static: bool, flags: &mut Flags) -> Re
         .statik(is_static);
     let found = config.probe(name).inspect_err(|_| note_absence(name));
     let mut found = found.map_err(|cause| error!(NotFound, "{}", explain(name, &cause)))?;
-    // That crate also searches the exported folders.
+    // That crate also searches the exported directories.
     if env::unwatched(env::EXPORTED_VARIABLE).is_some() {
         let version = pkg_config_command()?.args(["--modversion", name]).read();
         found.version = version
@@ -161,7 +161,7 @@ pub(crate) fn through_pkg_config(
     linkage: Linkage,
 ) -> Result<Installed> {
     let ask = |is_static: bool| {
-        let mut flags = Flags::default();
+        let mut flags = PcFlags::default();
         let versions: Result<Vec<String>> = recipe
             .modules
             .iter()
@@ -175,7 +175,7 @@ pub(crate) fn through_pkg_config(
     let mut installed = Installed::new(&recipe.name, &recipe.version, Obtained::System);
     installed.version = version;
     installed.lib_dirs = first.all_lib_dirs();
-    // One module's default folder may hold an older copy of another module's library.
+    // One module's default directory may hold an older copy of another module's library.
     put_first(&mut installed.lib_dirs, &|dir| !is_default_lib_dir(dir));
     installed.include_dirs.clone_from(&first.include_dirs);
     let flags = |is_static: bool| {
@@ -185,8 +185,8 @@ pub(crate) fn through_pkg_config(
             ask(is_static).map(|(flags, _)| flags)
         }
     };
-    // Some `.pc` files leave out the folders that the compiler searches anyway. A file that does
-    // name its folder is believed, or its headers could be paired with another installation's library.
+    // Some `.pc` files leave out the directories that the compiler searches anyway. A file that does
+    // name its directory is believed, or its headers could be paired with another installation's library.
     if installed.lib_dirs.is_empty() && !(recipe.libs.is_empty() && first.libs.is_empty()) {
         installed.lib_dirs = default_lib_dirs(platform)?;
     }
@@ -261,12 +261,12 @@ pub(crate) fn in_default_dirs(
         watches::note_entry(Path::new(&path));
     }
     locate::locate(platform, recipe, installed, linkage, &|_| {
-        Ok(Flags::default())
+        Ok(PcFlags::default())
     })
     .map(with_root)
 }
 
-/// The prefix is the folder above `lib`, or else above `include`.
+/// The prefix is the directory above `lib`, or else above `include`.
 fn with_root(mut installed: Installed) -> Installed {
     let above = |dirs: &[PathBuf], names: &[&str]| {
         let named = dirs

@@ -13,7 +13,7 @@ pub(crate) fn probe(
     port: &str,
     linkage: Linkage,
 ) -> Result<Installed> {
-    use super::prefix::{self, Folders};
+    use super::prefix::{self, InstallDirs};
     use crate::error::error;
     use crate::host::{env, fs, watches};
     use crate::installed::Obtained;
@@ -74,7 +74,7 @@ pub(crate) fn probe(
             ..Lib::verbatim(name)
         })
         .collect();
-    let folders = Folders {
+    let directories = InstallDirs {
         root: found
             .include_paths
             .first()
@@ -88,7 +88,14 @@ pub(crate) fn probe(
     } else {
         Linkage::Dynamic
     };
-    prefix::probe(platform, &recipe, &folders, Obtained::System, linkage, None)
+    prefix::probe(
+        platform,
+        &recipe,
+        &directories,
+        Obtained::System,
+        linkage,
+        None,
+    )
 }
 
 #[cfg(not(any(windows, feature = "vcpkg")))]

@@ -37,7 +37,7 @@ impl Library {
         self
     }
 
-    /// Folders that both compilers search for headers, by their [paths](crate::Build#paths).
+    /// Directories that both compilers search for headers, by their [paths](crate::Build#paths).
     pub fn include_paths(self, dirs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
         let flags: Vec<String> = dirs
             .into_iter()

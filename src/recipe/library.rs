@@ -11,7 +11,7 @@ use std::sync::Arc;
 /// How to find or build one native library.
 ///
 /// A recipe is plain data until [`resolve`](Self::resolve) or [`link`](Self::link) is called.
-/// Relative paths start at the crate's folder.
+/// Relative paths start at the crate's directory.
 ///
 /// ```no_run
 /// use sysforge::{Archive, CMake, Library};
@@ -257,7 +257,7 @@ impl Library {
         self
     }
 
-    /// Also looks in the compiler's own folders, for a system library that has no `.pc` file.
+    /// Also looks in the compiler's own directories, for a system library that has no `.pc` file.
     pub fn search_system(mut self) -> Self {
         self.search_system = true;
         self
@@ -537,7 +537,7 @@ impl Library {
         all
     }
 
-    /// The name in the source variables and in folder origins.
+    /// The name in the source variables and in directory origins.
     pub(crate) fn source_name(&self) -> &str {
         self.source_name.as_deref().unwrap_or(&self.name)
     }

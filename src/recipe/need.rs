@@ -80,7 +80,7 @@ impl Need {
         self
     }
 
-    /// A further folder that may hold the header or tool.
+    /// A further directory that may hold the header or tool.
     pub fn also_in(mut self, dir: impl Into<PathBuf>) -> Self {
         self.dirs.push(dir.into());
         self

@@ -40,7 +40,7 @@ impl Patch {
         Self::from_file(PatchFile::Download(Archive::new(url, sha256)))
     }
 
-    /// How many leading folders to drop from each name, like `patch -p`. The default is 1.
+    /// How many leading directories to drop from each name, like `patch -p`. The default is 1.
     pub fn strip(mut self, count: usize) -> Self {
         self.strip = count;
         self

@@ -27,7 +27,7 @@ pub(crate) enum Location {
 /// A file that is pinned by its SHA-256, and normally unpacked.
 ///
 /// The format is read from the content. tar and gzip come with the `archive` feature; `xz`,
-/// `bzip2`, `zstd` and `zip` are features of their own. A single top folder is dropped.
+/// `bzip2`, `zstd` and `zip` are features of their own. A single top directory is dropped.
 ///
 /// ```
 /// use sysforge::Archive;
@@ -83,7 +83,7 @@ impl Archive {
         self
     }
 
-    /// Keeps a single top folder, for an archive that holds only `include`, say.
+    /// Keeps a single top directory, for an archive that holds only `include`, say.
     pub fn keep_top_dir(mut self) -> Self {
         self.keep_top_dir = true;
         self
@@ -168,7 +168,7 @@ pub struct Directory {
 }
 
 impl Directory {
-    /// The tree at `path`. Its content, without `.git` and target folders, is part of the key.
+    /// The tree at `path`. Its content, without `.git` and target directories, is part of the key.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self {
             path: path.into(),
@@ -185,7 +185,7 @@ impl Directory {
         }
     }
 
-    /// Lays the crate's file or folder `from` over `to` in the copy, before patches are applied.
+    /// Lays the crate's file or directory `from` over `to` in the copy, before patches are applied.
     pub fn overlay(mut self, from: impl Into<PathBuf>, to: impl Into<PathBuf>) -> Self {
         self.overlays.push((from.into(), to.into()));
         self

@@ -38,7 +38,7 @@ pub struct Record {
     pub error: Option<String>,
     pub found_version: Option<String>,
     pub found_files: Vec<String>,
-    /// An installation's folders, apart from those that tools search by themselves.
+    /// An installation's directories, apart from those that tools search by themselves.
     pub found_root: Option<PathBuf>,
     pub found_include_dirs: Vec<PathBuf>,
     pub found_lib_dirs: Vec<PathBuf>,

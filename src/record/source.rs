@@ -19,7 +19,7 @@ pub struct PinRecord {
 pub enum SourceRecord {
     Archive(Archive),
     Git(Git),
-    Folder(PathBuf),
+    Directory(PathBuf),
     File(PathBuf),
 }
 
@@ -46,7 +46,7 @@ impl SourceRecord {
     pub fn url(&self) -> Option<&str> {
         match self {
             Self::Archive(Archive { url, .. }) | Self::Git(Git { url, .. }) => Some(url),
-            Self::Folder(_) | Self::File(_) => None,
+            Self::Directory(_) | Self::File(_) => None,
         }
     }
 
@@ -71,7 +71,7 @@ impl SourceRecord {
         fields.add_all("url", self.url());
         let mut options = Vec::new();
         match self {
-            Self::Folder(path) => fields.add("folder", path.display()),
+            Self::Directory(path) => fields.add("directory", path.display()),
             Self::File(path) => fields.add("file", path.display()),
             Self::Git(git) => {
                 fields.add("commit", &git.commit);
@@ -116,8 +116,8 @@ impl SourceRecord {
                 .get(name)
                 .ok_or_else(|| error!(Io, "a recorded source has no `{name}`"))
         };
-        if let Some(folder) = fields.get("folder") {
-            return Ok(Self::Folder(folder.into()));
+        if let Some(directory) = fields.get("directory") {
+            return Ok(Self::Directory(directory.into()));
         }
         if let Some(file) = fields.get("file") {
             return Ok(Self::File(file.into()));

@@ -26,7 +26,7 @@ pub(crate) enum Purpose {
     Step { is_shared: bool },
 }
 
-pub(super) struct Call<'a> {
+pub(super) struct PublicCall<'a> {
     pub(super) platform: &'a Platform,
     pub(super) linker: &'a Linker,
     /// The recipes that the script has asked for, without their dependencies.
@@ -38,7 +38,7 @@ pub(super) struct Call<'a> {
     pub(super) stalled_remotes: &'a Mutex<Vec<String>>,
 }
 
-impl Call<'_> {
+impl PublicCall<'_> {
     pub(super) fn will_link(&self) -> bool {
         matches!(self.purpose, Purpose::Link | Purpose::LinkIfPresent)
     }

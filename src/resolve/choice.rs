@@ -7,7 +7,7 @@ use crate::host::variable::Variable;
 use crate::host::{env, settings, watches};
 use crate::platform::Target;
 use crate::probe::Linkage;
-use crate::probe::prefix::Folders;
+use crate::probe::prefix::InstallDirs;
 use crate::recipe::{Library, Patch, Setting};
 use crate::text::is_name;
 use std::fmt;
@@ -117,7 +117,7 @@ impl Choice {
 pub(super) struct NamedInstallation {
     /// The variable to blame if the installation is unusable.
     pub(super) variable: Variable,
-    pub(super) dirs: Folders,
+    pub(super) dirs: InstallDirs,
 }
 
 /// One library's variables.
@@ -300,7 +300,7 @@ impl<'a> Variables<'a> {
         let lib = self.conventional(Setting::LibDir)?;
         let include = self.conventional(Setting::IncludeDir)?;
         let to_dir = |value: &Option<Variable>| value.as_ref().map(Variable::to_dir).transpose();
-        let dirs = Folders {
+        let dirs = InstallDirs {
             root: to_dir(&root)?.map(|dir| prefix_of_cmake_package(&dir).unwrap_or(dir)),
             lib: to_dir(&lib)?,
             include: to_dir(&include)?,

@@ -23,7 +23,7 @@ use crate::installed::Installed;
 use crate::link::Linker;
 use crate::platform::Platform;
 use crate::recipe::Library;
-use call::Call;
+use call::PublicCall;
 use graph::{Graph, Resolved};
 use search::Search;
 use std::sync::Mutex;
@@ -54,7 +54,7 @@ impl Resolver {
         recipes: &[Library],
         purpose: Purpose,
     ) -> Result<Vec<Installed>> {
-        let call = Call {
+        let call = PublicCall {
             platform: self.platform,
             linker,
             recipes,
@@ -79,7 +79,7 @@ impl Resolver {
 
     /// The version of the installation that a dynamic link would take.
     pub(crate) fn installed_version(&self, linker: &Linker, recipe: &Library) -> Option<String> {
-        let call = Call {
+        let call = PublicCall {
             platform: self.platform,
             linker,
             recipes: &[],

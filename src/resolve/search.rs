@@ -1,13 +1,13 @@
 //! Looking for a library that needs no build, and saying why none was found.
 
-use super::call::Call;
+use super::call::PublicCall;
 use super::choice::{Choice, Mode, Reason, Variables, variable_name};
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::host::packages::install_command;
 use crate::host::{cargo, directives, env};
 use crate::installed::{Installed, Obtained};
 use crate::platform::Platform;
-use crate::probe::prefix::Folders;
+use crate::probe::prefix::InstallDirs;
 use crate::probe::{self, Linkage};
 use crate::recipe::{Library, Requirement};
 use crate::text::indent_rest;
@@ -37,7 +37,7 @@ impl fmt::Display for SystemPlace<'_> {
 
 /// The search for one library. It keeps what has been tried, for an error or for a survey.
 pub(super) struct Search<'a> {
-    pub(super) call: &'a Call<'a>,
+    pub(super) call: &'a PublicCall<'a>,
     pub(super) recipe: &'a Library,
     pub(super) choice: Choice,
     /// Why each place that was tried did not provide the library.
@@ -53,7 +53,7 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(call: &'a Call<'a>, recipe: &'a Library) -> Result<Self> {
+    pub(super) fn new(call: &'a PublicCall<'a>, recipe: &'a Library) -> Result<Self> {
         Ok(Self {
             call,
             recipe,
@@ -181,7 +181,7 @@ impl<'a> Search<'a> {
         let recipe = self.recipe;
         let mut installed = match place {
             SystemPlace::Prefix(dir) => {
-                return self.in_prefix(&Folders::at(dir), Obtained::System, linkage);
+                return self.in_prefix(&InstallDirs::at(dir), Obtained::System, linkage);
             }
             SystemPlace::Vcpkg { port } => probe::vcpkg::probe(platform, recipe, port, linkage)?,
             SystemPlace::PkgConfig => probe::system::through_pkg_config(platform, recipe, linkage)?,
@@ -191,7 +191,12 @@ impl<'a> Search<'a> {
         Ok(installed)
     }
 
-    fn in_prefix(&self, dirs: &Folders, obtained: Obtained, linkage: Linkage) -> Result<Installed> {
+    fn in_prefix(
+        &self,
+        dirs: &InstallDirs,
+        obtained: Obtained,
+        linkage: Linkage,
+    ) -> Result<Installed> {
         let platform = self.call.platform;
         let mut installed =
             probe::prefix::probe(platform, self.recipe, dirs, obtained, linkage, None)?;

@@ -202,7 +202,7 @@ fn describe(target: &Target, candidate: &Candidate) -> PinRecord {
     record.source = Some(match candidate.location(target) {
         Err(_) => return record,
         Ok(Location::Archive(archive)) => describe_archive(archive),
-        Ok(Location::Directory(dir)) => SourceRecord::Folder(cargo::in_crate(&dir.path)),
+        Ok(Location::Directory(dir)) => SourceRecord::Directory(cargo::in_crate(&dir.path)),
         Ok(Location::Git(git)) => {
             let mut git = git.clone();
             git.url = absolute(&git.url);

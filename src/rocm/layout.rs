@@ -18,7 +18,7 @@ pub(crate) fn reproducing_launcher(workspace: &Path) -> Result<Vec<String>> {
     ])
 }
 
-/// The value of `{rocm}`: the installation itself, or else a folder of links in the workspace.
+/// The value of `{rocm}`: the installation itself, or else a directory of links in the workspace.
 pub(crate) fn release_layout(workspace: &Path) -> Result<PathBuf> {
     let dir = workspace.join("rocm");
     if dir.exists() {

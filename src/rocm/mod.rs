@@ -140,7 +140,7 @@ impl Rocm {
         found.ok_or_else(|| {
             error!(
                 MissingTool,
-                "cannot find the clang++ behind {}; set HIP_CLANG_PATH to its folder",
+                "cannot find the clang++ behind {}; set HIP_CLANG_PATH to its directory",
                 self.hipcc().display()
             )
         })
@@ -159,7 +159,7 @@ impl Rocm {
         Ok(flags)
     }
 
-    /// The device libraries. `--rocm-path` hides them from a clang that keeps them in its own resource folder.
+    /// The device libraries. `--rocm-path` hides them from a clang that keeps them in its own resource directory.
     pub(crate) fn bitcode_dir(&self) -> Result<Option<PathBuf>> {
         let among = |parents: Vec<PathBuf>| {
             parents

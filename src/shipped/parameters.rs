@@ -6,18 +6,18 @@
 use std::collections::BTreeMap;
 
 /// A function in a set's checks.
-struct Call<'a> {
+struct CallCheck<'a> {
     name: &'a str,
     /// For each parameter, the set's own type in C, unless it is a pointer or a record.
     numbers: Vec<Option<&'a str>>,
 }
 
-fn call_in(check: &str) -> Option<Call<'_>> {
+fn call_in(check: &str) -> Option<CallCheck<'_>> {
     let (name, rest) = check
         .strip_prefix("SF_CALL(")
         .or(check.strip_prefix("SF_RETURNS("))?
         .split_once(", ")?;
-    Some(Call {
+    Some(CallCheck {
         name,
         numbers: list_at(rest)?.into_iter().map(number_in).collect(),
     })
@@ -115,7 +115,7 @@ pub(super) fn checks_for(checks: &str, preprocessed: &str) -> String {
         .join(" ");
     let code = without_quoted_brackets(&code);
     let (declared, mut lines) = (declarations(&code), String::new());
-    for Call { name, numbers } in checks.lines().filter_map(call_in) {
+    for CallCheck { name, numbers } in checks.lines().filter_map(call_in) {
         let parameters = declared.get(name).map_or(&[][..], Vec::as_slice);
         for (at, (number, parameter)) in numbers.iter().zip(parameters).enumerate() {
             if let Some(number) = number.filter(|_| parameter.trim() != "...") {

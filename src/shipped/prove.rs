@@ -67,7 +67,7 @@ impl<'a> Prover<'a> {
         self.dir.join("headers.h")
     }
 
-    /// The library's flags, and the recipe's. The crate's folder is searched last, for its own headers.
+    /// The library's flags, and the recipe's. The crate's directory is searched last, for its own headers.
     pub(crate) fn flags(&self) -> Vec<String> {
         let search = if self.compiler.is_like_msvc() {
             "-I"

@@ -17,7 +17,7 @@ pub(crate) const ADVICE: &str = "advice.txt";
 
 /// An entry's layout, by its number. Only builds of the current format serve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+pub(crate) enum EntryFormat {
     /// It has no `read.txt`, and its id is the key's.
     First = 1,
     /// Its `read.txt` has only what compilers have read.
@@ -25,7 +25,7 @@ pub(crate) enum Format {
     Current = 3,
 }
 
-impl Format {
+impl EntryFormat {
     pub(crate) const ALL: [Self; 3] = [Self::Current, Self::Second, Self::First];
 
     pub(crate) fn of(id: &str) -> Self {
@@ -49,7 +49,7 @@ impl Format {
         (self as u8).to_string()
     }
 
-    /// Its folder, in the store and in a remote cache.
+    /// Its directory, in the store and in a remote cache.
     pub(crate) fn dir(self) -> String {
         format!("v{}", self.number())
     }
@@ -66,10 +66,10 @@ pub(crate) fn key_id(inputs: &Fields) -> String {
 
 /// The id of the key's entry whose build has read this.
 pub(crate) fn id(key_id: &str, read: &Fields) -> String {
-    id_in(Format::Current, key_id, read)
+    id_in(EntryFormat::Current, key_id, read)
 }
 
-fn id_in(format: Format, key_id: &str, read: &Fields) -> String {
+fn id_in(format: EntryFormat, key_id: &str, read: &Fields) -> String {
     format!(
         "{key_id}.{}",
         &hash::of_bytes(read.to_string())[..format.digits()]
@@ -94,7 +94,7 @@ pub(crate) fn seal(dir: &Path, inputs: &Fields, read: &Fields, seconds: f64) -> 
     fs::write(&dir.join("read.txt"), read.to_string())?;
     fs::write(&dir.join("files.txt"), &files)?;
     let mut manifest = Fields::default();
-    manifest.add("format", Format::Current.number());
+    manifest.add("format", EntryFormat::Current.number());
     manifest.add("id", &id);
     manifest.add("files", hash::of_bytes(&files));
     manifest.add("bytes", tree::size(dir));
@@ -120,7 +120,7 @@ pub(crate) fn read_set(dir: &Path) -> Result<Fields> {
 
 /// Checks that `dir` describes the build `expected`, and that `prefix` holds exactly its files. Returns their hash.
 pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<String> {
-    let (manifest, format) = (manifest(dir)?, Format::of(expected));
+    let (manifest, format) = (manifest(dir)?, EntryFormat::of(expected));
     if manifest.get("format") != Some(&format.number()) {
         bail!(
             Io,
@@ -130,7 +130,7 @@ pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<String>
         );
     }
     let key_id = key_id(&inputs(dir)?);
-    let actual_id = if format == Format::First {
+    let actual_id = if format == EntryFormat::First {
         key_id
     } else {
         id_in(format, &key_id, &read_set(dir)?)

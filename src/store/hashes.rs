@@ -1,6 +1,6 @@
 //! Remembering the hashes of large files, such as a compiler, so that each use need not read them.
 
-use super::{Store, entry::Format, publish};
+use super::{Store, entry::EntryFormat, publish};
 use crate::error::{At, Result};
 use crate::host::{fs, hash};
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ const SETTLED: Duration = Duration::from_secs(2);
 pub(super) const DIR: &str = "hashes";
 
 fn dir() -> PathBuf {
-    Path::new(&Format::Current.dir()).join(DIR)
+    Path::new(&EntryFormat::Current.dir()).join(DIR)
 }
 
 impl Store {

@@ -1,6 +1,6 @@
 //! What the store holds, and eviction.
 
-use super::entry::{self, Format};
+use super::entry::{self, EntryFormat};
 use super::{COMMON_DIR, Store, trust};
 use crate::error::{At, Result, bail};
 use crate::host::{fs, hash, settings, tree};
@@ -26,7 +26,7 @@ pub struct Item {
     pub kind: ItemKind,
     /// Its name in the store.
     pub id: String,
-    /// Its file or folder.
+    /// Its file or directory.
     pub path: PathBuf,
     /// Its size.
     pub bytes: u64,
@@ -68,7 +68,8 @@ impl Store {
         let mut items = Vec::new();
         let mut buckets = vec![(ItemKind::Download, Path::new(COMMON_DIR).join("downloads"))];
         buckets.extend(
-            Format::ALL.map(|format| (ItemKind::Build, Path::new(&format.dir()).join("builds"))),
+            EntryFormat::ALL
+                .map(|format| (ItemKind::Build, Path::new(&format.dir()).join("builds"))),
         );
         for (kind, bucket) in buckets {
             let dir = self.root().join(bucket);
@@ -129,7 +130,7 @@ impl Store {
         if doomed.try_exists().at("remove", doomed)? {
             removed?;
         }
-        for format in Format::ALL {
+        for format in EntryFormat::ALL {
             let _ = fs::remove(
                 &root
                     .join(format.dir())

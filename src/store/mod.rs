@@ -20,11 +20,11 @@ use crate::host::jobs::Jobs;
 use crate::host::survey::Survey;
 use crate::host::tree::{self, Scope};
 use crate::host::{cargo, directives, events, paths, settings, typed};
-use entry::Format;
+use entry::EntryFormat;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-/// The folder of downloads, locks and unfinished files, which every release shares.
+/// The directory of downloads, locks and unfinished files, which every release shares.
 const COMMON_DIR: &str = "v1";
 
 /// The name of the private store among sysforge's directories in `OUT_DIR`.
@@ -63,7 +63,7 @@ impl Store {
         if roots.is_empty() {
             return Err(error!(
                 Config,
-                "there is no store: set SYSFORGE_CACHE_DIR to a folder"
+                "there is no store: set SYSFORGE_CACHE_DIR to a directory"
             ));
         }
         Ok(Self {
@@ -81,20 +81,20 @@ impl Store {
         })
     }
 
-    /// The store's folder.
+    /// The store's directory.
     pub fn root(&self) -> &Path {
         &self.roots[0]
     }
 
-    /// The folders of the entry `id`, if it is stored. They have not been checked.
+    /// The directories of the entry `id`, if it is stored. They have not been checked.
     pub fn builds(&self, id: &str) -> Vec<PathBuf> {
         self.existing(&build_path(id))
     }
 
-    /// The folders of every entry that has this key, in any format, most recently used first.
+    /// The directories of every entry that has this key, in any format, most recently used first.
     pub(crate) fn variants(&self, key_id: &str) -> Vec<PathBuf> {
         let mut all = Vec::new();
-        for format in [Format::Current, Format::Second] {
+        for format in [EntryFormat::Current, EntryFormat::Second] {
             for dir in self.existing(&Path::new(&format.dir()).join("builds")) {
                 all.extend(fs::glob(&dir, Path::new(&format!("{key_id}.*"))));
             }
@@ -181,7 +181,7 @@ impl Store {
         })
     }
 
-    /// A folder for files that several processes use for a while. They [hold](fs::hold) it, or it is swept.
+    /// A directory for files that several processes use for a while. They [hold](fs::hold) it, or it is swept.
     pub(crate) fn temporary_dir(&self, name: &str) -> Option<PathBuf> {
         let mut dirs = self
             .roots
@@ -211,14 +211,14 @@ impl Store {
 }
 
 fn build_path(id: &str) -> PathBuf {
-    [&Format::of(id).dir(), "builds", id].iter().collect()
+    [&EntryFormat::of(id).dir(), "builds", id].iter().collect()
 }
 
 fn download_path(id: &str) -> PathBuf {
     [COMMON_DIR, "downloads", id].iter().collect()
 }
 
-/// Makes one of the store's own folders, which backups may skip. The root may hold the user's files too.
+/// Makes one of the store's own directories, which backups may skip. The root may hold the user's files too.
 fn tagged_dir(root: &Path, name: impl AsRef<Path>) -> Result<PathBuf> {
     let dir = root.join(name);
     if !dir.join("CACHEDIR.TAG").exists() {

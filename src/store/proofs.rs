@@ -1,13 +1,13 @@
 //! Remembering the proofs that have passed, so that a warm build need not repeat them.
 
-use super::{Store, entry::Format, publish, touch};
+use super::{Store, entry::EntryFormat, publish, touch};
 use crate::host::{fs, hash};
 use std::path::{Path, PathBuf};
 
 pub(super) const DIR: &str = "proofs";
 
 fn dir() -> PathBuf {
-    Path::new(&Format::Current.dir()).join(DIR)
+    Path::new(&EntryFormat::Current.dir()).join(DIR)
 }
 
 /// A proof, named by the hash of all that decides its outcome.

@@ -13,7 +13,7 @@ pub(crate) fn from_neutral(tree: &Path) -> Result<()> {
     rewrite(tree, &[(Path::new(NEUTRAL), tree.parent().unwrap_or(tree))])
 }
 
-/// The folders under `tree` that hold `.pc` files.
+/// The directories under `tree` that hold `.pc` files.
 pub(crate) fn pkg_config_dirs(tree: &Path) -> Vec<PathBuf> {
     ["*/pkgconfig", "lib/*/pkgconfig"]
         .into_iter()
@@ -21,7 +21,7 @@ pub(crate) fn pkg_config_dirs(tree: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Replaces each first folder by the second in the text files and links under `tree`.
+/// Replaces each first directory by the second in the text files and links under `tree`.
 pub(crate) fn rewrite(tree: &Path, moves: &[(&Path, &Path)]) -> Result<()> {
     tree::walk(tree, Scope::All, &mut |path, _, node| match node {
         EntryKind::Dir => Ok(()),

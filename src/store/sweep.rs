@@ -1,13 +1,13 @@
 //! Removing what is in the store besides builds and downloads.
 
-use super::entry::Format;
+use super::entry::EntryFormat;
 use super::inventory::idle_time;
 use super::{COMMON_DIR, Store, hashes, proofs, trust};
 use crate::host::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// An earlier release may be using a temporary folder without holding it, and apt's index serves this long.
+/// An earlier release may be using a temporary directory without holding it, and apt's index serves this long.
 const GRACE: Duration = Duration::from_secs(60 * 60);
 
 /// The files that a hash or a proof is about may be long gone by then.
@@ -37,7 +37,7 @@ impl Store {
         sweep(&common.join("locks"), grace, &|lock| {
             self.variants(&fs::file_name(lock)).is_empty() && fs::is_abandoned(lock)
         });
-        for dir in Format::ALL.map(|format| PathBuf::from(format.dir())) {
+        for dir in EntryFormat::ALL.map(|format| PathBuf::from(format.dir())) {
             sweep(&dir.join(trust::DIR), grace, &|note| {
                 self.builds(&fs::file_name(note)).is_empty()
             });

@@ -112,7 +112,7 @@ fn add_keys(text: &str, keys: &mut Vec<String>) -> bool {
 pub(super) const DIR: &str = "trust";
 
 fn dir() -> PathBuf {
-    Path::new(&entry::Format::Current.dir()).join(DIR)
+    Path::new(&entry::EntryFormat::Current.dir()).join(DIR)
 }
 
 /// Says that `voucher` answers for the entry `id`, for as long as it has the files that it has in `sealed`.

@@ -3,7 +3,7 @@
 /// Splits as a shell would, without expanding anything. `None` if a quote is left open.
 pub fn split_words(text: &str) -> Option<Vec<String>> {
     if cfg!(windows) {
-        // A backslash separates folders there. In single quotes it already stands for itself.
+        // A backslash separates directories there. In single quotes it already stands for itself.
         let parts: Vec<String> = text
             .split('\'')
             .enumerate()

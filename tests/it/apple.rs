@@ -51,7 +51,7 @@ fn a_dylib_is_found_through_the_programs_rpath_whatever_its_build_called_it() {
     );
     let sandbox = for_macos();
     let recipe = any_system(&sandbox);
-    // A program would look for this one in the current folder, and the right name is longer.
+    // A program would look for this one in the current directory, and the right name is longer.
     sandbox.write(
         "crate/tiny/Makefile",
         "all:\n\t$(CC) -dynamiclib -Wl,-install_name,libtiny.dylib $(LDFLAGS) tiny.c -o libtiny.dylib

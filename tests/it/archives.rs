@@ -21,7 +21,7 @@ pub fn describe(sandbox: &Sandbox, dir: &str) -> String {
     ))
 }
 
-/// Fills `dir` with files, folders and links that have awkward names and contents.
+/// Fills `dir` with files, directories and links that have awkward names and contents.
 pub fn generate_tree(sandbox: &Sandbox, dir: &str, rng: &mut Rng) {
     let long = "long-name-".repeat(12);
     let names = [

@@ -320,7 +320,7 @@ fn the_source_is_next_when_no_set_fits_the_systems_library() {
     system.run(&recipe).fails(&[
         "no shipped bindings fit",
         "field `low`",
-        "source: the source folder",
+        "source: the source directory",
     ]);
 }
 

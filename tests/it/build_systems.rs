@@ -7,7 +7,7 @@ pub const SYSTEMS: [&str; 6] = ["make", "cmake", "meson", "autotools", "cc", "sc
 
 /// `tiny`, built with the system in `SYSTEM`.
 pub fn any_system(sandbox: &Sandbox) -> Script {
-    // Autotools would overwrite the fixture's Makefile, so it gets a folder of its own.
+    // Autotools would overwrite the fixture's Makefile, so it gets a directory of its own.
     sandbox.write("crate/tiny/auto/configure.ac", "AC_INIT([tiny], [1.0])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_PROG_RANLIB\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n");
     sandbox.write(
         "crate/tiny/auto/Makefile.am",
@@ -70,7 +70,7 @@ fn every_system_gets_the_flags_and_options() {
         );
         assert!(
             !details.contains(&sandbox.at("")),
-            "{system} left the build folder in the debug info"
+            "{system} left the build directory in the debug info"
         );
         assert!(
             sandbox.read("env.calls").contains("tiny.c"),

@@ -228,7 +228,7 @@ fn a_toolchain_file_is_read_under_each_of_its_names() {
 }
 
 #[test]
-fn a_cross_build_gets_the_targets_triplet_and_pkg_config_folder() {
+fn a_cross_build_gets_the_targets_triplet_and_pkg_config_directory() {
     require!("clang");
     let sandbox = Sandbox::new();
     let record = format!(
@@ -240,7 +240,7 @@ fn a_cross_build_gets_the_targets_triplet_and_pkg_config_folder() {
         .write("crate/no-libc/limits.h", "");
     let recipe = script! { tiny().build_with(Autotools::new()).link()?; };
     let sandbox = sandbox.env("CFLAGS", format!("-I{}", sandbox.at("crate/no-libc")));
-    for (triple, compiler, host, folder) in [
+    for (triple, compiler, host, directory) in [
         (
             "i686-unknown-linux-gnu",
             "gcc",
@@ -268,7 +268,7 @@ fn a_cross_build_gets_the_targets_triplet_and_pkg_config_folder() {
         let seen = sandbox.read("seen");
         assert!(seen.contains(&format!("--host={host} ")), "{seen}");
         assert!(
-            seen.contains(&format!(" /usr/lib/{folder}/pkgconfig")),
+            seen.contains(&format!(" /usr/lib/{directory}/pkgconfig")),
             "{seen}"
         );
     }
@@ -316,7 +316,7 @@ fn an_sdks_sysroot_and_toolchain_file_do_not_hide_a_dependency() {
         .env("CMAKE_TOOLCHAIN_FILE", format!("{sdk}/sdk.cmake"));
     assert_eq!(with.outcome(&recipe), got("built", 1));
 
-    // The SDK's own libraries will be in the default folders of the machine that it stands for.
+    // The SDK's own libraries will be in the default directories of the machine that it stands for.
     let installed = with
         .env("TINY_DIR", sandbox.install_tiny("sdk/usr", 2, ""))
         .run(&tiny())

@@ -80,11 +80,11 @@ fn one_program_runs_with_a_library_an_older_one_and_none() {
     let run = sandbox.run(&recipe()).ok();
     assert_eq!((run.meta("dlopen"), run.warnings().as_str()), ("1", ""));
     let program = sandbox.rust_program(&run, PROGRAM, &loader_flags());
-    let printed = |folder: &str| {
+    let printed = |directory: &str| {
         let run = Run::of(
             Command::new(&program)
                 .env_clear()
-                .env("LD_LIBRARY_PATH", sandbox.path(folder)),
+                .env("LD_LIBRARY_PATH", sandbox.path(directory)),
         )
         .ok();
         run.stdout

@@ -77,7 +77,7 @@ fn https(sandbox: &Sandbox, rules: &str) -> (Daemon, String) {
 }
 
 #[test]
-fn a_folder_has_three_layouts_and_hashes_are_read_as_typed() {
+fn a_directory_has_three_layouts_and_hashes_are_read_as_typed() {
     require_transport!();
     let (sandbox, _) = setup();
     let typed = format!(
@@ -97,7 +97,7 @@ fn a_folder_has_three_layouts_and_hashes_are_read_as_typed() {
             "built"
         );
     }
-    fetch_from(&sandbox, "origin").fails(&["no such folder", "absolute path"]);
+    fetch_from(&sandbox, "origin").fails(&["no such directory", "absolute path"]);
 }
 
 #[test]
@@ -333,7 +333,7 @@ fn a_password_is_used_and_never_shown_stored_or_forwarded() {
             .to_lowercase()
             .contains("authorization")
     );
-    // Cargo writes the values of watched variables to the target folder.
+    // Cargo writes the values of watched variables to the target directory.
     assert!(!run.stdout.contains("SYSFORGE_ORIGINS") && !run.stdout.contains("hunter"));
     assert_eq!(sandbox.sh("grep -rl hunter out || true"), "");
     let failure = fetch_from(&sandbox.env("SHA", "1".repeat(64)), &origin).fails(&[&mirror.url]);

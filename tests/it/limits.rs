@@ -69,7 +69,7 @@ fn a_mistake_in_the_recipe_is_not_called_damage() {
 }
 
 #[test]
-fn a_full_target_folder_is_not_called_damage() {
+fn a_full_target_directory_is_not_called_damage() {
     require_namespaces!();
     let sandbox = Sandbox::new();
     sandbox.sh("echo 'char big[300000] = {1};' >>crate/tiny/tiny.c");
@@ -103,7 +103,7 @@ fn cmakes_failure_is_quoted_as_far_as_the_compilers_error() {
 }
 
 #[test]
-fn the_prefix_may_be_named_as_a_folder_to_install_into() {
+fn the_prefix_may_be_named_as_a_directory_to_install_into() {
     require!("cmake");
     let sandbox = Sandbox::new();
     sandbox.sh("sed -i 's/DESTINATION lib/DESTINATION ${WHERE}/' crate/tiny/CMakeLists.txt");
@@ -124,7 +124,7 @@ fn a_tilde_may_name_a_user() {
     sandbox
         .env("SYSFORGE_CACHE_DIR", "~nosuchuser/cache")
         .run(&tiny())
-        .fails(&["home folder is unknown"]);
+        .fails(&["home directory is unknown"]);
     assert_eq!(sandbox.sh("ls crate"), "tiny");
     let home = sandbox.sh("echo ~root");
     sandbox
@@ -144,7 +144,7 @@ fn a_killed_download_does_not_stay() {
 }
 
 #[test]
-fn only_the_stores_own_folders_are_tagged_as_a_cache() {
+fn only_the_stores_own_directories_are_tagged_as_a_cache() {
     let sandbox = Sandbox::new();
     let earlier_tag =
         "Signature: 8a477f597d28d172789f06886806bc55\n# sysforge can rebuild everything here.\n";

@@ -4,7 +4,7 @@ use crate::{got, tiny};
 use testkit::{Sandbox, require, script};
 
 #[test]
-fn lib64_and_multiarch_folders_are_found() {
+fn lib64_and_multiarch_directories_are_found() {
     let sandbox = Sandbox::new();
     let recipe = script! { tiny().build_with(Make::new().var("LIBDIR", format!("{{prefix}}/{}", arg("LIB")))).link()?; };
     for lib in [
@@ -16,7 +16,7 @@ fn lib64_and_multiarch_folders_are_found() {
 }
 
 #[test]
-fn a_default_folder_is_never_emitted_and_static_is_static() {
+fn a_default_directory_is_never_emitted_and_static_is_static() {
     require!("pkg-config", "/usr/include/zlib.h");
     let sandbox = Sandbox::new();
     let zlib = script! { Library::new("zlib", "1").pkg_config("zlib").libs(["z"]).system_libs(["m", "dl"]).link()?; };

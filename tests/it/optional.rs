@@ -15,7 +15,7 @@ fn recipe() -> Script {
     }
 }
 
-/// The folder `origin` has `tiny`, and `elsewhere` has `extra`.
+/// The directory `origin` has `tiny`, and `elsewhere` has `extra`.
 fn sandbox(code: &str) -> Sandbox {
     let sandbox = Sandbox::new().with_archive();
     sandbox

@@ -4,7 +4,7 @@ use crate::archives::{describe, generate_tree};
 use crate::{got, patch_to};
 use testkit::{Rng, Run, Sandbox, require, script};
 
-/// Applies `patch` to the folder `a`, and installs the result as it is.
+/// Applies `patch` to the directory `a`, and installs the result as it is.
 fn apply(sandbox: &Sandbox, patch: impl AsRef<[u8]>) -> Run {
     sandbox.write("the.patch", patch);
     let recipe = script! { Library::new("data", "1").source(Directory::new("../a")).patch("../the.patch").link()?; };

@@ -67,7 +67,7 @@ fn assert_uses(sandbox: &Sandbox, version: &str, value: i32) -> Run {
 }
 
 #[test]
-fn the_newest_that_a_folder_has_is_used() {
+fn the_newest_that_a_directory_has_is_used() {
     let sandbox = sandbox().env("SYSFORGE_OFFLINE", "1");
     sandbox.run(&recipe()).fails(&[
         "cannot obtain tiny-3.tar.gz",

@@ -86,7 +86,7 @@ fn spack_fortran_and_whole_families_of_variables_reach_the_build_and_its_key() {
 }
 
 #[test]
-fn a_compilers_folder_does_not_replace_the_tools_on_path() {
+fn a_compilers_directory_does_not_replace_the_tools_on_path() {
     let sandbox = Sandbox::new();
     sandbox
         .spy("gcc")
@@ -100,7 +100,7 @@ fn a_compilers_folder_does_not_replace_the_tools_on_path() {
 }
 
 #[test]
-fn a_quoted_folder_in_a_pc_file_may_hold_a_space() {
+fn a_quoted_directory_in_a_pc_file_may_hold_a_space() {
     let sandbox = Sandbox::new();
     sandbox.install_tiny("prefix", 7, "");
     sandbox.sh("mv prefix 'my prefix'; cd my*; mkdir more; mv include/tiny.h more");

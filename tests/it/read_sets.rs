@@ -5,7 +5,7 @@ use testkit::{Sandbox, Script, Server, require, script};
 
 const USES_HEADER: &str = "#include <v.h>\nint tiny_value(void) { return V; }\n";
 
-/// `tiny` under the build system in `SYSTEM`, with the crate's `config` folder if `CONFIG` is set.
+/// `tiny` under the build system in `SYSTEM`, with the crate's `config` directory if `CONFIG` is set.
 fn any_system() -> Script {
     script! {
         let build: Build = match arg("SYSTEM").as_str() {
@@ -175,7 +175,7 @@ fn a_header_counts_under_a_projects_own_launcher() {
 }
 
 #[test]
-fn a_moved_link_a_failed_test_and_a_folder_to_come_count() {
+fn a_moved_link_a_failed_test_and_a_directory_to_come_count() {
     let sandbox = Sandbox::new();
     sandbox
         .write("crate/tiny/tiny.c", USES_HEADER)
@@ -217,7 +217,7 @@ fn a_moved_link_a_failed_test_and_a_folder_to_come_count() {
 }
 
 #[test]
-fn a_file_or_a_folder_that_the_recipe_names_counts() {
+fn a_file_or_a_directory_that_the_recipe_names_counts() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "crate/tiny/tiny.c",

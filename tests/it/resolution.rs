@@ -308,7 +308,7 @@ fn a_system_library_needs_no_pc_file() {
     let recipe = script! { Library::new("tiny", "1.0").search_system().require_header("tiny.h").libs(["tiny"]).link()?; };
     sandbox
         .run(&recipe)
-        .fails(&["the compiler's folders: no libtiny.so"]);
+        .fails(&["the compiler's directories: no libtiny.so"]);
     let module = sandbox
         .env("CPATH", format!("{prefix}/include"))
         .env("LIBRARY_PATH", format!("{prefix}/lib"));

@@ -17,7 +17,7 @@ const RECIPE: &str = r#"
     Library::new("tiny", "1.0").source(archive).build_with(build).libs(["tiny"]).require_header("tiny.h").link()?;
 "#;
 
-/// The script, as Cargo for Windows would start it with `out` as its `OUT_DIR`. Every folder has a space in its name.
+/// The script, as Cargo for Windows would start it with `out` as its `OUT_DIR`. Every directory has a space in its name.
 fn script(sandbox: &Sandbox, out: &str) -> Command {
     let tools = |name: &str| toolchain(&format!("windows-tools/{name}"));
     let llvm = tools("rust/Library/lib/rustlib/x86_64-pc-windows-msvc/bin");

@@ -57,7 +57,7 @@ impl Helper {
             Some(path) => typed_path(path),
             None => own,
         };
-        let advice = "give `--sysforge` the folder or the git URL of sysforge's repository";
+        let advice = "give `--sysforge` the directory or the git URL of sysforge's repository";
         let path = dunce::canonicalize(&path)
             .with_context(|| format!("there is no {}; {advice}", path.display()))?;
         ensure!(
@@ -261,7 +261,7 @@ The library is the one in `{variable}_DIR`, if that is set; then {system}a stati
 | `static` | links statically, or fails |
 | `bindgen` | generates the bindings, with libclang |
 
-`{variable}_STATIC` chooses how to link, `SYSFORGE_USE=system` forbids building, and `SYSFORGE_ORIGINS` names a folder of sources
+`{variable}_STATIC` chooses how to link, `SYSFORGE_USE=system` forbids building, and `SYSFORGE_ORIGINS` names a directory of sources
 for a machine without internet.
 
 ## Maintaining it

@@ -15,8 +15,8 @@ impl Identity {
     /// What the source's address says, and otherwise what the project in `root` declares.
     pub fn of(source: &Source, root: &Path) -> Self {
         let (addressed, declared) = (addressed(source), declared(root));
-        // A folder's name is often only its owner's choice.
-        let (first, second) = if let Source::Folder(_) = source {
+        // A directory's name is often only its owner's choice.
+        let (first, second) = if let Source::Directory(_) = source {
             (declared, addressed)
         } else {
             (addressed, declared)
@@ -129,7 +129,7 @@ fn addressed(source: &Source) -> Identity {
             name: Some(last(url).trim_end_matches(".git").to_owned()),
             version: tag.as_deref().and_then(|tag| split(tag).version),
         },
-        Source::Folder(_) => {
+        Source::Directory(_) => {
             let path = source
                 .local_path()
                 .and_then(|path| path.canonicalize().ok())

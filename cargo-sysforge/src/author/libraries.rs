@@ -59,9 +59,9 @@ pub fn installed(prefix: &Path, name: &str) -> Result<Vec<Archive>> {
 }
 
 fn is_in_lib_dir(file: &str) -> bool {
-    let folder = tree::folder(file);
-    matches!(folder, "lib" | "lib64")
-        || (tree::folder(folder) == "lib" && folder.contains("-linux-"))
+    let directory = tree::directory(file);
+    matches!(directory, "lib" | "lib64")
+        || (tree::directory(directory) == "lib" && directory.contains("-linux-"))
 }
 
 pub fn has_shared(prefix: &Path) -> bool {
@@ -98,7 +98,7 @@ pub fn pc_dirs(prefix: &Path) -> Vec<PathBuf> {
     let dirs: BTreeSet<&str> = files
         .iter()
         .filter(|file| tree::extension(file) == "pc")
-        .map(|file| tree::folder(file))
+        .map(|file| tree::directory(file))
         .collect();
     dirs.into_iter()
         .filter(|dir| dir.ends_with("pkgconfig"))

@@ -47,7 +47,7 @@ pub struct Options {
     all: Vec<ProjectOption>,
     /// The calls for a static library, without tests, examples, tools or documents.
     pub lean: Vec<Call>,
-    /// The calls that take a library from the build's folder, where nothing installs it.
+    /// The calls that take a library from the build's directory, where nothing installs it.
     pub collecting: Vec<Call>,
     /// The packages that CMake has looked for.
     packages: Vec<String>,

@@ -123,7 +123,7 @@ impl Search<'_> {
         } else {
             format!("\nThese failed too:{others}")
         };
-        // The folder that it names goes with the workbench.
+        // The directory that it names goes with the workbench.
         let error: Vec<&str> = error
             .lines()
             .filter(|line| !line.contains(LOG_LINE))
@@ -150,7 +150,7 @@ impl Search<'_> {
             };
             output::status("Failed", gist(&error));
             let mut repairs = options.against(&error);
-            // A file that is not found may be one that the build seeks in the wrong folder.
+            // A file that is not found may be one that the build seeks in the wrong directory.
             let misses_file = error.contains("No such file") || error.contains("No rule to make");
             if build.system == System::Autotools
                 && misses_file

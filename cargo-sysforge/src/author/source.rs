@@ -8,7 +8,7 @@ use sysforge::internal::{Agent, DebianSource, Store, redact, typed_path};
 use sysforge::{Archive, Directory, Git};
 
 pub const FORMS: &str =
-    "An archive's URL or path, a folder, git+URL#TAG-OR-COMMIT, or debian:PACKAGE[/SUITE]";
+    "An archive's URL or path, a directory, git+URL#TAG-OR-COMMIT, or debian:PACKAGE[/SUITE]";
 
 pub enum Source {
     Archive {
@@ -21,7 +21,7 @@ pub enum Source {
         commit: String,
         tag: Option<String>,
     },
-    Folder(String),
+    Directory(String),
 }
 
 pub struct Debian {
@@ -31,7 +31,7 @@ pub struct Debian {
 }
 
 fn with_agent<T>(job: impl FnOnce(&Agent) -> sysforge::Result<T>) -> Result<T> {
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
     Ok(job(&Agent::new(
         &Store::open()?,
         "source",
@@ -51,7 +51,7 @@ impl Source {
             return pin_debian(package.trim());
         }
         if !is_remote(typed) && typed_path(typed).is_dir() {
-            return Ok(Self::Folder(typed.to_owned()));
+            return Ok(Self::Directory(typed.to_owned()));
         }
         ensure!(
             !typed.ends_with(".git"),
@@ -64,17 +64,17 @@ impl Source {
         })
     }
 
-    /// Its file or folder, if it is on this machine.
+    /// Its file or directory, if it is on this machine.
     pub fn local_path(&self) -> Option<PathBuf> {
         match self {
-            Self::Archive { location, .. } | Self::Folder(location) if !is_remote(location) => {
+            Self::Archive { location, .. } | Self::Directory(location) if !is_remote(location) => {
                 Some(typed_path(location))
             }
             _ => None,
         }
     }
 
-    /// Makes a copy of its tree in the new folder `root`.
+    /// Makes a copy of its tree in the new directory `root`.
     pub fn unpack(&self, root: &Path) -> Result<()> {
         let source: sysforge::Source = match self {
             Self::Archive {
@@ -90,12 +90,12 @@ impl Source {
                 commit,
                 tag: None,
             } => Git::new(url, commit).into(),
-            Self::Folder(path) => Directory::new(typed_path(path)).into(),
+            Self::Directory(path) => Directory::new(typed_path(path)).into(),
         };
         with_agent(|agent| agent.unpack_named(&source, root))
     }
 
-    /// Copies a source of this machine into the crate at `root`, so that the crate works elsewhere. A folder gets `name`.
+    /// Copies a source of this machine into the crate at `root`, so that the crate works elsewhere. A directory gets `name`.
     pub fn copy_into_crate(&mut self, root: &Path, name: &str) -> Result<()> {
         let Some(path) = self.local_path() else {
             return Ok(());
@@ -115,7 +115,7 @@ impl Source {
         } else {
             crate::files::replace(&copy, std::fs::File::open(&path)?)?;
         }
-        if let Self::Archive { location, .. } | Self::Folder(location) = self {
+        if let Self::Archive { location, .. } | Self::Directory(location) = self {
             *location = place;
         }
         Ok(())
@@ -137,7 +137,7 @@ impl Source {
         match self {
             Self::Archive { .. } => "Archive",
             Self::Git { .. } => "Git",
-            Self::Folder(_) => "Directory",
+            Self::Directory(_) => "Directory",
         }
     }
 
@@ -148,7 +148,7 @@ impl Source {
                 location, sha256, ..
             } => vec![("URL", redact(location)), ("SHA256", sha256.clone())],
             Self::Git { url, commit, .. } => vec![("URL", redact(url)), ("COMMIT", commit.clone())],
-            Self::Folder(path) => vec![("FOLDER", path.clone())],
+            Self::Directory(path) => vec![("DIR", path.clone())],
         }
     }
 

@@ -11,7 +11,7 @@ pub fn text(file: &Path) -> String {
         .replace("\r\n", "\n")
 }
 
-/// Every file below `root`, sorted, with `/` between names. Hidden folders and links to folders are left out.
+/// Every file below `root`, sorted, with `/` between names. Hidden directories and links to directories are left out.
 pub fn files(root: &Path) -> Vec<String> {
     let entries = walkdir::WalkDir::new(root)
         .min_depth(1)
@@ -32,9 +32,9 @@ pub fn files(root: &Path) -> Vec<String> {
     found
 }
 
-/// The folder of a path from [`files`], which is empty at the top.
-pub fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+/// The directory of a path from [`files`], which is empty at the top.
+pub fn directory(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(directory, _)| directory)
 }
 
 pub fn name(path: &str) -> &str {
@@ -65,7 +65,7 @@ pub fn is_header(path: &str) -> bool {
     matches!(extension(path), "h" | "hh" | "hpp" | "hxx")
 }
 
-/// Whether a path lies in a folder that holds no part of the library itself.
+/// Whether a path lies in a directory that holds no part of the library itself.
 pub fn is_aside(path: &str) -> bool {
     let aside = super::pattern!(
         r"(?i)(^|/)([a-z]*[-_]?(tests?|testing|testsuite|examples?|samples?|demos?|bench(marks?)?|fuzz(ers?|ing)?)|docs?|tools?|debian|third[-_]?party|external|deps|vendor|win(32|dows)|bindings|python|java)/"

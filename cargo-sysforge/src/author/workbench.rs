@@ -1,4 +1,4 @@
-//! The crate while it is being written, in a folder of its own, where Cargo builds each draft.
+//! The crate while it is being written, in a directory of its own, where Cargo builds each draft.
 
 use super::draft::Draft;
 use super::tools::{read, tool};
@@ -22,7 +22,7 @@ impl Workbench {
             dir: tempfile::Builder::new()
                 .prefix("sysforge-new")
                 .tempdir()
-                .context("cannot make a temporary folder")?,
+                .context("cannot make a temporary directory")?,
         })
     }
 
@@ -73,7 +73,7 @@ impl Workbench {
 }
 
 impl Drop for Workbench {
-    /// Its path is new each time, so nothing would ever reuse what it leaves in the shared target folder.
+    /// Its path is new each time, so nothing would ever reuse what it leaves in the shared target directory.
     fn drop(&mut self) {
         let manifest = tree::text(&self.crate_dir().join("Cargo.toml"))
             .parse::<toml::Table>()
@@ -87,7 +87,7 @@ impl Drop for Workbench {
     }
 }
 
-/// Cargo on the crate in `dir`, in the command's own target folder.
+/// Cargo on the crate in `dir`, in the command's own target directory.
 pub fn cargo_on(dir: &Path, arguments: &[&str]) -> Result<Command> {
     let (mut command, target) = (cargo(), target_dir()?);
     command

@@ -51,7 +51,7 @@ impl Build {
             let cleaned = project::cargo()
                 .args(["clean", "--quiet"])
                 .args(outdated)
-                .args(self.choice_of_folder())
+                .args(self.choice_of_dir())
                 .status();
             ensure!(
                 cleaned.context("cannot run cargo")?.success(),
@@ -79,7 +79,7 @@ impl Build {
     }
 
     /// The arguments that tell `cargo clean` where this build's files are.
-    fn choice_of_folder(&self) -> Vec<&OsString> {
+    fn choice_of_dir(&self) -> Vec<&OsString> {
         const SWITCHES: &[&str] = &["--release", "-r", "--offline", "--locked", "--frozen"];
         const OPTIONS: &[&str] = &[
             "--profile",
@@ -105,7 +105,7 @@ impl Build {
         kept
     }
 
-    /// The arguments, with a message format that names each script's folder. Also whether the user wants JSON.
+    /// The arguments, with a message format that names each script's directory. Also whether the user wants JSON.
     fn with_json_messages(&self) -> (Vec<OsString>, bool) {
         let (mut kept, mut formats, mut words) = (Vec::new(), String::new(), self.arguments.iter());
         while let Some(word) = words.next() {

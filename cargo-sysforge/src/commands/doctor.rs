@@ -21,7 +21,7 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self) -> Result<()> {
-        // First, as the survey may run in the same target folder.
+        // First, as the survey may run in the same target directory.
         let last_build = self.project.last_build();
         let Findings {
             recipes,

@@ -28,7 +28,7 @@ const MOST_BLOCKED: usize = 8;
 pub struct New {
     #[arg(help = FORMS)]
     source: String,
-    /// Folder of the crate [default: NAME-sys]
+    /// Directory of the crate [default: NAME-sys]
     #[arg(long, value_name = "DIR")]
     path: Option<PathBuf>,
     /// Name of the library; the crate is NAME-sys
@@ -104,7 +104,7 @@ impl New {
 fn check_free(dir: &Path) -> Result<()> {
     ensure!(
         !dir.is_file(),
-        "{} is a file; name a folder with `--path`",
+        "{} is a file; name a directory with `--path`",
         dir.display()
     );
     match files::ALL
@@ -113,7 +113,7 @@ fn check_free(dir: &Path) -> Result<()> {
         .find(|path| path.symlink_metadata().is_ok())
     {
         Some(path) => bail!(
-            "{} exists, and is not overwritten. Name another folder with `--path`, or move that crate to a new version \
+            "{} exists, and is not overwritten. Name another directory with `--path`, or move that crate to a new version \
              with `cargo sysforge update`",
             path.display()
         ),
@@ -166,7 +166,7 @@ impl Author {
     }
 
     fn write_manifest(&self) -> Result<()> {
-        // The temporary folder may lie in someone's workspace.
+        // The temporary directory may lie in someone's workspace.
         self.bench.write(
             "Cargo.toml",
             &(self.manifest.text(&self.draft) + "\n[workspace]\n"),

@@ -235,7 +235,7 @@ impl Package {
         Ok(())
     }
 
-    /// Moves a bundle to the output folder, and lists it in the checksums in place of any earlier one.
+    /// Moves a bundle to the output directory, and lists it in the checksums in place of any earlier one.
     fn publish(&self, file: &Path) -> Result<()> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let (to, sums) = (self.out.join(&*name), self.out.join("SHA256SUMS"));

@@ -15,7 +15,7 @@ pub struct Push {
     /// Sign with this secret key of minisign's [default: the key in SYSFORGE_SIGNING_KEY, if that is set]
     #[arg(long, value_name = "KEYFILE", num_args = 0..=1)]
     sign: Option<Option<PathBuf>>,
-    /// Upload only to this folder or URL
+    /// Upload only to this directory or URL
     #[arg(long, value_name = "REMOTE")]
     to: Vec<String>,
     /// Replace a signed build that the remote has
@@ -140,7 +140,7 @@ fn check_may_sign(
     )
 }
 
-/// Whether a library that is not in the store should be. A step that is private to its target folder never is.
+/// Whether a library that is not in the store should be. A step that is private to its target directory never is.
 pub fn is_wanting(recipe: &Record) -> bool {
     matches!(recipe.provenance, Provenance::Build | Provenance::Nowhere)
         || (recipe.provenance == Provenance::Store && !recipe.is_step)

@@ -18,7 +18,7 @@ use sysforge::internal::{copy_tree, redact};
 pub struct Update {
     #[arg(help = FORMS)]
     source: String,
-    /// Folder of the crate
+    /// Directory of the crate
     #[arg(long, value_name = "DIR", default_value = ".")]
     path: PathBuf,
     /// Library to move, where build.rs has several
@@ -35,7 +35,7 @@ impl Update {
         let read = |file: &str| {
             fs::read_to_string(dir.join(file)).with_context(|| {
                 format!(
-                    "cannot read {}; name the crate's folder with `--path`",
+                    "cannot read {}; name the crate's directory with `--path`",
                     dir.join(file).display()
                 )
             })

@@ -8,13 +8,13 @@ use sysforge::internal::{Provenance, Store};
 const MARKER: &str = "sysforge-vendor.txt";
 const FORMAT: &str = "format: 1\n";
 
-/// Save every archive, patch and git commit in a folder that serves as an origin
+/// Save every archive, patch and git commit in a directory that serves as an origin
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  cargo sysforge vendor third-party --all-features >>.cargo/config.toml"
 )]
 pub struct Vendor {
-    /// The folder. What it already holds is kept
+    /// The directory. What it already holds is kept
     dir: PathBuf,
     #[command(flatten)]
     project: Project,
@@ -32,7 +32,7 @@ impl Vendor {
         let format = crate::author::tree::text(&marker);
         ensure!(
             ["", FORMAT.trim()].contains(&format.trim()),
-            "{} was written by a later release; update cargo-sysforge, or use another folder",
+            "{} was written by a later release; update cargo-sysforge, or use another directory",
             self.dir.display()
         );
         crate::files::replace(&marker, FORMAT.as_bytes())?;
@@ -67,7 +67,7 @@ impl Vendor {
             path.to_string_lossy()
         });
         output::remark(
-            "\nTo build from it, add this to .cargo/config.toml in the current folder:\n",
+            "\nTo build from it, add this to .cargo/config.toml in the current directory:\n",
         );
         line(format!(
             "[env]\nSYSFORGE_ORIGINS = {{ value = {path}, relative = {relative} }}"

@@ -145,12 +145,13 @@ fn push_fails_unless_every_remote_has_every_build() {
         respond(stream, "200 OK", "", b"<html>Sign in</html>");
         let _ = std::io::copy(stream, &mut std::io::sink());
     });
-    let both = format!("{} {}", agreeable.url, app.sandbox.at("folder"));
+    let both = format!("{} {}", agreeable.url, app.sandbox.at("directory"));
     app.env("SYSFORGE_REMOTE_CACHE", &both)
         .run(&["push"])
         .fails(&["answered with something else", "not every build"]);
     assert_eq!(
-        app.sandbox.sh("ls -A folder folder/v3 | grep -c '^[th.]'"),
+        app.sandbox
+            .sh("ls -A directory directory/v3 | grep -c '^[th.]'"),
         "4"
     );
 }
@@ -246,7 +247,7 @@ fn lost_output_is_an_error_and_a_closed_pipe_is_none() {
 }
 
 #[test]
-fn a_full_disk_can_be_cleaned_and_spoils_no_vendor_folder() {
+fn a_full_disk_can_be_cleaned_and_spoils_no_vendor_directory() {
     require_namespaces!();
     let app = App::new();
     app.build().ok();

@@ -1,5 +1,5 @@
 //! What earlier releases stored must still be read. The samples are never regenerated: a new format
-//! adds a folder beside them.
+//! adds a directory beside them.
 
 use crate::sysforge;
 use testkit::{Run, Sandbox, Script, checkout, script};
@@ -44,13 +44,13 @@ fn copy_with_a_setting() -> Script {
 }
 
 #[test]
-fn the_downloads_of_an_old_store_and_vendor_folder_serve_and_their_builds_are_made_once_more() {
-    for (variable, folder) in [
+fn the_downloads_of_an_old_store_and_vendor_directory_serve_and_their_builds_are_made_once_more() {
+    for (variable, directory) in [
         ("SYSFORGE_CACHE_DIR", "store"),
         ("SYSFORGE_ORIGINS", "vendor"),
     ] {
         let sandbox = copy_samples("1");
-        let with = sandbox.env(variable, sandbox.path("samples").join(folder));
+        let with = sandbox.env(variable, sandbox.path("samples").join(directory));
         let with = with.env("SYSFORGE_REMOTE_CACHE", sandbox.path("samples/remote"));
         for obtained in ["built", "store"] {
             let run = with.run(&plain_copy()).ok();
@@ -105,12 +105,12 @@ fn the_builds_of_every_format_are_listed_verified_and_evicted() {
 
 #[test]
 fn a_store_and_a_signed_remote_cache_of_format_3_serve() {
-    for (variable, folder, obtained) in [
+    for (variable, directory, obtained) in [
         ("SYSFORGE_CACHE_DIR", "store", "store"),
         ("SYSFORGE_REMOTE_CACHE", "remote", "remote-cache"),
     ] {
         let sandbox = copy_samples("3");
-        let with = sandbox.env(variable, sandbox.path("samples").join(folder));
+        let with = sandbox.env(variable, sandbox.path("samples").join(directory));
         let with = with.env(
             "SYSFORGE_REMOTE_CACHE_KEYS",
             sandbox.path("samples/team.pub"),

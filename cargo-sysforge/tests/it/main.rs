@@ -67,7 +67,7 @@ impl App {
         let tail = "[features]\nneedy = []\n[build-dependencies]\nsysforge.path = '{checkout}'";
         let main = "unsafe extern \"C\" { safe fn tiny_value() -> i32; } fn main() { print!(\"{}\", tiny_value()) }";
         let local = "--- /dev/null\n+++ b/NOTICE\n@@ -0,0 +1 @@\n+patched\n";
-        // Packages of one name would share their outputs in the common target folder.
+        // Packages of one name would share their outputs in the common target directory.
         let name = format!(
             "app{}",
             sandbox
@@ -141,7 +141,7 @@ impl App {
     }
 }
 
-/// The command as Cargo starts it, in the tests' shared target folder.
+/// The command as Cargo starts it, in the tests' shared target directory.
 fn sysforge(dir: &std::path::Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-sysforge"));
     command.env_clear().envs(

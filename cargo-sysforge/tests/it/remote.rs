@@ -58,7 +58,7 @@ fn papi_and_rdma_core_link_on_a_second_machine_without_make_or_cmake() {
 }
 
 #[test]
-fn a_folder_or_a_server_with_a_password_shares_only_what_fits() {
+fn a_directory_or_a_server_with_a_password_shares_only_what_fits() {
     require!("nginx", "openssl", "clang");
     let app = App::new();
     app.sandbox
@@ -85,7 +85,7 @@ fn a_folder_or_a_server_with_a_password_shares_only_what_fits() {
             .contains("wrong")
     );
 
-    for remote in [url("secret"), app.sandbox.at("shared folder")] {
+    for remote in [url("secret"), app.sandbox.at("shared directory")] {
         let sharing = app.env("SYSFORGE_REMOTE_CACHE", &remote);
         sharing.run(&["push"]).ok();
         app.sandbox.sh("rm -rf other");
@@ -137,7 +137,7 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
         (app.sandbox.at("swapped"), "built from other inputs"),
         (app.sandbox.at("cut"), "damaged"),
         (app.sandbox.at("unlisted"), ".txt is damaged"),
-        (app.sandbox.at("absent"), "no such folder"),
+        (app.sandbox.at("absent"), "no such directory"),
         (
             format!("http://127.0.0.1:{}", testkit::free_port()),
             "refused",

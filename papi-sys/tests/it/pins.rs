@@ -17,7 +17,7 @@ fn with_builds_of(version: &str) -> Sandbox {
 }
 
 #[test]
-fn a_vendor_folder_with_only_the_earlier_pin_builds_offline() {
+fn a_vendor_directory_with_only_the_earlier_pin_builds_offline() {
     let sandbox = Sandbox::new()
         .env("SYSFORGE_PAPI_USE", "source")
         .env("SYSFORGE_OFFLINE", "1");

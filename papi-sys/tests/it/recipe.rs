@@ -169,7 +169,7 @@ fn a_crate_elsewhere_builds_from_git_and_never_starts_make_again() {
 
 #[test]
 #[ignore = "scripts/test-long runs it"]
-fn a_build_with_only_gcc_and_make_in_another_folder_gives_the_same_bytes() {
+fn a_build_with_only_gcc_and_make_in_another_directory_gives_the_same_bytes() {
     let first = from_source();
     let library = |run: &Run| {
         first.sh(&format!(

@@ -1,4 +1,4 @@
-//! An event set, for the programs in this folder.
+//! An event set, for the programs in this directory.
 #![allow(dead_code)]
 
 use papi_sys::*;

@@ -14,7 +14,7 @@ fn has_libnl(sandbox: &Sandbox, run: &Run) -> bool {
 
 #[test]
 #[ignore = "scripts/test-long runs it"]
-fn a_vendor_folder_without_libnl_builds_offline_and_says_what_is_missing() {
+fn a_vendor_directory_without_libnl_builds_offline_and_says_what_is_missing() {
     require!("cmake");
     let online = from_source();
     let whole = online.run(&everything()).ok();

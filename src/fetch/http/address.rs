@@ -94,13 +94,13 @@ impl Address {
 
     pub(super) fn follow(&self, location: &str) -> Result<Self, Failure> {
         let path = self.path.split('?').next().unwrap_or("");
-        let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let directory = path.rsplit_once('/').map_or("", |(directory, _)| directory);
         Self::parse(&without_dot_segments(&match location {
             _ if is_http(location) => location.to_owned(),
             _ if location.starts_with("//") => format!("{}:{location}", self.scheme),
             _ if location.starts_with('/') => format!("{}{location}", self.origin()),
             _ if location.starts_with('?') => format!("{}{path}{location}", self.origin()),
-            _ => format!("{}{folder}/{location}", self.origin()),
+            _ => format!("{}{directory}/{location}", self.origin()),
         }))
     }
 }
@@ -118,10 +118,10 @@ fn without_dot_segments(url: &str) -> String {
             _ => kept.push(segment),
         }
     }
-    let is_folder = start.ends_with("/.") || start.ends_with("/..");
+    let is_directory = start.ends_with("/.") || start.ends_with("/..");
     format!(
         "{}{}{query}",
         kept.join("/"),
-        if is_folder { "/" } else { "" }
+        if is_directory { "/" } else { "" }
     )
 }

@@ -1,6 +1,6 @@
 //! One GET through the system's curl.
 
-use super::{Authorization, Reply, Request, USER_AGENT, untrusted};
+use super::{Authorization, HttpRequest, Reply, USER_AGENT, untrusted};
 use crate::error::{ErrorKind, Result};
 use crate::fetch::{FELL_SILENT, Failure, FailureKind, cargo_config};
 use crate::host::command::Command;
@@ -17,7 +17,7 @@ const ARGUMENTS: &str =
 
 const LARGEST_HEAD: u64 = 64 << 10;
 
-pub(super) fn send(request: &Request<'_>) -> Result<Reply, Failure> {
+pub(super) fn send(request: &HttpRequest<'_>) -> Result<Reply, Failure> {
     let config = config(request)?;
     let mut curl = match Command::fetcher("curl")
         .args(ARGUMENTS.split(' '))
@@ -67,7 +67,7 @@ pub(super) fn send(request: &Request<'_>) -> Result<Reply, Failure> {
     })
 }
 
-fn config(request: &Request<'_>) -> Result<String, Failure> {
+fn config(request: &HttpRequest<'_>) -> Result<String, Failure> {
     let url = request.address.url();
     let mut options = vec![("url", url), ("user-agent", USER_AGENT.to_owned())];
     options.push(("header", "Accept-Encoding: identity".to_owned()));

@@ -40,7 +40,7 @@ pub(super) struct Client {
     pub(super) is_s3: bool,
 }
 
-struct Request<'a> {
+struct HttpRequest<'a> {
     address: &'a Address,
     authorization: Option<Authorization>,
     proxy: Option<proxy::Proxy>,
@@ -96,7 +96,7 @@ impl Client {
             }
             let send = |authorization: Option<Authorization>| {
                 let proxy = proxy::for_request(&address.scheme, address.host());
-                transport::send(&Request {
+                transport::send(&HttpRequest {
                     address: &address,
                     authorization,
                     proxy,

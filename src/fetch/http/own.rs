@@ -2,7 +2,7 @@
 
 use super::address::Address;
 use super::wire::Corrections;
-use super::{Authorization, Reply, Request, USER_AGENT, untrusted};
+use super::{Authorization, HttpRequest, Reply, USER_AGENT, untrusted};
 use crate::fetch::{Failure, FailureKind, cargo_config, is_http};
 use base64::Engine;
 use std::io::Seek;
@@ -13,8 +13,8 @@ use ureq::unversioned::resolver::DefaultResolver;
 use ureq::unversioned::transport::{Connector, DefaultConnector};
 use ureq::{Agent, Proxy};
 
-pub(super) fn send(request: &Request<'_>) -> Result<Reply, Failure> {
-    let Request {
+pub(super) fn send(request: &HttpRequest<'_>) -> Result<Reply, Failure> {
+    let HttpRequest {
         address,
         upload,
         silence,

@@ -104,12 +104,12 @@ fn sides<'a>(hunk: &'a Hunk<'_, [u8]>) -> (Lines<'a>, Lines<'a>) {
 }
 
 /// A line's place in its hunk, what the hunk expects there, and what the file has.
-type Difference<'a> = (usize, &'a [u8], Option<&'a [u8]>);
+type LineMismatch<'a> = (usize, &'a [u8], Option<&'a [u8]>);
 
 fn mismatch(
     number: usize,
     start: usize,
-    differing: Option<Difference<'_>>,
+    differing: Option<LineMismatch<'_>>,
     applied: bool,
 ) -> Error {
     let show = |line: &[u8]| {

@@ -9,7 +9,7 @@ use crate::host::{cargo, fs, hash, watches};
 use crate::recipe::{Patch, PatchFile};
 use diffy::binary::BinaryPatch;
 use diffy::patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchKind, PatchSet};
-use split::Section;
+use split::FileDiff;
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -91,7 +91,7 @@ fn apply_to(tree: &Patcher, patch: &[u8]) -> Result<()> {
                 _ => None,
             });
         }
-        // A file may make way for a folder of the same name, or the reverse.
+        // A file may make way for a directory of the same name, or the reverse.
         let (deletions, others): (Vec<usize>, Vec<usize>) = (0..commit.len())
             .partition(|&at| commit[at].0.is_git && commit[at].1.operation().is_delete());
         for (_, file) in commit {
@@ -137,7 +137,7 @@ impl Patcher {
             let Some(slash) = rest.iter().position(|byte| *byte == b'/') else {
                 bail!(
                     Patch,
-                    "{shown} has no folder to strip; use `Patch::strip(0)`, or make the patch with `git diff`"
+                    "{shown} has no directory to strip; use `Patch::strip(0)`, or make the patch with `git diff`"
                 );
             };
             rest = &rest[slash..];
@@ -199,7 +199,7 @@ impl Patcher {
         Ok(())
     }
 
-    /// Removes a file, and the folders that this leaves empty.
+    /// Removes a file, and the directories that this leaves empty.
     fn remove(&self, path: &Path) -> Result<()> {
         self.remember(path)?;
         fs::remove(path)?;
@@ -214,7 +214,7 @@ impl Patcher {
     /// Applies one file's change, and says whether anything changed.
     fn change(
         &self,
-        section: &Section<'_>,
+        section: &FileDiff<'_>,
         file: &FilePatch<'_, [u8]>,
         moved: Option<Content>,
     ) -> Result<bool> {

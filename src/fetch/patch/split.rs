@@ -6,7 +6,7 @@
 use crate::error::{Result, bail, error};
 use std::borrow::Cow;
 
-pub(super) struct Section<'a> {
+pub(super) struct FileDiff<'a> {
     pub(super) text: &'a [u8],
     pub(super) line: usize,
     pub(super) is_git: bool,
@@ -52,7 +52,7 @@ pub(super) fn normalise(patch: &[u8]) -> Cow<'_, [u8]> {
     patch
 }
 
-pub(super) fn sections(patch: &[u8]) -> Result<Vec<Section<'_>>> {
+pub(super) fn sections(patch: &[u8]) -> Result<Vec<FileDiff<'_>>> {
     const GIT_HEADERS: &[&str] = &[
         "old mode ",
         "new mode ",
@@ -120,7 +120,7 @@ pub(super) fn sections(patch: &[u8]) -> Result<Vec<Section<'_>>> {
         at = at.max(first + 1);
         let length: usize = lines[first..at].iter().map(|line| line.len()).sum();
         if is_diff {
-            sections.push(Section {
+            sections.push(FileDiff {
                 text: &patch[offset..offset + length],
                 line: first + 1,
                 is_git,

@@ -12,13 +12,13 @@ use std::path::PathBuf;
 pub struct Remote {
     /// It may hold a password.
     pub(super) typed: String,
-    pub(super) place: Place,
+    pub(super) place: RemoteKind,
     pub(super) presign: Option<Presign>,
 }
 
 #[derive(Clone)]
-pub(super) enum Place {
-    Folder(PathBuf),
+pub(super) enum RemoteKind {
+    Directory(PathBuf),
     Server(String),
     Bucket(Bucket),
 }
@@ -35,9 +35,9 @@ impl Remote {
         const FORMS: &str =
             "use an absolute path, or a URL that starts with https://, http:// or s3://";
         let place = match typed.split_once("://") {
-            _ if is_http(typed) => Place::Server(typed.to_owned()),
+            _ if is_http(typed) => RemoteKind::Server(typed.to_owned()),
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("s3") => {
-                Place::Bucket(Bucket::parse(rest)?)
+                RemoteKind::Bucket(Bucket::parse(rest)?)
             }
             Some((scheme, _)) if scheme != "file" => {
                 bail!(Config, "`{scheme}` is not supported; {FORMS}")
@@ -49,9 +49,9 @@ impl Remote {
                     && !typed.starts_with('.')
                     && !dir.is_dir()
                 {
-                    bail!(Config, "there is no such folder; {FORMS}");
+                    bail!(Config, "there is no such directory; {FORMS}");
                 }
-                Place::Folder(dir)
+                RemoteKind::Directory(dir)
             }
         };
         Ok(Self {
@@ -83,8 +83,8 @@ impl Remote {
         Self::label_of(&self.typed)
     }
 
-    pub(super) fn is_folder(&self) -> bool {
-        matches!(self.place, Place::Folder(_))
+    pub(super) fn is_directory(&self) -> bool {
+        matches!(self.place, RemoteKind::Directory(_))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Remote caches: store entries as archives, in a folder, on an HTTP server or in a bucket. As a
+//! Remote caches: store entries as archives, in a directory, on an HTTP server or in a bucket. As a
 //! server lists nothing, each key has an index of its entries' read sets.
 
 mod bucket;
@@ -20,7 +20,7 @@ use super::{Failure, FailureKind, Fetcher, unpack};
 use crate::error::{Error, Result, error};
 use crate::fields::Fields;
 use crate::host::fs::{self, Scratch};
-use crate::store::entry::Format;
+use crate::store::entry::EntryFormat;
 use crate::store::trust::PublicKeys;
 use deadline::Deadline;
 use std::cell::Cell;
@@ -40,7 +40,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 const TIMEOUTS_PER_ARCHIVE: u32 = 20;
 
 /// One library's dealings with one remote.
-pub(crate) struct Session<'a> {
+pub(crate) struct RemoteSession<'a> {
     remote: &'a Remote,
     fetcher: &'a Fetcher,
     scratch: Scratch,
@@ -60,7 +60,7 @@ pub(crate) enum Offer {
     },
 }
 
-impl<'a> Session<'a> {
+impl<'a> RemoteSession<'a> {
     pub(crate) fn new(remote: &'a Remote, fetcher: &'a Fetcher) -> Result<Self> {
         Ok(Self {
             remote,
@@ -111,7 +111,7 @@ impl<'a> Session<'a> {
         })
     }
 
-    /// Unpacks an offered archive, unchecked, and returns the entry's folder.
+    /// Unpacks an offered archive, unchecked, and returns the entry's directory.
     pub(crate) fn unpack(&self, archive: &Path) -> Result<PathBuf> {
         let dir = self.scratch.path().join(fs::random_name());
         unpack::unpack(fs::open(archive)?, &dir, self.fetcher.limits)?;
@@ -134,7 +134,7 @@ impl<'a> Session<'a> {
 
     /// `None` if the remote lacks the file.
     fn download(&self, name: &str, most_bytes: u64) -> Result<Option<PathBuf>> {
-        if self.fetcher.limits.offline && !self.remote.is_folder() {
+        if self.fetcher.limits.offline && !self.remote.is_directory() {
             return Ok(None);
         }
         let (file, mut fetcher) = (
@@ -191,7 +191,7 @@ fn read_sets_in(index: &str, key_id: &str) -> Option<Vec<Fields>> {
 }
 
 fn archive_name(id: &str) -> String {
-    format!("{}/{id}.tar.gz", Format::Current.dir())
+    format!("{}/{id}.tar.gz", EntryFormat::Current.dir())
 }
 
 fn signature_name(id: &str) -> String {
@@ -199,5 +199,5 @@ fn signature_name(id: &str) -> String {
 }
 
 fn index_name(key_id: &str) -> String {
-    format!("{}/{key_id}.txt", Format::Current.dir())
+    format!("{}/{key_id}.txt", EntryFormat::Current.dir())
 }

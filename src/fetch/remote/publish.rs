@@ -1,10 +1,10 @@
 //! Putting a stored build in a remote cache.
 
 use super::deadline::Deadline;
-use super::location::Place;
+use super::location::RemoteKind;
 use super::{
-    MOST_VARIANTS, Offer, Session, archive_name, as_error, index_name, read_sets_in, signature,
-    signature_name,
+    MOST_VARIANTS, Offer, RemoteSession, archive_name, as_error, index_name, read_sets_in,
+    signature, signature_name,
 };
 use crate::error::{At, Result, bail, error};
 use crate::fields::Fields;
@@ -38,7 +38,7 @@ pub enum Pushed {
     KeptAnother,
 }
 
-impl Session<'_> {
+impl RemoteSession<'_> {
     /// Uploads the stored entry at `dir`. A signed one that is there stays, unless `replaces`.
     pub(crate) fn push(
         &self,
@@ -49,8 +49,8 @@ impl Session<'_> {
     ) -> Result<Pushed> {
         let content = entry::check(dir, id, &dir.join("prefix"))
             .map_err(|error| error.context("the stored build is damaged: "))?;
-        if let Place::Folder(folder) = self.remote.place.clone() {
-            let create = Box::new(move || Ok(fs::create_dir(&folder)?));
+        if let RemoteKind::Directory(directory) = self.remote.place.clone() {
+            let create = Box::new(move || Ok(fs::create_dir(&directory)?));
             self.upload_deadline()
                 .run(Path::new(""), create)
                 .map_err(as_error)?;

@@ -1,7 +1,7 @@
 //! Moving one file from or to a remote.
 
 use super::Method;
-use super::location::{Place, Remote};
+use super::location::{Remote, RemoteKind};
 use crate::error::Result;
 use crate::fetch::origins::join_url;
 use crate::fetch::{Failure, FailureKind, Fetcher};
@@ -28,13 +28,13 @@ impl Remote {
         file: &Path,
         fetcher: &Fetcher,
     ) -> Result<(), Failure> {
-        let needs_help = matches!(self.place, Place::Bucket(_))
+        let needs_help = matches!(self.place, RemoteKind::Bucket(_))
             || cfg!(not(any(feature = "download", feature = "curl")));
         match (&self.place, env::unwatched(HELPER_VARIABLE)) {
-            (Place::Folder(dir), _) if !dir.is_dir() => {
-                Err(Failure::permanent("there is no such folder"))
+            (RemoteKind::Directory(dir), _) if !dir.is_dir() => {
+                Err(Failure::permanent("there is no such directory"))
             }
-            (Place::Folder(dir), _) => match File::open(dir.join(name)) {
+            (RemoteKind::Directory(dir), _) => match File::open(dir.join(name)) {
                 Ok(mut original) => fetcher.receive(&mut original, None, file).map(drop),
                 Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
                     Err(Failure::new(FailureKind::Absent, cause))
@@ -98,7 +98,7 @@ impl Remote {
     #[cfg(feature = "internal")]
     pub(super) fn upload(&self, name: &str, file: &Path, fetcher: &Fetcher) -> Result<(), Failure> {
         use crate::error::At;
-        let Place::Folder(dir) = &self.place else {
+        let RemoteKind::Directory(dir) = &self.place else {
             return self
                 .client(fetcher)?
                 .put(&self.url(Method::Put, name)?, &fs::open(file)?);
@@ -124,15 +124,15 @@ impl Remote {
             limits: fetcher.limits,
             token: token.map(|token| token.as_str().trim_start_matches("Bearer ").to_owned()),
             allow_plain: settings::switch("SYSFORGE_REMOTE_CACHE_ALLOW_HTTP")?,
-            is_s3: matches!(self.place, Place::Bucket(_)),
+            is_s3: matches!(self.place, RemoteKind::Bucket(_)),
         })
     }
 
     fn url(&self, method: Method, name: &str) -> Result<String, Failure> {
         match &self.place {
-            Place::Folder(_) => Err(Failure::permanent("a folder has no URL")),
-            Place::Server(base) => Ok(join_url(base, name)),
-            Place::Bucket(bucket) => {
+            RemoteKind::Directory(_) => Err(Failure::permanent("a directory has no URL")),
+            RemoteKind::Server(base) => Ok(join_url(base, name)),
+            RemoteKind::Bucket(bucket) => {
                 let signed = self.presign.map_or(Ok(None), |presign| {
                     presign(bucket, method, &bucket.object(name))
                 });
@@ -146,7 +146,7 @@ impl Remote {
     /// Whether the user has credentials for it, which this build script cannot use.
     pub(crate) fn needs_pull(&self) -> bool {
         let has_credentials = env::unwatched("AWS_ACCESS_KEY_ID").is_some();
-        matches!(self.place, Place::Bucket(_))
+        matches!(self.place, RemoteKind::Bucket(_))
             && has_credentials
             && env::unwatched(HELPER_VARIABLE).is_none()
     }

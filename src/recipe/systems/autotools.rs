@@ -49,7 +49,7 @@ impl Autotools {
         self
     }
 
-    /// Configures in the source folder, for projects that cannot build elsewhere.
+    /// Configures in the source directory, for projects that cannot build elsewhere.
     pub fn in_source(mut self) -> Self {
         self.in_source = true;
         self
@@ -78,7 +78,7 @@ impl Autotools {
         self
     }
 
-    /// Makes `target` in the project's folder `dir` while `configure` runs, which uses only one core.
+    /// Makes `target` in the project's directory `dir` while `configure` runs, which uses only one core.
     /// It must need nothing from `configure`, like a bundled library with a Makefile of its own.
     pub fn build_target_beside_configure(
         mut self,

@@ -7,7 +7,7 @@ use std::path::Path;
 
 /// A list of C, C++ or assembly files, compiled into the recipe's first library.
 ///
-/// Paths start at the source folder, or at the crate's for [`Installed::link_shim`](crate::Installed::link_shim).
+/// Paths start at the source directory, or at the crate's for [`Installed::link_shim`](crate::Installed::link_shim).
 ///
 /// ```
 /// let build = sysforge::Cc::new().files(["src/*.c"]).define("NO_STDIO", "1").collect("src/foo.h", "include");
@@ -34,7 +34,7 @@ pub(crate) struct FileFlags {
 super::build_system!(Cc);
 
 impl Cc {
-    /// Source files. `*` stands for any text in a name, and `**` for any number of folders.
+    /// Source files. `*` stands for any text in a name, and `**` for any number of directories.
     /// The extension chooses the compiler, and C++ files make the library [C++](crate::Library::cxx).
     pub fn files(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.files.extend(strings(patterns));
@@ -42,7 +42,7 @@ impl Cc {
         self
     }
 
-    /// Leaves out the files that fit `patterns`, and all in the folders that do.
+    /// Leaves out the files that fit `patterns`, and all in the directories that do.
     pub fn exclude(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.excluded.extend(strings(patterns));
         self
@@ -67,7 +67,7 @@ impl Cc {
         self
     }
 
-    /// A folder to search for headers.
+    /// A directory to search for headers.
     pub fn include(self, dir: impl Into<String>) -> Self {
         self.flag(format!("-I{}", dir.into()))
     }
@@ -99,7 +99,7 @@ impl Cc {
         self.files([path_placeholder(path.as_ref())])
     }
 
-    /// A folder to search for headers, by its [path](super::Build#paths).
+    /// A directory to search for headers, by its [path](super::Build#paths).
     pub fn include_path(self, dir: impl AsRef<Path>) -> Self {
         self.include(path_placeholder(dir.as_ref()))
     }

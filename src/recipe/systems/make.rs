@@ -4,7 +4,7 @@ use super::Common;
 use crate::recipe::path::path_placeholder;
 use std::path::Path;
 
-/// A plain Makefile, run in the source folder.
+/// A plain Makefile, run in the source directory.
 ///
 /// make gets `CC`, `CXX`, `AR`, `RANLIB`, `PREFIX` and `prefix` as arguments, and `CFLAGS`,
 /// `CXXFLAGS` and `LDFLAGS` in its environment. `CC` and `CXX` include the flags, since many

@@ -26,8 +26,8 @@ pub use script::Script;
 /// | Placeholder | Stands for |
 /// |---|---|
 /// | `{source}` | the private, patched copy of the source |
-/// | `{build}` | the folder in which the build runs |
-/// | `{prefix}` | the folder to install into |
+/// | `{build}` | the directory in which the build runs |
+/// | `{prefix}` | the directory to install into |
 /// | `{prefix:NAME}` | the prefix of the dependency `NAME` |
 /// | `{has:NAME}` | `1` if the build has the [optional dependency](crate::Library::optional_dependency) `NAME`, and `0` if not |
 /// | `{cc}`, `{cxx}`, `{ar}` | the target's tools |
@@ -49,8 +49,8 @@ pub use script::Script;
 ///
 /// # Paths
 ///
-/// A setter whose name ends in `_path` takes a file or folder of this machine. A relative one starts
-/// at the crate's folder, and braces in it are never taken for a placeholder.
+/// A setter whose name ends in `_path` takes a file or directory of this machine. A relative one starts
+/// at the crate's directory, and braces in it are never taken for a placeholder.
 ///
 /// # Confinement
 ///
@@ -108,13 +108,13 @@ macro_rules! build_system {
                 Self::default()
             }
 
-            /// The folder of the source tree in which the project lives.
+            /// The directory of the source tree in which the project lives.
             pub fn subdir(mut self, dir: impl Into<String>) -> Self {
                 self.common.subdir = Some(dir.into());
                 self
             }
 
-            /// Like [`subdir`](Self::subdir), but the top of the tree where there is no such folder.
+            /// Like [`subdir`](Self::subdir), but the top of the tree where there is no such directory.
             pub fn subdir_if_present(mut self, dir: impl Into<String>) -> Self {
                 self.common.subdir_is_optional = true;
                 self.subdir(dir)
@@ -171,8 +171,8 @@ macro_rules! build_system {
                 self
             }
 
-            /// After the build, copies the files or folders that fit `pattern` into the prefix's
-            /// folder `into`, with links resolved. `pattern` starts at `{build}` unless it starts
+            /// After the build, copies the files or directories that fit `pattern` into the prefix's
+            /// directory `into`, with links resolved. `pattern` starts at `{build}` unless it starts
             /// with a [placeholder](crate::Build#placeholders), and may hold `*`. No match is an error.
             pub fn collect(mut self, pattern: impl Into<String>, into: impl Into<String>) -> Self {
                 self.common.collect.push(super::Collect {

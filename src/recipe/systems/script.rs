@@ -3,7 +3,7 @@
 use super::Common;
 use crate::text::strings;
 
-/// Commands of the recipe's own, run in the source folder without a shell.
+/// Commands of the recipe's own, run in the source directory without a shell.
 ///
 /// They find the toolchain in `CC`, `CFLAGS` and so on, and install into `{prefix}`. A command
 /// named `make` shares Cargo's jobs. With no command, a script only collects files.
@@ -35,7 +35,7 @@ impl Script {
         self.run_in(".", command)
     }
 
-    /// Like [`run`](Self::run), in another folder, such as `{build}`.
+    /// Like [`run`](Self::run), in another directory, such as `{build}`.
     pub fn run_in(
         mut self,
         dir: impl Into<String>,

@@ -5,7 +5,7 @@ mod from_source;
 #[cfg(feature = "bundled")]
 mod schedule;
 
-use super::call::Call;
+use super::call::PublicCall;
 use super::choice::Mode;
 use super::names;
 use super::search::{Search, declarations_only};
@@ -40,7 +40,7 @@ pub(super) struct Node<'a> {
 }
 
 pub(super) struct Graph<'a> {
-    pub(super) call: &'a Call<'a>,
+    pub(super) call: &'a PublicCall<'a>,
     /// Providers come before their users.
     pub(super) nodes: Vec<Node<'a>>,
     earlier: &'a [Resolved],
@@ -48,7 +48,7 @@ pub(super) struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     /// An empty graph for the call's recipes.
-    pub(super) fn new(call: &'a Call<'a>, earlier: &'a [Resolved]) -> Result<Self> {
+    pub(super) fn new(call: &'a PublicCall<'a>, earlier: &'a [Resolved]) -> Result<Self> {
         let mut recipes = Vec::new();
         for resolved in earlier {
             recipes.push(&resolved.recipe);

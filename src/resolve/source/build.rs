@@ -7,7 +7,7 @@ use super::reuse::{Earlier, Reuse, Suitability, suitability};
 use super::sharing;
 use crate::build::{self, Outcome, PlatformNames, Workspace};
 use crate::error::{Error, Result, bail};
-use crate::fetch::fallback::Reach;
+use crate::fetch::fallback::FetchScope;
 use crate::fetch::{Fetcher, SourceTree};
 use crate::fields::Fields;
 use crate::host::events::{self, Event, Maker};
@@ -54,7 +54,7 @@ impl<'a> FromSource<'a> {
         search: &Search<'a>,
         candidate: &Candidate,
         dependencies: &Dependencies,
-        reach: Reach,
+        reach: FetchScope,
     ) -> Result<Self> {
         let call = search.call;
         let location = candidate.location(&call.platform.target)?;
@@ -196,14 +196,14 @@ impl<'a> FromSource<'a> {
         let fetched = self.tree.fetch(&self.fetcher);
         if fetched.is_err() {
             // The script may go on without this library, and should run again if the source appears.
-            self.fetcher.watch_folders();
+            self.fetcher.watch_dirs();
         }
         fetched
     }
 
     /// Whether the source is in the store or in a local directory.
     pub(in crate::resolve) fn is_on_this_machine(&self) -> bool {
-        let local = self.fetcher.clone().within(Reach::ThisMachine);
+        let local = self.fetcher.clone().within(FetchScope::ThisMachine);
         self.tree.fetch(&local).is_ok()
     }
 

@@ -7,11 +7,11 @@ use crate::host::events::{self, Event, Maker};
 use crate::host::tree::{self, EntryKind, Scope};
 use crate::host::{directives, fs, paths};
 use crate::installed::{Installed, Obtained, StoredEntry};
-use crate::probe::prefix::Folders;
+use crate::probe::prefix::InstallDirs;
 use crate::probe::{self, Linkage};
 use crate::reads::{Reach, Surroundings};
 use crate::recipe::{Library, Toolchain};
-use crate::resolve::call::Call;
+use crate::resolve::call::PublicCall;
 use crate::store::{Store, entry};
 use crate::text::put_first;
 use std::path::Path;
@@ -21,7 +21,7 @@ const MOST_FILES_SHOWN: usize = 12;
 
 /// What a build is expected to give.
 pub(super) struct Product<'a> {
-    pub(super) call: &'a Call<'a>,
+    pub(super) call: &'a PublicCall<'a>,
     /// The recipe with only the chosen pin, and with the optional dependencies that were taken.
     pub(super) recipe: Library,
     /// The pin's version, unless the user has replaced the source.
@@ -79,7 +79,7 @@ impl Product<'_> {
         let mut installed = probe::prefix::probe(
             self.call.platform,
             &self.recipe,
-            &Folders::at(prefix),
+            &InstallDirs::at(prefix),
             obtained,
             linkage,
             self.version.as_deref(),

@@ -5,7 +5,7 @@ use super::product::Product;
 use super::reuse::{Earlier, Reuse, Suitability, suitability, was_watched};
 use crate::error::{Result, bail};
 use crate::fetch::Fetcher;
-use crate::fetch::remote::{Offer, Remote, Session};
+use crate::fetch::remote::{Offer, Remote, RemoteSession};
 use crate::host::events::{self, Maker};
 use crate::host::{directives, locked};
 use crate::reads::BuiltAgainst;
@@ -64,7 +64,7 @@ impl RemoteSearch<'_> {
             );
         }
         let remote = Remote::parse(typed, None)?;
-        let session = Session::new(&remote, self.fetcher)?;
+        let session = RemoteSession::new(&remote, self.fetcher)?;
         let outcome = self.search(&remote, &session, key_id);
         if session.has_stalled() {
             locked(stalled).push(typed.clone());
@@ -81,7 +81,12 @@ impl RemoteSearch<'_> {
         outcome
     }
 
-    fn search(&mut self, remote: &Remote, session: &Session<'_>, key_id: &str) -> Result<Earlier> {
+    fn search(
+        &mut self,
+        remote: &Remote,
+        session: &RemoteSession<'_>,
+        key_id: &str,
+    ) -> Result<Earlier> {
         let mut read_sets = session.index(key_id)?;
         put_first(&mut read_sets, &was_watched);
         let mut outcome = Earlier::Missing;

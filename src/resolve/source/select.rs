@@ -4,7 +4,7 @@ use super::build::FromSource;
 use super::dependency::Dependencies;
 use super::reuse::Earlier;
 use crate::error::{ErrorKind, Result};
-use crate::fetch::fallback::{self, Reach};
+use crate::fetch::fallback::{self, FetchScope};
 use crate::host::directives;
 use crate::host::survey::RemoteUse;
 use crate::installed::Installed;
@@ -71,7 +71,7 @@ fn take<'a>(
     candidate: &Candidate,
     dependencies: &Dependencies,
 ) -> Result<Selection<'a>> {
-    let source = FromSource::new(search, candidate, dependencies, Reach::Origins)?;
+    let source = FromSource::new(search, candidate, dependencies, FetchScope::Origins)?;
     let remotes = match &search.call.survey {
         Some(survey) if !survey.must_build() => survey.remotes,
         _ => RemoteUse::Pull,
@@ -106,7 +106,7 @@ fn newest_to_be_had<'a>(
             return Err(fallback::none_to_be_had(&versions, passed_over, &variable));
         }
         // The missing tools are reported later, together with those that other libraries lack.
-        let source = FromSource::new(search, &candidates[0], dependencies, Reach::Origins)?;
+        let source = FromSource::new(search, &candidates[0], dependencies, FetchScope::Origins)?;
         return Ok(Selection::new(source, Earlier::Missing));
     };
     if passed_over.is_empty() {
@@ -120,7 +120,7 @@ fn newest_to_be_had<'a>(
         search.recipe.name
     ));
     // The script should run again if a newer source appears in a local origin.
-    selection.source.fetcher.watch_folders();
+    selection.source.fetcher.watch_dirs();
     selection.reason = Some(reason);
     Ok(selection)
 }

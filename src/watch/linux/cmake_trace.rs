@@ -16,7 +16,7 @@ const KEYWORDS: &str = "NAMES NAMES_PER_DIR CONFIGS HINTS PATHS PATH_SUFFIXES DO
 
 /// A running `find_library` or `find_package`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Search {
+pub(super) struct CMakeSearch {
     /// [`Question::Libraries`] or [`Question::Packages`].
     pub(super) question: Question,
     /// In lower case.
@@ -25,7 +25,7 @@ pub(super) struct Search {
 
 pub(super) struct CMakeTrace {
     file: Option<File>,
-    search: Option<Search>,
+    search: Option<CMakeSearch>,
     /// Whether the project has said that a library's file may be called other than `libNAME.*` or `NAME.*`.
     has_own_library_names: bool,
 }
@@ -40,7 +40,7 @@ impl CMakeTrace {
     }
 
     /// The search that CMake, which is stopped, is in the middle of.
-    pub(super) fn current_search(&mut self) -> Option<&Search> {
+    pub(super) fn current_search(&mut self) -> Option<&CMakeSearch> {
         let mut news = Vec::new();
         if self.file.as_mut()?.read_to_end(&mut news).is_err() {
             self.search = None;
@@ -91,7 +91,7 @@ fn sets_own_library_names(words: &[String]) -> bool {
 }
 
 /// A line is `{"args":["LIB","z"],"cmd":"find_library",...}`.
-fn search_in(line: &str) -> Option<Search> {
+fn search_in(line: &str) -> Option<CMakeSearch> {
     let (words, rest) = arguments(line.strip_prefix("{\"args\":[")?)?;
     let (question, words) = match json_string(rest.strip_prefix(",\"cmd\":")?)?
         .to_lowercase()
@@ -111,7 +111,7 @@ fn search_in(line: &str) -> Option<Search> {
     }
     // A name with a directory in it is sought somewhere else than in the directories that are listed.
     let are_plain = !names.is_empty() && !names.iter().any(|name| name.contains('/'));
-    are_plain.then_some(Search { question, names })
+    are_plain.then_some(CMakeSearch { question, names })
 }
 
 /// The items of CMake's lists in the JSON strings up to `]`, and what follows that.

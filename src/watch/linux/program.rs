@@ -35,7 +35,7 @@ impl Program {
         entry: u64,
         requested: &Path,
         parent: &Self,
-        toolchain: &Toolchain<'_>,
+        toolchain: &CompilerFiles<'_>,
     ) -> Self {
         let file = thread.path_of("exe").unwrap_or_default();
         let is_outside = !Path::new(&file).starts_with(toolchain.workspace);
@@ -151,13 +151,13 @@ fn is_native_flag(word: &str) -> bool {
 }
 
 /// The compilers of one build.
-pub(super) struct Toolchain<'a> {
+pub(super) struct CompilerFiles<'a> {
     pub(super) workspace: &'a Path,
     /// Without links.
     pub(super) compilers: &'a [PathBuf],
 }
 
-impl Toolchain<'_> {
+impl CompilerFiles<'_> {
     fn includes(&self, program: &Path) -> bool {
         let (real, name) = (paths::resolved(program), fs::file_name(program));
         let is_vendors = !real.starts_with(self.workspace)

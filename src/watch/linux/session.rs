@@ -5,7 +5,7 @@ use super::confinement::{Confinement, Peer};
 use super::disk;
 use super::kernel::{Call, Change, Decision, PathArgument, Thread};
 use super::lookups::{Lookup, Lookups};
-use super::program::{Program, Toolchain};
+use super::program::{CompilerFiles, Program};
 use crate::host::paths;
 use crate::watch::tools::Class;
 use crate::watch::{Accident, Blindness, Observed, ProcessorUse, Question, Rules};
@@ -88,7 +88,7 @@ impl Session {
         let Some(mut task) = self.tasks.remove(&former) else {
             return Arc::default();
         };
-        let toolchain = Toolchain {
+        let toolchain = CompilerFiles {
             workspace: &self.rules.workspace,
             compilers: &self.rules.compilers,
         };

@@ -1,4 +1,4 @@
-//! Cargo runs inside tests. They share one target folder and one store, apart from the outer run's.
+//! Cargo runs inside tests. They share one target directory and one store, apart from the outer run's.
 
 use crate::{Run, checkout};
 use serde_json::Value;
@@ -13,7 +13,7 @@ use std::sync::Mutex;
 #[derive(Clone)]
 pub struct Script {
     pub program: PathBuf,
-    /// The folder of its crate, unless that is the sandbox's.
+    /// The directory of its crate, unless that is the sandbox's.
     pub crate_dir: Option<PathBuf>,
 }
 
@@ -55,7 +55,7 @@ pub fn cargo(dir: &Path) -> Command {
     cargo
 }
 
-/// Keeps other tests from replacing what is in the shared target folder.
+/// Keeps other tests from replacing what is in the shared target directory.
 pub fn cargo_lock() -> File {
     let file = File::create(target_dir().join("tests.lock")).unwrap();
     file.lock().unwrap();

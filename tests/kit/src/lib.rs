@@ -27,7 +27,7 @@ pub fn checkout() -> PathBuf {
         .to_owned()
 }
 
-/// A folder that `scripts/test-data` fills.
+/// A directory that `scripts/test-data` fills.
 pub fn data(name: &str) -> String {
     checkout()
         .join("target/test-data")

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
 
-/// A path in the folder that `scripts/test-toolchains` fills.
+/// A path in the directory that `scripts/test-toolchains` fills.
 pub fn toolchain(name: &str) -> String {
     checkout()
         .join("target/toolchains")
@@ -45,7 +45,7 @@ pub fn windows_path(path: &str) -> String {
     format!("Z:{}", path.replace('/', "\\"))
 }
 
-/// A command for Wine, with these folders on its `PATH`.
+/// A command for Wine, with these directories on its `PATH`.
 pub fn in_wine(program: &str, path: &[&str]) -> Command {
     let path: Vec<String> = path.iter().map(|dir| windows_path(dir)).collect();
     let mut wine = Command::new("wine");
@@ -80,7 +80,7 @@ impl Sandbox {
         {
             rustc.arg("-Ctarget-feature=+crt-static");
         }
-        // A script that ran in Wine names its folders as Wine does.
+        // A script that ran in Wine names its directories as Wine does.
         Run::of(
             rustc.args(
                 run.rustc_flags()
@@ -92,7 +92,7 @@ impl Sandbox {
         self.path("program.exe")
     }
 
-    /// What a Rust program prints in Wine, with the run's folders on its `PATH` as under Cargo.
+    /// What a Rust program prints in Wine, with the run's directories on its `PATH` as under Cargo.
     #[track_caller]
     pub fn on_windows(&self, run: &Run, source: &str) -> String {
         let program = self.cross_rust(run, source, &[]);

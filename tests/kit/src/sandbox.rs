@@ -115,7 +115,7 @@ impl Default for Sandbox {
 }
 
 impl Sandbox {
-    /// Its crate holds the `tiny` fixture, and its only origin is the folder `origin`.
+    /// Its crate holds the `tiny` fixture, and its only origin is the directory `origin`.
     pub fn new() -> Self {
         let dir = Arc::new(
             tempfile::Builder::new()
@@ -133,17 +133,17 @@ impl Sandbox {
             checkout().display()
         ));
         let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
-        let folders = [
+        let directories = [
             ("CARGO_MANIFEST_DIR", "crate"),
             ("OUT_DIR", "out"),
             ("HOME", "home"),
             ("SYSFORGE_CACHE_DIR", "store"),
             ("SYSFORGE_ORIGINS", "origin"),
         ];
-        let sandbox = folders
+        let sandbox = directories
             .iter()
-            .fold(sandbox.clone(), |with, (name, folder)| {
-                with.env(name, sandbox.path(folder))
+            .fold(sandbox.clone(), |with, (name, directory)| {
+                with.env(name, sandbox.path(directory))
             });
         let path = format!("{}:/usr/bin:/bin", sandbox.path("bin").display());
         sandbox
@@ -163,7 +163,7 @@ impl Sandbox {
             .env("SYSFORGE_CACHE_DIR", crate::shared_store())
     }
 
-    /// The same folders, with one more variable.
+    /// The same directories, with one more variable.
     pub fn env(&self, name: &str, value: impl AsRef<OsStr>) -> Self {
         let mut with = self.clone();
         with.variables
@@ -171,7 +171,7 @@ impl Sandbox {
         with
     }
 
-    /// The same folders, with what Cargo sets for this target.
+    /// The same directories, with what Cargo sets for this target.
     pub fn target(&self, target: &str) -> Self {
         let mut with = self
             .env("TARGET", target)
@@ -187,7 +187,7 @@ impl Sandbox {
         self.variables.get(name).map(String::as_str)
     }
 
-    /// The same folders, with scripts run through this command.
+    /// The same directories, with scripts run through this command.
     pub fn under(&self, wrapper: &[&str]) -> Self {
         Self {
             wrapper: wrapper.iter().map(|word| (*word).to_owned()).collect(),
@@ -195,7 +195,7 @@ impl Sandbox {
         }
     }
 
-    /// The same folders, for a user whom file permissions bind.
+    /// The same directories, for a user whom file permissions bind.
     pub fn unprivileged(&self) -> Self {
         self.sh("chmod -R a+rwX out");
         if self.sh("id -u") == "0" {
@@ -210,7 +210,7 @@ impl Sandbox {
         }
     }
 
-    /// The same folders, in a container that refuses `ptrace` or has a `listener` of its own.
+    /// The same directories, in a container that refuses `ptrace` or has a `listener` of its own.
     pub fn refusing(&self, what: &str) -> Self {
         self.sh(&format!(
             "cc '{}/tests/fixtures/refuse.c' -o refuse",
@@ -219,13 +219,13 @@ impl Sandbox {
         self.under(&[&self.at("refuse"), what])
     }
 
-    /// The same folders, which are then no part of the temporary directory that builds may write.
+    /// The same directories, which are then no part of the temporary directory that builds may write.
     pub fn with_own_temporary_dir(&self) -> Self {
         self.sh("mkdir -p temporary");
         self.env("TMPDIR", self.path("temporary"))
     }
 
-    /// The same folders, with nothing on `PATH` but these programs.
+    /// The same directories, with nothing on `PATH` but these programs.
     pub fn with_only(&self, programs: &[&str]) -> Self {
         let dir = self.path(&format!("only-{}", programs.len()));
         fs::create_dir_all(&dir).unwrap();
