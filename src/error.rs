@@ -21,7 +21,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    /// A source is certainly not to be had, as opposed to out of reach just now.
+    /// Whether a source is certainly not to be had, as opposed to being out of reach just now.
     is_lacking: bool,
 }
 
@@ -62,9 +62,13 @@ pub enum ErrorKind {
 impl Error {
     /// An error of a recipe's own. Passwords in URLs are removed from the message.
     pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
+        Self::from_text(kind, message.as_ref())
+    }
+
+    fn from_text(kind: ErrorKind, message: &str) -> Self {
         Self {
             kind,
-            message: redact(message.as_ref()),
+            message: redact(message),
             is_lacking: false,
         }
     }
@@ -131,11 +135,14 @@ pub(crate) trait At<T> {
 
 impl<T> At<T> for io::Result<T> {
     fn at(self, operation: &str, path: &Path) -> Result<T> {
-        self.map_err(|cause| io_error(operation, path, &cause))
+        match self {
+            Ok(value) => Ok(value),
+            Err(cause) => Err(io_error(operation, path, &cause)),
+        }
     }
 }
 
-fn io_error(operation: &str, path: &Path, cause: &io::Error) -> Error {
+pub(crate) fn io_error(operation: &str, path: &Path, cause: &io::Error) -> Error {
     let fix = match cause.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
             "; free some space there and build again"

@@ -1,4 +1,4 @@
-//! `name: value` lines: the format of key inputs, manifests and recorded recipes.
+//! `name: value` lines: the format of key inputs, manifests, records and events.
 
 use std::fmt;
 
@@ -20,13 +20,17 @@ impl Fields {
 
     /// Appends a value.
     pub fn add(&mut self, name: &str, value: impl fmt::Display) {
+        self.push(name, &value);
+    }
+
+    fn push(&mut self, name: &str, value: &dyn fmt::Display) {
         self.0.push((name.to_owned(), value.to_string()));
     }
 
     /// Appends each of `values` under one name.
     pub fn add_all(&mut self, name: &str, values: impl IntoIterator<Item = impl fmt::Display>) {
         for value in values {
-            self.add(name, value);
+            self.push(name, &value);
         }
     }
 
@@ -37,9 +41,12 @@ impl Fields {
 
     /// The first value of that name.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter()
-            .find(|(found, _)| *found == name)
-            .map(|(_, value)| value)
+        for (found, value) in &self.0 {
+            if found == name {
+                return Some(value);
+            }
+        }
+        None
     }
 
     /// Every value of that name.
@@ -59,21 +66,20 @@ impl Fields {
 
 impl fmt::Display for Fields {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter().try_for_each(|(name, value)| {
-            writeln!(
-                f,
-                "{name}: {}",
-                value.replace('\\', "\\\\").replace('\n', "\\n")
-            )
-        })
+        for (name, value) in &self.0 {
+            let escaped = value.replace('\\', "\\\\").replace('\n', "\\n");
+            writeln!(f, "{name}: {escaped}")?;
+        }
+        Ok(())
     }
 }
 
 fn unescape(value: &str) -> String {
-    let pieces: Vec<String> = value
-        .split("\\\\")
-        .map(|piece| piece.replace("\\n", "\n"))
-        .collect();
+    // Splitting at escaped backslashes first keeps `\\n` from being read as a line break.
+    let mut pieces = Vec::new();
+    for piece in value.split("\\\\") {
+        pieces.push(piece.replace("\\n", "\n"));
+    }
     pieces.join("\\")
 }
 

@@ -3,23 +3,29 @@
 use crate::error::{Result, bail};
 use std::cmp::Ordering;
 
-/// The first dotted number in `text`, such as `3.25.1` in `cmake version 3.25.1`.
+/// The first dotted number in `text`, such as `3.25.1` in `cmake version 3.25.1`. If there is none, it is the first plain number.
 pub(crate) fn find(text: &str) -> Option<&str> {
-    let runs = || {
-        text.split(|c: char| !c.is_ascii_digit() && c != '.')
-            .map(|run| run.trim_matches('.'))
-    };
-    runs()
-        .find(|run| run.contains('.'))
-        .or_else(|| runs().find(|run| !run.is_empty()))
+    let mut first_number = None;
+    for run in text.split(|c: char| !c.is_ascii_digit() && c != '.') {
+        let run = run.trim_matches('.');
+        if run.contains('.') {
+            return Some(run);
+        }
+        if !run.is_empty() {
+            first_number.get_or_insert(run);
+        }
+    }
+    first_number
 }
 
 fn numbers(version: &str) -> Vec<u64> {
-    find(version)
-        .unwrap_or("")
-        .split('.')
-        .filter_map(|part| part.parse().ok())
-        .collect()
+    let mut numbers = Vec::new();
+    for part in find(version).unwrap_or("").split('.') {
+        if let Ok(number) = part.parse() {
+            numbers.push(number);
+        }
+    }
+    numbers
 }
 
 /// The letters that count releases after the numbers, as in OpenSSL's `1.1.1k` and `1.0.2za`.
@@ -33,7 +39,8 @@ fn letters(version: &str) -> Option<&str> {
 
 /// Compares number by number; a missing number is zero.
 pub(crate) fn compare(a: &str, b: &str) -> Ordering {
-    let (mut a, mut b) = (numbers(a), numbers(b));
+    let mut a = numbers(a);
+    let mut b = numbers(b);
     let length = a.len().max(b.len());
     a.resize(length, 0);
     b.resize(length, 0);
@@ -48,39 +55,45 @@ pub(crate) fn in_series(version: &str, series: &str) -> bool {
 /// Whether `version` meets every comma-separated bound in `range`, such as `>= 1.2, < 2`.
 pub(crate) fn satisfies(version: &str, range: &str) -> Result<bool> {
     let mut fits = true;
-    for bound in range
-        .split(',')
-        .map(str::trim)
-        .filter(|bound| !bound.is_empty())
-    {
-        let (operator, wanted) =
-            bound.split_at(bound.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
-        // A bound without letters says nothing about them.
-        let by_letters = letters(wanted).map_or(Ordering::Equal, |wanted| {
-            let found = letters(version).unwrap_or("");
-            found.len().cmp(&wanted.len()).then(found.cmp(wanted))
-        });
-        let order = compare(version, wanted).then(by_letters);
-        let is_equal = in_series(version, wanted) && by_letters.is_eq();
-        fits &= match operator.trim() {
-            _ if wanted.contains(['<', '>', '=', ' ']) => false_range(range)?,
-            ">=" => order.is_ge(),
-            ">" => order.is_gt(),
-            "<=" => order.is_le(),
-            "<" => order.is_lt(),
-            "=" | "==" => is_equal,
-            "!=" => !is_equal,
-            _ => false_range(range)?,
-        };
+    // The loop goes on after a miss, so that a mistake in the range is always reported.
+    for bound in range.split(',') {
+        match meets(version, bound.trim()) {
+            Some(is_met) => fits &= is_met,
+            None => bail!(
+                Config,
+                "`{range}` is not a version range; write it like `>= 1.2, < 2`"
+            ),
+        }
     }
     Ok(fits)
 }
 
-fn false_range(range: &str) -> Result<bool> {
-    bail!(
-        Config,
-        "`{range}` is not a version range; write it like `>= 1.2, < 2`"
-    )
+/// Whether `version` meets one bound. The result is `None` if the bound cannot be read.
+fn meets(version: &str, bound: &str) -> Option<bool> {
+    if bound.is_empty() {
+        return Some(true);
+    }
+    let (operator, wanted) = bound.split_at(bound.find(|c: char| c.is_ascii_digit())?);
+    if wanted.contains(['<', '>', '=', ' ']) {
+        return None;
+    }
+    // A bound without letters says nothing about them. After `z` comes `za`, so length counts first.
+    let mut by_letters = Ordering::Equal;
+    if let Some(wanted) = letters(wanted) {
+        let found = letters(version).unwrap_or("");
+        by_letters = found.len().cmp(&wanted.len()).then(found.cmp(wanted));
+    }
+    let order = compare(version, wanted).then(by_letters);
+    let is_equal = in_series(version, wanted) && by_letters.is_eq();
+    Some(match operator.trim() {
+        ">=" => order.is_ge(),
+        ">" => order.is_gt(),
+        "<=" => order.is_le(),
+        "<" => order.is_lt(),
+        "=" | "==" => is_equal,
+        "!=" => !is_equal,
+        _ => return None,
+    })
 }
 
 #[cfg(test)]

@@ -31,16 +31,18 @@ pub(super) fn invoke(run: &Run<'_>, invocation: &Invocation, log: &Path) -> Resu
     let dir = run.project.join(values::expand(run, &invocation.dir)?);
     fs::create_dir(&dir)?;
     let mut words = values::expand_arguments(run, &invocation.words)?;
+    let mut noise: &[&str] = &[];
+    if invocation.words.iter().any(|word| word == "{cmake-trace}") {
+        noise = cmake::TRACE_LINES;
+    }
     loop {
         let mut command = command(run, &words, &dir)?;
         if invocation.has_destdir {
             command = command.env("DESTDIR", paths::text(&run.workspace.destdir()));
         }
-        if invocation.words.iter().any(|word| word == "{cmake-trace}") {
-            command = command.with_noise(cmake::TRACE_LINES);
-        }
         let start = log.metadata().map_or(0, |metadata| metadata.len() as usize);
-        let Err(error) = job_slots::tell(run, command, invocation.jobs)?.run_logged(log) else {
+        let command = job_slots::tell(run, command, invocation.jobs)?;
+        let Err(error) = command.run_logged_without(noise, log) else {
             return Ok(());
         };
         let before = words.clone();

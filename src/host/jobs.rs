@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-/// The job slots that this process can use: its own, and the jobserver's.
+/// The job slots that this process can use. It has one of its own, which Cargo has given it by starting it. For each further job, it must take a token from the jobserver.
 pub(crate) struct Jobs {
     client: Client,
     limit: usize,
@@ -31,22 +31,23 @@ impl Jobs {
     }
 
     fn connect() -> Result<Self> {
-        let cargo = env::unwatched("NUM_JOBS")
-            .and_then(|jobs| jobs.parse().ok())
-            .unwrap_or(1_usize)
-            .max(1);
-        let cap = settings::setting("SYSFORGE_JOBS")?
-            .map(|value| value.to_count())
-            .transpose()?;
-        let limit = cap.map_or(cargo, |cap| (cap as usize).clamp(1, cargo));
-        let inherited = if limit == cargo && env::unwatched("CARGO_MAKEFLAGS").is_some() {
+        let typed = env::unwatched("NUM_JOBS").unwrap_or_default();
+        let cargo_limit = typed.parse::<usize>().unwrap_or(1).max(1);
+        let mut limit = cargo_limit;
+        if let Some(value) = settings::setting("SYSFORGE_JOBS")? {
+            limit = (value.to_count()? as usize).clamp(1, cargo_limit);
+        }
+        // Cargo's jobserver cannot keep to a lower limit, so that needs one of our own.
+        let mut inherited = None;
+        if limit == cargo_limit && env::unwatched("CARGO_MAKEFLAGS").is_some() {
             // SAFETY: Cargo opened the descriptors that CARGO_MAKEFLAGS names for this process, and
             // nothing here closes them. The client works on duplicates.
-            unsafe { Client::from_env_ext(true) }.client.ok()
-        } else {
-            None
+            inherited = unsafe { Client::from_env_ext(true) }.client.ok();
+        }
+        let client = match inherited {
+            Some(client) => Ok(client),
+            None => Client::new(limit - 1),
         };
-        let client = inherited.map_or_else(|| Client::new(limit - 1), Ok);
         let client = client.map_err(|cause| error!(Io, "cannot create a jobserver: {cause}"))?;
         Ok(Self {
             client,
@@ -72,8 +73,8 @@ impl Jobs {
             Some((reader, _)) if reader.parse::<u32>().is_ok() => {
                 // Linux gives an open pipe a path, through which it acts as a named one.
                 let path = format!("/proc/{}/fd/{reader}", std::process::id());
-                (cfg!(target_os = "linux") && std::path::Path::new(&path).exists())
-                    .then(|| format!("fifo:{path}"))
+                let has_path = cfg!(target_os = "linux") && std::path::Path::new(&path).exists();
+                has_path.then(|| format!("fifo:{path}"))
             }
             _ => Some(auth.to_owned()),
         }
@@ -93,7 +94,11 @@ impl Jobs {
     }
 
     fn take_own(&self) -> Option<Slot<'_>> {
-        std::mem::take(&mut *locked(&self.own_is_free)).then(|| Slot {
+        let was_free = std::mem::replace(&mut *locked(&self.own_is_free), false);
+        if !was_free {
+            return None;
+        }
+        Some(Slot {
             jobs: self,
             token: None,
         })
@@ -104,7 +109,9 @@ impl Jobs {
         if let Some(slot) = self.take_own() {
             return Ok(slot);
         }
-        let (arrived, waiter) = (Arc::new(Mutex::new(None)), thread::current());
+        // Reading a token blocks, so a helper thread does that while this one keeps an eye on the own slot.
+        let arrived = Arc::new(Mutex::new(None));
+        let waiter = thread::current();
         let shared = Arc::clone(&arrived);
         let helper = self.client.clone().into_helper_thread(move |token| {
             *locked(&shared) = token.ok();
@@ -128,15 +135,20 @@ impl Jobs {
 
     /// Up to `count` more slots, without waiting.
     pub(crate) fn spare(&self, count: usize) -> Vec<Slot<'_>> {
-        let token = || {
-            self.free_token().map(|token| Slot {
-                jobs: self,
-                token: Some(token),
-            })
-        };
-        std::iter::from_fn(|| self.take_own().or_else(token))
-            .take(count)
-            .collect()
+        let mut slots = Vec::new();
+        while slots.len() < count {
+            if let Some(own) = self.take_own() {
+                slots.push(own);
+            } else if let Some(token) = self.free_token() {
+                slots.push(Slot {
+                    jobs: self,
+                    token: Some(token),
+                });
+            } else {
+                break;
+            }
+        }
+        slots
     }
 
     fn free_token(&self) -> Option<Acquired> {

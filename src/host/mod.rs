@@ -9,7 +9,6 @@ pub(crate) mod command;
 pub(crate) mod directives;
 pub(crate) mod env;
 pub(crate) mod events;
-mod excerpt;
 pub(crate) mod fs;
 #[cfg(feature = "bundled")]
 pub(crate) mod hash;

@@ -25,23 +25,26 @@ impl Package {
 
 /// One command that installs all of `packages`.
 pub fn install_command(packages: &[Package]) -> String {
-    match std::env::consts::OS {
-        "macos" => for_macos(packages),
-        "windows" => for_windows(packages),
-        _ => for_linux(
-            &std::fs::read_to_string("/etc/os-release").unwrap_or_default(),
-            packages,
-        ),
+    if cfg!(target_os = "macos") {
+        for_macos(packages)
+    } else if cfg!(windows) {
+        for_windows(packages)
+    } else {
+        let os_release = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
+        for_linux(&os_release, packages)
     }
 }
 
 fn for_linux(os_release: &str, packages: &[Package]) -> String {
-    let ids: String = os_release
-        .lines()
-        .filter(|line| line.starts_with("ID"))
-        .collect();
+    // `ID` names the distribution, and `ID_LIKE` those that it is derived from.
+    let mut ids = String::new();
+    for line in os_release.lines() {
+        if line.starts_with("ID") {
+            ids += line;
+        }
+    }
     let is = |names: &[&str]| names.iter().any(|name| ids.contains(name));
-    let (command, rpm) = if is(&["debian", "ubuntu"]) {
+    let (command, uses_rpm) = if is(&["debian", "ubuntu"]) {
         ("sudo apt-get install", false)
     } else if is(&["fedora", "rhel", "centos"]) {
         ("sudo dnf install", true)
@@ -50,13 +53,10 @@ fn for_linux(os_release: &str, packages: &[Package]) -> String {
     } else {
         ("your distribution's equivalent of: apt-get install", false)
     };
-    let names = packages.iter().map(|package| {
-        if rpm {
-            package.rpm.as_str()
-        } else {
-            package.deb.as_str()
-        }
-    });
+    let mut names: Vec<&str> = Vec::new();
+    for package in packages {
+        names.push(if uses_rpm { &package.rpm } else { &package.deb });
+    }
     format!("{command} {}", unique(names).join(" "))
 }
 
@@ -70,45 +70,49 @@ fn project_name(package: &Package) -> &str {
 }
 
 fn for_macos(packages: &[Package]) -> String {
-    let is_apples = |package: &&Package| {
-        ["gcc", "g++", "clang", "binutils", "make"].contains(&package.deb.as_str())
-    };
+    let mut needs_xcode = false;
+    let mut formulae = Vec::new();
+    for package in packages {
+        match package.deb.as_str() {
+            "gcc" | "g++" | "clang" | "binutils" | "make" => needs_xcode = true,
+            _ => formulae.push(project_name(package)),
+        }
+    }
     let mut commands = Vec::new();
-    if packages.iter().any(|package| is_apples(&package)) {
+    if needs_xcode {
         commands.push("xcode-select --install".to_owned());
     }
-    let formulae = unique(
-        packages
-            .iter()
-            .filter(|package| !is_apples(package))
-            .map(project_name),
-    );
     if !formulae.is_empty() {
-        commands.push(format!("brew install {}", formulae.join(" ")));
+        commands.push(format!("brew install {}", unique(formulae).join(" ")));
     }
     commands.join(" && ")
 }
 
 fn for_windows(packages: &[Package]) -> String {
-    let command = |package: &Package| {
-        let id = match project_name(package) {
-            "cmake" => "Kitware.CMake",
-            "ninja" => "Ninja-build.Ninja",
-            "meson" => "mesonbuild.meson",
-            "git" => "Git.Git",
-            "python3" => "Python.Python.3.13",
-            "clang" | "llvm" => "LLVM.LLVM",
-            VISUAL_STUDIO => "Microsoft.VisualStudio.2022.BuildTools",
-            "gcc" | "gcc-c++" | "binutils" | "make" | "sh" | "autoconf" | "automake"
-            | "libtool" => "MSYS2.MSYS2",
-            library if package.rpm.ends_with("-devel") => {
-                return format!("vcpkg install {library}");
-            }
-            tool => tool,
-        };
-        format!("winget install {id}")
+    let mut commands = Vec::new();
+    for package in packages {
+        commands.push(windows_command(package));
+    }
+    unique(commands).join("; ")
+}
+
+/// Tools come from winget, and libraries from vcpkg.
+fn windows_command(package: &Package) -> String {
+    let id = match project_name(package) {
+        "cmake" => "Kitware.CMake",
+        "ninja" => "Ninja-build.Ninja",
+        "meson" => "mesonbuild.meson",
+        "git" => "Git.Git",
+        "python3" => "Python.Python.3.13",
+        "clang" | "llvm" => "LLVM.LLVM",
+        VISUAL_STUDIO => "Microsoft.VisualStudio.2022.BuildTools",
+        "gcc" | "gcc-c++" | "binutils" | "make" | "sh" | "autoconf" | "automake" | "libtool" => {
+            "MSYS2.MSYS2"
+        }
+        library if package.rpm.ends_with("-devel") => return format!("vcpkg install {library}"),
+        tool => tool,
     };
-    unique(packages.iter().map(command)).join("; ")
+    format!("winget install {id}")
 }
 
 #[cfg(test)]

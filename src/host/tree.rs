@@ -18,49 +18,36 @@ type Visit<'a> = &'a mut dyn FnMut(&Path, &Path, EntryKind) -> Result<()>;
 pub(crate) enum Scope {
     /// Everything, with links as links.
     All,
-    /// A user's source tree: no `.git` and no target directory. A link that leaves the tree stands
-    /// for what it leads to, which must be in the key and in the copy.
+    /// A user's source tree, without `.git` and target directories. A link that leaves the tree is followed, because what it leads to must be in the key and in the copy.
     Source,
 }
 
 /// Calls `visit` with the full path, the relative path and the kind of each entry, in a fixed order.
 pub(crate) fn walk(root: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
-    // A stack in place of recursion, as an archive may be thousands of directories deep.
-    let mut unvisited = entries(root, Path::new(""), 0)?;
-    while let Some(Entry { path, name, depth }) = unvisited.pop() {
+    // This is a stack in place of recursion, as an archive may be thousands of directories deep.
+    let mut unvisited = Vec::new();
+    push_entries(root, Path::new(""), 0, &mut unvisited)?;
+    while let Some(Unvisited { path, name, depth }) = unvisited.pop() {
         if scope == Scope::Source && fs::is_not_source(&path) {
             continue;
         }
         let mut kind = path.symlink_metadata().at("read", &path)?.file_type();
+        let mut depth_below = depth + 1;
         if kind.is_symlink() {
             let target = path.read_link().at("read", &path)?;
-            match path.metadata() {
-                Ok(metadata) if scope == Scope::Source && leaves_tree(depth, &target) => {
-                    let real = paths::real(&path).at("read", &path)?;
-                    if paths::real(path.parent().unwrap_or(root))
-                        .is_ok_and(|dir| dir.starts_with(&real))
-                    {
-                        bail!(
-                            Config,
-                            "the link {} leads to a directory that holds it; remove the link",
-                            path.display()
-                        );
-                    }
-                    kind = metadata.file_type();
-                }
-                _ => {
-                    visit(&path, &name, EntryKind::Link(target))?;
-                    continue;
-                }
+            let is_followed =
+                scope == Scope::Source && leaves_tree(depth, &target) && path.exists();
+            if !is_followed {
+                visit(&path, &name, EntryKind::Link(target))?;
+                continue;
             }
+            refuse_loop(&path)?;
+            kind = path.metadata().at("read", &path)?.file_type();
+            depth_below = 0;
         }
         if kind.is_dir() {
             visit(&path, &name, EntryKind::Dir)?;
-            unvisited.extend(entries(
-                &path,
-                &name,
-                if path.is_symlink() { 0 } else { depth + 1 },
-            )?);
+            push_entries(&path, &name, depth_below, &mut unvisited)?;
         } else if kind.is_file() {
             visit(&path, &name, EntryKind::File)?;
         }
@@ -68,7 +55,7 @@ pub(crate) fn walk(root: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
     Ok(())
 }
 
-struct Entry {
+struct Unvisited {
     path: PathBuf,
     /// Its path from the root.
     name: PathBuf,
@@ -76,16 +63,30 @@ struct Entry {
     depth: usize,
 }
 
-/// The entries of `dir`, whose own name is `parent`, with the first one last.
-fn entries(dir: &Path, parent: &Path, depth: usize) -> Result<Vec<Entry>> {
-    let entry = |path: PathBuf| Entry {
-        name: parent.join(path.file_name().unwrap_or_default()),
-        path,
-        depth,
-    };
-    Ok(fs::list(dir)?.into_iter().rev().map(entry).collect())
+/// Pushes the entries of `dir`, whose own path from the root is `name`, so that the first is on top.
+fn push_entries(dir: &Path, name: &Path, depth: usize, stack: &mut Vec<Unvisited>) -> Result<()> {
+    let mut paths = fs::list(dir)?;
+    while let Some(path) = paths.pop() {
+        let name = name.join(path.file_name().unwrap_or_default());
+        stack.push(Unvisited { path, name, depth });
+    }
+    Ok(())
 }
 
+/// Fails if following `link` would never end.
+fn refuse_loop(link: &Path) -> Result<()> {
+    let target = paths::real(link).at("read", link)?;
+    if paths::resolved(link.parent().unwrap_or(link)).starts_with(target) {
+        bail!(
+            Config,
+            "the link {} leads to a directory that holds it; remove the link",
+            link.display()
+        );
+    }
+    Ok(())
+}
+
+/// Whether a link that lies `depth` directories down may lead out of the tree.
 fn leaves_tree(depth: usize, target: &Path) -> bool {
     let ups = target
         .components()
@@ -131,16 +132,19 @@ pub(crate) fn copy(from: &Path, to: &Path, scope: Scope) -> Result<()> {
         }
         EntryKind::File => fs::copy(path, &to.join(name)),
         EntryKind::Link(target) if fs::HAS_LINKS => fs::symlink(&target, &to.join(name)),
-        // What it leads to may not have been copied yet, so the original's is taken.
-        EntryKind::Link(_) => {
-            paths::real(path).map_or(Ok(()), |real| fs::symlink(&real, &to.join(name)))
-        }
+        // Without links, a copy stands for each. What it leads to may not have been copied yet, so that
+        // is taken from the original tree.
+        EntryKind::Link(_) => match paths::real(path) {
+            Ok(real) => fs::symlink(&real, &to.join(name)),
+            Err(_) => Ok(()),
+        },
     })
 }
 
-/// The bytes in the files at or under `path`.
+/// The bytes in the files at or under `root`.
 pub(crate) fn size(root: &Path) -> u64 {
-    let (mut bytes, mut unread) = (0, vec![root.to_owned()]);
+    let mut bytes = 0;
+    let mut unread = vec![root.to_owned()];
     while let Some(path) = unread.pop() {
         match path.symlink_metadata() {
             Ok(metadata) if metadata.is_dir() => unread.extend(fs::children(&path)),

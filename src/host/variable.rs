@@ -26,17 +26,20 @@ pub struct Variable {
 impl Variable {
     /// A value that was given under `name`.
     pub(crate) fn new(name: &str, text: &str) -> Self {
-        let text = text.trim();
+        let mut text = text.trim();
+        let mut was_quoted = false;
         // Quotes survive in `docker --env-file` and in CI settings pages.
-        let unquoted = ['"', '\''].into_iter().find_map(|quote| {
-            text.strip_prefix(quote)?
-                .strip_suffix(quote)
-                .filter(|inner| !inner.contains(quote))
-        });
+        if let Some(quote @ ('"' | '\'')) = text.chars().next()
+            && let Some(inner) = text[1..].strip_suffix(quote)
+            && !inner.contains(quote)
+        {
+            text = inner.trim();
+            was_quoted = true;
+        }
         Self {
             name: name.to_owned(),
-            text: unquoted.unwrap_or(text).trim().to_owned(),
-            was_quoted: unquoted.is_some(),
+            text: text.to_owned(),
+            was_quoted,
         }
     }
 
@@ -61,21 +64,21 @@ impl Variable {
 
     /// The items between commas, semicolons or white space, each once.
     pub fn to_list(&self) -> Vec<String> {
-        let items = self
-            .text
-            .split(|c: char| c == ',' || c == ';' || c.is_whitespace());
-        unique(items.filter(|item| !item.is_empty()).map(str::to_owned))
+        let mut items = Vec::new();
+        for item in self.text.replace([',', ';'], " ").split_whitespace() {
+            items.push(item.to_owned());
+        }
+        unique(items)
     }
 
     /// The items of [`to_list`](Self::to_list), each checked with [`one_of`](Self::one_of) and
     /// spelt as in `known`.
     pub fn to_list_of<'a>(&self, known: &[&'a str]) -> Result<Vec<&'a str>> {
-        let items: Result<Vec<&str>> = self
-            .to_list()
-            .iter()
-            .map(|item| self.one_of(item, known))
-            .collect();
-        Ok(unique(items?))
+        let mut items = Vec::new();
+        for item in self.to_list() {
+            items.push(self.one_of(&item, known)?);
+        }
+        Ok(unique(items))
     }
 
     /// The value as a directory that exists. `~` is the home directory.
@@ -92,17 +95,16 @@ impl Variable {
     pub fn one_of<'a>(&self, item: &str, known: &[&'a str]) -> Result<&'a str> {
         let fold = |text: &str| text.to_ascii_lowercase().replace('-', "_");
         let folded = fold(item);
-        known
-            .iter()
-            .copied()
-            .find(|name| fold(name) == folded)
-            .ok_or_else(|| {
-                let guess = nearest(&folded, known).unwrap_or_default();
-                self.invalid(&format!(
-                    "`{item}` is unknown; did you mean `{guess}`?\nKnown: {}",
-                    known.join(", ")
-                ))
-            })
+        for name in known {
+            if fold(name) == folded {
+                return Ok(name);
+            }
+        }
+        let guess = nearest(&folded, known).unwrap_or_default();
+        Err(self.invalid(&format!(
+            "`{item}` is unknown; did you mean `{guess}`?\nKnown: {}",
+            known.join(", ")
+        )))
     }
 
     /// An error that shows the variable, its value and `advice`.
@@ -123,41 +125,31 @@ impl Variable {
         )))
     }
 
-    /// Items that are paths or URLs. A space separates two only where it cannot be part of a path.
+    /// The items of a list of paths, URLs and `keywords`. Commas, semicolons and line breaks separate
+    /// them. A space does so only where it cannot be part of a path.
     pub(crate) fn to_locations(&self, keywords: &[&str]) -> Vec<String> {
-        let stands_alone = |word: &str| {
+        let mut lines = String::new();
+        for (index, character) in self.text.char_indices() {
+            let separates = matches!(character, ',' | ';') && !is_in_password(&self.text, index);
+            lines.push(if separates { '\n' } else { character });
+        }
+        let is_location = |word: &str| {
+            let without_hash = word.split('#').next().unwrap_or(word);
             word.contains("://")
                 || keywords
                     .iter()
                     .any(|keyword| keyword.eq_ignore_ascii_case(word))
-                || typed_path(word.split('#').next().unwrap_or(word)).exists()
+                || typed_path(without_hash).exists()
         };
         let mut items = Vec::new();
-        let is_separator = |at: usize, c: char| {
-            // A password may hold either, and must not be torn into parts that nothing would redact.
-            let in_authority = self.text[..at]
-                .rsplit_once("://")
-                .is_some_and(|(_, host)| !host.contains(['/', '@', ' ']));
-            let before_host = self.text[at..]
-                .split(['/', ' '])
-                .next()
-                .is_some_and(|rest| rest.contains('@'));
-            c == '\n' || (matches!(c, ',' | ';') && !(in_authority && before_host))
-        };
-        let lines: String = self
-            .text
-            .char_indices()
-            .map(|(at, c)| if is_separator(at, c) { '\n' } else { c })
-            .collect();
-        for piece in lines
-            .lines()
-            .map(str::trim)
-            .filter(|piece| !piece.is_empty())
-        {
-            if !typed_path(piece).exists() && piece.split_whitespace().all(stands_alone) {
-                items.extend(piece.split_whitespace().map(str::to_owned));
-            } else {
-                items.push(piece.to_owned());
+        for line in lines.lines() {
+            let line = line.trim();
+            if !typed_path(line).exists() && line.split_whitespace().all(is_location) {
+                for word in line.split_whitespace() {
+                    items.push(word.to_owned());
+                }
+            } else if !line.is_empty() {
+                items.push(line.to_owned());
             }
         }
         items
@@ -183,20 +175,38 @@ impl Variable {
     pub(crate) fn to_size(&self) -> Result<u64> {
         let lower = self.text.to_ascii_lowercase();
         let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
-        let power = ["", "k", "m", "g", "t"]
-            .iter()
-            .position(|u| *u == unit.trim_end_matches(['i', 'b']));
-        match (number.trim().parse::<f64>(), power) {
-            (Ok(number), Some(power)) if number >= 0.0 => {
-                Ok((number * (1u64 << (10 * power)) as f64) as u64)
+        let shift = match unit.trim_end_matches(['i', 'b']) {
+            "" => Some(0),
+            "k" => Some(10),
+            "m" => Some(20),
+            "g" => Some(30),
+            "t" => Some(40),
+            _ => None,
+        };
+        match (number.trim().parse::<f64>(), shift) {
+            (Ok(number), Some(shift)) if number >= 0.0 => {
+                Ok((number * (1u64 << shift) as f64) as u64)
             }
             _ => Err(self.invalid("use a size such as 500M or 10G")),
         }
     }
 }
 
-/// Whether words that were quoted as a whole are several arguments. Such quotes may be a settings
-/// page's, or else they hold one argument together, as in `"CFLAGS=-O1 -g"`.
+/// Whether the character at `index` lies between a URL's `://` and its `@`. A password must not be torn
+/// into parts, which nothing would redact.
+fn is_in_password(text: &str, index: usize) -> bool {
+    let Some((_, before)) = text[..index].rsplit_once("://") else {
+        return false;
+    };
+    let after = text[index..].split(['/', ' ']).next().unwrap_or("");
+    !before.contains(['/', '@', ' ']) && after.contains('@')
+}
+
+/// Whether words that were quoted as a whole are several arguments.
+///
+/// The quotes may come from a settings page, as in `"--enable-a --with-b=c"`. But they may also hold
+/// one argument together, as in `"CFLAGS=-O1 -g"`. There, the first word is an assignment, and the
+/// others are no options or assignments of their own.
 fn is_argument_list(words: &[String]) -> bool {
     let Some((first, rest)) = words.split_first() else {
         return true;

@@ -28,7 +28,7 @@ pub struct Installed {
     pub(crate) version: Option<String>,
     pub(crate) version_reason: Option<String>,
     pub(crate) obtained: Obtained,
-    /// Set if it is from source.
+    /// Set if it was built from source.
     pub(crate) entry: Option<StoredEntry>,
     pub(crate) root: Option<PathBuf>,
     pub(crate) include_dirs: Vec<PathBuf>,
@@ -36,16 +36,16 @@ pub struct Installed {
     /// `-D` flags that users of the headers need.
     pub(crate) defines: Vec<String>,
     pub(crate) files: Vec<LibFile>,
-    /// Left to the linker to find.
+    /// The libraries that are left to the linker to find.
     pub(crate) system_libs: Vec<String>,
     pub(crate) frameworks: Vec<String>,
     pub(crate) framework_dirs: Vec<PathBuf>,
-    /// What its import libraries lead to.
+    /// On Windows, the DLLs that its import libraries stand for.
     pub(crate) dlls: Vec<PathBuf>,
     pub(crate) link: LinkOptions,
     pub(crate) runtime: Runtime,
     pub(crate) dependencies: Vec<Arc<Installed>>,
-    /// Its recipe, if the program loads it when it runs.
+    /// Its recipe, if the program loads the library at run time.
     pub(crate) loaded: Option<Arc<Library>>,
     /// The shipped bindings that were proven on its headers while it was probed.
     pub(crate) proven_sets: Vec<ProvenSet>,
@@ -80,6 +80,7 @@ pub(crate) struct StoredEntry {
     pub(crate) unshared: Option<Unshared>,
 }
 
+/// One file to link.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct LibFile {
     pub(crate) path: PathBuf,
@@ -93,18 +94,18 @@ pub(crate) struct LibFile {
 pub(crate) struct LinkOptions {
     /// Flags that only the package's own programs can be given.
     pub(crate) flags: Vec<String>,
-    /// Patterns of those that the recipe can do without.
+    /// Patterns of the flags that the recipe can do without.
     pub(crate) optional_flags: Vec<String>,
     pub(crate) rpath_dirs: Vec<PathBuf>,
     /// Symbols to link although nothing uses them.
     pub(crate) forced_symbols: Vec<String>,
     /// Symbols that the recipe requires, and so that a program uses.
     pub(crate) required_symbols: Vec<String>,
-    /// Whether its archives must be searched again and again.
+    /// Whether its archives use each other in a circle, as `--start-group` says.
     pub(crate) is_group: bool,
     /// Whether its whole archives become one object.
     pub(crate) is_prelinked: bool,
-    /// The modules that it asks for and that were not found, each with the reason.
+    /// The pkg-config modules that it requires and that were not found, each with the reason.
     pub(crate) missing_modules: Vec<String>,
 }
 
@@ -231,25 +232,29 @@ impl Installed {
 
     /// The directories of its headers, then those of its dependencies.
     pub fn include_dirs(&self) -> Vec<PathBuf> {
-        unique(
-            link_order([self])
-                .into_iter()
-                .flat_map(|library| library.include_dirs.clone()),
-        )
+        let mut dirs = Vec::new();
+        for library in link_order([self]) {
+            dirs.extend_from_slice(&library.include_dirs);
+        }
+        unique(dirs)
     }
 
     /// The directories of its libraries, then those of its dependencies.
     pub fn lib_dirs(&self) -> Vec<PathBuf> {
-        unique(
-            link_order([self])
-                .into_iter()
-                .flat_map(|library| library.lib_dirs.clone()),
-        )
+        let mut dirs = Vec::new();
+        for library in link_order([self]) {
+            dirs.extend_from_slice(&library.lib_dirs);
+        }
+        unique(dirs)
     }
 
     /// The files that are linked, without those of dependencies.
     pub fn lib_files(&self) -> Vec<PathBuf> {
-        self.files.iter().map(|file| file.path.clone()).collect()
+        let mut paths = Vec::new();
+        for file in &self.files {
+            paths.push(file.path.clone());
+        }
+        paths
     }
 
     /// Whether it is linked statically.
@@ -295,71 +300,84 @@ impl Installed {
         if self.obtained == Obtained::None {
             return Ok(None);
         }
-        Ok(self.read(header)?.lines().find_map(|line| {
-            let rest = line
-                .trim_start()
-                .strip_prefix('#')?
-                .trim_start()
-                .strip_prefix("define")?;
-            let value = rest.trim_start().strip_prefix(name)?;
-            let code = value.split("/*").next()?.split(" //").next()?;
-            (value.is_empty() || value.starts_with(char::is_whitespace))
-                .then(|| code.trim().to_owned())
-        }))
+        for line in self.read(header)?.lines() {
+            if let Some(value) = defined_value(line, name) {
+                return Ok(Some(value.to_owned()));
+            }
+        }
+        Ok(None)
     }
 
+    /// The installed file at `path`, which starts at an include directory or the root. Cargo watches it.
     pub(crate) fn find(&self, path: &Path) -> Option<PathBuf> {
-        let found = self
-            .include_dirs
-            .iter()
-            .chain(&self.root)
-            .map(|dir| dir.join(path))
-            .find(|file| file.is_file())?;
-        watches::watch_installed(&found);
-        Some(found)
+        for dirs in [&self.include_dirs, self.root.as_slice()] {
+            for dir in dirs {
+                let file = dir.join(path);
+                if file.is_file() {
+                    watches::watch_installed(&file);
+                    return Some(file);
+                }
+            }
+        }
+        None
     }
 
-    /// What a compiler needs to use the headers. The host's `/usr/include` is never named, since
-    /// that would put it ahead of the compiler's own directories.
+    /// What a compiler needs to use the headers.
     pub(crate) fn compile_flags(&self) -> Vec<String> {
-        let dirs = self
-            .include_dirs()
-            .into_iter()
-            .filter(|dir| dir != Path::new("/usr/include"));
-        let defines = link_order([self])
-            .into_iter()
-            .flat_map(|library| library.defines.clone());
-        let frameworks = self
-            .framework_dirs
-            .iter()
-            .map(|dir| format!("-F{}", paths::text(dir)));
-        dirs.map(|dir| format!("-I{}", paths::text(&dir)))
-            .chain(frameworks)
-            .chain(defines)
-            .collect()
+        let mut flags = Vec::new();
+        for dir in self.include_dirs() {
+            // To name this one would put it ahead of the compiler's own directories.
+            if dir != Path::new("/usr/include") {
+                flags.push(format!("-I{}", paths::text(&dir)));
+            }
+        }
+        for dir in &self.framework_dirs {
+            flags.push(format!("-F{}", paths::text(dir)));
+        }
+        for library in link_order([self]) {
+            flags.extend_from_slice(&library.defines);
+        }
+        flags
     }
+}
+
+/// The text after `#define name`, without any comment, if `line` defines that macro.
+fn defined_value<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+    let directive = line.trim_start().strip_prefix('#')?.trim_start();
+    let value = directive
+        .strip_prefix("define")?
+        .trim_start()
+        .strip_prefix(name)?;
+    // The line may define a longer name.
+    if !value.is_empty() && !value.starts_with(char::is_whitespace) {
+        return None;
+    }
+    Some(value.split("/*").next()?.split(" //").next()?.trim())
 }
 
 /// The libraries and all that they depend on, each once, users before providers.
 pub(crate) fn link_order<'a>(
     libraries: impl IntoIterator<Item = &'a Installed>,
 ) -> Vec<&'a Installed> {
-    fn visit<'a>(library: &'a Installed, providers_first: &mut Vec<&'a Installed>) {
-        if providers_first.iter().all(|seen| seen.name != library.name) {
-            library
-                .dependencies
-                .iter()
-                .rev()
-                .for_each(|dependency| visit(dependency, providers_first));
-            providers_first.push(library);
-        }
+    let mut roots = Vec::new();
+    for library in libraries {
+        roots.push(library);
     }
+    // The list is made backwards, so that libraries which do not depend on each other keep their order.
     let mut order = Vec::new();
-    let roots: Vec<&Installed> = libraries.into_iter().collect();
-    roots
-        .into_iter()
-        .rev()
-        .for_each(|library| visit(library, &mut order));
+    while let Some(library) = roots.pop() {
+        add_after_its_dependencies(library, &mut order);
+    }
     order.reverse();
     order
+}
+
+fn add_after_its_dependencies<'a>(library: &'a Installed, order: &mut Vec<&'a Installed>) {
+    if order.iter().any(|seen| seen.name == library.name) {
+        return;
+    }
+    for dependency in library.dependencies.iter().rev() {
+        add_after_its_dependencies(dependency, order);
+    }
+    order.push(library);
 }

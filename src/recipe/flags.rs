@@ -4,13 +4,6 @@ use super::{Library, path_placeholder};
 use crate::text::strings;
 use std::path::Path;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Flags {
-    pub(crate) c: Vec<String>,
-    pub(crate) cxx: Vec<String>,
-    pub(crate) link: Vec<String>,
-}
-
 /// Flags for this library's build, which mean the same in every build system. Each item is one
 /// argument, and may hold [placeholders](crate::Build#placeholders). They come after the user's
 /// `CFLAGS` and its like, and before `SYSFORGE_NAME_CFLAGS` and its like.
@@ -38,11 +31,12 @@ impl Library {
     }
 
     /// Directories that both compilers search for headers, by their [paths](crate::Build#paths).
-    pub fn include_paths(self, dirs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let flags: Vec<String> = dirs
-            .into_iter()
-            .map(|dir| format!("-I{}", path_placeholder(dir.as_ref())))
-            .collect();
-        self.cflags(&flags).cxxflags(&flags)
+    pub fn include_paths(mut self, dirs: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        for dir in dirs {
+            let flag = format!("-I{}", path_placeholder(dir.as_ref()));
+            self.flags.c.push(flag.clone());
+            self.flags.cxx.push(flag);
+        }
+        self
     }
 }

@@ -8,10 +8,14 @@ const STATIC_SUFFIXES: &[&str] = &["_a", "-static", "_static", "static"];
 /// The name by which [`Lib::new`] finds the archive `name`.
 #[cfg(feature = "bundled")]
 pub fn without_static_suffix(name: &str) -> &str {
-    let plain = STATIC_SUFFIXES
-        .iter()
-        .find_map(|suffix| name.strip_suffix(suffix));
-    plain.filter(|plain| !plain.is_empty()).unwrap_or(name)
+    for suffix in STATIC_SUFFIXES {
+        match name.strip_suffix(suffix) {
+            Some("") => break,
+            Some(plain) => return plain,
+            None => {}
+        }
+    }
+    name
 }
 
 /// An entry in [`Library::libs`](crate::Library::libs) that needs more than a name.
@@ -108,15 +112,16 @@ impl Lib {
 
     /// The same, also under the names that only its archive may have.
     pub(crate) fn with_static_names(mut self) -> Self {
-        let mut suffixed = Vec::new();
-        for name in self.names().filter(|_| !self.verbatim) {
-            suffixed.extend(
-                STATIC_SUFFIXES
-                    .iter()
-                    .map(|suffix| format!("{name}{suffix}")),
-            );
+        if self.verbatim {
+            return self;
         }
-        self.other_names.extend(suffixed);
+        let mut suffixed = Vec::new();
+        for name in self.names() {
+            for suffix in STATIC_SUFFIXES {
+                suffixed.push(format!("{name}{suffix}"));
+            }
+        }
+        self.other_names.append(&mut suffixed);
         self
     }
 }

@@ -1,7 +1,7 @@
 //! The recipe for one library.
 
 use super::Build;
-use super::{Flags, Lib, Need, Patch, Pin, Source, Toolchain};
+use super::{Lib, Need, Patch, Pin, Source, Toolchain};
 use crate::host::cargo;
 use crate::host::packages::Package;
 use crate::text::strings;
@@ -53,7 +53,7 @@ pub struct Library {
     pub(crate) flags: Flags,
     pub(crate) needs: Vec<Need>,
     pub(crate) key_inputs: Vec<(String, String)>,
-    /// Shared, as a graph of diamonds has twice as many paths with each.
+    /// These are shared and not copied, because each diamond in a graph doubles the number of its paths.
     pub(crate) dependencies: Vec<Arc<Library>>,
     pub(crate) optional_dependencies: Vec<OptionalDependency>,
 
@@ -81,6 +81,14 @@ pub struct Library {
     pub(crate) static_reason: Option<String>,
     pub(crate) aliases: Vec<(Setting, String)>,
     pub(crate) source_name: Option<String>,
+}
+
+/// The flags for one library's build.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Flags {
+    pub(crate) c: Vec<String>,
+    pub(crate) cxx: Vec<String>,
+    pub(crate) link: Vec<String>,
 }
 
 /// What [`Library::cpe`] was given.
@@ -525,7 +533,8 @@ impl Library {
 
     /// Its dependencies and theirs, each once.
     pub(crate) fn all_dependencies(&self) -> Vec<&Self> {
-        let (mut all, mut unread): (Vec<&Self>, Vec<&Self>) = (Vec::new(), vec![self]);
+        let mut all: Vec<&Self> = Vec::new();
+        let mut unread = vec![self];
         while let Some(recipe) = unread.pop() {
             for dependency in &recipe.dependencies {
                 if all.iter().all(|seen| seen.name != dependency.name) {

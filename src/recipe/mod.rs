@@ -1,6 +1,7 @@
 //! Recipes: data only. Setters do no I/O and cannot fail.
 
 mod conditional;
+mod earlier;
 mod flags;
 mod lib_file;
 mod library;
@@ -12,12 +13,11 @@ mod source;
 mod systems;
 mod toolchain;
 
-pub(crate) use flags::Flags;
 pub use lib_file::Lib;
 #[cfg(feature = "bundled")]
 pub use lib_file::without_static_suffix;
-pub(crate) use library::OptionalDependency;
 pub use library::{Cpe, Library, Setting};
+pub(crate) use library::{Flags, OptionalDependency};
 pub use need::Need;
 pub(crate) use need::Requirement;
 pub use patch::Patch;

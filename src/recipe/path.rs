@@ -1,7 +1,6 @@
 //! A path inside the text of a build.
 //!
-//! It travels as a placeholder of its own, so that nothing in it is taken for another placeholder,
-//! and one that is not UTF-8 is refused when it is used, as setters cannot fail.
+//! A path travels as a placeholder of its own, percent-encoded. So nothing in it is taken for another placeholder. And a path that is not UTF-8 can be refused later, when it is used, since setters cannot fail.
 
 use crate::error::{Result, bail};
 use crate::host::cargo;
@@ -39,20 +38,22 @@ pub(crate) fn decode_path(encoded: &str) -> Result<String> {
 /// The paths that `text` holds as placeholders.
 pub(crate) fn named_paths(text: &str) -> Vec<PathBuf> {
     let start = format!("{{{PATH_PLACEHOLDER}");
-    let encoded = text
-        .split(&start)
-        .skip(1)
-        .filter_map(|rest| Some(rest.split_once('}')?.0));
-    encoded
-        .filter_map(|encoded| decode_path(encoded).ok())
-        .map(PathBuf::from)
-        .collect()
+    let mut paths = Vec::new();
+    for rest in text.split(&start).skip(1) {
+        if let Some((encoded, _)) = rest.split_once('}')
+            && let Ok(path) = decode_path(encoded)
+        {
+            paths.push(PathBuf::from(path));
+        }
+    }
+    paths
 }
 
 /// Replaces the paths in `text`, for a shim, which knows no other placeholder.
 pub(crate) fn expand_paths(text: &str) -> Result<String> {
     let start = format!("{{{PATH_PLACEHOLDER}");
-    let (mut done, mut rest) = (String::new(), text);
+    let mut done = String::new();
+    let mut rest = text;
     while let Some((before, inside)) = rest.split_once(&start) {
         let Some((encoded, after)) = inside.split_once('}') else {
             break;

@@ -1,9 +1,9 @@
 //! One version of a library's source.
 
 use super::Build;
-use super::{Library, Need, Patch, Source};
+use super::{Need, Patch, Source};
 
-/// An earlier version that a recipe can still build, for [`Library::earlier`].
+/// An earlier version that a recipe can still build, for [`Library::earlier`](crate::Library::earlier).
 ///
 /// It has its own source and patches, and shares the rest of the recipe.
 ///
@@ -36,12 +36,12 @@ impl Pin {
         }
     }
 
-    /// As [`Library::source`].
+    /// As [`Library::source`](crate::Library::source).
     pub fn source(self, source: impl Into<Source>) -> Self {
         self.source_for("*", source)
     }
 
-    /// As [`Library::source_for`].
+    /// As [`Library::source_for`](crate::Library::source_for).
     pub fn source_for(mut self, targets: impl Into<String>, source: impl Into<Source>) -> Self {
         self.sources.push((targets.into(), source.into()));
         self
@@ -75,43 +75,5 @@ impl Pin {
     pub fn refuse(mut self, reason: impl Into<String>) -> Self {
         self.refusals.push(reason.into());
         self
-    }
-}
-
-impl Library {
-    /// Adds a version to fall back on, so that moving a recipe to a new version breaks no offline
-    /// build. Call it for the newer versions first.
-    ///
-    /// When the newer ones cannot be had, this one is used if its source or its build is already in
-    /// the store or in a local directory. It is downloaded only if every allowed origin says that it
-    /// lacks the newer ones, and never because of a timeout or a server's error.
-    /// `SYSFORGE_NAME_VERSION` fixes the choice, and [`Installed::version_reason`](crate::Installed::version_reason)
-    /// explains it.
-    pub fn earlier(mut self, pin: Pin) -> Self {
-        self.earlier.push(pin);
-        self
-    }
-
-    /// Every pin, newest first.
-    pub(crate) fn pins(&self) -> Vec<Pin> {
-        let newest = Pin {
-            sources: self.sources.clone(),
-            patches: self.patches.clone(),
-            ..Pin::new(&self.version)
-        };
-        [vec![newest], self.earlier.clone()].concat()
-    }
-
-    /// The recipe as it would be if `pin` were its only one.
-    pub(crate) fn at(&self, pin: &Pin) -> Self {
-        Self {
-            version: pin.version.clone(),
-            sources: pin.sources.clone(),
-            patches: pin.patches.clone(),
-            build: pin.build.clone().or(self.build.clone()),
-            needs: [self.needs.clone(), pin.needs.clone()].concat(),
-            earlier: Vec::new(),
-            ..self.clone()
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! Where source code comes from.
 
+use crate::text::percent_decode;
 use std::path::PathBuf;
 
 /// Any source. [`Archive`], [`Git`] and [`Directory`] convert into one.
@@ -44,6 +45,7 @@ pub struct Archive {
     pub(crate) url: String,
     pub(crate) sha256: String,
     pub(crate) mirrors: Vec<String>,
+    /// The Debian source package and its suite.
     pub(crate) debian: Option<(String, String)>,
     pub(crate) unpack: bool,
     pub(crate) keep_top_dir: bool,
@@ -91,14 +93,9 @@ impl Archive {
 
     /// The name under which origins hold the file.
     pub(crate) fn file_name(&self) -> String {
-        let path = self
-            .url
-            .split(['?', '#'])
-            .next()
-            .unwrap_or("")
-            .trim_end_matches('/');
-        let last =
-            crate::text::percent_decode(path.rsplit(std::path::is_separator).next().unwrap_or(""));
+        let without_query = self.url.split(['?', '#']).next().unwrap_or("");
+        let path = without_query.trim_end_matches('/');
+        let last = percent_decode(path.rsplit(std::path::is_separator).next().unwrap_or(""));
         let is_host = path
             .split_once("://")
             .is_some_and(|(_, rest)| !rest.contains('/'));
@@ -124,6 +121,7 @@ pub struct Git {
     pub(crate) commit: String,
     pub(crate) tag: Option<String>,
     pub(crate) submodules: bool,
+    /// The user named the URL, so it is used whatever the origins are.
     pub(crate) from_user: bool,
 }
 

@@ -7,8 +7,9 @@ use crate::text::redact;
 /// The inputs that are variables of the build, as `NAME=VALUE`.
 const VARIABLES: &[&str] = &["inherited", "build env", "compiler variable"];
 
-/// `portable` with a hash in place of each value that sysforge only passes on, and of each URL's password.
-/// `local` are the same inputs before paths became symbols, and `users_arguments` those of `CONFIGURE_ARGS`.
+/// The key's inputs as they may be shown. A hash takes the place of each value that sysforge only passes on, and of each URL's password, so those still count.
+///
+/// `portable` are the inputs with symbols in place of this machine's paths, and `local` are the same lines without. `users_arguments` are those of `CONFIGURE_ARGS`.
 pub(super) fn hidden(portable: &Fields, local: &Fields, users_arguments: &[String]) -> Fields {
     let mut inputs = Fields::default();
     for ((name, text), (_, as_given)) in portable.iter().zip(local.iter()) {
@@ -16,9 +17,11 @@ pub(super) fn hidden(portable: &Fields, local: &Fields, users_arguments: &[Strin
             && users_arguments.iter().any(|argument| argument == as_given);
         let without_password = redact(text);
         let shown = match text.split_once('=') {
+            // The part before `=` stays readable, unless it is a URL with a password.
             Some((key, value)) if (is_users || VARIABLES.contains(&name)) && redact(key) == key => {
                 format!("{key}={}", stand_for(value))
             }
+            // A word that is no option may be the value of the option before it.
             None if is_users && !text.starts_with('-') => stand_for(text),
             _ if without_password != text => format!("{without_password} {}", stand_for(text)),
             _ => without_password,
