@@ -46,6 +46,10 @@ fn main() -> Result<()> {
         .prefer_source(cfg!(feature = "vendored"))
         .require_static(cfg!(feature = "static"))
         .prefer_dlopen(cfg!(feature = "dlopen"))
+        .require_bindings(["papi"])
+        .when(cfg!(feature = "sde"), |recipe| {
+            recipe.require_bindings(["sde"])
+        })
         .prelink();
     let papi = components
         .add_to(recipe, build::static_library(&components, &target))?

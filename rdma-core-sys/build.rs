@@ -152,6 +152,7 @@ fn libraries() -> Result<Library> {
         .prefer_source(cfg!(feature = "vendored"))
         .require_static(cfg!(feature = "static"))
         .prefer_dlopen(cfg!(feature = "dlopen"))
+        .require_bindings(bindings::in_use())
         .prelink();
     // Providers register themselves in constructors, which nothing else would pull out of an archive.
     let whole = |name: &str| Lib::new(name).whole_archive();

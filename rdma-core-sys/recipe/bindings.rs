@@ -55,6 +55,13 @@ fn set(library: &Installed, header: &str, loader: &str) -> Bindings {
         .on_load_failure("*_str", LoadFailure::Reason)
 }
 
+/// The sets that [`libraries`] writes. Each has a feature of its name.
+pub fn in_use() -> Vec<&'static str> {
+    let mut names = vec!["verbs", "rdmacm", "mlx5dv", "efadv"];
+    names.retain(|name| sysforge::feature(name));
+    names
+}
+
 pub fn libraries(library: &Installed) -> Result<()> {
     set(library, "infiniband/verbs.h", "IBVERBS")
         .headers([

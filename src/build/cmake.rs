@@ -134,8 +134,19 @@ fn platform_arguments(run: &Run<'_>) -> Result<Vec<String>> {
     if let Some(System::CMake(build)) = &run.plan.system {
         given.extend_from_slice(&build.args);
     }
+    let mut arguments = as_arguments(&run.names.cmake, run.target(), &given);
+    arguments.append(&mut sdk_defines(run.target(), &run.tools()?.c));
+    Ok(arguments)
+}
+
+/// The arguments that set the `cmake` crate's `variables`. `given` are the recipe's and the user's.
+pub(super) fn as_arguments(
+    variables: &[(String, String)],
+    target: &Target,
+    given: &[String],
+) -> Vec<String> {
     let mut arguments = Vec::new();
-    for (name, value) in &run.names.cmake {
+    for (name, value) in variables {
         // Visual Studio's platform and toolset have options, which CMake refuses to be given twice.
         let option = match name.as_str() {
             "CMAKE_GENERATOR" => continue,
@@ -143,7 +154,7 @@ fn platform_arguments(run: &Run<'_>) -> Result<Vec<String>> {
             "CMAKE_GENERATOR_TOOLSET" => "-T",
             // The crate goes by the architecture alone, which Rust names alike for both byte orders.
             "CMAKE_SYSTEM_PROCESSOR" if value == "ppc64" => {
-                arguments.push(format!("-D{name}={}", run.target().processor()));
+                arguments.push(format!("-D{name}={}", target.processor()));
                 continue;
             }
             _ => {
@@ -155,8 +166,7 @@ fn platform_arguments(run: &Run<'_>) -> Result<Vec<String>> {
             arguments.push(format!("{option}{value}"));
         }
     }
-    arguments.append(&mut sdk_defines(run.target(), &run.tools()?.c));
-    Ok(arguments)
+    arguments
 }
 
 /// What the `cmake` crate leaves to CMake's defaults, which differ from cc's choice or the target.

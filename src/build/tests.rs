@@ -92,3 +92,22 @@ fn cmake_gets_the_sdk_and_the_oldest_system_that_cc_chose() {
         );
     }
 }
+
+#[test]
+fn visual_studios_platform_is_given_once() {
+    let target = Platform::example(MSVC, MSVC).target;
+    let variables = [
+        ("CMAKE_GENERATOR", "Visual Studio 17 2022"),
+        ("CMAKE_GENERATOR_PLATFORM", "x64"),
+        ("CMAKE_GENERATOR_TOOLSET", "host=x64"),
+    ]
+    .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    assert_eq!(
+        cmake::as_arguments(&variables, &target, &[]),
+        ["-Ax64", "-Thost=x64"]
+    );
+    assert_eq!(
+        cmake::as_arguments(&variables, &target, &["-TClangCL".into()]),
+        ["-Ax64"]
+    );
+}

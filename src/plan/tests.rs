@@ -131,7 +131,7 @@ fn a_recipe_can_leave_out_configures_standard_arguments() {
     let build = Autotools::new().without_args(["--host", "--disable-shared"]);
     assert_has(
         &steps(&platform, build, true),
-        "--enable-static --build=x86_64-pc-linux-gnu !--host !--disable-shared",
+        "--enable-static --build=x86_64-unknown-linux-gnu !--host !--disable-shared",
     );
 }
 

@@ -1,6 +1,6 @@
 //! What the header offers, Rust gets, with C's layout.
 
-use crate::AARCH64;
+use crate::{AARCH64, got};
 use testkit::{Sandbox, Script, require, script};
 
 const HEADER: &str = r#"
@@ -270,13 +270,18 @@ fn the_source_is_next_when_no_set_fits_the_systems_library() {
     require!("clang", "pkg-config");
     let sandbox = with_shipped_set();
     let prefix = sandbox.install_tiny("prefix", 50, "");
-    let system = sandbox.env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig"));
+    let system = sandbox
+        .env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig"))
+        .under(&["timeout", "120"]);
     let recipe = script! {
+        // A second run of `main` would wait for this lock, and would add a second line.
+        let mut runs = std::fs::File::options().create(true).append(true).open(arg("OUT_DIR") + "/runs").unwrap();
+        runs.lock().unwrap();
+        std::io::Write::write_all(&mut runs, b"run\n").unwrap();
         println!("cargo::rustc-cfg=before");
         let library = tiny().link()?;
         println!("cargo::rustc-cfg={}", library.obtained());
-        let written = Bindings::new(&library).header("tiny.h").write("tiny.rs");
-        if arg("LENIENT").is_empty() { written? }
+        Bindings::new(&library).header("tiny.h").write("tiny.rs")?;
     };
     assert_eq!(
         system.run(&recipe).ok().directives("rustc-cfg"),
@@ -289,6 +294,7 @@ fn the_source_is_next_when_no_set_fits_the_systems_library() {
     );
     let run = system.run(&recipe).ok();
     assert_eq!(run.directives("rustc-cfg"), ["before", "built"]);
+    assert_eq!(sandbox.read("out/runs"), "run\nrun\n");
     assert!(
         run.directives("rustc-link-lib")
             .iter()
@@ -300,14 +306,6 @@ fn the_source_is_next_when_no_set_fits_the_systems_library() {
     );
     assert_eq!(sandbox.rust(&run, PROGRAM), OUTPUT);
 
-    assert_eq!(
-        system
-            .env("LENIENT", "1")
-            .run(&recipe)
-            .ok()
-            .meta("obtained"),
-        "system"
-    );
     system
         .env("TINY_DIR", &prefix)
         .run(&recipe)
@@ -408,4 +406,91 @@ fn flag_sets_and_unions_have_what_wrappers_need() {
         printed.starts_with("4 5 0 tiny_attr { size: 0, ") && printed.ends_with("id: mine }"),
         "{printed}"
     );
+}
+
+/// A sandbox that ships a set made with `-DWIDE=short`, and has an installation of `tiny`.
+fn with_set_and_installation(recipe: &Script, shipped: &str) -> Sandbox {
+    let sandbox = Sandbox::new().env("SHIPPED", shipped);
+    sandbox.write(
+        "crate/tiny/tiny.h",
+        "int tiny_value(void);\nstruct tiny_pair { WIDE a, b; };",
+    );
+    sandbox.sh("sed -i '/#include/d' crate/tiny/tiny.c");
+    let shipping = sandbox.env(
+        "SYSFORGE_SHIP_BINDINGS",
+        sandbox.path(&format!("crate/{shipped}")),
+    );
+    shipping.env("CARGO_FEATURE_BINDGEN", "1").run(recipe).ok();
+    let prefix = sandbox.install_tiny("prefix", 50, "");
+    sandbox.sh("rm -r out store");
+    sandbox.env("PKG_CONFIG_PATH", format!("{prefix}/lib/pkgconfig"))
+}
+
+fn recipe_with_flags() -> Script {
+    script! {
+        let recipe = tiny().when(arg("REQUIRED") != "", |recipe| recipe.require_bindings([arg("REQUIRED")]));
+        Bindings::new(&recipe.link()?)
+            .header("tiny.h")
+            .clang_args(["-DWIDE=short".to_owned(), format!("-I{}/own", arg("CARGO_MANIFEST_DIR")), format!("-I{}", arg("OUT_DIR"))])
+            .shipped(arg("SHIPPED"))
+            .when(arg("SHIPPED") != "bindings", Bindings::by_target)
+            .follow_features()
+            .write("tiny.rs")?;
+    }
+}
+
+const LONGER_PAIR: &str = "int tiny_value(void);\nstruct tiny_pair { WIDE a; long b; };";
+
+#[test]
+fn a_set_is_proven_with_its_own_flags_wherever_the_crate_keeps_it() {
+    require!("clang", "pkg-config");
+    let recipe = recipe_with_flags();
+    let sandbox = with_set_and_installation(&recipe, "src/generated");
+    let checks = sandbox.sh("cat crate/src/generated/1.0/*/tiny.checks.c");
+    assert!(
+        checks.contains("// flag: -I./own\n") && !checks.contains(&sandbox.at("")),
+        "{checks}"
+    );
+    assert_eq!(sandbox.outcome(&recipe), got("system", 50));
+    sandbox.env("SYSFORGE_USE", "system").run(&recipe).ok();
+    assert!(!sandbox.path("store").exists() && sandbox.sh("ls -A home").is_empty());
+
+    sandbox.write("prefix/include/tiny.h", LONGER_PAIR);
+    assert_eq!(sandbox.outcome(&recipe), got("built", 1));
+    assert_eq!(
+        sandbox.env("REQUIRED", "tiny").outcome(&recipe),
+        got("store", 1)
+    );
+    assert_eq!(
+        sandbox.env("CARGO_FEATURE_BINDGEN", "1").outcome(&recipe),
+        got("system", 50)
+    );
+    sandbox
+        .env("REQUIRED", "other")
+        .run(&recipe)
+        .fails(&["no shipped bindings fit"]);
+}
+
+#[test]
+fn a_set_without_a_label_works_where_it_fits_and_its_misfit_says_how_to_write_it_again() {
+    require!("clang", "pkg-config");
+    let recipe = recipe_with_flags();
+    let sandbox = with_set_and_installation(&recipe, "bindings");
+    sandbox.sh(r"sed -i '\,^//,d; /^$/d' crate/bindings/1.0/tiny.checks.c");
+    assert_eq!(sandbox.outcome(&recipe), got("system", 50));
+    sandbox.write("prefix/include/tiny.h", LONGER_PAIR);
+    let dir = sandbox.at("crate/bindings");
+    let command = format!(
+        "SYSFORGE_TINY_USE=source SYSFORGE_SHIP_BINDINGS={dir} cargo build --features bindgen"
+    );
+    sandbox.run(&recipe).fails(&["tiny_pair", &command]);
+
+    let as_advised = sandbox
+        .env("SYSFORGE_TINY_USE", "source")
+        .env("SYSFORGE_SHIP_BINDINGS", dir);
+    as_advised
+        .env("CARGO_FEATURE_BINDGEN", "1")
+        .run(&recipe)
+        .ok();
+    assert_eq!(sandbox.outcome(&recipe), got("store", 1));
 }

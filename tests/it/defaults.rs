@@ -6,7 +6,7 @@ use testkit::{Sandbox, Script, require, script};
 fn with_cmake() -> Script {
     script! {
         let build = CMake::new()
-            .when(arg("TESTS") == "1", |build| build.switch("TINY_BUILD_TESTS", true))
+            .when(arg("TESTS") == "1", |build| build.switch("BUILD_TESTING", true))
             .when(arg("SWITCHES") == "1", |build| build.static_switch("TINY_STATIC_LIB").shared_switch("TINY_SHARED"));
         let recipe = Library::new("tiny", "1.0").source(Directory::new("tiny")).build_with(build);
         recipe.libs(arg("LIBS").split_whitespace()).link()?;
@@ -148,14 +148,18 @@ fn a_build_that_is_only_shared_names_the_projects_switch() {
 }
 
 #[test]
-fn cmake_builds_no_tests_unless_asked_and_an_error_names_the_subdir() {
+fn a_projects_options_keep_their_defaults_and_an_error_names_the_subdir() {
     require!("cmake");
     let sandbox = cmake_project(
-        "include(CTest)\noption(TINY_BUILD_TESTS \"\" ON)\nOPTION (\n  TINY_NO_UNIT_TESTS \"\" OFF)
-        if(BUILD_TESTING OR TINY_BUILD_TESTS OR NOT TINY_NO_UNIT_TESTS)\nmessage(FATAL_ERROR \"tests: ${BUILD_TESTING}\")\nendif()
-        add_library(tiny tiny.c)\ninstall(TARGETS tiny DESTINATION lib)",
+        "include(CTest)\noption(TINY_SELF_TEST \"\" ON)\nif(TINY_SELF_TEST)\nadd_definitions(-DV=2)\nendif()
+        if(BUILD_TESTING)\nmessage(FATAL_ERROR \"tests: ${BUILD_TESTING}\")\nendif()
+        add_library(tiny tiny.c)\nadd_library(tiny_test tiny.c)\ninstall(TARGETS tiny tiny_test DESTINATION lib)",
     );
-    assert_eq!(sandbox.outcome(&with_cmake()), got("built", 1));
+    assert_eq!(sandbox.outcome(&with_cmake()), got("built", 2));
+    assert_eq!(
+        sandbox.env("LIBS", "tiny_test").outcome(&with_cmake()),
+        got("store", 2)
+    );
     sandbox
         .env("TESTS", "1")
         .run(&with_cmake())
@@ -167,28 +171,35 @@ fn cmake_builds_no_tests_unless_asked_and_an_error_names_the_subdir() {
 }
 
 #[test]
-fn a_configure_of_the_projects_own_goes_without_the_flags_that_it_rejects() {
+fn a_configure_of_the_projects_own_goes_without_only_the_flags_that_it_names() {
     let sandbox = Sandbox::new();
-    let recipe = script! { tiny().build_with(Autotools::new().in_source().args(arg("ARGUMENTS").split_whitespace())).link()?; };
-    for refusal in [
-        "ERROR: unknown option $word",
-        "Usage: configure [--prefix=DIR]",
-    ] {
+    sandbox.sh("echo 'include config.mk' >>crate/tiny/Makefile");
+    let recipe = script! {
+        let build = Autotools::new().in_source().args(arg("ARGUMENTS").split_whitespace());
+        tiny().build_with(build.without_args(arg("WITHOUT").split_whitespace())).link()?;
+    };
+    let refusing_with = |refusal: &str| {
         let script = format!(
-            "#!/bin/sh\nfor word; do case $word in --prefix=*) echo \"PREFIX = ${{word#*=}}\" >>Makefile ;; \
+            "#!/bin/sh\nfor word; do case $word in --prefix=*) echo \"PREFIX = ${{word#*=}}\" >config.mk ;; \
              *) echo \"{refusal}\"; exit 1 ;; esac; done\n"
         );
-        sandbox.write(
-            "crate/tiny/configure",
-            script.replace(">>Makefile", ">config.mk"),
-        );
-        sandbox.sh("grep -q config.mk crate/tiny/Makefile || echo 'include config.mk' >>crate/tiny/Makefile");
-        assert_eq!(sandbox.outcome(&recipe), got("built", 1));
+        sandbox.write("crate/tiny/configure", script)
+    };
+    assert_eq!(
+        refusing_with("ERROR: unknown option $word").outcome(&recipe),
+        got("built", 1)
+    );
+    for own in ["--enable-typo", "--enable-static"] {
         sandbox
-            .env("ARGUMENTS", "--enable-typo")
+            .env("ARGUMENTS", own)
             .run(&recipe)
             .fails(&["configure` failed"]);
     }
+    refusing_with("Usage: configure [--prefix=DIR]")
+        .run(&recipe)
+        .fails(&["Usage", ".without_args("]);
+    let without = sandbox.env("WITHOUT", "--enable-static --disable-shared");
+    assert_eq!(without.outcome(&recipe), got("built", 1));
 }
 
 #[test]

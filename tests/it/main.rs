@@ -24,6 +24,7 @@ mod limits;
 mod linking;
 mod manual;
 mod msvc;
+mod one_run;
 mod optional;
 mod patches;
 mod pc_flags;

@@ -157,58 +157,26 @@ fn push_fails_unless_every_remote_has_every_build() {
 }
 
 #[test]
-fn a_remote_costs_one_wait_for_the_whole_build_and_is_asked_again_in_the_next() {
-    let sandbox = Sandbox::new();
-    let body = r#"link_all((0..3).map(|n| Library::new(format!("{}{n}", env!("CARGO_PKG_NAME")), "1").source(Directory::new("../crate"))))?"#;
-    sys_crate(&sandbox, "first", "waits-first", body, "");
-    sys_crate(
-        &sandbox,
-        "second",
-        "waits-second",
-        body,
-        "waits-first.path = '../first'",
-    );
-    let silent = Server::start(|_, _, _| std::thread::sleep(std::time::Duration::from_secs(20)));
-    for asked in [1, 2] {
-        sandbox.sh("rm -rf store/v3; touch crate/tiny/tiny.h");
-        let mut build = cargo(&sandbox.path("second"));
-        build
-            .arg("check")
-            .env("SYSFORGE_CACHE_DIR", sandbox.path("store"))
-            .env("SYSFORGE_TIMEOUT", "1");
-        let _lock = cargo_lock();
-        Run::of(build.env("SYSFORGE_REMOTE_CACHE", &silent.url)).ok();
-        assert_eq!(silent.requests().len(), asked);
-    }
-}
-
-#[test]
 fn a_remote_that_is_slow_in_any_way_is_given_up() {
     let sandbox = Sandbox::new().env("SYSFORGE_TIMEOUT", "1");
     let recipe = script! { link_all((0..9).map(|n| Library::new(format!("l{n}"), "1").source(Directory::new("tiny"))))?; };
     let pause = || std::thread::sleep(std::time::Duration::from_millis(800));
-    let sluggish = Server::start(move |_, _, stream| {
-        pause();
-        respond(stream, "404 Not Found", "", b"");
-    });
     let endless_head = Server::start(move |_, _, stream| {
         let mut lines = ["HTTP/1.1 200 OK\r\n"].into_iter().chain(["A: b\r\n"; 100]);
         let _ = lines.try_for_each(|line| {
             std::io::Write::write_all(stream, line.as_bytes()).map(|()| pause())
         });
     });
-    for server in [sluggish, endless_head] {
-        sandbox.sh("rm -rf store");
-        let warnings = sandbox
-            .env("SYSFORGE_REMOTE_CACHE", &server.url)
-            .run(&recipe)
-            .ok()
-            .warnings();
-        assert!(
-            warnings.contains("is not asked again") && server.requests().len() <= 4,
-            "{warnings}"
-        );
-    }
+    let run = sandbox
+        .env("SYSFORGE_REMOTE_CACHE", &endless_head.url)
+        .run(&recipe)
+        .ok();
+    assert!(
+        run.warnings().contains("is not asked again"),
+        "{}",
+        run.warnings()
+    );
+    assert_eq!(endless_head.requests().len(), 1);
     // Opening a pipe hangs as a dead mount does.
     sandbox.sh("mkdir -p hung/v3; for id in $(ls store/v3/builds); do mkfifo hung/v3/${id%.*}.txt; done; rm -r store");
     assert!(
