@@ -10,18 +10,17 @@ fn threads_that_link_share_one_build_of_a_dependency_and_lose_nothing() {
         ("base", "int base(void) { return 10; }"),
         ("a", "int base(void); int a(void) { return base() + 1; }"),
         ("b", "int base(void); int b(void) { return base() + 2; }"),
-        ("c", "int base(void); int c(void) { return base() + 3; }"),
+        ("d", "int base(void); int d(void) { return base() + 3; }"),
     ] {
         sandbox.write(&format!("crate/{name}/{name}.c"), code);
     }
-    sandbox.spy("ar");
     let recipe = script! {
         let library = |name: &str| {
             let build = Cc::new().files(["*.c"]);
             Library::new(name, "1").source(Directory::new(name)).build_with(build).libs([name])
         };
         std::thread::scope(|scope| {
-            for name in ["a", "b", "c"] {
+            for name in ["a", "b", "d"] {
                 scope.spawn(move || {
                     let linked = library(name).depends_on(library("base")).link().unwrap();
                     println!("cargo::rustc-cfg={name}_{}", linked.dependency("base").unwrap().obtained());
@@ -30,15 +29,15 @@ fn threads_that_link_share_one_build_of_a_dependency_and_lose_nothing() {
         });
     };
     let program =
-        "unsafe extern \"C\" { safe fn a() -> i32; safe fn b() -> i32; safe fn c() -> i32; }
-        fn main() { print!(\"{} {} {}\", a(), b(), c()) }";
+        "unsafe extern \"C\" { safe fn a() -> i32; safe fn b() -> i32; safe fn d() -> i32; }
+        fn main() { print!(\"{} {} {}\", a(), b(), d()) }";
     for obtained in ["built", "store", "store", "store"] {
         let run = sandbox.run(&recipe).ok();
         let mut printed = run.directives("rustc-cfg");
         printed.sort_unstable();
         assert_eq!(
             printed,
-            ["a", "b", "c"].map(|name| format!("{name}_{obtained}"))
+            ["a", "b", "d"].map(|name| format!("{name}_{obtained}"))
         );
         assert_eq!(run.directives("rustc-link-search").len(), 4);
         assert_eq!(sandbox.rust(&run, program), "11 12 13");

@@ -4,7 +4,7 @@ use crate::{App, sysforge};
 use serde_json::Value;
 use std::fs::File;
 use std::process::Stdio;
-use testkit::{Run, Sandbox, Server, cargo, cargo_lock, require_namespaces, respond, script};
+use testkit::{Run, Sandbox, Server, cargo_lock, require_namespaces, respond, script};
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_cargo-sysforge");
 
