@@ -1,4 +1,4 @@
-//! One request in gcc's words or in those of Microsoft's `cl`.
+//! Puts a request to a compiler into gcc's options, or into those of Microsoft's `cl`.
 
 use super::compiler::Family;
 use super::{Compiler, Language};
@@ -8,7 +8,7 @@ use crate::text::strings;
 use std::path::{Path, PathBuf};
 
 /// How `cl` starts the line for each header under `-showIncludes`.
-pub(crate) const INCLUDE_NOTE: &str = "Note: including file:";
+const INCLUDE_NOTE: &str = "Note: including file:";
 
 impl Compiler {
     /// What comes before the user's flags, in every Cargo profile.
@@ -21,31 +21,19 @@ impl Compiler {
         }
     }
 
-    /// `level` is what follows gcc's `-O`.
-    pub(crate) fn optimisation_flag(&self, level: &str) -> String {
-        match level {
-            _ if !self.is_like_msvc() => format!("-O{level}"),
-            "0" | "g" => "-Od".to_owned(),
-            "1" | "s" | "z" => "-O1".to_owned(),
-            _ => "-O2".to_owned(),
+    /// A recipe's flags, as [`Self::adapt`] changes them.
+    pub(super) fn adapt_all(&self, flags: &[String]) -> Vec<String> {
+        let mut adapted = Vec::new();
+        for flag in flags {
+            adapted.extend(self.adapt(flag));
         }
+        adapted
     }
 
-    pub(crate) fn debug_flag(&self, on: bool) -> Option<String> {
-        match (self.is_like_msvc(), on) {
-            // Unlike -Zi, this leaves nothing in a file beside the object.
-            (true, true) => Some("-Z7".to_owned()),
-            (true, false) => None,
-            (false, _) => Some(if on { "-g" } else { "-g0" }.to_owned()),
-        }
-    }
-
-    /// A recipe's flag, for this compiler. `None` for the other language's standard, which it would reject.
+    /// A recipe's flag as this compiler spells it. Only flags that name a language standard change.
+    /// The result is `None` for a standard that the compiler would reject.
     pub(crate) fn adapt(&self, flag: &str) -> Option<String> {
-        let Some(standard) = ["-std=", "-std:", "/std:"]
-            .iter()
-            .find_map(|start| flag.strip_prefix(start))
-        else {
+        let Some(("-std=" | "-std:" | "/std:", standard)) = flag.split_at_checked(5) else {
             return Some(flag.to_owned());
         };
         if standard.contains("++") != (self.language == Language::Cxx) {
@@ -84,11 +72,9 @@ impl Compiler {
     /// The last arguments of a command that compiles `source` into `object`.
     pub(crate) fn object_arguments(&self, source: &Path, object: &Path) -> Vec<String> {
         if self.is_like_msvc() {
-            return [
-                vec!["-c".to_owned(), format!("-Fo{}", paths::text(object))],
-                self.source_arguments(source),
-            ]
-            .concat();
+            let mut arguments = vec!["-c".to_owned(), format!("-Fo{}", paths::text(object))];
+            arguments.append(&mut self.source_arguments(source));
+            return arguments;
         }
         vec![
             "-c".to_owned(),
@@ -107,33 +93,27 @@ impl Compiler {
         }
     }
 
-    /// The files that a command with [`Self::header_list_flags`] has read. `output` is what it printed.
+    /// The files that a command with [`Self::header_list_flags`] has read. `output` is what the
+    /// command printed.
     pub(crate) fn headers_read(&self, depfile: &Path, output: &str) -> Vec<PathBuf> {
         if !self.is_like_msvc() {
             return read_depfile(&fs::read_text(depfile).unwrap_or_default());
         }
-        output
-            .lines()
-            .filter_map(|line| line.strip_prefix(INCLUDE_NOTE))
-            .map(|file| file.trim().into())
-            .collect()
+        let mut headers = Vec::new();
+        for line in output.lines() {
+            if let Some(file) = line.strip_prefix(INCLUDE_NOTE) {
+                headers.push(PathBuf::from(file.trim()));
+            }
+        }
+        headers
     }
 
-    /// Whether it takes `flag` without a warning.
+    /// Whether the compiler takes `flag` without a warning.
     pub(crate) fn supports(&self, flag: &str) -> Result<bool> {
         if !self.is_like_msvc() {
-            return Ok(self
-                .command()?
-                .args([
-                    flag,
-                    "-Werror",
-                    "-E",
-                    "-x",
-                    self.language.pick("c", "c++"),
-                    "-",
-                ])
-                .read()
-                .is_ok());
+            let language = self.language.pick("c", "c++");
+            let arguments = [flag, "-Werror", "-E", "-x", language, "-"];
+            return Ok(self.command()?.args(arguments).read().is_ok());
         }
         let scratch = fs::Scratch::new(&cargo::own_dir("flags")?)?;
         let source = scratch
@@ -153,16 +133,46 @@ impl Compiler {
 
 /// The inputs that a compiler listed for `-M`.
 pub(crate) fn read_depfile(text: &str) -> Vec<PathBuf> {
+    // An escaped space is a NUL until the rules have been split into words.
     let joined = text
         .replace("\\\n", " ")
         .replace("\\ ", "\0")
         .replace("\\#", "#")
         .replace("$$", "$");
-    let inputs = joined
-        .lines()
-        .filter_map(|rule| rule.split_once(": "))
-        .flat_map(|(_, inputs)| inputs.split_whitespace());
+    let mut inputs = Vec::new();
+    for rule in joined.lines() {
+        if let Some((_, list)) = rule.split_once(": ") {
+            for input in list.split_whitespace() {
+                inputs.push(PathBuf::from(input.replace('\0', " ")));
+            }
+        }
+    }
     inputs
-        .map(|input| input.replace('\0', " ").into())
-        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_depfile_gives_back_the_paths_that_were_escaped_into_it() {
+        let mut rng = testkit::Rng(11);
+        for _ in 0..300 {
+            let mut text = "main.o:".to_owned();
+            let mut expected = Vec::new();
+            for _ in 0..rng.below(5) {
+                let mut path = "/".to_owned();
+                for _ in 0..rng.below(6) {
+                    path += rng.pick(&["a", "/", " ", "#", "$", "é", ".h"]);
+                }
+                text += rng.pick(&[" ", "  ", " \\\n "]);
+                text += &path
+                    .replace('$', "$$")
+                    .replace('#', "\\#")
+                    .replace(' ', "\\ ");
+                expected.push(PathBuf::from(path));
+            }
+            assert_eq!(read_depfile(&text), expected, "{text}");
+        }
+    }
 }

@@ -1,18 +1,16 @@
-//! The platform that runs the build.
+//! Describes the platform that runs the build.
 
 use super::Target;
 use crate::host::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-/// Stored builds mention the directory `NEUTRAL/NAME` for the library `NAME`.
-pub(crate) const NEUTRAL: &str = "/proc/sysforge";
-
-/// The facts about it that plans depend on. How it treats files and processes is in `crate::host`.
+/// The facts about the host that plans depend on. How it treats files and processes is in
+/// `crate::host`.
 #[derive(Clone, Debug)]
 pub(crate) struct Host {
-    triple: String,
-    os: String,
-    arch: String,
+    pub(super) triple: String,
+    pub(super) os: String,
+    pub(super) arch: String,
 }
 
 impl Host {
@@ -24,10 +22,6 @@ impl Host {
         }
     }
 
-    pub(super) fn triple(&self) -> &str {
-        &self.triple
-    }
-
     pub(crate) fn is_windows(&self) -> bool {
         self.os == "windows"
     }
@@ -36,52 +30,19 @@ impl Host {
         self.os == "macos"
     }
 
-    /// Its name for `configure`, which cross-compiles only if that differs from the target's.
-    pub(crate) fn gnu_triplet(&self) -> String {
-        match self.os.as_str() {
-            "windows" => format!(
-                "{}-w64-mingw32",
-                if self.arch == "x86" {
-                    "i686"
-                } else {
-                    &self.arch
-                }
-            ),
-            // iOS is `darwin` too, so a version tells the two apart.
-            "macos" => format!("{}20", self.triple),
-            _ => self.triple.clone(),
-        }
-    }
-
-    /// The directory under which libraries for `target` are told that they will be installed.
-    ///
-    /// No ordinary user can create it. So a Makefile that ignores `DESTDIR` fails instead of installing,
-    /// and a library that looks under its prefix at run time cannot be fed files there.
-    pub(crate) fn neutral_prefix(&self, target: &Target) -> &'static str {
-        if self.is_windows() {
-            "C:/Windows/sysforge"
-        } else if target.is_windows() {
-            "/Windows/sysforge"
-        } else {
-            NEUTRAL
-        }
-    }
-
     /// Where a package manager may have put the library `name`, out of the compiler's sight.
     pub(crate) fn package_prefixes(&self, target: &Target, name: &str) -> Vec<PathBuf> {
         if !self.is_macos() || target.os() != "macos" {
             return Vec::new();
         }
-        // A Mac can have one Homebrew for each processor.
-        let usual = if target.arch() == "aarch64" {
-            "/opt/homebrew"
-        } else {
-            "/usr/local"
+        // A Mac can have one Homebrew for each processor, and the variable names the host's.
+        let homebrew = match env::unwatched("HOMEBREW_PREFIX") {
+            Some(named) if !target.is_cross() => PathBuf::from(named),
+            _ if target.arch() == "aarch64" => PathBuf::from("/opt/homebrew"),
+            _ => PathBuf::from("/usr/local"),
         };
-        let named = env::unwatched("HOMEBREW_PREFIX").filter(|_| !target.is_cross());
-        let homebrew = Path::new(named.as_deref().unwrap_or(usual));
-        // A library that macOS has too is only in a directory of its own.
-        vec![homebrew.join("opt").join(name), homebrew.to_owned()]
+        // Homebrew keeps a library that macOS also has only under `opt`.
+        vec![homebrew.join("opt").join(name), homebrew]
     }
 }
 
@@ -96,7 +57,8 @@ mod tests {
             let platform = Platform::example(host, target);
             platform.host.package_prefixes(&platform.target, "zlib")
         };
-        let (arm, intel) = ("aarch64-apple-darwin", "x86_64-apple-darwin");
+        let arm = "aarch64-apple-darwin";
+        let intel = "x86_64-apple-darwin";
         assert_eq!(
             prefixes(intel, arm),
             ["/opt/homebrew/opt/zlib", "/opt/homebrew"].map(PathBuf::from)

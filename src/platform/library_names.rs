@@ -1,7 +1,8 @@
-//! What libraries are called on each system.
+//! Knows what libraries and their symbols are called on each system.
 
 use super::Target;
 use crate::host::binary::Format;
+use crate::text::wildcard;
 
 /// How rustc is told about a file.
 #[derive(Debug, PartialEq, Eq)]
@@ -10,6 +11,7 @@ pub(crate) struct LinkName {
     pub(crate) name: String,
     /// What the file must be called for the linker to find it by that name.
     pub(crate) file_name: String,
+    /// Whether `name` is the whole file name, which needs rustc's `+verbatim`.
     pub(crate) is_verbatim: bool,
 }
 
@@ -27,22 +29,31 @@ impl Target {
             (Format::Coff, true) => &["lib*.a", "*.lib", "lib*.lib"],
             (Format::Coff, false) => &["lib*.dll.a", "*.dll.a", "lib*.a", "*.lib", "lib*.lib"],
         };
-        forms.iter().map(|form| form.replace('*', name)).collect()
+        let mut names = Vec::new();
+        for form in forms {
+            names.push(form.replace('*', name));
+        }
+        names
+    }
+
+    /// The names that the library `name` may have as a static library, and then as a shared one.
+    pub(crate) fn library_files_of_both_kinds(&self, name: &str) -> Vec<String> {
+        let mut names = self.library_files(name, true);
+        names.append(&mut self.library_files(name, false));
+        names
     }
 
     /// Whether a file of this name can be linked.
     pub(crate) fn is_library_file(&self, file_name: &str) -> bool {
-        let patterns = [
-            self.library_files("*", true),
-            self.library_files("*", false),
-            vec!["lib*.so.*".to_owned()],
-        ];
-        patterns
-            .concat()
-            .iter()
-            .any(|pattern| crate::text::wildcard(pattern, file_name))
+        for pattern in &self.library_files_of_both_kinds("*") {
+            if wildcard(pattern, file_name) {
+                return true;
+            }
+        }
+        wildcard("lib*.so.*", file_name)
     }
 
+    /// How rustc is told about the library in a file of this name.
     pub(crate) fn link_name(&self, file_name: &str, is_static: bool) -> LinkName {
         let without_lib = file_name.strip_prefix("lib");
         if self.object_format() == Format::Elf {
@@ -63,9 +74,9 @@ impl Target {
         };
         let (stem, extension) = whole.rsplit_once('.').unwrap_or((whole, ""));
         let name = stem.trim_end_matches(".dll").to_owned();
-        let file_name = self
-            .library_files(&name, is_static)
-            .swap_remove(usize::from(extension == "tbd" && self.is_apple()));
+        // A `.tbd` file keeps its extension, which is the second form on Apple's systems.
+        let form = usize::from(extension == "tbd" && self.is_apple());
+        let file_name = self.library_files(&name, is_static).swap_remove(form);
         LinkName {
             name,
             file_name,
@@ -89,15 +100,13 @@ impl Target {
         parts.contains(&name)
     }
 
-    /// The C++ library that its compilers use unless told otherwise. Microsoft's objects name their own.
+    /// The C++ library that the target's compilers use unless told otherwise. With MSVC there is
+    /// none to pass, because each object names the library that it needs.
     pub(crate) fn cxx_library(&self, is_static: bool) -> Option<&'static str> {
         match self.os() {
             _ if self.is_msvc() => None,
-            "android" => Some(if is_static {
-                "c++_static"
-            } else {
-                "c++_shared"
-            }),
+            "android" if is_static => Some("c++_static"),
+            "android" => Some("c++_shared"),
             "freebsd" | "openbsd" => Some("c++"),
             "windows" if self.is_llvm_mingw() => Some("c++"),
             _ if self.is_apple() => Some("c++"),
@@ -185,7 +194,7 @@ mod tests {
     }
 
     #[test]
-    fn gnu_names_come_from_the_facts() {
+    fn multiarch_names_come_from_the_facts() {
         for (triple, pattern) in [
             ("i686-unknown-linux-gnu", "i386-*-gnu"),
             ("armv7-unknown-linux-gnueabihf", "arm-*-gnueabihf"),
@@ -194,13 +203,5 @@ mod tests {
         ] {
             assert_eq!(target(triple).multiarch_pattern(), pattern);
         }
-        assert_eq!(
-            target("i686-unknown-linux-musl").gnu_triplet().unwrap(),
-            "i686-linux-musl"
-        );
-        assert_eq!(
-            target("aarch64-apple-ios").gnu_triplet().unwrap(),
-            "aarch64-apple-darwin"
-        );
     }
 }

@@ -1,4 +1,4 @@
-//! The source files that a [`Cc`] description names.
+//! Finds the source files that a [`Cc`] description names.
 
 use super::compile;
 use crate::error::Result;
@@ -6,6 +6,7 @@ use crate::recipe::Cc;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+/// The files to compile, after patterns and exclusions have been applied.
 pub(crate) struct Sources {
     pub(crate) files: Vec<PathBuf>,
     /// Further flags for some of the files.

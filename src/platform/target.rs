@@ -1,6 +1,6 @@
-//! The platform that is being built for.
+//! Describes the platform that is being built for.
 
-use super::{Host, Platform};
+use super::Platform;
 use crate::error::Result;
 use crate::host::binary::Format;
 use crate::host::command::Command;
@@ -38,15 +38,23 @@ pub fn target() -> Result<Target> {
 /// What rustc knows about a target, with the user's flags.
 fn ask_rustc(triple: &str) -> Result<String> {
     let flags = env::unwatched("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
-    let rustc = Command::rustc().args(["--print=cfg", "--target", triple]);
-    rustc
-        .args(flags.split('\x1f').filter(|flag| !flag.is_empty()))
-        .read()
+    let mut rustc = Command::rustc().args(["--print=cfg", "--target", triple]);
+    for flag in flags.split('\x1f') {
+        if !flag.is_empty() {
+            rustc = rustc.arg(flag);
+        }
+    }
+    rustc.read()
+}
+
+/// The value of `target_NAME` that Cargo gives a build script.
+fn cargo_fact(name: &str) -> String {
+    env::unwatched(&format!("CARGO_CFG_TARGET_{}", name.to_uppercase())).unwrap_or_default()
 }
 
 impl Target {
     /// `fact` gives the value of `target_NAME`, with commas between several.
-    fn new(triple: &str, host: &Host, fact: &dyn Fn(&str) -> String) -> Self {
+    fn new(triple: &str, host_triple: &str, fact: &dyn Fn(&str) -> String) -> Self {
         Self {
             triple: triple.to_owned(),
             os: fact("os"),
@@ -55,20 +63,18 @@ impl Target {
             abi: fact("abi"),
             pointer_width: fact("pointer_width").parse().ok(),
             is_big_endian: fact("endian") == "big",
-            is_cross: triple != host.triple(),
+            is_cross: triple != host_triple,
             has_static_runtime: fact("feature")
                 .split(',')
                 .any(|feature| feature == "crt-static"),
         }
     }
 
-    pub(super) fn from_cargo(triple: &str, host: &Host) -> Result<Self> {
-        let fact = |name: &str| {
-            env::unwatched(&format!("CARGO_CFG_TARGET_{}", name.to_uppercase())).unwrap_or_default()
-        };
-        let mut target = Self::new(triple, host, &fact);
-        // Cargo leaves `crt-static` out of the features where it is only the target's default. For musl
-        // that default differs between rustup's compiler and a distribution's, so the compiler is asked.
+    pub(super) fn from_cargo(triple: &str, host_triple: &str) -> Result<Self> {
+        let mut target = Self::new(triple, host_triple, &cargo_fact);
+        // Cargo leaves `crt-static` out of the features where it is only the target's default. For
+        // musl that default differs between rustup's compiler and a distribution's, so the compiler
+        // is asked.
         if target.env == "musl" && !target.has_static_runtime {
             target.has_static_runtime = ask_rustc(triple)?
                 .lines()
@@ -78,9 +84,9 @@ impl Target {
     }
 
     #[cfg(test)]
-    pub(super) fn from_rustc(triple: &str, host: &Host) -> Self {
+    pub(super) fn from_rustc(triple: &str, host_triple: &str) -> Self {
         let report = ask_rustc(triple).unwrap();
-        Self::new(triple, host, &|name| {
+        Self::new(triple, host_triple, &|name| {
             let start = format!("target_{name}=");
             let values: Vec<&str> = report
                 .lines()
@@ -151,6 +157,7 @@ impl Target {
         )
     }
 
+    /// Whether it is one of the `*-windows-gnullvm` targets, which use LLVM's tools.
     pub(super) fn is_llvm_mingw(&self) -> bool {
         self.abi == "llvm"
     }
@@ -178,33 +185,6 @@ impl Target {
         self.has_static_runtime && self.object_format() == Format::Elf
     }
 
-    /// Its processor, as `uname -m` names it on Linux.
-    pub(crate) fn processor(&self) -> &str {
-        match self.arch.as_str() {
-            "x86" => "i686",
-            "powerpc" => "ppc",
-            "powerpc64" if self.is_big_endian => "ppc64",
-            "powerpc64" => "ppc64le",
-            arch => arch,
-        }
-    }
-
-    /// Its name for `configure`, where the compiler's answer would be refused or wrong: clang has
-    /// names of its own for Apple's systems and Windows, and `musl-gcc` answers for glibc.
-    pub(crate) fn gnu_triplet(&self) -> Option<String> {
-        let processor = self.processor();
-        match self.object_format() {
-            Format::MachO => Some(format!("{processor}-apple-darwin")),
-            Format::Coff if self.is_windows() => Some(format!("{processor}-w64-mingw32")),
-            _ if self.env == "musl" => Some(format!(
-                "{}-linux-musl{}",
-                self.multiarch_processor().replace("i386", "i686"),
-                self.abi_suffix()
-            )),
-            _ => None,
-        }
-    }
-
     /// Debian's name for the directory of its libraries, with `*` for the kernel.
     pub(crate) fn multiarch_pattern(&self) -> String {
         format!(
@@ -225,7 +205,8 @@ impl Target {
         }
     }
 
-    fn abi_suffix(&self) -> &str {
+    /// What GNU names append to the C library, as in `gnueabihf`.
+    pub(super) fn abi_suffix(&self) -> &str {
         if matches!(self.abi.as_str(), "eabi" | "eabihf" | "x32" | "abi64") {
             &self.abi
         } else {

@@ -1,41 +1,63 @@
-//! Looking into libraries. Only ELF and `ar` are read in full. Of the other formats, only the first
-//! bytes and the names in them are, and the rest is left to the target's own tools.
+//! Looks into libraries and objects.
+//!
+//! Only ELF and `ar` are parsed. Of the other formats, only the first bytes and the plain strings
+//! are read, and the rest is left to the target's own tools.
 
 mod archive;
 mod elf;
+mod script;
 mod signature;
 
 pub(crate) use archive::{
     indexed_symbols, is_archive, is_thin_archive, objects, one_symbol_per_member,
 };
 pub(crate) use elf::Elf;
+pub(crate) use script::{ScriptInput, behind_script, script_inputs};
 pub(crate) use signature::{Format, Signature};
 
 use super::fs;
 use crate::error::{At, Result};
-use crate::text::unique;
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
-/// Where `marker` starts in `bytes`.
-fn positions<'a>(bytes: &'a [u8], marker: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
-    let mut rest = bytes;
-    std::iter::from_fn(move || {
-        let (first, others) = marker.split_first()?;
-        while !rest.is_empty() {
-            // skip_until is optimised even in a build script, unlike a loop over every byte.
-            rest.skip_until(*first).ok()?;
-            let start = bytes.len() - rest.len() - 1;
-            if bytes[start] == *first && rest.starts_with(others) {
-                return Some(start);
-            }
+/// The first `length` bytes of a file, or all of a shorter one.
+pub(crate) fn start_of(path: &Path, length: u64) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    fs::open(path)?
+        .take(length)
+        .read_to_end(&mut start)
+        .at("read", path)?;
+    Ok(start)
+}
+
+/// The ELF objects in an archive, or the file itself if it is an ELF file.
+pub(crate) fn elf_objects(library: &[u8]) -> Vec<Elf<'_>> {
+    let mut elves = Vec::new();
+    for object in objects(library) {
+        if let Some(elf) = Elf::new(object) {
+            elves.push(elf);
         }
-        None
-    })
+    }
+    elves
+}
+
+/// The first position of `marker` in `bytes` that is not before `from`.
+fn find(bytes: &[u8], marker: &[u8], from: usize) -> Option<usize> {
+    let (first, others) = marker.split_first()?;
+    let mut rest = &bytes[from..];
+    while !rest.is_empty() {
+        // skip_until is optimised even in a build script, unlike a loop over every byte.
+        rest.skip_until(*first).ok()?;
+        let start = bytes.len() - rest.len() - 1;
+        if bytes[start] == *first && rest.starts_with(others) {
+            return Some(start);
+        }
+    }
+    None
 }
 
 pub(crate) fn contains(bytes: &[u8], marker: &[u8]) -> bool {
-    marker.is_empty() || positions(bytes, marker).next().is_some()
+    marker.is_empty() || find(bytes, marker, 0).is_some()
 }
 
 /// Whether the library holds these bytes anywhere.
@@ -50,38 +72,27 @@ pub(crate) fn named_files(
     extension: &str,
     dirs: &[PathBuf],
 ) -> Result<Vec<PathBuf>> {
-    let has_extension = |path: &PathBuf| {
-        path.extension()
-            .is_some_and(|found| found.eq_ignore_ascii_case(extension))
-    };
-    let candidates: Vec<PathBuf> = dirs
-        .iter()
-        .flat_map(|dir| fs::children(dir))
-        .filter(has_extension)
-        .collect();
-    let (mut found, mut unread) = (Vec::<PathBuf>::new(), libraries.to_vec());
-    while let Some(file) = unread.pop().filter(|_| !candidates.is_empty()) {
-        let bytes = fs::read(&file)?;
-        let ending = format!(".{extension}\0");
-        let text_before = |at: usize| {
-            bytes[at.saturating_sub(100)..at]
-                .rsplit(|byte| *byte == 0)
-                .next()
-        };
-        let stems = unique(positions(&bytes, ending.as_bytes()).filter_map(text_before));
+    let mut candidates = Vec::new();
+    for dir in dirs {
+        for path in fs::children(dir) {
+            if matches!(path.extension(), Some(found) if found.eq_ignore_ascii_case(extension)) {
+                candidates.push(path);
+            }
+        }
+    }
+    let mut found: Vec<PathBuf> = Vec::new();
+    if candidates.is_empty() {
+        return Ok(found);
+    }
+    let mut unread = libraries.to_vec();
+    while let Some(file) = unread.pop() {
+        let mentions = stems_mentioned(&fs::read(&file)?, extension);
         for candidate in &candidates {
-            let stem = candidate
-                .file_stem()
-                .unwrap_or_default()
-                .as_encoded_bytes()
-                .to_ascii_lowercase();
-            let is_new = found
-                .iter()
-                .all(|other| other.file_name() != candidate.file_name());
-            if is_new
-                && stems
-                    .iter()
-                    .any(|named| named.to_ascii_lowercase().ends_with(&stem))
+            let stem = candidate.file_stem().unwrap_or_default();
+            let stem = stem.as_encoded_bytes().to_ascii_lowercase();
+            let name = candidate.file_name();
+            if mentions.iter().any(|mention| mention.ends_with(&stem))
+                && found.iter().all(|other| other.file_name() != name)
             {
                 found.push(candidate.clone());
                 unread.push(candidate.clone());
@@ -91,98 +102,74 @@ pub(crate) fn named_files(
     Ok(found)
 }
 
+/// The C strings in `bytes` that end in `.EXTENSION`, without that ending and in lower case.
+/// Nothing marks where a string starts, so each may have other bytes in front.
+fn stems_mentioned(bytes: &[u8], extension: &str) -> Vec<Vec<u8>> {
+    const LONGEST: usize = 100;
+    let ending = format!(".{extension}\0");
+    let mut stems = Vec::new();
+    let mut from = 0;
+    while let Some(end) = find(bytes, ending.as_bytes(), from) {
+        let mut start = end;
+        while start > 0 && end - start < LONGEST && bytes[start - 1] != 0 {
+            start -= 1;
+        }
+        let stem = bytes[start..end].to_ascii_lowercase();
+        if !stems.contains(&stem) {
+            stems.push(stem);
+        }
+        from = end + 1;
+    }
+    stems
+}
+
 /// Whether a Windows archive only leads to a DLL. Its name does not tell.
 pub(crate) fn is_import_library(path: &Path) -> bool {
-    let symbols = fs::read(path)
-        .ok()
-        .and_then(|bytes| indexed_symbols(&bytes))
-        .unwrap_or_default();
-    // Microsoft's and LLVM's tools define the first, and GNU's the second.
-    let names_dll = symbols
-        .iter()
-        .any(|name| name.starts_with("__IMPORT_DESCRIPTOR_") || name.ends_with("_iname"));
-    // An import has at most two symbols. A static library that Rust made has some imports among much else.
-    let imports = symbols
-        .iter()
-        .filter(|name| name.starts_with("__imp_"))
-        .count();
+    let bytes = fs::read(path).unwrap_or_default();
+    let symbols = indexed_symbols(&bytes).unwrap_or_default();
+    let mut names_dll = false;
+    let mut imports = 0;
+    for name in &symbols {
+        // Microsoft's and LLVM's tools define the first, and GNU's the second.
+        names_dll |= name.starts_with("__IMPORT_DESCRIPTOR_") || name.ends_with("_iname");
+        if name.starts_with("__imp_") {
+            imports += 1;
+        }
+    }
+    // An import has at most two symbols. A static library that Rust made has some imports too, but
+    // among many other symbols.
     names_dll && imports > 0 && symbols.len() <= 3 * imports + 3
 }
 
-pub(crate) fn start_of(path: &Path, length: u64) -> Result<Vec<u8>> {
-    let mut start = Vec::new();
-    fs::open(path)?
-        .take(length)
-        .read_to_end(&mut start)
-        .at("read", path)?;
-    Ok(start)
-}
-
-/// What a linker script has the linker read.
-pub(crate) enum ScriptInput {
-    File(String),
-    /// What follows `-l`.
-    Library(String),
-}
-
-/// The inputs of a script that stands for a library, such as `libncurses.so`. Any other file has none.
-pub(crate) fn script_inputs(path: &Path) -> Vec<ScriptInput> {
-    let start = start_of(path, 8192).unwrap_or_default();
-    let Some(text) = std::str::from_utf8(&start)
-        .ok()
-        .filter(|text| !text.starts_with(['!', '\x7f']))
-    else {
-        return Vec::new();
-    };
-    let mut pieces = text.split("/*");
-    let first = pieces.next();
-    let code: Vec<&str> = first
-        .into_iter()
-        .chain(pieces.filter_map(|piece| Some(piece.split_once("*/")?.1)))
-        .collect();
-    let spaced = code
-        .join(" ")
-        .replace('(', " ( ")
-        .replace(')', " ) ")
-        .replace(',', " ");
-    let (mut inputs, mut depth, mut is_listing) = (Vec::new(), 0, false);
-    for word in shlex::split(&spaced).unwrap_or_default() {
-        match word.as_str() {
-            "(" => depth += 1,
-            ")" => depth -= 1,
-            command if depth == 0 => is_listing = command == "INPUT" || command == "GROUP",
-            name if is_listing && name != "AS_NEEDED" => {
-                inputs.push(match name.strip_prefix("-l") {
-                    Some(library) if library.starts_with(':') => {
-                        ScriptInput::File(library[1..].to_owned())
-                    }
-                    Some(library) => ScriptInput::Library(library.to_owned()),
-                    None => ScriptInput::File(name.to_owned()),
-                })
-            }
-            _ => {}
-        }
-    }
-    inputs
-}
-
-/// The library that a linker script names first, or else `path` itself.
-pub(crate) fn behind_script(path: &Path) -> PathBuf {
-    let existing = |input: ScriptInput| match input {
-        ScriptInput::File(name) => Some(path.with_file_name(name)).filter(|file| file.is_file()),
-        ScriptInput::Library(_) => None,
-    };
-    script_inputs(path)
-        .into_iter()
-        .find_map(existing)
-        .unwrap_or_else(|| path.to_owned())
-}
-
 /// Whether the file is a program, an object or a library of this format.
+#[cfg(feature = "bundled")]
 pub(crate) fn is_native(path: &Path, format: Format) -> bool {
     let start = start_of(path, 64).unwrap_or_default();
     let is_windows_program = format == Format::Coff && start.starts_with(b"MZ");
     is_windows_program
         || is_archive(&start)
         || Signature::of(&start).is_some_and(|found| found.format == format)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_marker_is_found_where_a_plain_search_finds_it() {
+        let mut rng = testkit::Rng(17);
+        for _ in 0..1000 {
+            let bytes: Vec<u8> = (0..rng.below(12)).map(|_| rng.pick(b"ab\0")).collect();
+            let marker: Vec<u8> = (0..=rng.below(3)).map(|_| rng.pick(b"ab\0")).collect();
+            let from = rng.below(bytes.len() + 1);
+            let expected = (from..bytes.len()).find(|at| bytes[*at..].starts_with(&marker));
+            assert_eq!(find(&bytes, &marker, from), expected);
+        }
+    }
+
+    #[test]
+    fn each_mentioned_stem_is_listed_once() {
+        let stems = stems_mentioned(b"A.dll\0x\0\x01b.dll\0a.dll\0c.dll.a\0", "dll");
+        assert_eq!(stems, [&b"a"[..], b"\x01b"]);
+    }
 }

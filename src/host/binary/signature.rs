@@ -1,8 +1,9 @@
-//! What the first bytes of an object say: its format and its processor.
+//! Tells an object's format and processor from its first bytes.
 
 use super::Elf;
 use std::fmt;
 
+/// A format of object files. It prints as the systems that use it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Elf,
@@ -43,6 +44,7 @@ const PROCESSORS: &[(Format, u64, &[&str])] = &[
     (Format::MachO, 12, &["arm"]),
 ];
 
+/// What an object was compiled for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Signature {
     pub(crate) format: Format,
@@ -70,19 +72,29 @@ impl Signature {
                 Some(Self::new(Format::Coff, u16::from_le_bytes([a, b]).into()))
             }
             // An ordinary COFF object has no mark but its processor's number.
-            [a, b, ..] => Some(Self::new(Format::Coff, u16::from_le_bytes([a, b]).into()))
-                .filter(|signature| !signature.architectures.is_empty()),
+            [a, b, ..] => {
+                let signature = Self::new(Format::Coff, u16::from_le_bytes([a, b]).into());
+                if signature.architectures.is_empty() {
+                    return None;
+                }
+                Some(signature)
+            }
             _ => None,
         }
     }
 
     fn new(format: Format, processor: u64) -> Self {
-        let known = PROCESSORS
-            .iter()
-            .find(|(its_format, number, _)| (*its_format, *number) == (format, processor));
+        for &(known_format, number, architectures) in PROCESSORS {
+            if known_format == format && number == processor {
+                return Self {
+                    format,
+                    architectures,
+                };
+            }
+        }
         Self {
             format,
-            architectures: known.map_or(&[], |(.., architectures)| architectures),
+            architectures: &[],
         }
     }
 
