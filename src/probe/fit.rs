@@ -1,4 +1,4 @@
-//! Whether a library is for the target: its system, its processor and its C library.
+//! Checks that a library was made for the target's system, processor and C library.
 
 use crate::error::{Result, bail};
 use crate::host::binary::{self, Elf, Format, Signature};
@@ -7,7 +7,7 @@ use crate::installed::{LibFile, Obtained};
 use crate::platform::{Language, Platform, Target};
 use std::path::Path;
 
-/// Checks that `library` holds code that rustc can link for the target, and no other in any member.
+/// Checks that `library` holds code that rustc can link for the target, and no code for another.
 /// `is_compiled` says that it comes from the recipe's build, and so from the target's own compiler.
 pub(super) fn check(
     platform: &Platform,
@@ -15,20 +15,23 @@ pub(super) fn check(
     obtained: Obtained,
     is_compiled: bool,
 ) -> Result<()> {
-    let (target, shown) = (&platform.target, library.path.display());
+    let target = &platform.target;
+    let shown = library.path.display();
     let file = binary::behind_script(&library.path);
     let mut bytes = binary::start_of(&file, 64)?;
     if binary::is_thin_archive(&bytes) {
         bail!(
             NotFound,
-            "{shown} is a thin archive, which only points into its build directory; install a full one"
+            "{shown} is a thin archive, which only points into its build directory; \
+             install a full one"
         );
     }
-    // The usual case is spared the search for another C library.
-    let is_from_elsewhere = target.is_cross()
+    // Finding a shared library's C library means reading all of the file. In a native build, the
+    // system's libraries and the recipe's own are spared that.
+    let may_be_foreign = target.is_cross()
         || target.env() == "musl"
         || !(is_compiled || obtained == Obtained::System);
-    if binary::is_archive(&bytes) || is_from_elsewhere {
+    if binary::is_archive(&bytes) || may_be_foreign {
         bytes = fs::read(&file)?;
     }
     let objects = binary::objects(&bytes);
@@ -37,34 +40,26 @@ pub(super) fn check(
     if !has_code && matches!(target.os(), "linux" | "android") {
         bail!(
             NotFound,
-            "{shown} holds no machine code that rustc can link; rebuild it, without LTO if it had that"
+            "{shown} holds no machine code that rustc can link; \
+             rebuild it, without LTO if it had that"
         );
     }
-    let mut other = objects
-        .iter()
-        .enumerate()
-        .find_map(|(index, object)| other_machine(target, object, index == 0));
-    if other.is_none() {
-        other = match target.object_format() {
-            Format::Elf => is_from_elsewhere
-                .then(|| other_c_library(target, &file, &objects))
-                .flatten(),
-            Format::Coff => library
-                .is_static
-                .then(|| other_windows_runtime(target, &bytes))
-                .flatten(),
-            Format::MachO if is_compiled => None,
-            Format::MachO => return ask_apple_linker(platform, library),
-        };
+    let triple = target.triple();
+    for (index, object) in objects.iter().enumerate() {
+        if let Some(other) = other_machine(target, object, index == 0) {
+            bail!(NotFound, "{shown} is for {other}, not for {triple}");
+        }
     }
-    match other {
-        Some(other) => bail!(
-            NotFound,
-            "{shown} is for {other}, not for {}",
-            target.triple()
-        ),
-        None => Ok(()),
+    let other_runtime = match target.object_format() {
+        Format::Elf if may_be_foreign => other_c_library(target, &file, &bytes),
+        Format::Coff if library.is_static => other_windows_runtime(target, &bytes),
+        Format::MachO if !is_compiled => return ask_apple_linker(platform, library),
+        _ => None,
+    };
+    if let Some(other) = other_runtime {
+        bail!(NotFound, "{shown} is for {other}, not for {triple}");
     }
+    Ok(())
 }
 
 /// What an object is for, if that is not the target's format and processor.
@@ -77,142 +72,140 @@ fn other_machine(target: &Target, object: &[u8], is_first: bool) -> Option<Strin
         return None;
     }
     let Some(name) = signature.architectures.first() else {
-        // Behind the first member, an unknown machine is a GPU or the like, whose code no linker takes.
-        return (is_first && signature.format == Format::Elf)
-            .then(|| "another architecture".to_owned());
+        // After the first member, an unknown machine is a GPU or the like, whose code the linker
+        // never takes.
+        if is_first && signature.format == Format::Elf {
+            return Some("another architecture".to_owned());
+        }
+        return None;
     };
     if !signature.architectures.contains(&target.arch()) {
         return Some((*name).to_owned());
     }
     let elf = Elf::new(object)?;
-    if elf.is_big_endian() != target.is_big_endian()
-        || target
-            .pointer_width()
-            .is_some_and(|bits| bits != elf.bits())
-    {
+    let has_other_width = matches!(target.pointer_width(), Some(bits) if bits != elf.bits());
+    if has_other_width || elf.is_big_endian() != target.is_big_endian() {
         let order = if elf.is_big_endian() { "big" } else { "little" };
         return Some(format!("a {}-bit {order}-endian processor", elf.bits()));
     }
-    (elf.is_for_freebsd() && target.os() != "freebsd").then(|| "FreeBSD".to_owned())
+    if elf.is_for_freebsd() && target.os() != "freebsd" {
+        return Some("FreeBSD".to_owned());
+    }
+    None
 }
 
-/// The C library that ELF objects were made for, if it shows and is not the target's.
-fn other_c_library(target: &Target, file: &Path, objects: &[&[u8]]) -> Option<String> {
+/// The C library that an ELF library was made for, if that shows and is not the target's.
+fn other_c_library(target: &Target, file: &Path, bytes: &[u8]) -> Option<&'static str> {
     let is_glibc = matches!((target.os(), target.env()), ("linux" | "", "gnu" | ""));
-    let elves: Vec<Elf<'_>> = objects
-        .iter()
-        .filter_map(|object| Elf::new(object))
-        .collect();
-    // An archive names no library, but a shared one that was installed with it does.
-    let twin = if file.extension().is_some_and(|found| found == "a") {
-        fs::read(&binary::behind_script(&file.with_extension("so"))).unwrap_or_default()
-    } else {
-        Vec::new()
+    let is_musl = target.env() == "musl";
+    let elves = binary::elf_objects(bytes);
+    let mut needed = match elves.first() {
+        Some(elf) => elf.loader_names(),
+        None => Vec::new(),
     };
-    for name in elves
-        .first()
-        .into_iter()
-        .chain(&Elf::new(&twin))
-        .flat_map(Elf::loader_names)
+    // An archive names no library, but a shared one that was installed with it does.
+    if file.extension().unwrap_or_default() == "a"
+        && let Ok(twin) = fs::read(&binary::behind_script(&file.with_extension("so")))
+        && let Some(elf) = Elf::new(&twin)
     {
+        needed.append(&mut elf.loader_names());
+    }
+    for name in &needed {
         match name.as_str() {
-            "libc.so.6" if !is_glibc => return Some("glibc".to_owned()),
-            "libc.so.7" if target.os() != "freebsd" => return Some("FreeBSD".to_owned()),
-            "libc.so" if is_glibc => return Some("musl or Android".to_owned()),
-            _ if name.starts_with("libc.musl-") && target.env() != "musl" => {
-                return Some("musl".to_owned());
-            }
+            "libc.so.6" if !is_glibc => return Some("glibc"),
+            "libc.so.7" if target.os() != "freebsd" => return Some("FreeBSD"),
+            "libc.so" if is_glibc => return Some("musl or Android"),
+            _ if name.starts_with("libc.musl-") && !is_musl => return Some("musl"),
             _ => {}
         }
     }
-    let is_in_glibc_dir = !is_glibc
-        && file
-            .parent()
-            .is_some_and(|dir| fs::file_name(dir).contains("-linux-gnu"));
-    // glibc's headers turn ordinary calls into these, which musl does not have.
-    let is_glibc_only = |name: &String| {
-        name.starts_with("__isoc23_") || (name.starts_with("__") && name.ends_with("_chk"))
-    };
-    let calls_glibc = target.env() == "musl"
-        && elves
-            .iter()
-            .any(|elf| elf.symbols(false).iter().any(is_glibc_only));
-    (is_in_glibc_dir || calls_glibc).then(|| "glibc".to_owned())
+    let dir_name = fs::file_name(file.parent().unwrap_or(Path::new("")));
+    if (!is_glibc && dir_name.contains("-linux-gnu")) || (is_musl && calls_glibc(&elves)) {
+        return Some("glibc");
+    }
+    None
+}
+
+/// glibc's headers turn some ordinary calls into calls of functions that musl does not have.
+fn calls_glibc(elves: &[Elf<'_>]) -> bool {
+    for elf in elves {
+        for name in &elf.undefined_symbols() {
+            if name.starts_with("__isoc23_") || (name.starts_with("__") && name.ends_with("_chk")) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// The C runtime that a static library for Windows asks for, if that is not the target's.
-fn other_windows_runtime(target: &Target, archive: &[u8]) -> Option<String> {
-    // Microsoft's objects hold the linker's options as text.
-    let asks_for = |name: &str| {
-        let spellings = [
-            format!("/DEFAULTLIB:\"{}\"", name.to_uppercase()),
-            format!("/DEFAULTLIB:{name}.lib"),
-        ];
-        spellings
-            .iter()
-            .any(|option| binary::contains(archive, option.as_bytes()))
-    };
-    let other = if asks_for("libcmt") && !(target.is_msvc() && target.has_static_runtime()) {
-        "MSVC's static runtime (/MT, or Rust's `+crt-static`)"
-    } else if asks_for("msvcrt") && (!target.is_msvc() || target.has_static_runtime()) {
-        "MSVC's shared runtime (/MD, or Rust without `+crt-static`)"
-    } else if target.is_msvc()
-        && ["__mingw_", "___chkstk_ms"]
-            .iter()
-            .any(|name| binary::contains(archive, name.as_bytes()))
+fn other_windows_runtime(target: &Target, archive: &[u8]) -> Option<&'static str> {
+    let is_msvc = target.is_msvc();
+    let is_static = target.has_static_runtime();
+    if has_default_lib(archive, "libcmt") && !(is_msvc && is_static) {
+        Some("MSVC's static runtime (/MT, or Rust's `+crt-static`)")
+    } else if has_default_lib(archive, "msvcrt") && (!is_msvc || is_static) {
+        Some("MSVC's shared runtime (/MD, or Rust without `+crt-static`)")
+    } else if is_msvc
+        && (binary::contains(archive, b"__mingw_") || binary::contains(archive, b"___chkstk_ms"))
     {
-        "MinGW's runtime"
+        Some("MinGW's runtime")
     } else {
-        return None;
-    };
-    Some(other.to_owned())
+        None
+    }
 }
 
-/// Only the linker knows whether a file is for macOS or for iOS, and what a universal or `.tbd` file offers.
+/// Microsoft's objects hold options for the linker as text, which has two spellings.
+fn has_default_lib(archive: &[u8], name: &str) -> bool {
+    let quoted = format!("/DEFAULTLIB:\"{}\"", name.to_uppercase());
+    let plain = format!("/DEFAULTLIB:{name}.lib");
+    binary::contains(archive, quoted.as_bytes()) || binary::contains(archive, plain.as_bytes())
+}
+
+/// Only the linker knows whether a file is for macOS or for iOS, and what a universal or `.tbd`
+/// file offers.
 fn ask_apple_linker(platform: &Platform, library: &LibFile) -> Result<()> {
     let scratch = fs::Scratch::new(&cargo::own_dir("probe")?)?;
     let source = scratch.path().join("empty.c");
     fs::write(&source, "int sysforge;\n")?;
-    let mut command = platform.compiler(Language::C)?.command()?.args([
-        "-dynamiclib",
-        "-undefined",
-        "dynamic_lookup",
-    ]);
-    command = command
+    let mut command = platform
+        .compiler(Language::C)?
+        .command()?
+        .args(["-dynamiclib", "-undefined", "dynamic_lookup"])
         .arg(source)
         .arg("-o")
         .arg(scratch.path().join("trial.dylib"));
     if library.is_static {
         command = command.args(["-Xlinker", "-force_load", "-Xlinker"]);
     }
-    // Without a linker, or for any other complaint of it, the library is left to the final link.
+    // If there is no linker, or it has another complaint, the final link is left to judge.
     let Ok(output) = command.arg(paths::text(&library.path)).output() else {
         return Ok(());
     };
-    let is_refusal = |line: &&str| {
-        let names_misfit = [
-            "built for",
-            "target platform",
-            "invalid platform",
-            "required architecture",
-            "missing arch",
-            "cpu architecture",
-        ];
-        names_misfit.iter().any(|words| line.contains(words)) && !line.contains("newer")
-    };
-    match String::from_utf8_lossy(&output.stderr)
-        .lines()
-        .find(is_refusal)
-    {
-        Some(line) => {
+    for line in String::from_utf8_lossy(&output.stderr).lines() {
+        if names_another_platform(line) {
             bail!(
                 NotFound,
                 "{} is not for {}: {}",
                 library.path.display(),
                 platform.target.triple(),
                 line.trim()
-            )
+            );
         }
-        None => Ok(()),
     }
+    Ok(())
+}
+
+/// Whether a line from Apple's linker or LLD says that a file is for another platform.
+fn names_another_platform(line: &str) -> bool {
+    const SIGNS: &[&str] = &[
+        "built for",
+        "target platform",
+        "invalid platform",
+        "required architecture",
+        "missing arch",
+        "cpu architecture",
+    ];
+    // A file that was "built for newer" macOS only draws a warning.
+    SIGNS.iter().any(|sign| line.contains(sign)) && !line.contains("newer")
 }

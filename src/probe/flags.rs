@@ -1,13 +1,14 @@
-//! The one reader of the flags in `.pc` files, whether pkg-config prints them or sysforge reads the file.
+//! Reads the flags of `.pc` files, whether pkg-config prints them or sysforge reads the file.
 
+use super::lookup::push_existing;
 use crate::text::is_name;
 use std::path::{Path, PathBuf};
 
 /// The linker's options that take the next word, apart from those that are acted on here.
 #[rustfmt::skip]
 const TAKE_A_VALUE: &[&str] = &[
-    "-z", "-T", "-e", "-rpath-link", "--rpath-link", "-soname", "--wrap", "-wrap", "--defsym", "--exclude-libs",
-    "--version-script", "--dynamic-list", "--script",
+    "-z", "-T", "-e", "-rpath-link", "--rpath-link", "-soname", "--wrap", "-wrap", "--defsym",
+    "--exclude-libs", "--version-script", "--dynamic-list", "--script",
 ];
 
 /// What `.pc` files say about compiling and linking.
@@ -17,6 +18,7 @@ pub(super) struct PcFlags {
     pub(super) defines: Vec<String>,
     pub(super) lib_dirs: Vec<PathBuf>,
     pub(super) libs: Vec<ListedLib>,
+    /// The system's libraries that a file for MSVC names as `NAME.lib`.
     pub(super) windows_libs: Vec<String>,
     pub(super) frameworks: Vec<String>,
     pub(super) framework_dirs: Vec<PathBuf>,
@@ -42,6 +44,7 @@ pub(super) struct ListedLib {
     pub(super) modes: Modes,
 }
 
+/// The linker's switches that apply to all the libraries after them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Modes {
     /// `--whole-archive`
@@ -54,55 +57,84 @@ pub(super) struct Modes {
 
 struct Word {
     text: String,
+    /// Whether the word came through `-Wl,` or `-Xlinker`.
     is_for_linker: bool,
 }
 
-/// The words with `-Wl,` and `-Xlinker` taken apart.
-fn unwrapped(words: Vec<String>) -> Vec<Word> {
-    let (mut all, mut words) = (Vec::new(), words.into_iter());
-    while let Some(word) = words.next() {
-        if let Some(list) = word.strip_prefix("-Wl,") {
-            let texts = list.split(',').filter(|text| !text.is_empty());
-            all.extend(texts.map(|text| Word {
-                text: text.to_owned(),
-                is_for_linker: true,
-            }));
-        } else if word == "-Xlinker" {
-            all.extend(words.next().map(|text| Word {
-                text,
-                is_for_linker: true,
-            }));
-        } else {
-            all.push(Word {
-                text: word,
-                is_for_linker: false,
-            });
+/// The words that have not been read yet, with `-Wl,` and `-Xlinker` taken apart.
+struct UnreadWords(std::vec::IntoIter<Word>);
+
+impl UnreadWords {
+    fn new(words: Vec<String>) -> Self {
+        let mut all = Vec::new();
+        let mut follows_xlinker = false;
+        for word in words {
+            if follows_xlinker {
+                follows_xlinker = false;
+                all.push(Word {
+                    text: word,
+                    is_for_linker: true,
+                });
+            } else if word == "-Xlinker" {
+                follows_xlinker = true;
+            } else if let Some(list) = word.strip_prefix("-Wl,") {
+                for text in list.split(',') {
+                    if !text.is_empty() {
+                        all.push(Word {
+                            text: text.to_owned(),
+                            is_for_linker: true,
+                        });
+                    }
+                }
+            } else {
+                all.push(Word {
+                    text: word,
+                    is_for_linker: false,
+                });
+            }
+        }
+        Self(all.into_iter())
+    }
+
+    fn next_word(&mut self) -> Option<Word> {
+        self.0.next()
+    }
+
+    /// An option's value, which is either `joined` to it by `=`, or the next word.
+    fn value(&mut self, joined: Option<&str>) -> String {
+        if let Some(value) = joined {
+            return value.to_owned();
+        }
+        match self.next_word() {
+            Some(word) => word.text,
+            None => String::new(),
         }
     }
-    all
+}
+
+/// An option's name with one dash, and the value that `=` joins to it. The linker takes its long
+/// options with one dash or two.
+fn split_option(word: &str) -> (&str, Option<&str>) {
+    let option = if word.starts_with("--") {
+        &word[1..]
+    } else {
+        word
+    };
+    match option.split_once('=') {
+        Some((name, value)) => (name, Some(value)),
+        None => (option, None),
+    }
 }
 
 impl PcFlags {
     /// Adds the words of one module's `Cflags` and `Libs`.
     pub(super) fn add(&mut self, words: Vec<String>) {
-        let (mut modes, mut saved) = (Modes::default(), Vec::new());
-        let mut words = unwrapped(words).into_iter();
-        while let Some(Word {
-            text,
-            is_for_linker,
-        }) = words.next()
-        {
-            let mut next = || words.next().map(|word| word.text).unwrap_or_default();
-            // The linker takes its long options with one dash or two.
-            let option = if text.starts_with("--") {
-                &text[1..]
-            } else {
-                &text
-            };
-            let (name, joined) = option
-                .split_once('=')
-                .map_or((option, None), |(name, value)| (name, Some(value)));
-            let mut value = || joined.map_or_else(&mut next, str::to_owned);
+        let mut modes = Modes::default();
+        let mut saved = Vec::new();
+        let mut words = UnreadWords::new(words);
+        while let Some(word) = words.next_word() {
+            let text = word.text;
+            let (name, joined) = split_option(&text);
             match name {
                 "-whole-archive" | "-no-whole-archive" => modes.is_whole = name == "-whole-archive",
                 "-as-needed" | "-no-as-needed" => modes.is_always_needed = name == "-no-as-needed",
@@ -110,52 +142,61 @@ impl PcFlags {
                 "-push-state" => saved.push(modes),
                 "-pop-state" => modes = saved.pop().unwrap_or_default(),
                 "-start-group" | "-end-group" | "-(" | "-)" => self.has_group = true,
-                "-force_load" => self.add_lib(
-                    &value(),
-                    true,
-                    Modes {
-                        is_whole: true,
-                        ..modes
-                    },
-                ),
-                // Apple's `-undefined` says what to do about such symbols.
-                "-undefined" if text == name && joined.is_none() => {
-                    self.linker_flags.push(format!("-Wl,{text},{}", value()))
+                "-force_load" => {
+                    let mut whole = modes;
+                    whole.is_whole = true;
+                    self.add_lib(&words.value(joined), true, whole);
                 }
-                "-u" | "-undefined" | "-require-defined" => self.forced_symbols.push(value()),
-                "-rpath" | "-R" => self
-                    .rpath_dirs
-                    .extend(value().split(':').map(PathBuf::from)),
-                "-framework" | "-weak_framework" => self.frameworks.push(value()),
+                // With one dash, this is Apple's option that says what to do about undefined
+                // symbols. GNU's option names a symbol.
+                "-undefined" if text == "-undefined" => {
+                    let treatment = words.value(None);
+                    self.linker_flags.push(format!("-Wl,{text},{treatment}"));
+                }
+                "-u" | "-undefined" | "-require-defined" => {
+                    self.forced_symbols.push(words.value(joined));
+                }
+                "-rpath" | "-R" => {
+                    for dir in words.value(joined).split(':') {
+                        self.rpath_dirs.push(PathBuf::from(dir));
+                    }
+                }
+                "-framework" | "-weak_framework" => self.frameworks.push(words.value(joined)),
                 "-pthread" => self.add_lib("pthread", false, Modes::default()),
                 "-fopenmp" | "-qopenmp" | "-fiopenmp" => self.uses_openmp = true,
-                "-fsanitize" => self
-                    .sanitizers
-                    .extend(value().split(',').map(str::to_owned)),
+                "-fsanitize" => {
+                    for sanitizer in words.value(joined).split(',') {
+                        self.sanitizers.push(sanitizer.to_owned());
+                    }
+                }
                 "-coverage" | "-fprofile-arcs" => self.add_lib("gcov", false, Modes::default()),
                 "-rdynamic" | "-specs" => self.linker_flags.push(text),
                 _ if TAKE_A_VALUE.contains(&text.as_str()) => {
-                    self.linker_flags.push(format!("-Wl,{text},{}", next()))
+                    let value = words.value(None);
+                    self.linker_flags.push(format!("-Wl,{text},{value}"));
                 }
                 "-I" | "-L" | "-l" | "-D" | "-U" | "-F" | "-isystem" if joined.is_none() => {
-                    self.add_plain(&format!("{text}{}", next()), is_for_linker, modes)
+                    let whole = format!("{text}{}", words.value(None));
+                    self.add_plain(&whole, word.is_for_linker, modes);
                 }
-                _ => self.add_plain(&text, is_for_linker, modes),
+                _ => self.add_plain(&text, word.is_for_linker, modes),
             }
         }
     }
 
     /// Adds a word that stands by itself.
     fn add_plain(&mut self, word: &str, is_for_linker: bool, modes: Modes) {
-        let word = word
-            .strip_prefix("-isystem")
-            .map_or(word.to_owned(), |dir| format!("-I{dir}"));
-        let existing = |dir: &str| Some(PathBuf::from(dir)).filter(|dir| dir.is_dir());
+        let word = match word.strip_prefix("-isystem") {
+            Some(dir) => format!("-I{dir}"),
+            None => word.to_owned(),
+        };
         match word.split_at_checked(2) {
-            Some(("-I", dir)) if !is_for_linker => self.include_dirs.extend(existing(dir)),
+            Some(("-I", dir)) if !is_for_linker => {
+                push_existing(&mut self.include_dirs, dir.into())
+            }
             Some(("-D" | "-U", _)) if !is_for_linker => self.defines.push(word),
-            Some(("-L", dir)) => self.lib_dirs.extend(existing(dir)),
-            Some(("-F", dir)) => self.framework_dirs.extend(existing(dir)),
+            Some(("-L", dir)) => push_existing(&mut self.lib_dirs, dir.into()),
+            Some(("-F", dir)) => push_existing(&mut self.framework_dirs, dir.into()),
             Some(("-R", dir)) => self.rpath_dirs.push(dir.into()),
             Some(("-u", symbol)) if is_for_linker && !symbol.contains('-') => {
                 self.forced_symbols.push(symbol.into())
@@ -171,15 +212,12 @@ impl PcFlags {
             _ if word.ends_with(".lib") && is_name(&word) => {
                 self.windows_libs.push(word.trim_end_matches(".lib").into())
             }
-            _ if is_for_linker => match self
-                .linker_flags
-                .last_mut()
-                .filter(|_| !word.starts_with('-'))
-            {
-                Some(option) => *option += &format!(",{word}"),
-                None => self.linker_flags.push(format!("-Wl,{word}")),
+            // A word without a dash is the value of an option that is unknown here.
+            _ if is_for_linker => match self.linker_flags.last_mut() {
+                Some(option) if !word.starts_with('-') => *option += &format!(",{word}"),
+                _ => self.linker_flags.push(format!("-Wl,{word}")),
             },
-            // Such as `-O2` or `-m64`, which are for a compiler.
+            // The rest is for a compiler, such as `-O2` or `-m64`.
             _ => {}
         }
     }
@@ -194,16 +232,16 @@ impl PcFlags {
 
     /// The directories that are searched, then those of the files that are named by their paths.
     pub(super) fn all_lib_dirs(&self) -> Vec<PathBuf> {
-        let by_path = self
-            .libs
-            .iter()
-            .filter(|lib| lib.is_verbatim)
-            .filter_map(|lib| Path::new(&lib.name).parent());
-        self.lib_dirs
-            .iter()
-            .cloned()
-            .chain(by_path.filter(|dir| dir.is_absolute()).map(Path::to_owned))
-            .collect()
+        let mut dirs = self.lib_dirs.clone();
+        for lib in &self.libs {
+            if lib.is_verbatim
+                && let Some(dir) = Path::new(&lib.name).parent()
+                && dir.is_absolute()
+            {
+                dirs.push(dir.to_owned());
+            }
+        }
+        dirs
     }
 }
 
@@ -252,7 +290,8 @@ mod tests {
     #[test]
     fn an_option_finds_its_value_in_any_spelling() {
         let flags = read(
-            "-u a -Wl,-u,b -Wl,--undefined=c -Wl,--undefined -Wl,d -Wl,-ue -Wl,-rpath -Wl,/x -Wl,-rpath=/y",
+            "-u a -Wl,-u,b -Wl,--undefined=c -Wl,--undefined -Wl,d -Wl,-ue \
+             -Wl,-rpath -Wl,/x -Wl,-rpath=/y",
         );
         assert_eq!(flags.forced_symbols, ["a", "b", "c", "d", "e"]);
         assert_eq!(flags.rpath_dirs, ["/x", "/y"].map(PathBuf::from));
@@ -262,5 +301,38 @@ mod tests {
             flags.linker_flags,
             ["-Wl,-z,now", "-Wl,--wrap=f", "-Wl,--odd,value", "-rdynamic"]
         );
+    }
+
+    #[test]
+    fn the_way_in_which_words_reach_the_linker_does_not_matter() {
+        let options: &[&[&str]] = &[
+            &["--whole-archive"],
+            &["--no-as-needed"],
+            &["--push-state"],
+            &["--pop-state"],
+            &["-la"],
+            &["-l", ":libé.a"],
+            &["-u", "f"],
+            &["-rpath", "/x:/y"],
+            &["-z", "now"],
+            &["--odd", "value"],
+            &["-undefined"],
+            &["-force_load"],
+            &["-é"],
+        ];
+        let mut rng = testkit::Rng(37);
+        for _ in 0..300 {
+            let mut words = Vec::new();
+            for _ in 0..rng.below(8) {
+                words.extend_from_slice(rng.pick(options));
+            }
+            let mut apart = String::new();
+            for word in &words {
+                apart += rng.pick(&[" -Wl,", " -Xlinker "]);
+                apart += word;
+            }
+            let together = read(&format!("-Wl,{}", words.join(",")));
+            assert_eq!(format!("{:?}", read(&apart)), format!("{together:?}"));
+        }
     }
 }

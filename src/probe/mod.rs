@@ -1,12 +1,19 @@
-//! Finding an installation, and checking that it is usable.
+//! Finds an installation of a library, and checks that it is usable.
+//!
+//! `system`, `prefix` and `vcpkg` each work out the directories of one kind of installation, and
+//! hand them to `locate`. That chooses the exact files, adds what `.pc` files list (`listed`), and
+//! checks the result against the target (`fit`) and the recipe (`requirements`). `dep_crate` only
+//! checks, because the other crate has chosen the files.
 
 pub(crate) mod dep_crate;
 mod fit;
 mod flags;
 mod listed;
 mod locate;
+mod lookup;
 pub(crate) mod needs;
 pub(crate) mod pc;
+mod pkg_config;
 pub(crate) mod prefix;
 mod requirements;
 pub(crate) mod system;

@@ -1,14 +1,16 @@
-//! Checking what a build needs from the machine.
+//! Checks that the machine has what a build needs.
 
+use super::lookup::{compiler_include_dirs, dir_holding};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::command::Command;
 use crate::host::directives;
 use crate::host::packages::{Package, install_command};
 use crate::host::program::which_among;
-use crate::platform::{Language, Platform};
+use crate::platform::Platform;
 use crate::recipe::{Need, Requirement};
-use crate::text::{indent_rest, unique};
+use crate::text::indent_rest;
 use crate::version;
+use std::path::PathBuf;
 
 /// A need that is not met.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +23,7 @@ pub(crate) struct Missing {
 impl Need {
     /// Whether the need is met.
     pub fn is_met(&self) -> Result<bool> {
-        missing(self).map(|missing| missing.is_none())
+        Ok(missing(self)?.is_none())
     }
 
     /// Fails with the reason and the install command, unless the need is met.
@@ -39,49 +41,54 @@ impl Need {
     }
 }
 
+/// What is wrong, if `need` is not met.
 pub(crate) fn missing(need: &Need) -> Result<Option<Missing>> {
     let problem = match &need.requirement {
         Requirement::Tool(program) => tool_problem(need, program)?,
-        Requirement::Header(header) => {
-            // Without a compiler, which is reported by itself, the usual directory is the best guess.
-            let identity =
-                Platform::current().and_then(|platform| platform.compiler(Language::C)?.identity());
-            let defaults = identity.map_or(vec!["/usr/include".into()], |identity| {
-                identity.include_dirs
-            });
-            let found = need
-                .dirs
-                .iter()
-                .chain(&defaults)
-                .any(|dir| dir.join(header).is_file());
-            (!found).then(|| format!("the header {header} is missing"))
-        }
-        Requirement::Target(patterns) => {
-            let target = &Platform::current()?.target;
-            let fits = patterns.iter().any(|pattern| target.matches(pattern));
-            (!fits).then(|| {
-                format!(
-                    "the target {} is not supported, only {}",
-                    target.triple(),
-                    patterns.join(", ")
-                )
-            })
-        }
+        Requirement::Header(header) => header_problem(need, header),
+        Requirement::Target(patterns) => target_problem(patterns)?,
         Requirement::Unmet(problem) => Some(problem.clone()),
     };
-    let is_target = matches!(need.requirement, Requirement::Target(_));
-    Ok(problem.map(|problem| Missing {
-        problem: need
-            .reason
-            .as_ref()
-            .map_or(problem.clone(), |reason| format!("{problem} ({reason})")),
+    let Some(mut problem) = problem else {
+        return Ok(None);
+    };
+    if let Some(reason) = &need.reason {
+        problem += &format!(" ({reason})");
+    }
+    let kind = match need.requirement {
+        Requirement::Target(_) => ErrorKind::Unsupported,
+        _ => ErrorKind::MissingTool,
+    };
+    Ok(Some(Missing {
+        problem,
         package: need.package.clone(),
-        kind: if is_target {
-            ErrorKind::Unsupported
-        } else {
-            ErrorKind::MissingTool
-        },
+        kind,
     }))
+}
+
+fn header_problem(need: &Need, header: &str) -> Option<String> {
+    let mut dirs = need.dirs.clone();
+    match Platform::current().and_then(compiler_include_dirs) {
+        Ok(mut defaults) => dirs.append(&mut defaults),
+        // A missing compiler is reported by itself. The usual directory is then the best guess.
+        Err(_) => dirs.push(PathBuf::from("/usr/include")),
+    }
+    match dir_holding(&dirs, header) {
+        Some(_) => None,
+        None => Some(format!("the header {header} is missing")),
+    }
+}
+
+fn target_problem(patterns: &[String]) -> Result<Option<String>> {
+    let target = &Platform::current()?.target;
+    if patterns.iter().any(|pattern| target.matches(pattern)) {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "the target {} is not supported, only {}",
+        target.triple(),
+        patterns.join(", ")
+    )))
 }
 
 fn tool_problem(need: &Need, program: &str) -> Result<Option<String>> {
@@ -102,12 +109,19 @@ fn tool_problem(need: &Need, program: &str) -> Result<Option<String>> {
     })
 }
 
+/// Each problem among `needs`, once.
 pub(crate) fn all_missing(needs: &[Need]) -> Result<Vec<Missing>> {
     let mut all = Vec::new();
-    for need in unique(needs) {
-        all.extend(missing(need)?);
+    for (index, need) in needs.iter().enumerate() {
+        // Checking a need may run a program, so a repeated one is not checked again.
+        if !needs[..index].contains(need)
+            && let Some(missing) = missing(need)?
+            && !all.contains(&missing)
+        {
+            all.push(missing);
+        }
     }
-    Ok(unique(all))
+    Ok(all)
 }
 
 /// One error for everything that is missing.
@@ -116,14 +130,14 @@ pub(crate) fn check_all(needs: &[Need]) -> Result<()> {
     let Some(first) = missing.first() else {
         return Ok(());
     };
-    let mut lines: Vec<String> = missing
-        .iter()
-        .map(|missing| indent_rest(&missing.problem))
-        .collect();
-    let packages: Vec<Package> = missing
-        .iter()
-        .filter_map(|missing| missing.package.clone())
-        .collect();
+    let mut lines = Vec::new();
+    let mut packages = Vec::new();
+    for missing in &missing {
+        lines.push(indent_rest(&missing.problem));
+        if let Some(package) = &missing.package {
+            packages.push(package.clone());
+        }
+    }
     if !packages.is_empty() {
         lines.push(format!("Install with: {}", install_command(&packages)));
     }

@@ -1,14 +1,17 @@
-//! An installation in known directories: the user's, or a build of ours.
+//! Checks an installation whose directories are known: the user's, or a build of sysforge's.
 
 use super::flags::PcFlags;
-use super::locate::{self, Linkage};
+use super::listed::provided_by_dependency;
+use super::locate::{Linkage, locate};
+use super::lookup::{self, push_existing};
 use super::pc::{self, PcFile};
-use super::{provided_by_dependency, requirements, system};
+use super::pkg_config::add_module;
 use crate::error::Result;
 use crate::host::fs;
 use crate::installed::{Installed, Obtained};
 use crate::platform::{Platform, Target};
 use crate::recipe::Library;
+use crate::text::unique;
 use std::path::{Path, PathBuf};
 
 /// A prefix, or its parts.
@@ -31,11 +34,8 @@ impl InstallDirs {
 /// The directories under `root` that may hold the target's libraries.
 pub(crate) fn lib_dirs(target: &Target, root: &Path) -> Vec<PathBuf> {
     let mut dirs = fs::glob(root, &Path::new("lib").join(target.multiarch_pattern()));
-    dirs.extend(
-        [root.join("lib64"), root.join("lib")]
-            .into_iter()
-            .filter(|dir| dir.is_dir()),
-    );
+    push_existing(&mut dirs, root.join("lib64"));
+    push_existing(&mut dirs, root.join("lib"));
     dirs
 }
 
@@ -49,13 +49,18 @@ pub(crate) fn probe(
     version: Option<&str>,
 ) -> Result<Installed> {
     let mut installed = Installed::new(&recipe.name, &recipe.version, obtained);
-    installed.root.clone_from(&directories.root);
+    installed.root = directories.root.clone();
     installed.lib_dirs = match (&directories.lib, &directories.root) {
         (Some(dir), _) => vec![dir.clone()],
-        (None, Some(root)) => Some(lib_dirs(&platform.target, root))
-            .filter(|dirs| !dirs.is_empty() || recipe.libs.is_empty())
-            .unwrap_or(vec![root.clone()]),
-        (None, None) => system::default_lib_dirs(platform)?,
+        (None, Some(root)) => {
+            let mut dirs = lib_dirs(&platform.target, root);
+            // A build directory, unlike a prefix, may have its libraries at the top.
+            if dirs.is_empty() && !recipe.libs.is_empty() {
+                dirs.push(root.clone());
+            }
+            dirs
+        }
+        (None, None) => lookup::default_lib_dirs(platform)?,
     };
     installed.include_dirs = match (&directories.include, &directories.root) {
         (Some(dir), _) => vec![dir.clone()],
@@ -64,81 +69,83 @@ pub(crate) fn probe(
         (None, None) => beside_or_default(platform, recipe, &installed.lib_dirs)?,
     };
 
-    let shared = directories.root.iter().map(|root| root.join("share"));
-    let pc_dirs: Vec<PathBuf> = installed
-        .lib_dirs
-        .iter()
-        .cloned()
-        .chain(shared)
-        .map(|dir| dir.join("pkgconfig"))
-        .collect();
-    let modules: Vec<String> = recipe
-        .modules
-        .iter()
-        .map(|module| pc::split_module(module).0.to_owned())
-        .collect();
-    let read = |module: &str| PcFile::find(&pc_dirs, module, directories.root.as_deref());
-    installed.version = version
-        .map(str::to_owned)
-        .or_else(|| read(modules.first()?)?.version());
-
-    let flags = |is_static: bool| {
-        let (mut flags, mut queue, mut next) = (PcFlags::default(), modules.clone(), 0);
-        while let Some(module) = queue.get(next).cloned() {
-            if let Some(file) = read(&module) {
-                file.add_to(&mut flags, is_static);
-                queue = crate::text::unique(queue.into_iter().chain(file.requires(is_static)));
-            } else if next >= modules.len() && is_static && !provided_by_dependency(recipe, &module)
-            {
-                // A private requirement that the prefix lacks was met by the system.
-                if let Err(error) = system::add_module(&module, is_static, &mut flags) {
-                    flags.missing_modules.push(format!("{module} ({error})"));
-                }
-            }
-            next += 1;
-        }
-        Ok(flags)
-    };
-    locate::locate(platform, recipe, installed, linkage, &flags)
+    let root = directories.root.as_deref();
+    let mut pc_dirs = pc::dirs_below(&installed.lib_dirs);
+    if let Some(root) = root {
+        pc_dirs.push(root.join("share").join("pkgconfig"));
+    }
+    if let Some(version) = version {
+        installed.version = Some(version.to_owned());
+    } else if let Some(module) = recipe.modules.first()
+        && let Some(file) = PcFile::find(&pc_dirs, pc::split_module(module).0, root)
+    {
+        installed.version = file.version();
+    }
+    locate(platform, recipe, installed, linkage, &|is_static| {
+        Ok(read_modules(recipe, &pc_dirs, root, is_static))
+    })
 }
 
-/// With only a library directory given, its own headers are a better guess than the system's.
+/// The flags of the recipe's modules, and of all the modules that those require.
+fn read_modules(
+    recipe: &Library,
+    pc_dirs: &[PathBuf],
+    root: Option<&Path>,
+    is_static: bool,
+) -> PcFlags {
+    let mut flags = PcFlags::default();
+    let mut queue = Vec::new();
+    for module in &recipe.modules {
+        queue.push(pc::split_module(module).0.to_owned());
+    }
+    let mut next = 0;
+    while let Some(module) = queue.get(next) {
+        let is_requirement = next >= recipe.modules.len();
+        if let Some(file) = PcFile::find(pc_dirs, module, root) {
+            file.add_to(&mut flags, is_static);
+            queue.append(&mut file.requires(is_static));
+            queue = unique(queue);
+        } else if is_requirement && is_static && !provided_by_dependency(recipe, module) {
+            // The library was built against a module that the prefix lacks, so the system's.
+            if let Err(error) = add_module(module, is_static, &mut flags) {
+                flags.missing_modules.push(format!("{module} ({error})"));
+            }
+        }
+        next += 1;
+    }
+    flags
+}
+
+/// With only a library directory given, the headers beside it are a better guess than the system's.
 fn beside_or_default(
     platform: &Platform,
     recipe: &Library,
     lib_dirs: &[PathBuf],
 ) -> Result<Vec<PathBuf>> {
-    let candidates = lib_dirs
-        .iter()
-        .take(1)
-        .flat_map(|dir| dir.ancestors().skip(1).take(2))
-        .map(|dir| dir.join("include"));
-    let mut holding = candidates.filter(|dir| {
-        dir.is_dir()
-            && recipe
-                .headers
-                .iter()
-                .all(|header| dir.join(header).is_file())
-    });
-    holding.next().map_or_else(
-        || requirements::default_include_dirs(platform, recipe),
-        |dir| Ok(vec![dir]),
-    )
+    // The prefix is one level above `lib`, and two above `lib/x86_64-linux-gnu`.
+    if let Some(lib_dir) = lib_dirs.first() {
+        for prefix in lib_dir.ancestors().skip(1).take(2) {
+            let dirs = vec![prefix.join("include")];
+            if dirs[0].is_dir() && lookup::hold_all(&dirs, &recipe.headers) {
+                return Ok(dirs);
+            }
+        }
+    }
+    lookup::default_include_dirs(platform, recipe)
 }
 
 /// The names that `Library::libs` can take for what is installed in `prefix`.
 #[cfg(feature = "bundled")]
 pub(crate) fn installed_libs(target: &Target, prefix: &Path) -> Vec<String> {
     let mut names = Vec::new();
-    for file in lib_dirs(target, prefix)
-        .iter()
-        .flat_map(|dir| fs::children(dir))
-    {
-        let file_name = fs::file_name(&file);
-        let link = target.link_name(&file_name, true);
-        if target.is_library_file(&file_name) && !link.is_verbatim {
-            names.push(crate::recipe::without_static_suffix(&link.name).to_owned());
+    for dir in &lib_dirs(target, prefix) {
+        for file in fs::children(dir) {
+            let file_name = fs::file_name(&file);
+            let link = target.link_name(&file_name, true);
+            if target.is_library_file(&file_name) && !link.is_verbatim {
+                names.push(crate::recipe::without_static_suffix(&link.name).to_owned());
+            }
         }
     }
-    crate::text::unique(names)
+    unique(names)
 }

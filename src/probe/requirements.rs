@@ -1,25 +1,36 @@
-//! What a recipe requires of an installation: headers, options, symbols and a version.
+//! Checks the headers, options, symbols and version that a recipe requires of an installation.
 
+use super::lookup::{self, dir_holding, shown};
 use super::pc;
 use crate::error::{Result, bail};
-use crate::host::{binary, paths};
+use crate::host::paths;
 use crate::installed::Installed;
-use crate::platform::{Language, Platform};
+use crate::platform::{Platform, symbols};
 use crate::recipe::Library;
-use crate::text::{unique, wildcard};
 use crate::version;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 const SYSTEM_HEADERS: &str = "/usr/include";
 
-/// Applies the recipe's requirements.
+/// Returns `installed` if it meets the recipe's requirements, with the version from its headers if
+/// it had none.
 pub(super) fn checked(
     platform: &Platform,
     recipe: &Library,
     mut installed: Installed,
 ) -> Result<Installed> {
+    // Patterns come first, because their messages say that a library is too old. Such a library
+    // also fails the other checks, with less helpful messages.
     check_symbol_patterns(recipe, &installed)?;
-    check_contents(platform, recipe, &installed)?;
+    for header in &recipe.headers {
+        check_header(platform, recipe, &installed, header)?;
+    }
+    for (header, _) in &recipe.defines {
+        check_header(platform, recipe, &installed, header)?;
+    }
+    check_defines(recipe, &installed)?;
+    check_options(recipe, &installed)?;
+    check_symbols(platform, recipe, &installed)?;
     if installed.version.is_none() {
         installed.version = version_from_macros(recipe, &installed);
     }
@@ -27,17 +38,13 @@ pub(super) fn checked(
     Ok(installed)
 }
 
-/// These come first, as a library that is too old also lacks much else.
 fn check_symbol_patterns(recipe: &Library, installed: &Installed) -> Result<()> {
     if recipe.symbol_patterns.is_empty() {
         return Ok(());
     }
     let defined = installed.symbols()?;
     for wanted in &recipe.symbol_patterns {
-        if !defined
-            .iter()
-            .any(|symbol| wildcard(&wanted.pattern, symbol))
-        {
+        if symbols::first_match(&wanted.pattern, &defined).is_none() {
             bail!(
                 NotFound,
                 "{} ({} defines no `{}`)",
@@ -50,47 +57,69 @@ fn check_symbol_patterns(recipe: &Library, installed: &Installed) -> Result<()> 
     Ok(())
 }
 
-fn check_contents(platform: &Platform, recipe: &Library, installed: &Installed) -> Result<()> {
-    let defining = recipe.defines.iter().map(|(header, _)| header);
-    for header in recipe.headers.iter().chain(defining) {
-        let Some(dir) = installed
-            .include_dirs
-            .iter()
-            .find(|dir| dir.join(header).is_file())
-        else {
-            bail!(
-                NotFound,
-                "no {header} in {}",
-                shown(&installed.include_dirs)
-            );
-        };
-        if dir == Path::new(SYSTEM_HEADERS) {
-            check_compiler_takes(platform, recipe, header)?;
-        }
-        installed.find(Path::new(header));
+fn check_header(
+    platform: &Platform,
+    recipe: &Library,
+    installed: &Installed,
+    header: &str,
+) -> Result<()> {
+    let dirs = &installed.include_dirs;
+    let Some(dir) = dir_holding(dirs, header) else {
+        bail!(NotFound, "no {header} in {}", shown(dirs));
+    };
+    if dir == Path::new(SYSTEM_HEADERS) {
+        check_compiler_takes(platform, recipe, header)?;
     }
+    // Finding the header has Cargo watch it.
+    installed.find(Path::new(header));
+    Ok(())
+}
+
+/// `-I` cannot move the system's headers forward in the search, so the compiler must arrive at the
+/// system's `header` by itself.
+fn check_compiler_takes(platform: &Platform, recipe: &Library, header: &str) -> Result<()> {
+    // Without a compiler, nothing reads the header.
+    let Ok(searched) = lookup::compiler_include_dirs(platform) else {
+        return Ok(());
+    };
+    let real = |dir: &Path| paths::real(&dir.join(header)).ok();
+    match dir_holding(&searched, header) {
+        // This happens when an environment module has put its directory in CPATH.
+        Some(other) if real(other) != real(Path::new(SYSTEM_HEADERS)) => bail!(
+            NotFound,
+            "the compiler takes {header} from {}, which belongs to another installation",
+            other.display()
+        ),
+        // This happens with conda's compiler, which has a C library of its own. The installation is
+        // refused only if the recipe has a source to build instead.
+        None if !searched.is_empty() && !recipe.sources.is_empty() => bail!(
+            NotFound,
+            "its {header} is in {SYSTEM_HEADERS}, which the compiler does not search; \
+             set CC to the system's compiler to use it"
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn check_defines(recipe: &Library, installed: &Installed) -> Result<()> {
     for (header, name) in &recipe.defines {
-        if installed
-            .define(header, name)?
-            .is_none_or(|value| value == "0")
-        {
+        if let None | Some("0") = installed.define(header, name)?.as_deref() {
             bail!(
                 NotFound,
                 "its {header} does not define {name}, so it was built without that option"
             );
         }
     }
-    // A build from source was given the options, and searching for them would slow down every reuse.
-    for option in recipe
-        .options
-        .iter()
-        .filter(|_| !installed.obtained.is_from_source())
-    {
-        let mut is_there = false;
-        for file in installed.lib_files() {
-            is_there = is_there || binary::holds(&file, &option.marker)?;
-        }
-        if !is_there {
+    Ok(())
+}
+
+fn check_options(recipe: &Library, installed: &Installed) -> Result<()> {
+    // A build from source was given the options, and a search for them would slow down every reuse.
+    if installed.obtained.is_from_source() {
+        return Ok(());
+    }
+    for option in &recipe.options {
+        if !lookup::any_holds(&installed.files, &option.marker)? {
             bail!(
                 NotFound,
                 "it was built without {}, which {} asks for",
@@ -99,79 +128,49 @@ fn check_contents(platform: &Platform, recipe: &Library, installed: &Installed) 
             );
         }
     }
-    if !recipe.symbols.is_empty() {
-        let defined = installed.symbols()?;
-        if let Some(symbol) = recipe.symbols.iter().find(|symbol| {
-            !defined.contains(symbol) && !defined.contains(&platform.target.symbol(symbol))
-        }) {
-            bail!(
-                NotFound,
-                "{} does not define `{symbol}`",
-                shown(&installed.lib_files())
-            );
+    Ok(())
+}
+
+fn check_symbols(platform: &Platform, recipe: &Library, installed: &Installed) -> Result<()> {
+    if recipe.symbols.is_empty() {
+        return Ok(());
+    }
+    let defined = installed.symbols()?;
+    for symbol in &recipe.symbols {
+        if !defined.contains(symbol) && !defined.contains(&platform.target.symbol(symbol)) {
+            let files = shown(&installed.lib_files());
+            bail!(NotFound, "{files} does not define `{symbol}`");
         }
     }
     Ok(())
 }
 
-/// The system's headers cannot be moved forward with -I, so the compiler must find this one by itself.
-fn check_compiler_takes(platform: &Platform, recipe: &Library, header: &str) -> Result<()> {
-    // Without a compiler, nothing reads the header.
-    let Ok(compiler) = platform
-        .compiler(Language::C)
-        .and_then(|compiler| compiler.identity())
-    else {
-        return Ok(());
-    };
-    let real = |dir: &Path| paths::real(&dir.join(header)).ok();
-    match compiler
-        .include_dirs
-        .iter()
-        .find(|dir| dir.join(header).is_file())
-    {
-        // A loaded module's header wins over the system's.
-        Some(other) if real(other) != real(Path::new(SYSTEM_HEADERS)) => {
-            bail!(
-                NotFound,
-                "the compiler takes {header} from {}, which belongs to another installation",
-                other.display()
-            )
-        }
-        // conda's compiler has a C library of its own. A recipe with no source has nothing better to try.
-        None if !compiler.include_dirs.is_empty() && !recipe.sources.is_empty() => bail!(
-            NotFound,
-            "its {header} is in {SYSTEM_HEADERS}, which the compiler does not search; set CC to the system's compiler to use it"
-        ),
-        _ => Ok(()),
-    }
-}
-
 fn version_from_macros(recipe: &Library, installed: &Installed) -> Option<String> {
     let (header, names) = recipe.version_macros.as_ref()?;
-    let part =
-        |name: &String| Some(version::find(&installed.define(header, name).ok()??)?.to_owned());
-    Some(
-        names
-            .iter()
-            .map(part)
-            .collect::<Option<Vec<String>>>()?
-            .join("."),
-    )
+    let mut parts = Vec::new();
+    for name in names {
+        let value = installed.define(header, name).ok()??;
+        parts.push(version::find(&value)?.to_owned());
+    }
+    Some(parts.join("."))
 }
 
-fn version_ranges<'a>(recipe: &'a Library, installed: &Installed) -> impl Iterator<Item = &'a str> {
-    // A module's range is in the module's own numbering, which a pin need not follow.
-    let module_range = recipe
-        .modules
-        .first()
-        .map(|module| pc::split_module(module).1);
-    let module_range =
-        module_range.filter(|range| !range.is_empty() && !installed.obtained.is_from_source());
-    recipe
-        .version_range
-        .as_deref()
-        .into_iter()
-        .chain(module_range)
+/// The ranges that the installation's version must be in.
+fn version_ranges<'a>(recipe: &'a Library, installed: &Installed) -> Vec<&'a str> {
+    let mut ranges = Vec::new();
+    if let Some(range) = &recipe.version_range {
+        ranges.push(range.as_str());
+    }
+    // A module's range is in the module's own numbering, which a source's version need not follow.
+    if !installed.obtained.is_from_source()
+        && let Some(module) = recipe.modules.first()
+    {
+        let range = pc::split_module(module).1;
+        if !range.is_empty() {
+            ranges.push(range);
+        }
+    }
+    ranges
 }
 
 fn check_version(recipe: &Library, installed: &Installed) -> Result<()> {
@@ -188,37 +187,8 @@ fn check_version(recipe: &Library, installed: &Installed) -> Result<()> {
 
 /// The versions that the recipe needs, if the installation does not say which it is.
 pub(crate) fn unchecked_range<'a>(recipe: &'a Library, installed: &Installed) -> Option<&'a str> {
-    version_ranges(recipe, installed)
-        .next()
-        .filter(|_| installed.version.is_none())
-}
-
-/// The compiler's own header directories that hold any of the recipe's headers.
-pub(super) fn default_include_dirs(platform: &Platform, recipe: &Library) -> Result<Vec<PathBuf>> {
-    let headers: Vec<&String> = recipe
-        .headers
-        .iter()
-        .chain(recipe.version_macros.iter().map(|(header, _)| header))
-        .collect();
-    if headers.is_empty() {
-        return Ok(Vec::new());
+    if installed.version.is_some() {
+        return None;
     }
-    let dirs = platform.compiler(Language::C)?.identity()?.include_dirs;
-    let holding = |header: &&String| dirs.iter().find(|dir| dir.join(header).is_file()).cloned();
-    Ok(unique(headers.iter().filter_map(holding)))
-}
-
-/// A short list for a message.
-pub(super) fn shown(dirs: &[PathBuf]) -> String {
-    let mut names: Vec<String> = dirs
-        .iter()
-        .take(4)
-        .map(|dir| dir.display().to_string())
-        .collect();
-    names.extend((dirs.len() > 4).then(|| "...".to_owned()));
-    if names.is_empty() {
-        "any directory".to_owned()
-    } else {
-        names.join(", ")
-    }
+    version_ranges(recipe, installed).first().copied()
 }
