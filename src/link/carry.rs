@@ -1,4 +1,6 @@
-//! Linker options in the form of libraries, which Cargo does hand to crates further down.
+//! Gives some linker options the form of libraries.
+//!
+//! Cargo hands a build script's libraries to dependent crates, but not its linker options.
 
 use super::files::LinkedFiles;
 use crate::error::Result;
@@ -6,30 +8,36 @@ use crate::host::{cargo, directives, fs};
 use crate::installed::{Installed, LibFile};
 use crate::platform::compile::{self, Compilation};
 use crate::platform::{Language, Platform, Target, symbols};
-use crate::text::unique;
+use std::path::{Path, PathBuf};
 
-/// For `--undefined` and `--no-as-needed`: an object that is always linked, and uses those symbols.
+/// Stands in for `--undefined` and `--no-as-needed` with an anchor, which is an object that is
+/// always linked and that uses the symbols. `anchored` has the symbols of earlier anchors.
 pub(super) fn link_anchor(
     platform: &Platform,
     files: &mut LinkedFiles,
     anchored: &mut Vec<String>,
     order: &[&Installed],
 ) -> Result<()> {
-    let mut forced = unique(
-        order
-            .iter()
-            .flat_map(|library| library.link.forced_symbols.clone()),
-    );
-    forced.retain(|symbol| !anchored.contains(symbol));
+    let mut forced = Vec::new();
+    for library in order {
+        for symbol in &library.link.forced_symbols {
+            if !anchored.contains(symbol) {
+                anchored.push(symbol.clone());
+                forced.push(symbol.clone());
+            }
+        }
+    }
     if forced.is_empty() {
         return Ok(());
     }
-    anchored.extend_from_slice(&forced);
     let mut defined = Vec::new();
-    for file in order.iter().flat_map(|library| &library.files) {
-        defined.extend(symbols::defined(platform, &file.path)?);
+    for library in order {
+        for file in &library.files {
+            defined.append(&mut symbols::defined(platform, &file.path)?);
+        }
     }
-    let (mut declarations, mut uses) = (String::new(), String::new());
+    let mut declarations = String::new();
+    let mut uses = String::new();
     for (number, symbol) in forced.iter().enumerate() {
         if defined.contains(symbol) {
             declarations += &format!("extern char symbol{number}[] __asm__({symbol:?});\n");
@@ -41,28 +49,16 @@ pub(super) fn link_anchor(
     }
     let name = format!("{}-anchor-{}", order[0].name, anchored.len());
     let dir = cargo::own_dir("anchors")?.join(&name);
-    let (source, archive) = (
-        dir.join("anchor.c"),
-        dir.join(platform.target.library_files(&name, true).remove(0)),
-    );
+    let source = dir.join("anchor.c");
     // No linker drops a constructor as unused.
     let keeper = "static void *volatile kept;\n__attribute__((constructor)) static void keep(void)";
     fs::write(&source, format!("{declarations}{keeper} {{\n{uses}}}\n"))?;
-    let compilation = Compilation {
-        sources: vec![source],
-        compiler: &|_| platform.compiler(Language::C),
-        flags: vec!["-w".to_owned()],
-        file_flags: Default::default(),
-        dir: &dir,
-        env: Vec::new(),
-        object_dir: &dir,
-        runner: None,
-        permit: &|_| None,
+    let objects = match compile_anchor(platform, source, &dir) {
+        Ok(objects) => objects,
+        Err(error) => return Err(error.context(format!("cannot keep `{}`: ", forced[0]))),
     };
-    let compiled = compilation
-        .run()
-        .map_err(|error| error.context(format!("cannot keep `{}`: ", forced[0])))?;
-    compile::archive(platform, &compiled.objects, &archive, None)?;
+    let archive = dir.join(platform.target.library_files(&name, true).remove(0));
+    compile::archive(platform, &objects, &archive, None)?;
     let file = LibFile {
         path: archive,
         is_static: true,
@@ -71,41 +67,44 @@ pub(super) fn link_anchor(
     files.link_file(&order[0].name, &file)
 }
 
-/// For `--start-group`, and for what comes behind the archives that it needs: a linker script that has
-/// GNU ld search them again. Other linkers do that by themselves.
+fn compile_anchor(platform: &Platform, source: PathBuf, dir: &Path) -> Result<Vec<PathBuf>> {
+    let compilation = Compilation {
+        sources: vec![source],
+        compiler: &|_| platform.compiler(Language::C),
+        flags: vec!["-w".to_owned()],
+        file_flags: Default::default(),
+        dir,
+        env: Vec::new(),
+        object_dir: dir,
+        runner: None,
+        permit: &|_| None,
+    };
+    Ok(compilation.run()?.objects)
+}
+
+/// Stands in for `--start-group` with a linker script that has GNU ld search the archives again.
+/// Other linkers do that by themselves.
 pub(super) fn link_group(
     target: &Target,
     files: &mut LinkedFiles,
     order: &[&Installed],
 ) -> Result<()> {
-    let is_needed =
-        |library: &&&Installed| library.link.is_group || !library.link.forced_symbols.is_empty();
-    // rustc moves a whole archive behind the others, which it may need.
-    let mut from_first_whole = order
-        .iter()
-        .flat_map(|library| &library.files)
-        .filter(|file| file.is_static)
-        .skip_while(|file| !file.whole_archive);
-    let owner = if from_first_whole.any(|file| !file.whole_archive) {
-        order.first()
-    } else {
-        order.iter().find(is_needed)
-    };
-    let Some(owner) = owner.filter(|_| target.may_use_gnu_ld()) else {
+    if !target.may_use_gnu_ld() {
+        return Ok(());
+    }
+    let Some(owner) = group_owner(order) else {
         return Ok(());
     };
-    let archives = order
-        .iter()
-        .flat_map(|library| &library.files)
-        .filter(|file| file.is_static && !file.whole_archive);
-    // By name, so that they are found in rustc's directories wherever the target directory is moved to.
-    let names = archives.map(|file| {
-        format!(
-            "\"{}\"",
-            target.link_name(&fs::file_name(&file.path), true).file_name
-        )
-    });
-    let names: Vec<String> = names.collect();
+    // The script has names and no paths, so that it still works when the target directory is moved.
+    let mut names = Vec::new();
+    for library in order {
+        for file in &library.files {
+            if file.is_static && !file.whole_archive {
+                let link = target.link_name(&fs::file_name(&file.path), true);
+                names.push(format!("\"{}\"", link.file_name));
+            }
+        }
+    }
     if names.is_empty() {
         return Ok(());
     }
@@ -115,4 +114,24 @@ pub(super) fn link_group(
         format!("GROUP({})\n", names.join(" ")),
     )?;
     files.link_archive_found_by_linker(&name)
+}
+
+/// The library after which the group is named, or `None` if one search of the archives is enough.
+fn group_owner<'a>(order: &[&'a Installed]) -> Option<&'a Installed> {
+    // rustc moves a whole archive behind the archives that follow it, which it may need.
+    let mut follows_whole = false;
+    for library in order {
+        for file in &library.files {
+            if file.is_static && file.whole_archive {
+                follows_whole = true;
+            } else if file.is_static && follows_whole {
+                return Some(order[0]);
+            }
+        }
+    }
+    // An anchor is a whole archive too.
+    let index = order
+        .iter()
+        .position(|library| library.link.is_group || !library.link.forced_symbols.is_empty())?;
+    Some(order[index])
 }

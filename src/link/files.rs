@@ -1,4 +1,4 @@
-//! Giving rustc exactly the files that were chosen.
+//! Gives rustc exactly the files that were chosen.
 //!
 //! A library's real directory may hold other libraries, which would shadow other crates', so rustc
 //! gets a directory of links. Cargo also puts that directory on the loader's path.
@@ -92,7 +92,7 @@ impl LinkedFiles {
         Ok(())
     }
 
-    /// The directory of links for the library `owner`. On first use, it is emptied and rustc is told.
+    /// The directory of links for the library `owner`. The first call empties it and tells rustc.
     pub(super) fn dir_of(&mut self, owner: &str) -> Result<PathBuf> {
         let dir = cargo::own_dir("link")?.join(owner);
         if !self.dirs.contains(&dir) {
@@ -104,7 +104,8 @@ impl LinkedFiles {
     }
 }
 
-/// A link within `OUT_DIR` is relative, as Cargo does not run the script again when a project is moved.
+/// A link within `OUT_DIR` is relative, because Cargo does not run the script again when a project
+/// is moved.
 fn add_link(file: &Path, link: &Path) -> Result<()> {
     let out_dir = cargo::out_dir()?;
     let (Ok(inside), Ok(own)) = (file.strip_prefix(&out_dir), link.strip_prefix(&out_dir)) else {
@@ -122,27 +123,30 @@ fn loaded_from_beside(target: &Target, library: &Path) -> Result<Vec<PathBuf>> {
     let dir = library.parent().unwrap_or(Path::new("/"));
     match target.object_format() {
         _ if paths::is_default_lib_dir(dir) => Ok(Vec::new()),
-        Format::Elf => {
-            let (mut found, mut unread) = (Vec::new(), vec![library.to_owned()]);
-            while let Some(file) = unread.pop() {
-                let names = Elf::new(&fs::read(&file)?)
-                    .map(|elf| elf.loader_names())
-                    .unwrap_or_default();
-                for beside in names
-                    .iter()
-                    .filter(|name| !name.contains('/'))
-                    .map(|name| dir.join(name))
-                {
-                    if beside.exists() && !found.contains(&beside) {
-                        found.push(beside.clone());
-                        unread.push(beside);
-                    }
-                }
-            }
-            Ok(found)
-        }
+        Format::Elf => elf_files_beside(library, dir),
         Format::MachO => binary::named_files(&[library.to_owned()], "dylib", &[dir.to_owned()]),
         // DLLs are elsewhere, and were found with their import libraries.
         Format::Coff => Ok(Vec::new()),
     }
+}
+
+/// The files in `dir` that an ELF library names for the loader, and the files that those name.
+fn elf_files_beside(library: &Path, dir: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    let mut unread = vec![library.to_owned()];
+    while let Some(file) = unread.pop() {
+        let bytes = fs::read(&file)?;
+        let Some(elf) = Elf::new(&bytes) else {
+            continue;
+        };
+        for name in &elf.loader_names() {
+            let beside = dir.join(name);
+            // The loader does not search for a name with a slash.
+            if !name.contains('/') && beside.exists() && !found.contains(&beside) {
+                found.push(beside.clone());
+                unread.push(beside);
+            }
+        }
+    }
+    Ok(found)
 }

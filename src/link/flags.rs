@@ -1,24 +1,26 @@
-//! Linker flags from `.pc` files that Cargo cannot hand to crates further down.
+//! Deals with the linker flags in `.pc` files, which Cargo cannot hand to dependent crates.
 
 use crate::error::{Result, bail};
 use crate::host::{cargo, directives, env};
 use crate::installed::Installed;
 use crate::text::wildcard;
 
-/// What changes only the size, speed or hardening of a program, or how its link is checked. Libraries
-/// copy these from their distribution's `LDFLAGS`. Each is written with one dash.
+/// The options that change only the size, speed or hardening of a program, or how its link is
+/// checked. Libraries copy these from their distribution's `LDFLAGS`. Each is written with one
+/// dash.
 #[rustfmt::skip]
 const HARMLESS: &[&str] = &[
-    "-O*", "-z,relro", "-z,now", "-z,lazy", "-z,noexecstack", "-z,defs", "-z,text", "-z,*separate-code", "-z,combreloc",
-    "-z,pack-relative-relocs", "-z,*-page-size=*", "-z,origin", "-sort-common*", "-sort-section*", "-hash-style*",
-    "-build-id*", "-*gc-sections", "-Bsymbolic*", "-*no-undefined*", "-*allow-shlib-undefined", "-rpath-link*",
-    "-*-new-dtags", "-exclude-libs*", "-*warn*", "-eh-frame-hdr", "-*relax", "-icf=*", "-compress-debug-sections*",
-    "-package-metadata*", "-s", "-S", "-strip-*", "-headerpad*", "-search_paths_first", "-dead_strip*", "-nxcompat",
-    "-dynamicbase", "-high-entropy-va", "-enable-auto-import", "-no-copy-dt-needed-entries", "-commons,use_dylibs",
-    "-undefined-version",
+    "-O*", "-z,relro", "-z,now", "-z,lazy", "-z,noexecstack", "-z,defs", "-z,text",
+    "-z,*separate-code", "-z,combreloc", "-z,pack-relative-relocs", "-z,*-page-size=*", "-z,origin",
+    "-sort-common*", "-sort-section*", "-hash-style*", "-build-id*", "-*gc-sections", "-Bsymbolic*",
+    "-*no-undefined*", "-*allow-shlib-undefined", "-rpath-link*", "-*-new-dtags", "-exclude-libs*",
+    "-*warn*", "-eh-frame-hdr", "-*relax", "-icf=*", "-compress-debug-sections*",
+    "-package-metadata*", "-s", "-S", "-strip-*", "-headerpad*", "-search_paths_first",
+    "-dead_strip*", "-nxcompat", "-dynamicbase", "-high-entropy-va", "-enable-auto-import",
+    "-no-copy-dt-needed-entries", "-commons,use_dylibs", "-undefined-version",
 ];
 
-/// The linker's own words in a compiler's flag.
+/// The linker's own words in a compiler's flag, with one dash in front.
 fn linker_words(flag: &str) -> &str {
     let words = flag.strip_prefix("-Wl,").unwrap_or(flag);
     if words.starts_with("--") {
@@ -29,6 +31,7 @@ fn linker_words(flag: &str) -> &str {
 }
 
 fn is_harmless(flag: &str) -> bool {
+    // `-znow` and `-z,now` are the same option.
     let words = match linker_words(flag).strip_prefix("-z") {
         Some(keyword) => format!("-z,{}", keyword.trim_start_matches(',')),
         None => linker_words(flag).to_owned(),
@@ -39,30 +42,30 @@ fn is_harmless(flag: &str) -> bool {
 
 /// Whether the user gives every program the flag, or the recipe says that they can do without.
 fn is_settled(library: &Installed, flag: &str) -> bool {
-    let is_optional = |pattern: &String| wildcard(linker_words(pattern), linker_words(flag));
-    library.link.optional_flags.iter().any(is_optional)
-        || cargo::codegen_options("link-arg")
-            .iter()
-            .any(|given| given == flag)
+    for pattern in &library.link.optional_flags {
+        if wildcard(linker_words(pattern), linker_words(flag)) {
+            return true;
+        }
+    }
+    cargo::codegen_options("link-arg").contains(&flag.to_owned())
 }
 
 fn has_links() -> bool {
     env::unwatched("CARGO_MANIFEST_LINKS").is_some()
 }
 
-/// A package with `links` is there for other packages, so it cannot do with a flag that they never get.
+/// Refuses a library that needs a flag, if this package has `links`. Such a package is there for
+/// the programs of other packages, and those would never get the flag.
 pub(super) fn check(library: &Installed) -> Result<()> {
-    let missed = library
-        .link
-        .flags
-        .iter()
-        .find(|flag| !is_harmless(flag) && !is_settled(library, flag));
-    if let Some(flag) = missed.filter(|_| has_links()) {
+    for flag in &library.link.flags {
+        if is_harmless(flag) || is_settled(library, flag) || !has_links() {
+            continue;
+        }
         bail!(
             NotFound,
             "{} asks for the linker flag {flag}, which Cargo cannot hand on to a program.\n\
-             Add `-C link-arg={flag}` to RUSTFLAGS. If programs can do without it, the recipe can name it in \
-             `optional_linker_flags`.",
+             Add `-C link-arg={flag}` to RUSTFLAGS. If programs can do without it, \
+             the recipe can name it in `optional_linker_flags`.",
             library.name
         );
     }
@@ -76,7 +79,8 @@ pub(super) fn pass_on(library: &Installed) -> Result<()> {
         if !has_links() && !is_about_dirs && !is_settled(library, flag) {
             let name = &library.name;
             directives::warn(format!(
-                "{name} asks for the linker flag {flag}, which reaches only this package's own programs"
+                "{name} asks for the linker flag {flag}, \
+                 which reaches only this package's own programs"
             ));
         }
         directives::directive("rustc-link-arg", flag)?;

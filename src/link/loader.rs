@@ -1,4 +1,4 @@
-//! How a program finds its shared libraries when it starts.
+//! Lets a program find its shared libraries when it starts.
 
 use super::runtime;
 use crate::error::{Result, bail};
@@ -21,81 +21,98 @@ impl Installed {
 
 /// The libraries' own DLLs, and those of MinGW's compiler that they need.
 pub(super) fn dlls(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
-    let mut all: Vec<PathBuf> = libraries
-        .iter()
-        .flat_map(|library| library.dlls.clone())
-        .collect();
-    if !platform.target.is_windows() || platform.target.is_msvc() {
-        return Ok(unique(all));
+    let mut all = Vec::new();
+    for library in libraries {
+        all.extend_from_slice(&library.dlls);
     }
-    let cxx_library =
-        runtime::cxx_library(platform, libraries)?.filter(|library| !library.is_static);
-    if all.is_empty() && cxx_library.is_none() {
-        return Ok(all);
+    if platform.target.is_windows() && !platform.target.is_msvc() {
+        let mut runtime = mingw_dlls(platform, libraries, &all)?;
+        all.append(&mut runtime);
+    }
+    Ok(unique(all))
+}
+
+/// The DLLs of MinGW's compiler that `own_dlls` load, or that are the libraries' C++ library.
+fn mingw_dlls(
+    platform: &Platform,
+    libraries: &[&Installed],
+    own_dlls: &[PathBuf],
+) -> Result<Vec<PathBuf>> {
+    let shared_cxx = match runtime::cxx_library(platform, libraries)? {
+        Some(library) if !library.is_static => Some(library.name),
+        _ => None,
+    };
+    if own_dlls.is_empty() && shared_cxx.is_none() {
+        return Ok(Vec::new());
     }
     let compiler = platform.compiler(Language::C)?;
     let Some(program) = which(&compiler.program) else {
-        return Ok(unique(all));
+        return Ok(Vec::new());
     };
-    // They lie beside a native compiler, and among a cross compiler's libraries.
+    // The DLLs lie among a cross compiler's libraries, and beside a native compiler.
     let mut dirs = compiler.library_dirs(&platform.target)?;
-    dirs.extend(
-        program
-            .parent()
-            .filter(|_| platform.host.is_windows())
-            .map(Path::to_owned),
-    );
-    let mut users = all.clone();
-    if let Some(library) = cxx_library {
-        users.extend(compiler.own_file(&format!("lib{}.dll.a", library.name))?);
+    if platform.host.is_windows()
+        && let Some(dir) = program.parent()
+    {
+        dirs.push(dir.to_owned());
     }
-    all.extend(binary::named_files(&users, "dll", &dirs)?);
-    Ok(unique(all))
+    let mut users = own_dlls.to_vec();
+    if let Some(name) = shared_cxx
+        && let Some(import_library) = compiler.own_file(&format!("lib{name}.dll.a"))?
+    {
+        users.push(import_library);
+    }
+    binary::named_files(&users, "dll", &dirs)
 }
 
 /// The directories that the loader must be told about.
 pub(super) fn shared_dirs(target: &Target, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
-    // An SDK's own libraries will be in the default directories of the machine that it stands for.
-    let sysroot = settings::tool_var("PKG_CONFIG_SYSROOT_DIR")?
-        .map_or(PathBuf::from("/"), |dir| dir.as_str().into());
-    let is_default = |dir: &Path| {
-        paths::is_default_lib_dir(&Path::new("/").join(dir.strip_prefix(&sysroot).unwrap_or(dir)))
+    let sysroot = match settings::tool_var("PKG_CONFIG_SYSROOT_DIR")? {
+        Some(dir) => PathBuf::from(dir.as_str()),
+        None => PathBuf::from("/"),
     };
     let mut dirs = Vec::new();
     for library in libraries {
-        let shared = library
-            .files
-            .iter()
-            .filter(|file| !file.is_static && !target.is_windows());
-        // A `.tbd` file only describes a library that is elsewhere.
-        let shared = shared
-            .map(|file| &file.path)
-            .filter(|path| path.extension().is_none_or(|found| found != "tbd"));
-        dirs.extend(
-            shared
-                .chain(&library.dlls)
-                .filter_map(|file| file.parent())
-                .filter(|dir| !is_default(dir)),
-        );
-        dirs.extend(
-            library
-                .framework_dirs
-                .iter()
-                .map(PathBuf::as_path)
-                .filter(|_| target.is_apple()),
-        );
-        dirs.extend(
-            library
-                .link
-                .rpath_dirs
-                .iter()
-                .map(PathBuf::as_path)
-                .filter(|dir| !is_default(dir)),
-        );
+        for file in &loaded_files(target, library) {
+            if let Some(dir) = file.parent()
+                && !is_searched_by_loader(dir, &sysroot)
+            {
+                dirs.push(dir.to_owned());
+            }
+        }
+        if target.is_apple() {
+            dirs.extend_from_slice(&library.framework_dirs);
+        }
+        for dir in &library.link.rpath_dirs {
+            if !is_searched_by_loader(dir, &sysroot) {
+                dirs.push(dir.clone());
+            }
+        }
     }
-    Ok(unique(dirs.into_iter().map(Path::to_owned)))
+    Ok(unique(dirs))
 }
 
+/// The library's files that a program loads when it starts.
+fn loaded_files(target: &Target, library: &Installed) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for file in &library.files {
+        // An import library or a `.tbd` file only describes a library that is elsewhere.
+        let is_stub = target.is_windows() || file.path.extension().unwrap_or_default() == "tbd";
+        if !file.is_static && !is_stub {
+            files.push(file.path.clone());
+        }
+    }
+    files.extend_from_slice(&library.dlls);
+    files
+}
+
+/// A directory in an SDK's `sysroot` counts as the one that it stands for on the target machine.
+fn is_searched_by_loader(dir: &Path, sysroot: &Path) -> bool {
+    let on_target = Path::new("/").join(dir.strip_prefix(sysroot).unwrap_or(dir));
+    paths::is_default_lib_dir(&on_target)
+}
+
+/// Has this package's own programs look for shared libraries in `dirs`.
 pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
     // A program for Windows cannot name directories.
     if dirs.is_empty() || target.object_format() == Format::Coff {
@@ -107,7 +124,8 @@ pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
             directives::directive("rustc-link-arg", word)?;
         }
     }
-    // Unlike RUNPATH, RPATH also serves the libraries that those libraries need. Android's loader ignores it.
+    // This asks for RPATH, which unlike RUNPATH also serves the libraries that the program's
+    // libraries need. Android's loader ignores RPATH.
     if target.object_format() == Format::Elf && target.os() != "android" {
         directives::directive("rustc-link-arg", "-Wl,--disable-new-dtags")?;
     }
@@ -126,14 +144,21 @@ pub(super) fn set_rpath(target: &Target, dirs: &[PathBuf]) -> Result<()> {
 /// ```
 pub fn rpath(links: &str) -> Result<()> {
     let variable = env::dep_name(links, "RPATH");
-    let Some(dirs) = env::all().into_iter().find(|(name, _)| *name == variable) else {
-        bail!(
-            Config,
-            "{variable} is not set: add the crate with `links = \"{links}\"` to [dependencies]"
-        );
-    };
-    let dirs: Vec<PathBuf> = std::env::split_paths(&dirs.1)
-        .filter(|dir| dir.is_absolute())
-        .collect();
-    set_rpath(&Platform::current()?.target, &dirs)
+    // The variable is empty if there are no directories, and `env::unwatched` takes that for unset.
+    for (name, list) in &env::all() {
+        if *name != variable {
+            continue;
+        }
+        let mut dirs = Vec::new();
+        for dir in std::env::split_paths(list) {
+            if dir.is_absolute() {
+                dirs.push(dir);
+            }
+        }
+        return set_rpath(&Platform::current()?.target, &dirs);
+    }
+    bail!(
+        Config,
+        "{variable} is not set: add the crate with `links = \"{links}\"` to [dependencies]"
+    )
 }

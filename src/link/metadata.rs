@@ -1,4 +1,4 @@
-//! The `DEP_<LINKS>_*` keys.
+//! Publishes the `DEP_<LINKS>_*` keys, which the build scripts of dependent crates read.
 
 use super::loader;
 use crate::error::Result;
@@ -15,27 +15,27 @@ pub(super) fn publish(platform: &Platform, library: &Installed, prefix: &str) ->
     if library.is_dlopened() {
         directives::metadata(&key("dlopen"), "1")?;
     }
-    library
-        .version
-        .iter()
-        .try_for_each(|version| directives::metadata(&key("version"), version))?;
-    if let Some(reason) = &library.version_reason {
-        directives::metadata(
-            &key("version_reason"),
-            reason.split_whitespace().collect::<Vec<&str>>().join(" "),
-        )?;
+    if let Some(version) = &library.version {
+        directives::metadata(&key("version"), version)?;
     }
-    library
-        .root
-        .iter()
-        .try_for_each(|root| directives::metadata(&key("root"), root))?;
-    for (name, dirs) in [
+    if let Some(reason) = &library.version_reason {
+        // A directive is one line.
+        let mut words = Vec::new();
+        for word in reason.split_whitespace() {
+            words.push(word);
+        }
+        directives::metadata(&key("version_reason"), words.join(" "))?;
+    }
+    if let Some(root) = &library.root {
+        directives::metadata(&key("root"), root)?;
+    }
+    for (name, dirs) in &[
         ("include", library.include_dirs()),
         ("lib", library.lib_dirs()),
         ("dlls", loader::dlls(platform, &link_order([library]))?),
     ] {
         if !dirs.is_empty() {
-            publish_paths(&key(name), &dirs)?;
+            publish_paths(&key(name), dirs)?;
         }
     }
     Ok(())

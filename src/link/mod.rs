@@ -1,4 +1,4 @@
-//! What Cargo and rustc are told, once a trial link has shown that it will work.
+//! Tells Cargo and rustc what to link, once a trial link has shown that it will work.
 
 mod carry;
 mod files;
@@ -7,9 +7,13 @@ mod loader;
 mod metadata;
 mod prelink;
 mod proof;
+mod report;
 mod runtime;
 mod shim;
+#[cfg(feature = "bundled")]
+mod stored;
 mod trial;
+mod uses;
 
 pub use loader::rpath;
 #[cfg(feature = "hip")]
@@ -101,7 +105,7 @@ impl Linker {
         }
     }
 
-    /// What has to be linked for `libraries`, in order, with any runtime that their symbols call for.
+    /// What has to be linked for `libraries`, in order, with any runtime that their symbols need.
     fn proven(&self, libraries: &[&Installed]) -> Result<Vec<Installed>> {
         let mut order = Vec::new();
         for library in link_order(libraries.iter().copied()) {
@@ -113,14 +117,14 @@ impl Linker {
         for library in libraries {
             wanted.push(library.name());
         }
-        match proof::prove(&self.trials(), &mut order, &wanted) {
+        match proof::prove(&self.trials(), &mut order, &wanted, &[]) {
             Ok(()) => Ok(order),
             Err(error) => Err(error.context(format!("cannot link {}: ", wanted.join(", ")))),
         }
     }
 
     fn emit(&mut self, order: &[Installed]) -> Result<()> {
-        let order: &[&Installed] = &order.iter().collect::<Vec<&Installed>>();
+        let order = &references(order);
         let platform = self.platform;
         let target = &platform.target;
         let files = &mut self.files;
@@ -132,27 +136,50 @@ impl Linker {
             flags::pass_on(library)?;
         }
         carry::link_group(target, files, order)?;
-        for sanitizer in unique(order.iter().flat_map(|library| &library.runtime.sanitizers)) {
-            runtime::link_sanitizer(platform, files, sanitizer)?;
-        }
-        for name in unique(order.iter().flat_map(|library| &library.system_libs)) {
-            files.link_found_by_linker(name)?;
-        }
-        if target.is_apple() {
-            for dir in unique(order.iter().flat_map(|library| &library.framework_dirs)) {
-                directives::directive(
-                    "rustc-link-search",
-                    &format!("framework={}", dir.display()),
-                )?;
-            }
-            for name in unique(order.iter().flat_map(|library| &library.frameworks)) {
-                directives::directive("rustc-link-lib", &format!("framework={name}"))?;
-            }
-        }
+        link_by_name(platform, files, order)?;
         if let Some(library) = runtime::cxx_library(platform, order)? {
             runtime::link_cxx(platform, files, &library)?;
         }
         files.expose("dlls", &loader::dlls(platform, order)?)?;
         loader::set_rpath(target, &loader::shared_dirs(target, order)?)
     }
+}
+
+/// Links what the libraries need from the compiler and the system: the sanitizers' runtimes,
+/// libraries that are left to the linker, and Apple's frameworks.
+fn link_by_name(platform: &Platform, files: &mut LinkedFiles, order: &[&Installed]) -> Result<()> {
+    let mut sanitizers = Vec::new();
+    let mut system_libs = Vec::new();
+    let mut framework_dirs = Vec::new();
+    let mut frameworks = Vec::new();
+    for library in order {
+        sanitizers.extend_from_slice(&library.runtime.sanitizers);
+        system_libs.extend_from_slice(&library.system_libs);
+        framework_dirs.extend_from_slice(&library.framework_dirs);
+        frameworks.extend_from_slice(&library.frameworks);
+    }
+    for sanitizer in &unique(sanitizers) {
+        runtime::link_sanitizer(platform, files, sanitizer)?;
+    }
+    for name in &unique(system_libs) {
+        files.link_found_by_linker(name)?;
+    }
+    if platform.target.is_apple() {
+        for dir in &unique(framework_dirs) {
+            directives::directive("rustc-link-search", &format!("framework={}", dir.display()))?;
+        }
+        for name in &unique(frameworks) {
+            directives::directive("rustc-link-lib", &format!("framework={name}"))?;
+        }
+    }
+    Ok(())
+}
+
+/// The libraries in the form that [`link_order`] gives, which most functions here take.
+fn references(libraries: &[Installed]) -> Vec<&Installed> {
+    let mut references = Vec::new();
+    for library in libraries {
+        references.push(library);
+    }
+    references
 }

@@ -1,4 +1,4 @@
-//! The compiler's own libraries.
+//! Links the compiler's own libraries: the one for C++, and the sanitizers' runtimes.
 
 use super::files::LinkedFiles;
 use crate::error::{Result, bail};
@@ -12,6 +12,7 @@ pub(super) struct CxxLibrary {
     pub(super) is_static: bool,
 }
 
+/// The C++ library for `libraries`, if they need one and it has to be named.
 pub(super) fn cxx_library(
     platform: &Platform,
     libraries: &[&Installed],
@@ -25,22 +26,20 @@ pub(super) fn cxx_library(
     // Apple provides only the shared one.
     let is_static = is_asked_for && !target.is_apple();
     let chosen = settings::var("CXXSTDLIB")?;
-    let by_flag = platform
-        .compiler(Language::Cxx)?
-        .flags
-        .iter()
-        .any(|flag| flag == "-stdlib=libc++")
-        .then_some("c++");
+    let compiler = platform.compiler(Language::Cxx)?;
     let by_symbols = libraries
         .iter()
         .find_map(|library| library.runtime.cxx_library);
-    let name = chosen
-        .as_ref()
-        .map(|value| value.as_str())
-        .or(by_flag)
-        .or(by_symbols)
-        .or(target.cxx_library(is_static));
-    Ok(name.map(|name| CxxLibrary {
+    let name = if let Some(chosen) = &chosen {
+        chosen.as_str()
+    } else if compiler.has_flag("-stdlib=libc++") {
+        "c++"
+    } else if let Some(name) = by_symbols.or(target.cxx_library(is_static)) {
+        name
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(CxxLibrary {
         name: name.to_owned(),
         is_static,
     }))
@@ -49,26 +48,28 @@ pub(super) fn cxx_library(
 pub(super) fn link_cxx(
     platform: &Platform,
     files: &mut LinkedFiles,
-    CxxLibrary { name, is_static }: &CxxLibrary,
+    library: &CxxLibrary,
 ) -> Result<()> {
-    if !is_static {
+    let name = &library.name;
+    if !library.is_static {
         return directives::directive("rustc-link-lib", &format!("dylib={name}"));
     }
-    let (target, compiler) = (&platform.target, platform.compiler(Language::Cxx)?);
+    let compiler = platform.compiler(Language::Cxx)?;
     let Some(archive) = compiler.own_file(&format!("lib{name}.a"))? else {
         bail!(
             MissingTool,
             "a static C++ runtime needs lib{name}.a; install it (libstdc++-static on Fedora)"
         );
     };
-    files.link_file("cxx-runtime", &LibFile::new(archive, target))?;
-    // LLVM's keeps exceptions and type information in a second archive.
+    files.link_file("cxx-runtime", &LibFile::new(archive, &platform.target))?;
+    // LLVM's library keeps exceptions and type information in a second archive.
     if name.starts_with("c++") && compiler.own_file("libc++abi.a")?.is_some() {
         files.link_archive_found_by_linker("c++abi")?;
     }
     Ok(())
 }
 
+/// `sanitizer` is what follows `-fsanitize=`.
 pub(super) fn link_sanitizer(
     platform: &Platform,
     files: &mut LinkedFiles,
@@ -96,6 +97,7 @@ pub(super) fn link_sanitizer(
     } else {
         short
     };
+    // Depending on how clang was configured, the processor is in the file's name or its directory.
     let arch = target.multiarch_processor();
     for name in [
         format!("libclang_rt.{short}.so"),
@@ -107,6 +109,7 @@ pub(super) fn link_sanitizer(
     }
     bail!(
         MissingTool,
-        "clang has no shared runtime for the {sanitizer} sanitizer; install libclang-rt-dev, or use CC=gcc"
+        "clang has no shared runtime for the {sanitizer} sanitizer; \
+         install libclang-rt-dev, or use CC=gcc"
     )
 }

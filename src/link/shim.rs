@@ -1,4 +1,4 @@
-//! A crate's own C or C++ files, compiled against a library.
+//! Compiles a crate's own C or C++ files against a library.
 
 use crate::error::{Result, bail};
 use crate::host::{cargo, fs, watches};

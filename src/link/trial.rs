@@ -1,141 +1,31 @@
-//! One run of the target's linker on an empty program. Nothing is run, so it works when cross-compiling.
+//! Runs the target's linker on an empty program.
+//!
+//! The program is never started, so this also works in a cross build.
 
+use super::report::Report;
 use super::runtime;
 use crate::error::Result;
 use crate::host::command::{Command, response_file};
 use crate::host::{cargo, env, fs, locked, paths};
 use crate::installed::Installed;
-use crate::platform::{Language, Platform};
-#[cfg(feature = "bundled")]
-use crate::store::StoredProof;
-use crate::text::{strings, unique};
+use crate::platform::{Language, Platform, Target};
+use crate::text::unique;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-
-/// How GNU ld, gold, LLD, mold, zig, and Apple's and Microsoft's linkers put it.
-#[rustfmt::skip]
-const ABSENT: &[&str] = &[
-    "cannot find", "unable to find", "not found", "could not open", "cannot open input file", "cannot open file",
-];
-const DUPLICATE: &[&str] = &[
-    "multiple definition of",
-    "duplicate symbol",
-    "already defined in",
-];
-const UNDEFINED: &[&str] = &[
-    "undefined reference",
-    "undefined symbol",
-    "Undefined symbols",
-    "unresolved external",
-];
-#[rustfmt::skip]
-const FOREIGN: &[&str] = &[
-    "recompile with -fPI", "is incompatible with", "file in wrong format", "conflicts with target machine type",
-    "uses VFP register arguments", "can't link soft-float", "can't link double-float",
-];
-
-/// What the linker said.
-#[derive(Clone, Default)]
-pub(super) struct Report {
-    pub(super) is_linked: bool,
-    text: String,
-    /// The libraries that it had to find by name.
-    searched: Vec<String>,
-}
-
-impl Report {
-    fn line_with(&self, signs: &[&str]) -> Option<String> {
-        let mut lines = self
-            .text
-            .lines()
-            .skip_while(|line| !signs.iter().any(|sign| line.contains(sign)));
-        let first = lines.next().filter(|_| !self.is_linked)?;
-        // LLD names the objects on lines of their own.
-        let details = lines
-            .take_while(|line| line.starts_with(">>>") || line.starts_with("  "))
-            .take(4);
-        Some(
-            [first]
-                .into_iter()
-                .chain(details)
-                .collect::<Vec<&str>>()
-                .join("\n  | "),
-        )
-    }
-
-    /// A library that it did not find.
-    pub(super) fn absent(&self) -> Option<&str> {
-        let complaints = self
-            .text
-            .lines()
-            .filter(|line| ABSENT.iter().any(|sign| line.contains(sign)));
-        let words = complaints
-            .flat_map(|line| line.split([' ', '\'', '"']))
-            .map(|word| word.trim_end_matches(':'));
-        let words: Vec<&str> = words
-            .map(|word| {
-                word.strip_prefix("-l")
-                    .unwrap_or(word)
-                    .trim_end_matches(".lib")
-            })
-            .collect();
-        self.searched
-            .iter()
-            .map(String::as_str)
-            .find(|name| !self.is_linked && words.contains(name))
-    }
-
-    pub(super) fn duplicate(&self) -> Option<String> {
-        self.line_with(DUPLICATE)
-    }
-
-    pub(super) fn foreign(&self) -> Option<String> {
-        self.line_with(FOREIGN)
-    }
-
-    pub(super) fn undefined(&self) -> Option<String> {
-        self.line_with(UNDEFINED)
-    }
-
-    /// Whether an undefined symbol has any of these in its name.
-    pub(super) fn lacks_any(&self, parts: &[&str]) -> bool {
-        let is_about_symbol = |line: &&str| {
-            line.ends_with("referenced from:") || UNDEFINED.iter().any(|sign| line.contains(sign))
-        };
-        let mut names = self
-            .text
-            .lines()
-            .filter(is_about_symbol)
-            .map(|line| line.rsplit("undefined").next().unwrap_or(line));
-        !self.is_linked && names.any(|name| parts.iter().any(|part| name.contains(part)))
-    }
-
-    pub(super) fn first_line(&self) -> &str {
-        let mut lines = self
-            .text
-            .lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty());
-        lines
-            .clone()
-            .find(|line| !line.contains("warning"))
-            .or(lines.next())
-            .unwrap_or("it gave no reason")
-    }
-}
 
 /// What a trial link needs to know about the script's earlier links and trials.
 pub(super) struct Trials<'a> {
     pub(super) platform: &'a Platform,
     /// The directories that rustc has been given so far.
     pub(super) linked_dirs: &'a [PathBuf],
-    /// A library is tried where it is found, and again when it is linked.
+    /// A library is tried where it is found, and again when it is linked. The second trial is
+    /// usually the same as the first, and is answered from here.
     pub(super) past: &'a Mutex<Vec<PastTrial>>,
 }
 
 pub(super) struct PastTrial {
-    /// The versions of the files, and the linker's arguments.
-    question: Vec<String>,
+    /// What [`trial_inputs`] gave.
+    inputs: Vec<String>,
     report: Report,
 }
 
@@ -145,250 +35,229 @@ pub(super) fn run(
     libraries: &[&Installed],
     symbols: &[String],
 ) -> Result<Report> {
-    let platform = trials.platform;
-    let target = &platform.target;
-    let mut searched = unique(
-        libraries
-            .iter()
-            .flat_map(|library| library.system_libs.clone()),
-    );
-    let file_names: Vec<String> = libraries
-        .iter()
-        .flat_map(|library| &library.files)
-        .map(|file| fs::file_name(&file.path))
-        .collect();
-    let is_given = |name: &str| {
-        [true, false]
-            .iter()
-            .flat_map(|kind| target.library_files(name, *kind))
-            .any(|file| file_names.contains(&file))
-    };
-    searched.retain(|name| !target.c_library_includes(name) && !is_given(name));
-    searched.extend(runtime::cxx_library(platform, libraries)?.map(|library| library.name));
-    let mut words = if target.is_msvc() {
+    let target = &trials.platform.target;
+    let mut searched = libraries_to_search(trials.platform, libraries)?;
+    let words = if target.is_msvc() {
         words_for_microsoft(libraries, symbols, &searched)
     } else {
-        words_for_gcc(platform, libraries, symbols, &searched)
+        words_for_gcc(target, libraries, symbols, &searched)
     };
+    // Frameworks are passed differently, but the linker misses them like any other library.
     if target.is_apple() {
-        searched.extend(
-            libraries
-                .iter()
-                .flat_map(|library| library.frameworks.clone()),
-        );
+        for library in libraries {
+            searched.extend_from_slice(&library.frameworks);
+        }
     }
-    let files = libraries
-        .iter()
-        .flat_map(|library| &library.files)
-        .filter_map(|file| file.path.metadata().ok());
-    let question: Vec<String> = files
-        .map(|file| fs::version(&file).to_string())
-        .chain(words.clone())
-        .collect();
-    if let Some(past) = locked(trials.past)
-        .iter()
-        .find(|past| past.question == question)
-    {
-        return Ok(past.report.clone());
+    let inputs = trial_inputs(libraries, &words);
+    for past in locked(trials.past).iter() {
+        if past.inputs == inputs {
+            return Ok(past.report.clone());
+        }
     }
-
+    let link = || link_and_remember(trials, &inputs, &words, &searched);
     #[cfg(feature = "bundled")]
-    let stored_proof = stored_proof(platform, libraries, &words, &searched);
-    #[cfg(feature = "bundled")]
-    if stored_proof.as_ref().is_some_and(StoredProof::has_passed) {
-        return Ok(Report {
-            is_linked: true,
-            ..Report::default()
-        });
+    if let Some(proof) = super::stored::proof_of(target, libraries, &words, &searched) {
+        return super::stored::link_unless_passed(&proof, &link);
     }
+    link()
+}
 
-    let scratch = fs::Scratch::new(&cargo::own_dir("trial")?)?;
-    let option = if target.is_msvc() { "-libpath:" } else { "-L" };
-    words.extend(
-        search_dirs(trials.linked_dirs)
-            .iter()
-            .map(|dir| format!("{option}{}", paths::text(dir))),
-    );
-    words.extend(cargo::codegen_options("link-arg"));
-    let report =
-        match linker(platform, scratch.path(), words).and_then(|mut command| command.output()) {
-            Ok(output) => {
-                let text =
-                    String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-                Report {
-                    is_linked: output.status.success(),
-                    text,
-                    searched,
-                }
+/// The libraries that the linker has to find by name.
+fn libraries_to_search(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<String>> {
+    let target = &platform.target;
+    let mut given_files = Vec::new();
+    for library in libraries {
+        for file in &library.files {
+            given_files.push(fs::file_name(&file.path));
+        }
+    }
+    let mut names = Vec::new();
+    for library in libraries {
+        for name in &library.system_libs {
+            // One library may leave to the linker what another one brings as a file.
+            let files = target.library_files_of_both_kinds(name);
+            let is_given = files.iter().any(|file| given_files.contains(file));
+            if !is_given && !target.c_library_includes(name) && !names.contains(name) {
+                names.push(name.clone());
             }
-            Err(error) => Report {
-                is_linked: false,
-                text: error.to_string(),
-                searched: Vec::new(),
-            },
-        };
-    #[cfg(feature = "bundled")]
-    if let Some(stored_proof) = stored_proof.filter(|_| report.is_linked) {
-        stored_proof.record_pass();
+        }
     }
+    if let Some(library) = runtime::cxx_library(platform, libraries)? {
+        names.push(library.name);
+    }
+    Ok(names)
+}
+
+/// What tells one trial from another: the versions of the files, and the linker's arguments.
+fn trial_inputs(libraries: &[&Installed], words: &[String]) -> Vec<String> {
+    let mut inputs = Vec::new();
+    for library in libraries {
+        for file in &library.files {
+            if let Ok(metadata) = file.path.metadata() {
+                inputs.push(fs::version(&metadata).to_string());
+            }
+        }
+    }
+    inputs.extend_from_slice(words);
+    inputs
+}
+
+/// Runs the linker with `words`, and with what rustc would add for the program.
+fn link_and_remember(
+    trials: &Trials<'_>,
+    inputs: &[String],
+    words: &[String],
+    searched: &[String],
+) -> Result<Report> {
+    let platform = trials.platform;
+    let scratch = fs::Scratch::new(&cargo::own_dir("trial")?)?;
+    let mut words = words.to_vec();
+    let option = if platform.target.is_msvc() {
+        "-libpath:"
+    } else {
+        "-L"
+    };
+    for dir in &search_dirs(trials.linked_dirs) {
+        words.push(format!("{option}{}", paths::text(dir)));
+    }
+    words.append(&mut cargo::codegen_options("link-arg"));
+    let report = match link_empty_main(platform, scratch.path(), &words) {
+        Ok(output) if output.status.success() => Report::linked(),
+        Ok(mut output) => {
+            output.stderr.append(&mut output.stdout);
+            let text = String::from_utf8_lossy(&output.stderr).into_owned();
+            Report::failed(text, searched)
+        }
+        Err(error) => Report::failed(error.to_string(), &[]),
+    };
     locked(trials.past).push(PastTrial {
-        question,
+        inputs: inputs.to_vec(),
         report: report.clone(),
     });
     Ok(report)
 }
 
-/// A link of nothing but stored builds and the C library goes the same way each time.
-#[cfg(feature = "bundled")]
-fn stored_proof(
+/// Compiles an empty `main` in `dir`, and links it with `words`.
+fn link_empty_main(
     platform: &Platform,
-    libraries: &[&Installed],
+    dir: &Path,
     words: &[String],
-    searched: &[String],
-) -> Option<StoredProof> {
-    let out_dir = cargo::out_dir().ok()?;
-    let mut inputs = Vec::new();
-    for library in libraries {
-        let is_own = library
-            .files
-            .iter()
-            .all(|file| file.is_static && file.path.starts_with(&out_dir));
-        let entry = library
-            .entry
-            .as_ref()
-            .filter(|_| is_own && library.link.flags.is_empty())?;
-        inputs.extend([entry.id.clone(), entry.content.clone()]);
+) -> Result<std::process::Output> {
+    let target = &platform.target;
+    let compiler = platform.compiler(Language::C)?;
+    fs::write(&dir.join("main.c"), "int main(void) { return 0; }\n")?;
+    let command = match rustc_driver(target) {
+        Some(program) => Command::with_whole_environment(program),
+        None => compiler.command()?,
+    };
+    // A large library has more symbols than a command line holds, so the words go in a file.
+    let is_cl = compiler.is_like_msvc();
+    let mut text = String::new();
+    // For MSVC the words are link.exe's own, and the compiler has to pass them on.
+    if target.is_msvc() && is_cl {
+        text += &quoted("-link", is_cl);
     }
-    if searched
-        .iter()
-        .any(|name| !["m", "dl", "pthread", "rt"].contains(&name.as_str()))
-    {
-        return None;
+    for word in words {
+        if target.is_msvc() && !is_cl {
+            text += &quoted("-Xlinker", is_cl);
+        }
+        text += &quoted(word, is_cl);
     }
-    let out_dir = paths::text(&out_dir);
-    inputs.extend(words.iter().map(|word| word.replace(&out_dir, "")));
-    inputs.extend(
-        ["linker", "link-arg"]
-            .into_iter()
-            .flat_map(cargo::codegen_options),
-    );
-    inputs.extend(
-        env::unwatched("RUSTC_LINKER")
-            .into_iter()
-            .chain([platform.target.triple().to_owned()]),
-    );
-    Some(StoredProof::on(&inputs))
+    let file = response_file(&dir.join("words"), &text, is_cl)?;
+    command.args(["main.c", &file]).dir(dir).output()
 }
 
-/// The command that links an empty `main` in `dir` with `words`. It is rustc's own linker where that takes C.
-fn linker(platform: &Platform, dir: &Path, words: Vec<String>) -> Result<Command> {
-    let (target, compiler) = (&platform.target, platform.compiler(Language::C)?);
-    fs::write(&dir.join("main.c"), "int main(void) { return 0; }\n")?;
-    let chosen = cargo::codegen_options("linker")
-        .pop()
-        .or(env::unwatched("RUSTC_LINKER"));
-    let is_driver = |program: &String| {
-        !fs::file_name(Path::new(program))
-            .trim_end_matches(".exe")
-            .ends_with("ld")
-    };
-    let command =
-        match chosen.or((!target.is_cross() && !target.is_windows()).then(|| "cc".to_owned())) {
-            Some(program) if is_driver(&program) && !target.is_msvc() && !target.is_apple() => {
-                Command::with_whole_environment(program)
-            }
-            _ => compiler.command()?,
-        };
-    let quoted = |word: &String| {
-        let word = if compiler.is_like_msvc() {
-            word.clone()
-        } else {
-            word.replace('\\', "\\\\")
-        };
-        format!("\"{}\" ", word.replace('"', "\\\""))
-    };
-    let words = match (target.is_msvc(), compiler.is_like_msvc()) {
-        (true, true) => [strings(["-link"]), words].concat(),
-        (true, false) => words
-            .into_iter()
-            .flat_map(|word| ["-Xlinker".to_owned(), word])
-            .collect(),
-        (false, _) => words,
-    };
-    // A large library has more symbols than a command line holds.
-    let file = response_file(
-        &dir.join("words"),
-        &words.iter().map(quoted).collect::<String>(),
-        compiler.is_like_msvc(),
-    )?;
-    Ok(command.args(["main.c", &file]).dir(dir))
+/// The program that rustc links with, if that is a compiler and so can also compile `main`.
+fn rustc_driver(target: &Target) -> Option<String> {
+    if target.is_msvc() || target.is_apple() {
+        return None;
+    }
+    let chosen = cargo::codegen_options("linker").pop();
+    match chosen.or(env::unwatched("RUSTC_LINKER")) {
+        Some(program) => {
+            let name = fs::file_name(Path::new(&program));
+            let is_plain_linker = name.trim_end_matches(".exe").ends_with("ld");
+            if is_plain_linker { None } else { Some(program) }
+        }
+        None if target.is_cross() || target.is_windows() => None,
+        None => Some("cc".to_owned()),
+    }
+}
+
+/// A word for a response file, with a space after it. To `cl`, a backslash is no escape by itself.
+fn quoted(word: &str, is_for_cl: bool) -> String {
+    let backslash = if is_for_cl { "\\" } else { "\\\\" };
+    let escaped = word.replace('\\', backslash).replace('"', "\\\"");
+    format!("\"{escaped}\" ")
+}
+
+fn push_all(words: &mut Vec<String>, more: &[&str]) {
+    for word in more {
+        words.push((*word).to_owned());
+    }
 }
 
 fn words_for_gcc(
-    platform: &Platform,
+    target: &Target,
     libraries: &[&Installed],
     symbols: &[String],
     searched: &[String],
 ) -> Vec<String> {
-    let target = &platform.target;
     let mut words = Vec::new();
-    let is_movable = cargo::codegen_options("relocation-model")
-        .last()
-        .is_none_or(|model| model.starts_with("pi"));
-    if target.is_fully_static() {
-        words.push("-static".to_owned());
-    } else if target.os() == "linux" {
-        words.extend(strings(if is_movable {
-            ["-fPIE", "-pie"]
-        } else {
-            ["-fno-PIE", "-no-pie"]
-        }));
+    push_all(&mut words, program_kind_flags(target));
+    for symbol in symbols {
+        push_all(&mut words, &["-u", symbol]);
     }
-    words.extend(
-        symbols
-            .iter()
-            .flat_map(|symbol| ["-u".to_owned(), symbol.clone()]),
-    );
     if target.may_use_gnu_ld() {
         // Nobody reads the program, and copying debug info would take most of the time.
-        words.extend(strings(["-s", "-Wl,--start-group"]));
+        push_all(&mut words, &["-s", "-Wl,--start-group"]);
     }
-    for file in libraries.iter().flat_map(|library| &library.files) {
-        let path = paths::text(&file.path);
-        match file.whole_archive && file.is_static {
-            true if target.is_apple() => {
-                words.extend(strings(["-Xlinker", "-force_load", "-Xlinker", &path]))
+    for library in libraries {
+        for file in &library.files {
+            let path = paths::text(&file.path);
+            if !(file.whole_archive && file.is_static) {
+                words.push(path);
+            } else if target.is_apple() {
+                push_all(&mut words, &["-Xlinker", "-force_load", "-Xlinker", &path]);
+            } else {
+                let whole = ["-Wl,--whole-archive", &path, "-Wl,--no-whole-archive"];
+                push_all(&mut words, &whole);
             }
-            true => words.extend(strings([
-                "-Wl,--whole-archive",
-                &path,
-                "-Wl,--no-whole-archive",
-            ])),
-            false => words.push(path),
         }
     }
     if target.may_use_gnu_ld() {
         words.push("-Wl,--end-group".to_owned());
     }
-    words.extend(searched.iter().map(|name| format!("-l{name}")));
+    for name in searched {
+        words.push(format!("-l{name}"));
+    }
     for library in libraries {
         words.extend_from_slice(&library.link.flags);
         if target.is_apple() {
-            words.extend(
-                library
-                    .framework_dirs
-                    .iter()
-                    .map(|dir| format!("-F{}", paths::text(dir))),
-            );
-            words.extend(
-                library
-                    .frameworks
-                    .iter()
-                    .flat_map(|name| strings(["-framework", name])),
-            );
+            for dir in &library.framework_dirs {
+                words.push(format!("-F{}", paths::text(dir)));
+            }
+            for name in &library.frameworks {
+                push_all(&mut words, &["-framework", name]);
+            }
         }
     }
     words
+}
+
+/// The flags that make the same kind of program as rustc will: static, position-independent or not.
+fn program_kind_flags(target: &Target) -> &'static [&'static str] {
+    if target.is_fully_static() {
+        return &["-static"];
+    }
+    if target.os() != "linux" {
+        return &[];
+    }
+    match cargo::codegen_options("relocation-model").last() {
+        // The position-independent models are `pic`, which is the default, and `pie`.
+        Some(model) if !model.starts_with("pi") => &["-fno-PIE", "-no-pie"],
+        _ => &["-fPIE", "-pie"],
+    }
 }
 
 fn words_for_microsoft(
@@ -396,19 +265,23 @@ fn words_for_microsoft(
     symbols: &[String],
     searched: &[String],
 ) -> Vec<String> {
-    let mut words: Vec<String> = symbols
-        .iter()
-        .map(|symbol| format!("-include:{symbol}"))
-        .collect();
-    for file in libraries.iter().flat_map(|library| &library.files) {
-        let option = if file.whole_archive && file.is_static {
-            "-wholearchive:"
-        } else {
-            "-defaultlib:"
-        };
-        words.push(format!("{option}{}", paths::text(&file.path)));
+    let mut words = Vec::new();
+    for symbol in symbols {
+        words.push(format!("-include:{symbol}"));
     }
-    words.extend(searched.iter().map(|name| format!("{name}.lib")));
+    for library in libraries {
+        for file in &library.files {
+            let option = if file.whole_archive && file.is_static {
+                "-wholearchive:"
+            } else {
+                "-defaultlib:"
+            };
+            words.push(format!("{option}{}", paths::text(&file.path)));
+        }
+    }
+    for name in searched {
+        words.push(format!("{name}.lib"));
+    }
     words
 }
 
@@ -416,24 +289,37 @@ fn words_for_microsoft(
 fn search_dirs(linked_dirs: &[PathBuf]) -> Vec<PathBuf> {
     let mut dirs = linked_dirs.to_vec();
     // The cc crate puts its libraries here.
-    dirs.extend(cargo::out_dir());
-    for value in cargo::rustflag_values("-L") {
-        dirs.push(
-            value
-                .split_once('=')
-                .map_or(value.as_str(), |(_, dir)| dir)
-                .into(),
-        );
+    if let Ok(out_dir) = cargo::out_dir() {
+        dirs.push(out_dir);
     }
-    for (_, value) in env::all()
-        .into_iter()
-        .filter(|(name, _)| name.starts_with("DEP_"))
-    {
-        for dir in std::env::split_paths(&value).filter(|dir| dir.is_absolute()) {
-            dirs.extend(["lib", "lib64", "build"].map(|below| dir.join(below)));
-            // Many crates publish only the `include` directory beside their libraries.
-            dirs.extend([dir.with_file_name("lib"), dir.with_file_name(""), dir]);
+    for value in &cargo::rustflag_values("-L") {
+        match value.split_once('=') {
+            Some((_kind, dir)) => dirs.push(PathBuf::from(dir)),
+            None => dirs.push(PathBuf::from(value)),
         }
     }
-    unique(dirs.into_iter().filter(|dir| dir.is_dir()))
+    // What other crates tell rustc is hidden, but it is usually near a path that they publish.
+    for (name, value) in &env::all() {
+        if !name.starts_with("DEP_") {
+            continue;
+        }
+        for dir in std::env::split_paths(value) {
+            if dir.is_absolute() {
+                dirs.push(dir.join("lib"));
+                dirs.push(dir.join("lib64"));
+                dirs.push(dir.join("build"));
+                // Many crates publish only the `include` directory beside their libraries.
+                dirs.push(dir.with_file_name("lib"));
+                dirs.push(dir.with_file_name(""));
+                dirs.push(dir);
+            }
+        }
+    }
+    let mut existing = Vec::new();
+    for dir in dirs {
+        if dir.is_dir() {
+            existing.push(dir);
+        }
+    }
+    unique(existing)
 }
