@@ -6,7 +6,7 @@ use crate::error::{Result, error};
 use crate::host::{binary, fs, paths, watches};
 use crate::platform::{Platform, Target, symbols};
 use crate::recipe::Library;
-use crate::record::Unshared;
+use crate::record::{StoredEntry, Unshared};
 use crate::text::unique;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -30,6 +30,8 @@ pub struct Installed {
     pub(crate) obtained: Obtained,
     /// Set if it was built from source.
     pub(crate) entry: Option<StoredEntry>,
+    /// Set if that entry serves only this target directory.
+    pub(crate) unshared: Option<Unshared>,
     pub(crate) root: Option<PathBuf>,
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) lib_dirs: Vec<PathBuf>,
@@ -67,17 +69,6 @@ impl ProvenSet {
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         self.file == other.file && self.compiled_with == other.compiled_with
     }
-}
-
-/// The build in the store that a library is a copy of.
-#[derive(Clone, Debug)]
-pub(crate) struct StoredEntry {
-    pub(crate) id: String,
-    /// The hash of its files.
-    pub(crate) content: String,
-    /// Its directory, if that is in a private store.
-    pub(crate) private_dir: Option<PathBuf>,
-    pub(crate) unshared: Option<Unshared>,
 }
 
 /// One file to link.
@@ -188,6 +179,7 @@ impl Installed {
             version_reason: None,
             obtained,
             entry: None,
+            unshared: None,
             root: None,
             include_dirs: Vec::new(),
             lib_dirs: Vec::new(),

@@ -1,28 +1,32 @@
-//! What `cargo sysforge` needs. This is no part of the API: it may change in any release, and the
-//! command depends on one exact version.
+//! This module is what `cargo sysforge` uses of the library. It is no part of the API: it may change
+//! in any release, and the command depends on one exact version.
+//!
+//! Something belongs here only if the command must do it exactly as build scripts do.
 
 mod builds;
 mod sources;
+mod upkeep;
 
 pub use crate::fetch::apt::DebianSource;
-pub use crate::fetch::remote::{
-    Bucket, HELPER_LOCATION_VARIABLE, HELPER_VARIABLE, Method, Pushed, Remote, Signer,
-};
+pub use crate::fetch::remote::Remote;
+pub use crate::fetch::remote::bucket::{Bucket, Method};
+pub use crate::fetch::remote::helper::{HELPER_LOCATION_VARIABLE, HELPER_VARIABLE};
+pub use crate::fetch::remote::publish::{Pushed, Signer};
 pub use crate::fields::Fields;
 pub use crate::host::env::{EXPORTED_VARIABLE, without_exported};
 pub use crate::host::events::{EVENTS_VARIABLE, Event, JOURNAL, Maker};
 pub use crate::host::fs::{entry_stamp, tree_stamp};
-pub use crate::host::hash::of_file as sha256_of_file;
 pub use crate::host::packages::{Package, install_command};
 pub use crate::host::paths::{cache_dir, resolved};
 pub use crate::host::program::which;
 pub use crate::host::survey::{RemoteUse, SURVEY_VARIABLE, Survey};
 pub use crate::host::typed::typed_path;
-pub use crate::key::Key;
+pub use crate::key::{EntryId, Key, KeyId};
 pub use crate::recipe::{Cpe, without_static_suffix};
-pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord, Unshared};
-pub use crate::store::entry::{inputs, key_of, manifest};
-pub use crate::store::{Item, ItemKind, Store};
+pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord, StoredEntry, Unshared};
+pub use crate::store::Store;
+pub use crate::store::entry::{EntryDir, EntryManifest};
+pub use crate::store::inventory::{Item, ItemId};
 pub use crate::text::{redact, split_words};
 pub use builds::{lay_out_together, objection_to_signing};
 pub use sources::Vendored;
@@ -31,9 +35,11 @@ use crate::error::Result;
 use crate::fetch::Fetcher;
 use crate::host::variable::Variable;
 use crate::host::{fs, settings, tree};
+use crate::probe::needs;
+use crate::recipe::Need;
 use std::path::{Path, PathBuf};
 
-/// Fetches and shares on behalf of one recorded library.
+/// Fetches, checks and shares files on behalf of one library, with the user's settings.
 pub struct Agent {
     fetcher: Fetcher,
     name: String,
@@ -51,9 +57,9 @@ impl Agent {
     }
 }
 
-/// One error for all of `needs` that are not met.
-pub fn check_needs(needs: &[crate::recipe::Need]) -> Result<()> {
-    crate::probe::needs::check_all(needs)
+/// Fails with one error for all of `needs` that are not met.
+pub fn check_needs(needs: &[Need]) -> Result<()> {
+    needs::check_all(needs)
 }
 
 /// Copies a file or a whole directory, with its links and permissions.
@@ -65,17 +71,12 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     }
 }
 
-/// A size as people type it, given under `name`.
+/// Reads a size in the syntax of `SYSFORGE_CACHE_SIZE`. An error calls the value `name`.
 pub fn parse_size(name: &str, text: &str) -> Result<u64> {
     Variable::new(name, text).to_size()
 }
 
-/// The SHA-256 of a text, in lower-case hex.
-pub fn sha256_of_text(text: &str) -> String {
-    crate::host::hash::of_bytes(text)
-}
-
-/// A variable of the user's, read as a build script reads it.
+/// Reads one of the user's variables as a build script does, without quotes and white space.
 pub fn setting(name: &str) -> Result<Option<String>> {
     Ok(settings::setting(name)?.map(|value| value.as_str().to_owned()))
 }

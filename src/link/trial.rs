@@ -257,7 +257,7 @@ fn stored_proof(
             .entry
             .as_ref()
             .filter(|_| is_own && library.link.flags.is_empty())?;
-        inputs.extend([entry.id.clone(), entry.content.clone()]);
+        inputs.extend([entry.id.to_string(), entry.content.clone()]);
     }
     if searched
         .iter()

@@ -1,67 +1,67 @@
-//! What a build script tells `cargo sysforge` about one library.
+//! A record is what a build script tells `cargo sysforge` about one library. Scripts only write
+//! records, and only the command reads them.
 
-mod source;
+#[cfg(any(test, feature = "internal"))]
+mod read;
+mod write;
 
-pub use source::{PinRecord, SourceRecord};
-
-use crate::error::{Result, bail, error};
-use crate::fields::Fields;
 use crate::host::packages::Package;
-use crate::key::Key;
-use crate::recipe::Cpe;
+use crate::key::{EntryId, Key};
+use crate::recipe::{Archive, Cpe, Git};
 use std::path::PathBuf;
 
+/// One library of one crate: what its recipe says, and where a build would get it from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Record {
     pub name: String,
-    /// Its name at origins, which a second recipe over the same source shares.
+    /// The library's name at origins. Two recipes that build the same source share it.
     pub origin_name: String,
     pub crate_name: String,
     pub crate_version: String,
     pub target: String,
-    /// Whether it is no library, but a step such as a device link.
+    /// Whether the record is about a step, such as a device link, and not about a library.
     pub is_step: bool,
     pub license: Option<String>,
     pub cpe: Option<Cpe>,
     pub dependencies: Vec<String>,
-    /// The distribution's package of it.
+    /// The distribution's package of the library.
     pub package: Option<Package>,
 
     pub provenance: Provenance,
-    /// What decided where it is looked for.
+    /// What decided where the library is looked for.
     pub reason: Option<String>,
-    /// Why each earlier place did not provide it.
+    /// Why each earlier place did not provide the library.
     pub attempts: Vec<String>,
-    /// What its build lacks for want of an optional dependency, and why.
+    /// What the build lacks for want of an optional dependency, and why.
     pub left_out: Vec<String>,
-    /// Why it comes from nowhere.
+    /// Why the library cannot be had, where the crate needs it.
     pub error: Option<String>,
+    /// Why the library cannot be had, where the crate can do without it.
+    pub absence: Option<String>,
     pub found_version: Option<String>,
     pub found_files: Vec<String>,
-    /// An installation's directories, apart from those that tools search by themselves.
+    /// This and the next two fields leave out the directories that tools search by themselves.
     pub found_root: Option<PathBuf>,
     pub found_include_dirs: Vec<PathBuf>,
     pub found_lib_dirs: Vec<PathBuf>,
-    /// Why it cannot be had, where the crate can do without it.
-    pub absence: Option<String>,
 
-    /// Where a stored build serves, its id stands in place of the key's.
+    /// Set if the library is from source, unless its compiler or a dependency is missing.
     pub key: Option<Key>,
-    /// The hash of that stored build's files.
-    pub content: Option<String>,
-    /// Its directory, if that is in the private store of the project's target directory.
-    pub private_dir: Option<PathBuf>,
-    /// Set if its build serves, or would serve, only one target directory.
+    /// The stored build of that key which would be used.
+    pub entry: Option<StoredEntry>,
+    /// Set if the library's build serves, or would serve, only one target directory.
     pub unshared: Option<Unshared>,
-    /// The hash of the key's inputs without the project's other libraries. Unlike the key, it is known before those are built.
+    /// The hash of the key's inputs without the project's other libraries. Unlike the key, it is
+    /// known before those libraries are built.
     pub own_key: Option<String>,
-    /// Why each stored build of that key does not serve.
+    /// Why each stored build of the key is not used.
     pub misses: Vec<Miss>,
     pub remotes: RemoteReport,
-    /// Whether it has just come into the store from a remote cache.
+    /// Whether the build has just come into the store from a remote cache.
     pub is_pulled: bool,
-    /// What a build lacks, and the packages that have it.
+    /// The tools and headers that a build lacks.
     pub missing: Vec<String>,
+    /// The packages that have those tools and headers.
     pub missing_packages: Vec<Package>,
     /// Why a build could not get its source, if that is known without the network.
     pub lack_of_source: Option<String>,
@@ -69,69 +69,105 @@ pub struct Record {
     pub are_sources_unknown: bool,
     /// The pin that a build uses, or else the newest.
     pub pin: PinRecord,
-    /// Where the recipe has several pins: those that would do, newest first.
+    /// The pins that a build could use, newest first. It is empty if there is no choice.
     pub usable_pins: Vec<PinRecord>,
+    /// Why that pin is used and no other.
     pub version_reason: Option<String>,
+    /// The name of the variable with which the user chooses a pin.
     pub version_variable: String,
+}
+
+impl Record {
+    /// Marks the library as unused, because it or the library that depends on it is optional and
+    /// cannot be had.
+    pub(crate) fn go_without(&mut self, absence: Option<String>) {
+        self.provenance = Provenance::Unused;
+        self.absence = absence;
+        self.key = None;
+        self.entry = None;
+        self.own_key = None;
+        // `cargo sysforge vendor` must still be able to say why it cannot save the sources.
+        if !self.are_sources_unknown {
+            self.error = None;
+        }
+        self.attempts.clear();
+        self.missing.clear();
+        self.missing_packages.clear();
+        self.lack_of_source = None;
+    }
+}
+
+/// The build in the store that a library is a copy of.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredEntry {
+    pub id: EntryId,
+    /// The hash of the entry's files.
+    pub content: String,
+    /// The entry's directory, if that is in a private store.
+    pub private_dir: Option<PathBuf>,
 }
 
 /// Why a build serves only the target directory that made it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unshared {
     pub reason: String,
-    /// Whether that is the machine's doing, and not the recipe's.
+    /// Whether the cause is a machine that cannot watch builds, as opposed to the recipe.
     pub is_unwatched: bool,
 }
 
 /// A stored build that has the right key, and is not used.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Miss {
-    pub id: String,
+    pub id: EntryId,
     pub reason: String,
 }
 
 /// What came of asking the remote caches, for a library that is not in the store.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RemoteReport {
-    /// The one that has a build which would be taken.
+    /// The remote cache that has a build which would be taken.
     pub provider: Option<String>,
     /// The builds that were passed over, and why.
     pub misses: Vec<String>,
-    /// The remotes that could not say, and why.
+    /// The remote caches that gave no answer, and why.
     pub failures: Vec<String>,
 }
 
-/// Where the library would come from.
+/// Where a library would come from. [`Obtained`](crate::Obtained) describes a library that is at
+/// hand, whereas this also covers one that is yet to be built, is unused, or cannot be had.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Provenance {
+    /// An installation that a variable names.
     Prefix,
     System,
+    /// Another -sys crate.
     Crate,
+    /// An earlier build, which may just have been pulled from a remote cache.
     Store,
+    /// A build that has yet to be made.
     Build,
     /// There are only declarations.
     None,
-    /// What depends on it is installed, or is built without it.
+    /// What depends on the library is installed, or is built without it.
     Unused,
+    /// The library is needed, and cannot be had.
     #[default]
     Nowhere,
 }
 
 impl Provenance {
-    const ALL: [Self; 8] = [
-        Self::Prefix,
-        Self::System,
-        Self::Crate,
-        Self::Store,
-        Self::Build,
-        Self::None,
-        Self::Unused,
-        Self::Nowhere,
-    ];
-
-    /// Its name in a record, and in the command's JSON.
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+    /// The spelling in a record, and in the command's JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Prefix => "prefix",
+            Self::System => "system",
+            Self::Crate => "crate",
+            Self::Store => "store",
+            Self::Build => "build",
+            Self::None => "none",
+            Self::Unused => "unused",
+            Self::Nowhere => "nowhere",
+        }
     }
 
     /// Whether the library is already on the machine, and not from the recipe's source.
@@ -140,232 +176,20 @@ impl Provenance {
     }
 }
 
-impl Record {
-    /// The version that would be linked.
-    pub fn version(&self) -> Option<&str> {
-        let version = if self.provenance.is_installed() {
-            &self.found_version
-        } else {
-            &self.pin.version
-        };
-        version.as_deref().filter(|version| !version.is_empty())
-    }
-
-    /// Makes it a library that nothing uses, as an optional one cannot be had.
-    pub(crate) fn go_without(&mut self, absence: Option<String>) {
-        (self.provenance, self.absence) = (Provenance::Unused, absence);
-        (self.key, self.own_key) = (None, None);
-        self.error = self.error.take().filter(|_| self.are_sources_unknown);
-        self.attempts.clear();
-        self.missing.clear();
-        self.missing_packages.clear();
-        self.lack_of_source = None;
-    }
-
-    pub(crate) fn to_fields(&self) -> Fields {
-        let names = |package: &Package| format!("{}\t{}", package.deb, package.rpm);
-        let mut fields = Fields::default();
-        fields.add("name", &self.name);
-        fields.add("origin name", &self.origin_name);
-        fields.add("crate", &self.crate_name);
-        fields.add("crate version", &self.crate_version);
-        fields.add("target", &self.target);
-        fields.add_all("own step", self.is_step.then_some("true"));
-        fields.add_all("license", &self.license);
-        if let Some(Cpe { vendor, product }) = &self.cpe {
-            fields.add("cpe vendor", vendor);
-            fields.add("cpe product", product);
-        }
-        fields.add_all("depends on", &self.dependencies);
-        fields.add_all("package", self.package.iter().map(names));
-        fields.add("from", self.provenance.name());
-        fields.add_all("because", &self.reason);
-        fields.add_all("attempt", &self.attempts);
-        fields.add_all("left out", &self.left_out);
-        fields.add_all("error", &self.error);
-        fields.add_all("found version", &self.found_version);
-        fields.add_all("found file", &self.found_files);
-        for (name, dirs) in [
-            ("found root", self.found_root.as_slice()),
-            ("found include dir", &self.found_include_dirs),
-            ("found lib dir", &self.found_lib_dirs),
-        ] {
-            for dir in dirs {
-                fields.add(name, dir.display());
-            }
-        }
-        fields.add_all("absent", &self.absence);
-        fields.add_all("content", &self.content);
-        fields.add_all(
-            "private dir",
-            self.private_dir.iter().map(|dir| dir.display()),
-        );
-        if let Some(Unshared {
-            reason,
-            is_unwatched,
-        }) = &self.unshared
-        {
-            fields.add("unshared", reason);
-            fields.add_all("unwatched", is_unwatched.then_some("yes"));
-        }
-        fields.add_all("own key", &self.own_key);
-        fields.add_all("remote", &self.remotes.provider);
-        fields.add_all("remote miss", &self.remotes.misses);
-        fields.add_all("remote failure", &self.remotes.failures);
-        fields.add_all("pulled", self.is_pulled.then_some("yes"));
-        if let Some(key) = &self.key {
-            fields.add("id", &key.id);
-            fields.add("inputs", &key.inputs);
-        }
-        fields.add_all(
-            "miss",
-            self.misses
-                .iter()
-                .map(|miss| format!("{} {}", miss.id, miss.reason)),
-        );
-        fields.add_all("missing", &self.missing);
-        fields.add_all("missing package", self.missing_packages.iter().map(names));
-        fields.add_all("lack of source", &self.lack_of_source);
-        fields.add_all("sources unknown", self.are_sources_unknown.then_some("yes"));
-        self.pin.add_to(&mut fields);
-        for pin in &self.usable_pins {
-            let mut own = Fields::default();
-            pin.add_to(&mut own);
-            fields.add("pin", own);
-        }
-        fields.add_all("version because", &self.version_reason);
-        fields.add("version variable", &self.version_variable);
-        fields
-    }
-
-    /// Reads what a build script has reported.
-    #[cfg(any(test, feature = "internal"))]
-    pub fn from_fields(fields: &Fields) -> Result<Self> {
-        let optional = |name: &str| fields.get(name).map(str::to_owned);
-        let required = |name: &str| {
-            optional(name).ok_or_else(|| error!(Io, "a recorded recipe has no `{name}`"))
-        };
-        let list = |name: &str| fields.all(name).map(str::to_owned).collect::<Vec<String>>();
-        let dirs = |name: &str| {
-            fields
-                .all(name)
-                .map(PathBuf::from)
-                .collect::<Vec<PathBuf>>()
-        };
-        let package = |names: &str| {
-            names
-                .split_once('\t')
-                .map(|(deb, rpm)| Package::new(deb, rpm))
-        };
-        let miss = |line: &str| {
-            line.split_once(' ').map(|(id, reason)| Miss {
-                id: id.into(),
-                reason: reason.into(),
-            })
-        };
-        let from = required("from")?;
-        let Some(provenance) = Provenance::ALL
-            .into_iter()
-            .find(|known| known.name() == from)
-        else {
-            bail!(
-                Unsupported,
-                "a recorded recipe comes from `{from}`, which is unknown here; update cargo-sysforge"
-            );
-        };
-        Ok(Self {
-            name: required("name")?,
-            origin_name: required("origin name")?,
-            crate_name: required("crate")?,
-            crate_version: optional("crate version").unwrap_or_default(),
-            target: required("target")?,
-            is_step: fields.get("own step").is_some(),
-            license: optional("license"),
-            cpe: optional("cpe vendor")
-                .zip(optional("cpe product"))
-                .map(|(vendor, product)| Cpe { vendor, product }),
-            dependencies: list("depends on"),
-            package: fields.get("package").and_then(package),
-            provenance,
-            reason: optional("because"),
-            attempts: list("attempt"),
-            left_out: list("left out"),
-            error: optional("error"),
-            found_version: optional("found version"),
-            found_files: list("found file"),
-            found_root: dirs("found root").pop(),
-            found_include_dirs: dirs("found include dir"),
-            found_lib_dirs: dirs("found lib dir"),
-            absence: optional("absent"),
-            content: optional("content"),
-            private_dir: dirs("private dir").pop(),
-            unshared: optional("unshared").map(|reason| Unshared {
-                reason,
-                is_unwatched: fields.get("unwatched").is_some(),
-            }),
-            own_key: optional("own key"),
-            remotes: RemoteReport {
-                provider: optional("remote"),
-                misses: list("remote miss"),
-                failures: list("remote failure"),
-            },
-            is_pulled: fields.get("pulled").is_some(),
-            key: optional("id")
-                .zip(fields.get("inputs"))
-                .map(|(id, inputs)| Key {
-                    id,
-                    inputs: Fields::parse(inputs),
-                }),
-            misses: fields.all("miss").filter_map(miss).collect(),
-            missing: list("missing"),
-            missing_packages: fields.all("missing package").filter_map(package).collect(),
-            lack_of_source: optional("lack of source"),
-            are_sources_unknown: fields.get("sources unknown").is_some(),
-            pin: PinRecord::read(fields)?,
-            usable_pins: fields
-                .all("pin")
-                .map(|pin| PinRecord::read(&Fields::parse(pin)))
-                .collect::<Result<Vec<PinRecord>>>()?,
-            version_reason: optional("version because"),
-            version_variable: optional("version variable").unwrap_or_default(),
-        })
-    }
+/// One version's source and patches.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PinRecord {
+    /// `None` for a source of the user's own.
+    pub version: Option<String>,
+    pub source: Option<SourceRecord>,
+    pub patches: Vec<SourceRecord>,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_record_is_read_back_whole_and_a_damaged_one_is_an_error() {
-        let mut inputs = Fields::default();
-        inputs.add("name", "z");
-        let archive = crate::recipe::Archive::new("https://h/z.tgz", "00");
-        let record = Record {
-            name: "z".into(),
-            provenance: Provenance::Build,
-            package: Some(Package::new("a", "b")),
-            attempts: vec!["two\nlines".into()],
-            key: Some(Key {
-                id: "z-1".into(),
-                inputs,
-            }),
-            pin: PinRecord {
-                version: Some("1.3".into()),
-                source: Some(SourceRecord::Archive(
-                    archive.debian("zlib", "sid").keep_top_dir(),
-                )),
-                patches: vec![SourceRecord::File("/p".into())],
-            },
-            ..Record::default()
-        };
-        assert_eq!(Record::from_fields(&record.to_fields()).unwrap(), record);
-        let damaged = Fields::parse(&record.to_fields().to_string().replace("target: ", "t: "));
-        assert!(
-            Record::from_fields(&damaged)
-                .unwrap_err()
-                .to_string()
-                .contains("no `target`")
-        );
-    }
+/// A source or a patch. Its paths are absolute.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SourceRecord {
+    Archive(Archive),
+    Git(Git),
+    Directory(PathBuf),
+    File(PathBuf),
 }

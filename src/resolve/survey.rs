@@ -167,12 +167,8 @@ fn add_outcome(node: &Node<'_>, record: &mut Record) {
         Obtained::Store | Obtained::RemoteCache | Obtained::Built => Provenance::Store,
     };
     record.is_pulled = installed.obtained == Obtained::RemoteCache;
-    if let (Some(key), Some(entry)) = (&mut record.key, &installed.entry) {
-        key.id = entry.id.clone();
-        record.content = Some(entry.content.clone());
-        record.private_dir = entry.private_dir.clone();
-        record.unshared = entry.unshared.clone();
-    }
+    record.entry = installed.entry.clone();
+    record.unshared = installed.unshared.clone();
     if record.provenance.is_installed() {
         add_installation(installed, record);
     }

@@ -1,170 +1,185 @@
-//! One stored build: `inputs.txt`, `read.txt`, `manifest.txt`, `files.txt` and `prefix/`, and perhaps `build.log` and `advice.txt`.
+//! An entry is the directory of one finished build. It holds the installed files, and the text
+//! files that describe them and let them be checked.
 
 use crate::error::{Result, bail};
 use crate::fields::Fields;
 use crate::host::tree::{self, Scope};
 use crate::host::{fs, hash};
-use std::path::Path;
+use crate::key::{EntryFormat, EntryId, Key, KeyId};
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 /// The first of a key's inputs. Keys are made alike in all formats of an entry.
 pub(crate) const KEY_FORMAT: &str = "1";
 
-/// What the build printed. It may hold anything, so it stays on this machine.
+/// The directory of the installed files.
+pub(crate) const PREFIX: &str = "prefix";
+
+/// What the build printed. It may hold secrets, so it never leaves this machine.
 pub(crate) const LOG: &str = "build.log";
 
-/// What the recipe could say to get a static library. The source is gone when a stored build is used.
+/// What the recipe could say to get a static library. It is kept because the source, in which it
+/// was found, is gone when a stored build is used.
 pub(crate) const ADVICE: &str = "advice.txt";
 
-/// An entry's layout, by its number. Only builds of the current format serve.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum EntryFormat {
-    /// It has no `read.txt`, and its id is the key's.
-    First = 1,
-    /// Its `read.txt` has only what compilers have read.
-    Second = 2,
-    Current = 3,
-}
-
-impl EntryFormat {
-    pub(crate) const ALL: [Self; 3] = [Self::Current, Self::Second, Self::First];
-
-    pub(crate) fn of(id: &str) -> Self {
-        let digits = (id.len() - key_of(id).len()).saturating_sub(1);
-        Self::ALL
-            .into_iter()
-            .find(|format| format.digits() == digits)
-            .unwrap_or(Self::Current)
-    }
-
-    /// How much of its read set's hash an id has.
-    fn digits(self) -> usize {
-        match self {
-            Self::First => 0,
-            Self::Second => 16,
-            Self::Current => 32,
-        }
-    }
-
-    fn number(self) -> String {
-        (self as u8).to_string()
-    }
-
-    /// Its directory, in the store and in a remote cache.
-    pub(crate) fn dir(self) -> String {
-        format!("v{}", self.number())
-    }
-}
+const INPUTS: &str = "inputs.txt";
+const READ_SET: &str = "read.txt";
+const FILES: &str = "files.txt";
+const MANIFEST: &str = "manifest.txt";
 
 /// The id of the key that has these inputs.
-pub(crate) fn key_id(inputs: &Fields) -> String {
-    format!(
-        "{}-{}",
-        inputs.get("name").unwrap_or(""),
-        &hash::of_bytes(inputs.to_string())[..32]
-    )
+pub(crate) fn key_id(inputs: &Fields) -> KeyId {
+    let library = inputs.get("name").unwrap_or("");
+    KeyId::new(library, &hash::of_bytes(inputs.to_string()))
 }
 
-/// The id of the key's entry whose build has read this.
-pub(crate) fn id(key_id: &str, read: &Fields) -> String {
-    id_in(EntryFormat::Current, key_id, read)
+/// The id of the key's entry whose build has this read set.
+pub(crate) fn id(key: &KeyId, read: &Fields) -> EntryId {
+    let read_set_hash = hash::of_bytes(read.to_string());
+    EntryId::new(EntryFormat::Current, key.clone(), &read_set_hash)
 }
 
-fn id_in(format: EntryFormat, key_id: &str, read: &Fields) -> String {
-    format!(
-        "{key_id}.{}",
-        &hash::of_bytes(read.to_string())[..format.digits()]
-    )
+/// A directory that is supposed to hold a certain entry. [`verify`](Self::verify) tells if it does.
+#[derive(Clone, Debug)]
+pub struct EntryDir {
+    /// The entry that it should hold.
+    pub id: EntryId,
+    /// The directory.
+    pub path: PathBuf,
 }
 
-/// The id of an entry's key.
-pub fn key_of(id: &str) -> &str {
-    // A library's name may hold a dot too, but the key's hash follows that.
-    id.rsplit_once('.')
-        .filter(|(_, variant)| !variant.contains('-'))
-        .map_or(id, |(key_id, _)| key_id)
-}
-
-/// Describes the finished `prefix` in `dir`, and returns the entry's id.
-pub(crate) fn seal(dir: &Path, inputs: &Fields, read: &Fields, seconds: f64) -> Result<String> {
-    let (id, files) = (
-        id(&key_id(inputs), read),
-        tree::listing(&dir.join("prefix"), Scope::All)?,
-    );
-    fs::write(&dir.join("inputs.txt"), inputs.to_string())?;
-    fs::write(&dir.join("read.txt"), read.to_string())?;
-    fs::write(&dir.join("files.txt"), &files)?;
-    let mut manifest = Fields::default();
-    manifest.add("format", EntryFormat::Current.number());
-    manifest.add("id", &id);
-    manifest.add("files", hash::of_bytes(&files));
-    manifest.add("bytes", tree::size(dir));
-    manifest.add("seconds", format!("{seconds:.1}"));
-    fs::write(&dir.join("manifest.txt"), manifest.to_string())?;
-    Ok(id)
-}
-
-/// The entry's format, id, size and build time.
-pub fn manifest(dir: &Path) -> Result<Fields> {
-    Ok(Fields::parse(&fs::read_text(&dir.join("manifest.txt"))?))
-}
-
-/// The inputs of the entry's key.
-pub fn inputs(dir: &Path) -> Result<Fields> {
-    Ok(Fields::parse(&fs::read_text(&dir.join("inputs.txt"))?))
-}
-
-/// What the entry's build has read outside its workspace.
-pub(crate) fn read_set(dir: &Path) -> Result<Fields> {
-    Ok(Fields::parse(&fs::read_text(&dir.join("read.txt"))?))
-}
-
-/// Checks that `dir` describes the build `expected`, and that `prefix` holds exactly its files. Returns their hash.
-pub(crate) fn check(dir: &Path, expected: &str, prefix: &Path) -> Result<String> {
-    let (manifest, format) = (manifest(dir)?, EntryFormat::of(expected));
-    if manifest.get("format") != Some(&format.number()) {
-        bail!(
-            Io,
-            "its format is {}, and not {}",
-            manifest.get("format").unwrap_or("missing"),
-            format.number()
-        );
+impl EntryDir {
+    /// A directory in the store, which is named after its entry.
+    pub(super) fn at(path: PathBuf) -> Self {
+        let id = EntryId::parse(&fs::file_name(&path));
+        Self { id, path }
     }
-    let key_id = key_id(&inputs(dir)?);
-    let actual_id = if format == EntryFormat::First {
-        key_id
-    } else {
-        id_in(format, &key_id, &read_set(dir)?)
-    };
-    if manifest.get("id") != Some(expected) || actual_id != expected {
-        bail!(Io, "it was built from other inputs than its name says");
+
+    /// Makes an entry of `dir`, which holds a finished [`PREFIX`], by writing what describes it.
+    pub(crate) fn seal(dir: PathBuf, key: &Key, read: &Fields, seconds: f64) -> Result<Self> {
+        let id = id(&key.id, read);
+        let files = tree::listing(&dir.join(PREFIX), Scope::All)?;
+        fs::write(&dir.join(INPUTS), key.inputs.to_string())?;
+        fs::write(&dir.join(READ_SET), read.to_string())?;
+        fs::write(&dir.join(FILES), &files)?;
+        let mut manifest = Fields::default();
+        manifest.add("format", id.format().number());
+        manifest.add("id", &id);
+        manifest.add("files", hash::of_bytes(&files));
+        manifest.add("bytes", tree::size(&dir));
+        manifest.add("seconds", format!("{seconds:.1}"));
+        fs::write(&dir.join(MANIFEST), manifest.to_string())?;
+        Ok(Self { id, path: dir })
     }
-    let actual = tree::listing(prefix, Scope::All)?;
-    let content = hash::of_bytes(&actual);
-    if manifest.get("files") != Some(&content) {
-        let listed = fs::read_text(&dir.join("files.txt")).unwrap_or_default();
-        let only_in = |a: &str, b: &str| {
-            let mut other = std::collections::BTreeSet::new();
-            other.extend(b.lines());
-            a.lines()
-                .find(|line| !other.contains(line))
-                .and_then(|line| line.rsplit(' ').next())
-                .map(str::to_owned)
+
+    /// What the entry says about itself.
+    pub fn manifest(&self) -> Result<EntryManifest> {
+        Ok(EntryManifest(self.fields(MANIFEST)?))
+    }
+
+    /// The inputs of the entry's key.
+    pub fn inputs(&self) -> Result<Fields> {
+        self.fields(INPUTS)
+    }
+
+    /// What the entry's build has read outside its workspace.
+    pub(crate) fn read_set(&self) -> Result<Fields> {
+        self.fields(READ_SET)
+    }
+
+    fn fields(&self, name: &str) -> Result<Fields> {
+        Ok(Fields::parse(&fs::read_text(&self.path.join(name))?))
+    }
+
+    /// Checks the entry where it is, and returns the hash of its files.
+    pub(crate) fn verify(&self) -> Result<String> {
+        self.check(&self.path.join(PREFIX))
+    }
+
+    /// Copies the installed files to `to`, and returns their hash. It is the copy that is checked,
+    /// because nobody else can change or evict that.
+    pub(crate) fn copy_prefix(&self, to: &Path) -> Result<String> {
+        tree::copy(&self.path.join(PREFIX), to, Scope::All)?;
+        self.check(to)
+    }
+
+    /// Replaces `to` with a checked copy of the installed files that works in that place, and
+    /// returns the hash of the stored files.
+    pub(crate) fn lay_out(&self, to: &Path) -> Result<String> {
+        fs::remove(to)?;
+        let content = self.copy_prefix(to)?;
+        super::relocate::from_neutral(to)?;
+        Ok(content)
+    }
+
+    /// Checks that the directory describes the build that its id names, and that `prefix` holds
+    /// exactly that build's files. Returns their hash.
+    fn check(&self, prefix: &Path) -> Result<String> {
+        let manifest = self.manifest()?;
+        self.check_identity(&manifest)?;
+        let actual = tree::listing(prefix, Scope::All)?;
+        let content = hash::of_bytes(&actual);
+        if manifest.content() != Some(&content) {
+            let listed = fs::read_text(&self.path.join(FILES)).unwrap_or_default();
+            let culprit = first_file_only_in(&listed, &actual)
+                .or(first_file_only_in(&actual, &listed))
+                .unwrap_or("its manifest");
+            bail!(Io, "{culprit} was changed, added or removed");
+        }
+        Ok(content)
+    }
+
+    fn check_identity(&self, manifest: &EntryManifest) -> Result<()> {
+        let format = self.id.format();
+        let stated = manifest.0.get("format").unwrap_or("missing");
+        if stated != format.number() {
+            bail!(Io, "its format is {stated}, and not {}", format.number());
+        }
+        let key = key_id(&self.inputs()?);
+        let read = match format {
+            EntryFormat::First => Fields::default(),
+            EntryFormat::Second | EntryFormat::Current => self.read_set()?,
         };
-        let file = only_in(&listed, &actual).or_else(|| only_in(&actual, &listed));
-        bail!(
-            Io,
-            "{} was changed, added or removed",
-            file.as_deref().unwrap_or("its manifest")
-        );
+        let actual = EntryId::new(format, key, &hash::of_bytes(read.to_string()));
+        if manifest.0.get("id") != Some(self.id.as_str()) || actual != self.id {
+            bail!(Io, "it was built from other inputs than its name says");
+        }
+        Ok(())
     }
-    Ok(content)
 }
 
-/// Copies the entry's prefix to `to`, and checks the copy, which nobody else can change or evict.
-/// Returns the hash of its files.
-pub(crate) fn lay_out(dir: &Path, expected: &str, to: &Path) -> Result<String> {
-    fs::remove(to)?;
-    tree::copy(&dir.join("prefix"), to, Scope::All)?;
-    let content = check(dir, expected, to)?;
-    super::relocate::from_neutral(to).map(|()| content)
+/// The file in the first line of `listing` that `other` lacks.
+fn first_file_only_in<'a>(listing: &'a str, other: &str) -> Option<&'a str> {
+    let mut other_lines = BTreeSet::new();
+    other_lines.extend(other.lines());
+    let line = listing.lines().find(|line| !other_lines.contains(line))?;
+    line.rsplit(' ').next()
+}
+
+/// An entry's `manifest.txt`. Any value may be missing, as the entry may be damaged.
+#[derive(Debug, Default)]
+pub struct EntryManifest(Fields);
+
+impl EntryManifest {
+    /// The hash that the installed files should have.
+    pub fn content(&self) -> Option<&str> {
+        self.0.get("files")
+    }
+
+    /// The size of the whole entry.
+    pub(crate) fn bytes(&self) -> Option<u64> {
+        self.0.get("bytes")?.parse().ok()
+    }
+
+    /// How long the build took.
+    pub(crate) fn seconds(&self) -> Option<f64> {
+        self.0.get("seconds")?.parse().ok()
+    }
+}
+
+impl fmt::Display for EntryManifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }

@@ -1,52 +1,43 @@
-//! Remembering the hashes of large files, such as a compiler, so that each use need not read them.
+//! The store remembers the hashes of large files, such as a compiler, so that a warm build need not
+//! read them.
 
-use super::{Store, entry::EntryFormat, publish};
+use super::{HASHES_DIR, Store, format_dir};
 use crate::error::{At, Result};
 use crate::host::{fs, hash};
-use std::path::{Path, PathBuf};
+use crate::key::EntryFormat;
+use std::path::Path;
 use std::time::Duration;
 
-/// Below this size, reading a file is as quick as looking it up.
+/// Below this size, reading a file is as quick as looking up its hash.
 const SMALLEST: u64 = 128 << 10;
 
-/// File systems count time in steps, and a second change within one would not show.
+/// The hash of a file that has changed more recently is not remembered. File systems count time in
+/// steps, so a second change within the same step would not show in the file's times.
 const SETTLED: Duration = Duration::from_secs(2);
-
-pub(super) const DIR: &str = "hashes";
-
-fn dir() -> PathBuf {
-    Path::new(&EntryFormat::Current.dir()).join(DIR)
-}
 
 impl Store {
     /// The SHA-256 of a file anywhere on this machine.
     pub(crate) fn hash_of(&self, file: &Path) -> Result<String> {
         let metadata = file.metadata().at("read", file)?;
-        if metadata.len() < SMALLEST
-            || !fs::changed_at(&metadata)
-                .elapsed()
-                .is_ok_and(|age| age > SETTLED)
-        {
+        let age = fs::changed_at(&metadata).elapsed().unwrap_or_default();
+        if metadata.len() < SMALLEST || age <= SETTLED {
             return hash::of_file(file);
         }
         let version = fs::version(&metadata);
-        let name = dir().join(&hash::of_bytes(format!("{version} {}", file.display()))[..32]);
-        let known = self
-            .existing(&name)
-            .first()
-            .and_then(|path| fs::read_text(path).ok());
-        if let Some(known) = known.filter(|text| text.len() == 64) {
+        let name = hash::of_bytes(format!("{version} {}", file.display()));
+        let note = format_dir(EntryFormat::Current, HASHES_DIR).join(&name[..32]);
+        if let Some(path) = self.existing(&note).first()
+            && let Ok(known) = fs::read_text(path)
+            && known.len() == 64
+        {
             return Ok(known);
         }
         let found = hash::of_file(file)?;
-        if file
-            .metadata()
-            .is_ok_and(|now| fs::version(&now) == version)
+        // The file may have changed while it was read.
+        if let Ok(afterwards) = file.metadata()
+            && fs::version(&afterwards) == version
         {
-            let _ = self
-                .roots
-                .iter()
-                .find(|root| publish(root, &name, &|to| fs::write(to, &found)).is_ok());
+            self.publish_anywhere(&note, &|to| fs::write(to, &found));
         }
         Ok(found)
     }

@@ -1,31 +1,42 @@
-//! The store: downloads by hash and builds by key. `docs/store.md` describes the format.
+//! The store keeps downloads by hash and builds by key. `docs/store.md` describes the format.
 //!
 //! Nothing here is trusted for being present. Everything arrives by rename and is checked on use,
 //! so locks only save work.
 
 pub(crate) mod entry;
 mod hashes;
-mod inventory;
+pub(crate) mod inventory;
 mod proofs;
 pub(crate) mod relocate;
 mod sweep;
 pub(crate) mod trust;
 
-pub use inventory::{Item, ItemKind};
 pub(crate) use proofs::StoredProof;
 
-use crate::error::{At, Result, error};
+use crate::error::{At, Result, bail};
 use crate::host::fs::{self, Scratch};
 use crate::host::jobs::Jobs;
 use crate::host::survey::Survey;
 use crate::host::tree::{self, Scope};
 use crate::host::{cargo, directives, events, paths, settings, typed};
-use entry::EntryFormat;
+use crate::key::{EntryFormat, EntryId, KeyId};
+use entry::EntryDir;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use trust::Voucher;
 
-/// The directory of downloads, locks and unfinished files, which every release shares.
+// These directories are shared by every release.
 const COMMON_DIR: &str = "v1";
+const DOWNLOADS_DIR: &str = "downloads";
+const LOCKS_DIR: &str = "locks";
+const TEMPORARY_DIR: &str = "tmp";
+
+// Each entry format has its own of these directories.
+const BUILDS_DIR: &str = "builds";
+const HASHES_DIR: &str = "hashes";
+const PROOFS_DIR: &str = "proofs";
+const TRUST_DIR: &str = "trust";
 
 /// The name of the private store among sysforge's directories in `OUT_DIR`.
 const PRIVATE_STORE: &str = "store";
@@ -33,38 +44,39 @@ const PRIVATE_STORE: &str = "store";
 const CACHEDIR_TAG: &str =
     "Signature: 8a477f597d28d172789f06886806bc55\n# sysforge can rebuild everything here.\n";
 
-/// The user's store, and inside a build script a private one in `OUT_DIR`. That takes the builds which may not be
-/// shared, and everything when the first fails.
+/// The user's store, and inside a build script also a private one in `OUT_DIR`.
+///
+/// The private store takes the builds that may not be shared. It takes everything if the user's
+/// store cannot be written.
 #[derive(Clone, Debug)]
 pub struct Store {
+    /// The directories of all stores, in the order in which they are tried. There is at least one.
     roots: Vec<PathBuf>,
-    /// Those of them that belong to one target directory.
+    /// The roots that belong to one target directory.
     private_roots: Vec<PathBuf>,
 }
 
 impl Store {
-    /// The store that the variables name.
+    /// Opens the store that the user's variables name.
     pub fn open() -> Result<Self> {
-        let shared = match settings::setting("SYSFORGE_CACHE_DIR")? {
-            Some(value) if matches!(value.to_bool(), Ok(false)) => None,
-            Some(value) if !typed::relative_hint(value.as_str()).is_empty() => {
-                let hint = typed::relative_hint(value.as_str());
-                return Err(value.invalid(&format!("use an absolute path or `off`{hint}")));
-            }
-            Some(value) => Some(typed::typed_path(value.as_str())),
-            None => paths::cache_dir().map(|dir| dir.join("sysforge")),
-        };
-        let mut private_roots: Vec<PathBuf> = cargo::own_dir(PRIVATE_STORE).into_iter().collect();
-        // The command runs scripts in a target directory of its own, to learn about the project's.
+        let mut roots = Vec::new();
+        if let Some(shared) = shared_root()? {
+            roots.push(shared);
+        }
+        let mut private_roots = Vec::new();
+        if let Ok(dir) = cargo::own_dir(PRIVATE_STORE) {
+            private_roots.push(dir);
+        }
+        // A survey runs in the command's target directory, but must find the project's builds.
         if let Some(mut survey) = Survey::current() {
             private_roots.append(&mut survey.private_stores);
         }
-        let roots: Vec<PathBuf> = shared.into_iter().chain(private_roots.clone()).collect();
+        roots.extend_from_slice(&private_roots);
         if roots.is_empty() {
-            return Err(error!(
+            bail!(
                 Config,
                 "there is no store: set SYSFORGE_CACHE_DIR to a directory"
-            ));
+            );
         }
         Ok(Self {
             roots,
@@ -72,7 +84,7 @@ impl Store {
         })
     }
 
-    /// A store for when nothing may be written elsewhere.
+    /// Opens only the private store, for when nothing may be written outside `OUT_DIR`.
     pub(crate) fn in_out_dir() -> Result<Self> {
         let roots = vec![cargo::own_dir(PRIVATE_STORE)?];
         Ok(Self {
@@ -86,113 +98,131 @@ impl Store {
         &self.roots[0]
     }
 
-    /// The directories of the entry `id`, if it is stored. They have not been checked.
-    pub fn builds(&self, id: &str) -> Vec<PathBuf> {
-        self.existing(&build_path(id))
+    /// The stored copies of the entry `id`, at most one from each root. They have not been checked.
+    pub fn builds(&self, id: &EntryId) -> Vec<EntryDir> {
+        let mut copies = Vec::new();
+        for path in self.existing(&build_path(id)) {
+            let id = id.clone();
+            copies.push(EntryDir { id, path });
+        }
+        copies
     }
 
-    /// The directories of every entry that has this key, in any format, most recently used first.
-    pub(crate) fn variants(&self, key_id: &str) -> Vec<PathBuf> {
-        let mut all = Vec::new();
-        for format in [EntryFormat::Current, EntryFormat::Second] {
-            for dir in self.existing(&Path::new(&format.dir()).join("builds")) {
-                all.extend(fs::glob(&dir, Path::new(&format!("{key_id}.*"))));
+    /// The entries of this key that could be reused, most recently used first.
+    pub(crate) fn variants(&self, key: &KeyId) -> Vec<EntryDir> {
+        let mut entries = self.entries_in(EntryFormat::Current);
+        entries.retain(|entry| entry.id.key() == key);
+        entries.sort_by_cached_key(|entry| idle_time(&entry.path));
+        entries
+    }
+
+    /// The keys that have an entry in any format. Releases of all formats share a key's lock.
+    fn stored_keys(&self) -> Vec<KeyId> {
+        let mut keys = Vec::new();
+        for format in EntryFormat::ALL {
+            for entry in self.entries_in(format) {
+                keys.push(entry.id.key().clone());
             }
         }
-        all.sort_by_cached_key(|dir| inventory::idle_time(dir));
-        all.extend(self.builds(key_id));
-        all
+        keys
     }
 
-    /// The files of the download `id`, if it is stored. They have not been checked.
-    pub(crate) fn downloads(&self, id: &str) -> Vec<PathBuf> {
-        self.existing(&download_path(id))
-    }
-
-    fn existing(&self, relative: &Path) -> Vec<PathBuf> {
-        self.roots
-            .iter()
-            .map(|root| root.join(relative))
-            .filter(|path| path.exists())
-            .collect()
-    }
-
-    pub(crate) fn add_download(&self, id: &str, verified: &Path) {
-        let _ = self
-            .roots
-            .iter()
-            .find(|root| publish(root, &download_path(id), &|to| fs::copy(verified, to)).is_ok());
-    }
-
-    /// The caller has its own copy, so a store that cannot be written costs only a warning.
-    /// `voucher` is the key that has signed it, or [`trust::BUILT_HERE`].
-    pub(crate) fn add_build(&self, id: &str, sealed: &Path, voucher: Option<&str>) {
+    fn entries_in(&self, format: EntryFormat) -> Vec<EntryDir> {
+        let mut entries = Vec::new();
         for root in &self.roots {
-            let added = publish(root, &build_path(id), &|to| {
-                tree::copy(sealed, to, Scope::All)
-            });
-            let vouched = added.and_then(|()| {
-                voucher.map_or(Ok(()), |voucher| trust::vouch(root, id, sealed, voucher))
-            });
-            let Err(error) = vouched else { return };
+            for path in fs::children(&root.join(format_dir(format, BUILDS_DIR))) {
+                entries.push(EntryDir::at(path));
+            }
+        }
+        entries
+    }
+
+    /// The stored copies of the download `id`. They have not been checked.
+    pub(crate) fn downloads(&self, id: &str) -> Vec<PathBuf> {
+        self.existing(&common_dir(DOWNLOADS_DIR).join(id))
+    }
+
+    /// The path `relative` in each root that has it.
+    fn existing(&self, relative: &Path) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for root in &self.roots {
+            let path = root.join(relative);
+            if path.exists() {
+                paths.push(path);
+            }
+        }
+        paths
+    }
+
+    /// Keeps a copy of a download whose content has been verified, if any root can be written.
+    pub(crate) fn add_download(&self, id: &str, verified: &Path) {
+        let relative = common_dir(DOWNLOADS_DIR).join(id);
+        self.publish_anywhere(&relative, &|to| fs::copy(verified, to));
+    }
+
+    /// Calls [`publish`] for one root after another, until it succeeds.
+    fn publish_anywhere(&self, relative: &Path, fill: &dyn Fn(&Path) -> Result<()>) {
+        for root in &self.roots {
+            if publish(root, relative, fill).is_ok() {
+                return;
+            }
+        }
+    }
+
+    /// Keeps a copy of a finished build. The caller still has the original, so a store that cannot
+    /// be written costs only a warning.
+    pub(crate) fn add_build(&self, entry: &EntryDir, voucher: Option<&Voucher>) {
+        for root in &self.roots {
+            let Err(error) = add_build_to(root, entry, voucher) else {
+                return;
+            };
             directives::warn(format!(
                 "{error}; other projects cannot reuse this build (see SYSFORGE_CACHE_DIR)"
             ));
         }
     }
 
-    /// Keeps a build for this target directory alone, in place of the earlier ones of that library.
-    pub(crate) fn add_private_build(id: &str, sealed: &Path) -> Result<()> {
+    /// Keeps a build for this target directory alone, in place of the library's earlier builds.
+    pub(crate) fn add_private_build(entry: &EntryDir) -> Result<()> {
         let store = Self::in_out_dir()?;
-        let name = |dir: &Path| Some(entry::inputs(dir).ok()?.get("name")?.to_owned());
-        for earlier in store
-            .items()?
-            .iter()
-            .filter(|item| item.kind == ItemKind::Build)
-        {
-            if name(&earlier.path) == name(sealed) {
-                store.discard(&earlier.path)?;
+        for format in EntryFormat::ALL {
+            for earlier in store.entries_in(format) {
+                if earlier.id.key().library() == entry.id.key().library() {
+                    store.discard(&earlier.path)?;
+                }
             }
         }
-        store.add_build(id, sealed, Some(trust::BUILT_HERE));
+        store.add_build(entry, Some(&Voucher::BuiltHere));
         Ok(())
     }
 
-    /// Whether the entry at `dir` is this target directory's own.
-    pub(crate) fn is_private(&self, dir: &Path) -> bool {
-        self.private_roots.iter().any(|root| dir.starts_with(root))
+    /// Whether the entry belongs to this target directory.
+    pub(crate) fn is_private(&self, entry: &EntryDir) -> bool {
+        self.private_roots
+            .iter()
+            .any(|root| entry.path.starts_with(root))
     }
 
-    /// Waits until no other process is building `id`. `None` where files cannot be locked.
-    pub(crate) fn lock(&self, library: &str, id: &str) -> Result<Option<File>> {
-        let Ok(file) = self.lock_file(id) else {
+    /// Takes the lock `name`, and waits for it if another process has it. A build's lock is named
+    /// after its key. The result is `None` where files cannot be locked.
+    pub(crate) fn lock(&self, library: &str, name: &str) -> Result<Option<File>> {
+        let Ok(file) = self.lock_file(name) else {
             return Ok(None);
         };
-        Ok(match file.try_lock() {
-            Ok(()) => Some(file),
+        let is_locked = match file.try_lock() {
+            Ok(()) => true,
             Err(TryLockError::WouldBlock) => {
                 events::step(library, "waiting for another build of it");
-                Jobs::get()?
-                    .while_idle(|| file.lock())
-                    .is_ok()
-                    .then_some(file)
+                Jobs::get()?.while_idle(|| file.lock()).is_ok()
             }
-            Err(TryLockError::Error(_)) => None,
-        })
+            Err(TryLockError::Error(_)) => false,
+        };
+        Ok(if is_locked { Some(file) } else { None })
     }
 
-    /// A directory for files that several processes use for a while. They [hold](fs::hold) it, or it is swept.
-    pub(crate) fn temporary_dir(&self, name: &str) -> Option<PathBuf> {
-        let mut dirs = self
-            .roots
-            .iter()
-            .filter_map(|root| Some(tagged_dir(root, COMMON_DIR).ok()?.join("tmp").join(name)));
-        dirs.find(|dir| Scratch::new(dir).is_ok())
-    }
-
-    fn lock_file(&self, id: &str) -> Result<File> {
-        fs::create_dir(&tagged_dir(self.root(), COMMON_DIR)?.join("locks"))?;
-        let path = self.lock_path(id);
+    fn lock_file(&self, name: &str) -> Result<File> {
+        fs::create_dir(&tagged_dir(self.root(), COMMON_DIR.as_ref())?.join(LOCKS_DIR))?;
+        let path = self.lock_path(name);
         // Windows does not lock a file that is open only for appending.
         File::options()
             .read(true)
@@ -202,24 +232,67 @@ impl Store {
             .at("open", &path)
     }
 
-    fn lock_path(&self, id: &str) -> PathBuf {
-        self.root()
-            .join(COMMON_DIR)
-            .join("locks")
-            .join(entry::key_of(id))
+    fn lock_path(&self, name: &str) -> PathBuf {
+        self.root().join(common_dir(LOCKS_DIR)).join(name)
+    }
+
+    /// A writable directory for files that several processes use for a while. It may be swept
+    /// unless one of those processes [holds](fs::hold) it.
+    pub(crate) fn temporary_dir(&self, name: &str) -> Option<PathBuf> {
+        for root in &self.roots {
+            if let Ok(common) = tagged_dir(root, COMMON_DIR.as_ref()) {
+                let dir = common.join(TEMPORARY_DIR).join(name);
+                if Scratch::new(&dir).is_ok() {
+                    return Some(dir);
+                }
+            }
+        }
+        None
     }
 }
 
-fn build_path(id: &str) -> PathBuf {
-    [&EntryFormat::of(id).dir(), "builds", id].iter().collect()
+/// The directory of the user's store. It is `None` if the user has turned that store off.
+fn shared_root() -> Result<Option<PathBuf>> {
+    let Some(value) = settings::setting("SYSFORGE_CACHE_DIR")? else {
+        return Ok(paths::cache_dir().map(|dir| dir.join("sysforge")));
+    };
+    if let Ok(false) = value.to_bool() {
+        return Ok(None);
+    }
+    let hint = typed::relative_hint(value.as_str());
+    if !hint.is_empty() {
+        return Err(value.invalid(&format!("use an absolute path or `off`{hint}")));
+    }
+    Ok(Some(typed::typed_path(value.as_str())))
 }
 
-fn download_path(id: &str) -> PathBuf {
-    [COMMON_DIR, "downloads", id].iter().collect()
+/// The path from a root to a directory that every release shares.
+fn common_dir(name: &str) -> PathBuf {
+    Path::new(COMMON_DIR).join(name)
 }
 
-/// Makes one of the store's own directories, which backups may skip. The root may hold the user's files too.
-fn tagged_dir(root: &Path, name: impl AsRef<Path>) -> Result<PathBuf> {
+/// The path from a root to one of a format's directories.
+fn format_dir(format: EntryFormat, name: &str) -> PathBuf {
+    Path::new(&format.dir()).join(name)
+}
+
+fn build_path(id: &EntryId) -> PathBuf {
+    format_dir(id.format(), BUILDS_DIR).join(id.as_str())
+}
+
+fn add_build_to(root: &Path, entry: &EntryDir, voucher: Option<&Voucher>) -> Result<()> {
+    publish(root, &build_path(&entry.id), &|to| {
+        tree::copy(&entry.path, to, Scope::All)
+    })?;
+    match voucher {
+        Some(voucher) => trust::vouch(root, entry, voucher),
+        None => Ok(()),
+    }
+}
+
+/// Makes a directory at the top of the store, with a tag that lets backups skip it. The root itself
+/// is not tagged, as it may hold the user's own files too.
+fn tagged_dir(root: &Path, name: &Path) -> Result<PathBuf> {
     let dir = root.join(name);
     if !dir.join("CACHEDIR.TAG").exists() {
         fs::write(&dir.join("CACHEDIR.TAG"), CACHEDIR_TAG)?;
@@ -231,20 +304,35 @@ fn tagged_dir(root: &Path, name: impl AsRef<Path>) -> Result<PathBuf> {
     Ok(dir)
 }
 
+/// Has `fill` make a file or directory in a temporary place, and renames that to `root/relative`.
 fn publish(root: &Path, relative: &Path, fill: &dyn Fn(&Path) -> Result<()>) -> Result<()> {
-    let scratch = Scratch::new(&tagged_dir(root, COMMON_DIR)?.join("tmp"))?;
-    tagged_dir(root, relative.iter().next().unwrap_or_default())?;
-    let place = &root.join(relative);
+    let scratch = Scratch::new(&tagged_dir(root, COMMON_DIR.as_ref())?.join(TEMPORARY_DIR))?;
+    tagged_dir(root, relative.iter().next().unwrap_or_default().as_ref())?;
+    let place = root.join(relative);
     let new = scratch.path().join("new");
     fill(&new)?;
-    // A group's other members must be able to record their use of it.
+    // In a store that a group shares, the other members must be able to record their use of it.
     fs::share_like(&new, scratch.path());
     // Whatever is there is damaged, outdated, or an equal build that won a race without locks.
-    let _ = std::fs::rename(place, scratch.path().join("old"));
-    fs::rename(&new, place).or_else(|error| if place.exists() { Ok(()) } else { Err(error) })
+    let _ = std::fs::rename(&place, scratch.path().join("old"));
+    match fs::rename(&new, &place) {
+        // Another process has been quicker.
+        Err(_) if place.exists() => Ok(()),
+        outcome => outcome,
+    }
 }
 
-/// Records a use, for eviction. A read-only store goes without.
+/// Records that an item was used, which delays its eviction. A read-only store records nothing.
 pub(crate) fn touch(path: &Path) {
     let _ = fs::touch(path);
+}
+
+/// How long ago an item was made or last [touched](touch).
+fn idle_time(path: &Path) -> Duration {
+    if let Ok(metadata) = path.symlink_metadata()
+        && let Ok(modified) = metadata.modified()
+    {
+        return modified.elapsed().unwrap_or_default();
+    }
+    Duration::ZERO
 }

@@ -1,32 +1,33 @@
-//! Remembering the proofs that have passed, so that a warm build need not repeat them.
+//! The store remembers which trial links and checks of bindings have passed, so that a warm build
+//! need not repeat them.
 
-use super::{Store, entry::EntryFormat, publish, touch};
+use super::{PROOFS_DIR, Store, format_dir, publish, touch};
 use crate::host::{fs, hash};
-use std::path::{Path, PathBuf};
+use crate::key::EntryFormat;
+use std::path::PathBuf;
 
-pub(super) const DIR: &str = "proofs";
-
-fn dir() -> PathBuf {
-    Path::new(&EntryFormat::Current.dir()).join(DIR)
-}
-
-/// A proof, named by the hash of all that decides its outcome.
+/// The place of an empty file in the store, which exists once a certain proof has passed.
 pub(crate) struct StoredProof(PathBuf);
 
 impl StoredProof {
+    /// `inputs` must hold everything that decides the proof's outcome.
     pub(crate) fn on(inputs: &[String]) -> Self {
-        Self(dir().join(hash::of_bytes(inputs.join("\0"))))
+        let name = hash::of_bytes(inputs.join("\0"));
+        Self(format_dir(EntryFormat::Current, PROOFS_DIR).join(name))
     }
 
     pub(crate) fn has_passed(&self) -> bool {
-        let found = Store::open()
-            .map(|store| store.existing(&self.0))
-            .unwrap_or_default();
-        found.iter().for_each(|file| touch(file));
-        !found.is_empty()
+        let Ok(store) = Store::open() else {
+            return false;
+        };
+        let files = store.existing(&self.0);
+        for file in &files {
+            touch(file);
+        }
+        !files.is_empty()
     }
 
-    /// A store that cannot be written goes without.
+    /// If the store cannot be written, the next build just repeats the proof.
     pub(crate) fn record_pass(&self) {
         if let Ok(store) = Store::open() {
             let _ = publish(store.root(), &self.0, &|to| fs::write(to, ""));

@@ -1,135 +1,145 @@
-//! Who answers for a stored build, for users who accept only signed ones from elsewhere.
+//! The store notes who answers for each build, for users who accept only signed builds from other
+//! machines.
 //!
-//! That is kept beside the entry and not in it, where a remote could write what it liked.
+//! The note is kept beside the entry and not in it, since a remote cache can put anything in an
+//! entry.
 
-use super::{Store, entry, publish};
-use crate::error::Result;
+use super::entry::EntryDir;
+use super::{Store, TRUST_DIR, format_dir, publish};
+use crate::error::{Result, bail};
 use crate::fields::Fields;
-use crate::host::{fs, settings, typed};
+use crate::host::{fs, settings, typed, watches};
+use crate::key::EntryId;
 use std::path::{Path, PathBuf};
 
-/// In place of a key, for a build that never came from a remote.
-pub(crate) const BUILT_HERE: &str = "a local build";
+/// How a note spells [`Voucher::BuiltHere`].
+const BUILT_HERE: &str = "a local build";
+
+const KEYS_ADVICE: &str =
+    "list minisign's public keys, which start with RW, or the absolute paths of their files";
+
+/// Who answers for the files of a stored build.
+pub(crate) enum Voucher {
+    /// The build was made on this machine.
+    BuiltHere,
+    /// The build came from a remote cache, with a signature that this public key has verified.
+    SignedBy(String),
+}
 
 /// minisign's public keys, each as its one line of base64.
-pub(crate) struct PublicKeys(Vec<String>);
+#[derive(Default)]
+pub(crate) struct PublicKeys(pub(crate) Vec<String>);
 
 impl PublicKeys {
-    #[cfg(feature = "internal")]
-    pub(crate) fn of(key: String) -> Self {
-        Self(vec![key])
-    }
-
-    /// `SYSFORGE_REMOTE_CACHE_KEYS`. Cargo watches it, so that a copy of an unsigned build does not stay in use.
+    /// Reads `SYSFORGE_REMOTE_CACHE_KEYS`. Cargo watches the variable, so that a copy of an
+    /// unsigned build does not stay in use once it is set.
     pub(crate) fn from_variable() -> Result<Option<Self>> {
-        const ADVICE: &str = "list minisign's public keys, which start with RW, or the absolute paths of their files";
         let Some(value) = settings::var("SYSFORGE_REMOTE_CACHE_KEYS")? else {
             return Ok(None);
         };
-        if value.as_str().contains("secret key")
-            || value.as_str().split_whitespace().any(is_secret_key)
-        {
-            return Err(crate::error::error!(
-                Config,
-                "{} holds a secret key; {ADVICE}",
-                value.name()
-            ));
+        let text = value.as_str();
+        // This comes first because the other errors would print the value.
+        if text.contains("secret key") || text.split_whitespace().any(is_secret_key) {
+            bail!(Config, "{} holds a secret key; {KEYS_ADVICE}", value.name());
         }
-        let mut keys = Vec::new();
-        for item in value.as_str().split([',', ';', '\n']).map(str::trim) {
-            let file = typed::typed_path(item);
-            // A relative one would be each crate's own.
-            let is_file = typed::relative_hint(item).is_empty() && file.is_file();
-            if is_file {
-                crate::host::watches::watch_path(&file);
-            }
-            let text = if is_file {
-                fs::read_text(&file)?
-            } else {
-                item.to_owned()
-            };
-            if !add_keys(&text, &mut keys) {
-                return Err(value.invalid(&format!("`{item}` is no public key; {ADVICE}")));
+        let mut keys = Self::default();
+        for item in text.split([',', ';', '\n']) {
+            let item = item.trim();
+            if !keys.add_from(&file_text_or_itself(item)?) {
+                return Err(value.invalid(&format!("`{item}` is no public key; {KEYS_ADVICE}")));
             }
         }
-        if keys.is_empty() {
-            Err(value.invalid(ADVICE))
-        } else {
-            Ok(Some(Self(keys)))
+        if keys.0.is_empty() {
+            return Err(value.invalid(KEYS_ADVICE));
         }
+        Ok(Some(keys))
     }
 
-    pub(crate) fn iter(&self) -> std::slice::Iter<'_, String> {
-        self.0.iter()
+    /// Adds the keys in `text`, which may be the content of a key's file, even with its lines
+    /// joined. Returns false if the text holds anything but keys and comments.
+    fn add_from(&mut self, text: &str) -> bool {
+        for line in text.lines() {
+            let line = line.trim();
+            if line.starts_with('#') {
+                continue;
+            }
+            for word in line.split_whitespace() {
+                let word = word.trim_matches(['"', '\'']);
+                if is_public_key(word) {
+                    self.0.push(word.to_owned());
+                } else if !line.starts_with("untrusted comment:") {
+                    return false;
+                }
+            }
+        }
+        true
     }
 
-    /// The listed keys, and `key`.
-    #[cfg(feature = "internal")]
-    pub(crate) fn listed_and(key: String) -> Result<Self> {
-        let mut keys = Self::from_variable()?.map_or(Vec::new(), |listed| listed.0);
-        keys.push(key);
-        Ok(Self(keys))
-    }
-
-    /// Why a stored build with this voucher is not used.
-    pub(crate) fn objection_to(&self, voucher: Option<&str>) -> Option<&'static str> {
+    /// Why a user who has these keys does not accept a stored build with this voucher.
+    pub(crate) fn objection_to(&self, voucher: Option<Voucher>) -> Option<&'static str> {
         match voucher {
-            Some(voucher) if voucher == BUILT_HERE || self.iter().any(|key| key == voucher) => None,
-            Some(_) => Some("it is signed by a key that is not in SYSFORGE_REMOTE_CACHE_KEYS"),
-            None => Some(UNVERIFIED),
+            Some(Voucher::BuiltHere) => None,
+            Some(Voucher::SignedBy(key)) if self.0.contains(&key) => None,
+            Some(Voucher::SignedBy(_)) => {
+                Some("it is signed by a key that is not in SYSFORGE_REMOTE_CACHE_KEYS")
+            }
+            None => Some(
+                "it came unverified from a remote cache, or from an earlier release that did not \
+                 say where from",
+            ),
         }
     }
 }
 
-/// What is wrong with a stored build that has no voucher.
-const UNVERIFIED: &str = "it came unverified from a remote cache, or from an earlier release that did not say where from";
+/// The text of the file that `item` names, or else `item` itself.
+fn file_text_or_itself(item: &str) -> Result<String> {
+    let file = typed::typed_path(item);
+    // A relative path does not count, since it would name another file for each crate.
+    if typed::relative_hint(item).is_empty() && file.is_file() {
+        watches::watch_path(&file);
+        fs::read_text(&file)
+    } else {
+        Ok(item.to_owned())
+    }
+}
+
+fn is_public_key(word: &str) -> bool {
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/';
+    word.starts_with("RW") && word.len() == 56 && word.bytes().all(is_base64)
+}
 
 fn is_secret_key(word: &str) -> bool {
     word.starts_with("RW") && word.len() > 200 && !word.contains([',', ';'])
 }
 
-/// Adds the keys in `text`, which may be a key's file, also with its lines joined. It is false if there is anything else.
-fn add_keys(text: &str, keys: &mut Vec<String>) -> bool {
-    for line in text.lines().map(str::trim) {
-        let is_comment = line.starts_with("untrusted comment:") || line.starts_with('#');
-        for word in line
-            .split_whitespace()
-            .map(|word| word.trim_matches(['"', '\'']))
-        {
-            let is_base64 = word
-                .bytes()
-                .all(|b| b.is_ascii_alphanumeric() || b == b'+' || b == b'/');
-            if is_base64 && word.starts_with("RW") && word.len() == 56 && !line.starts_with('#') {
-                keys.push(word.to_owned());
-            } else if !is_comment {
-                return false;
-            }
-        }
-    }
-    true
+fn note_path(id: &EntryId) -> PathBuf {
+    format_dir(id.format(), TRUST_DIR).join(id.as_str())
 }
 
-pub(super) const DIR: &str = "trust";
-
-fn dir() -> PathBuf {
-    Path::new(&entry::EntryFormat::Current.dir()).join(DIR)
-}
-
-/// Says that `voucher` answers for the entry `id`, for as long as it has the files that it has in `sealed`.
-pub(super) fn vouch(root: &Path, id: &str, sealed: &Path, voucher: &str) -> Result<()> {
+/// Notes that `voucher` answers for the entry. The note holds only for the entry's present files.
+pub(super) fn vouch(root: &Path, entry: &EntryDir, voucher: &Voucher) -> Result<()> {
     let mut note = Fields::default();
-    note.add_all("files", entry::manifest(sealed)?.get("files"));
-    note.add("voucher", voucher);
-    publish(root, &dir().join(id), &|to| fs::write(to, note.to_string()))
+    note.add_all("files", entry.manifest()?.content());
+    let spelling = match voucher {
+        Voucher::BuiltHere => BUILT_HERE,
+        Voucher::SignedBy(key) => key,
+    };
+    note.add("voucher", spelling);
+    publish(root, &note_path(&entry.id), &|to| {
+        fs::write(to, note.to_string())
+    })
 }
 
 impl Store {
-    /// The key that has signed the entry `id` with the files whose hash is `content`, or [`BUILT_HERE`].
-    pub(crate) fn voucher(&self, id: &str, content: &str) -> Option<String> {
-        for file in self.existing(&dir().join(id)) {
+    /// Who answers for the entry `id`, when its files have the hash `content`.
+    pub(crate) fn voucher(&self, id: &EntryId, content: &str) -> Option<Voucher> {
+        for file in self.existing(&note_path(id)) {
             let note = Fields::parse(&fs::read_text(&file).unwrap_or_default());
             if note.get("files") == Some(content) {
-                return note.get("voucher").map(str::to_owned);
+                return Some(match note.get("voucher")? {
+                    BUILT_HERE => Voucher::BuiltHere,
+                    key => Voucher::SignedBy(key.to_owned()),
+                });
             }
         }
         None

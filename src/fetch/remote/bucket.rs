@@ -1,20 +1,21 @@
-//! A place in S3, or in a server that speaks its protocol.
+//! This module finds the address of a bucket in S3, or in a server that speaks its protocol.
 
 use crate::error::{Result, bail};
 use crate::fetch::is_http;
 use crate::fetch::origins::join_url;
 use crate::host::settings;
+use crate::text::is_name;
 
 /// `s3://NAME/PREFIX`, with what AWS's variables say about it.
 #[derive(Clone, Debug)]
 pub struct Bucket {
     /// The server's URL.
     pub endpoint: String,
-    /// Whether the bucket's name starts the path, as opposed to the host's name.
+    /// Whether the bucket's name starts the path, as opposed to starting the host's name.
     pub is_path_style: bool,
     /// The bucket's name.
     pub name: String,
-    /// Its region.
+    /// The bucket's region.
     pub region: String,
     prefix: String,
 }
@@ -28,41 +29,37 @@ pub enum Method {
     Put,
 }
 
-/// Gives the signed URL of an object, or `None` where the user has no credentials. The crate that signs takes
-/// longer to compile than all of sysforge, so only `cargo sysforge` has it.
+/// Gives the signed URL of an object, or `None` where the user has no credentials. The crate that
+/// signs takes longer to compile than all of sysforge, so only `cargo sysforge` has this function.
 pub type Presign = fn(&Bucket, Method, &str) -> Result<Option<String>, String>;
 
 impl Bucket {
+    /// `after_scheme` is what follows `s3://`.
     pub(super) fn parse(after_scheme: &str) -> Result<Self> {
-        let first = |names: [&str; 2]| -> Result<Option<String>> {
-            Ok(settings::setting(names[0])?
-                .or(settings::setting(names[1])?)
-                .map(|value| value.as_str().to_owned()))
-        };
-        let region = first(["AWS_REGION", "AWS_DEFAULT_REGION"])?;
-        Self::new(
-            after_scheme,
-            first(["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"])?,
-            region,
-        )
+        let region = either_setting("AWS_REGION", "AWS_DEFAULT_REGION")?;
+        let endpoint = either_setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")?;
+        Self::new(after_scheme, endpoint, region)
     }
 
     fn new(after_scheme: &str, endpoint: Option<String>, region: Option<String>) -> Result<Self> {
         let (name, prefix) = after_scheme.split_once('/').unwrap_or((after_scheme, ""));
         let region = region.unwrap_or("us-east-1".to_owned());
-        if !crate::text::is_name(name) {
+        if !is_name(name) {
             bail!(
                 Config,
-                "that is not s3://BUCKET/PREFIX; a server goes in AWS_ENDPOINT_URL, and keys in AWS_ACCESS_KEY_ID"
+                "that is not s3://BUCKET/PREFIX; a server goes in AWS_ENDPOINT_URL, and keys in \
+                 AWS_ACCESS_KEY_ID"
             );
         }
-        if !crate::text::is_name(&region) {
+        if !is_name(&region) {
             bail!(
                 Config,
                 "`{region}` is not a region; set AWS_REGION to one such as eu-west-1"
             );
         }
-        if let Some(url) = endpoint.as_ref().filter(|url| !is_http(url)) {
+        if let Some(url) = &endpoint
+            && !is_http(url)
+        {
             bail!(
                 Config,
                 "AWS_ENDPOINT_URL={url} must start with https:// or http://"
@@ -73,19 +70,20 @@ impl Bucket {
         } else {
             "amazonaws.com"
         };
+        // Amazon's certificate does not cover a name with a dot, and other servers seldom have a
+        // host for each bucket.
+        let is_path_style = endpoint.is_some() || name.contains(['.', '_']);
+        let endpoint = endpoint.unwrap_or(format!("https://s3.{region}.{domain}"));
         Ok(Self {
-            // Amazon's certificate does not cover a name with a dot, and other servers seldom have a host for each bucket.
-            is_path_style: endpoint.is_some() || name.contains(['.', '_']),
-            endpoint: endpoint
-                .unwrap_or(format!("https://s3.{region}.{domain}"))
-                .trim_end_matches('/')
-                .to_owned(),
+            endpoint: endpoint.trim_end_matches('/').to_owned(),
+            is_path_style,
             name: name.to_owned(),
             region,
             prefix: prefix.trim_matches('/').to_owned(),
         })
     }
 
+    /// The name in the bucket of the remote cache's file `name`.
     pub(super) fn object(&self, name: &str) -> String {
         if self.prefix.is_empty() {
             name.to_owned()
@@ -94,6 +92,7 @@ impl Bucket {
         }
     }
 
+    /// The unsigned address of the remote cache's file `name`.
     pub(super) fn public_url(&self, name: &str) -> String {
         let base = if self.is_path_style {
             format!("{}/{}", self.endpoint, self.name)
@@ -103,6 +102,11 @@ impl Bucket {
         };
         join_url(&base, &self.object(name))
     }
+}
+
+fn either_setting(preferred: &str, other: &str) -> Result<Option<String>> {
+    let value = settings::setting(preferred)?.or(settings::setting(other)?);
+    Ok(value.map(|value| value.as_str().to_owned()))
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! Giving up on a remote that is silent or slow. It is only worth the wait while it beats building.
+//! This module gives up on a remote cache that is silent or slow. A download is only worth the wait
+//! while it is quicker than a build.
 
 use crate::fetch::{Failure, FailureKind};
 use std::path::Path;
@@ -8,16 +9,17 @@ use std::time::{Duration, Instant};
 /// The least rate is 50 kB/s: each byte that arrives moves the deadline by this much.
 const TIME_PER_BYTE: Duration = Duration::from_micros(20);
 
+/// How long one transfer may take.
 pub(super) struct Deadline {
     /// How long a transfer may take, besides the time for its bytes.
     pub(super) timeout: Duration,
-    /// The most time that its bytes can add, so that an endless answer ends too.
+    /// The most time that the bytes can add, so that an endless answer ends too.
     pub(super) most_for_bytes: Duration,
 }
 
 impl Deadline {
-    /// Runs a transfer of `file`. It gets a thread of its own, which is left behind if it takes too
-    /// long, because nothing else ends a read from a dead network mount.
+    /// Runs a transfer from or to `file`. The transfer gets a thread of its own, which is left
+    /// behind if it takes too long, because nothing can interrupt a read from a dead network mount.
     pub(super) fn run(
         &self,
         file: &Path,

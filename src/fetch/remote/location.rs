@@ -1,18 +1,20 @@
-//! Where a remote cache is, as people type it.
+//! This module reads the locations of remote caches, as people type them.
 
-use super::{Bucket, Presign};
+use super::bucket::{Bucket, Presign};
 use crate::error::{Result, bail};
 use crate::fetch::is_http;
 use crate::host::{settings, typed};
 use crate::text::redact;
 use std::path::PathBuf;
 
-/// Where builds are shared between machines.
+const FORMS: &str = "use an absolute path, or a URL that starts with https://, http:// or s3://";
+
+/// One remote cache.
 #[derive(Clone)]
 pub struct Remote {
-    /// It may hold a password.
+    /// The location as the user has written it, which may hold a password.
     pub(super) typed: String,
-    pub(super) place: RemoteKind,
+    pub(super) kind: RemoteKind,
     pub(super) presign: Option<Presign>,
 }
 
@@ -23,89 +25,88 @@ pub(super) enum RemoteKind {
     Bucket(Bucket),
 }
 
+impl RemoteKind {
+    fn parse(typed: &str) -> Result<Self> {
+        if is_http(typed) {
+            return Ok(Self::Server(typed.to_owned()));
+        }
+        if let Some((scheme, rest)) = typed.split_once("://") {
+            if scheme.eq_ignore_ascii_case("s3") {
+                return Ok(Self::Bucket(Bucket::parse(rest)?));
+            }
+            if scheme != "file" {
+                bail!(Config, "`{scheme}` is not supported; {FORMS}");
+            }
+        }
+        let dir = typed::typed_path(typed);
+        let is_relative = !typed::relative_hint(typed).is_empty();
+        // Such a location is most likely a server whose scheme was left out.
+        if is_relative && !typed.starts_with('.') && !dir.is_dir() {
+            bail!(Config, "there is no such directory; {FORMS}");
+        }
+        Ok(Self::Directory(dir))
+    }
+}
+
 impl Remote {
-    /// The items of `SYSFORGE_REMOTE_CACHE`.
+    /// The locations in `SYSFORGE_REMOTE_CACHE`.
     pub fn listed() -> Result<Vec<String>> {
-        Ok(settings::setting("SYSFORGE_REMOTE_CACHE")?
-            .map_or(Vec::new(), |value| split(value.as_str())))
+        match settings::setting("SYSFORGE_REMOTE_CACHE")? {
+            Some(value) => Ok(split(value.as_str())),
+            None => Ok(Vec::new()),
+        }
     }
 
-    /// Without `presign`, a bucket is read through `cargo sysforge` if that has started the build, and else as a public one.
+    /// Reads one location. Without `presign`, a bucket is read through `cargo sysforge` if that has
+    /// started the build, and is otherwise taken to be public.
     pub fn parse(typed: &str, presign: Option<Presign>) -> Result<Self> {
-        const FORMS: &str =
-            "use an absolute path, or a URL that starts with https://, http:// or s3://";
-        let place = match typed.split_once("://") {
-            _ if is_http(typed) => RemoteKind::Server(typed.to_owned()),
-            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("s3") => {
-                RemoteKind::Bucket(Bucket::parse(rest)?)
-            }
-            Some((scheme, _)) if scheme != "file" => {
-                bail!(Config, "`{scheme}` is not supported; {FORMS}")
-            }
-            _ => {
-                let dir = typed::typed_path(typed);
-                // Most likely it is a host without a scheme.
-                if !typed::relative_hint(typed).is_empty()
-                    && !typed.starts_with('.')
-                    && !dir.is_dir()
-                {
-                    bail!(Config, "there is no such directory; {FORMS}");
-                }
-                RemoteKind::Directory(dir)
-            }
-        };
         Ok(Self {
             typed: typed.to_owned(),
-            place,
+            kind: RemoteKind::parse(typed)?,
             presign,
         })
     }
 
-    /// A location as messages show it.
+    /// A location without its secrets, for messages. The location need not be valid.
     pub fn label_of(typed: &str) -> String {
         if typed.contains("://") {
             // A query may be a signature.
             return redact(typed).split('?').next().unwrap_or("").to_owned();
         }
-        let has_password = typed
-            .split('/')
-            .next()
-            .is_some_and(|start| start.contains(':') && start.contains('@'));
-        if has_password {
+        let start = typed.split('/').next().unwrap_or("");
+        if start.contains(':') && start.contains('@') {
+            // `redact` finds a password only after a scheme.
             redact(&format!("://{typed}")).split_off(3)
         } else {
             typed.to_owned()
         }
     }
 
-    /// Its location, without secrets.
+    /// The location without its secrets, for messages.
     pub fn label(&self) -> String {
         Self::label_of(&self.typed)
     }
 
     pub(super) fn is_directory(&self) -> bool {
-        matches!(self.place, RemoteKind::Directory(_))
+        matches!(self.kind, RemoteKind::Directory(_))
+    }
+
+    pub(super) fn is_bucket(&self) -> bool {
+        matches!(self.kind, RemoteKind::Bucket(_))
     }
 }
 
-/// A path, a password or a query may hold a separator, so one counts only before another location, or with a space after it.
+/// Splits a list of locations. A path, a password or a query may itself hold a separator, so a
+/// separator counts only before another location, or with a space after it.
 fn split(list: &str) -> Vec<String> {
-    let is_separator = |c: char| c == ',' || c == ';' || c.is_whitespace();
-    let starts_location = |text: &str| {
-        let scheme = text.split_once("://").map_or("-", |(scheme, _)| scheme);
-        let has_drive = text
-            .get(1..3)
-            .is_some_and(|after| after == ":\\" || after == ":/");
-        text.starts_with(['/', '~', '\\'])
-            || has_drive
-            || scheme.chars().all(|c| c.is_ascii_alphanumeric())
-    };
-    let (mut items, mut start) = (Vec::new(), 0);
+    let mut items = Vec::new();
+    let mut start = 0;
     for (at, c) in list.char_indices() {
-        let rest = &list[at + c.len_utf8()..];
+        let end = at + c.len_utf8();
+        let rest = &list[end..];
         let ends_item = c == '\n' || (!c.is_whitespace() && rest.starts_with(' '));
-        if rest.is_empty() || (is_separator(c) && (ends_item || starts_location(rest))) {
-            let item = list[start..at + c.len_utf8()].trim_matches(is_separator);
+        if rest.is_empty() || (is_separator(c) && (ends_item || starts_with_location(rest))) {
+            let item = list[start..end].trim_matches(is_separator);
             if !item.is_empty() {
                 items.push(item.to_owned());
             }
@@ -113,6 +114,20 @@ fn split(list: &str) -> Vec<String> {
         }
     }
     items
+}
+
+fn is_separator(c: char) -> bool {
+    c == ',' || c == ';' || c.is_whitespace()
+}
+
+/// Whether `text` starts like a URL or an absolute path.
+fn starts_with_location(text: &str) -> bool {
+    let has_drive = matches!(text.get(1..3), Some(":\\" | ":/"));
+    let has_scheme = match text.split_once("://") {
+        Some((scheme, _)) => scheme.chars().all(|c| c.is_ascii_alphanumeric()),
+        None => false,
+    };
+    text.starts_with(['/', '~', '\\']) || has_drive || has_scheme
 }
 
 #[cfg(test)]

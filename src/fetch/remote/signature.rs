@@ -1,26 +1,31 @@
-//! Checking an entry's signature, which is in minisign's format.
+//! This module checks the signature of an entry's archive, which is in minisign's format.
 
+use crate::key::EntryId;
 use crate::store::trust::PublicKeys;
-use minisign_verify::{PublicKey, Signature};
+use minisign_verify::{PublicKey, Signature, StreamVerifier};
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
-/// The field of the trusted comment that ties a signature to its entry. minisign writes it by itself.
-pub(super) fn name_field(id: &str) -> String {
+/// The field of the trusted comment that ties a signature to its entry. The minisign program writes
+/// the same field, so users can sign archives with that too.
+pub(super) fn name_field(id: &EntryId) -> String {
     format!("file:{id}.tar.gz")
 }
 
-/// The one of `keys` that has signed `archive` as the entry `id`, or else what is wrong with the entry.
+/// Finds which of `keys` has signed `archive` as the entry `id`. `text` is the signature's file.
+/// An error says what is wrong with the entry, as the rest of a sentence about it.
 pub(super) fn signer<'a>(
     archive: &Path,
     text: &str,
-    id: &str,
+    id: &EntryId,
     keys: &'a PublicKeys,
 ) -> Result<&'a str, &'static str> {
-    let signature = Signature::decode(text).map_err(|_| "has a damaged signature")?;
-    for typed in keys.iter() {
-        let Ok(key) = PublicKey::from_base64(typed) else {
+    let Ok(signature) = Signature::decode(text) else {
+        return Err("has a damaged signature");
+    };
+    for encoded in &keys.0 {
+        let Ok(key) = PublicKey::from_base64(encoded) else {
             continue;
         };
         let mut verifier = match key.verify_stream(&signature) {
@@ -28,24 +33,28 @@ pub(super) fn signer<'a>(
             Err(minisign_verify::Error::UnexpectedKeyId) => continue,
             Err(_) => return Err("is signed in minisign's legacy format"),
         };
-        let (mut file, mut buffer) = (
-            File::open(archive).map_err(|_| "cannot be read")?,
-            vec![0; 1 << 16],
-        );
-        while let count @ 1.. = file.read(&mut buffer).map_err(|_| "cannot be read")? {
-            verifier.update(&buffer[..count]);
+        if feed(archive, &mut verifier).is_err() {
+            return Err("cannot be read");
         }
-        verifier
-            .finalize()
-            .map_err(|_| "does not match its signature")?;
-        if !signature
-            .trusted_comment()
-            .split('\t')
-            .any(|field| field == name_field(id))
-        {
+        if verifier.finalize().is_err() {
+            return Err("does not match its signature");
+        }
+        let mut fields = signature.trusted_comment().split('\t');
+        if !fields.any(|field| field == name_field(id)) {
             return Err("was signed as another entry");
         }
-        return Ok(typed);
+        return Ok(encoded);
     }
     Err("is signed by a key that is not in SYSFORGE_REMOTE_CACHE_KEYS")
+}
+
+fn feed(archive: &Path, verifier: &mut StreamVerifier<'_>) -> io::Result<()> {
+    let mut file = File::open(archive)?;
+    let mut buffer = vec![0; 1 << 16];
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(()),
+            count => verifier.update(&buffer[..count]),
+        }
+    }
 }

@@ -24,10 +24,10 @@ use crate::record::{Record, RemoteReport};
 use crate::resolve::call::{FETCH_DIR, Purpose};
 use crate::resolve::candidate::Candidate;
 use crate::resolve::search::Search;
-use crate::store::trust::{self, PublicKeys};
-use crate::store::{Store, entry};
+use crate::store::Store;
+use crate::store::entry::{self, EntryDir};
+use crate::store::trust::{PublicKeys, Voucher};
 use crate::watch::Accident;
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -180,7 +180,7 @@ impl<'a> FromSource<'a> {
     /// Brings the source into the store, unless another process has finished the build meanwhile.
     pub(super) fn fetch(&self, libraries: &BuiltAgainst) -> Result<Earlier> {
         let _lock = match self.key() {
-            Some(key) => self.product.store.lock(&self.plan.name, &key.id)?,
+            Some(key) => self.product.store.lock(&self.plan.name, key.id.as_str())?,
             None => None,
         };
         let earlier = self.earlier(libraries, RemoteUse::Leave)?;
@@ -264,7 +264,10 @@ impl<'a> FromSource<'a> {
             bail!(MissingTool, "a compiler or a dependency is missing");
         };
         let libraries = dependency::built_against(dependencies);
-        let _lock = self.product.store.lock(&self.plan.name, &key.key.id)?;
+        let _lock = self
+            .product
+            .store
+            .lock(&self.plan.name, key.key.id.as_str())?;
         let remotes = if self.is_undecided {
             RemoteUse::Pull
         } else {
@@ -334,20 +337,15 @@ impl<'a> FromSource<'a> {
                 surroundings.record(&key.plain_inputs, &outcome.observed, libraries, &workspace)?;
         }
         let dir = workspace.root().join("entry");
-        fs::rename(&workspace.prefix(), &dir.join("prefix"))?;
+        fs::rename(&workspace.prefix(), &dir.join(entry::PREFIX))?;
         fs::rename(&workspace.log(), &dir.join(entry::LOG))?;
         if let Some(advice) = &outcome.static_advice {
             fs::write(&dir.join(entry::ADVICE), advice)?;
         }
-        let id = entry::seal(
-            &dir,
-            &key.key.inputs,
-            &read,
-            started.elapsed().as_secs_f64(),
-        )?;
+        let entry = EntryDir::seal(dir, &key.key, &read, started.elapsed().as_secs_f64())?;
         match &outcome.observed.accident {
             Some(accident) => self.leave_unstored(accident),
-            None => self.store(&id, &dir, &read, libraries)?,
+            None => self.store(&entry, &read, libraries)?,
         }
         if let Some(refusals) = &outcome.refusals {
             events::remark(&format!(
@@ -355,7 +353,7 @@ impl<'a> FromSource<'a> {
                 recipe.name
             ));
         }
-        let installed = self.product.lay_out(&dir, &id, Maker::ThisRun);
+        let installed = self.product.lay_out(&entry, Maker::ThisRun);
         workspace.remove();
         installed
     }
@@ -372,22 +370,22 @@ impl<'a> FromSource<'a> {
         Ok(outcome)
     }
 
-    /// Puts the new entry `id`, which is in `dir`, into the store that may have it.
-    fn store(&self, id: &str, dir: &Path, read: &Fields, libraries: &BuiltAgainst) -> Result<()> {
+    /// Puts a new entry into the store that may have it.
+    fn store(&self, entry: &EntryDir, read: &Fields, libraries: &BuiltAgainst) -> Result<()> {
         if sharing::objection_to(reads::Reach::of(read))?.is_some() {
-            return Store::add_private_build(id, dir);
+            return Store::add_private_build(entry);
         }
         let store = &self.product.store;
-        store.add_build(id, dir, Some(trust::BUILT_HERE));
+        store.add_build(entry, Some(&Voucher::BuiltHere));
         // Any other entry of this key that suits this machine was damaged or unwanted, or the library
         // would not have been built. It goes, so that it is not found again.
-        for other in store.variants(entry::key_of(id)) {
-            let read = entry::read_set(&other).unwrap_or_default();
+        for other in store.variants(entry.id.key()) {
+            let read = other.read_set().unwrap_or_default();
             let is_own = store.is_private(&other);
-            if fs::file_name(&other) != id
+            if other.id != entry.id
                 && let Suitability::Suits = suitability(&self.product, &read, libraries, is_own)?
             {
-                let _ = store.discard(&other);
+                let _ = store.discard(&other.path);
             }
         }
         store.trim()

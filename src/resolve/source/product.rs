@@ -6,13 +6,15 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::host::events::{self, Event, Maker};
 use crate::host::tree::{self, EntryKind, Scope};
 use crate::host::{directives, fs, paths};
-use crate::installed::{Installed, Obtained, StoredEntry};
+use crate::installed::{Installed, Obtained};
 use crate::probe::prefix::InstallDirs;
 use crate::probe::{self, Linkage};
 use crate::reads::{Reach, Surroundings};
 use crate::recipe::{Library, Toolchain};
+use crate::record::StoredEntry;
 use crate::resolve::call::PublicCall;
-use crate::store::{Store, entry};
+use crate::store::Store;
+use crate::store::entry::{self, EntryDir};
 use crate::text::put_first;
 use std::path::Path;
 
@@ -33,14 +35,14 @@ pub(super) struct Product<'a> {
 }
 
 impl Product<'_> {
-    /// Copies the entry `id`, which is in `dir`, under `OUT_DIR`, and checks that copy. Cargo is told
-    /// only about the copy, so evicting the entry cannot break a target directory.
-    pub(super) fn lay_out(&self, dir: &Path, id: &str, maker: Maker) -> Result<Installed> {
+    /// Copies the entry under `OUT_DIR`, and checks that copy. Cargo is told only about the copy,
+    /// so evicting the entry cannot break a target directory.
+    pub(super) fn lay_out(&self, entry: &EntryDir, maker: Maker) -> Result<Installed> {
         let name = &self.recipe.name;
         let prefix = dependency::prefix_in_out_dir(name)?;
-        let manifest = entry::manifest(dir)?;
-        let read = entry::read_set(dir)?;
-        let content = entry::lay_out(dir, id, &prefix)?;
+        let manifest = entry.manifest()?;
+        let read = entry.read_set()?;
+        let content = entry.lay_out(&prefix)?;
         let obtained = match maker {
             Maker::ThisRun => Obtained::Built,
             Maker::Store => Obtained::Store,
@@ -56,20 +58,20 @@ impl Product<'_> {
             ));
         }
         installed.entry = Some(StoredEntry {
-            id: id.to_owned(),
+            id: entry.id.clone(),
             content,
-            private_dir: self.store.is_private(dir).then(|| dir.to_owned()),
-            unshared,
+            private_dir: self.store.is_private(entry).then(|| entry.path.clone()),
         });
+        installed.unshared = unshared;
         self.call.prove_link(&self.recipe, &mut installed)?;
         if self.call.will_link() && self.recipe.build.is_some() {
-            self.warn_author(&installed, &prefix, dir);
+            self.warn_author(&installed, &prefix, &entry.path);
         }
         self.surroundings.watch(&read);
         events::emit(&Event::Ready {
             library: name.clone(),
             maker,
-            seconds: manifest.get("seconds").unwrap_or("").parse().unwrap_or(0.0),
+            seconds: manifest.seconds().unwrap_or(0.0),
         });
         Ok(installed)
     }

@@ -8,6 +8,7 @@ use crate::fetch::Fetcher;
 use crate::fetch::remote::{Offer, Remote, RemoteSession};
 use crate::host::events::{self, Maker};
 use crate::host::{directives, locked};
+use crate::key::KeyId;
 use crate::reads::BuiltAgainst;
 use crate::record::RemoteReport;
 use crate::store::entry;
@@ -55,7 +56,7 @@ impl RemoteSearch<'_> {
     }
 
     /// Asks the remote cache that the user has written as `typed`.
-    fn ask(&mut self, typed: &String, key_id: &str) -> Result<Earlier> {
+    fn ask(&mut self, typed: &String, key_id: &KeyId) -> Result<Earlier> {
         let stalled = self.product.call.stalled_remotes;
         if locked(stalled).contains(typed) {
             bail!(
@@ -85,7 +86,7 @@ impl RemoteSearch<'_> {
         &mut self,
         remote: &Remote,
         session: &RemoteSession<'_>,
-        key_id: &str,
+        key_id: &KeyId,
     ) -> Result<Earlier> {
         let mut read_sets = session.index(key_id)?;
         put_first(&mut read_sets, &was_watched);
@@ -119,14 +120,14 @@ impl RemoteSearch<'_> {
                     self.report.provider = Some(remote.label());
                     return Ok(Earlier::Missing);
                 }
-                Offer::Archive { file, signer } => {
-                    let dir = session.unpack(&file)?;
+                Offer::Archive { file, voucher } => {
+                    let entry = session.unpack(&id, &file)?;
                     // The index is not signed, so it may have promised another read set.
-                    if entry::read_set(&dir)? != read {
+                    if entry.read_set()? != read {
                         bail!(Fetch, "it was built from other inputs than the index says");
                     }
-                    let installed = self.product.lay_out(&dir, &id, Maker::RemoteCache)?;
-                    self.product.store.add_build(&id, &dir, signer.as_deref());
+                    let installed = self.product.lay_out(&entry, Maker::RemoteCache)?;
+                    self.product.store.add_build(&entry, voucher.as_ref());
                     return Ok(Earlier::Found(Box::new(installed)));
                 }
             }

@@ -8,15 +8,15 @@ use super::sharing;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fields::Fields;
 use crate::host::events::{self, Maker};
-use crate::host::{directives, fs, locked};
+use crate::host::{directives, locked};
 use crate::installed::Installed;
+use crate::key::{EntryId, KeyId};
 use crate::reads::{BuiltAgainst, Difference, Reach, Verdict};
 use crate::record::{Miss, Unshared};
 use crate::store::trust::PublicKeys;
-use crate::store::{self, entry};
+use crate::store::{self, entry::EntryDir};
 use crate::text::put_first;
 use std::fmt;
-use std::path::Path;
 use std::sync::Mutex;
 
 /// The result of looking for an earlier build.
@@ -63,7 +63,7 @@ impl fmt::Display for Rejection {
 /// The search for earlier builds of one key.
 pub(super) struct Reuse {
     /// `None` if no earlier build is wanted, or there is no key.
-    pub(super) key_id: Option<String>,
+    pub(super) key_id: Option<KeyId>,
     /// Set if the user accepts only signed builds from elsewhere.
     pub(super) public_keys: Option<PublicKeys>,
     /// Why each stored build of the key was not used.
@@ -82,24 +82,24 @@ impl Reuse {
         };
         product.surroundings.refresh();
         let mut entries = Vec::new();
-        for dir in product.store.variants(key_id) {
+        for entry in product.store.variants(key_id) {
             // An unreadable read set matches everything. The damage shows when the entry is checked.
-            entries.push((entry::read_set(&dir).unwrap_or_default(), dir));
+            entries.push((entry.read_set().unwrap_or_default(), entry));
         }
         put_first(&mut entries, &|(read, _)| was_watched(read));
         let mut outcome = Earlier::Missing;
-        for (read, dir) in entries {
-            let id = fs::file_name(&dir);
-            let manifest = entry::manifest(&dir).unwrap_or_default();
-            match suitability(product, &read, libraries, product.store.is_private(&dir))? {
-                Suitability::Rejected(rejection) => self.reject(product, &id, &rejection),
-                _ if !self.trusts(product, &id, manifest.get("files").unwrap_or("")) => {}
+        for (read, entry) in entries {
+            let id = &entry.id;
+            let manifest = entry.manifest().unwrap_or_default();
+            match suitability(product, &read, libraries, product.store.is_private(&entry))? {
+                Suitability::Rejected(rejection) => self.reject(product, id, &rejection),
+                _ if !self.trusts(product, id, manifest.content().unwrap_or("")) => {}
                 Suitability::Undecided => outcome = Earlier::Undecided,
                 Suitability::Suits => {
                     // Trust is checked again, since another process may have replaced the entry.
-                    if let Some(installed) = self.take(product, &dir, &id)?
-                        && let Some(entry) = &installed.entry
-                        && self.trusts(product, &id, &entry.content)
+                    if let Some(installed) = self.take(product, &entry)?
+                        && let Some(copied) = &installed.entry
+                        && self.trusts(product, id, &copied.content)
                     {
                         return Ok(Earlier::Found(Box::new(installed)));
                     }
@@ -110,10 +110,9 @@ impl Reuse {
     }
 
     /// Whether the user's public keys allow the stored entry whose files have the hash `content`.
-    fn trusts(&self, product: &Product<'_>, id: &str, content: &str) -> bool {
+    fn trusts(&self, product: &Product<'_>, id: &EntryId, content: &str) -> bool {
         if let Some(keys) = &self.public_keys
-            && let Some(objection) =
-                keys.objection_to(product.store.voucher(id, content).as_deref())
+            && let Some(objection) = keys.objection_to(product.store.voucher(id, content))
         {
             self.reject(product, id, &Rejection::Untrusted(objection));
             return false;
@@ -122,30 +121,30 @@ impl Reuse {
     }
 
     /// Lays out a stored entry. The result is `None` if a new build would do better.
-    fn take(&self, product: &Product<'_>, dir: &Path, id: &str) -> Result<Option<Installed>> {
-        store::touch(dir);
-        let error = match product.lay_out(dir, id, Maker::Store) {
+    fn take(&self, product: &Product<'_>, entry: &EntryDir) -> Result<Option<Installed>> {
+        store::touch(&entry.path);
+        let error = match product.lay_out(entry, Maker::Store) {
             Ok(installed) => return Ok(Some(installed)),
             Err(error) => error,
         };
-        let rejection = match entry::check(dir, id, &dir.join("prefix")) {
+        let rejection = match entry.verify() {
             // It was evicted while it was being copied.
-            Err(_) if !dir.exists() => return Ok(None),
+            Err(_) if !entry.path.exists() => return Ok(None),
             Err(damage) => Rejection::Damaged(damage),
             // The recipe may want a part that was optional, and that a new build finds.
             Ok(_) if error.kind() == ErrorKind::NotFound => Rejection::Unusable(error),
             // The entry is whole, so it was replaced while it was being copied, or the fault lies
             // elsewhere, as with a full disk. A second try tells which.
-            Ok(_) => return product.lay_out(dir, id, Maker::Store).map(Some),
+            Ok(_) => return product.lay_out(entry, Maker::Store).map(Some),
         };
-        self.reject(product, id, &rejection);
+        self.reject(product, &entry.id, &rejection);
         Ok(None)
     }
 
     /// Notes why an entry is not used. The store is searched more than once, and the user is told once.
-    fn reject(&self, product: &Product<'_>, id: &str, rejection: &Rejection) {
+    fn reject(&self, product: &Product<'_>, id: &EntryId, rejection: &Rejection) {
         let miss = Miss {
-            id: id.to_owned(),
+            id: id.clone(),
             reason: rejection.to_string(),
         };
         let mut misses = locked(&self.misses);
