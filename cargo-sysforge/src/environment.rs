@@ -1,12 +1,12 @@
-//! The variables through which other programs find a project's libraries.
+//! This module works out the variables through which other programs find a project's libraries.
 
 use crate::project::{self, Project};
-use crate::{files, output};
+use crate::{digest, files, output};
 use anyhow::{Context, Result, bail};
 use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 use sysforge::internal::{self, EXPORTED_VARIABLE, Provenance, Record, Store};
 
 const LOADER_PATH: &str = if cfg!(windows) {
@@ -19,105 +19,74 @@ const LOADER_PATH: &str = if cfg!(windows) {
 
 /// The directories to put in front of each search path.
 #[derive(Default)]
-struct InstallDirs(BTreeMap<&'static str, Vec<PathBuf>>);
+struct SearchPathAdditions(BTreeMap<&'static str, Vec<PathBuf>>);
 
-/// Each variable's whole new value. What is not built yet is built first.
+/// The whole new value of each variable. Libraries that are not built yet are built first.
 pub fn of(project: &Project) -> Result<BTreeMap<&'static str, OsString>> {
     let recipes = built(project)?;
-    let mut directories = InstallDirs::default();
+    let mut paths = SearchPathAdditions::default();
     for prefix in lay_out(project, &recipes)? {
-        directories.add_prefix(&prefix);
-        directories.add("CPATH", prefix.join("include"));
-        for lib in ["lib", "lib64"] {
-            directories.add_lib_dir(&prefix.join(lib));
+        paths.add_prefix(&prefix);
+        paths.add("CPATH", prefix.join("include"));
+        paths.add_lib_dir(&prefix.join("lib"));
+        paths.add_lib_dir(&prefix.join("lib64"));
+    }
+    for recipe in &recipes {
+        if matches!(recipe.provenance, Provenance::Prefix | Provenance::System) {
+            paths.add_installation(recipe);
         }
     }
-    for recipe in recipes
-        .iter()
-        .filter(|recipe| matches!(recipe.provenance, Provenance::Prefix | Provenance::System))
-    {
-        recipe
-            .found_root
-            .iter()
-            .for_each(|root| directories.add_prefix(root));
-        recipe
-            .found_include_dirs
-            .iter()
-            .for_each(|dir| directories.add("CPATH", dir.clone()));
-        recipe
-            .found_lib_dirs
-            .iter()
-            .for_each(|dir| directories.add_lib_dir(dir));
-    }
-    let (mut variables, mut exported) = (BTreeMap::new(), BTreeSet::new());
-    for (name, mut dirs) in directories.0 {
-        exported.extend(dirs.iter().cloned());
-        let earlier = env::var_os(name)
-            .map(internal::without_exported)
-            .filter(|value| !value.is_empty());
-        dirs.extend(earlier.iter().flat_map(env::split_paths));
-        variables.insert(
-            name,
-            env::join_paths(dirs)
-                .with_context(|| format!("{name} cannot hold the target directory's path"))?,
-        );
-    }
-    if !exported.is_empty() {
-        variables.insert(EXPORTED_VARIABLE, env::join_paths(exported)?);
-    }
-    Ok(variables)
+    paths.into_variables()
 }
 
-/// The libraries for the chosen target, all at hand.
+/// The records of the libraries for the chosen target. It is an error if one cannot be had.
+fn libraries(project: &Project) -> Result<Vec<Record>> {
+    let mut recipes = project.recipes()?;
+    recipes.retain(|recipe| {
+        !recipe.is_step && (project.target.is_empty() || project.target.contains(&recipe.target))
+    });
+    project::check_found(&recipes)?;
+    Ok(recipes)
+}
+
+fn first_unbuilt(recipes: &[Record]) -> Option<&Record> {
+    recipes
+        .iter()
+        .find(|recipe| recipe.provenance == Provenance::Build)
+}
+
+/// Like [`libraries`], but first builds those that are not at hand.
 fn built(project: &Project) -> Result<Vec<Record>> {
-    let survey = || -> Result<Vec<Record>> {
-        let mut recipes = project.recipes()?;
-        recipes.retain(|recipe| {
-            !recipe.is_step
-                && (project.target.is_empty() || project.target.contains(&recipe.target))
-        });
-        project::check_found(&recipes).map(|()| recipes)
-    };
-    let is_unbuilt = |recipe: &Record| recipe.provenance == Provenance::Build;
-    let recipes = survey()?;
-    if !recipes.iter().any(is_unbuilt) {
+    let recipes = libraries(project)?;
+    if first_unbuilt(&recipes).is_none() {
         return Ok(recipes);
     }
     output::status("Building", "the native libraries");
-    // A mistake in the project's Rust code is no reason to stop.
+    // Cargo's status is ignored, since a mistake in the project's Rust code is no reason to stop.
     let checked = project.check()?.output().context("cannot run cargo")?;
-    let recipes = survey()?;
-    if let Some(recipe) = recipes.iter().find(|recipe| is_unbuilt(recipe)) {
-        let report = String::from_utf8_lossy(&checked.stderr);
-        let shown: Vec<&str> = report
-            .lines()
-            .filter(|line| !line.trim_start().starts_with("cargo:"))
-            .collect();
-        bail!("{} was not built:\n{}", recipe.name, shown.join("\n"));
+    let recipes = libraries(project)?;
+    if let Some(recipe) = first_unbuilt(&recipes) {
+        let report = project::without_directives(&String::from_utf8_lossy(&checked.stderr));
+        bail!("{} was not built:\n{report}", recipe.name);
     }
     Ok(recipes)
 }
 
-/// Copies the stored builds into the project's target directory, where eviction cannot take them from a running program.
+/// Copies the stored builds into the project's target directory, where eviction cannot take them
+/// from a running program. Returns the prefixes of the copies.
 fn lay_out(project: &Project, recipes: &[Record]) -> Result<Vec<PathBuf>> {
     project::check_one_of_each(recipes)?;
     let store = Store::open()?;
-    let (mut builds, mut manifests) = (Vec::new(), String::new());
-    for recipe in recipes
-        .iter()
-        .filter(|recipe| recipe.provenance == Provenance::Store)
-    {
-        let (id, dir) = project::stored(recipe, &store).with_context(|| {
-            format!(
-                "{} is not in the store at {}",
-                recipe.name,
-                store.root().display()
-            )
-        })?;
-        manifests += &internal::manifest(&dir)?.to_string();
-        builds.push((recipe.name.as_str(), id, dir));
+    let mut entries = Vec::new();
+    let mut manifests = String::new();
+    for recipe in recipes {
+        if recipe.provenance == Provenance::Store {
+            let entry = project::require_stored(recipe, &store)?;
+            manifests += &entry.manifest()?.to_string();
+            entries.push(entry);
+        }
     }
-    if builds.is_empty() {
+    if entries.is_empty() {
         return Ok(Vec::new());
     }
     let target_dir = project
@@ -131,13 +100,17 @@ fn lay_out(project: &Project, recipes: &[Record]) -> Result<Vec<PathBuf>> {
         )?;
     }
     // The copies name their own place, so a project that has moved needs new ones.
-    let digest = internal::sha256_of_text(&format!("{manifests}{}", target_dir.display()));
+    let digest = digest::of_text(&format!("{manifests}{}", target_dir.display()));
     let parent = target_dir.join("sysforge").join(&digest[..16]);
-    internal::lay_out_together(&builds, &parent)?;
-    Ok(builds.iter().map(|(name, ..)| parent.join(name)).collect())
+    internal::lay_out_together(&entries, &parent)?;
+    Ok(entries
+        .iter()
+        .map(|entry| parent.join(entry.id.key().library()))
+        .collect())
 }
 
-impl InstallDirs {
+impl SearchPathAdditions {
+    /// Adds `dir` to a variable, if the directory exists and is not listed yet.
     fn add(&mut self, variable: &'static str, dir: PathBuf) {
         if dir.is_dir() && !self.0.get(variable).is_some_and(|dirs| dirs.contains(&dir)) {
             self.0.entry(variable).or_default().push(dir);
@@ -155,11 +128,47 @@ impl InstallDirs {
         self.add("LIBRARY_PATH", dir.to_owned());
         self.add(LOADER_PATH, dir.to_owned());
         self.add("PKG_CONFIG_PATH", dir.join("pkgconfig"));
-        for entry in fs::read_dir(dir).into_iter().flatten().flatten() {
-            if entry.file_name().to_string_lossy().starts_with("python") {
-                self.add("PYTHONPATH", entry.path().join("site-packages"));
-                self.add("PYTHONPATH", entry.path().join("dist-packages"));
+        for child in files::children(dir) {
+            let name = child.file_name().unwrap_or_default();
+            if name.to_string_lossy().starts_with("python") {
+                self.add("PYTHONPATH", child.join("site-packages"));
+                self.add("PYTHONPATH", child.join("dist-packages"));
             }
         }
+    }
+
+    fn add_installation(&mut self, recipe: &Record) {
+        if let Some(root) = &recipe.found_root {
+            self.add_prefix(root);
+        }
+        for dir in &recipe.found_include_dirs {
+            self.add("CPATH", dir.clone());
+        }
+        for dir in &recipe.found_lib_dirs {
+            self.add_lib_dir(dir);
+        }
+    }
+
+    /// Puts the directories in front of the user's own. They are also listed in
+    /// [`EXPORTED_VARIABLE`], so that build scripts and later runs can tell the two apart.
+    fn into_variables(self) -> Result<BTreeMap<&'static str, OsString>> {
+        let mut variables = BTreeMap::new();
+        let mut exported = BTreeSet::new();
+        for (name, mut dirs) in self.0 {
+            exported.extend(dirs.iter().cloned());
+            let users_own = env::var_os(name)
+                .map(internal::without_exported)
+                .unwrap_or_default();
+            if !users_own.is_empty() {
+                dirs.extend(env::split_paths(&users_own));
+            }
+            let value = env::join_paths(dirs)
+                .with_context(|| format!("{name} cannot hold the target directory's path"))?;
+            variables.insert(name, value);
+        }
+        if !exported.is_empty() {
+            variables.insert(EXPORTED_VARIABLE, env::join_paths(exported)?);
+        }
+        Ok(variables)
     }
 }

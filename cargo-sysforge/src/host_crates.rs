@@ -1,8 +1,10 @@
-//! Which crates are linked into build scripts and procedural macros, and so must really have their libraries.
+//! This module finds the crates that are linked into build scripts and procedural macros. Their
+//! libraries must really be built, even in a survey.
 
 use std::collections::BTreeSet;
 
-/// For `cargo tree`. The same crate must show wherever it is used.
+/// The arguments for Cargo that make it print what [`in_tree`] reads. A crate must be shown at
+/// every place where it is used.
 pub const TREE_ARGUMENTS: &[&str] = &[
     "tree",
     "--quiet",
@@ -13,16 +15,18 @@ pub const TREE_ARGUMENTS: &[&str] = &[
 
 const INDENT: usize = "|-- ".len();
 
-/// Each as `NAME@VERSION`, from the output of `cargo tree`.
+/// The crates that run on the host, as `NAME@VERSION`, from the output of `cargo tree`.
 pub fn in_tree(tree: &str) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
-    // For each level down to the line: whether the dependencies that are listed there run on the host.
+    // For each depth down to the current line: whether the crates listed there run on the host.
     let mut levels = vec![false];
+    // For each depth: whether the crate that was last seen there runs on the host.
     let mut parents = Vec::new();
     for line in tree.lines() {
         let text = line.trim_start_matches(['|', '`', '-', ' ']);
         let depth = (line.len() - text.len()) / INDENT;
         if text.starts_with('[') {
+            // A heading starts another kind of dependencies of the crate at this depth.
             levels.truncate(depth + 1);
             levels.push(text == "[build-dependencies]" || parents.get(depth) == Some(&true));
         } else if let Some((name, rest)) = text.split_once(" v") {

@@ -1,5 +1,6 @@
-//! What the build scripts of a project have recorded about their last runs.
+//! This module reads what the build scripts of a project have recorded about their last runs.
 
+use crate::files::children;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs;
@@ -10,7 +11,7 @@ use sysforge::internal::{self, Event, JOURNAL};
 pub struct Journal {
     pub crate_name: String,
     pub crate_version: String,
-    /// Where the script's `OUT_DIR` is now.
+    /// The present path of the script's `OUT_DIR`, which may have moved since the run.
     out_dir: PathBuf,
     events: Vec<Event>,
 }
@@ -41,7 +42,12 @@ impl Journal {
         dir.is_dir().then_some(dir)
     }
 
-    /// Each warning, once.
+    /// Whether both journals are from the same version of the same crate.
+    pub fn is_of_same_crate(&self, other: &Self) -> bool {
+        self.crate_name == other.crate_name && self.crate_version == other.crate_version
+    }
+
+    /// The script's warnings, without repeats.
     pub fn warnings(&self) -> Vec<&str> {
         self.texts(|event| match event {
             Event::Warning(text) => Some(text),
@@ -49,7 +55,7 @@ impl Journal {
         })
     }
 
-    /// Each thing that was recorded without a warning of Cargo's, once.
+    /// What the script has noted without having Cargo print a warning, without repeats.
     pub fn remarks(&self) -> Vec<&str> {
         self.texts(|event| match event {
             Event::Remark(text) => Some(text),
@@ -67,7 +73,7 @@ impl Journal {
         texts
     }
 
-    /// The first thing that is no longer as the script saw it.
+    /// Describes the first thing that differs from what the script saw.
     pub fn first_change(&self) -> Option<String> {
         for event in &self.events {
             match event {
@@ -81,7 +87,8 @@ impl Journal {
                     if let Some(now) = internal::which(name)
                         && internal::resolved(&now) != internal::resolved(path)
                     {
-                        let (now, was) = (now.display(), path.display());
+                        let now = now.display();
+                        let was = path.display();
                         return Some(format!("`{name}` is now {now}, and was {was}"));
                     }
                 }
@@ -108,35 +115,36 @@ pub struct ScriptRun {
 }
 
 impl ScriptRun {
-    /// Reads one of Cargo's JSON messages.
-    pub fn in_message(line: &str) -> Option<Self> {
-        let (package_id, out_dir) = script_in(line)?;
-        let journal = Journal::read(&out_dir)?;
-        Some(Self {
-            package_id,
-            journal,
-        })
-    }
-
-    /// Whether Cargo shows its warnings, as it does only for a path dependency.
+    /// Whether the crate is a path dependency. Cargo shows the warnings of no other scripts.
     pub fn is_local(&self) -> bool {
         self.package_id.starts_with("path+")
     }
 }
 
-/// The package in one of Cargo's JSON messages, if its script uses a sysforge that this command does
-/// not understand.
-pub fn package_with_other_release(line: &str) -> Option<String> {
-    let (package_id, out_dir) = script_in(line)?;
-    let is_other = out_dir.join(JOURNAL).exists() && Journal::read(&out_dir).is_none();
-    is_other.then_some(package_id)
+/// What one of Cargo's JSON messages says about a build script that uses sysforge.
+pub enum ScriptMessage {
+    Ran(ScriptRun),
+    /// The script uses a release of sysforge whose journal this command does not understand.
+    OtherRelease {
+        package_id: String,
+    },
 }
 
-/// The package and the `OUT_DIR`, if the message is about a run of a build script.
-fn script_in(line: &str) -> Option<(String, PathBuf)> {
-    let message: Value = serde_json::from_str(line).ok()?;
-    let package_id = message["package_id"].as_str()?;
-    Some((package_id.to_owned(), message["out_dir"].as_str()?.into()))
+impl ScriptMessage {
+    /// The result is `None` if the message is about anything else.
+    pub fn parse(line: &str) -> Option<Self> {
+        let message: Value = serde_json::from_str(line).ok()?;
+        let package_id = message["package_id"].as_str()?.to_owned();
+        let out_dir = Path::new(message["out_dir"].as_str()?);
+        match Journal::read(out_dir) {
+            Some(journal) => Some(Self::Ran(ScriptRun {
+                package_id,
+                journal,
+            })),
+            None if out_dir.join(JOURNAL).exists() => Some(Self::OtherRelease { package_id }),
+            None => None,
+        }
+    }
 }
 
 /// The journal of each crate's latest run in a target directory.
@@ -163,14 +171,4 @@ pub fn latest_journals(target_dir: &Path) -> Vec<Journal> {
         }
     }
     by_crate.into_values().collect()
-}
-
-fn children(dir: &Path) -> Vec<PathBuf> {
-    let mut paths = Vec::new();
-    if let Ok(entries) = fs::read_dir(dir) {
-        for entry in entries.flatten() {
-            paths.push(entry.path());
-        }
-    }
-    paths
 }

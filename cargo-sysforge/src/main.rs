@@ -1,8 +1,9 @@
-//! `cargo sysforge`.
+//! `cargo sysforge` starts here: this file parses the arguments, and runs the chosen subcommand.
 
 mod author;
 mod commands;
 mod config;
+mod digest;
 mod environment;
 mod files;
 mod host_crates;
@@ -27,7 +28,8 @@ Examples:
   cargo sysforge exec -- papi_avail       run a program with the project's libraries
   cargo sysforge gc --max-age 30d         free space in the store";
 
-/// Write -sys crates, and inspect, vendor, share and package the native libraries in a project's dependency graph
+/// Write -sys crates, and inspect, vendor, share and package the native libraries in a project's
+/// dependency graph
 #[derive(Parser)]
 #[command(bin_name = "cargo sysforge", version, after_help = EXAMPLES)]
 struct Arguments {
@@ -60,20 +62,23 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    run()
-        .and_then(|status| output::finish().map(|()| status))
-        .unwrap_or_else(|error| {
-            output::error(&error);
-            ExitCode::FAILURE
-        })
+    let outcome = match run() {
+        Ok(status) => output::finish().and(Ok(status)),
+        Err(error) => Err(error),
+    };
+    outcome.unwrap_or_else(|error| {
+        output::error(&error);
+        ExitCode::FAILURE
+    })
 }
 
 fn run() -> anyhow::Result<ExitCode> {
+    let mut words: Vec<_> = std::env::args_os().collect();
     // Cargo passes the subcommand's own name first.
-    let words = std::env::args_os()
-        .enumerate()
-        .filter(|(at, word)| *at != 1 || word != "sysforge");
-    let command = match Arguments::try_parse_from(words.map(|(_, word)| word)) {
+    if words.get(1).is_some_and(|word| word == "sysforge") {
+        words.remove(1);
+    }
+    let command = match Arguments::try_parse_from(words) {
         Ok(arguments) => arguments.command,
         Err(mistake) if mistake.use_stderr() => mistake.exit(),
         Err(help) => {
@@ -81,7 +86,8 @@ fn run() -> anyhow::Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
     };
-    // A build script has the variables already, and runs in a directory that is not the user's.
+    // The build script that asks for a download has the variables already, and its directory is
+    // not the user's.
     if !matches!(command, Command::InternalDownload(_)) {
         // SAFETY: no other thread has been started.
         unsafe { config::adopt_cargo_env() }?;
@@ -105,7 +111,7 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Update(command) => command.run(),
         Command::Pin(command) => command.run(),
         Command::Exec(command) => return command.run(),
-        Command::InternalDownload(command) => return command.run(),
+        Command::InternalDownload(command) => return Ok(command.run()),
     }?;
     Ok(ExitCode::SUCCESS)
 }

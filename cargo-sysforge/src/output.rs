@@ -1,6 +1,6 @@
-//! Printing. Colour appears only on a terminal.
+//! All that the command prints goes through this module. Colour appears only on a terminal.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::OnceLock;
@@ -9,15 +9,16 @@ use std::time::Duration;
 /// Why standard output is incomplete. The work goes on, and the command fails at its end.
 static LOSS: OnceLock<io::Error> = OnceLock::new();
 
+/// Prints on standard output. Unlike `println!`, it does not panic if that is closed or full.
 pub fn line(text: impl Display) {
     check(writeln!(io::stdout(), "{text}"));
 }
 
-/// Takes the outcome of a write to standard output. A reader that has gone, such as `head`, is no error.
+/// Notes the outcome of a write to standard output. It is no error if the reader has gone, as
+/// `head` does.
 pub fn check(written: io::Result<()>) {
-    if let Some(error) = written
-        .err()
-        .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+    if let Err(error) = written
+        && error.kind() != io::ErrorKind::BrokenPipe
     {
         let _ = LOSS.set(error);
     }
@@ -26,12 +27,13 @@ pub fn check(written: io::Result<()>) {
 /// Fails if any output was lost.
 pub fn finish() -> Result<()> {
     check(io::stdout().flush());
-    LOSS.get().map_or(Ok(()), |error| {
-        Err(anyhow!("cannot write to standard output: {error}"))
-    })
+    if let Some(error) = LOSS.get() {
+        bail!("cannot write to standard output: {error}");
+    }
+    Ok(())
 }
 
-/// Prints on standard error. No work is given up for want of a reader.
+/// Prints on standard error. A failure to do so is ignored.
 pub fn remark(text: impl Display) {
     let _ = writeln!(io::stderr(), "{text}");
 }
@@ -40,16 +42,10 @@ pub fn json(value: &serde_json::Value) {
     line(format_args!("{value:#}"));
 }
 
-/// A line in the manner of Cargo's own.
-pub fn status_line(verb: &str, detail: impl Display) -> String {
-    format!(
-        "{:>12} {detail}",
-        console::style(verb).green().bold().for_stderr()
-    )
-}
-
+/// Reports progress in the manner of Cargo's own lines.
 pub fn status(verb: &str, detail: impl Display) {
-    remark(status_line(verb, detail));
+    let verb = console::style(verb).green().bold().for_stderr();
+    remark(format_args!("{verb:>12} {detail}"));
 }
 
 pub fn warn(text: impl Display) {
@@ -59,8 +55,13 @@ pub fn warn(text: impl Display) {
     ));
 }
 
+/// An error with all its causes, and without any password in a URL.
+pub fn error_text(error: &anyhow::Error) -> String {
+    sysforge::internal::redact(&format!("{error:#}"))
+}
+
 pub fn error(error: &anyhow::Error) {
-    let text = sysforge::internal::redact(&format!("{error:#}"));
+    let text = error_text(error);
     remark(format_args!(
         "{} {text}",
         console::style("error:").red().bold().for_stderr()

@@ -1,6 +1,7 @@
-//! Learning a project's recipes, by running its build scripts in the mode that only records them.
+//! This module learns a project's recipes by a survey: it runs the build scripts in a mode in which
+//! they only report their libraries.
 
-use crate::journal::{self, Journal, ScriptRun};
+use crate::journal::{self, Journal, ScriptMessage, ScriptRun};
 use crate::{host_crates, output, signing};
 use anyhow::{Context, Result, anyhow, bail};
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 use sysforge::internal::{
-    self, Agent, EVENTS_VARIABLE, Event, HELPER_VARIABLE, Provenance, Record, RemoteUse,
+    self, Agent, EVENTS_VARIABLE, EntryDir, Event, HELPER_VARIABLE, Provenance, Record, RemoteUse,
     SURVEY_VARIABLE, Store, Survey,
 };
 
@@ -55,29 +56,36 @@ pub struct Project {
 }
 
 /// What the build scripts would do.
-pub struct Findings {
+pub struct SurveyResult {
     pub recipes: Vec<Record>,
     pub scripts: Vec<ScriptRun>,
-    /// Why some scripts did not run to their end, so that libraries may be missing.
+    /// Set if some scripts did not run to their end, so that libraries may be missing.
     pub gap: Option<anyhow::Error>,
 }
 
-impl Findings {
+impl SurveyResult {
+    /// The recipes, unless some may be missing.
     pub fn whole(self) -> Result<Vec<Record>> {
-        self.gap.map_or(Ok(self.recipes), Err)
+        match self.gap {
+            Some(gap) => Err(gap),
+            None => Ok(self.recipes),
+        }
     }
 }
 
 /// Has Cargo name each script's directory on standard output, and print errors as usual.
 pub const JSON_MESSAGES: &str = "--message-format=json-render-diagnostics";
 
+/// A command for Cargo, in which build scripts can have this program download for them.
 pub fn cargo() -> Command {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     // Any dependency's build script could read these.
     cargo
         .env_remove(signing::KEY_VARIABLE)
         .env_remove(signing::PASSWORD_VARIABLE);
-    cargo.envs(env::current_exe().map(|program| (HELPER_VARIABLE, program)));
+    if let Ok(program) = env::current_exe() {
+        cargo.env(HELPER_VARIABLE, program);
+    }
     cargo
 }
 
@@ -100,83 +108,92 @@ impl Project {
             .args(["check", "--quiet", "--keep-going", "--target-dir"])
             .arg(&dir)
             .env("CARGO_BUILD_BUILD_DIR", dir);
-        check.args(self.all_targets.then_some("--all-targets"));
+        if self.all_targets {
+            check.arg("--all-targets");
+        }
         self.choose(&mut check);
-        check
-            .envs(self.offline.then_some(("SYSFORGE_OFFLINE", "1")))
-            .envs(self.variables.iter().cloned());
+        if self.offline {
+            check.env("SYSFORGE_OFFLINE", "1");
+        }
+        for (name, value) in &self.variables {
+            check.env(name, value);
+        }
         Ok(check)
     }
 
     /// Adds the flags that choose packages and features.
     fn choose(&self, cargo: &mut Command) {
-        let lists = [
+        for (flag, values) in [
             ("--package", &self.package),
             ("--exclude", &self.exclude),
             ("--features", &self.features),
             ("--target", &self.target),
-        ];
-        cargo.args(
-            lists.iter().flat_map(|(flag, values)| {
-                values.iter().map(move |value| format!("{flag}={value}"))
-            }),
-        );
-        let switches = [
+        ] {
+            for value in values {
+                cargo.arg(format!("{flag}={value}"));
+            }
+        }
+        for (flag, is_on) in [
             ("--workspace", self.workspace),
             ("--all-features", self.all_features),
             ("--no-default-features", self.no_default_features),
             ("--locked", self.locked),
             ("--offline", self.offline),
-        ];
-        cargo.args(switches.iter().filter(|(_, on)| *on).map(|(flag, _)| flag));
-        cargo.args(
-            self.manifest_path
-                .iter()
-                .flat_map(|path| [Path::new("--manifest-path"), path]),
-        );
+        ] {
+            if is_on {
+                cargo.arg(flag);
+            }
+        }
+        self.choose_manifest(cargo);
     }
 
-    /// Every library in the project's graph, by crate and name.
+    fn choose_manifest(&self, cargo: &mut Command) {
+        if let Some(path) = &self.manifest_path {
+            cargo.arg("--manifest-path").arg(path);
+        }
+    }
+
+    /// Every library in the project's graph, sorted by crate and name.
     pub fn recipes(&self) -> Result<Vec<Record>> {
         self.survey(RemoteUse::Leave)?.whole()
     }
 
-    pub fn survey(&self, remotes: RemoteUse) -> Result<Findings> {
+    /// Runs the build scripts. If a script cannot be compiled because it links a library that is
+    /// not built yet, they are run again, and that library is built.
+    pub fn survey(&self, remotes: RemoteUse) -> Result<SurveyResult> {
         output::status("Reading", "the recipes in the build scripts");
-        let first = self.record(remotes, &[])?;
-        let needed = if first.gap.is_some() {
-            self.unbuilt_on_host(&first.recipes)
-        } else {
-            Vec::new()
-        };
+        let first = self.run_scripts(remotes, &[])?;
+        if first.gap.is_none() {
+            return Ok(first);
+        }
+        let needed = self.unbuilt_on_host(&first.recipes);
         if needed.is_empty() {
             return Ok(first);
         }
+        let crates = needed.join(", ");
         output::status(
             "Building",
-            format!(
-                "the libraries of {}, which a build script or macro links",
-                needed.join(", ")
-            ),
+            format!("the libraries of {crates}, which a build script or macro links"),
         );
-        let mut second = self.record(remotes, &needed)?;
+        let mut second = self.run_scripts(remotes, &needed)?;
+        // What the first run has pulled, the second has found in the store.
         for recipe in &mut second.recipes {
-            recipe.is_pulled |= first
-                .recipes
-                .iter()
-                .any(|earlier| earlier.is_pulled && earlier.key == recipe.key);
+            for earlier in &first.recipes {
+                recipe.is_pulled |=
+                    earlier.is_pulled && earlier.build_name() == recipe.build_name();
+            }
         }
         Ok(second)
     }
 
-    /// Runs the scripts, of which only those of the crates `to_build` build anything.
-    fn record(&self, remotes: RemoteUse, to_build: &[String]) -> Result<Findings> {
+    /// Runs the scripts once. Only those of the crates in `to_build` build anything.
+    fn run_scripts(&self, remotes: RemoteUse, to_build: &[String]) -> Result<SurveyResult> {
         let events = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+        let last_build = self.last_build();
         let survey = Survey {
             remotes,
             crates_to_build: to_build.to_vec(),
-            private_stores: self
-                .last_build()
+            private_stores: last_build
                 .iter()
                 .filter_map(Journal::private_store)
                 .collect(),
@@ -186,116 +203,93 @@ impl Project {
             .arg(JSON_MESSAGES)
             .env(SURVEY_VARIABLE, survey.to_text())
             .env(EVENTS_VARIABLE, events.path());
-        // Only a report tells what the next build would do. The other commands want what the last one has stored.
-        if !matches!(remotes, RemoteUse::Look) {
+        // `doctor` and `explain` tell what the next build would do. The other subcommands want what
+        // the last build has stored.
+        if remotes != RemoteUse::Look {
             check.env_remove("SYSFORGE_REBUILD");
         }
         let checked = check.output().context("cannot run cargo")?;
-        // A script reports a library once for each call that resolves it, and the last report counts.
-        let mut latest = BTreeMap::new();
-        for event in Event::parse_all(&fs::read_to_string(events.path())?) {
-            if let Event::Surveyed { script, record } = event {
-                let recipe = Record::from_fields(&record)?;
-                latest.insert((script, recipe.name.clone()), recipe);
-            }
-        }
-        let mut recipes = Vec::new();
-        for recipe in latest.into_values() {
-            if !recipes.contains(&recipe) {
-                recipes.push(recipe);
-            }
-        }
-        recipes.sort_by_cached_key(|recipe| {
-            [
-                &recipe.crate_name,
-                &recipe.target,
-                &recipe.name,
-                &recipe.crate_version,
-            ]
-            .map(|part| format!("{part}."))
-            .concat()
-                + recipe.own_key.as_deref().unwrap_or("")
-        });
-        // Crates may well fail to compile without their libraries, but no script may have stopped short.
+        let mut findings = SurveyResult {
+            recipes: recipes_in(&fs::read_to_string(events.path())?)?,
+            scripts: Vec::new(),
+            gap: None,
+        };
+        // Crates may well fail to compile without their libraries, but every script must have run.
         let report = String::from_utf8_lossy(&checked.stderr);
-        let mut gap = None;
         if !checked.status.success()
-            && (recipes.is_empty() || self.has_kept_scripts_from_running(&report))
+            && (findings.recipes.is_empty() || self.has_kept_scripts_from_running(&report))
         {
-            let shown: Vec<&str> = report
-                .lines()
-                .filter(|line| !line.trim_start().starts_with("cargo:"))
-                .collect();
-            gap = Some(anyhow!(
+            findings.gap = Some(anyhow!(
                 "cannot learn the project's recipes, as Cargo failed:\n{}",
-                shown.join("\n")
+                without_directives(&report)
             ));
         }
-        let mut scripts = Vec::new();
         for line in String::from_utf8_lossy(&checked.stdout).lines() {
-            scripts.extend(ScriptRun::in_message(line));
-            if let Some(package) = journal::package_with_other_release(line) {
-                gap = Some(anyhow!(
-                    "{package} uses another release of sysforge than this command; run \
-                     `cargo update sysforge`, and install cargo-sysforge again"
-                ));
+            match ScriptMessage::parse(line) {
+                Some(ScriptMessage::Ran(script)) => findings.scripts.push(script),
+                Some(ScriptMessage::OtherRelease { package_id }) => {
+                    findings.gap = Some(anyhow!(
+                        "{package_id} uses another release of sysforge than this command; run \
+                         `cargo update sysforge`, and install cargo-sysforge again"
+                    ));
+                }
+                None => {}
             }
         }
-        Ok(Findings {
-            recipes,
-            scripts,
-            gap,
-        })
+        Ok(findings)
     }
 
-    /// Whether a failure is a script's, or that of a crate which a script needs.
+    /// Whether Cargo's `report` names a failure of a script, or of a crate that a script needs.
     fn has_kept_scripts_from_running(&self, report: &str) -> bool {
-        let has_failed = |named: &String| {
-            report.contains(&format!(
-                "could not compile `{}`",
-                named.split('@').next().unwrap_or("")
-            ))
-        };
-        report.contains("custom build command")
-            || report.contains("(build script)")
-            || self.host_crates().iter().any(has_failed)
+        if report.contains("custom build command") || report.contains("(build script)") {
+            return true;
+        }
+        for name_and_version in self.host_crates() {
+            let name = name_and_version.split('@').next().unwrap_or("");
+            if report.contains(&format!("could not compile `{name}`")) {
+                return true;
+            }
+        }
+        false
     }
 
+    /// The crates that are linked into build scripts and macros, as `NAME@VERSION`.
     fn host_crates(&self) -> BTreeSet<String> {
         let mut tree = cargo();
         self.choose(tree.args(host_crates::TREE_ARGUMENTS));
-        host_crates::in_tree(&String::from_utf8_lossy(
-            &tree.output().map(|ran| ran.stdout).unwrap_or_default(),
-        ))
+        match tree.output() {
+            Ok(output) => host_crates::in_tree(&String::from_utf8_lossy(&output.stdout)),
+            Err(_) => BTreeSet::new(),
+        }
     }
 
     /// The crates that run on the host, and whose libraries can be built but have not been.
     fn unbuilt_on_host(&self, recipes: &[Record]) -> Vec<String> {
-        let is_unbuilt =
-            |recipe: &&Record| recipe.provenance == Provenance::Build && recipe.missing.is_empty();
-        let unbuilt: BTreeSet<String> = recipes.iter().filter(is_unbuilt).map(crate_of).collect();
-        if unbuilt.is_empty() {
-            Vec::new()
-        } else {
-            self.host_crates().intersection(&unbuilt).cloned().collect()
+        let mut unbuilt = BTreeSet::new();
+        for recipe in recipes {
+            if recipe.provenance == Provenance::Build && recipe.missing.is_empty() {
+                unbuilt.insert(crate_of(recipe));
+            }
         }
+        if unbuilt.is_empty() {
+            return Vec::new();
+        }
+        self.host_crates().intersection(&unbuilt).cloned().collect()
     }
 
     /// What each script has recorded about its latest run in the user's own builds of the project.
     pub fn last_build(&self) -> Vec<Journal> {
-        self.build_dir()
-            .map_or(Vec::new(), |dir| journal::latest_journals(&dir))
+        match self.build_dir() {
+            Some(dir) => journal::latest_journals(&dir),
+            None => Vec::new(),
+        }
     }
 
     /// The directory in which the user's own builds of the project run.
     pub fn build_dir(&self) -> Option<PathBuf> {
         let mut metadata = cargo();
         metadata.args(["metadata", "--format-version=1", "--no-deps", "--offline"]);
-        metadata.args(
-            self.manifest_path
-                .iter()
-                .flat_map(|path| [Path::new("--manifest-path"), path]),
-        );
+        self.choose_manifest(&mut metadata);
         let answer: serde_json::Value =
             serde_json::from_slice(&metadata.output().ok()?.stdout).ok()?;
         answer["build_directory"]
@@ -305,24 +299,79 @@ impl Project {
     }
 }
 
-/// The name and directory of the library's entry, if it is in the store.
-pub fn stored<'a>(recipe: &'a Record, store: &Store) -> Option<(&'a str, PathBuf)> {
-    let id = &recipe
-        .key
-        .as_ref()
-        .filter(|_| recipe.provenance == Provenance::Store)?
-        .id;
-    if let Some(dir) = &recipe.private_dir {
-        return Some((id, dir.clone()));
+/// The records among a survey's events, sorted and without repeats.
+fn recipes_in(events: &str) -> Result<Vec<Record>> {
+    // A script reports a library once for each call that resolves it, and the last report counts.
+    let mut latest = BTreeMap::new();
+    for event in Event::parse_all(events) {
+        if let Event::Surveyed { script, record } = event {
+            let recipe = Record::from_fields(&record)?;
+            latest.insert((script, recipe.name.clone()), recipe);
+        }
     }
-    // Two stores may hold different files under one id, of which the script has trusted only one.
-    let is_the_scripts = |dir: &PathBuf| {
-        let manifest = internal::manifest(dir).unwrap_or_default();
-        recipe.content.is_none() || manifest.get("files") == recipe.content.as_deref()
-    };
-    Some((id, store.builds(id).into_iter().find(is_the_scripts)?))
+    let mut recipes = Vec::new();
+    for recipe in latest.into_values() {
+        if !recipes.contains(&recipe) {
+            recipes.push(recipe);
+        }
+    }
+    recipes.sort_by_cached_key(sort_key);
+    Ok(recipes)
 }
 
+fn sort_key(recipe: &Record) -> String {
+    let Record {
+        crate_name,
+        target,
+        name,
+        crate_version,
+        ..
+    } = recipe;
+    let own_key = recipe.own_key.as_deref().unwrap_or("");
+    format!("{crate_name}.{target}.{name}.{crate_version}.{own_key}")
+}
+
+/// Cargo's report of a failure, without the lines that build scripts have printed for Cargo.
+pub fn without_directives(report: &str) -> String {
+    let mut lines: Vec<&str> = report.lines().collect();
+    lines.retain(|line| !line.trim_start().starts_with("cargo:"));
+    lines.join("\n")
+}
+
+/// The library's entry, if it is in the store.
+pub fn stored(recipe: &Record, store: &Store) -> Option<EntryDir> {
+    if recipe.provenance != Provenance::Store {
+        return None;
+    }
+    let entry = recipe.entry.as_ref()?;
+    if let Some(dir) = &entry.private_dir {
+        return Some(EntryDir {
+            id: entry.id.clone(),
+            path: dir.clone(),
+        });
+    }
+    // Two stores may hold different files under one id, of which the script has trusted only one.
+    let mut copies = store.builds(&entry.id).into_iter();
+    copies.find(|copy| copy.manifest().unwrap_or_default().content() == Some(&entry.content))
+}
+
+/// Like [`stored`], but it is an error if the entry is not there.
+pub fn require_stored(recipe: &Record, store: &Store) -> Result<EntryDir> {
+    let root = store.root().display();
+    stored(recipe, store).with_context(|| format!("{} is not in the store at {root}", recipe.name))
+}
+
+/// Whether a library belongs in the store, so that something is amiss if [`stored`] does not find
+/// it. A step may be private to its target directory.
+pub fn should_be_stored(recipe: &Record) -> bool {
+    match recipe.provenance {
+        Provenance::Build | Provenance::Nowhere => true,
+        Provenance::Store => !recipe.is_step,
+        _ => false,
+    }
+}
+
+/// The agent that fetches for this library.
 pub fn agent(recipe: &Record, store: &Store, scratch: &Path) -> Result<Agent> {
     Ok(Agent::new(store, &recipe.origin_name, scratch)?)
 }
@@ -332,7 +381,7 @@ pub fn crate_of(recipe: &Record) -> String {
     format!("{}@{}", recipe.crate_name, recipe.crate_version)
 }
 
-/// That crate's name, with its version where `all` has another.
+/// The name of the recipe's crate, with its version if `all` has another version of that crate.
 pub fn crate_label(recipe: &Record, all: &[Record]) -> String {
     let is_twin = |other: &Record| {
         other.crate_name == recipe.crate_name && other.crate_version != recipe.crate_version
@@ -346,32 +395,33 @@ pub fn crate_label(recipe: &Record, all: &[Record]) -> String {
 
 /// Fails with the first library that comes from nowhere.
 pub fn check_found(recipes: &[Record]) -> Result<()> {
-    match recipes
-        .iter()
-        .filter(|recipe| recipe.provenance == Provenance::Nowhere)
-        .find_map(|recipe| recipe.error.as_ref())
-    {
-        Some(error) => bail!("{error}"),
-        None => Ok(()),
+    for recipe in recipes {
+        if recipe.provenance == Provenance::Nowhere
+            && let Some(error) = &recipe.error
+        {
+            bail!("{error}");
+        }
     }
+    Ok(())
 }
 
 /// Fails if two builds of one library would have to share a prefix.
 pub fn check_one_of_each(recipes: &[Record]) -> Result<()> {
     for (at, recipe) in recipes.iter().enumerate() {
-        let is_rival = |other: &&Record| {
-            other.name == recipe.name && other.key.is_some() && other.key != recipe.key
-        };
-        if let Some(other) = recipes[..at]
-            .iter()
-            .find(is_rival)
-            .filter(|_| recipe.key.is_some())
-        {
-            let (first, second) = (crate_of(other), crate_of(recipe));
-            bail!(
-                "the project has two builds of {}, for {first} and for {second}; choose one crate with `--package`",
-                recipe.name
-            );
+        for earlier in &recipes[..at] {
+            if earlier.name == recipe.name
+                && let Some(earlier_build) = earlier.build_name()
+                && let Some(build) = recipe.build_name()
+                && earlier_build != build
+            {
+                bail!(
+                    "the project has two builds of {}, for {} and for {}; choose one crate with \
+                     `--package`",
+                    recipe.name,
+                    crate_of(earlier),
+                    crate_of(recipe)
+                );
+            }
         }
     }
     Ok(())

@@ -1,13 +1,15 @@
-//! The remote caches as the command reaches them, which includes private buckets.
+//! This module gives the command access to remote caches. Unlike a build script, the command can
+//! sign requests, and so reach private buckets.
 
-use anyhow::{Context, Result, ensure};
+use crate::output;
+use anyhow::{Context, Result, bail, ensure};
 use rusty_s3::{Credentials, S3Action, UrlStyle};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 use sysforge::internal::{Agent, Bucket, HELPER_LOCATION_VARIABLE, Method, Remote, Store, setting};
 
-/// How long a signed URL serves. It only has to outlast the difference between two clocks.
+/// How long a signed URL is valid. It is used at once, but the server's clock may be ahead.
 const LIFETIME: Duration = Duration::from_secs(15 * 60);
 
 /// The remotes at `locations`, or else those of `SYSFORGE_REMOTE_CACHE`. There is at least one.
@@ -24,6 +26,7 @@ pub fn named(locations: &[String]) -> Result<Vec<Remote>> {
     locations.iter().map(|typed| parse(typed.trim())).collect()
 }
 
+/// Reads one location, as the user has written it.
 pub fn parse(typed: &str) -> Result<Remote> {
     Remote::parse(typed, Some(presign))
         .with_context(|| format!("the remote cache {}", Remote::label_of(typed)))
@@ -33,21 +36,10 @@ fn presign(bucket: &Bucket, method: Method, object: &str) -> Result<Option<Strin
     signed_url(bucket, method, object).map_err(|error| format!("{error:#}"))
 }
 
+/// The result is `None` if the user has no credentials.
 fn signed_url(bucket: &Bucket, method: Method, object: &str) -> Result<Option<String>> {
-    let (id, secret) = (
-        setting("AWS_ACCESS_KEY_ID")?,
-        setting("AWS_SECRET_ACCESS_KEY")?,
-    );
-    ensure!(
-        id.is_some() == secret.is_some(),
-        "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither"
-    );
-    let (Some(id), Some(secret)) = (id, secret) else {
+    let Some(credentials) = credentials()? else {
         return Ok(None);
-    };
-    let credentials = match setting("AWS_SESSION_TOKEN")? {
-        Some(token) => Credentials::new_with_token(id, secret, token),
-        None => Credentials::new(id, secret),
     };
     // Without the slash, the bucket's name would replace the last part of the endpoint's path.
     let endpoint = format!("{}/", bucket.endpoint)
@@ -67,6 +59,20 @@ fn signed_url(bucket: &Bucket, method: Method, object: &str) -> Result<Option<St
     Ok(Some(url.into()))
 }
 
+fn credentials() -> Result<Option<Credentials>> {
+    match (
+        setting("AWS_ACCESS_KEY_ID")?,
+        setting("AWS_SECRET_ACCESS_KEY")?,
+    ) {
+        (Some(id), Some(secret)) => Ok(Some(match setting("AWS_SESSION_TOKEN")? {
+            Some(token) => Credentials::new_with_token(id, secret, token),
+            None => Credentials::new(id, secret),
+        })),
+        (None, None) => Ok(None),
+        _ => bail!("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither"),
+    }
+}
+
 /// Download one file of a remote cache for a build script, which verifies it itself
 #[derive(clap::Args)]
 pub struct Download {
@@ -75,14 +81,20 @@ pub struct Download {
 }
 
 impl Download {
-    pub fn run(self) -> Result<ExitCode> {
-        let remote =
-            parse(&setting(HELPER_LOCATION_VARIABLE)?.context("only a build script runs this")?)?;
-        let agent = Agent::new(
-            &Store::open()?,
-            "remote cache",
-            &self.file.with_file_name(""),
-        )?;
+    pub fn run(self) -> ExitCode {
+        self.download().unwrap_or_else(|error| {
+            // The script puts this in a message of its own, so it has no label and no colour.
+            output::remark(output::error_text(&error));
+            ExitCode::FAILURE
+        })
+    }
+
+    fn download(&self) -> Result<ExitCode> {
+        let location =
+            setting(HELPER_LOCATION_VARIABLE)?.context("only a build script runs this")?;
+        let remote = parse(&location)?;
+        let scratch = self.file.with_file_name("");
+        let agent = Agent::new(&Store::open()?, "remote cache", &scratch)?;
         Ok(agent.help_script(&remote, &self.name, &self.file)?.into())
     }
 }

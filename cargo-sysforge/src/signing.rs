@@ -1,6 +1,6 @@
-//! minisign's secret keys.
+//! This module reads minisign's secret keys, and signs archives with them.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use minisign::{PublicKey, SecretKey};
 use std::fs::{self, File};
@@ -11,6 +11,7 @@ use sysforge::internal::{Signer, setting};
 pub const KEY_VARIABLE: &str = "SYSFORGE_SIGNING_KEY";
 pub const PASSWORD_VARIABLE: &str = "SYSFORGE_SIGNING_PASSWORD";
 
+/// A secret key that has been decrypted, and shown to work.
 pub struct SigningKey {
     secret: SecretKey,
     public: PublicKey,
@@ -31,19 +32,22 @@ impl SigningKey {
 
     fn in_file(file: &Path) -> Result<Self> {
         let name = file.to_string_lossy();
-        anyhow::ensure!(
+        // This comes first because the next error would print the key.
+        ensure!(
             encoded_key(&name).is_none(),
             "`--sign` takes a file; the key itself goes in {KEY_VARIABLE}"
         );
         let bytes = fs::read(file).with_context(|| format!("cannot read {name}"))?;
-        // PowerShell writes UTF-16, whose other bytes are zero here.
+        // PowerShell writes UTF-16, in which ASCII text has a zero byte beside each character.
         Self::parse(&String::from_utf8_lossy(&bytes).replace('\0', "")).context(name.into_owned())
     }
 
     fn parse(text: &str) -> Result<Self> {
-        const ADVICE: &str = "that is not a secret key of minisign's; `minisign -G` makes one, beside its public key";
+        const ADVICE: &str = "that is not a secret key of minisign's; `minisign -G` makes one, \
+                              beside its public key";
         let encoded = encoded_key(text).context(ADVICE)?;
-        // The crate's reader of whole files wants a checksum, which minisign leaves out where there is no password.
+        // The crate's reader of whole files wants a checksum, which minisign leaves out where
+        // there is no password.
         let mut secret = SecretKey::from_bytes(&BASE64_STANDARD.decode(encoded).context(ADVICE)?)
             .context(ADVICE)?;
         if secret.is_encrypted() {
@@ -62,13 +66,15 @@ impl SigningKey {
     }
 }
 
-/// The key's own line. Settings pages join lines, or write `\n` for their ends.
+/// Finds the base64 of a secret key in `text`. It does not go by lines, because the settings pages
+/// of CI services join those, or write `\n` for their ends.
 fn encoded_key(text: &str) -> Option<&str> {
     crate::author::pattern!(r"RW[A-Za-z0-9+/]{209}=")
         .find(text)
         .map(|found| found.as_str())
 }
 
+/// The key's password, from its variable, a prompt or standard input.
 fn password() -> Result<String> {
     if let Ok(password) = std::env::var(PASSWORD_VARIABLE) {
         return Ok(password.trim_end_matches(['\r', '\n']).to_owned());

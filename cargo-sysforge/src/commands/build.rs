@@ -1,19 +1,24 @@
-use crate::journal::ScriptRun;
+//! `cargo sysforge build` wraps `cargo build`. It shows the progress of native builds, and reruns
+//! the scripts whose inputs have changed in ways that Cargo cannot see.
+
+use crate::journal::{ScriptMessage, ScriptRun};
 use crate::output::{self, line};
 use crate::project::{self, JSON_MESSAGES};
 use anyhow::{Context, Result, ensure};
 use indicatif::{MultiProgress, ProgressBar};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::Duration;
 use sysforge::internal::{EVENTS_VARIABLE, Event, Maker};
 
 const TICK: Duration = Duration::from_millis(80);
 
-/// Run `cargo build`, showing native builds and their warnings, and noticing changes that Cargo cannot
+/// Run `cargo build`, showing native builds and their warnings, and noticing changes that Cargo
+/// cannot
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cargo sysforge build --release --features vendored")]
 pub struct Build {
@@ -22,64 +27,65 @@ pub struct Build {
     arguments: Vec<OsString>,
 }
 
-struct Outcome {
+/// The result of one `cargo build`.
+struct CargoRun {
     is_built: bool,
     scripts: Vec<ScriptRun>,
 }
 
+/// The user's arguments, with their `--message-format` options set apart.
+struct SplitArguments<'a> {
+    /// The values of those options, joined.
+    formats: String,
+    others: Vec<&'a OsString>,
+}
+
+/// Shows the events of the build scripts as they happen.
 #[derive(Default)]
-struct Display {
+struct Progress {
     bars: MultiProgress,
+    /// The spinner of each library that is being worked on.
     running: BTreeMap<String, ProgressBar>,
+    /// How long the reused builds once took.
     saved_seconds: f64,
 }
 
 impl Build {
     pub fn run(self) -> Result<()> {
-        let mut outcome = self.cargo_build()?;
+        let mut run = self.cargo_build()?;
         let mut outdated = Vec::new();
-        for script in &outcome.scripts {
+        for script in &run.scripts {
             if let Some(change) = script.journal.first_change() {
-                output::status(
-                    "Outdated",
-                    format!("{}, as {change}", script.journal.crate_name),
-                );
-                outdated.push(format!("--package={}", script.package_id));
+                let name = &script.journal.crate_name;
+                output::status("Outdated", format!("{name}, as {change}"));
+                outdated.push(script.package_id.as_str());
             }
         }
         if !outdated.is_empty() {
-            let cleaned = project::cargo()
-                .args(["clean", "--quiet"])
-                .args(outdated)
-                .args(self.choice_of_dir())
-                .status();
-            ensure!(
-                cleaned.context("cannot run cargo")?.success(),
-                "cargo clean failed"
-            );
-            outcome = self.cargo_build()?;
+            self.cargo_clean(&outdated)?;
+            run = self.cargo_build()?;
         }
-        for script in &outcome.scripts {
-            // Cargo has shown a path dependency's warnings, but never a remark.
-            let hidden = if script.is_local() {
-                Vec::new()
-            } else {
-                script.journal.warnings()
-            };
-            for text in hidden.into_iter().chain(script.journal.remarks()) {
-                output::warn(format!(
-                    "{}: {}",
-                    script.journal.crate_name,
-                    text.replace('\n', "\n  ")
-                ));
-            }
+        for script in &run.scripts {
+            show_hidden_warnings(script);
         }
-        ensure!(outcome.is_built, "cargo build failed");
+        ensure!(run.is_built, "cargo build failed");
+        Ok(())
+    }
+
+    fn cargo_clean(&self, package_ids: &[&str]) -> Result<()> {
+        let mut cargo = project::cargo();
+        cargo.args(["clean", "--quiet"]);
+        for id in package_ids {
+            cargo.arg(format!("--package={id}"));
+        }
+        cargo.args(self.arguments_for_clean());
+        let status = cargo.status().context("cannot run cargo")?;
+        ensure!(status.success(), "cargo clean failed");
         Ok(())
     }
 
     /// The arguments that tell `cargo clean` where this build's files are.
-    fn choice_of_dir(&self) -> Vec<&OsString> {
+    fn arguments_for_clean(&self) -> Vec<&OsString> {
         const SWITCHES: &[&str] = &["--release", "-r", "--offline", "--locked", "--frozen"];
         const OPTIONS: &[&str] = &[
             "--profile",
@@ -88,130 +94,167 @@ impl Build {
             "--manifest-path",
             "--config",
         ];
-        let (mut kept, mut words) = (Vec::new(), self.arguments.iter());
+        let mut kept = Vec::new();
+        let mut words = self.arguments.iter();
         while let Some(word) = words.next() {
-            let text = word.to_string_lossy();
-            if OPTIONS.contains(&&*text) {
+            let text = &*word.to_string_lossy();
+            let before_value = text.split('=').next().unwrap_or("");
+            if OPTIONS.contains(&text) {
                 kept.push(word);
                 kept.extend(words.next());
-            } else if SWITCHES.contains(&&*text)
-                || text
-                    .split_once('=')
-                    .is_some_and(|(name, _)| OPTIONS.contains(&name))
-            {
+            } else if SWITCHES.contains(&text) || OPTIONS.contains(&before_value) {
                 kept.push(word);
             }
         }
         kept
     }
 
-    /// The arguments, with a message format that names each script's directory. Also whether the user wants JSON.
-    fn with_json_messages(&self) -> (Vec<OsString>, bool) {
-        let (mut kept, mut formats, mut words) = (Vec::new(), String::new(), self.arguments.iter());
+    fn split_arguments(&self) -> SplitArguments<'_> {
+        let mut formats = String::new();
+        let mut others = Vec::new();
+        let mut words = self.arguments.iter();
         while let Some(word) = words.next() {
             match word.to_string_lossy().strip_prefix("--message-format") {
                 Some("") => {
-                    formats += &words
-                        .next()
-                        .map_or("".into(), |format| format.to_string_lossy())
+                    if let Some(format) = words.next() {
+                        formats += &format.to_string_lossy();
+                    }
                 }
                 Some(format) => formats += format,
-                None => kept.push(word.clone()),
+                None => others.push(word),
             }
         }
-        if formats.contains("json") {
-            return (self.arguments.clone(), true);
-        }
-        let short = if formats.contains("short") {
-            ",json-diagnostic-short"
-        } else {
-            ""
-        };
-        kept.insert(0, format!("{JSON_MESSAGES}{short}").into());
-        (kept, false)
+        SplitArguments { formats, others }
     }
 
-    fn cargo_build(&self) -> Result<Outcome> {
-        let reports = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
-        let (mut cargo, (arguments, wants_json)) = (project::cargo(), self.with_json_messages());
-        cargo
-            .arg("build")
-            .args(arguments)
-            .env(EVENTS_VARIABLE, reports.path());
-        cargo.stdout(Stdio::piped()).stderr(Stdio::piped());
-        // Build scripts cannot see --offline.
-        cargo.envs(
-            self.arguments
-                .iter()
-                .any(|word| word == "--offline" || word == "--frozen")
-                .then_some(("SYSFORGE_OFFLINE", "1")),
-        );
-        cargo.envs(
-            (console::colors_enabled_stderr() && std::env::var_os("CARGO_TERM_COLOR").is_none())
-                .then_some(("CARGO_TERM_COLOR", "always")),
-        );
-        let mut cargo = cargo.spawn().context("cannot run cargo")?;
-        let mut display = Display::default();
-        let (bars, messages) = (
-            display.bars.clone(),
-            BufReader::new(cargo.stderr.take().context("cannot read Cargo's output")?),
-        );
-        let relay = thread::spawn(move || {
-            messages
-                .split(b'\n')
-                .map_while(Result::ok)
-                .for_each(|text| bars.suspend(|| output::remark(String::from_utf8_lossy(&text))));
-        });
+    fn wants_json(&self) -> bool {
+        self.split_arguments().formats.contains("json")
+    }
 
-        let printed = BufReader::new(cargo.stdout.take().context("cannot read Cargo's output")?);
-        let reader = thread::spawn(move || {
-            let mut scripts = Vec::new();
-            for bytes in printed.split(b'\n').map_while(Result::ok) {
-                let text = String::from_utf8_lossy(&bytes);
-                if wants_json || !text.starts_with("{\"reason\":") {
-                    line(&text);
-                }
-                scripts.extend(ScriptRun::in_message(&text));
-            }
-            scripts
-        });
-
-        let (mut reports, mut report) = (BufReader::new(reports.reopen()?), String::new());
-        let status = loop {
-            let ended = cargo.try_wait()?;
-            while reports.read_line(&mut report)? > 0 && report.ends_with('\n') {
-                for event in Event::parse_all(&report) {
-                    display.show(event);
-                }
-                report.clear();
-            }
-            match ended {
-                Some(status) => break status,
-                None => thread::sleep(TICK),
-            }
-        };
-        let _ = relay.join();
-        display
-            .running
-            .values()
-            .for_each(ProgressBar::finish_and_clear);
-        if display.saved_seconds > 0.0 {
-            output::status(
-                "Saved",
-                format!(
-                    "{:.1} s of native builds by reusing earlier ones",
-                    display.saved_seconds
-                ),
-            );
+    /// `cargo build`, always with JSON messages, because those name each script's directory.
+    fn command(&self) -> Command {
+        let mut cargo = project::cargo();
+        cargo.arg("build");
+        let SplitArguments { formats, others } = self.split_arguments();
+        if self.wants_json() {
+            cargo.args(&self.arguments);
+        } else if formats.contains("short") {
+            cargo.arg(format!("{JSON_MESSAGES},json-diagnostic-short"));
+            cargo.args(others);
+        } else {
+            cargo.arg(JSON_MESSAGES).args(others);
         }
-        Ok(Outcome {
+        // Build scripts cannot see Cargo's flags.
+        if self
+            .arguments
+            .iter()
+            .any(|word| word == "--offline" || word == "--frozen")
+        {
+            cargo.env("SYSFORGE_OFFLINE", "1");
+        }
+        // Cargo writes to a pipe, so it would leave out the colours by itself.
+        if console::colors_enabled_stderr() && std::env::var_os("CARGO_TERM_COLOR").is_none() {
+            cargo.env("CARGO_TERM_COLOR", "always");
+        }
+        cargo
+    }
+
+    fn cargo_build(&self) -> Result<CargoRun> {
+        let events = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+        let mut cargo = self
+            .command()
+            .env(EVENTS_VARIABLE, events.path())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .context("cannot run cargo")?;
+        let stderr = cargo.stderr.take().context("cannot read Cargo's output")?;
+        let stdout = cargo.stdout.take().context("cannot read Cargo's output")?;
+        let mut progress = Progress::default();
+        let bars = progress.bars.clone();
+        let wants_json = self.wants_json();
+        let relay = thread::spawn(move || relay_stderr(stderr, &bars));
+        let reader = thread::spawn(move || read_stdout(stdout, wants_json));
+
+        let status = progress.follow(&mut cargo, events.reopen()?)?;
+        let _ = relay.join();
+        progress.finish();
+        Ok(CargoRun {
             is_built: status.success(),
             scripts: reader.join().unwrap_or_default(),
         })
     }
 }
 
-impl Display {
+/// Passes on what Cargo prints, without tearing the spinners.
+fn relay_stderr(stderr: ChildStderr, bars: &MultiProgress) {
+    for bytes in BufReader::new(stderr).split(b'\n').map_while(Result::ok) {
+        bars.suspend(|| output::remark(String::from_utf8_lossy(&bytes)));
+    }
+}
+
+/// Returns the scripts that Cargo's messages name, and passes on what the user has asked to see.
+fn read_stdout(stdout: ChildStdout, wants_json: bool) -> Vec<ScriptRun> {
+    let mut scripts = Vec::new();
+    for bytes in BufReader::new(stdout).split(b'\n').map_while(Result::ok) {
+        let text = String::from_utf8_lossy(&bytes);
+        if wants_json || !text.starts_with("{\"reason\":") {
+            line(&text);
+        }
+        if let Some(ScriptMessage::Ran(script)) = ScriptMessage::parse(&text) {
+            scripts.push(script);
+        }
+    }
+    scripts
+}
+
+/// Prints what Cargo has not: a script's remarks, and its warnings unless it is a path dependency.
+fn show_hidden_warnings(script: &ScriptRun) {
+    let journal = &script.journal;
+    let mut hidden = Vec::new();
+    if !script.is_local() {
+        hidden = journal.warnings();
+    }
+    hidden.extend(journal.remarks());
+    for text in hidden {
+        let text = text.replace('\n', "\n  ");
+        output::warn(format!("{}: {text}", journal.crate_name));
+    }
+}
+
+impl Progress {
+    /// Shows what the scripts append to the file `events`, until Cargo ends.
+    fn follow(&mut self, cargo: &mut Child, events: File) -> Result<ExitStatus> {
+        let mut events = BufReader::new(events);
+        // A line that is only half written stays in here until the rest arrives.
+        let mut line = String::new();
+        loop {
+            // Cargo is asked first, so that the last events are read after it has ended.
+            let ended = cargo.try_wait()?;
+            while events.read_line(&mut line)? > 0 && line.ends_with('\n') {
+                for event in Event::parse_all(&line) {
+                    self.show(event);
+                }
+                line.clear();
+            }
+            match ended {
+                Some(status) => return Ok(status),
+                None => thread::sleep(TICK),
+            }
+        }
+    }
+
+    fn finish(self) {
+        for bar in self.running.values() {
+            bar.finish_and_clear();
+        }
+        let seconds = self.saved_seconds;
+        if seconds > 0.0 {
+            let text = format!("{seconds:.1} s of native builds by reusing earlier ones");
+            output::status("Saved", text);
+        }
+    }
+
     fn show(&mut self, event: Event) {
         match event {
             Event::Step { library, text } => {

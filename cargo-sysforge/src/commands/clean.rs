@@ -1,6 +1,8 @@
+//! `cargo sysforge clean` removes items from the store by name.
+
 use super::gc::Removal;
-use anyhow::{Result, bail, ensure};
-use sysforge::internal::{Item, Store, key_of};
+use anyhow::{Result, ensure};
+use sysforge::internal::{Item, ItemId, Store};
 
 /// Remove some libraries' builds from the store, or everything in it
 #[derive(clap::Args)]
@@ -20,31 +22,30 @@ impl Clean {
     pub fn run(self) -> Result<()> {
         let store = Store::open()?;
         let mut items = store.items()?;
-        let is_named = |item: &Item, name: &String| {
-            let library = item.id.rsplit_once('-').map(|(library, _)| library);
-            [Some(item.id.as_str()), Some(key_of(&item.id)), library].contains(&Some(name))
-        };
-        if let Some(name) = self
-            .names
-            .iter()
-            .find(|name| !items.iter().any(|item| is_named(item, name)))
-        {
-            bail!("the store has no `{name}`; `cargo sysforge list` shows what it has");
+        for name in &self.names {
+            ensure!(
+                items.iter().any(|item| is_named(item, name)),
+                "the store has no `{name}`; `cargo sysforge list` shows what it has"
+            );
         }
-        items.retain(|item| self.all || self.names.iter().any(|name| is_named(item, name)));
-        let busy = self.removal.remove(
-            &store,
-            items,
-            if self.all {
-                Store::sweep_all
-            } else {
-                Store::sweep
-            },
-        )?;
+        let busy = if self.all {
+            self.removal.remove(&store, items, Store::sweep_all)?
+        } else {
+            items.retain(|item| self.names.iter().any(|name| is_named(item, name)));
+            self.removal.remove(&store, items, Store::sweep)?
+        };
         ensure!(
             busy == 0,
             "not all was removed; run this again when those builds have ended"
         );
         Ok(())
+    }
+}
+
+/// Whether `name` is the item's id. A build also answers to its key's id and its library's name.
+fn is_named(item: &Item, name: &str) -> bool {
+    match &item.id {
+        ItemId::Build(id) => [id.as_str(), id.key().as_str(), id.key().library()].contains(&name),
+        download => download.to_string() == name,
     }
 }

@@ -1,4 +1,4 @@
-//! Handing a finished tree to CPack.
+//! This module has CPack turn a finished tree into an archive or a package.
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -8,7 +8,7 @@ use std::process::Command;
 use sysforge::Need;
 use sysforge::internal::check_needs;
 
-/// Each name is the file's extension.
+/// A kind of bundle. Its name on the command line is also its file's extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     #[value(name = "tar.gz", alias = "tgz")]
@@ -28,46 +28,69 @@ pub enum Format {
     Rpm,
 }
 
-pub fn check_tools(formats: &[Format]) -> Result<()> {
-    let rpm = formats
-        .contains(&Format::Rpm)
-        .then(|| Need::tool("rpmbuild").package("rpm", "rpm-build"));
-    Ok(check_needs(
-        &[Need::tool("cpack").package("cmake", "cmake")]
-            .into_iter()
-            .chain(rpm)
-            .collect::<Vec<Need>>(),
-    )?)
+impl Format {
+    /// CPack's name for the format.
+    fn generator(self) -> &'static str {
+        match self {
+            Self::Tgz => "TGZ",
+            Self::Txz => "TXZ",
+            Self::Tbz2 => "TBZ2",
+            Self::Tzst => "TZST",
+            Self::Zip => "ZIP",
+            Self::SevenZip => "7Z",
+            Self::Stgz => "STGZ",
+            Self::Deb => "DEB",
+            Self::Rpm => "RPM",
+        }
+    }
+
+    fn extension(self) -> String {
+        let value = self.to_possible_value();
+        value
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default()
+    }
 }
 
+/// Fails unless the programs that write these formats are installed.
+pub fn check_tools(formats: &[Format]) -> Result<()> {
+    let mut needs = vec![Need::tool("cpack").package("cmake", "cmake")];
+    if formats.contains(&Format::Rpm) {
+        needs.push(Need::tool("rpmbuild").package("rpm", "rpm-build"));
+    }
+    Ok(check_needs(&needs)?)
+}
+
+/// One variant's files, and what its packages say about them.
 pub struct Bundle<'a> {
     pub name: &'a str,
     pub version: &'a str,
     pub variant: &'a str,
     pub target: &'a str,
+    /// Where a deb or rpm installs the files.
     pub prefix: &'a Path,
     pub maintainer: &'a str,
+    /// An SPDX expression, or nothing.
     pub licence: &'a str,
     pub tree: &'a Path,
 }
 
-/// This machine's, such as `debian12`: a build runs on that C library or a later one.
+/// This machine's distribution, such as `debian12`. A bundle's name says it, because the build
+/// needs that distribution's C library or a later one.
 fn distribution() -> String {
     let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
-    let value = |key: &str| {
-        release
-            .lines()
-            .find_map(|entry| entry.strip_prefix(key))
-            .map(|value| value.trim_matches('"'))
-    };
-    format!(
-        "{}{}",
-        value("ID=").unwrap_or("linux"),
-        value("VERSION_ID=").unwrap_or("")
-    )
+    let id = value_after("ID=", &release).unwrap_or("linux");
+    let version = value_after("VERSION_ID=", &release).unwrap_or("");
+    format!("{id}{version}")
 }
 
-/// Only the triple's text is at hand here, as the command runs outside Cargo's build.
+fn value_after<'a>(start: &str, text: &'a str) -> Option<&'a str> {
+    let value = text.lines().find_map(|line| line.strip_prefix(start))?;
+    Some(value.trim_matches('"'))
+}
+
+/// Debian's name for a target's architecture. It goes by the triple's text, since Cargo describes a
+/// target only to build scripts.
 fn debian_architecture(target: &str) -> &str {
     match target.split('-').next().unwrap_or("") {
         "x86_64" if target.ends_with("x32") => "x32",
@@ -119,98 +142,20 @@ impl Bundle<'_> {
             distribution(),
             self.variant
         );
-        let is_installed = matches!(format, Format::Deb | Format::Rpm);
-        let summary = format!("{} {}, variant {}", self.name, self.version, self.variant);
-        let settings = [
-            (
-                "GENERATOR",
-                if format == Format::SevenZip {
-                    "7Z".to_owned()
-                } else {
-                    format!("{format:?}").to_uppercase()
-                },
-            ),
-            ("PACKAGE_NAME", format!("{}-{}", self.name, self.variant)),
-            ("PACKAGE_VERSION", self.version.replace('-', "~")),
-            ("PACKAGE_FILE_NAME", stem.clone()),
-            ("PACKAGE_DESCRIPTION", summary.clone()),
-            ("PACKAGE_DESCRIPTION_SUMMARY", summary),
-            (
-                "PACKAGE_CONTACT",
-                self.maintainer.replace(['\n', '\r'], " "),
-            ),
-            (
-                "PACKAGE_VENDOR",
-                self.maintainer
-                    .replace(['\n', '\r'], " ")
-                    .replace('%', "%%"),
-            ),
-            (
-                "INSTALLED_DIRECTORIES",
-                format!(
-                    "{};.{}",
-                    self.tree.display(),
-                    if is_installed {
-                        self.prefix
-                    } else {
-                        Path::new("")
-                    }
-                    .display()
-                ),
-            ),
-            ("PACKAGING_INSTALL_PREFIX", "/".to_owned()),
-            (
-                "RESOURCE_FILE_LICENSE",
-                scratch.join("licence.txt").display().to_string(),
-            ),
-            (
-                "DEBIAN_PACKAGE_ARCHITECTURE",
-                debian_architecture(self.target).to_owned(),
-            ),
-            (
-                "RPM_PACKAGE_ARCHITECTURE",
-                rpm_architecture(self.target).to_owned(),
-            ),
-            (
-                "RPM_PACKAGE_LICENSE",
-                if self.licence.is_empty() {
-                    "unknown"
-                } else {
-                    self.licence
-                }
-                .to_owned(),
-            ),
-            (
-                "RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION",
-                "/opt;/usr/local".to_owned(),
-            ),
-            // rpmbuild would strip the files and add links of its own.
-            (
-                "RPM_SPEC_MORE_DEFINE",
-                "%define __os_install_post %{nil}\n%define _build_id_links none".to_owned(),
-            ),
-        ];
-        let config: String = settings
-            .iter()
-            .map(|(name, value)| format!("set(CPACK_{name} {})\n", literal(value)))
-            .collect();
+        let licence_file = scratch.join("licence.txt");
+        let notice = format!(
+            "Licence: {}. The texts are in share/licenses.\n",
+            self.licence
+        );
+        fs::write(&licence_file, notice)?;
+        let config = self.config(format, &stem, &licence_file);
         fs::write(scratch.join("CPackConfig.cmake"), config)?;
-        fs::write(
-            scratch.join("licence.txt"),
-            format!(
-                "Licence: {}. The texts are in share/licenses.\n",
-                self.licence
-            ),
-        )?;
         let ran = Command::new("cpack")
             .current_dir(scratch)
             .env_remove("DESTDIR")
             .output()
             .context("cannot run cpack")?;
-        let extension = format
-            .to_possible_value()
-            .map(|value| value.get_name().to_owned())
-            .unwrap_or_default();
+        let extension = format.extension();
         let file = scratch.join(format!("{stem}.{extension}"));
         ensure!(
             ran.status.success() && file.exists(),
@@ -218,6 +163,56 @@ impl Bundle<'_> {
             String::from_utf8_lossy(&ran.stderr).trim()
         );
         Ok(file)
+    }
+
+    /// The text of `CPackConfig.cmake`. `stem` is the bundle's file name without its extension.
+    fn config(&self, format: Format, stem: &str, licence_file: &Path) -> String {
+        let Self {
+            name,
+            version,
+            variant,
+            target,
+            ..
+        } = self;
+        let summary = format!("{name} {version}, variant {variant}");
+        let maintainer = self.maintainer.replace(['\n', '\r'], " ");
+        let licence = if self.licence.is_empty() {
+            "unknown"
+        } else {
+            self.licence
+        };
+        // An archive has the files at its top, to be unpacked anywhere.
+        let destination = match format {
+            Format::Deb | Format::Rpm => self.prefix,
+            _ => Path::new(""),
+        };
+        let directories = format!("{};.{}", self.tree.display(), destination.display());
+
+        let mut config = String::new();
+        let mut set = |name: &str, value: &str| {
+            config += &format!("set(CPACK_{name} {})\n", literal(value));
+        };
+        set("GENERATOR", format.generator());
+        set("PACKAGE_NAME", &format!("{name}-{variant}"));
+        set("PACKAGE_VERSION", &version.replace('-', "~"));
+        set("PACKAGE_FILE_NAME", stem);
+        set("PACKAGE_DESCRIPTION", &summary);
+        set("PACKAGE_DESCRIPTION_SUMMARY", &summary);
+        set("PACKAGE_CONTACT", &maintainer);
+        set("PACKAGE_VENDOR", &maintainer.replace('%', "%%"));
+        set("INSTALLED_DIRECTORIES", &directories);
+        set("PACKAGING_INSTALL_PREFIX", "/");
+        set("RESOURCE_FILE_LICENSE", &licence_file.to_string_lossy());
+        set("DEBIAN_PACKAGE_ARCHITECTURE", debian_architecture(target));
+        set("RPM_PACKAGE_ARCHITECTURE", rpm_architecture(target));
+        set("RPM_PACKAGE_LICENSE", licence);
+        set("RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION", "/opt;/usr/local");
+        // Without these, rpmbuild would strip the files and add links of its own.
+        set(
+            "RPM_SPEC_MORE_DEFINE",
+            "%define __os_install_post %{nil}\n%define _build_id_links none",
+        );
+        config
     }
 }
 

@@ -1,12 +1,14 @@
+//! `cargo sysforge doctor` reports where each library would come from, and what stands in the way.
+
 use crate::journal::{Journal, ScriptRun};
 use crate::output::{self, line};
-use crate::project::{self, Findings, Project};
+use crate::project::{self, Project, SurveyResult};
+use crate::remotes;
 use anyhow::{Result, ensure};
 use console::style;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
-use sysforge::internal::RemoteUse;
-use sysforge::internal::{Package, Provenance, Record, Remote, install_command};
+use sysforge::internal::{Package, Provenance, Record, Remote, RemoteUse, install_command};
 
 /// Show where each native library would come from, and what is missing
 #[derive(clap::Args)]
@@ -21,9 +23,9 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self) -> Result<()> {
-        // First, as the survey may run in the same target directory.
+        // The journals are read first, because the survey may run in the same target directory.
         let last_build = self.project.last_build();
-        let Findings {
+        let SurveyResult {
             recipes,
             scripts,
             gap,
@@ -34,105 +36,31 @@ impl Doctor {
             return Err(gap);
         }
         for typed in Remote::listed()? {
-            crate::remotes::parse(&typed)
-                .err()
-                .iter()
-                .for_each(|error| output::warn(format!("{error:#}")));
-        }
-        let warnings = Self::warnings(&scripts, last_build);
-        let mut packages: Vec<Package> = Vec::new();
-        for recipe in &recipes {
-            packages.extend_from_slice(&recipe.missing_packages);
-            packages.extend(
-                recipe
-                    .package
-                    .clone()
-                    .filter(|_| recipe.provenance == Provenance::Nowhere),
-            );
-        }
-        let install = (!packages.is_empty()).then(|| install_command(&packages));
-        if self.json {
-            let libraries: Vec<Value> = recipes.iter().map(as_json).collect();
-            let warnings: Vec<Value> = warnings
-                .iter()
-                .map(|warning| json!({ "crate": warning.crate_name, "text": warning.text }))
-                .collect();
-            output::json(
-                &json!({ "libraries": libraries, "install": install, "warnings": warnings }),
-            );
-        } else if recipes.is_empty() {
-            line("No crate in this project uses sysforge.");
-        } else {
-            recipes
-                .iter()
-                .for_each(|recipe| show(recipe, &project::crate_label(recipe, &recipes)));
-            for Warning { crate_name, text } in &warnings {
-                line(format!(
-                    "{} {crate_name}: {}",
-                    style("warning:").yellow().bold(),
-                    text.replace('\n', "\n  ")
-                ));
+            if let Err(error) = remotes::parse(&typed) {
+                output::warn(format!("{error:#}"));
             }
-            install
-                .iter()
-                .for_each(|command| line(format!("\nInstall what is missing with:\n  {command}")));
         }
-        let blocked = recipes
-            .iter()
-            .filter(|recipe| problems(recipe).next().is_some())
-            .map(|recipe| recipe.name.as_str())
-            .collect::<Vec<&str>>();
+        let warnings = warnings(&scripts, last_build);
+        if self.json {
+            print_json(&recipes, &warnings);
+        } else {
+            print_text(&recipes, &warnings);
+        }
+        let mut blocked = Vec::new();
+        for recipe in &recipes {
+            if !problems(recipe).is_empty() {
+                blocked.push(recipe.name.as_str());
+            }
+        }
         ensure!(
             blocked.is_empty(),
             "the project cannot be built here, because of {}",
             blocked.join(", ")
         );
-        gap.map_or(Ok(()), Err)
-    }
-
-    /// What the scripts warn of now, what they did in the project's last build, and what has changed since that.
-    fn warnings(scripts: &[ScriptRun], mut last_build: Vec<Journal>) -> BTreeSet<Warning> {
-        let is_same = |a: &Journal, b: &Journal| {
-            a.crate_name == b.crate_name && a.crate_version == b.crate_version
-        };
-        last_build.retain(|journal| {
-            scripts
-                .iter()
-                .any(|script| is_same(&script.journal, journal))
-        });
-        let warning = |journal: &Journal, text: &str| Warning {
-            crate_name: journal.crate_name.clone(),
-            text: text.into(),
-        };
-        let mut all = BTreeSet::new();
-        // The details of one problem may differ between runs, so its first line stands for it.
-        let mut seen = BTreeSet::new();
-        let now = scripts.iter().map(|script| (&script.journal, ""));
-        for (journal, when) in now.chain(
-            last_build
-                .iter()
-                .map(|journal| (journal, "in its last build: ")),
-        ) {
-            for text in [journal.warnings(), journal.remarks()].concat() {
-                if seen.insert(format!(
-                    "{} {}",
-                    journal.crate_name,
-                    text.lines().next().unwrap_or("")
-                )) {
-                    all.insert(warning(journal, &format!("{when}{text}")));
-                }
-            }
+        match gap {
+            Some(gap) => Err(gap),
+            None => Ok(()),
         }
-        for journal in &last_build {
-            if let Some(change) = journal.first_change() {
-                let advice = "Cargo may not notice, and `cargo sysforge build` does";
-                all.insert(warning(
-                    journal,
-                    &format!("its last build is out of date, as {change}; {advice}"),
-                ));
-            }
-        }
-        all
     }
 }
 
@@ -142,14 +70,68 @@ struct Warning {
     text: String,
 }
 
-fn problems(recipe: &Record) -> impl Iterator<Item = &String> {
-    recipe
-        .missing
-        .iter()
-        .chain(&recipe.lack_of_source)
-        .chain(&recipe.error)
+/// What the scripts warn of in the survey, what they warned of in the project's last build, and
+/// what has changed since that build.
+fn warnings(scripts: &[ScriptRun], mut last_build: Vec<Journal>) -> BTreeSet<Warning> {
+    // The target directory may also hold the runs of crates that this survey does not cover.
+    last_build.retain(|old| scripts.iter().any(|new| new.journal.is_of_same_crate(old)));
+    let mut labelled = Vec::new();
+    for script in scripts {
+        labelled.push(("", &script.journal));
+    }
+    for journal in &last_build {
+        labelled.push(("in its last build: ", journal));
+    }
+
+    let mut warnings = BTreeSet::new();
+    let mut seen = BTreeSet::new();
+    for (label, journal) in labelled {
+        for text in [journal.warnings(), journal.remarks()].concat() {
+            // The details of one problem may differ between runs, so only first lines are compared.
+            if seen.insert((&journal.crate_name, text.lines().next())) {
+                warnings.insert(Warning {
+                    crate_name: journal.crate_name.clone(),
+                    text: format!("{label}{text}"),
+                });
+            }
+        }
+    }
+    for journal in &last_build {
+        if let Some(change) = journal.first_change() {
+            let advice = "Cargo may not notice, and `cargo sysforge build` does";
+            warnings.insert(Warning {
+                crate_name: journal.crate_name.clone(),
+                text: format!("its last build is out of date, as {change}; {advice}"),
+            });
+        }
+    }
+    warnings
 }
 
+/// The command that installs the distribution's packages for all that is missing, if anything is.
+fn remedy(recipes: &[Record]) -> Option<String> {
+    let mut packages: Vec<Package> = Vec::new();
+    for recipe in recipes {
+        packages.extend_from_slice(&recipe.missing_packages);
+        if recipe.provenance == Provenance::Nowhere {
+            packages.extend(recipe.package.clone());
+        }
+    }
+    if packages.is_empty() {
+        return None;
+    }
+    Some(install_command(&packages))
+}
+
+/// What keeps the library from being found or built.
+fn problems(recipe: &Record) -> Vec<String> {
+    let mut problems = recipe.missing.clone();
+    problems.extend(recipe.lack_of_source.clone());
+    problems.extend(recipe.error.clone());
+    problems
+}
+
+/// The places and builds that do not provide the library, each with the reason.
 fn passed_over(recipe: &Record) -> Vec<String> {
     let mut all = recipe.attempts.clone();
     for miss in &recipe.misses {
@@ -158,12 +140,19 @@ fn passed_over(recipe: &Record) -> Vec<String> {
             all.push(text);
         }
     }
-    [
-        all,
-        recipe.remotes.misses.clone(),
-        recipe.remotes.failures.clone(),
-    ]
-    .concat()
+    all.extend_from_slice(&recipe.remotes.misses);
+    all.extend_from_slice(&recipe.remotes.failures);
+    all
+}
+
+fn print_json(recipes: &[Record], warnings: &BTreeSet<Warning>) {
+    let libraries: Vec<Value> = recipes.iter().map(as_json).collect();
+    let warnings: Vec<Value> = warnings
+        .iter()
+        .map(|warning| json!({ "crate": warning.crate_name, "text": warning.text }))
+        .collect();
+    let install = remedy(recipes);
+    output::json(&json!({ "libraries": libraries, "install": install, "warnings": warnings }));
 }
 
 fn as_json(recipe: &Record) -> Value {
@@ -182,12 +171,31 @@ fn as_json(recipe: &Record) -> Value {
         "passed_over": passed_over(recipe),
         "without": recipe.left_out,
         "files": recipe.found_files,
-        "problems": problems(recipe).collect::<Vec<&String>>(),
+        "problems": problems(recipe),
     })
 }
 
-fn show(recipe: &Record, crate_label: &str) {
-    let from = match recipe.provenance {
+fn print_text(recipes: &[Record], warnings: &BTreeSet<Warning>) {
+    if recipes.is_empty() {
+        line("No crate in this project uses sysforge.");
+        return;
+    }
+    for recipe in recipes {
+        show(recipe, &project::crate_label(recipe, recipes));
+    }
+    for Warning { crate_name, text } in warnings {
+        let label = style("warning:").yellow().bold();
+        let text = text.replace('\n', "\n  ");
+        line(format!("{label} {crate_name}: {text}"));
+    }
+    if let Some(command) = remedy(recipes) {
+        line(format!("\nInstall what is missing with:\n  {command}"));
+    }
+}
+
+/// Where the library would come from, in words.
+fn provenance_text(recipe: &Record) -> &'static str {
+    match recipe.provenance {
         Provenance::Prefix => "the installation that a variable names",
         Provenance::System => "the system",
         Provenance::Crate => "another crate",
@@ -201,13 +209,14 @@ fn show(recipe: &Record, crate_label: &str) {
         Provenance::Unused if recipe.absence.is_some() => "absent, and the crate builds without it",
         Provenance::Unused => "not needed: what depends on it is installed, or goes without",
         Provenance::Nowhere => "nowhere",
-    };
-    line(format!(
-        "{} {} (for {}): {from}",
-        style(&recipe.name).bold(),
-        recipe.version().unwrap_or(""),
-        crate_label
-    ));
+    }
+}
+
+fn show(recipe: &Record, crate_label: &str) {
+    let name = style(&recipe.name).bold();
+    let version = recipe.version().unwrap_or("");
+    let from = provenance_text(recipe);
+    line(format!("{name} {version} (for {crate_label}): {from}"));
     let unshared = recipe
         .unshared
         .as_ref()
@@ -226,9 +235,9 @@ fn show(recipe: &Record, crate_label: &str) {
         ("links", &recipe.found_files),
     ];
     for (label, values) in details {
-        values
-            .iter()
-            .for_each(|value| line(format!("  {label} {}", value.replace('\n', "\n    "))));
+        for value in values {
+            line(format!("  {label} {}", value.replace('\n', "\n    ")));
+        }
     }
     for problem in problems(recipe) {
         line(format!(

@@ -1,13 +1,18 @@
+//! `cargo sysforge env` prints the variables that lead to the project's libraries.
+
 use crate::environment;
 use crate::output::{self, line};
 use crate::project::Project;
 use anyhow::{Context, Result, ensure};
 
+const EXAMPLES: &str = "\
+Examples:
+  eval \"$(cargo sysforge env)\"
+  cargo sysforge env --plain >>\"$GITHUB_ENV\"";
+
 /// Print the variables that put the project's native libraries and their tools on the search paths
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  eval \"$(cargo sysforge env)\"\n  cargo sysforge env --plain >>\"$GITHUB_ENV\""
-)]
+#[command(after_help = EXAMPLES)]
 pub struct Env {
     /// Print NAME=VALUE, without a shell's quotes
     #[arg(long, conflicts_with = "json")]
@@ -21,7 +26,9 @@ pub struct Env {
 
 impl Env {
     pub fn run(self) -> Result<()> {
-        let (mut lines, mut json) = (Vec::new(), serde_json::Map::new());
+        // Nothing is printed until all values are known to be printable.
+        let mut lines = Vec::new();
+        let mut json = serde_json::Map::new();
         for (name, value) in environment::of(&self.project)? {
             let value = value
                 .to_str()
@@ -40,7 +47,9 @@ impl Env {
         if self.json {
             output::json(&json.into());
         } else {
-            lines.iter().for_each(line);
+            for text in lines {
+                line(text);
+            }
         }
         Ok(())
     }

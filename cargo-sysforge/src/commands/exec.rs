@@ -1,14 +1,19 @@
+//! `cargo sysforge exec` runs a program with the variables that lead to the project's libraries.
+
 use crate::environment;
 use crate::project::Project;
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo sysforge exec -F papi-sys/utils -- papi_avail
+  cargo sysforge exec -- make -C c-half";
+
 /// Run a program with the project's native libraries and their tools on its search paths
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  cargo sysforge exec -F papi-sys/utils -- papi_avail\n  cargo sysforge exec -- make -C c-half"
-)]
+#[command(after_help = EXAMPLES)]
 pub struct Exec {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
@@ -25,7 +30,8 @@ impl Exec {
             .envs(environment::of(&self.project)?);
         hand_over(program).with_context(|| {
             format!(
-                "cannot run `{}`; if it is a library's tool, the crate may have a feature that builds it",
+                "cannot run `{}`; if it is a library's tool, the crate may have a feature that \
+                 builds it",
                 self.words[0].display()
             )
         })

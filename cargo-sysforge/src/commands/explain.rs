@@ -1,11 +1,12 @@
+//! `cargo sysforge explain` shows a library's key, and compares it with the stored builds.
+
 use crate::output::{self, line};
 use crate::project::{self, Project};
 use anyhow::{Result, bail};
 use console::style;
 use serde_json::{Value, json};
-use std::path::PathBuf;
-use sysforge::internal::RemoteUse;
-use sysforge::internal::{self, Fields, Item, ItemKind, Key, Provenance, Record, Store};
+use std::time::Duration;
+use sysforge::internal::{EntryDir, Fields, Key, Provenance, Record, RemoteUse, Store};
 
 /// Show what a library's key is made of, and why no stored build serves
 #[derive(clap::Args)]
@@ -20,38 +21,13 @@ pub struct Explain {
     project: Project,
 }
 
-/// The lines that `a` has more often than `b`.
-fn only_in(a: &Fields, b: &Fields) -> Vec<String> {
-    let mut others: Vec<(&str, &str)> = b.iter().collect();
-    let mut is_unmatched = |pair: &(&str, &str)| {
-        others
-            .iter()
-            .position(|other| other == pair)
-            .map(|at| others.remove(at))
-            .is_none()
-    };
-    a.iter()
-        .filter(|pair| is_unmatched(pair))
-        .map(|(name, value)| format!("{}: {value}", name.trim()))
-        .collect()
-}
-
-/// A build from a remote cache has none.
-fn log_of(item: &Item) -> Option<PathBuf> {
-    Some(item.path.join("build.log")).filter(|log| log.exists())
-}
-
 impl Explain {
     pub fn run(self) -> Result<()> {
-        let (recipes, store) = (
-            self.project.survey(RemoteUse::Look)?.whole()?,
-            Store::open()?,
-        );
+        let recipes = self.project.survey(RemoteUse::Look)?.whole()?;
+        let store = Store::open()?;
         let fold = |name: &str| name.to_lowercase().replace('_', "-");
-        let named: Vec<&Record> = recipes
-            .iter()
-            .filter(|recipe| fold(&recipe.name) == fold(&self.name))
-            .collect();
+        let mut named: Vec<&Record> = recipes.iter().collect();
+        named.retain(|recipe| fold(&recipe.name) == fold(&self.name));
         let Some(first) = named.first() else {
             let names: Vec<&str> = recipes.iter().map(|recipe| recipe.name.as_str()).collect();
             bail!(
@@ -66,7 +42,7 @@ impl Explain {
                 explanations.push(Explanation {
                     recipe,
                     key,
-                    nearest: Nearest::to(key, &store)?,
+                    nearest: Nearest::to(recipe, key, &store)?,
                 });
             }
         }
@@ -95,37 +71,80 @@ impl Explain {
 
 /// The stored build whose inputs differ least from a key's.
 struct Nearest {
-    item: Item,
+    entry: EntryDir,
+    /// How long ago the build was last used.
+    idle: Duration,
+    /// The inputs that only the stored build has.
     only_there: Vec<String>,
+    /// The inputs that only the key has.
     only_here: Vec<String>,
 }
 
 impl Nearest {
-    fn to(key: &Key, store: &Store) -> Result<Option<Self>> {
-        let mut all = Vec::new();
-        for item in store
-            .items()?
-            .into_iter()
-            .filter(|item| item.kind == ItemKind::Build)
-        {
-            let stored = internal::inputs(&item.path).unwrap_or_default();
-            if stored.get("name") == key.inputs.get("name") {
-                all.push(Self {
-                    item,
+    /// Looks among the stored builds of the same library. The one that `recipe` uses comes first.
+    fn to(recipe: &Record, key: &Key, store: &Store) -> Result<Option<Self>> {
+        let mut candidates = Vec::new();
+        for item in store.items()? {
+            if let Some(entry) = item.entry()
+                && let Ok(stored) = entry.inputs()
+                && stored.get("name") == key.inputs.get("name")
+            {
+                candidates.push(Self {
+                    entry,
+                    idle: item.idle,
                     only_there: only_in(&stored, &key.inputs),
                     only_here: only_in(&key.inputs, &stored),
                 });
             }
         }
-        Ok(all.into_iter().min_by_key(|near| {
-            (
-                near.item.id != key.id,
-                near.only_there.len() + near.only_here.len(),
-            )
+        Ok(candidates.into_iter().min_by_key(|near| {
+            let is_unused = Some(near.entry.id.as_str()) != recipe.build_name();
+            (is_unused, near.only_there.len() + near.only_here.len())
         }))
+    }
+
+    fn as_json(&self) -> Value {
+        json!({
+            "id": self.entry.id.as_str(),
+            "log": self.entry.log(),
+            "only_there": self.only_there,
+            "only_here": self.only_here,
+        })
+    }
+
+    fn show_differences(&self) {
+        let ago = output::ago(self.idle);
+        line(format!(
+            "The nearest build is {}, last used {ago}:",
+            self.entry.id
+        ));
+        for input in &self.only_there {
+            line(style(format!("  - {input}")).red());
+        }
+        for input in &self.only_here {
+            line(style(format!("  + {input}")).green());
+        }
+        if self.only_there.is_empty() && self.only_here.is_empty() {
+            line("  the same inputs, in another order");
+        }
     }
 }
 
+/// The lines that `a` has more often than `b`.
+fn only_in(a: &Fields, b: &Fields) -> Vec<String> {
+    let mut unmatched: Vec<(&str, &str)> = b.iter().collect();
+    let mut lines = Vec::new();
+    for (name, value) in a.iter() {
+        if let Some(at) = unmatched.iter().position(|other| *other == (name, value)) {
+            unmatched.remove(at);
+        } else {
+            lines.push(format!("{}: {value}", name.trim()));
+        }
+    }
+    lines
+}
+
+/// What there is to say about one crate's build of the library.
 struct Explanation<'a> {
     recipe: &'a Record,
     key: &'a Key,
@@ -137,6 +156,7 @@ impl Explanation<'_> {
         self.recipe.provenance == Provenance::Store
     }
 
+    /// Why the remote caches provide no build.
     fn passed_over_elsewhere(&self) -> Vec<String> {
         [
             &self.recipe.remotes.misses[..],
@@ -146,28 +166,25 @@ impl Explanation<'_> {
     }
 
     fn as_json(&self) -> Value {
-        let nearest = self.nearest.as_ref().map(|Nearest { item, only_there, only_here }| {
-            json!({ "id": item.id, "log": log_of(item), "only_there": only_there, "only_here": only_here })
-        });
-        let misses = self
-            .recipe
-            .misses
-            .iter()
-            .map(|miss| json!({ "id": miss.id, "reason": miss.reason }));
+        let mut misses = Vec::new();
+        for miss in &self.recipe.misses {
+            misses.push(json!({ "id": miss.id.as_str(), "reason": miss.reason }));
+        }
         json!({
-            "id": self.key.id,
+            "id": self.recipe.build_name(),
             "crate": project::crate_of(self.recipe),
             "stored": self.is_stored(),
             "inputs": self.key.inputs.iter().collect::<Vec<(&str, &str)>>(),
-            "nearest": nearest,
-            "misses": misses.collect::<Vec<Value>>(),
+            "nearest": self.nearest.as_ref().map(Nearest::as_json),
+            "misses": misses,
             "remote": self.recipe.remotes.provider,
             "remote_misses": self.passed_over_elsewhere(),
         })
     }
 
     fn show(&self) {
-        let Key { id, inputs } = self.key;
+        let inputs = &self.key.inputs;
+        let id = self.recipe.build_name().unwrap_or_default();
         line(format!(
             "{inputs}\n{} is {}in the store.",
             style(id).bold(),
@@ -192,32 +209,13 @@ impl Explanation<'_> {
         if let Some(remote) = &self.recipe.remotes.provider {
             line(format!("{remote} has a build of it that serves here."));
         }
-        let Some(Nearest {
-            item,
-            only_there,
-            only_here,
-        }) = &self.nearest
-        else {
-            return;
-        };
-        if internal::key_of(&item.id) != internal::key_of(id) {
-            line(format!(
-                "The nearest build is {}, last used {}:",
-                item.id,
-                output::ago(item.idle)
-            ));
-            only_there
-                .iter()
-                .for_each(|input| line(style(format!("  - {input}")).red()));
-            only_here
-                .iter()
-                .for_each(|input| line(style(format!("  + {input}")).green()));
-            if only_there.is_empty() && only_here.is_empty() {
-                line("  the same inputs, in another order");
+        if let Some(nearest) = &self.nearest {
+            if *nearest.entry.id.key() != self.key.id {
+                nearest.show_differences();
             }
-        }
-        if let Some(log) = log_of(item) {
-            line(format!("Its log: {}", log.display()));
+            if let Some(log) = nearest.entry.log() {
+                line(format!("Its log: {}", log.display()));
+            }
         }
     }
 }

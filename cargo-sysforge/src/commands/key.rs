@@ -1,8 +1,11 @@
+//! `cargo sysforge key` prints a digest that changes whenever the project's native builds would.
+
+use crate::digest;
 use crate::output::line;
 use crate::project::{self, Project};
 use anyhow::{Result, bail};
 use std::collections::BTreeSet;
-use sysforge::internal::{Provenance, sha256_of_text};
+use sysforge::internal::Provenance;
 
 /// Print one digest of the project's native builds, to name a CI cache of the store
 #[derive(clap::Args)]
@@ -17,27 +20,23 @@ impl Key {
         let recipes = self.project.recipes()?;
         project::check_found(&recipes)?;
         let mut parts = BTreeSet::new();
-        for recipe in recipes
-            .iter()
-            .filter(|recipe| matches!(recipe.provenance, Provenance::Store | Provenance::Build))
-        {
-            match recipe
-                .own_key
-                .as_ref()
-                .or(recipe.key.as_ref().map(|key| &key.id))
+        for recipe in &recipes {
+            // A step, such as a device link, is left out. It is reported only once its libraries
+            // are built, and the digest must be the same before and after.
+            if recipe.is_step || !matches!(recipe.provenance, Provenance::Store | Provenance::Build)
             {
-                // A step, such as a device link, is recorded only once its libraries are built.
-                _ if recipe.is_step => {}
-                Some(key) => {
-                    parts.insert(format!("{key} {}\n", recipe.dependencies.join(" ")));
-                }
-                None => bail!(
-                    "{} has no key, as its compiler is missing; `cargo sysforge doctor` says what to install",
-                    recipe.name
-                ),
+                continue;
             }
+            let Some(key) = recipe.own_key.as_deref().or(recipe.build_name()) else {
+                bail!(
+                    "{} has no key, as its compiler is missing; `cargo sysforge doctor` says what \
+                     to install",
+                    recipe.name
+                );
+            };
+            parts.insert(format!("{key} {}\n", recipe.dependencies.join(" ")));
         }
-        line(sha256_of_text(&String::from_iter(parts)));
+        line(digest::of_text(&String::from_iter(parts)));
         Ok(())
     }
 }

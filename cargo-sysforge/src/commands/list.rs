@@ -1,7 +1,9 @@
+//! `cargo sysforge list` prints the store's items.
+
 use crate::output::{self, line};
 use anyhow::Result;
 use serde_json::{Value, json};
-use sysforge::internal::{self, Item, ItemKind, Store};
+use sysforge::internal::{Fields, Item, ItemId, Store};
 
 /// List what the store holds
 #[derive(clap::Args)]
@@ -12,11 +14,23 @@ pub struct List {
     json: bool,
 }
 
+/// The inputs of a build's key. A download has none, and a damaged build may have none.
+fn inputs_of(item: &Item) -> Fields {
+    match item.entry() {
+        Some(entry) => entry.inputs().unwrap_or_default(),
+        None => Fields::default(),
+    }
+}
+
 pub fn as_json(item: &Item) -> Value {
-    let inputs = internal::inputs(&item.path).unwrap_or_default();
+    let kind = match item.id {
+        ItemId::Build(_) => "build",
+        ItemId::File(_) | ItemId::GitPack(_) => "download",
+    };
+    let inputs = inputs_of(item);
     json!({
-        "id": item.id,
-        "kind": if item.kind == ItemKind::Build { "build" } else { "download" },
+        "id": item.id.to_string(),
+        "kind": kind,
         "name": inputs.get("name"),
         "version": inputs.get("version"),
         "target": inputs.get("target"),
@@ -35,13 +49,11 @@ impl List {
             return Ok(());
         }
         for item in &items {
-            let inputs = internal::inputs(&item.path).unwrap_or_default();
-            let about = inputs
-                .get("version")
-                .zip(inputs.get("target"))
-                .map_or("download".to_owned(), |(version, target)| {
-                    format!("{version} for {target}")
-                });
+            let inputs = inputs_of(item);
+            let about = match (inputs.get("version"), inputs.get("target")) {
+                (Some(version), Some(target)) => format!("{version} for {target}"),
+                _ => "download".to_owned(),
+            };
             line(format!(
                 "{:>11}  {:<16}  {}  {about}",
                 output::bytes(item.bytes),

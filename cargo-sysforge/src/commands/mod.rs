@@ -1,4 +1,4 @@
-//! One file for each subcommand.
+//! Each subcommand has a file here. The doc comments on its arguments are its `--help` text.
 
 pub mod build;
 pub mod clean;

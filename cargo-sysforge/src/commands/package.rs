@@ -1,8 +1,10 @@
+//! `cargo sysforge package` builds a project's libraries in variants, and bundles each variant.
+
 use super::cpack::{self, Bundle, Format};
-use crate::files;
 use crate::output::{self, line};
 use crate::project::{self, Project};
-use anyhow::{Context, Result, bail, ensure};
+use crate::{digest, files};
+use anyhow::{Context, Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -17,7 +19,8 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Package {
-    /// `NAME: WORD...`, where a word is a Cargo feature or VARIABLE=VALUE [default: one, named `default`]
+    /// `NAME: WORD...`, where a word is a Cargo feature or VARIABLE=VALUE [default: one, named
+    /// `default`]
     #[arg(long = "variant", value_name = "VARIANT", value_parser = Variant::parse)]
     variants: Vec<Variant>,
     /// The formats to write
@@ -63,13 +66,15 @@ pub struct Package {
     project: Project,
 }
 
+/// One configuration in which the libraries are built.
 #[derive(Clone)]
 struct Variant {
     name: String,
+    /// Each is a Cargo feature, or `VARIABLE=VALUE`.
     words: Vec<String>,
 }
 
-/// A name that file systems, dpkg and rpm all take.
+/// Turns `text` into a name that file systems, dpkg and rpm all take.
 fn plain_name(text: &str) -> Result<String, String> {
     let name = text.trim().to_lowercase().replace('_', "-");
     let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -95,6 +100,40 @@ impl Variant {
     }
 }
 
+/// The name and version that a bundle has by default.
+struct Title<'a> {
+    name: &'a str,
+    version: &'a str,
+}
+
+impl<'a> Title<'a> {
+    /// If all libraries are there for the sake of one, its title is used, and else the crate's.
+    fn of(recipes: &'a [Record]) -> Result<Self> {
+        let mut tops = Vec::new();
+        for recipe in recipes {
+            let is_dependency = recipes
+                .iter()
+                .any(|other| other.dependencies.contains(&recipe.name));
+            if recipe.name == recipe.origin_name && !is_dependency {
+                tops.push(recipe);
+            }
+        }
+        if let [only] = tops[..] {
+            return Ok(Self {
+                name: &only.name,
+                version: only.version().unwrap_or("0"),
+            });
+        }
+        let first = recipes
+            .first()
+            .context("it builds no native library from source")?;
+        Ok(Self {
+            name: &first.crate_name,
+            version: &first.crate_version,
+        })
+    }
+}
+
 impl Package {
     pub fn run(mut self) -> Result<()> {
         ensure!(
@@ -108,12 +147,9 @@ impl Package {
                 words: Vec::new(),
             });
         }
-        if let Some((_, twice)) = self.variants.iter().enumerate().find(|(at, variant)| {
-            self.variants[..*at]
-                .iter()
-                .any(|earlier| earlier.name == variant.name)
-        }) {
-            bail!("two variants are named `{}`; rename one", twice.name);
+        for (at, Variant { name, .. }) in self.variants.iter().enumerate() {
+            let is_new = self.variants[..at].iter().all(|other| other.name != *name);
+            ensure!(is_new, "two variants are named `{name}`; rename one");
         }
         fs::create_dir_all(&self.out)
             .with_context(|| format!("cannot create {}", self.out.display()))?;
@@ -142,12 +178,13 @@ impl Package {
             ("HIDDEN_VISIBILITY", self.hidden_visibility),
             ("STATIC_RUNTIME", self.static_runtime),
         ];
-        project.variables.extend(
-            switches
-                .iter()
-                .filter(|(_, on)| *on)
-                .map(|(name, _)| (format!("SYSFORGE_{name}"), "1".to_owned())),
-        );
+        for (name, is_on) in switches {
+            if is_on {
+                project
+                    .variables
+                    .push((format!("SYSFORGE_{name}"), "1".to_owned()));
+            }
+        }
         project
             .variables
             .push(("SYSFORGE_USE".to_owned(), "source".to_owned()));
@@ -160,65 +197,49 @@ impl Package {
         project
     }
 
+    /// Has Cargo build the project's native libraries.
+    fn build(&self, project: &Project) -> Result<()> {
+        // The value is new each time, so that Cargo runs the scripts again in case the store has
+        // lost their builds. No library has that name, so it does not force a build by itself.
+        let now = SystemTime::UNIX_EPOCH.elapsed()?.as_nanos();
+        let forced = if self.fresh { "all" } else { "" };
+        let mut check = project.check()?;
+        check.env("SYSFORGE_REBUILD", format!("run-{now},{forced}"));
+        if let Some(jobs) = self.jobs {
+            check.arg(format!("--jobs={jobs}"));
+        }
+        let status = check.status().context("cannot run cargo")?;
+        ensure!(status.success(), "its build did, as Cargo says above");
+        Ok(())
+    }
+
+    /// Builds one variant, and writes it in each format.
     fn bundle(&self, variant: &Variant) -> Result<()> {
         let project = self.project_for(variant);
-        // A name that no library has makes the scripts run again, in case the store has lost their builds.
-        let rebuild = format!(
-            "run-{},{}",
-            SystemTime::UNIX_EPOCH.elapsed()?.as_nanos(),
-            if self.fresh { "all" } else { "" }
-        );
-        let built = project
-            .check()?
-            .args(self.jobs.map(|jobs| format!("--jobs={jobs}")))
-            .env("SYSFORGE_REBUILD", rebuild)
-            .status();
-        ensure!(
-            built.context("cannot run cargo")?.success(),
-            "its build did, as Cargo says above"
-        );
-
+        self.build(&project)?;
         let mut recipes = project.recipes()?;
         recipes.retain(|recipe| !recipe.is_step && recipe.key.is_some());
         project::check_one_of_each(&recipes)?;
-        let is_top = |recipe: &&Record| {
-            recipe.name == recipe.origin_name
-                && !recipes
-                    .iter()
-                    .any(|other| other.dependencies.contains(&recipe.name))
+        let Title { name, version } = Title::of(&recipes)?;
+        let name = match &self.name {
+            Some(chosen) => chosen.clone(),
+            None => plain_name(name).map_err(anyhow::Error::msg)?,
         };
-        let (name, version) = match recipes.iter().filter(is_top).collect::<Vec<&Record>>()[..] {
-            [only] => (only.name.as_str(), only.version().unwrap_or("0")),
-            _ => recipes
-                .first()
-                .map(|first| (first.crate_name.as_str(), first.crate_version.as_str()))
-                .context("it builds no native library from source")?,
-        };
-        let name = self
-            .name
-            .clone()
-            .map_or_else(|| plain_name(name), Ok)
-            .map_err(anyhow::Error::msg)?;
         let prefix = self.prefix.clone().unwrap_or(Path::new("/opt").join(&name));
 
-        let (store, scratch) = (Store::open()?, tempfile::tempdir()?);
+        let store = Store::open()?;
+        let scratch = tempfile::tempdir()?;
         let tree = scratch.path().join("tree");
         let names: Vec<String> = recipes.iter().map(|recipe| recipe.name.clone()).collect();
+        let mut licences = Vec::new();
         for recipe in &recipes {
-            let (id, dir) = project::stored(recipe, &store).with_context(|| {
-                format!(
-                    "{} is not in the store at {}",
-                    recipe.name,
-                    store.root().display()
-                )
-            })?;
-            project::agent(recipe, &store, scratch.path())?
-                .merge(id, &dir, &tree, &prefix, &names)?;
+            let entry = project::require_stored(recipe, &store)?;
+            let agent = project::agent(recipe, &store, scratch.path())?;
+            agent.merge(&entry, &tree, &prefix, &names)?;
+            if let Some(licence) = &recipe.license {
+                licences.push(format!("({licence})"));
+            }
         }
-        let licences: Vec<String> = recipes
-            .iter()
-            .filter_map(|recipe| Some(format!("({})", recipe.license.as_ref()?)))
-            .collect();
         let bundle = Bundle {
             name: &name,
             version,
@@ -235,28 +256,26 @@ impl Package {
         Ok(())
     }
 
-    /// Moves a bundle to the output directory, and lists it in the checksums in place of any earlier one.
+    /// Moves a bundle to the output directory, and lists it in the checksums in place of any
+    /// earlier bundle of that name.
     fn publish(&self, file: &Path) -> Result<()> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
-        let (to, sums) = (self.out.join(&*name), self.out.join("SHA256SUMS"));
+        let to = self.out.join(&*name);
         files::replace(&to, fs::File::open(file)?)?;
         // A self-extracting bundle is a program.
         fs::set_permissions(&to, file.metadata()?.permissions())?;
-        let earlier = fs::read_to_string(&sums).unwrap_or_default();
-        let is_current = |entry: &&str| {
-            entry
-                .split_once("  ")
-                .is_some_and(|(_, other)| other != name && self.out.join(other).exists())
-        };
-        let kept: String = earlier
-            .lines()
-            .filter(is_current)
-            .flat_map(|entry| [entry, "\n"])
-            .collect();
-        files::replace(
-            &sums,
-            format!("{kept}{}  {name}\n", internal::sha256_of_file(&to)?).as_bytes(),
-        )?;
+        let sums_file = self.out.join("SHA256SUMS");
+        let mut sums = String::new();
+        for earlier in fs::read_to_string(&sums_file).unwrap_or_default().lines() {
+            if let Some((_, other)) = earlier.split_once("  ")
+                && other != name
+                && self.out.join(other).exists()
+            {
+                sums += &format!("{earlier}\n");
+            }
+        }
+        sums += &format!("{}  {name}\n", digest::of_file(&to)?);
+        files::replace(&sums_file, sums.as_bytes())?;
         line(to.display());
         Ok(())
     }

@@ -1,8 +1,9 @@
+//! `cargo sysforge pull` brings a project's builds from the remote caches into the store.
+
 use crate::project::{self, Project};
 use crate::{output, remotes};
 use anyhow::{Result, ensure};
-use sysforge::internal::RemoteUse;
-use sysforge::internal::{Provenance, Store};
+use sysforge::internal::{Provenance, RemoteUse, Store};
 
 /// Fill the store from SYSFORGE_REMOTE_CACHE, private buckets too
 #[derive(clap::Args)]
@@ -17,27 +18,29 @@ pub struct Pull {
 
 impl Pull {
     pub fn run(self) -> Result<()> {
+        // A missing or invalid location is an error here, whereas a build script would only warn.
         remotes::named(&[])?;
-        let (recipes, store) = (
-            self.project.survey(RemoteUse::Pull)?.whole()?,
-            Store::open()?,
-        );
+        let recipes = self.project.survey(RemoteUse::Pull)?.whole()?;
+        let store = Store::open()?;
         project::check_found(&recipes)?;
-        let (mut pulled, mut missing, mut has_failed) = (0, Vec::new(), false);
+        let mut pulled = 0;
+        let mut missing = Vec::new();
+        let mut has_failed = false;
         for recipe in &recipes {
             for text in recipe.remotes.misses.iter().chain(&recipe.remotes.failures) {
                 output::warn(format!("for {}, passing over {text}", recipe.name));
             }
             match project::stored(recipe, &store) {
-                Some((id, _)) if recipe.is_pulled => {
-                    output::status("Pulled", id);
+                Some(entry) if recipe.is_pulled => {
+                    output::status("Pulled", entry.id);
                     pulled += 1;
                 }
-                Some((id, _)) => output::status("Fresh", id),
-                None if super::push::is_wanting(recipe) => {
+                Some(entry) => output::status("Fresh", entry.id),
+                None if project::should_be_stored(recipe) => {
                     ensure!(
                         recipe.provenance != Provenance::Store,
-                        "{} did not stay in {}; check that it can be written, and SYSFORGE_CACHE_SIZE",
+                        "{} did not stay in {}; check that it can be written, and \
+                         SYSFORGE_CACHE_SIZE",
                         recipe.name,
                         store.root().display()
                     );
@@ -54,7 +57,8 @@ impl Pull {
         );
         ensure!(
             missing.is_empty() || self.allow_missing,
-            "no remote cache has a build of {missing} for this machine; `cargo build` makes one, and `--allow-missing` accepts that"
+            "no remote cache has a build of {missing} for this machine; `cargo build` makes one, \
+             and `--allow-missing` accepts that"
         );
         if !missing.is_empty() {
             output::status("Missing", missing);

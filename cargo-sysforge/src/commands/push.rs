@@ -1,18 +1,24 @@
+//! `cargo sysforge push` uploads a project's stored builds to the remote caches.
+
 use crate::project::{self, Project};
 use crate::signing::{KEY_VARIABLE, SigningKey};
 use crate::{output, remotes};
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use sysforge::internal::{self, Agent, Provenance, Pushed, Record, Remote, Signer, Store};
+use std::path::PathBuf;
+use sysforge::internal::{self, Agent, EntryDir, EntryId, Pushed, Record, Remote, Signer, Store};
+
+const EXAMPLE: &str = "\
+Example:
+  export SYSFORGE_REMOTE_CACHE=s3://team/native
+  cargo build && cargo sysforge push --sign team.key";
 
 /// Upload this project's builds to each remote cache in SYSFORGE_REMOTE_CACHE
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  export SYSFORGE_REMOTE_CACHE=s3://team/native\n  cargo build && cargo sysforge push --sign team.key"
-)]
+#[command(after_help = EXAMPLE)]
 pub struct Push {
-    /// Sign with this secret key of minisign's [default: the key in SYSFORGE_SIGNING_KEY, if that is set]
+    /// Sign with this secret key of minisign's [default: the key in SYSFORGE_SIGNING_KEY, if that
+    /// is set]
     #[arg(long, value_name = "KEYFILE", num_args = 0..=1)]
     sign: Option<Option<PathBuf>>,
     /// Upload only to this directory or URL
@@ -25,6 +31,25 @@ pub struct Push {
     project: Project,
 }
 
+/// A project's libraries, sorted by whether they can be pushed.
+#[derive(Default)]
+struct Shipment<'a> {
+    entries: BTreeMap<EntryId, EntryDir>,
+    /// The names of the libraries that are not in the store.
+    unbuilt: Vec<&'a str>,
+    /// A message for each build that cannot be shared because this machine could not watch it.
+    unwatched: Vec<String>,
+}
+
+/// What all uploads of one run have in common.
+struct Uploader {
+    store: Store,
+    agent: Agent,
+    remotes: Vec<Remote>,
+    key: Option<SigningKey>,
+    replaces: bool,
+}
+
 impl Push {
     pub fn run(self) -> Result<()> {
         let remotes = remotes::named(&self.to)?;
@@ -33,64 +58,29 @@ impl Push {
             key.is_some() || self.sign.is_none(),
             "give `--sign` a key's file, or set {KEY_VARIABLE}"
         );
-        let (recipes, store, scratch) = (
-            self.project.recipes()?,
-            Store::open()?,
-            tempfile::tempdir()?,
-        );
-        let agent = Agent::new(&store, "push", scratch.path())?;
-        let (mut builds, mut unbuilt, mut unwatched) = (BTreeMap::new(), Vec::new(), Vec::new());
-        for recipe in &recipes {
-            if let Some(unshared) = &recipe.unshared {
-                let message = format!("{} is not pushed, as {}", recipe.name, unshared.reason);
-                if unshared.is_unwatched {
-                    unwatched.push(message)
-                } else {
-                    output::warn(message)
-                }
-                continue;
-            }
-            match project::stored(recipe, &store)
-                .filter(|_| !recipe.is_step || recipe.private_dir.is_none())
-            {
-                Some((id, dir)) => {
-                    if let Some(key) = &key {
-                        check_may_sign(&agent, &store, &remotes, id, &dir, key)
-                            .with_context(|| format!("will not sign {}", recipe.name))?;
-                    }
-                    builds.insert(id, dir);
-                }
-                None if is_wanting(recipe) => unbuilt.push(recipe.name.as_str()),
-                None => {}
-            }
-        }
+        let recipes = self.project.recipes()?;
+        let store = Store::open()?;
+        let scratch = tempfile::tempdir()?;
+        let uploader = Uploader {
+            agent: Agent::new(&store, "push", scratch.path())?,
+            store,
+            remotes,
+            key,
+            replaces: self.force,
+        };
+        let Shipment {
+            entries,
+            unbuilt,
+            unwatched,
+        } = uploader.select(&recipes)?;
 
         let mut failed = Vec::new();
-        for remote in &remotes {
-            for (id, dir) in &builds {
-                match agent.push(
-                    remote,
-                    id,
-                    dir,
-                    key.as_ref().map(|key| key as &dyn Signer),
-                    self.force,
-                ) {
-                    Ok(Pushed::Uploaded) => {
-                        output::status("Pushed", format!("{id} to {}", remote.label()))
-                    }
-                    Ok(Pushed::Kept) => {
-                        output::status("Kept", format!("the signed {id} in {}", remote.label()))
-                    }
-                    Ok(Pushed::KeptAnother) => output::warn(format!(
-                        "{} keeps its signed {id}, whose files are not this machine's, so what was built on it here \
-                         may serve nobody else; `--force` replaces it",
-                        remote.label()
-                    )),
-                    Err(error) => {
-                        output::error(&error.into());
-                        failed.push(remote.label());
-                        break;
-                    }
+        for remote in &uploader.remotes {
+            for entry in entries.values() {
+                if let Err(error) = uploader.upload(remote, entry) {
+                    output::error(&error);
+                    failed.push(remote.label());
+                    break;
                 }
             }
         }
@@ -105,43 +95,83 @@ impl Push {
             "not built yet: {}; run `cargo build` with the same features and variables first",
             unbuilt.join(", ")
         );
-        if key.is_none() && internal::setting("SYSFORGE_REMOTE_CACHE_KEYS")?.is_some() {
+        if uploader.key.is_none() && internal::setting("SYSFORGE_REMOTE_CACHE_KEYS")?.is_some() {
             output::warn(
-                "builds that require SYSFORGE_REMOTE_CACHE_KEYS pass over what was pushed; use `--sign`",
+                "builds that require SYSFORGE_REMOTE_CACHE_KEYS pass over what was pushed; use \
+                 `--sign`",
             );
         }
-        output::status(
-            "Finished",
-            format!("pushing {}", output::count(builds.len(), "build")),
-        );
+        let count = output::count(entries.len(), "build");
+        output::status("Finished", format!("pushing {count}"));
         Ok(())
     }
 }
 
-/// A build from elsewhere is signed only if it was checked on arrival, or if `key` has signed those very files before.
-fn check_may_sign(
-    agent: &Agent,
-    store: &Store,
-    remotes: &[Remote],
-    id: &str,
-    dir: &Path,
-    key: &SigningKey,
-) -> Result<()> {
-    let Some(objection) = internal::objection_to_signing(store, id, dir, key)? else {
-        return Ok(());
-    };
-    for remote in remotes {
-        if agent.has_signed(remote, id, dir, key)? {
-            return Ok(());
+impl Uploader {
+    /// Finds the entries to upload. It fails if one of them must not be signed.
+    fn select<'a>(&self, recipes: &'a [Record]) -> Result<Shipment<'a>> {
+        let mut shipment = Shipment::default();
+        for recipe in recipes {
+            if let Some(unshared) = &recipe.unshared {
+                let message = format!("{} is not pushed, as {}", recipe.name, unshared.reason);
+                if unshared.is_unwatched {
+                    shipment.unwatched.push(message);
+                } else {
+                    output::warn(message);
+                }
+            } else if !is_private_step(recipe)
+                && let Some(entry) = project::stored(recipe, &self.store)
+            {
+                self.check_may_sign(&entry)
+                    .with_context(|| format!("will not sign {}", recipe.name))?;
+                shipment.entries.insert(entry.id.clone(), entry);
+            } else if project::should_be_stored(recipe) {
+                shipment.unbuilt.push(&recipe.name);
+            }
         }
+        Ok(shipment)
     }
-    bail!(
-        "{objection}. Set SYSFORGE_REMOTE_CACHE_KEYS or SYSFORGE_REBUILD=all, and run `cargo build` again"
-    )
+
+    /// A build from another machine is signed only if its signature was checked on arrival, or if
+    /// the key has signed those very files before.
+    fn check_may_sign(&self, entry: &EntryDir) -> Result<()> {
+        let Some(key) = &self.key else {
+            return Ok(());
+        };
+        let Some(objection) = internal::objection_to_signing(&self.store, entry, key)? else {
+            return Ok(());
+        };
+        for remote in &self.remotes {
+            if self.agent.has_signed(remote, entry, key)? {
+                return Ok(());
+            }
+        }
+        bail!(
+            "{objection}. Set SYSFORGE_REMOTE_CACHE_KEYS or SYSFORGE_REBUILD=all, and run \
+             `cargo build` again"
+        )
+    }
+
+    fn upload(&self, remote: &Remote, entry: &EntryDir) -> Result<()> {
+        let signer = self.key.as_ref().map(|key| key as &dyn Signer);
+        let id = &entry.id;
+        let label = remote.label();
+        match self.agent.push(remote, entry, signer, self.replaces)? {
+            Pushed::Uploaded => output::status("Pushed", format!("{id} to {label}")),
+            Pushed::Kept => output::status("Kept", format!("the signed {id} in {label}")),
+            Pushed::KeptAnother => output::warn(format!(
+                "{label} keeps its signed {id}, whose files are not this machine's, so what was \
+                 built on it here may serve nobody else; `--force` replaces it"
+            )),
+        }
+        Ok(())
+    }
 }
 
-/// Whether a library that is not in the store should be. A step that is private to its target directory never is.
-pub fn is_wanting(recipe: &Record) -> bool {
-    matches!(recipe.provenance, Provenance::Build | Provenance::Nowhere)
-        || (recipe.provenance == Provenance::Store && !recipe.is_step)
+/// Whether the record is about a step that is kept only in its own target directory.
+fn is_private_step(recipe: &Record) -> bool {
+    match &recipe.entry {
+        Some(entry) => recipe.is_step && entry.private_dir.is_some(),
+        None => false,
+    }
 }

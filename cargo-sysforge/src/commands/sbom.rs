@@ -1,3 +1,5 @@
+//! `cargo sysforge sbom` describes a project's native libraries in CycloneDX's format.
+
 use crate::author::pattern;
 use crate::output;
 use crate::project::{self, Project};
@@ -6,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
-use sysforge::internal::{Cpe, Provenance, Record, SourceRecord, Store};
+use sysforge::internal::{Cpe, PinRecord, Provenance, Record, SourceRecord, Store};
 
 /// Print a CycloneDX 1.5 bill of materials for the native code
 #[derive(clap::Args)]
@@ -30,40 +32,24 @@ impl Sbom {
                 )
         });
         project::check_found(&recipes)?;
-        let (mut components, mut dependencies) = (Vec::new(), Vec::new());
+        let mut components = Vec::new();
+        let mut dependencies = Vec::new();
         for recipe in &recipes {
-            components.push(component(recipe, &reference(recipe, &recipes))?);
-            let is_dependency = |other: &&Record| {
-                recipe.dependencies.contains(&other.name)
-                    && (project::crate_of(other), &other.target)
-                        == (project::crate_of(recipe), &recipe.target)
-            };
-            let references: Vec<String> = recipes
-                .iter()
-                .filter(is_dependency)
-                .map(|other| reference(other, &recipes))
-                .collect();
-            dependencies
-                .push(json!({ "ref": reference(recipe, &recipes), "dependsOn": references }));
-            if let Some(dir) = self
-                .licenses
-                .as_ref()
-                .filter(|_| !recipe.provenance.is_installed())
+            let reference = reference(recipe, &recipes);
+            components.push(component(recipe, &reference)?);
+            let below = dependency_references(recipe, &recipes);
+            dependencies.push(json!({ "ref": reference, "dependsOn": below }));
+            if let Some(dir) = &self.licenses
+                && !recipe.provenance.is_installed()
             {
-                let has_twin = recipes
-                    .iter()
-                    .any(|other| other.name == recipe.name && other.version() != recipe.version());
-                let version = recipe
-                    .version()
-                    .filter(|_| has_twin)
-                    .map(|version| format!("-{}", version.replace('/', "-")));
-                save_licences(
-                    recipe,
-                    &dir.join(recipe.name.clone() + &version.unwrap_or_default()),
-                )?;
+                save_licences(recipe, &dir.join(licence_dir_name(recipe, &recipes)))?;
             }
         }
-        let tool = json!({ "type": "application", "name": "cargo-sysforge", "version": env!("CARGO_PKG_VERSION") });
+        let tool = json!({
+            "type": "application",
+            "name": "cargo-sysforge",
+            "version": env!("CARGO_PKG_VERSION"),
+        });
         output::json(&json!({
             "bomFormat": "CycloneDX",
             "specVersion": "1.5",
@@ -76,25 +62,44 @@ impl Sbom {
     }
 }
 
-/// What tells `recipe` from the rest of `all`. One crate may build a library twice, for a build script and for the program.
+/// The `bom-ref` that tells `recipe` from the rest of `all`. It may end in a number, because one
+/// crate can build a library twice: for a build script, and for the program.
 fn reference(recipe: &Record, all: &[Record]) -> String {
-    let plain = |recipe: &Record| {
-        format!(
-            "{}/{}/{}",
-            recipe.target,
-            project::crate_label(recipe, all),
-            recipe.name
-        )
-    };
-    match all
-        .iter()
-        .take_while(|other| *other != recipe)
-        .filter(|other| plain(other) == plain(recipe))
-        .count()
-    {
-        0 => plain(recipe),
-        earlier => format!("{}/{}", plain(recipe), earlier + 1),
+    let plain = plain_reference(recipe, all);
+    let mut number = 1;
+    for earlier in all.iter().take_while(|other| *other != recipe) {
+        if plain_reference(earlier, all) == plain {
+            number += 1;
+        }
     }
+    if number == 1 {
+        plain
+    } else {
+        format!("{plain}/{number}")
+    }
+}
+
+fn plain_reference(recipe: &Record, all: &[Record]) -> String {
+    let crate_label = project::crate_label(recipe, all);
+    format!("{}/{crate_label}/{}", recipe.target, recipe.name)
+}
+
+fn dependency_references(recipe: &Record, all: &[Record]) -> Vec<String> {
+    let mut references = Vec::new();
+    for other in all {
+        if recipe.dependencies.contains(&other.name)
+            && project::crate_of(other) == project::crate_of(recipe)
+            && other.target == recipe.target
+        {
+            references.push(reference(other, all));
+        }
+    }
+    references
+}
+
+/// The address of a source, unless that is a path on this machine.
+fn public_url(source: &SourceRecord) -> Option<&str> {
+    source.url().filter(|url| url.contains("://"))
 }
 
 /// The package URL. A library from its makers belongs to no registry, so its type is `generic`.
@@ -110,19 +115,17 @@ fn purl(recipe: &Record, source: Option<&SourceRecord>) -> String {
     if let Some(version) = recipe.version() {
         purl += &format!("@{}", encoded(version));
     }
-    let mut qualifiers = Vec::from_iter(
-        source
-            .and_then(SourceRecord::sha256)
-            .map(|hash| format!("checksum=sha256:{hash}")),
-    );
-    if let Some(url) = source
-        .and_then(SourceRecord::url)
-        .filter(|url| url.contains("://"))
-    {
-        qualifiers.push(match source.and_then(SourceRecord::commit) {
-            Some(commit) => format!("vcs_url={}", encoded(&format!("git+{url}@{commit}"))),
-            None => format!("download_url={}", encoded(url)),
-        });
+    let mut qualifiers = Vec::new();
+    if let Some(source) = source {
+        if let Some(hash) = source.sha256() {
+            qualifiers.push(format!("checksum=sha256:{hash}"));
+        }
+        if let Some(url) = public_url(source) {
+            qualifiers.push(match source.commit() {
+                Some(commit) => format!("vcs_url={}", encoded(&format!("git+{url}@{commit}"))),
+                None => format!("download_url={}", encoded(url)),
+            });
+        }
     }
     if qualifiers.is_empty() {
         purl
@@ -131,93 +134,101 @@ fn purl(recipe: &Record, source: Option<&SourceRecord>) -> String {
     }
 }
 
-/// In CPE 2.3's formatted form. An unknown version stands for any.
+/// The library's name in CPE 2.3's formatted form. An unknown version is written as any version.
 fn cpe(name: &Cpe, version: Option<&str>) -> String {
-    let part = |text: &str| {
-        pattern!(r"[^\w.-]")
-            .replace_all(&text.trim().to_lowercase().replace(' ', "_"), r"\$0")
-            .into_owned()
-    };
-    format!(
-        "cpe:2.3:a:{}:{}:{}:*:*:*:*:*:*:*",
-        part(&name.vendor),
-        part(&name.product),
-        version.map_or("*".to_owned(), part)
-    )
+    let vendor = cpe_part(&name.vendor);
+    let product = cpe_part(&name.product);
+    let version = version.map_or("*".to_owned(), cpe_part);
+    format!("cpe:2.3:a:{vendor}:{product}:{version}:*:*:*:*:*:*:*")
+}
+
+fn cpe_part(text: &str) -> String {
+    let plain = text.trim().to_lowercase().replace(' ', "_");
+    pattern!(r"[^\w.-]")
+        .replace_all(&plain, r"\$0")
+        .into_owned()
 }
 
 fn component(recipe: &Record, reference: &str) -> Result<Value> {
     let mut component = json!({ "type": "library", "bom-ref": reference, "name": recipe.name });
-    let from = if recipe.provenance.is_installed() {
-        recipe.provenance.name()
-    } else {
-        "source".to_owned()
-    };
-    let mut properties = vec![("crate", recipe.crate_name.as_str()), ("from", &from)];
     if let Some(version) = recipe.version() {
         component["version"] = version.into();
     }
     if let Some(expression) = &recipe.license {
         component["licenses"] = json!([{ "expression": expression }]);
     }
-    let source = recipe
-        .pin
-        .source
-        .as_ref()
-        .filter(|_| !recipe.provenance.is_installed());
-    component["purl"] = purl(recipe, source).into();
     if let Some(name) = &recipe.cpe {
         component["cpe"] = cpe(name, recipe.version()).into();
     }
-    if let Some(hash) = source.and_then(SourceRecord::sha256) {
-        component["hashes"] = json!([{ "alg": "SHA-256", "content": hash }]);
+    let mut properties = vec![property("crate", &recipe.crate_name)];
+    // The recipe's source and patches say nothing about an installed library.
+    if recipe.provenance.is_installed() {
+        properties.push(property("from", recipe.provenance.name()));
+        component["purl"] = purl(recipe, None).into();
+    } else {
+        properties.push(property("from", "source"));
+        let source = recipe.pin.source.as_ref();
+        component["purl"] = purl(recipe, source).into();
+        if let Some(commit) = source.and_then(SourceRecord::commit) {
+            properties.push(property("commit", commit));
+        }
+        add_pin(&mut component, &recipe.pin)?;
     }
-    if let Some(url) = source
-        .and_then(SourceRecord::url)
-        .filter(|url| url.contains("://"))
-    {
-        let kind = if source.and_then(SourceRecord::commit).is_some() {
-            "vcs"
-        } else {
-            "distribution"
-        };
-        component["externalReferences"] = json!([{ "type": kind, "url": url.replace(' ', "%20") }]);
-    }
-    properties.extend(
-        source
-            .and_then(SourceRecord::commit)
-            .map(|commit| ("commit", commit)),
-    );
-    let patches = recipe
-        .pin
-        .patches
-        .iter()
-        .filter(|_| !recipe.provenance.is_installed())
-        .map(patch)
-        .collect::<Result<Vec<Value>>>()?;
-    if !patches.is_empty() {
-        component["pedigree"] = json!({ "patches": patches });
-    }
-    component["properties"] = properties
-        .iter()
-        .map(|(name, value)| json!({ "name": format!("sysforge:{name}"), "value": value }))
-        .collect();
+    component["properties"] = properties.into();
     Ok(component)
 }
 
-/// A local patch by its text, and a downloaded one by its address and hash.
-fn patch(recorded: &SourceRecord) -> Result<Value> {
-    let diff = match recorded {
-        SourceRecord::File(file) => {
-            let text = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-            json!({ "text": { "contentType": "text/x-diff", "content": String::from_utf8_lossy(&text) } })
+fn property(name: &str, value: &str) -> Value {
+    json!({ "name": format!("sysforge:{name}"), "value": value })
+}
+
+/// Adds the hash and address of the source, and the patches.
+fn add_pin(component: &mut Value, pin: &PinRecord) -> Result<()> {
+    if let Some(source) = &pin.source {
+        if let Some(hash) = source.sha256() {
+            component["hashes"] = json!([{ "alg": "SHA-256", "content": hash }]);
         }
-        _ => {
-            let url = recorded.url().unwrap_or("").replace(' ', "%20");
-            json!({ "url": format!("{}{url}#sha256={}", if url.starts_with('/') { "file://" } else { "" }, recorded.sha256().unwrap_or("")) })
+        if let Some(url) = public_url(source) {
+            let kind = match source {
+                SourceRecord::Git(_) => "vcs",
+                _ => "distribution",
+            };
+            let url = url.replace(' ', "%20");
+            component["externalReferences"] = json!([{ "type": kind, "url": url }]);
         }
-    };
-    Ok(json!({ "type": "unofficial", "diff": diff }))
+    }
+    let mut patches = Vec::new();
+    for recorded in &pin.patches {
+        patches.push(json!({ "type": "unofficial", "diff": diff(recorded)? }));
+    }
+    if !patches.is_empty() {
+        component["pedigree"] = json!({ "patches": patches });
+    }
+    Ok(())
+}
+
+/// Describes a local patch by its text, and a downloaded patch by its address and hash.
+fn diff(patch: &SourceRecord) -> Result<Value> {
+    if let SourceRecord::File(file) = patch {
+        let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        let text = String::from_utf8_lossy(&bytes);
+        return Ok(json!({ "text": { "contentType": "text/x-diff", "content": text } }));
+    }
+    let url = patch.url().unwrap_or("").replace(' ', "%20");
+    let scheme = if url.starts_with('/') { "file://" } else { "" };
+    let hash = patch.sha256().unwrap_or("");
+    Ok(json!({ "url": format!("{scheme}{url}#sha256={hash}") }))
+}
+
+/// The library's name, with its version if `all` has another version of that library.
+fn licence_dir_name(recipe: &Record, all: &[Record]) -> String {
+    let has_twin = all
+        .iter()
+        .any(|other| other.name == recipe.name && other.version() != recipe.version());
+    match recipe.version() {
+        Some(version) if has_twin => format!("{}-{}", recipe.name, version.replace('/', "-")),
+        _ => recipe.name.clone(),
+    }
 }
 
 fn save_licences(recipe: &Record, dir: &Path) -> Result<()> {

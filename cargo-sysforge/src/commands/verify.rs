@@ -1,3 +1,5 @@
+//! `cargo sysforge verify` checks the content of each of the store's items.
+
 use crate::output::{self, line};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -15,35 +17,40 @@ pub struct Verify {
     json: bool,
 }
 
+/// An item that has failed its check.
+struct Damage {
+    id: String,
+    problem: String,
+    is_removed: bool,
+}
+
 impl Verify {
     pub fn run(self) -> Result<()> {
-        let (store, scratch) = (Store::open()?, tempfile::tempdir()?);
-        let (agent, items) = (Agent::new(&store, "store", scratch.path())?, store.items()?);
+        let store = Store::open()?;
+        let scratch = tempfile::tempdir()?;
+        let agent = Agent::new(&store, "store", scratch.path())?;
+        let items = store.items()?;
         let mut damaged = Vec::new();
         for item in &items {
             // What another process has just evicted is not damaged.
-            if let Some(problem) = agent.verify(item).err().filter(|_| item.path.exists()) {
-                damaged.push((
-                    item,
-                    problem.to_string(),
-                    self.remove && store.remove(item)?,
-                ));
+            if let Err(problem) = agent.verify(item)
+                && item.path.exists()
+            {
+                damaged.push(Damage {
+                    id: item.id.to_string(),
+                    problem: problem.to_string(),
+                    is_removed: self.remove && store.remove(item)?,
+                });
             }
         }
         if self.json {
-            let damaged: Vec<Value> = damaged
-                .iter()
-                .map(|(item, problem, removed)| json!({ "id": item.id, "problem": problem, "removed": removed }))
-                .collect();
+            let damaged: Vec<Value> = damaged.iter().map(Damage::as_json).collect();
             output::json(&json!({ "checked": items.len(), "damaged": damaged }));
         } else {
-            damaged.iter().for_each(|(item, problem, removed)| {
-                line(format!(
-                    "{}: {problem}{}",
-                    item.id,
-                    if *removed { " (removed)" } else { "" }
-                ))
-            });
+            for damage in &damaged {
+                let outcome = if damage.is_removed { " (removed)" } else { "" };
+                line(format!("{}: {}{outcome}", damage.id, damage.problem));
+            }
             line(format!(
                 "{} checked, {} damaged",
                 items.len(),
@@ -51,9 +58,15 @@ impl Verify {
             ));
         }
         ensure!(
-            damaged.iter().all(|(.., removed)| *removed),
+            damaged.iter().all(|damage| damage.is_removed),
             "the store holds damaged items; --remove removes them"
         );
         Ok(())
+    }
+}
+
+impl Damage {
+    fn as_json(&self) -> Value {
+        json!({ "id": self.id, "problem": self.problem, "removed": self.is_removed })
     }
 }
