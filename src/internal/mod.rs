@@ -1,5 +1,5 @@
-//! This module is what `cargo sysforge` uses of the library. It is no part of the API: it may change
-//! in any release, and the command depends on one exact version.
+//! This module is what `cargo sysforge` uses of the library. It is no part of the API: it may
+//! change in any release, and the command depends on one exact version.
 //!
 //! Something belongs here only if the command must do it exactly as build scripts do.
 
