@@ -1,37 +1,89 @@
-//! Answering a build's questions on this machine. That needs no watcher.
+//! Answering a build's questions on this machine.
+//!
+//! An *answer* is one word that changes whenever the build could see a change: a file's hash, a
+//! link's target, the result of a search, or `absent`. The same code answers when a read set is
+//! written and when it is compared, and it needs no watcher. Answers are stored, so changing the
+//! text of one makes every stored build that has it miss.
+//!
+//! A compiler may be installed elsewhere on another machine. So a read set asks about it by its
+//! *role*, which is "the C compiler" or "the C++ compiler" of the build, and not by its path.
 
-use super::fact::ABSENT;
-use super::{Surroundings, searches};
+use super::fact::{ABSENT, DIRECTORY, one_word};
+use super::searches;
 use crate::host::tree::{self, Scope};
 use crate::host::{env, fs, hash, locked, paths};
+use crate::plan::Tools;
+use crate::store::Store;
 use crate::watch::{Question, tools};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-/// The variables in which interpreters look for modules, with the interpreter that reads each.
+/// The subject by which a read set asks about the C compiler.
+pub(super) const C_ROLE: &str = "<cc>";
+/// The subject by which a read set asks about the C++ compiler.
+pub(super) const CXX_ROLE: &str = "<c++>";
+
+/// Interpreters, each with a variable that tells it where to look for modules.
 pub(super) const MODULE_VARIABLES: &[(&str, &str)] = &[
     ("python", "PYTHONPATH"),
     ("python", "PYTHONHOME"),
     ("perl", "PERL5LIB"),
 ];
 
-pub(super) const DIRECTORY: &str = "directory";
+/// The answer for something that exists, and whose content cannot be read.
 const UNREADABLE: &str = "unreadable";
 
-impl Surroundings {
-    /// `subject` has this machine's paths.
-    pub(super) fn answer(&self, question: Question, subject: &str) -> String {
+/// This machine's answers to the questions of one library's builds.
+pub(super) struct Answers {
+    /// The programs that have the two roles. They are `None` if nothing is compiled.
+    c_compiler: Option<String>,
+    cxx_compiler: Option<String>,
+    /// The store remembers the hashes of large files.
+    store: Store,
+    /// The answers so far. The stored builds of one key mostly ask the same questions.
+    cache: Mutex<BTreeMap<(Question, String), String>>,
+}
+
+impl Answers {
+    pub(super) fn new(tools: Option<&Tools>, store: &Store) -> Self {
+        Self {
+            c_compiler: tools.map(|tools| tools.c.program.clone()),
+            cxx_compiler: tools.map(|tools| tools.cxx.program.clone()),
+            store: store.clone(),
+            cache: Mutex::default(),
+        }
+    }
+
+    pub(super) fn forget(&self) {
+        locked(&self.cache).clear();
+    }
+
+    /// Answers a question. A path in `subject` must be this machine's, without a place's symbol.
+    pub(super) fn get(&self, question: Question, subject: &str) -> String {
         let asked = (question, subject.to_owned());
-        if let Some(answer) = locked(&self.known_answers).get(&asked) {
+        if let Some(answer) = locked(&self.cache).get(&asked) {
             return answer.clone();
         }
         let answer = self
             .work_out(question, subject)
             .unwrap_or_else(|| ABSENT.to_owned());
-        locked(&self.known_answers).insert(asked, answer.clone());
+        locked(&self.cache).insert(asked, answer.clone());
         answer
     }
 
-    /// `None` if there is nothing.
+    /// The file of the compiler that has `role`. If a compiler cache has taken the compiler's name
+    /// on `PATH`, this is the real compiler behind the cache.
+    pub(super) fn compiler(&self, role: &str) -> Option<PathBuf> {
+        let program = match role {
+            C_ROLE => self.c_compiler.as_ref()?,
+            CXX_ROLE => self.cxx_compiler.as_ref()?,
+            _ => return None,
+        };
+        tools::behind_launchers(program, &env::unwatched("PATH").unwrap_or_default())
+    }
+
+    /// Returns `None` if the subject does not exist, or the search for it finds nothing.
     fn work_out(&self, question: Question, subject: &str) -> Option<String> {
         let path = Path::new(subject);
         match question {
@@ -42,14 +94,15 @@ impl Surroundings {
                 Err(_) => kind(path),
             },
             Question::Listing => Some(hash_of_names(path, &fs::list(path).ok()?)),
-            Question::Tree if path.is_dir() => Some(
-                tree::listing(path, Scope::Source).map_or(UNREADABLE.to_owned(), hash::of_bytes),
-            ),
+            Question::Tree if path.is_dir() => match tree::listing(path, Scope::Source) {
+                Ok(listing) => Some(hash::of_bytes(listing)),
+                Err(_) => Some(UNREADABLE.to_owned()),
+            },
             Question::Tree => self.content(path),
-            Question::Glob => Some(hash_of_names(
-                fixed_part(path),
-                &fs::glob(Path::new(""), path),
-            )),
+            Question::Glob => {
+                let found = fs::glob(Path::new(""), path);
+                Some(hash_of_names(fixed_part(path), &found))
+            }
             Question::Libraries => searches::libraries(subject),
             Question::Packages => searches::packages(subject),
             Question::Providers => searches::providers(path),
@@ -58,25 +111,21 @@ impl Surroundings {
             Question::PackageOnPath => searches::package_on_path(subject),
             Question::SharedLibrary => searches::shared_library(subject),
             Question::Compiler => self.content(&self.compiler(subject)?),
-            Question::Variable => {
-                // A remote's index could name any variable.
-                let (_, name) = MODULE_VARIABLES.iter().find(|(_, name)| *name == subject)?;
-                let dirs = paths::existing_in(name);
-                (!dirs.is_empty()).then(|| hash::of_bytes(paths::list(&dirs)))
-            }
+            Question::Variable => module_dirs(subject),
         }
     }
 
+    /// The answer for a path that was opened or run.
     fn content(&self, path: &Path) -> Option<String> {
         let metadata = path.metadata().ok()?;
         if metadata.is_file() {
-            return Some(
-                self.store
-                    .hash_of(path)
-                    .unwrap_or_else(|_| UNREADABLE.to_owned()),
-            );
+            return match self.store.hash_of(path) {
+                Ok(hash) => Some(hash),
+                Err(_) => Some(UNREADABLE.to_owned()),
+            };
         }
-        // What is then looked up in an opened directory is seen without the links that led there.
+        // The watcher sees lookups in an opened directory under that directory's real path. They
+        // say something about `path` only while its links lead to the same directory.
         match paths::real(path) {
             Ok(real) if metadata.is_dir() && real != path => {
                 Some(format!("{DIRECTORY}:{}", one_word(&[real])))
@@ -84,14 +133,9 @@ impl Surroundings {
             _ => kind(path),
         }
     }
-
-    /// The file that runs for the role `<cc>` or `<c++>`, behind any compiler cache that has taken its name.
-    pub(super) fn compiler(&self, symbol: &str) -> Option<PathBuf> {
-        let role = self.compilers.iter().find(|role| role.symbol == symbol)?;
-        tools::behind_launchers(&role.program, &env::unwatched("PATH").unwrap_or_default())
-    }
 }
 
+/// The answer for a path that was examined, as with `stat`, and not opened.
 fn kind(path: &Path) -> Option<String> {
     let metadata = path.metadata().ok()?;
     Some(if metadata.is_dir() {
@@ -99,14 +143,28 @@ fn kind(path: &Path) -> Option<String> {
     } else if !metadata.is_file() {
         "special".to_owned()
     } else if fs::is_executable(path) {
-        // A program that is only sought is alike in any version. One that is run counts by its content.
+        // Any version of a program will do for a build that only looks for it. If the build also
+        // runs the program, another question covers its content.
         "executable".to_owned()
     } else {
         format!("size:{}", metadata.len())
     })
 }
 
-/// The directory in which a pattern starts.
+/// A hash of the existing directories that an interpreter's `variable` lists.
+fn module_dirs(variable: &str) -> Option<String> {
+    // The read set may come from a remote cache, which must not make us read any other variable.
+    if !MODULE_VARIABLES.iter().any(|(_, name)| *name == variable) {
+        return None;
+    }
+    let dirs = paths::existing_in(variable);
+    if dirs.is_empty() {
+        return None;
+    }
+    Some(hash::of_bytes(paths::list(&dirs)))
+}
+
+/// The part of `pattern` before the first component that has a `*`.
 pub(super) fn fixed_part(pattern: &Path) -> &Path {
     pattern
         .ancestors()
@@ -114,16 +172,11 @@ pub(super) fn fixed_part(pattern: &Path) -> &Path {
         .unwrap_or(pattern)
 }
 
+/// Hashes the paths relative to `dir`, so that the answer stays the same if `dir` moves.
 fn hash_of_names(dir: &Path, found: &[PathBuf]) -> String {
-    let names: Vec<String> = found
-        .iter()
-        .map(|path| paths::text(path.strip_prefix(dir).unwrap_or(path)))
-        .collect();
+    let mut names = Vec::new();
+    for path in found {
+        names.push(paths::text(path.strip_prefix(dir).unwrap_or(path)));
+    }
     hash::of_bytes(names.join("\0"))
-}
-
-/// Paths as an answer, which people may have to read.
-pub(super) fn one_word(paths: &[PathBuf]) -> String {
-    let texts: Vec<String> = paths.iter().map(|path| paths::text(path)).collect();
-    texts.join(",").replace('%', "%25").replace(' ', "%20")
 }

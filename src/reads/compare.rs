@@ -1,134 +1,146 @@
-//! Holding a stored build's read set against this machine.
+//! Deciding whether a stored build's read set matches this machine.
+//!
+//! The dependencies, the processor, the facts and the places are compared in that order, and the
+//! first difference is reported. Throughout, `then` is what the read set says, and `now` is what
+//! this machine says.
 
+use super::answers::Answers;
+use super::difference::{Difference, Sought};
 use super::fact::{ABSENT, Fact};
-use super::record::FIXED;
+use super::places::{FIXED, Places};
 use super::{BuiltAgainst, Surroundings, processor};
 use crate::fields::Fields;
 use crate::text::percent_decode;
 use crate::watch::{NAMES_MARK, Question};
 
+/// The result of comparing a read set with this machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Matches,
-    /// All matches but a library that has yet to be built.
+    /// Everything matches so far, but a dependency has yet to be built before it can be compared.
     Undecided,
-    /// What is different here.
     Differs(Difference),
 }
 
-pub(crate) type Difference = String;
-
-impl Surroundings {
-    pub(crate) fn compare(&self, read: &Fields, libraries: &BuiltAgainst) -> Verdict {
-        let mut verdict = Verdict::Matches;
-        for (then, name) in read.all("library").filter_map(|line| line.split_once(' ')) {
-            match libraries.get(name) {
-                Some(None) => verdict = Verdict::Undecided,
-                Some(Some(now)) if now == then => {}
-                _ => {
-                    return Verdict::Differs(format!(
-                        "it was built against another build of {name}"
-                    ));
-                }
-            }
-        }
-        let difference = processor::difference(read)
-            .or_else(|| self.other_answer(read))
-            .or_else(|| self.moved_place(read));
-        difference.map_or(verdict, Verdict::Differs)
-    }
-
-    fn other_answer(&self, read: &Fields) -> Option<String> {
-        for fact in Fact::all_in(read) {
-            let subject = self.places.without_symbol(fact.subject);
-            let now = self.answer(fact.question, &subject);
-            // A machine without the tool could give no other result.
-            let is_spared =
-                now == ABSENT && matches!(fact.question, Question::Tool | Question::Compiler);
-            if now != fact.answer && !is_spared {
-                return Some(self.describe(
-                    Fact {
-                        subject: &subject,
-                        ..fact
-                    },
-                    &now,
-                ));
-            }
-        }
-        None
-    }
-
-    /// Says how the answer `now` differs from the one in `fact`.
-    fn describe(&self, fact: Fact<'_>, now: &str) -> String {
-        let Fact {
-            question,
-            answer: then,
-            subject,
-        } = fact;
-        let readable = |answer: &str| {
-            if answer == ABSENT {
-                "nothing".to_owned()
-            } else {
-                percent_decode(answer)
-            }
+pub(super) fn verdict(here: &Surroundings, read: &Fields, libraries: &BuiltAgainst) -> Verdict {
+    let mut verdict = Verdict::Matches;
+    for line in read.all("library") {
+        let Some((then, name)) = line.split_once(' ') else {
+            continue;
         };
-        let found = |sought: String| {
-            format!(
-                "the search for {sought} finds {}, and found {}",
-                readable(now),
-                readable(then)
-            )
-        };
-        let dir = subject
-            .rsplit_once(NAMES_MARK)
-            .map_or(subject, |(dir, _)| dir);
-        match question {
-            Question::Libraries | Question::Packages | Question::Providers => {
-                let only_in = |a: &str, b: &str| {
-                    let name = a
-                        .split(',')
-                        .find(|name| *name != ABSENT && b.split(',').all(|other| other != *name))?;
-                    Some(percent_decode(name.split(':').next().unwrap_or(name)))
-                };
-                match (only_in(now, then), only_in(then, now)) {
-                    (Some(new), Some(old)) if new == old => format!("{dir}/{new} has changed"),
-                    (Some(new), _) => format!("{dir}/{new} is new"),
-                    (None, old) => format!("{dir}/{} is missing", old.unwrap_or_default()),
-                }
+        match libraries.get(name) {
+            Some(None) => verdict = Verdict::Undecided,
+            Some(Some(now)) if now == then => {}
+            _ => {
+                let name = name.to_owned();
+                return Verdict::Differs(Difference::OtherDependency { name });
             }
-            Question::Program | Question::Tool => found(format!("{subject} on PATH")),
-            Question::PackageOnPath => found(format!("the package {subject} along PATH")),
-            Question::SharedLibrary => found(format!("{subject} outside the system's directories")),
-            Question::Compiler => format!(
-                "{} has changed",
-                self.compiler(subject).unwrap_or_default().display()
-            ),
-            Question::Variable => format!("{subject} lists other directories"),
-            _ if now == ABSENT => format!("{subject} is missing"),
-            _ if then == ABSENT => format!("{subject} is new"),
-            Question::Listing | Question::Glob => format!("{subject} has other entries"),
-            _ => format!("{subject} has changed"),
         }
     }
+    if let Some(difference) = processor::difference(read) {
+        return Verdict::Differs(difference);
+    }
+    if let Some(difference) = first_other_answer(here, read) {
+        return Verdict::Differs(difference);
+    }
+    if let Some(difference) = first_moved_place(&here.places, read) {
+        return Verdict::Differs(difference);
+    }
+    verdict
+}
 
-    fn moved_place(&self, read: &Fields) -> Option<String> {
-        for (outline, line) in read.all("place").filter_map(|line| line.split_once(' ')) {
-            let (symbol, then) = line.split_once('=')?;
-            let Some(now) = self
-                .places
-                .0
-                .iter()
-                .find(|place| place.symbol == symbol && place.dir != then)
-            else {
-                continue;
-            };
-            if outline == FIXED {
-                return Some(format!(
-                    "it depends on the path {then}, which is {} here",
-                    now.dir
-                ));
+fn first_other_answer(here: &Surroundings, read: &Fields) -> Option<Difference> {
+    for fact in Fact::all_in(read) {
+        let subject = &here.places.without_symbol(fact.subject);
+        let now = here.answers.get(fact.question, subject);
+        // A machine that lacks the tool or the compiler could not build a different result, so it
+        // may take the stored one.
+        let is_excused =
+            now == ABSENT && matches!(fact.question, Question::Tool | Question::Compiler);
+        if now != fact.answer && !is_excused {
+            return Some(classify(&here.answers, Fact { subject, ..fact }, &now));
+        }
+    }
+    None
+}
+
+/// Works out how the answer `now` differs from the one in `fact`, whose subject is a local path.
+fn classify(answers: &Answers, fact: Fact<'_>, now: &str) -> Difference {
+    let then = fact.answer;
+    let subject = fact.subject.to_owned();
+    match fact.question {
+        Question::Libraries | Question::Packages | Question::Providers => {
+            other_entry(&subject, now, then)
+        }
+        Question::Program | Question::Tool => other_result(Sought::Program(subject), now, then),
+        Question::PackageOnPath => other_result(Sought::CMakePackage(subject), now, then),
+        Question::SharedLibrary => other_result(Sought::SharedLibrary(subject), now, then),
+        Question::Compiler => {
+            let file = answers.compiler(&subject).unwrap_or_default();
+            let path = file.display().to_string();
+            Difference::Changed { path }
+        }
+        Question::Variable => Difference::OtherModuleDirs { variable: subject },
+        _ if now == ABSENT => Difference::Missing { path: subject },
+        _ if then == ABSENT => Difference::New { path: subject },
+        Question::Listing | Question::Glob => Difference::OtherEntries { path: subject },
+        _ => Difference::Changed { path: subject },
+    }
+}
+
+fn other_result(sought: Sought, now: &str, then: &str) -> Difference {
+    let found = |answer: &str| (answer != ABSENT).then(|| percent_decode(answer));
+    Difference::OtherSearchResult {
+        sought,
+        now: found(now),
+        then: found(then),
+    }
+}
+
+/// Names an entry in which two answers differ, each of which lists some entries of a directory.
+fn other_entry(subject: &str, now: &str, then: &str) -> Difference {
+    let dir = match subject.rsplit_once(NAMES_MARK) {
+        Some((dir, _)) => dir,
+        None => subject,
+    };
+    let removed = first_entry_not_in(then, now);
+    let Some(added) = first_entry_not_in(now, then) else {
+        let path = format!("{dir}/{}", removed.unwrap_or_default());
+        return Difference::Missing { path };
+    };
+    let path = format!("{dir}/{added}");
+    if removed == Some(added) {
+        Difference::Changed { path }
+    } else {
+        Difference::New { path }
+    }
+}
+
+/// The name of the first entry of `answer` that `other` lacks. An entry is `NAME` or `NAME:HASH`.
+fn first_entry_not_in(answer: &str, other: &str) -> Option<String> {
+    for entry in answer.split(',') {
+        if entry != ABSENT && !other.split(',').any(|known| known == entry) {
+            return Some(percent_decode(entry.split(':').next().unwrap_or(entry)));
+        }
+    }
+    None
+}
+
+/// Finds a place that the build needs at its original path, and that has another path here.
+fn first_moved_place(places: &Places, read: &Fields) -> Option<Difference> {
+    for line in read.all("place") {
+        let Some((state, assignment)) = line.split_once(' ') else {
+            continue;
+        };
+        let (symbol, then) = assignment.split_once('=')?;
+        for place in places.all() {
+            if state == FIXED && place.symbol == symbol && place.dir != then {
+                return Some(Difference::MovedPlace {
+                    now: place.dir.clone(),
+                    then: then.to_owned(),
+                });
             }
         }
-        None
     }
+    None
 }

@@ -1,12 +1,21 @@
-//! The lines of a read set.
+//! The *facts* of a read set, and how they are written.
+//!
+//! A fact is one [`Question`] that a build has asked, with its subject and the answer that the
+//! builder's machine gave. `file: absent /usr/include/zstd.h` says that the build tried to open
+//! that header, and that it was not there.
 
 use crate::fields::Fields;
-use crate::watch::{Blindness, Question};
+use crate::host::paths;
+use crate::watch::Question;
+use std::path::PathBuf;
 
-/// The answer where there is nothing.
+/// The answer if the subject does not exist, or the search for it finds nothing.
 pub(super) const ABSENT: &str = "absent";
 
-/// What a question is called in a read set.
+/// The answer for a directory. If it was opened through a link, `:` and its real path follow.
+pub(super) const DIRECTORY: &str = "directory";
+
+/// What each question is called in a read set.
 const NAMES: &[(Question, &str)] = &[
     (Question::Content, "file"),
     (Question::Kind, "path"),
@@ -25,7 +34,7 @@ const NAMES: &[(Question, &str)] = &[
     (Question::Variable, "variable"),
 ];
 
-/// One line, `QUESTION: ANSWER SUBJECT`. An answer has no space.
+/// One line of a read set, `QUESTION: ANSWER SUBJECT`. Only the subject may hold a space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Fact<'a> {
     pub(super) question: Question,
@@ -34,6 +43,7 @@ pub(super) struct Fact<'a> {
 }
 
 impl<'a> Fact<'a> {
+    /// The facts of a read set, without its other lines.
     pub(super) fn all_in(read: &'a Fields) -> Vec<Self> {
         let mut facts = Vec::new();
         for (name, line) in read.iter() {
@@ -52,51 +62,22 @@ impl<'a> Fact<'a> {
     }
 
     pub(super) fn add_to(self, read: &mut Fields) {
-        let name = NAMES
-            .iter()
-            .find(|(question, _)| *question == self.question)
-            .map(|(_, name)| name);
-        if let Some(name) = name {
-            read.add(name, format!("{} {}", self.answer, self.subject));
+        for &(question, name) in NAMES {
+            if question == self.question {
+                read.add(name, format!("{} {}", self.answer, self.subject));
+                return;
+            }
         }
     }
 }
 
-/// Whom a build may serve.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Reach {
-    /// Every machine on which its read set matches.
-    Everyone,
-    /// Nothing could watch it, for this reason. It serves its own `OUT_DIR`, and those who trust the key alone.
-    Unwatched(String),
-    /// It serves only its own `OUT_DIR`, for this reason.
-    Private(String),
-}
-
-impl Reach {
-    pub(crate) fn of(read: &Fields) -> Self {
-        if let Some(reason) = read.get("private") {
-            return Self::Private(reason.to_owned());
-        }
-        read.get("unwatched")
-            .map_or(Self::Everyone, |reason| Self::Unwatched(reason.to_owned()))
+/// Writes paths as an answer. They are escaped and not hashed, so that a message can name them.
+pub(super) fn one_word(found: &[PathBuf]) -> String {
+    let mut texts = Vec::new();
+    for path in found {
+        texts.push(paths::text(path));
     }
-
-    pub(crate) fn with(blindness: Option<&Blindness>) -> Self {
-        match blindness {
-            None => Self::Everyone,
-            Some(blindness @ Blindness::Unwatched(_)) => Self::Unwatched(blindness.to_string()),
-            Some(blindness) => Self::Private(blindness.to_string()),
-        }
-    }
-
-    pub(super) fn add_to(&self, read: &mut Fields) {
-        match self {
-            Self::Everyone => {}
-            Self::Unwatched(reason) => read.add("unwatched", reason),
-            Self::Private(reason) => read.add("private", reason),
-        }
-    }
+    texts.join(",").replace('%', "%25").replace(' ', "%20")
 }
 
 #[cfg(test)]

@@ -1,5 +1,10 @@
-//! What this machine's processor is and can do, as `/proc/cpuinfo` tells it.
+//! The lines of a read set that tie a build to a processor, as `/proc/cpuinfo` describes it.
+//!
+//! A build that may have tried instructions needs a processor that has all the builder's
+//! instruction sets. A build that has asked what the processor is needs the same kind of processor.
+//! [`ProcessorUse`] tells the two apart.
 
+use super::difference::Difference;
 use crate::fields::Fields;
 use crate::host::{fs, hash};
 use crate::watch::ProcessorUse;
@@ -15,45 +20,45 @@ const MODEL_LINES: &[&str] = &[
     "CPU part",
 ];
 
-/// How the names of x86's instruction sets start. Its other flags are about the kernel and the hypervisor, and differ
-/// between machines with the same processor.
-const X86_INSTRUCTIONS: &str = "3dnow abm adx aes amx apx avx bmi cl cmpccxadd cx16 enqcmd f16c fma fsgsbase gfni hle \
-                                lahf mmx movbe movdir movrs pclmul pni popcnt prefetch rao rdp rdrand rdseed rdtscp rtm \
-                                serialize sha sm3 sm4 sse ssse tbm tsxldtrk vaes vpclmul waitpkg xop xsave";
+/// How the names of x86's instruction sets start. The other flags are about the kernel and the
+/// hypervisor, and differ between machines with the same processor.
+const X86_INSTRUCTIONS: &str = "3dnow abm adx aes amx apx avx bmi cl cmpccxadd cx16 enqcmd f16c \
+    fma fsgsbase gfni hle lahf mmx movbe movdir movrs pclmul pni popcnt prefetch rao rdp rdrand \
+    rdseed rdtscp rtm serialize sha sm3 sm4 sse ssse tbm tsxldtrk vaes vpclmul waitpkg xop xsave";
+
+/// The features of an Arm processor that are services of the kernel, and no instruction sets.
+const ARM_KERNEL_FEATURES: &[&str] = &["evtstrm", "cpuid"];
 
 struct Processor {
+    /// The whole lines of `/proc/cpuinfo` that name the kind of processor.
     model: BTreeSet<String>,
+    /// The names of the instruction sets.
     instructions: BTreeSet<String>,
 }
 
 impl Processor {
-    /// Where there is no such file, it is a processor that can do nothing.
+    /// On a machine without `/proc/cpuinfo`, the processor has no model and no instruction sets.
     fn of_this_machine() -> Self {
         Self::parse(&fs::read_text(Path::new("/proc/cpuinfo")).unwrap_or_default())
     }
 
     fn parse(cpuinfo: &str) -> Self {
-        let (mut model, mut instructions) = (BTreeSet::new(), BTreeSet::new());
-        // Each core has its own paragraph.
-        for line in cpuinfo.lines().collect::<BTreeSet<&str>>() {
+        let mut model = BTreeSet::new();
+        let mut instructions = BTreeSet::new();
+        // Each core repeats most lines, and reading them once is enough.
+        let lines: BTreeSet<&str> = cpuinfo.lines().collect();
+        for line in lines {
             let Some((name, value)) = line.split_once(':') else {
                 continue;
             };
-            let is_instruction_set = |flag: &&str| match name.trim() {
-                "flags" => X86_INSTRUCTIONS
-                    .split_whitespace()
-                    .any(|start| flag.starts_with(start)),
-                "Features" => !["evtstrm", "cpuid"].contains(flag),
-                _ => false,
-            };
-            instructions.extend(
-                value
-                    .split_whitespace()
-                    .filter(is_instruction_set)
-                    .map(str::to_owned),
-            );
-            if MODEL_LINES.contains(&name.trim()) {
+            let name = name.trim();
+            if MODEL_LINES.contains(&name) {
                 model.insert(line.to_owned());
+            }
+            for word in value.split_whitespace() {
+                if is_instruction_set(name, word) {
+                    instructions.insert(word.to_owned());
+                }
             }
         }
         Self {
@@ -62,51 +67,54 @@ impl Processor {
         }
     }
 
+    /// A hash that is the same for all processors of one kind.
     fn identity(&self) -> String {
-        let lines: Vec<&str> = self
-            .model
-            .iter()
-            .chain(&self.instructions)
-            .map(String::as_str)
-            .collect();
+        let mut lines = Vec::new();
+        for line in self.model.iter().chain(&self.instructions) {
+            lines.push(line.as_str());
+        }
         hash::of_bytes(lines.join("\n"))
     }
 }
 
-pub(super) fn record(how: ProcessorUse, read: &mut Fields) {
-    if how == ProcessorUse::None {
+/// Whether `word` names an instruction set in the line of `/proc/cpuinfo` called `line_name`.
+fn is_instruction_set(line_name: &str, word: &str) -> bool {
+    match line_name {
+        "flags" => X86_INSTRUCTIONS
+            .split_whitespace()
+            .any(|start| word.starts_with(start)),
+        "Features" => !ARM_KERNEL_FEATURES.contains(&word),
+        _ => false,
+    }
+}
+
+/// Adds to a read set what its build needs of a processor.
+pub(super) fn record(usage: ProcessorUse, read: &mut Fields) {
+    if usage == ProcessorUse::None {
         return;
     }
     let processor = Processor::of_this_machine();
-    read.add(
-        "instructions",
-        processor
-            .instructions
-            .iter()
-            .map(String::as_str)
-            .collect::<Vec<&str>>()
-            .join(" "),
-    );
-    if how == ProcessorUse::Described {
+    let names: Vec<&str> = processor.instructions.iter().map(String::as_str).collect();
+    read.add("instructions", names.join(" "));
+    if usage == ProcessorUse::Described {
         read.add("processor", processor.identity());
     }
 }
 
-/// Why this processor will not do for the build.
-pub(super) fn difference(read: &Fields) -> Option<String> {
+/// Why this machine's processor does not suit the build that has the read set `read`.
+pub(super) fn difference(read: &Fields) -> Option<Difference> {
     let needed = read.get("instructions")?;
     let processor = Processor::of_this_machine();
-    if let Some(lacking) = needed
-        .split_whitespace()
-        .find(|name| !processor.instructions.contains(*name))
-    {
-        return Some(format!(
-            "its build may have chosen instructions that this processor lacks, such as {lacking}"
-        ));
+    for name in needed.split_whitespace() {
+        if !processor.instructions.contains(name) {
+            let instruction_set = name.to_owned();
+            return Some(Difference::LacksInstructions { instruction_set });
+        }
     }
-    let is_same = read.get("processor")? == processor.identity();
-    (!is_same)
-        .then(|| "its build asked what the processor is, and that was of another kind".to_owned())
+    if read.get("processor")? != processor.identity() {
+        return Some(Difference::OtherProcessor);
+    }
+    None
 }
 
 #[cfg(test)]
@@ -127,7 +135,8 @@ mod tests {
                 let noise = random.pick(&["hypervisor", "ibpb", "constant_tsc", ":", "é"]);
                 let speed = random.below(4000);
                 text += &format!(
-                    "processor\t: {core}\nmodel\t: 17\ncpu MHz\t: {speed}\nflags\t: avx2 {noise} sse2\n\n"
+                    "processor\t: {core}\nmodel\t: 17\ncpu MHz\t: {speed}\n\
+                     flags\t: avx2 {noise} sse2\n\n"
                 );
             }
             assert_eq!(
