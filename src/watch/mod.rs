@@ -1,9 +1,17 @@
 //! Watching a build through the kernel: what its processes look up, and what they may not do.
 //!
-//! A seccomp filter stops each process at the system calls that take a path or an address. The result is a list of
-//! [`Question`]s that the build has put to this machine. `crate::reads` stores them with their answers.
+//! A build runs in a fresh directory of its own, the *workspace*. A [`Watcher`] stops the build's
+//! processes at each system call that takes a path or an address, and does two things with it:
+//!
+//! - A lookup outside the workspace becomes a [`Question`], unless [`tools`] says that it does not
+//!   count. `crate::reads` stores the questions with their answers, to decide later whether the
+//!   build can be reused.
+//! - A write outside the workspace or a connection is refused, unless the [`Rules`] allow it.
+//!
+//! The result is [`Observed`]. Only Linux on x86_64 and AArch64 has a watcher, and even there a
+//! container or an emulator may be an [`obstacle`].
 
-// Most hosts have no watcher, and use only a part of these types.
+// The hosts without a watcher use only a part of these types.
 #![cfg_attr(
     not(all(
         target_os = "linux",
@@ -43,19 +51,20 @@ use std::path::PathBuf;
 pub(crate) struct Rules {
     /// The build's own directory, without links in its path.
     pub(crate) workspace: PathBuf,
-    /// The files and directories outside it that the build may write.
+    /// The files and directories outside the workspace that the build may write.
     pub(crate) writable: Vec<PathBuf>,
-    /// The directories that are no scratch space, even if they lie in the temporary directory.
+    /// The directories that the build may not write, even if they lie in the temporary directory.
     pub(crate) protected: Vec<PathBuf>,
     pub(crate) may_use_network: bool,
-    /// The compilers that the user chose. A vendor's may need its licence server, and a cache in the home directory.
+    /// The compilers that the user chose. A vendor's compiler may need its licence server, and a
+    /// cache in the home directory.
     pub(crate) compilers: Vec<PathBuf>,
     /// Whether a variable names a licence server, which then explains a compiler's connections.
     pub(crate) has_licence_server: bool,
-    /// The caches that variables name for those compilers.
+    /// The cache directories that variables name for those compilers. Lookups there do not count.
     pub(crate) compiler_caches: Vec<PathBuf>,
     /// The directories of the build's `PATH`.
     pub(crate) program_dirs: Vec<PathBuf>,
-    /// Those of the `LD_LIBRARY_PATH` that it inherits.
+    /// The directories of the `LD_LIBRARY_PATH` that the build inherits.
     pub(crate) library_dirs: Vec<PathBuf>,
 }

@@ -1,7 +1,12 @@
-//! The one table of what does not count: build tools and their own files.
+//! The table of the programs and files that do not count as inputs of a build.
 //!
-//! Everything else that a build looks up counts. So a tool that is missing here costs a rebuild on a machine with
-//! another version of it, and never a wrong program. `docs/watching.md` has the table for users.
+//! A lookup *counts* if it goes into the read set, so that the build is reused only where the
+//! lookup has the same result. If make, CMake and the shell counted, hardly two machines could
+//! share a build. So these tools and their own files are left out.
+//!
+//! Everything else counts. A tool that is missing here therefore costs a rebuild on a machine with
+//! another version of it, and never gives a wrong program. `docs/watching.md` has the table for
+//! users.
 
 use crate::host::program::which_in;
 use crate::host::{env, fs, paths};
@@ -10,21 +15,24 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-/// How the programs of one row are treated.
+/// How much of a known program counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {
     /// Neither the program, nor the search for it, nor the libraries that it loads count.
     Tool,
     /// The program's file and the search for it count. The libraries that it loads do not.
     Compiler,
-    /// A cache or a distributor in front of a compiler. Only the files in its arguments count.
+    /// A cache or a distributor in front of a compiler, such as ccache. Of what it looks up, only
+    /// the files in its arguments count.
     Launcher,
 }
 
+/// Programs that are treated alike.
 #[derive(Debug)]
-pub(crate) struct Row {
-    pub(crate) class: Class,
-    /// Plain names, without a version after them. A leading `*-` stands for an optional target, as in `arm-none-eabi-ar`.
+struct Row {
+    class: Class,
+    /// The programs' plain names, which have no version at their end. A leading `*-` stands for an
+    /// optional target, as in `arm-none-eabi-ar`.
     names: &'static str,
     /// Patterns of the paths that do not count when one of these programs looks them up.
     own_files: &'static [&'static str],
@@ -33,13 +41,15 @@ pub(crate) struct Row {
 const TABLE: &[Row] = &[
     Row {
         class: Class::Tool,
-        names: "sh bash dash ash ksh mksh zsh busybox coreutils [ test true false env nice nohup timeout sleep echo print \
-                printf expr seq cat cp mv rm ln ls mkdir gmkdir rmdir touch chmod chown chgrp install ginstall scoinst \
-                mktemp mkfifo basename dirname pwd readlink realpath stat head tail cut tr sort uniq comm join paste \
-                split fold fmt tee wc od dd date id whoami uname arch hostname nproc getconf md5sum sha1sum sha256sum \
-                cksum sed gsed grep ggrep egrep fgrep awk gawk mawk nawk find xargs diff cmp patch which which.debianutils \
-                file tar gtar gnutar gzip gunzip bzip2 xz make gmake smake ninja ninja-build samu m4 gm4 autoconf autoreconf \
-                autoheader autom4te automake aclocal libtoolize autopoint pyenv",
+        names: "sh bash dash ash ksh mksh zsh busybox coreutils [ test true false env nice nohup \
+                timeout sleep echo print printf expr seq cat cp mv rm ln ls mkdir gmkdir rmdir \
+                touch chmod chown chgrp install ginstall scoinst mktemp mkfifo basename dirname \
+                pwd readlink realpath stat head tail cut tr sort uniq comm join paste split fold \
+                fmt tee wc od dd date id whoami uname arch hostname nproc getconf md5sum sha1sum \
+                sha256sum cksum sed gsed grep ggrep egrep fgrep awk gawk mawk nawk find xargs \
+                diff cmp patch which which.debianutils file tar gtar gnutar gzip gunzip bzip2 xz \
+                make gmake smake ninja ninja-build samu m4 gm4 autoconf autoreconf autoheader \
+                autom4te automake aclocal libtoolize autopoint pyenv",
         own_files: &[
             "*/share/autoconf*",
             "*/share/automake*",
@@ -63,7 +73,7 @@ const TABLE: &[Row] = &[
     Row {
         class: Class::Tool,
         names: "python meson",
-        // Of the installed packages, those that a build imports count.
+        // `Known::owns` makes an exception for the installed packages that a build imports.
         own_files: &[
             "*/lib*/python*",
             "*/pyvenv.cfg",
@@ -106,10 +116,11 @@ const TABLE: &[Row] = &[
     },
     Row {
         class: Class::Tool,
-        names: "*-ar *-ranlib *-nm *-strip *-objcopy *-objdump *-readelf *-addr2line *-dlltool *-strings *-size",
+        names: "*-ar *-ranlib *-nm *-strip *-objcopy *-objdump *-readelf *-addr2line *-dlltool \
+                *-strings *-size",
         own_files: &["*/bfd-plugins*"],
     },
-    // The key has the version of the compiler that these are parts of.
+    // These are parts of gcc, whose version is in the key.
     Row {
         class: Class::Tool,
         names: "cc1 cc1plus cc1obj f951 lto1 lto-wrapper collect2",
@@ -117,8 +128,8 @@ const TABLE: &[Row] = &[
     },
     Row {
         class: Class::Compiler,
-        names: "*-cc *-c++ *-cpp *-gcc *-g++ *-gfortran *-clang *-clang++ clang-cl *-as *-ld *-ld.bfd *-ld.gold ld.lld \
-                lld lld-link mold",
+        names: "*-cc *-c++ *-cpp *-gcc *-g++ *-gfortran *-clang *-clang++ clang-cl *-as *-ld \
+                *-ld.bfd *-ld.gold ld.lld lld lld-link mold",
         own_files: &["*/bfd-plugins*"],
     },
     Row {
@@ -133,8 +144,9 @@ const TABLE: &[Row] = &[
     },
 ];
 
-/// What any program looks up through the C library, or to see how much memory and how many cores it may use.
-/// CMake's modules are here as make and compilers are given some of them.
+/// The paths that count for no program. Most are looked up by the C library, or to see how much
+/// memory and how many cores there are. CMake's modules are here and not in CMake's row, because
+/// make and the compilers are given some of them.
 const EVERY_PROGRAMS_FILES: &[&str] = &[
     "*/share/cmake-*.*",
     "*/share/cmake*/Modules*",
@@ -182,16 +194,17 @@ const EVERY_PROGRAMS_FILES: &[&str] = &[
 /// A program in the table.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Known {
-    /// Its plain name, such as `python` for `python3.12`.
+    /// The plain name, such as `python` for `python3.12`.
     pub(crate) name: &'static str,
-    pub(crate) row: &'static Row,
+    row: &'static Row,
+    /// Whether a target may come before the name, as in `arm-none-eabi-ar`.
     takes_target: bool,
 }
 
 impl Known {
-    /// Finds a program by the name of its file.
+    /// Finds a program by the name of its file, which may have a target and a version.
     pub(crate) fn named(file_name: &str) -> Option<Self> {
-        static BY_NAME: LazyLock<BTreeMap<&str, Known>> = LazyLock::new(index);
+        static BY_NAME: LazyLock<BTreeMap<&str, Known>> = LazyLock::new(index_by_name);
         let unversioned =
             file_name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-');
         for name in [file_name, file_name.trim_end_matches(".exe"), unversioned] {
@@ -200,9 +213,10 @@ impl Known {
             }
         }
         for (dash, _) in unversioned.match_indices('-') {
-            match BY_NAME.get(&unversioned[dash + 1..]) {
-                Some(known) if known.takes_target => return Some(*known),
-                _ => {}
+            if let Some(known) = BY_NAME.get(&unversioned[dash + 1..])
+                && known.takes_target
+            {
+                return Some(*known);
             }
         }
         None
@@ -212,7 +226,7 @@ impl Known {
         self.row.class
     }
 
-    /// Whether `path` is one of this program's own files.
+    /// Whether `path` is one of this program's own files, which do not count when it reads them.
     pub(crate) fn owns(self, path: &str) -> bool {
         if self.name == "python" && is_installed_python_package(path) {
             return false;
@@ -221,25 +235,24 @@ impl Known {
     }
 }
 
-fn index() -> BTreeMap<&'static str, Known> {
+fn index_by_name() -> BTreeMap<&'static str, Known> {
     let mut by_name = BTreeMap::new();
     for row in TABLE {
         for word in row.names.split_whitespace() {
             let name = word.trim_start_matches("*-");
-            by_name.insert(
+            let known = Known {
                 name,
-                Known {
-                    name,
-                    row,
-                    takes_target: name != word,
-                },
-            );
+                row,
+                takes_target: name != word,
+            };
+            by_name.insert(name, known);
         }
     }
     by_name
 }
 
-/// Whether `path` is in a package that was added to Python, apart from Meson and from what Python runs at every start.
+/// Whether `path` is in a package that was added to Python. Meson is not taken for such a package,
+/// and neither are the hooks that Python runs at every start.
 fn is_installed_python_package(path: &str) -> bool {
     const ALWAYS_LOADED: &[&str] = &[
         "*.pth",
@@ -261,7 +274,8 @@ pub(crate) fn is_every_programs_file(path: &str) -> bool {
     fits_any(EVERY_PROGRAMS_FILES, path)
 }
 
-/// Whether the program is a launcher, also under a compiler's name.
+/// Whether `program` is a launcher, or a link to one. Launchers are often linked under the name of
+/// a compiler.
 pub(crate) fn is_launcher(program: &Path) -> bool {
     Known::named(&fs::file_name(&paths::resolved(program)))
         .is_some_and(|known| known.class() == Class::Launcher)
@@ -271,25 +285,40 @@ pub(crate) fn is_sccache(file: &Path) -> bool {
     Known::named(&fs::file_name(file)).is_some_and(|known| known.name == "sccache")
 }
 
-/// Whether `program` is gcc itself. Other compilers and wrappers answer as gcc does, and need not know all its options.
+/// Whether `program` is gcc itself. Other compilers and wrappers identify themselves as gcc, and
+/// need not know all its options.
 pub(crate) fn is_gcc(program: &str) -> bool {
-    let file = behind_launchers(program, &env::unwatched("PATH").unwrap_or_default());
-    let known = file.and_then(|file| Known::named(&fs::file_name(&paths::resolved(&file))));
-    known.is_some_and(|known| known.name == "gcc" || known.name == "g++")
+    let Some(file) = behind_launchers(program, &env::unwatched("PATH").unwrap_or_default()) else {
+        return false;
+    };
+    Known::named(&fs::file_name(&paths::resolved(&file)))
+        .is_some_and(|known| known.name == "gcc" || known.name == "g++")
 }
 
-/// The file that runs for `program` with the directories of the list `path`, behind any launcher that has taken its name.
+/// Finds `program` in `path`, which has the form of `PATH`. If a launcher has taken the program's
+/// name, the result is the program that the launcher would run.
 pub(crate) fn behind_launchers(program: &str, path: &str) -> Option<PathBuf> {
     let found = which_in(program, path)?;
     if !is_launcher(&found) {
         return Some(found);
     }
-    let mut namesakes = std::env::split_paths(path).map(|dir| dir.join(fs::file_name(&found)));
-    namesakes.find(|file| fs::is_executable(file) && !is_launcher(file))
+    let name = fs::file_name(&found);
+    for dir in std::env::split_paths(path) {
+        let file = dir.join(&name);
+        if fs::is_executable(&file) && !is_launcher(&file) {
+            return Some(file);
+        }
+    }
+    None
 }
 
 fn fits_any(patterns: &[&str], path: &str) -> bool {
-    patterns.iter().any(|pattern| wildcard(pattern, path))
+    for pattern in patterns {
+        if wildcard(pattern, path) {
+            return true;
+        }
+    }
+    false
 }
 
 #[cfg(test)]

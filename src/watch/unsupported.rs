@@ -1,4 +1,6 @@
-//! The watcher of a host whose kernel sysforge cannot ask. There is none.
+//! The stand-in for the watcher on hosts that have none.
+//!
+//! It has the interface of the Linux watcher, so that callers need no `cfg`.
 
 use super::{Observed, Refusal, Rules};
 use crate::host::command::Runner;
@@ -11,7 +13,7 @@ pub(crate) fn obstacle() -> Option<&'static str> {
     Some("that takes Linux on x86_64 or AArch64")
 }
 
-/// No value of this type exists.
+/// No value of this type exists, so its methods are never called.
 pub(crate) enum Watcher {}
 
 impl Watcher {

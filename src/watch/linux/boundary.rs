@@ -1,18 +1,21 @@
 //! Telling the paths inside the workspace from those outside it.
 //!
-//! This runs for every system call while a process waits, in code that Cargo does not optimise. So paths are text, and the
-//! usual ones are decided without asking the file system.
+//! A path that starts in the workspace can still leave it, through `..` or through a link. The
+//! check runs for every system call while a process waits, in code that Cargo does not optimise. So
+//! paths are kept as text, and the usual ones are decided without asking the file system.
 
 use crate::host::paths;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-/// The kernel gives up after this many links.
-const MOST_LINKS: usize = 40;
+/// The kernel gives up on a path after following this many links.
+pub(super) const MOST_LINKS: usize = 40;
 
 pub(super) struct Boundary {
     /// The workspace, with a slash at its end.
     root: String,
-    /// Whether a link in the workspace may lead out of it. Few builds have one.
+    /// Whether a link in the workspace may lead out of it. Few builds have such a link, and without
+    /// one, the text of a path shows whether it stays inside.
     has_way_out: bool,
 }
 
@@ -26,10 +29,14 @@ impl Boundary {
         boundary
     }
 
+    /// Notes every link that is in the workspace at present.
     pub(super) fn look_for_links(&mut self) {
         let mut unread = vec![PathBuf::from(&self.root)];
         while let Some(dir) = unread.pop() {
-            for entry in dir.read_dir().into_iter().flatten().flatten() {
+            let Ok(entries) = dir.read_dir() else {
+                continue;
+            };
+            for entry in entries.flatten() {
                 let Ok(kind) = entry.file_type() else {
                     continue;
                 };
@@ -43,17 +50,23 @@ impl Boundary {
         }
     }
 
-    /// Notes a link in the workspace.
+    /// Notes a link, in case it leads out of the workspace.
     pub(super) fn add_link(&mut self, link: &str, target: &str) {
         // The link's own directory may be reached through other links.
         let dir = paths::resolved(Path::new(link).parent().unwrap_or(Path::new("/")));
-        self.has_way_out |= !self.is_inside_as_written(&paths::text(&dir.join(target)));
+        if !self.is_inside_as_written(&paths::text(&dir.join(target))) {
+            self.has_way_out = true;
+        }
     }
 
-    /// The path by which the absolute `path` leaves the workspace, or `None` if it stays inside.
+    /// Returns the path outside the workspace that the absolute `path` stands for, or `None` if it
+    /// stays inside. Links outside the workspace are not resolved.
+    ///
+    /// `follows_last_link` is false for a call such as `lstat`, which is about a link itself.
     pub(super) fn outside(&self, path: String, follows_last_link: bool) -> Option<String> {
         if !path.starts_with(self.root.as_str()) {
-            return (path != self.root[..self.root.len() - 1]).then_some(path);
+            let is_workspace = path == self.root[..self.root.len() - 1];
+            return if is_workspace { None } else { Some(path) };
         }
         if !self.has_way_out && self.is_inside_as_written(&path) {
             return None;
@@ -61,11 +74,12 @@ impl Boundary {
         self.walk(path, follows_last_link)
     }
 
-    /// Whether the path is the workspace or in it. It must have no links and no `..`.
+    /// Whether `real`, which must have no links and no `..`, is the workspace or lies in it.
     fn holds(&self, real: &Path) -> bool {
         real.starts_with(&self.root)
     }
 
+    /// Whether `path` stays in the workspace, provided that none of its components is a link.
     fn is_inside_as_written(&self, path: &str) -> bool {
         let Some(below) = path.strip_prefix(self.root.as_str()) else {
             return self.holds(Path::new(path));
@@ -85,22 +99,29 @@ impl Boundary {
         true
     }
 
-    /// Follows `path` as the kernel would, for as long as it is in the workspace.
+    /// Follows `path` as the kernel would, until it leaves the workspace. Returns `None` if it
+    /// never does.
     fn walk(&self, mut path: String, follows_last_link: bool) -> Option<String> {
         for _ in 0..MOST_LINKS {
             let Some(below) = path.strip_prefix(self.root.as_str()) else {
-                return (!self.holds(Path::new(&path))).then_some(path);
+                if self.holds(Path::new(&path)) {
+                    return None;
+                }
+                return Some(path);
             };
             path = self.first_detour(below, follows_last_link)?;
         }
         None
     }
 
-    /// The path that is left when `below` meets a link or climbs out of the workspace. `None` if it does neither.
+    /// Follows `below` from the workspace, until it meets a link or climbs out through `..`.
+    /// Returns the absolute path with which the kernel would go on, or `None` if neither happens.
     fn first_detour(&self, below: &str, follows_last_link: bool) -> Option<String> {
-        let (mut here, mut rest) = (PathBuf::from(&self.root), below);
+        let mut here = PathBuf::from(&self.root);
+        let mut rest = below;
         while !rest.is_empty() {
             let (part, after) = rest.split_once('/').unwrap_or((rest, ""));
+            // A link is always followed if a slash comes after it.
             let is_followed = follows_last_link || part.len() < rest.len();
             rest = after;
             if part == ".." {
@@ -111,7 +132,9 @@ impl Boundary {
             } else if !part.is_empty() && part != "." {
                 match here.join(part).read_link() {
                     Ok(target) if is_followed => return Some(joined(&here.join(target), rest)),
-                    Err(error) if error.kind() != std::io::ErrorKind::InvalidInput => return None,
+                    // `InvalidInput` only says that this is no link. After any other error, the
+                    // kernel's lookup ends here too, inside the workspace.
+                    Err(error) if error.kind() != ErrorKind::InvalidInput => return None,
                     _ => here.push(part),
                 }
             }
@@ -120,6 +143,12 @@ impl Boundary {
     }
 }
 
+/// Removes `.`, doubled slashes and a last slash. What `..` means depends on links, so it stays.
+pub(super) fn tidy(path: &str) -> String {
+    paths::text(&Path::new(path).components().collect::<PathBuf>())
+}
+
+/// Like `Path::join`, but an empty `rest` adds no slash.
 fn joined(start: &Path, rest: &str) -> String {
     if rest.is_empty() {
         paths::text(start)
@@ -128,9 +157,11 @@ fn joined(start: &Path, rest: &str) -> String {
     }
 }
 
+/// The same as `text.contains("..")`, which is slow without optimisation.
 fn has_two_dots(text: &str) -> bool {
-    // SAFETY: both pointers come with their lengths. Unlike `str::contains`, this is optimised in a build script.
-    !unsafe { libc::memmem(text.as_ptr().cast(), text.len(), c"..".as_ptr().cast(), 2) }.is_null()
+    // SAFETY: both pointers come with their lengths.
+    let found = unsafe { libc::memmem(text.as_ptr().cast(), text.len(), c"..".as_ptr().cast(), 2) };
+    !found.is_null()
 }
 
 #[cfg(test)]

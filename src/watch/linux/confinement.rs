@@ -1,8 +1,12 @@
-//! What a build may change outside its workspace, and what it may connect to.
+//! Deciding what a build may change outside its workspace, and what it may connect to.
 //!
-//! This guards against accidents, such as an install rule that ignores `DESTDIR`. It is no sandbox for hostile code, which
-//! could change a path between the check and the call.
+//! This guards against mistakes, such as an install rule that ignores `DESTDIR`. It is no sandbox
+//! for hostile code, which could change a path between the check and the call.
+//!
+//! What the build is allowed to write is remembered. Reading such a file back is no input of the
+//! build, so it must not get into the read set.
 
+use super::boundary::{MOST_LINKS, tidy};
 use super::kernel::{Change, Decision};
 use super::program::Program;
 use crate::host::{env, fs, paths};
@@ -10,11 +14,12 @@ use crate::text::wildcard;
 use crate::watch::tools::Class;
 use crate::watch::{Blindness, Refusal, Rules};
 use std::collections::BTreeSet;
+use std::mem::discriminant;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Component, Path, PathBuf};
 
-/// Where the C library asks for users' and hosts' names, and where it logs.
+/// The sockets on which the C library asks for users' and hosts' names, and on which it logs.
 const SYSTEM_SOCKETS: &[&str] = &[
     "*/nscd/socket",
     "*/nslcd/socket",
@@ -24,91 +29,93 @@ const SYSTEM_SOCKETS: &[&str] = &[
     "/dev/log",
 ];
 
-/// An error names no more refusals than this.
+const DNS_PORT: u16 = 53;
+
+/// An error names at most this many refused writes, and as many refused connections.
 const MOST_REFUSALS: usize = 8;
 
 /// The other end of a socket.
 pub(super) enum Peer {
     Internet(SocketAddr),
-    /// A socket in the file system.
+    /// A Unix socket in the file system.
     File(String),
-    /// A socket of this machine with a name that is no path.
+    /// A Unix socket in Linux's abstract namespace, whose name is no path.
     Abstract(String),
 }
 
 impl Peer {
-    /// Reads a `sockaddr`. `None` for a family that leads to the kernel itself.
+    /// Reads a `sockaddr`. Returns `None` if it is cut short, or of another family. Such a family,
+    /// like netlink, leads to the kernel itself.
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
         let family = i32::from(u16::from_ne_bytes(*bytes.first_chunk()?));
         let port = || Some(u16::from_be_bytes(*bytes.get(2..)?.first_chunk()?));
-        Some(match family {
-            libc::AF_INET => Self::Internet(
-                (
-                    Ipv4Addr::from(*bytes.get(4..)?.first_chunk::<4>()?),
-                    port()?,
-                )
-                    .into(),
-            ),
-            libc::AF_INET6 => Self::Internet(
-                (
-                    Ipv6Addr::from(*bytes.get(8..)?.first_chunk::<16>()?),
-                    port()?,
-                )
-                    .into(),
-            ),
+        match family {
+            libc::AF_INET => {
+                let host = Ipv4Addr::from(*bytes.get(4..)?.first_chunk::<4>()?);
+                Some(Self::Internet(SocketAddr::new(host.into(), port()?)))
+            }
+            libc::AF_INET6 => {
+                let host = Ipv6Addr::from(*bytes.get(8..)?.first_chunk::<16>()?);
+                Some(Self::Internet(SocketAddr::new(host.into(), port()?)))
+            }
             libc::AF_UNIX => {
                 let name = String::from_utf8_lossy(&bytes[2..]);
                 match name.strip_prefix('\0') {
-                    Some(name) => Self::Abstract(name.trim_end_matches('\0').to_owned()),
-                    None => Self::File(name.split('\0').next()?.to_owned()),
+                    Some(name) => Some(Self::Abstract(name.trim_end_matches('\0').to_owned())),
+                    None => Some(Self::File(name.split('\0').next()?.to_owned())),
                 }
             }
-            _ => return None,
-        })
+            _ => None,
+        }
     }
 }
 
+/// What one build may do, and what it has done so far. None of the paths has a link in it.
 pub(super) struct Confinement {
     workspace: PathBuf,
-    /// Without links.
+    /// What the recipe or the user has allowed the build to write.
     writable: Vec<PathBuf>,
     may_use_network: bool,
     has_licence_server: bool,
-    /// Without links. The user's own comes first.
-    pub(super) temporary_dirs: Vec<PathBuf>,
-    /// Without links.
+    /// The directories in which the build may make entries of its own. `TMPDIR` comes first.
+    temporary_dirs: Vec<PathBuf>,
+    /// The directories that the build may not write, even if they lie in `TMPDIR`.
     protected: Vec<PathBuf>,
-    /// What the build has made directly in a temporary directory.
-    temporary: BTreeSet<PathBuf>,
-    /// The part of that which is to be removed. A compiler cache may mean to keep what it has put there.
+    /// The entries that the build has made directly in a temporary directory.
+    temporary_entries: BTreeSet<PathBuf>,
+    /// Those of the entries that are removed after the build. The others are a toolchain's, and a
+    /// compiler cache may mean to keep what it has put there.
     litter: Vec<PathBuf>,
-    /// What else it has been allowed to write.
+    /// The other paths outside the workspace that the build has written.
     written: BTreeSet<PathBuf>,
     pub(super) refusals: Vec<Refusal>,
+    /// Set if a compiler has made a connection that no licence server explains.
     pub(super) blindness: Option<Blindness>,
 }
 
 impl Confinement {
     pub(super) fn new(rules: &Rules) -> Self {
-        let own = env::unwatched("TMPDIR").unwrap_or("/tmp".to_owned());
-        let temporary_dirs =
-            [&own, "/tmp", "/var/tmp", "/dev/shm"].map(|dir| paths::resolved(Path::new(dir)));
+        let tmpdir = env::unwatched("TMPDIR").unwrap_or("/tmp".to_owned());
+        let mut temporary_dirs = Vec::new();
+        for dir in [&tmpdir, "/tmp", "/var/tmp", "/dev/shm"] {
+            temporary_dirs.push(paths::resolved(Path::new(dir)));
+        }
+        let mut writable = Vec::new();
+        for path in &rules.writable {
+            writable.push(real_path(path, true));
+        }
+        let mut protected = Vec::new();
+        for dir in &rules.protected {
+            protected.push(paths::resolved(dir));
+        }
         Self {
             workspace: rules.workspace.clone(),
-            writable: rules
-                .writable
-                .iter()
-                .map(|path| real_path(path, true))
-                .collect(),
+            writable,
             may_use_network: rules.may_use_network,
             has_licence_server: rules.has_licence_server,
-            temporary_dirs: temporary_dirs.into(),
-            protected: rules
-                .protected
-                .iter()
-                .map(|dir| paths::resolved(dir))
-                .collect(),
-            temporary: BTreeSet::new(),
+            temporary_dirs,
+            protected,
+            temporary_entries: BTreeSet::new(),
             litter: Vec::new(),
             written: BTreeSet::new(),
             refusals: Vec::new(),
@@ -116,74 +123,67 @@ impl Confinement {
         }
     }
 
-    /// Decides on a change to `path`, which seems to be outside the workspace. `None` if the call can change nothing,
-    /// and only shows whether the path exists.
+    /// The directory that `TMPDIR` names, or else `/tmp`.
+    pub(super) fn tmpdir(&self) -> &Path {
+        &self.temporary_dirs[0]
+    }
+
+    /// Decides on a change to `path`, which is outside the workspace as it is written.
+    ///
+    /// Returns `None` if the call is bound to fail, like `mkdir` for a directory that exists. Such
+    /// a call changes nothing, but it shows the build whether the path exists.
     pub(super) fn change(
         &mut self,
         path: &str,
         change: Change,
         program: &Program,
     ) -> Option<Decision> {
-        let real = real_path(
-            Path::new(path),
-            matches!(change, Change::Write | Change::Attributes),
-        );
-        if real.starts_with(&self.workspace) || self.is_temporary(&real) {
+        let real = real_path(Path::new(path), change.follows_last_link());
+        if real.starts_with(&self.workspace) || self.is_in_temporary_entry(&real) {
             return Some(Decision::Allow);
         }
-        let kind = real
-            .symlink_metadata()
-            .ok()
-            .map(|metadata| metadata.file_type());
-        // The kernel refuses to make anything in /proc, where the neutral prefix is.
-        let is_stream = real.starts_with("/proc")
-            || kind.is_some_and(|kind| kind.is_char_device() || kind.is_fifo());
-        match (change, kind) {
-            (Change::Write | Change::Create, _) if is_stream => return Some(Decision::Allow),
-            (Change::Create, Some(_)) | (Change::Remove | Change::Attributes, None) => return None,
+        let mut exists = false;
+        // Libraries are configured for a prefix in `/proc`. The kernel refuses to make anything
+        // there, so the watcher need not.
+        let mut is_harmless = real.starts_with("/proc");
+        if let Ok(metadata) = real.symlink_metadata() {
+            exists = true;
+            is_harmless |= metadata.file_type().is_char_device() || metadata.file_type().is_fifo();
+        }
+        match change {
+            Change::Write | Change::Create if is_harmless => return Some(Decision::Allow),
+            Change::Create if exists => return None,
+            Change::Remove | Change::Attributes if !exists => return None,
             _ => {}
         }
-        if self.writable.iter().any(|allowed| {
-            real.starts_with(allowed) || (kind.is_none() && allowed.starts_with(&real))
-        }) {
+
+        if self.is_writable(&real, exists) {
             self.written.insert(real);
-        } else if kind.is_none()
-            && self
-                .temporary_dirs
-                .iter()
-                .any(|dir| real.parent() == Some(dir))
-        {
+        } else if !exists && self.is_directly_in_temporary_dir(&real) {
             if !program.is_toolchain {
                 self.litter.push(real.clone());
             }
-            self.temporary.insert(real);
-        } else if (program.is_toolchain && !program.is_output(path)) || self.is_scratch_space(&real)
-        {
+            self.temporary_entries.insert(real);
+        } else if program.may_write_for_itself(path) || self.is_scratch_space(&real) {
             self.written.insert(real);
         } else {
-            // Python tries to keep bytecode beside its library, and does without.
-            if !program.known.is_some_and(|known| known.owns(path)) {
-                self.refuse(Refusal::Write {
-                    path: super::lookups::tidy(path),
-                });
+            // A tool's write to its own files is not worth reporting. Python, for one, tries to
+            // keep bytecode beside its library, and does without if it cannot.
+            if !program.owns(path) {
+                self.refuse(Refusal::Write { path: tidy(path) });
             }
             return Some(Decision::Fail(libc::EACCES));
         }
         Some(Decision::Allow)
     }
 
-    /// Decides on a connection. A socket file is outside the workspace.
+    /// Decides on a connection. If `peer` is a file, it is outside the workspace.
     pub(super) fn connect(&mut self, peer: &Peer, program: &Program) -> Decision {
         let address = match peer {
-            Peer::File(path) if SYSTEM_SOCKETS.iter().any(|pattern| wildcard(pattern, path)) => {
-                return Decision::Allow;
-            }
-            Peer::File(path) if self.is_own(path) || !Path::new(path).exists() => {
-                return Decision::Allow;
-            }
+            Peer::File(path) if self.is_harmless_socket(path) => return Decision::Allow,
             Peer::File(path) => path.clone(),
             Peer::Abstract(name) => format!("@{name}"),
-            Peer::Internet(address) if address.port() == 53 => {
+            Peer::Internet(address) if address.port() == DNS_PORT => {
                 format!("the name server {}", address.ip())
             }
             Peer::Internet(address) => address.to_string(),
@@ -202,73 +202,111 @@ impl Confinement {
         Decision::Allow
     }
 
+    /// Whether the socket at `path` is the system's, is the build's own, or does not exist.
+    fn is_harmless_socket(&self, path: &str) -> bool {
+        SYSTEM_SOCKETS.iter().any(|pattern| wildcard(pattern, path))
+            || self.is_own(path)
+            || !Path::new(path).exists()
+    }
+
     pub(super) fn has_refused_a_connection(&self) -> bool {
         self.refusals
             .iter()
             .any(|refusal| matches!(refusal, Refusal::Connection { .. }))
     }
 
+    /// Keeps a refusal for the error message, in case the build fails.
     fn refuse(&mut self, refusal: Refusal) {
-        let alike = self
-            .refusals
-            .iter()
-            .filter(|other| std::mem::discriminant(*other) == std::mem::discriminant(&refusal));
-        if alike.count() < MOST_REFUSALS && !self.refusals.contains(&refusal) {
+        let mut of_same_kind = 0;
+        for earlier in &self.refusals {
+            if *earlier == refusal {
+                return;
+            }
+            if discriminant(earlier) == discriminant(&refusal) {
+                of_same_kind += 1;
+            }
+        }
+        if of_same_kind < MOST_REFUSALS {
             self.refusals.push(refusal);
         }
     }
 
-    /// The temporary directory that the build is told to use is all its own, but for a home or a project that lies in it.
+    /// Whether `real` is in an allowed path, or is a missing parent of one, which must be made too.
+    fn is_writable(&self, real: &Path, exists: bool) -> bool {
+        for allowed in &self.writable {
+            if real.starts_with(allowed) || (!exists && allowed.starts_with(real)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn is_directly_in_temporary_dir(&self, real: &Path) -> bool {
+        let parent = real.parent();
+        self.temporary_dirs.iter().any(|dir| parent == Some(dir))
+    }
+
+    /// Whether `real` is anywhere below `TMPDIR`, except in a protected directory that lies there.
     fn is_scratch_space(&self, real: &Path) -> bool {
-        let temporary_dir = &self.temporary_dirs[0];
-        let is_protected = self
-            .protected
-            .iter()
-            .any(|dir| real.starts_with(dir) && dir.starts_with(temporary_dir));
-        real.starts_with(temporary_dir) && !is_protected
+        let tmpdir = self.tmpdir();
+        for dir in &self.protected {
+            if real.starts_with(dir) && dir.starts_with(tmpdir) {
+                return false;
+            }
+        }
+        real.starts_with(tmpdir)
     }
 
-    fn is_temporary(&self, real: &Path) -> bool {
-        real.ancestors().any(|above| self.temporary.contains(above))
+    fn is_in_temporary_entry(&self, real: &Path) -> bool {
+        for above in real.ancestors() {
+            if self.temporary_entries.contains(above) {
+                return true;
+            }
+        }
+        false
     }
 
-    /// Whether the build has made or written what is at `path`, which may also lead into the workspace through a link.
+    /// Whether the build has made or written what is at `path`. That includes a path which leads
+    /// back into the workspace through a link.
     pub(super) fn is_own(&self, path: &str) -> bool {
-        if self.temporary.contains(Path::new(path)) {
+        if self.temporary_entries.contains(Path::new(path)) {
             return true;
         }
         let real = real_path(Path::new(path), true);
         real.starts_with(&self.workspace)
-            || self.is_temporary(&real)
+            || self.is_in_temporary_entry(&real)
             || self.written.contains(&real)
     }
 }
 
 impl Drop for Confinement {
     fn drop(&mut self) {
-        // The next build would be refused a file that it has not made itself.
+        // A build may change only the temporary files that it has made itself. If these stayed, the
+        // next build would be refused the same names.
         for path in &self.litter {
             let _ = fs::remove(path);
         }
     }
 }
 
-/// The path without links, also where its last parts do not exist.
+/// Resolves the links in `path`. Unlike `canonicalize`, this works if the last components are
+/// missing.
 fn real_path(path: &Path, follows_last_link: bool) -> PathBuf {
     let mut path = path.to_owned();
-    // A link that leads nowhere yet makes its target when it is written to.
-    for _ in 0..40 {
+    // Writing to a dangling link makes the link's target, so such a link is followed too.
+    for _ in 0..MOST_LINKS {
         match path.read_link() {
             Ok(target) if follows_last_link => path = path.with_file_name("").join(target),
             _ => break,
         }
     }
-    match (path.parent(), path.components().next_back()) {
-        (Some(parent), Some(Component::Normal(name))) => paths::real(parent)
-            .unwrap_or_else(|_| real_path(parent, false))
-            .join(name),
-        _ => paths::resolved(&path),
+    if let Some(parent) = path.parent()
+        && let Some(Component::Normal(name)) = path.components().next_back()
+    {
+        let real_parent = paths::real(parent).unwrap_or_else(|_| real_path(parent, false));
+        return real_parent.join(name);
     }
+    paths::resolved(&path)
 }
 
 #[cfg(test)]

@@ -1,7 +1,13 @@
 //! The watcher of a Linux host.
+//!
+//! [`kernel`] runs a command and reports the events of its threads. The [`Session`] works out what
+//! each event means. It asks [`boundary`] whether a path leaves the workspace, passes lookups to
+//! [`lookups`], and lets [`confinement`] decide on writes and connections.
+//!
+//! A build makes hundreds of thousands of these calls, and a process waits during each. Cargo does
+//! not optimise build scripts, so the code that handles a call avoids allocations and iterators.
 
 mod boundary;
-mod cmake_trace;
 mod confinement;
 mod disk;
 mod kernel;
@@ -9,13 +15,14 @@ mod lookups;
 mod program;
 mod sccache;
 mod session;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
 use super::{Observed, Refusal, Rules};
 use crate::host::command::Runner;
 use crate::host::locked;
-use kernel::{Call, Decision, Events, Thread};
+use kernel::{Call, Creation, Decision, Events, Thread};
 use session::Session;
 use std::io;
 use std::path::Path;
@@ -23,33 +30,33 @@ use std::process::{Command, ExitStatus};
 use std::sync::{Mutex, OnceLock};
 use std::thread::Scope;
 
-/// Why builds cannot be watched on this machine. Kernels, containers and emulators all have a say, so this tries it.
+/// Why builds cannot be watched on this machine. Returns `None` if they can.
 pub(crate) fn obstacle() -> Option<&'static str> {
     static OBSTACLE: OnceLock<Option<String>> = OnceLock::new();
-    let try_it = || {
-        let watcher = Watcher::unchecked(Rules {
-            workspace: "/nonexistent".into(),
-            ..Rules::default()
-        });
-        match watcher.run(crate::host::program::bare("/bin/sh").args(["-c", ":"])) {
-            Err(error) => Some(format!("ptrace or seccomp is refused here: {error}")),
-            Ok(status) if !status.success() => Some(format!(
-                "a shell fails under ptrace and seccomp here ({status})"
-            )),
-            Ok(_) => watcher
-                .finish()
-                .blindness
-                .map(|blindness| blindness.to_string()),
-        }
-    };
-    OBSTACLE.get_or_init(try_it).as_deref()
+    OBSTACLE.get_or_init(find_obstacle).as_deref()
+}
+
+/// Watches a shell that does nothing. The kernel, a container and an emulator can each be in the
+/// way, so trying is the only reliable test.
+fn find_obstacle() -> Option<String> {
+    let watcher = Watcher::unchecked(Rules {
+        workspace: "/nonexistent".into(),
+        ..Rules::default()
+    });
+    match watcher.run(crate::host::program::bare("/bin/sh").args(["-c", ":"])) {
+        Err(error) => Some(format!("ptrace or seccomp is refused here: {error}")),
+        Ok(status) if !status.success() => Some(format!(
+            "a shell fails under ptrace and seccomp here ({status})"
+        )),
+        Ok(_) => Some(watcher.finish().blindness?.to_string()),
+    }
 }
 
 /// Watches all the commands of one build, which may run side by side.
 pub(crate) struct Watcher(Mutex<Session>);
 
 impl Watcher {
-    /// `None` if there is an [`obstacle`].
+    /// Returns `None` if there is an [`obstacle`].
     pub(crate) fn new(rules: Rules) -> Option<Self> {
         obstacle().is_none().then(|| Self::unchecked(rules))
     }
@@ -58,22 +65,24 @@ impl Watcher {
         Self(Mutex::new(Session::new(rules)))
     }
 
-    /// To be called when sysforge itself has put links into the workspace.
+    /// Searches the workspace for links again. Call this after sysforge itself has made links
+    /// there, since the watcher sees only what the build does.
     #[cfg(feature = "hip")]
     pub(crate) fn look_for_links(&self) {
         locked(&self.0).boundary.look_for_links();
     }
 
-    /// Names the file to which CMake is about to append each command before it runs it.
+    /// Names the file to which CMake is about to append its trace, which shows what it is seeking.
     pub(crate) fn follow_cmake_trace(&self, trace: &Path) {
         locked(&self.0).lookups.follow_cmake_trace(trace);
     }
 
+    /// What the build has been refused so far.
     pub(crate) fn refusals(&self) -> Vec<Refusal> {
         locked(&self.0).confinement.refusals.clone()
     }
 
-    /// What was seen, once the last command has ended.
+    /// Returns what was seen. Call this once, after the last command has ended.
     pub(crate) fn finish(&self) -> Observed {
         locked(&self.0).finish()
     }
@@ -82,13 +91,11 @@ impl Watcher {
 impl Runner for Watcher {
     fn run(&self, command: &mut Command) -> io::Result<ExitStatus> {
         std::thread::scope(|scope| {
-            kernel::run(
-                command,
-                &CommandEvents {
-                    watcher: self,
-                    scope,
-                },
-            )
+            let events = CommandEvents {
+                watcher: self,
+                scope,
+            };
+            kernel::run(command, &events)
         })
     }
 }
@@ -96,30 +103,32 @@ impl Runner for Watcher {
 /// Passes the events of one command on to the session.
 struct CommandEvents<'scope, 'env> {
     watcher: &'env Watcher,
+    /// The scope of the threads that preprocess for sccache, which end with the command.
     scope: &'scope Scope<'scope, 'env>,
 }
 
 impl Events for CommandEvents<'_, '_> {
-    fn created(&self, thread: Thread, parent: Option<Thread>, is_process: bool) {
-        locked(&self.watcher.0).add_task(thread, parent, is_process);
+    fn created(&self, thread: Thread, parent: Option<Thread>, creation: Creation) {
+        locked(&self.watcher.0).add_task(thread, parent, creation);
     }
 
     fn executed(&self, thread: Thread, former: Thread, entry: Option<u64>) {
         let watcher = self.watcher;
         let program = locked(&watcher.0).start_program(thread, former, entry);
         if let Some(mut preprocessor) = sccache::preprocessor(thread, &program) {
-            // The tracer must go on serving the other processes, so the client waits as a stopped job does.
+            // sccache's client must wait for the preprocessor. The tracer has other processes to
+            // serve meanwhile, so the client is stopped by a signal, like a job in a shell.
             thread.signal(libc::SIGSTOP);
             self.scope.spawn(move || {
-                // If it fails, so does the compile, which reports that.
+                // If preprocessing fails, so does the compile, which reports the error.
                 let _ = watcher.run(&mut preprocessor);
                 thread.signal(libc::SIGCONT);
             });
         }
     }
 
-    fn called(&self, thread: Thread, call: Call, address: u64) -> Decision {
-        locked(&self.watcher.0).decide(thread, call, address)
+    fn called(&self, thread: Thread, call: Call, code_address: u64) -> Decision {
+        locked(&self.watcher.0).decide(thread, call, code_address)
     }
 
     fn signalled(&self, thread: Thread, signal: i32) {

@@ -1,4 +1,6 @@
-//! The watcher against the running kernel. These need only a shell, so `scripts/check-kernels` runs them in virtual machines.
+//! Tests of the watcher against the running kernel.
+//!
+//! They need only a shell, so `scripts/check-kernels` can run them in virtual machines.
 
 use super::*;
 use crate::host::fs::{self, Scratch};
@@ -31,6 +33,7 @@ impl Site {
         }
     }
 
+    /// Runs `script` under watch in the workspace. `$O` is the directory `outside`.
     fn sh(&self, script: &str) -> ExitStatus {
         let mut shell = crate::host::program::bare("/bin/sh");
         shell
@@ -50,7 +53,8 @@ impl Site {
 #[test]
 fn every_way_out_of_the_workspace_is_seen() {
     let site = Site::new();
-    let script = "cat $O/present; test ! -e ../outside/absent; ln -s $O way; ! cat way/linked; ls $O; echo own >own
+    let script = "cat $O/present; test ! -e ../outside/absent; ln -s $O way; ! cat way/linked
+        ls $O; echo own >own
         exec 5<$O; test ! -e /proc/self/fd/5/held; cd $O; test ! -e relative";
     assert!(site.sh(script).success());
     let observed = site.watcher.finish();
@@ -156,9 +160,8 @@ fn only_a_signal_from_outside_is_an_accident() {
             };
             victim.signal(signal);
         });
-        assert!(
-            matches!(site.watcher.finish().accident, Some(Accident::Killed { signal: seen, .. }) if seen == signal)
-        );
+        let accident = site.watcher.finish().accident;
+        assert!(matches!(accident, Some(Accident::Killed { signal: seen, .. }) if seen == signal));
     }
 }
 

@@ -1,4 +1,8 @@
-//! The system calls that name a path, an address or another process, and what their arguments mean.
+//! Decoding the system calls that name a path, an address or another process.
+//!
+//! Linux has many calls for each operation, such as `stat`, `newfstatat` and `statx`. They are
+//! reduced to the few cases of [`Call`]. A pointer stays an address in the caller's memory here,
+//! and is read only if it is needed.
 
 use crate::watch::Question;
 use libc::{
@@ -8,7 +12,8 @@ use libc::{
 /// The flags with which `open` may change a file.
 pub(super) const WRITING: i32 = O_ACCMODE | O_CREAT | O_TRUNC;
 
-// These have one number on every architecture, and the libc crate lacks them on some.
+// The libc crate lacks these calls on some architectures. The newer ones have the same number
+// everywhere.
 const SYS_FCHMODAT2: c_long = 452;
 const SYS_SETXATTRAT: c_long = 463;
 const SYS_REMOVEXATTRAT: c_long = 466;
@@ -17,15 +22,16 @@ const SYS_RENAMEAT: c_long = 38;
 #[cfg(target_arch = "x86_64")]
 const SYS_RENAMEAT: c_long = libc::SYS_renameat;
 
-/// A path as a call gives it.
+/// A path as the arguments of a call give it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PathArgument {
     /// The descriptor at which a relative path starts, or `AT_FDCWD`.
     pub(crate) start: i32,
-    /// The address of its text. With 0, the descriptor itself is meant.
+    /// The address of the path's text. With 0, the call is about the descriptor itself.
     pub(crate) text: u64,
 }
 
+/// What a call does to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Change {
     /// Writes or makes the file that the path leads to.
@@ -34,13 +40,23 @@ pub(crate) enum Change {
     Create,
     /// Changes the mode, owner or times of what the path leads to.
     Attributes,
-    /// Changes the last part of the path itself, even if it is a link.
+    /// Replaces the directory entry, or changes its attributes. A link there is not followed.
     Entry,
+    /// Removes the directory entry.
     Remove,
 }
 
+impl Change {
+    /// Whether the change goes to a link's target, if the last component of the path is a link.
+    pub(crate) fn follows_last_link(self) -> bool {
+        matches!(self, Self::Write | Self::Attributes)
+    }
+}
+
+/// A system call, reduced to what matters to the watcher.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Call {
+    /// Reads or examines a path, and changes nothing.
     Look(PathArgument, Question),
     Change(PathArgument, Change),
     /// `openat2`, whose flags are in memory at this address.
@@ -56,6 +72,7 @@ pub(crate) enum Call {
         to: PathArgument,
     },
     SymbolicLink {
+        /// The address of the target's text.
         target: u64,
         link: PathArgument,
     },
@@ -66,7 +83,7 @@ pub(crate) enum Call {
     },
     /// Sends the `msghdr` at this address.
     SendMessage(u64),
-    /// Signals what `kill` means by this id.
+    /// Signals a process, or a group of them if the id is not positive, as `kill` does.
     Signal(i32),
     /// Signals the process that this descriptor stands for.
     SignalThroughDescriptor(i32),
@@ -74,76 +91,100 @@ pub(crate) enum Call {
     Unwatchable,
 }
 
-impl Call {
-    /// `None` for a call that is of no interest.
-    pub(super) fn decode(number: c_long, arguments: &[u64; 6]) -> Option<Self> {
-        let integer = |at: usize| arguments[at] as i32;
-        let path = |at: usize| PathArgument {
+/// The six arguments of a system call. The methods take the index of an argument.
+struct CallArguments<'a>(&'a [u64; 6]);
+
+impl CallArguments<'_> {
+    fn integer(&self, index: usize) -> i32 {
+        self.0[index] as i32
+    }
+
+    /// A path that starts at the working directory if it is relative.
+    fn path(&self, index: usize) -> PathArgument {
+        PathArgument {
             start: AT_FDCWD,
-            text: arguments[at],
-        };
-        let path_at = |at: usize| PathArgument {
-            start: integer(at),
-            text: arguments[at + 1],
-        };
-        let descriptor = || PathArgument {
-            start: integer(0),
+            text: self.0[index],
+        }
+    }
+
+    /// A directory's descriptor and the path after it, as the calls that end in `at` take them.
+    fn path_at(&self, index: usize) -> PathArgument {
+        PathArgument {
+            start: self.0[index] as i32,
+            text: self.0[index + 1],
+        }
+    }
+
+    /// A descriptor that stands for its own file.
+    fn descriptor(&self, index: usize) -> PathArgument {
+        PathArgument {
+            start: self.0[index] as i32,
             text: 0,
-        };
-        let follows = |at: usize| integer(at) & AT_SYMLINK_NOFOLLOW == 0;
-        let stat = |at: usize| {
-            Self::Look(
-                path_at(0),
-                if follows(at) {
-                    Question::Kind
-                } else {
-                    Question::Link
-                },
-            )
-        };
-        let attributes = |at: usize| {
-            Self::Change(
-                path_at(0),
-                if follows(at) {
-                    Change::Attributes
-                } else {
-                    Change::Entry
-                },
-            )
-        };
+        }
+    }
+
+    /// A call such as `fstatat`, which has its flags at `flags_index`.
+    fn examine_at(&self, flags_index: usize) -> Call {
+        if self.integer(flags_index) & AT_SYMLINK_NOFOLLOW == 0 {
+            Call::Look(self.path_at(0), Question::Kind)
+        } else {
+            Call::Look(self.path_at(0), Question::Link)
+        }
+    }
+
+    /// A call such as `fchownat`, which has its flags at `flags_index`.
+    fn set_attributes_at(&self, flags_index: usize) -> Call {
+        if self.integer(flags_index) & AT_SYMLINK_NOFOLLOW == 0 {
+            Call::Change(self.path_at(0), Change::Attributes)
+        } else {
+            Call::Change(self.path_at(0), Change::Entry)
+        }
+    }
+}
+
+impl Call {
+    /// Returns `None` for a call that is of no interest.
+    pub(super) fn decode(number: c_long, arguments: &[u64; 6]) -> Option<Self> {
+        let args = CallArguments(arguments);
         Some(match number {
-            libc::SYS_openat => Self::open(path_at(0), integer(2)),
-            libc::SYS_openat2 => Self::OpenAsDescribed(path_at(0), arguments[2]),
-            libc::SYS_newfstatat | libc::SYS_faccessat2 => stat(3),
-            libc::SYS_statx => stat(2),
-            libc::SYS_faccessat => Self::Look(path_at(0), Question::Kind),
-            libc::SYS_readlinkat => Self::Look(path_at(0), Question::Link),
-            libc::SYS_getdents64 => Self::Look(descriptor(), Question::Listing),
-            libc::SYS_execve => Self::Execute(path(0)),
-            libc::SYS_execveat => Self::Execute(path_at(0)),
-            libc::SYS_chdir => Self::EnterDirectory(path(0)),
-            libc::SYS_fchdir => Self::EnterDirectory(descriptor()),
-            libc::SYS_mkdirat | libc::SYS_mknodat => Self::Change(path_at(0), Change::Create),
-            libc::SYS_unlinkat => Self::Change(path_at(0), Change::Remove),
-            libc::SYS_truncate => Self::Change(path(0), Change::Write),
-            libc::SYS_fchmodat => Self::Change(path_at(0), Change::Attributes),
-            SYS_FCHMODAT2 | libc::SYS_utimensat => attributes(3),
-            SYS_SETXATTRAT | SYS_REMOVEXATTRAT => attributes(2),
-            libc::SYS_fchownat => attributes(4),
-            libc::SYS_fchmod | libc::SYS_fchown => Self::Change(descriptor(), Change::Attributes),
-            libc::SYS_setxattr | libc::SYS_removexattr => Self::Change(path(0), Change::Attributes),
-            libc::SYS_lsetxattr | libc::SYS_lremovexattr => Self::Change(path(0), Change::Entry),
+            libc::SYS_openat => Self::open(args.path_at(0), args.integer(2)),
+            libc::SYS_openat2 => Self::OpenAsDescribed(args.path_at(0), arguments[2]),
+            libc::SYS_newfstatat | libc::SYS_faccessat2 => args.examine_at(3),
+            libc::SYS_statx => args.examine_at(2),
+            libc::SYS_faccessat => Self::Look(args.path_at(0), Question::Kind),
+            libc::SYS_readlinkat => Self::Look(args.path_at(0), Question::Link),
+            libc::SYS_getdents64 => Self::Look(args.descriptor(0), Question::Listing),
+            libc::SYS_execve => Self::Execute(args.path(0)),
+            libc::SYS_execveat => Self::Execute(args.path_at(0)),
+            libc::SYS_chdir => Self::EnterDirectory(args.path(0)),
+            libc::SYS_fchdir => Self::EnterDirectory(args.descriptor(0)),
+            libc::SYS_mkdirat | libc::SYS_mknodat => Self::Change(args.path_at(0), Change::Create),
+            libc::SYS_unlinkat => Self::Change(args.path_at(0), Change::Remove),
+            libc::SYS_truncate => Self::Change(args.path(0), Change::Write),
+            libc::SYS_fchmodat => Self::Change(args.path_at(0), Change::Attributes),
+            SYS_FCHMODAT2 | libc::SYS_utimensat => args.set_attributes_at(3),
+            SYS_SETXATTRAT | SYS_REMOVEXATTRAT => args.set_attributes_at(2),
+            libc::SYS_fchownat => args.set_attributes_at(4),
+            libc::SYS_fchmod | libc::SYS_fchown => {
+                Self::Change(args.descriptor(0), Change::Attributes)
+            }
+            libc::SYS_setxattr | libc::SYS_removexattr => {
+                Self::Change(args.path(0), Change::Attributes)
+            }
+            libc::SYS_lsetxattr | libc::SYS_lremovexattr => {
+                Self::Change(args.path(0), Change::Entry)
+            }
             SYS_RENAMEAT | libc::SYS_renameat2 => Self::Rename {
-                from: path_at(0),
-                to: path_at(2),
+                from: args.path_at(0),
+                to: args.path_at(2),
             },
             libc::SYS_linkat => Self::HardLink {
-                from: path_at(0),
-                to: path_at(2),
+                from: args.path_at(0),
+                to: args.path_at(2),
             },
             libc::SYS_symlinkat => Self::SymbolicLink {
                 target: arguments[0],
-                link: path_at(1),
+                link: args.path_at(1),
             },
             libc::SYS_connect => Self::Connect {
                 address: arguments[1],
@@ -154,48 +195,41 @@ impl Call {
                 length: arguments[5],
             },
             libc::SYS_sendmsg | libc::SYS_sendmmsg => Self::SendMessage(arguments[1]),
-            libc::SYS_kill | libc::SYS_tgkill => Self::Signal(integer(0)),
-            libc::SYS_pidfd_send_signal => Self::SignalThroughDescriptor(integer(0)),
+            libc::SYS_kill | libc::SYS_tgkill => Self::Signal(args.integer(0)),
+            libc::SYS_pidfd_send_signal => Self::SignalThroughDescriptor(args.integer(0)),
             libc::SYS_io_uring_setup => Self::Unwatchable,
             _ => return Self::decode_older(number, arguments),
         })
     }
 
-    /// x86_64 still has the calls that the ones ending in `at` have replaced.
+    /// Decodes the old calls such as `open`. AArch64 has only their successors, such as `openat`.
     #[cfg(target_arch = "x86_64")]
     fn decode_older(number: c_long, arguments: &[u64; 6]) -> Option<Self> {
-        let path = |at: usize| PathArgument {
-            start: AT_FDCWD,
-            text: arguments[at],
-        };
-        let at_descriptor = |text: u64| PathArgument {
-            start: arguments[0] as i32,
-            text,
-        };
+        let args = CallArguments(arguments);
         Some(match number {
-            libc::SYS_open => Self::open(path(0), arguments[1] as i32),
-            libc::SYS_stat | libc::SYS_access => Self::Look(path(0), Question::Kind),
-            libc::SYS_lstat | libc::SYS_readlink => Self::Look(path(0), Question::Link),
-            libc::SYS_getdents => Self::Look(at_descriptor(0), Question::Listing),
-            libc::SYS_creat => Self::Change(path(0), Change::Write),
-            libc::SYS_mkdir | libc::SYS_mknod => Self::Change(path(0), Change::Create),
-            libc::SYS_unlink | libc::SYS_rmdir => Self::Change(path(0), Change::Remove),
+            libc::SYS_open => Self::open(args.path(0), args.integer(1)),
+            libc::SYS_stat | libc::SYS_access => Self::Look(args.path(0), Question::Kind),
+            libc::SYS_lstat | libc::SYS_readlink => Self::Look(args.path(0), Question::Link),
+            libc::SYS_getdents => Self::Look(args.descriptor(0), Question::Listing),
+            libc::SYS_creat => Self::Change(args.path(0), Change::Write),
+            libc::SYS_mkdir | libc::SYS_mknod => Self::Change(args.path(0), Change::Create),
+            libc::SYS_unlink | libc::SYS_rmdir => Self::Change(args.path(0), Change::Remove),
             libc::SYS_chmod | libc::SYS_chown | libc::SYS_utime | libc::SYS_utimes => {
-                Self::Change(path(0), Change::Attributes)
+                Self::Change(args.path(0), Change::Attributes)
             }
-            libc::SYS_futimesat => Self::Change(at_descriptor(arguments[1]), Change::Attributes),
-            libc::SYS_lchown => Self::Change(path(0), Change::Entry),
+            libc::SYS_futimesat => Self::Change(args.path_at(0), Change::Attributes),
+            libc::SYS_lchown => Self::Change(args.path(0), Change::Entry),
             libc::SYS_rename => Self::Rename {
-                from: path(0),
-                to: path(1),
+                from: args.path(0),
+                to: args.path(1),
             },
             libc::SYS_link => Self::HardLink {
-                from: path(0),
-                to: path(1),
+                from: args.path(0),
+                to: args.path(1),
             },
             libc::SYS_symlink => Self::SymbolicLink {
                 target: arguments[0],
-                link: path(1),
+                link: args.path(1),
             },
             _ => return None,
         })

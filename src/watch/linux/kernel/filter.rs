@@ -1,10 +1,14 @@
-//! The seccomp programs that pick out the calls which [`Call`] knows.
+//! The seccomp filters, which pick out the system calls that [`Call`] knows.
+//!
+//! A filter is a small BPF program that the kernel runs at each system call. It sees the call's
+//! number and arguments, but not the memory that they point to. The filters are generated from
+//! [`Call::decode`], so the two cannot disagree about which calls matter.
 
 use super::calls::{Call, WRITING};
 use super::checked;
 use libc::{
-    BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, SECCOMP_RET_ALLOW, c_long,
-    sock_filter,
+    BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, SECCOMP_RET_ALLOW,
+    SECCOMP_RET_TRACE, SECCOMP_RET_USER_NOTIF, c_long, sock_filter,
 };
 use std::io;
 
@@ -18,57 +22,52 @@ const ARCHITECTURE: u32 = if cfg!(target_arch = "x86_64") {
 /// No system call has a higher number.
 const LAST_CALL: c_long = 511;
 
-// Where `seccomp_data` has these.
+// The offsets of the fields of `seccomp_data`, which is a filter's input.
 const NUMBER_OFFSET: u32 = 0;
 const ARCHITECTURE_OFFSET: u32 = 4;
 const ARGUMENTS_OFFSET: u32 = 16;
 
-/// Flags in one of a call's arguments, any of which lets the call pass the filter.
+/// A call passes the filter unseen if one of its arguments has any of these flags.
 struct Exception {
+    /// The index of that argument.
     argument: u32,
     flags: i32,
 }
 
-/// Stops for the tracer at every known call.
+/// The filter that stops a thread for the tracer at every known call.
 pub(super) fn for_tracer() -> Vec<sock_filter> {
     let mut program = start();
     for number in 0..=LAST_CALL {
         if Call::decode(number, &[0; 6]).is_some() {
-            add_call(
-                &mut program,
-                number,
-                fstat_exception(number),
-                libc::SECCOMP_RET_TRACE,
-            );
+            let exception = fstat_exception(number);
+            add_call(&mut program, number, exception, SECCOMP_RET_TRACE);
         }
     }
     program.push(statement(BPF_RET, SECCOMP_RET_ALLOW));
     program
 }
 
-/// Notifies the listener of the calls that only look. The kernel prefers that to the tracer's stop.
+/// The filter that notifies the listener of the calls that only look. Where both filters pick a
+/// call, the kernel notifies the listener and does not stop for the tracer.
 pub(super) fn for_listener() -> Vec<sock_filter> {
     let mut program = start();
     for number in 0..=LAST_CALL {
         if is_lookup(number) {
             let exception = fstat_exception(number).or(writing_exception(number));
-            add_call(
-                &mut program,
-                number,
-                exception,
-                libc::SECCOMP_RET_USER_NOTIF,
-            );
+            add_call(&mut program, number, exception, SECCOMP_RET_USER_NOTIF);
         }
     }
     program.push(statement(BPF_RET, SECCOMP_RET_ALLOW));
     program
 }
 
+/// Whether the call only looks at a path, unless its flags say otherwise.
 pub(super) fn is_lookup(number: c_long) -> bool {
     matches!(Call::decode(number, &[0; 6]), Some(Call::Look(..)))
 }
 
-/// The C library's `fstat` is one of these calls with an empty path. Its file was seen when it was opened.
+/// Lets `fstat` pass, which the C library makes as one of these calls with an empty path. The file
+/// was already seen when it was opened.
 fn fstat_exception(number: c_long) -> Option<Exception> {
     match number {
         libc::SYS_newfstatat => Some(Exception {
@@ -83,6 +82,7 @@ fn fstat_exception(number: c_long) -> Option<Exception> {
     }
 }
 
+/// Leaves an `open` that may write to the tracer, since the listener refuses nothing.
 fn writing_exception(number: c_long) -> Option<Exception> {
     match number {
         libc::SYS_openat => Some(Exception {
@@ -98,7 +98,10 @@ fn writing_exception(number: c_long) -> Option<Exception> {
     }
 }
 
-/// Loads the call's number. Another architecture numbers its calls otherwise, and the tracer reports such a program.
+/// The start of both filters, which loads the call's number.
+///
+/// The calls of another architecture have other numbers, so they all pass. The tracer reports a
+/// program of that kind when it starts.
 fn start() -> Vec<sock_filter> {
     vec![
         load(ARCHITECTURE_OFFSET),
@@ -108,6 +111,7 @@ fn start() -> Vec<sock_filter> {
     ]
 }
 
+/// Appends the instructions that return `action` for the call `number`, and skip any other call.
 fn add_call(
     program: &mut Vec<sock_filter>,
     number: c_long,
@@ -147,15 +151,18 @@ fn jump(test: u32, value: u32, skip_if_true: u8, skip_if_false: u8) -> sock_filt
     }
 }
 
-/// Puts the filter on the calling thread and on all that it starts. Returns the listener, if `flags` ask for one.
+/// Puts a filter on the calling thread and on all that it starts. Returns the listener's
+/// descriptor, if `flags` ask for a listener.
 pub(super) fn install(program: &[sock_filter], flags: libc::c_ulong) -> io::Result<i64> {
     let description = libc::sock_fprog {
         len: program.len() as u16,
         filter: program.as_ptr().cast_mut(),
     };
-    // Without this flag, older kernels slow a filtered process down to guard it against speculative execution.
+    // Without this flag, older kernels slow a filtered process down to guard it against speculative
+    // execution.
     let flags = flags | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    // SAFETY: the kernel only reads `description` and the instructions that it points to, which outlive the call.
+    // SAFETY: the kernel only reads `description` and the instructions that it points to, which
+    // outlive the call.
     unsafe {
         // This is what lets a process without root install a filter.
         checked(libc::prctl(

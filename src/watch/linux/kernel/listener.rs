@@ -1,35 +1,39 @@
-//! The quick way to see lookups, which are nearly all of a build's calls.
+//! Receiving lookups through a seccomp listener, which is quicker than ptrace.
 //!
-//! Since Linux 6.6, the kernel can switch between a process and its listener on one core. That takes a third of the time
-//! of a stop for ptrace. The listener never refuses a call, so without it the tracer simply sees the same.
+//! Lookups are nearly all of the calls that a build is stopped at. Since Linux 6.6, the kernel can
+//! switch between a process and its listener on one core, which takes a third of the time of a stop
+//! for ptrace. The listener never refuses a call, so it is only an optimisation: without it, the
+//! tracer sees the same lookups.
 
 use super::{Call, Events, Thread, checked, filter, registers};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
-// The requests and the flag of `linux/seccomp.h`.
+// The `SECCOMP_IOCTL_NOTIF_*` requests and `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`, which are defined
+// in `linux/seccomp.h`.
 const RECEIVE: u64 = 0xc050_2100;
 const SEND: u64 = 0xc018_2101;
 const SET_FLAGS: u64 = 0x4008_2104;
 const WAKE_ON_THIS_CORE: u64 = 1;
 
-/// Filters the calling thread, and returns the descriptor on which its lookups and those of its children arrive.
-/// A container may have a listener of its own, and then there can be no second one.
+/// Filters the calling thread, and returns the descriptor on which its lookups and those of its
+/// children arrive.
+///
+/// Returns `None` where a listener would not work or would not be faster. A container may have a
+/// listener of its own, and then there can be no second one.
 pub(super) fn install() -> Option<OwnedFd> {
     if !registers::CAN_RESTART_CALLS || kernel_version()? < [6, 6] {
         return None;
     }
-    let descriptor = filter::install(
-        &filter::for_listener(),
-        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
-    )
-    .ok()?;
-    // SAFETY: the kernel has just made the descriptor for us, and this request takes a plain number.
+    let program = filter::for_listener();
+    let descriptor = filter::install(&program, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER).ok()?;
+    // SAFETY: the kernel has just made the descriptor for us, and the request takes a plain number.
     unsafe {
         libc::syscall(libc::SYS_ioctl, descriptor, SET_FLAGS, WAKE_ON_THIS_CORE);
         Some(OwnedFd::from_raw_fd(descriptor as i32))
     }
 }
 
+/// The major and minor version of the running kernel.
 fn kernel_version() -> Option<[u32; 2]> {
     let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").ok()?;
     let mut numbers = release.split(|c: char| !c.is_ascii_digit());
@@ -54,23 +58,20 @@ pub(super) fn serve(listener: &OwnedFd, events: &dyn Events) {
         }
         // SAFETY: the structure holds only numbers, and the kernel wants it zeroed.
         let mut notice: libc::seccomp_notif = unsafe { std::mem::zeroed() };
-        // SAFETY: this request fills one `seccomp_notif`. It fails if a signal has interrupted the call meanwhile.
+        // SAFETY: this request fills one `seccomp_notif`.
         if unsafe { libc::syscall(libc::SYS_ioctl, descriptor, RECEIVE, &raw mut notice) } != 0 {
+            // A signal has interrupted the call since `poll` returned.
             continue;
         }
         if let Some(call) = Call::decode(notice.data.nr.into(), &notice.data.args) {
-            events.called(
-                Thread(notice.pid as i32),
-                call,
-                notice.data.instruction_pointer,
-            );
+            let thread = Thread(notice.pid as i32);
+            events.called(thread, call, notice.data.instruction_pointer);
         }
-        let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
         let reply = libc::seccomp_notif_resp {
             id: notice.id,
             val: 0,
             error: 0,
-            flags,
+            flags: libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
         };
         // SAFETY: this request reads one `seccomp_notif_resp`.
         unsafe { libc::syscall(libc::SYS_ioctl, descriptor, SEND, &raw const reply) };

@@ -1,10 +1,14 @@
-//! The registers of a thread that is stopped for the tracer. This is all that differs between architectures.
+//! Reading and changing the registers of a thread that is stopped for the tracer.
+//!
+//! The registers hold a system call's number and arguments, and changing them makes the call fail.
+//! Each architecture has its own names for them, so each has its own methods here.
 
 use super::{Thread, checked};
 use libc::{c_long, user_regs_struct};
 use std::io;
 
-/// Whether [`Registers::restart_interrupted_lookup`] works. On AArch64, the kernel has decided before a tracer is asked.
+/// Whether [`Registers::restart_interrupted_lookup`] works, which the listener depends on. On
+/// AArch64, the kernel decides whether to restart a call before it tells the tracer of the signal.
 pub(super) const CAN_RESTART_CALLS: bool = cfg!(target_arch = "x86_64");
 
 /// The kernel's `NT_PRSTATUS`.
@@ -16,7 +20,7 @@ pub(super) struct Registers {
 }
 
 impl Registers {
-    /// `None` if the thread has died, or runs a program of another architecture.
+    /// Returns `None` if the thread has died, or runs a program of another architecture.
     pub(super) fn of(thread: Thread) -> Option<Self> {
         // SAFETY: the structure holds only numbers.
         let mut values: user_regs_struct = unsafe { std::mem::zeroed() };
@@ -27,10 +31,14 @@ impl Registers {
             &mut values,
         )
         .ok()?;
-        (size == size_of::<user_regs_struct>()).then_some(Self { thread, values })
+        // The registers of a 32-bit program are fewer and smaller.
+        if size != size_of::<user_regs_struct>() {
+            return None;
+        }
+        Some(Self { thread, values })
     }
 
-    /// A failure means that the thread has been killed, and then nothing matters.
+    /// Writes the registers back. A failure only means that the thread has been killed.
     fn store(mut self) {
         let _ = transfer(
             libc::PTRACE_SETREGSET.into(),
@@ -58,16 +66,21 @@ impl Registers {
         self.values.rip
     }
 
+    /// Has the call fail with `errno`. The kernel skips a call whose number is -1.
     pub(super) fn fail_call(mut self, errno: i32) {
         self.values.orig_rax = u64::MAX;
         self.values.rax = -i64::from(errno) as u64;
         self.store();
     }
 
-    /// A signal interrupts the wait for the listener, but no program expects `EINTR` from `stat`. A shell would take it
-    /// to mean that the file is absent. This has the kernel make the call again after the signal's handler.
+    /// If a signal has interrupted a lookup, has the kernel repeat it after the signal's handler.
+    ///
+    /// A signal interrupts the wait for the listener, but no program expects `EINTR` from `stat`. A
+    /// shell would take it to mean that the file is absent.
     pub(super) fn restart_interrupted_lookup(mut self) {
+        /// The kernel's `-ERESTARTSYS`, which becomes `EINTR` unless the handler has `SA_RESTART`.
         const RESTART_IF_ASKED: i64 = -512;
+        /// The kernel's `-ERESTARTNOINTR`.
         const RESTART_ALWAYS: i64 = -513;
         if self.values.rax as i64 == RESTART_IF_ASKED
             && super::filter::is_lookup(self.call_number())
@@ -92,6 +105,7 @@ impl Registers {
         self.values.pc
     }
 
+    /// Has the call fail with `errno`. The kernel skips a call whose number is -1.
     pub(super) fn fail_call(mut self, errno: i32) {
         /// The kernel's `NT_ARM_SYSTEM_CALL`.
         const CALL_NUMBER: usize = 0x404;
@@ -105,6 +119,7 @@ impl Registers {
         self.store();
     }
 
+    /// There is no listener on this architecture, so no lookup is interrupted.
     pub(super) fn restart_interrupted_lookup(self) {}
 }
 
@@ -114,7 +129,8 @@ fn transfer<T>(request: i64, thread: Thread, set: usize, values: &mut T) -> io::
         iov_base: std::ptr::from_mut(values).cast(),
         iov_len: size_of::<T>(),
     };
-    // SAFETY: the kernel touches no more of `values` than `buffer` says, and any bytes are valid numbers.
+    // SAFETY: the kernel touches no more of `values` than `buffer` says, and any bytes are valid
+    // numbers.
     checked(unsafe {
         libc::syscall(
             libc::SYS_ptrace,
