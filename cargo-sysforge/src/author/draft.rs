@@ -1,25 +1,31 @@
-//! A recipe in the making, and its text.
+//! This file holds what is known of a recipe so far, and writes that as a `build.rs`.
 
 use super::api::Define;
-use super::source::Source;
-use std::fmt;
+use super::build_draft::{BuildDraft, BuildSystem};
+use super::source::PinnedSource;
+use std::collections::BTreeSet;
 
+/// rustfmt breaks a chain of calls that is longer than this.
+const CHAIN_WIDTH: usize = 60;
+
+/// A recipe in the making.
 pub struct Draft {
     pub name: String,
+    /// This is empty while the version is unknown.
     pub version: String,
     pub licence: Option<String>,
-    pub source: Source,
+    pub source: PinnedSource,
     /// `None` installs the source as it is.
-    pub build: Option<Build>,
-    /// pkg-config modules, each with its range.
+    pub build: Option<BuildDraft>,
+    /// The library's pkg-config modules, each with its range of versions.
     pub modules: Vec<String>,
-    /// For finding a system library that has no module.
+    /// The header by which a system's copy is found, if the library has no module.
     pub required_header: Option<String>,
-    pub dependencies: Vec<Dependency>,
+    pub dependencies: Vec<SystemDependency>,
     pub libs: Vec<String>,
     pub system_libs: Vec<String>,
     pub is_cxx: bool,
-    /// What the bindings are made from.
+    /// The headers from which the bindings are made.
     pub headers: Vec<String>,
     pub define: Option<Define>,
     /// Items on which bindgen and the compiler disagree.
@@ -27,110 +33,14 @@ pub struct Draft {
     pub has_shim: bool,
 }
 
-/// A library of the system's.
-#[derive(Clone)]
-pub struct Dependency {
+/// A dependency that is taken from the system, through pkg-config.
+pub struct SystemDependency {
     pub module: String,
     pub version: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum System {
-    CMake,
-    Autotools,
-    Meson,
-    Make,
-    Cc,
-}
-
-#[derive(Clone, PartialEq)]
-pub struct Build {
-    pub system: System,
-    /// Empty at the top of the source.
-    pub subdir: String,
-    pub calls: Vec<Call>,
-    /// Whether it takes its archives from where make leaves them. Its calls then wait for a run of make.
-    pub collects_archives: bool,
-}
-
-/// One call of a build's setter.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Call {
-    TurnOff(String),
-    Arg(String),
-    Autoreconf,
-    InSource,
-    ArchivesOnly,
-    /// A flag for the compiler, which the library takes and not its build.
-    Flag(&'static str),
-    /// Any other, as Rust has it, from the dot on.
-    Other(String),
-}
-
-impl Call {
-    /// A setter whose arguments are all texts.
-    pub fn to(setter: &str, arguments: &[&str]) -> Self {
-        let arguments: Vec<String> = arguments
-            .iter()
-            .map(|argument| format!("{argument:?}"))
-            .collect();
-        Self::Other(format!(".{setter}({})", arguments.join(", ")))
-    }
-}
-
-impl Build {
-    /// The library's call for the compiler's flags, if there are any.
-    pub fn flags_call(&self, is_cxx: bool) -> String {
-        let flags: Vec<&str> = self
-            .calls
-            .iter()
-            .filter_map(|call| {
-                if let Call::Flag(flag) = call {
-                    Some(*flag)
-                } else {
-                    None
-                }
-            })
-            .collect();
-        if flags.is_empty() {
-            String::new()
-        } else {
-            format!(".{}({flags:?})", if is_cxx { "cxxflags" } else { "cflags" })
-        }
-    }
-}
-
-impl fmt::Display for Build {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}::new()", self.system)?;
-        if !self.subdir.is_empty() {
-            write!(f, ".subdir({:?})", self.subdir)?;
-        }
-        let (mut turned_off, mut arguments) = (Vec::new(), Vec::new());
-        for call in &self.calls {
-            match call {
-                Call::TurnOff(name) => turned_off.push(name),
-                Call::Arg(argument) => arguments.push(argument),
-                Call::Autoreconf => f.write_str(".autoreconf()")?,
-                Call::InSource => f.write_str(".in_source()")?,
-                Call::ArchivesOnly => f.write_str(".archives_only()")?,
-                Call::Flag(_) => {}
-                Call::Other(text) => f.write_str(text)?,
-            }
-        }
-        if !turned_off.is_empty() {
-            write!(f, ".turn_off({turned_off:?})")?;
-        }
-        match arguments[..] {
-            [] => Ok(()),
-            [argument] => write!(f, ".arg({argument:?})"),
-            _ => write!(f, ".args({arguments:?})"),
-        }
-    }
-}
-
 impl Draft {
-    pub fn new(name: String, version: String, source: Source) -> Self {
+    pub fn new(name: String, version: String, source: PinnedSource) -> Self {
         Self {
             name,
             version,
@@ -150,9 +60,14 @@ impl Draft {
         }
     }
 
-    /// The name as C and Rust can have it.
+    /// The library's name as an identifier in C and Rust.
     pub fn identifier(&self) -> String {
         self.name.to_lowercase().replace('-', "_")
+    }
+
+    /// The name that the library's file and its main header are likeliest to have.
+    pub fn name_without_lib(&self) -> String {
+        self.name.trim_start_matches("lib").to_owned()
     }
 
     /// The crate, as Rust code names it.
@@ -160,124 +75,129 @@ impl Draft {
         format!("{}_sys", self.name.replace('-', "_"))
     }
 
+    /// Whether the recipe looks for an installed library before it builds one.
+    pub fn looks_at_system(&self) -> bool {
+        !self.modules.is_empty() || self.required_header.is_some()
+    }
+
     /// The crate's `build.rs`, for rustfmt to lay out.
     pub fn script(&self) -> String {
-        let mut ending = String::new();
+        let mut body = format!("{}.follow_features().link()?;\n", self.library_code());
         if self.has_shim {
-            ending += &format!(
-                "lib.link_shim(\"{}-shim\", Cc::new().files([\"src/shim.cc\"]))?;\n",
-                self.name
-            );
+            let shim = format!("{}-shim", self.name);
+            body += &format!("lib.link_shim({shim:?}, Cc::new().files([\"src/shim.cc\"]))?;\n");
         }
-        ending += "Bindings::new(&lib)";
-        ending += &match &self.headers[..] {
-            [header] => format!(".header({header:?})"),
-            headers => format!(".headers({headers:?})"),
-        };
-        ending.extend(
-            self.define
-                .iter()
-                .map(|Define { name, value }| format!(".clang_arg(\"-D{name}={value}\")")),
-        );
-        if !self.blocked.is_empty() {
-            ending += &format!(".block({:?})", self.blocked.join("|"));
-        }
-        self.script_with(
-            ".follow_features().link()",
-            &(ending + ".portable().follow_features().write(\"bindings.rs\")"),
-        )
+        body += &self.bindings_code();
+        self.script_around(&body)
     }
 
-    /// A `build.rs` that only builds the source, and writes the prefix's path into the file `report`.
+    /// A `build.rs` that only builds the source, and writes the prefix's path into the file
+    /// `report`.
     pub fn trial_script(&self, report: &str) -> String {
-        let write = format!(
-            "std::fs::write({report:?}, lib.root().unwrap().as_os_str().as_encoded_bytes()).unwrap();"
-        );
-        self.script_with(
-            ".prefer_source(true).resolve()",
-            &format!("{write}\nOk(())"),
-        )
+        let library = self.library_code();
+        self.script_around(&format!(
+            "{library}.prefer_source(true).resolve()?;\n\
+             let prefix = lib.root().unwrap().as_os_str();\n\
+             std::fs::write({report:?}, prefix.as_encoded_bytes()).unwrap();\n\
+             Ok(())"
+        ))
     }
 
-    fn script_with(&self, last_calls: &str, ending: &str) -> String {
-        let mut types = vec![
-            self.source.type_name().to_owned(),
-            "Bindings".to_owned(),
-            "Library".to_owned(),
-        ];
-        types.extend(self.build.iter().map(|build| format!("{:?}", build.system)));
-        types.extend(self.has_shim.then(|| "Cc".to_owned()));
-        types.sort();
-        types.dedup();
-        let mut text = format!("use sysforge::{{{}}};\n\n", types.join(", "));
-
-        let mut source = self.source.expression();
-        if let [(first, _), (second, _)] = self.source.arguments()[..] {
-            source = format!(
-                "{}::new({first}, {second}){}",
-                self.source.type_name(),
-                self.source.calls()
-            );
-            text.extend(
-                self.source
-                    .arguments()
-                    .iter()
-                    .map(|(name, value)| format!("const {name}: &str = {value:?};\n")),
-            );
+    /// A whole script, whose `main` has this `body`.
+    fn script_around(&self, body: &str) -> String {
+        let types = ["Bindings", "Library", self.source.type_name()];
+        let mut types = BTreeSet::from(types.map(String::from));
+        if let Some(build) = &self.build {
+            types.insert(format!("{:?}", build.system));
         }
-        text += "\nfn main() -> sysforge::Result<()> {\n";
-        let mut build = self.build.as_ref().map(Build::to_string);
-        // In the chain, rustfmt would give each of a long build's calls a line.
-        if let Some(long) = build.as_mut().filter(|build| build.len() > 98) {
-            text += &format!(
-                "let build = {};\n",
-                std::mem::replace(long, "build".to_owned())
-            );
+        if self.has_shim {
+            types.insert("Cc".to_owned());
         }
+        let types = Vec::from_iter(types).join(", ");
 
-        text += &format!(
+        let mut code = format!("use sysforge::{{{types}}};\n\n");
+        let values = self.source.arguments();
+        for (name, value) in self.source_constants().iter().zip(values) {
+            code += &format!("const {name}: &str = {value:?};\n");
+        }
+        code + &format!("\nfn main() -> sysforge::Result<()> {{\n{body}\n}}\n")
+    }
+
+    /// The constants that hold the source's arguments. A URL and a hash are too long to stand in
+    /// the chain.
+    fn source_constants(&self) -> &'static [&'static str] {
+        match self.source {
+            PinnedSource::Archive { .. } => &["URL", "SHA256"],
+            PinnedSource::Git { .. } => &["URL", "COMMIT"],
+            PinnedSource::Directory(_) => &[],
+        }
+    }
+
+    fn source_code(&self) -> String {
+        match self.source_constants() {
+            [] => self.source.expression(),
+            constants => self.source.expression_with(&constants.join(", ")),
+        }
+    }
+
+    /// The statement that defines `lib`, up to its last setter.
+    fn library_code(&self) -> String {
+        let mut code = format!(
             "let lib = Library::new({:?}, {:?})",
             self.name, self.version
         );
-        text.extend(
-            self.licence
-                .iter()
-                .map(|licence| format!(".license({licence:?})")),
-        );
-        text.extend(
-            self.modules
-                .iter()
-                .map(|module| format!(".pkg_config({module:?})")),
-        );
-        text.extend(
-            (self.modules.is_empty() && self.required_header.is_some())
-                .then_some(".search_system()"),
-        );
-        text.extend(
-            self.required_header
-                .iter()
-                .map(|header| format!(".require_header({header:?})")),
-        );
-        text += &format!(".source({source})");
-        for Dependency { module, version } in &self.dependencies {
-            text += &format!(
-                ".depends_on(Library::new({module:?}, {version:?}).pkg_config({module:?}))"
-            );
+        if let Some(licence) = &self.licence {
+            code += &format!(".license({licence:?})");
         }
-        text.extend(build.map(|build| format!(".build_with({build})")));
-        text.extend(self.build.iter().map(|build| build.flags_call(self.is_cxx)));
-        text.extend((!self.libs.is_empty()).then(|| format!(".libs({:?})", self.libs)));
-        text.extend(
-            (!self.system_libs.is_empty()).then(|| format!(".system_libs({:?})", self.system_libs)),
-        );
-        text.extend(
-            (self.is_cxx
-                && !self
-                    .build
-                    .as_ref()
-                    .is_some_and(|build| build.system == System::Cc))
-            .then_some(".cxx()"),
-        );
-        text + &format!("{last_calls}?;\n{ending}\n}}\n")
+        for module in &self.modules {
+            code += &format!(".pkg_config({module:?})");
+        }
+        if let Some(header) = &self.required_header {
+            if self.modules.is_empty() {
+                code += ".search_system()";
+            }
+            code += &format!(".require_header({header:?})");
+        }
+        code += &format!(".source({})", self.source_code());
+        for SystemDependency { module, version } in &self.dependencies {
+            let library = format!("Library::new({module:?}, {version:?}).pkg_config({module:?})");
+            code += &format!(".depends_on({library})");
+        }
+        if let Some(build) = &self.build {
+            let expression = build.to_string();
+            // A build that takes several lines reads better before the chain than nested in it.
+            if expression.len() > CHAIN_WIDTH {
+                code = format!("let build = {expression};\n{code}.build_with(build)");
+            } else {
+                code += &format!(".build_with({expression})");
+            }
+            code += &build.flags_call(self.is_cxx);
+        }
+        if !self.libs.is_empty() {
+            code += &format!(".libs({:?})", self.libs);
+        }
+        if !self.system_libs.is_empty() {
+            code += &format!(".system_libs({:?})", self.system_libs);
+        }
+        // `Cc` tells C++ by the names of its files.
+        let system = self.build.as_ref().map(|build| build.system);
+        if self.is_cxx && system != Some(BuildSystem::Cc) {
+            code += ".cxx()";
+        }
+        code
+    }
+
+    fn bindings_code(&self) -> String {
+        let mut code = match &self.headers[..] {
+            [header] => format!("Bindings::new(&lib).header({header:?})"),
+            headers => format!("Bindings::new(&lib).headers({headers:?})"),
+        };
+        if let Some(define) = &self.define {
+            code += &format!(".clang_arg({:?})", define.flag());
+        }
+        if !self.blocked.is_empty() {
+            code += &format!(".block({:?})", self.blocked.join("|"));
+        }
+        code + ".portable().follow_features().write(\"bindings.rs\")"
     }
 }

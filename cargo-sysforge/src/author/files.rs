@@ -1,21 +1,19 @@
-//! The files of a new crate, apart from its recipe.
+//! This file writes the files of a new crate, apart from its recipe.
 
+use super::archives::{self, StaticLib};
 use super::draft::Draft;
-use super::libraries::Archive;
-use super::pattern;
+use super::tools::succeeds;
+use super::{pattern, tree};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use sysforge::internal::typed_path;
-use toml::Value;
-
-pub const RUSTFMT: &str = "max_width = 120\nuse_small_heuristics = \"Max\"\n";
+use toml_edit::{Array, InlineTable, Value};
 
 /// What `new` may write, besides a local source's copy in `vendor`.
 pub const ALL: &[&str] = &[
     "Cargo.toml",
     "Cargo.lock",
     "README.md",
-    "rustfmt.toml",
     "build.rs",
     "wrapper.h",
     "bindings",
@@ -26,7 +24,7 @@ pub const ALL: &[&str] = &[
 ];
 
 /// Where a crate gets sysforge.
-pub enum Helper {
+pub enum HelperLocation {
     Path(PathBuf),
     Git {
         url: String,
@@ -34,31 +32,22 @@ pub enum Helper {
     },
 }
 
-impl Helper {
-    /// Without a word from the user, it is the checkout that this command was compiled from.
+impl HelperLocation {
+    /// Reads the value of `--sysforge`. The default is the checkout that this command was compiled
+    /// from.
     pub fn new(typed: Option<&str>) -> Result<Self> {
-        let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-        let path = match typed.map(str::trim) {
-            Some(url)
-                if url.starts_with("git+") || url.starts_with("git@") || url.contains("://") =>
-            {
-                let url = url.trim_start_matches("git+");
-                let (url, revision) = url
-                    .split_once('#')
-                    .map_or((url, None), |(url, name)| (url, Some(name.to_owned())));
-                // Cargo takes no address in scp's form.
-                let url = if url.contains("://") {
-                    url.to_owned()
-                } else {
-                    format!("ssh://{}", url.replacen(':', "/", 1))
-                };
-                return Ok(Self::Git { url, revision });
-            }
-            Some(path) => typed_path(path),
-            None => own,
+        let Some(typed) = typed.map(str::trim) else {
+            return Self::checkout(&Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
         };
+        if typed.starts_with("git+") || typed.starts_with("git@") || typed.contains("://") {
+            return Ok(Self::git(typed.trim_start_matches("git+")));
+        }
+        Self::checkout(&typed_path(typed))
+    }
+
+    fn checkout(path: &Path) -> Result<Self> {
         let advice = "give `--sysforge` the directory or the git URL of sysforge's repository";
-        let path = dunce::canonicalize(&path)
+        let path = dunce::canonicalize(path)
             .with_context(|| format!("there is no {}; {advice}", path.display()))?;
         ensure!(
             path.join("cargo-sysforge").is_dir(),
@@ -68,44 +57,58 @@ impl Helper {
         Ok(Self::Path(path))
     }
 
-    fn keys(&self) -> String {
-        match self {
-            Self::Path(path) => format!("path = {}", quoted(&path.to_string_lossy())),
-            Self::Git {
-                url,
-                revision: None,
-            } => format!("git = {}", quoted(url)),
-            Self::Git {
-                url,
-                revision: Some(name),
-            } => format!("git = {}, rev = {}", quoted(url), quoted(name)),
+    fn git(typed: &str) -> Self {
+        let mut parts = typed.splitn(2, '#');
+        let mut url = parts.next().unwrap_or(typed).to_owned();
+        // Cargo takes no address in scp's form.
+        if !url.contains("://") {
+            url = format!("ssh://{}", url.replacen(':', "/", 1));
         }
+        let revision = parts.next().map(str::to_owned);
+        Self::Git { url, revision }
+    }
+
+    /// The entry for sysforge among a manifest's dependencies.
+    fn dependency(&self) -> InlineTable {
+        let mut entry = InlineTable::new();
+        // Cargo packages a crate only if its dependencies have versions.
+        entry.insert("version", env!("CARGO_PKG_VERSION").into());
+        match self {
+            Self::Path(path) => {
+                entry.insert("path", path.display().to_string().into());
+            }
+            Self::Git { url, revision } => {
+                entry.insert("git", url.into());
+                if let Some(revision) = revision {
+                    entry.insert("rev", revision.into());
+                }
+            }
+        }
+        entry.insert("default-features", false.into());
+        entry
     }
 }
 
-/// A TOML string, whose escapes are JSON's.
-fn quoted(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
-}
-
-pub struct Manifest {
-    pub helper: Helper,
+/// What a new crate's `Cargo.toml` needs beyond the draft.
+pub struct CrateManifest {
+    pub helper: HelperLocation,
     /// The features of sysforge that the source needs.
     pub features: Vec<&'static str>,
     pub uses_libc: bool,
 }
 
-impl Manifest {
+impl CrateManifest {
     pub fn text(&self, draft: &Draft) -> String {
         let name = &draft.name;
-        let licence = draft.licence.as_ref().map_or(String::new(), |licence| {
-            format!("license = {}\n", quoted(licence))
-        });
-        let features: Vec<String> = self
-            .features
-            .iter()
-            .map(|feature| format!("sysforge/{feature}"))
-            .collect();
+        let helper = self.helper.dependency();
+        let licence = match &draft.licence {
+            Some(licence) => format!("license = {}\n", Value::from(licence)),
+            None => String::new(),
+        };
+        let mut features = Array::new();
+        for feature in &self.features {
+            features.push(format!("sysforge/{feature}"));
+        }
         let libc = if self.uses_libc {
             "[dependencies]\nlibc = { version = \"0.2\", default-features = false }\n\n"
         } else {
@@ -127,43 +130,46 @@ no-default-features = true
 default = ["curl"]
 curl = ["source", "sysforge/curl"]
 download = ["source", "sysforge/download"]
-source = {features:?}
+source = {features}
 vendored = ["source"]
 static = []
 bindgen = ["sysforge/bindgen"]
 
 {libc}[build-dependencies]
-sysforge = {{ version = "{}", {}, default-features = false }}
-"#,
-            // Cargo packages a crate only if its dependencies have versions.
-            env!("CARGO_PKG_VERSION"),
-            self.helper.keys()
+sysforge = {helper}
+"#
         )
+    }
+
+    /// The text for a crate that belongs to no workspace above it.
+    pub fn text_as_own_workspace(&self, draft: &Draft) -> String {
+        self.text(draft) + "\n[workspace]\n"
     }
 }
 
-/// Whether a crate in `dir` would lie in a workspace that does not list it, which Cargo refuses.
-pub fn is_stray(dir: &Path) -> bool {
-    let has_workspace = |above: &Path| {
-        let manifest = super::tree::text(&above.join("Cargo.toml"))
-            .parse::<toml::Table>()
-            .unwrap_or_default();
-        manifest.get("workspace").is_some_and(Value::is_table)
-    };
+/// Whether the crate in `dir` lies in a workspace that does not list it, which Cargo refuses.
+pub fn is_unlisted_in_workspace(dir: &Path) -> bool {
     let mut locate = crate::project::cargo();
     locate
         .args(["locate-project", "--workspace", "--manifest-path"])
         .arg(dir.join("Cargo.toml"));
-    dir.ancestors().skip(1).any(has_workspace) && super::tools::read(&mut locate).is_none()
+    dir.ancestors().skip(1).any(is_workspace_root) && !succeeds(&mut locate)
 }
 
+fn is_workspace_root(dir: &Path) -> bool {
+    let manifest = tree::text(&dir.join("Cargo.toml")).parse::<toml::Table>();
+    manifest.is_ok_and(|manifest| manifest.contains_key("workspace"))
+}
+
+/// The text of `src/lib.rs`.
 pub fn lib(name: &str) -> String {
     format!(
         r#"//! Bindings to {name}, under their C names.
 
 #![no_std]
 
-#[allow(clippy::all, non_camel_case_types, non_snake_case, non_upper_case_globals, unnecessary_transmutes)]
+#[allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+#[allow(clippy::all, unnecessary_transmutes)]
 mod bindings {{
     include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
 }}
@@ -173,104 +179,125 @@ pub use bindings::*;
     )
 }
 
+/// The text of `tests/link.rs`, for rustfmt to lay out.
 pub fn test(body: &str) -> String {
     format!(
-        "//! Shows that the library links, and that a program with it starts.\n\n#[test]\nfn links() {{\n{body}\n}}\n"
+        "//! Shows that the library links, and that a program with it starts.
+
+#[test]
+fn links() {{
+{body}
+}}
+"
     )
 }
 
-/// Uses a function of each archive, and calls one that gives the version, as that is harmless. `bindings` is their text.
-pub fn c_test(draft: &Draft, archives: &[Archive], bindings: &str) -> String {
+/// The body of the test for a C library, given the text of its `bindings`. It takes the address of
+/// a function from each archive. It also calls a function that gives the version, as that is
+/// harmless.
+pub fn c_test_body(draft: &Draft, archives: &[StaticLib], bindings: &str) -> String {
     let root = draft.crate_root();
-    let declared: Vec<regex::Captures<'_>> = pattern!(r"(?m)^    pub fn (\w+)\((\) ->|[^&s])")
-        .captures_iter(bindings)
-        .collect();
-    let is_defined = |name: &str, archive: &Archive| archive.symbols.defined.contains(name);
-    let mut used: Vec<&str> = Vec::new();
-    for archive in archives {
-        let mut own = declared
-            .iter()
-            .map(|found| found.get(1).map_or("", |name| name.as_str()))
-            .filter(|name| is_defined(name, archive));
-        used.extend(
-            own.clone()
-                .find(|name| !name.starts_with('_'))
-                .or(own.next()),
-        );
+    let mut statements = Vec::new();
+    for name in sample_functions(archives, bindings) {
+        statements.push(format!(
+            "assert!(!std::hint::black_box({root}::{name} as *const ()).is_null());"
+        ));
     }
-    if archives.is_empty() {
-        used.extend(
-            declared
-                .first()
-                .and_then(|found| found.get(1))
-                .map(|name| name.as_str()),
-        );
+    if let Some(name) = version_function(archives, bindings) {
+        statements.push(format!(
+            "// SAFETY: the function takes nothing, and only reports.\n\
+             std::hint::black_box(unsafe {{ {root}::{name}() }});"
+        ));
     }
-    let mut body: Vec<String> = used
-        .iter()
-        .map(|name| {
-            format!("assert!(!std::hint::black_box({root}::{name} as *const ()).is_null());")
-        })
-        .collect();
-    let gives_version = |found: &&regex::Captures<'_>| {
-        &found[2] == ") ->"
-            && found[1].to_lowercase().contains("version")
-            && archives
-                .iter()
-                .any(|archive| is_defined(&found[1], archive))
-    };
-    if let Some(found) = declared.iter().find(gives_version) {
-        body.push(format!("// SAFETY: the function takes nothing, and only reports.\nstd::hint::black_box(unsafe {{ {root}::{}() }});", &found[1]));
+    if statements.is_empty() {
+        return format!("#[allow(unused_imports)]\nuse {root}::*;");
     }
-    if body.is_empty() {
-        body.push(format!("#[allow(unused_imports)]\nuse {root}::*;"));
-    }
-    body.join("\n")
+    statements.join("\n")
 }
 
+/// One function in `bindings` for each archive, or the first of all if there is no archive.
+fn sample_functions<'a>(archives: &[StaticLib], bindings: &'a str) -> Vec<&'a str> {
+    // A first parameter that starts with `&` or `s` may be the `self` of a bit field's method.
+    let mut declared = Vec::new();
+    for found in pattern!(r"(?m)^    pub fn (\w+)\([^&s]").captures_iter(bindings) {
+        let (_, [name]) = found.extract();
+        declared.push(name);
+    }
+    if archives.is_empty() {
+        declared.truncate(1);
+        return declared;
+    }
+    // A name with a leading underscore is often private, so it is the last choice.
+    declared.sort_by_key(|name| name.starts_with('_'));
+    let mut samples = Vec::new();
+    for archive in archives {
+        if let Some(name) = declared.iter().find(|name| archive.defines(name)) {
+            samples.push(*name);
+        }
+    }
+    samples
+}
+
+/// A function in `bindings` that takes nothing and seems to return the library's version.
+fn version_function<'a>(archives: &[StaticLib], bindings: &'a str) -> Option<&'a str> {
+    for found in pattern!(r"(?m)^    pub fn (\w+)\(\) ->").captures_iter(bindings) {
+        let (_, [name]) = found.extract();
+        if name.to_lowercase().contains("version") && archives::any_defines(archives, name) {
+            return Some(name);
+        }
+    }
+    None
+}
+
+/// The text of `README.md`.
 pub fn readme(draft: &Draft) -> String {
-    let (name, variable) = (&draft.name, draft.identifier().to_uppercase());
+    let name = &draft.name;
+    let variable = draft.identifier().to_uppercase();
     let shim = if draft.has_shim {
         "\n\nThe library is C++, so Rust calls it through the C functions in `src/shim.h`."
     } else {
         ""
     };
-    let system = match &draft.modules[..] {
-        [] if draft.required_header.is_none() => String::new(),
-        [] => "the system's, if it fits the bindings; then ".to_owned(),
-        modules => format!(
-            "the system's, through pkg-config (`{}`); then ",
-            modules.join("`, `")
-        ),
+    let system = if !draft.modules.is_empty() {
+        let modules = draft.modules.join("`, `");
+        format!("the system's, through pkg-config (`{modules}`); then\n")
+    } else if draft.required_header.is_some() {
+        "the system's, if it fits the bindings; then\n".to_owned()
+    } else {
+        String::new()
     };
     let mut needs = String::new();
     for dependency in &draft.dependencies {
-        needs += &format!(" That build needs the system's `{}`.", dependency.module);
+        needs += &format!("\nThat build needs the system's `{}`.", dependency.module);
     }
     format!(
-        r#"# {name}-sys
+        "# {name}-sys
 
-Bindings to {name}. They are shipped with the crate and checked against the header in use, so no libclang is needed.{shim}
+Bindings to {name}. They are shipped with the crate and checked against the header in use, so no
+libclang is needed.{shim}
 
-The library is the one in `{variable}_DIR`, if that is set; then {system}a static build from source, which is made once per machine.{needs}
+The library is the one in `{variable}_DIR`, if that is set; then
+{system}a static build from source, which is made once per machine.{needs}
 
 | Feature | Meaning |
 |---|---|
-| `curl` (default), `download`, `source` | may build from source, and downloads it with the system's curl, with its own HTTP client, or not at all |
+| `curl` (default), `download`, `source` | may build from source, and downloads it with the \
+system's curl, with its own HTTP client, or not at all |
 | `vendored` | builds from source although the library is installed |
 | `static` | links statically, or fails |
 | `bindgen` | generates the bindings, with libclang |
 
-`{variable}_STATIC` chooses how to link, `SYSFORGE_USE=system` forbids building, and `SYSFORGE_ORIGINS` names a directory of sources
-for a machine without internet.
+`{variable}_STATIC` chooses how to link, `SYSFORGE_USE=system` forbids building, and
+`SYSFORGE_ORIGINS` names a directory of sources for a machine without internet.
 
 ## Maintaining it
 
-`cargo sysforge update SOURCE` moves the crate to a new version of the library. This ships the bindings again:
+`cargo sysforge update SOURCE` moves the crate to a new version of the library. This ships the
+bindings again:
 
 ```sh
 SYSFORGE_SHIP_BINDINGS=$PWD/bindings cargo check --features bindgen,vendored
 ```
-"#
+"
     )
 }

@@ -1,39 +1,36 @@
-//! A library's name and version.
+//! This file works out a library's name and version.
 
-use super::source::Source;
+use super::source::PinnedSource;
 use super::{pattern, tree};
 use anyhow::{Result, ensure};
 use std::path::Path;
 
-/// Each is `None` where nothing says.
-pub struct Identity {
+/// Each field is `None` if it is unknown.
+#[derive(Default)]
+pub struct NameAndVersion {
     pub name: Option<String>,
     pub version: Option<String>,
 }
 
-impl Identity {
+impl NameAndVersion {
     /// What the source's address says, and otherwise what the project in `root` declares.
-    pub fn of(source: &Source, root: &Path) -> Self {
-        let (addressed, declared) = (addressed(source), declared(root));
+    pub fn of(source: &PinnedSource, root: &Path) -> Self {
+        let mut answers = [in_address(source), declared(root)];
         // A directory's name is often only its owner's choice.
-        let (first, second) = if let Source::Directory(_) = source {
-            (declared, addressed)
-        } else {
-            (addressed, declared)
-        };
-        let name = [first.name, second.name]
-            .into_iter()
-            .flatten()
-            .map(|name| plain(&name))
-            .find(|name| is_name(name));
-        Self {
-            name,
-            version: first.version.or(second.version),
+        if let PinnedSource::Directory(_) = source {
+            answers.reverse();
         }
+        let mut best = Self::default();
+        for answer in answers {
+            let name = answer.name.as_deref().map(normalized);
+            best.name = best.name.or(name.filter(|name| is_crate_name(name)));
+            best.version = best.version.or(answer.version);
+        }
+        best
     }
 }
 
-/// The library's name from `--name`, which may be the crate's.
+/// The library's name from `--name`, where the user may have typed the crate's name.
 pub fn typed_name(typed: &str) -> Result<String> {
     let name = typed.trim();
     let name = name
@@ -41,18 +38,18 @@ pub fn typed_name(typed: &str) -> Result<String> {
         .or(name.strip_suffix("_sys"))
         .unwrap_or(name);
     ensure!(
-        is_name(name),
+        is_crate_name(name),
         "{typed:?} cannot name a crate; use letters, digits, `-` and `_`, starting with a letter"
     );
     Ok(name.to_owned())
 }
 
-fn is_name(name: &str) -> bool {
+fn is_crate_name(name: &str) -> bool {
     pattern!("^[A-Za-z][A-Za-z0-9_-]*$").is_match(name)
 }
 
-/// Without a series, as in `libpng1.6`, and without what Cargo refuses.
-fn plain(name: &str) -> String {
+/// A name without a version at its end, as in `libpng1.6`, and without what Cargo refuses.
+fn normalized(name: &str) -> String {
     let name = pattern!(r"[-_]?\d+(\.\d+)+$")
         .replace(name, "")
         .to_lowercase()
@@ -63,7 +60,7 @@ fn plain(name: &str) -> String {
         .to_owned()
 }
 
-/// The letters of a name, for comparing a library's with its files'.
+/// A name without its case, punctuation, `lib` and version, so that `libFoo-2` and `foo` are equal.
 pub fn essence(name: &str) -> String {
     let name = name.to_lowercase();
     pattern!(r"^lib|lib$|[^a-z0-9]|[\d.]+$")
@@ -72,74 +69,75 @@ pub fn essence(name: &str) -> String {
 }
 
 /// Splits `foo-1.2.3`, `foo_1.2.3+dfsg` or `v1.2.3`.
-fn split(label: &str) -> Identity {
+fn in_label(label: &str) -> NameAndVersion {
     let form = pattern!(
-        r"(?i)^(?:(.+?)[-_])??v?(\d+(?:[._]\d+)+[a-z]?(?:-?(?:rc|beta|alpha)\d*)?|\d{4,})(?:$|[-+~.])"
+        r"(?ix) ^ (?: (.+?) [-_] )?? v?
+        ( \d+ (?:[._]\d+)+ [a-z]? (?: -? (?:rc|beta|alpha) \d* )? | \d{4,} )
+        (?: $ | [-+~.] )"
     );
     match form.captures(label) {
-        Some(found) => Identity {
+        Some(found) => NameAndVersion {
             name: found.get(1).map(|name| name.as_str().to_owned()),
             version: Some(found[2].replace('_', ".")),
         },
-        None => Identity {
+        None => NameAndVersion {
             name: Some(label.to_owned()),
             version: None,
         },
     }
 }
 
-fn addressed(source: &Source) -> Identity {
-    let last = |location: &str| {
-        let path = location
-            .split(['?', '#'])
-            .next()
-            .unwrap_or("")
-            .trim_end_matches(['/', '\\']);
-        path.rsplit(['/', '\\', ':'])
-            .next()
-            .unwrap_or("")
-            .to_owned()
-    };
+fn in_address(source: &PinnedSource) -> NameAndVersion {
     match source {
-        Source::Archive {
-            location, debian, ..
+        PinnedSource::Archive {
+            location,
+            debian: Some(debian),
+            ..
         } => {
-            let file = last(location);
-            let label = pattern!(r"(\.orig)?\.(tar(\.\w+)?|t[gx]z|tbz2?|zip)$").replace(&file, "");
-            if let Some(debian) = debian {
-                let version = label
-                    .split_once('_')
-                    .and_then(|(_, version)| split(version).version);
-                return Identity {
-                    name: Some(debian.package.clone()),
-                    version,
-                };
-            }
-            // Forges name an archive after its tag or commit alone.
-            let repository = pattern!("/([^/]+)/(?:-/)?archive/")
-                .captures(location)
-                .map(|found| found[1].to_owned());
-            let in_file = split(&label);
-            Identity {
-                name: repository.or(in_file.name),
-                version: in_file.version,
+            let label = archive_label(location);
+            let (_, version) = label.split_once('_').unwrap_or_default();
+            NameAndVersion {
+                name: Some(debian.package.clone()),
+                version: in_label(version).version,
             }
         }
-        Source::Git { url, tag, .. } => Identity {
-            name: Some(last(url).trim_end_matches(".git").to_owned()),
-            version: tag.as_deref().and_then(|tag| split(tag).version),
+        PinnedSource::Archive { location, .. } => {
+            let mut found = in_label(&archive_label(location));
+            // Forges name an archive after its tag or commit alone.
+            if let Some(repository) = pattern!("/([^/]+)/(?:-/)?archive/").captures(location) {
+                found.name = Some(repository[1].to_owned());
+            }
+            found
+        }
+        PinnedSource::Git { url, tag, .. } => NameAndVersion {
+            name: Some(last_component(url).trim_end_matches(".git").to_owned()),
+            version: tag.as_deref().and_then(|tag| in_label(tag).version),
         },
-        Source::Directory(_) => {
-            let path = source
-                .local_path()
-                .and_then(|path| path.canonicalize().ok())
-                .unwrap_or_default();
-            split(&last(&path.to_string_lossy()))
+        PinnedSource::Directory(_) => {
+            let path = source.local_path().unwrap_or_default();
+            let path = path.canonicalize().unwrap_or_default();
+            in_label(last_component(&path.to_string_lossy()))
         }
     }
 }
 
-fn declared(root: &Path) -> Identity {
+/// The name of an archive's file, without its extensions.
+fn archive_label(location: &str) -> String {
+    let extensions = pattern!(r"(\.orig)?\.(tar(\.\w+)?|t[gx]z|tbz2?|zip)$");
+    extensions
+        .replace(last_component(location), "")
+        .into_owned()
+}
+
+/// The last name in a path or a URL.
+fn last_component(location: &str) -> &str {
+    let path = location.split(['?', '#']).next().unwrap_or("");
+    let path = path.trim_end_matches(['/', '\\']);
+    path.rsplit(['/', '\\', ':']).next().unwrap_or("")
+}
+
+/// What the files of the project's build systems say.
+fn declared(root: &Path) -> NameAndVersion {
     let declarations = [
         (
             "CMakeLists.txt",
@@ -154,22 +152,19 @@ fn declared(root: &Path) -> Identity {
             pattern!(r"(?m)^AC_INIT\(\s*\[?([\w.+ -]+)\]?\s*,\s*\[?(\d[\w.]*)?"),
         ),
     ];
-    let mut identity = Identity {
-        name: None,
-        version: None,
-    };
+    let mut declared = NameAndVersion::default();
     for (file, declaration) in declarations {
         if let Some(found) = declaration.captures(&tree::text(&root.join(file))) {
-            identity.name.get_or_insert(found[1].to_owned());
-            identity.version = identity
-                .version
-                .or(found.get(2).map(|version| version.as_str().to_owned()));
+            declared.name.get_or_insert(found[1].to_owned());
+            if let Some(version) = found.get(2) {
+                declared.version.get_or_insert(version.as_str().to_owned());
+            }
         }
     }
-    identity.version = identity
-        .version
-        .or_else(|| split(tree::text(&root.join("VERSION")).trim()).version);
-    identity
+    if declared.version.is_none() {
+        declared.version = in_label(tree::text(&root.join("VERSION")).trim()).version;
+    }
+    declared
 }
 
 #[cfg(test)]
@@ -202,12 +197,12 @@ mod tests {
             ("/sources/foo++-20230101.tgz", "foopp", Some("20230101")),
             ("foo.tar", "foo", None),
         ] {
-            let source = Source::Archive {
+            let source = PinnedSource::Archive {
                 location: location.to_owned(),
                 sha256: String::new(),
                 debian: None,
             };
-            let found = Identity::of(&source, Path::new("/nonexistent"));
+            let found = NameAndVersion::of(&source, Path::new("/nonexistent"));
             assert_eq!(
                 (found.name.as_deref(), found.version.as_deref()),
                 (Some(name), version),

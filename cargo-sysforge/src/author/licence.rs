@@ -1,9 +1,11 @@
-//! Telling a library's licence, as an SPDX expression.
+//! This file identifies a library's licence, as an SPDX expression.
 
 use super::{pattern, tree};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-/// Each licence, with words that its text or its notice has. The one that starts first in a text counts, and of those the first here.
+/// Each licence, with phrases that its text or its notice has. If a text fits several licences, the
+/// one whose first phrase comes first in the text wins, and then the one that comes first here.
 const SIGNS: &[(&str, &[&str])] = &[
     ("Apache-2.0", &["apache license", "version 2 0"]),
     ("BSL-1.0", &["boost software license"]),
@@ -47,73 +49,99 @@ const SIGNS: &[(&str, &[&str])] = &[
     ("BSD-2-Clause", &["redistribution and use in source"]),
 ];
 
-/// A header's own notice is the best witness, as a project's programs often have another licence than its library.
+/// The licence in the first of `headers` that has a notice, or else in the source's licence files.
+/// The headers come first because a project's programs often have another licence than its library.
 pub fn of(source: &Path, headers: &[PathBuf]) -> Option<String> {
-    if let Some(found) = headers
-        .iter()
-        .find_map(|header| in_text(&tree::text(header)))
-    {
-        return Some(found);
+    for header in headers {
+        if let Some(licence) = in_text(&tree::text(header)) {
+            return Some(licence);
+        }
     }
-    let mut files = tree::files(source);
-    files.retain(|file| {
-        pattern!("(?i)^(licen[cs]e|copying|copyright|unlicense)").is_match(tree::name(file))
-            && !tree::is_aside(file)
-    });
-    let depth = files.iter().map(|file| file.matches('/').count()).min()?;
-    files.retain(|file| file.matches('/').count() == depth);
-    let mut found: Vec<String> = files
-        .iter()
-        .filter_map(|file| in_text(&tree::text(&source.join(file))))
-        .collect();
+    in_licence_files(source)
+}
+
+/// All licences in the licence files that are nearest to the top of the source.
+fn in_licence_files(source: &Path) -> Option<String> {
+    let licence_file = pattern!("(?i)^(licen[cs]e|copying|copyright|unlicense)");
+    let mut files = tree::library_files(source);
+    files.retain(|file| licence_file.is_match(tree::name(file)));
+    let least_depth = files.iter().map(|file| tree::depth(file)).min()?;
+    let mut found = BTreeSet::new();
+    for file in files {
+        if tree::depth(&file) == least_depth
+            && let Some(licence) = in_text(&tree::text(&source.join(file)))
+        {
+            found.insert(licence);
+        }
+    }
     // The LGPL comes with the text of the GPL that it builds on.
     if found.iter().any(|licence| licence.starts_with("LGPL")) {
         found.retain(|licence| !licence.starts_with("GPL"));
     }
-    found.sort();
-    found.dedup();
-    (!found.is_empty()).then(|| found.join(" AND "))
+    if found.is_empty() {
+        return None;
+    }
+    Some(Vec::from_iter(found).join(" AND "))
+}
+
+/// A place where a text names a licence.
+struct Mention {
+    position: usize,
+    /// `None` if the text does not say which version of the licence it means.
+    licence: Option<String>,
 }
 
 fn in_text(text: &str) -> Option<String> {
-    if let Some(tag) = pattern!(r"SPDX-License-Identifier:[ \t]*([\w.+() -]*[\w+)])").captures(text)
-    {
+    let spdx_tag = pattern!(r"SPDX-License-Identifier:[ \t]*([\w.+() -]*[\w+)])");
+    if let Some(tag) = spdx_tag.captures(text) {
         return Some(tag[1].replace(" or ", " OR ").replace(" and ", " AND "));
     }
-    let words = pattern!("[^a-z0-9]+")
-        .replace_all(&text.to_lowercase(), " ")
-        .into_owned();
-    let other = SIGNS
-        .iter()
-        .filter(|(_, signs)| signs.iter().all(|sign| words.contains(sign)));
-    let other = other.min_by_key(|(_, signs)| words.find(signs[0]));
-    let gnu = pattern!(
-        r"(?:version (\d(?: \d)?) of the )?gnu (lesser |library |affero )?general public license(?:.{0,60}?version (\d(?: 1)?) )?"
-    );
-    // Other licences mention GNU's, so the one that is named first counts.
-    let gnu = gnu.captures(&words).filter(|gnu| {
-        other.is_none_or(|(_, signs)| words.find(signs[0]) > gnu.get(0).map(|all| all.start()))
-    });
-    let Some(gnu) = gnu else {
-        return other.map(|(name, _)| (*name).to_owned());
-    };
-    let family = gnu.get(2).map_or("GPL", |kind| {
-        if kind.as_str() == "affero " {
-            "AGPL"
-        } else {
-            "LGPL"
+    // Line breaks, comment marks and punctuation all become one space.
+    let text = text.to_lowercase();
+    let words = pattern!("[^a-z0-9]+").replace_all(&text, " ");
+
+    let mut mentions = Vec::new();
+    for (licence, phrases) in SIGNS {
+        if let Some(position) = words.find(phrases[0])
+            && phrases.iter().all(|phrase| words.contains(phrase))
+        {
+            let licence = Some(licence.to_string());
+            mentions.push(Mention { position, licence });
         }
-    });
-    let version = gnu.get(1).or(gnu.get(3))?.as_str().replace(' ', ".");
-    let minor = if version.contains('.') { "" } else { ".0" };
-    // The licence's own text has these words too, in its advice to authors.
+    }
+    mentions.extend(gnu_mention(&words));
+    // The texts of some licences refer to others, so the first mention counts.
+    let first = mentions.into_iter().min_by_key(|mention| mention.position);
+    first?.licence
+}
+
+fn gnu_mention(words: &str) -> Option<Mention> {
+    let gnu = pattern!(concat!(
+        r"(?:version (?<before>\d(?: \d)?) of the )?",
+        r"gnu (?:(?<kind>lesser|library|affero) )?general public license",
+        r"(?:.{0,60}?version (?<after>\d(?: 1)?) )?",
+    ));
+    let found = gnu.captures(words)?;
+    let family = match found.name("kind").map(|kind| kind.as_str()) {
+        None => "GPL",
+        Some("affero") => "AGPL",
+        Some(_) => "LGPL",
+    };
+    // The licence's own text also says "any later version", in its advice to authors.
     let is_notice = !words.contains("terms and conditions");
     let range = if is_notice && words.contains("any later version") {
         "or-later"
     } else {
         "only"
     };
-    Some(format!("{family}-{version}{minor}-{range}"))
+    let mut licence = None;
+    if let Some(version) = found.name("before").or(found.name("after")) {
+        let version = version.as_str();
+        let (major, minor) = version.split_once(' ').unwrap_or((version, "0"));
+        licence = Some(format!("{family}-{major}.{minor}-{range}"));
+    }
+    let position = found.get(0)?.start();
+    Some(Mention { position, licence })
 }
 
 #[cfg(test)]

@@ -1,17 +1,24 @@
-//! Writing a -sys crate: looking at a source, building it, and looking at what that installs.
+//! This module writes a -sys crate. It looks at a source, builds it, and looks at what that
+//! installs.
+//!
+//! The helper does only what a recipe says. All guessing happens here, and each guess is written
+//! into the recipe, where its author can see and change it.
 
 pub mod api;
+pub mod archives;
+mod build_draft;
 pub mod draft;
 pub mod edit;
+pub mod failure;
 pub mod files;
 pub mod identity;
-pub mod libraries;
+pub mod installation;
 pub mod licence;
+mod needs;
 mod options;
 pub mod search;
 pub mod shim;
 pub mod source;
-mod switches;
 mod systems;
 pub mod tools;
 pub mod tree;

@@ -1,20 +1,25 @@
-//! A source as people name it, and pinned.
+//! This file turns a source, as a user names it, into one that is pinned by a hash or a commit.
 
 use super::{pattern, tree};
+use crate::files::{replace, take_back};
 use anyhow::{Context, Result, bail, ensure};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use sysforge::internal::{Agent, DebianSource, Store, redact, typed_path};
+use sysforge::internal::{Agent, Store, redact, typed_path};
 use sysforge::{Archive, Directory, Git};
 
+/// The forms in which a user can name a source.
 pub const FORMS: &str =
     "An archive's URL or path, a directory, git+URL#TAG-OR-COMMIT, or debian:PACKAGE[/SUITE]";
 
-pub enum Source {
+/// A source with all that a recipe says about it.
+pub enum PinnedSource {
     Archive {
+        /// A URL or a path.
         location: String,
         sha256: String,
-        debian: Option<Debian>,
+        debian: Option<DebianPackage>,
     },
     Git {
         url: String,
@@ -24,23 +29,16 @@ pub enum Source {
     Directory(String),
 }
 
-pub struct Debian {
+/// The source package from which an archive comes.
+pub struct DebianPackage {
     pub package: String,
     pub suite: String,
     pub homepage: Option<String>,
 }
 
-fn with_agent<T>(job: impl FnOnce(&Agent) -> sysforge::Result<T>) -> Result<T> {
-    let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
-    Ok(job(&Agent::new(
-        &Store::open()?,
-        "source",
-        scratch.path(),
-    )?)?)
-}
-
-impl Source {
-    /// Learns the hash or the commit. An archive is then in the store.
+impl PinnedSource {
+    /// Learns the hash or the commit of a source in one of the [`FORMS`]. An archive is then in the
+    /// store.
     pub fn pin(typed: &str) -> Result<Self> {
         let typed = typed.trim();
         ensure!(!typed.is_empty(), "the source is empty. It can be: {FORMS}");
@@ -64,7 +62,7 @@ impl Source {
         })
     }
 
-    /// Its file or directory, if it is on this machine.
+    /// The source's file or directory, if that is on this machine.
     pub fn local_path(&self) -> Option<PathBuf> {
         match self {
             Self::Archive { location, .. } | Self::Directory(location) if !is_remote(location) => {
@@ -74,65 +72,72 @@ impl Source {
         }
     }
 
-    /// Makes a copy of its tree in the new directory `root`.
+    /// Makes a copy of the source's tree in the new directory `root`.
     pub fn unpack(&self, root: &Path) -> Result<()> {
         let source: sysforge::Source = match self {
             Self::Archive {
                 location, sha256, ..
             } => Archive::new(location, sha256).into(),
-            Self::Git {
-                url,
-                commit,
-                tag: Some(tag),
-            } => Git::new(url, commit).tag(tag).into(),
-            Self::Git {
-                url,
-                commit,
-                tag: None,
-            } => Git::new(url, commit).into(),
+            Self::Git { url, commit, tag } => {
+                let mut git = Git::new(url, commit);
+                if let Some(tag) = tag {
+                    git = git.tag(tag);
+                }
+                git.into()
+            }
             Self::Directory(path) => Directory::new(typed_path(path)).into(),
         };
         with_agent(|agent| agent.unpack_named(&source, root))
     }
 
-    /// Copies a source of this machine into the crate at `root`, so that the crate works elsewhere. A directory gets `name`.
-    pub fn copy_into_crate(&mut self, root: &Path, name: &str) -> Result<()> {
+    /// Copies a local source into the crate at `root`, so that the crate works on other machines,
+    /// and returns the copy's path. The copy of a directory is called `dir_name`.
+    pub fn copy_into_crate(&mut self, root: &Path, dir_name: &str) -> Result<Option<PathBuf>> {
         let Some(path) = self.local_path() else {
-            return Ok(());
+            return Ok(None);
         };
         let own_name = path.file_name().unwrap_or_default().to_string_lossy();
-        let place = format!("vendor/{}", if path.is_dir() { name } else { &own_name });
-        let copy = root.join(&place);
+        let name = if path.is_dir() { dir_name } else { &own_name };
+        let relative = format!("vendor/{name}");
+        let copy = root.join(&relative);
         ensure!(
             !copy.exists(),
             "{} exists already, and is not overwritten; move it away",
             copy.display()
         );
-        std::fs::create_dir_all(root.join("vendor"))?;
+        fs::create_dir_all(root.join("vendor"))?;
         if path.is_dir() {
-            self.unpack(&copy)
-                .inspect_err(|_| crate::files::take_back(&copy))?;
+            self.unpack(&copy).inspect_err(|_| take_back(&copy))?;
         } else {
-            crate::files::replace(&copy, std::fs::File::open(&path)?)?;
+            replace(&copy, File::open(&path)?)?;
         }
         if let Self::Archive { location, .. } | Self::Directory(location) = self {
-            *location = place;
+            *location = relative;
         }
-        Ok(())
+        Ok(Some(copy))
     }
 
-    /// The features of sysforge that it needs.
+    /// The Cargo features of sysforge that the source needs.
     pub fn features(&self) -> Result<Vec<&'static str>> {
-        let Self::Archive {
-            location, sha256, ..
-        } = self
-        else {
-            return Ok(vec!["source"]);
+        let mut features = match self {
+            Self::Archive { .. } => vec!["archive"],
+            Self::Git { .. } | Self::Directory(_) => vec!["source"],
         };
-        let format = with_agent(|agent| agent.format_feature(&Archive::new(location, sha256)))?;
-        Ok(["archive"].into_iter().chain(format).collect())
+        features.extend(self.format_feature()?);
+        Ok(features)
     }
 
+    /// The Cargo feature of sysforge that unpacks this archive, if its format needs one.
+    pub fn format_feature(&self) -> Result<Option<&'static str>> {
+        match self {
+            Self::Archive {
+                location, sha256, ..
+            } => with_agent(|agent| agent.format_feature(&Archive::new(location, sha256))),
+            Self::Git { .. } | Self::Directory(_) => Ok(None),
+        }
+    }
+
+    /// The name of sysforge's type for this kind of source.
     pub fn type_name(&self) -> &'static str {
         match self {
             Self::Archive { .. } => "Archive",
@@ -141,151 +146,148 @@ impl Source {
         }
     }
 
-    /// The arguments of its type's `new`, each with a name for a constant.
-    pub fn arguments(&self) -> Vec<(&'static str, String)> {
+    /// The arguments of that type's `new`, without any password.
+    pub fn arguments(&self) -> Vec<String> {
         match self {
             Self::Archive {
                 location, sha256, ..
-            } => vec![("URL", redact(location)), ("SHA256", sha256.clone())],
-            Self::Git { url, commit, .. } => vec![("URL", redact(url)), ("COMMIT", commit.clone())],
-            Self::Directory(path) => vec![("DIR", path.clone())],
+            } => vec![redact(location), sha256.clone()],
+            Self::Git { url, commit, .. } => vec![redact(url), commit.clone()],
+            Self::Directory(path) => vec![path.clone()],
         }
     }
 
-    /// The calls that follow `new`.
-    pub fn calls(&self) -> String {
+    /// The calls that follow `new`, as Rust code.
+    pub fn setters(&self) -> String {
         match self {
             Self::Archive {
-                debian: Some(Debian { package, suite, .. }),
+                debian: Some(debian),
                 ..
-            } => {
-                format!(".debian({package:?}, {suite:?})")
-            }
+            } => format!(".debian({:?}, {:?})", debian.package, debian.suite),
             Self::Git { tag: Some(tag), .. } => format!(".tag({tag:?})"),
             _ => String::new(),
         }
     }
 
-    /// As a Rust expression that stands alone.
+    /// The source as a Rust expression that needs no constants.
     pub fn expression(&self) -> String {
-        let arguments: Vec<String> = self
-            .arguments()
-            .iter()
-            .map(|(_, value)| format!("{value:?}"))
-            .collect();
-        format!(
-            "{}::new({}){}",
-            self.type_name(),
-            arguments.join(", "),
-            self.calls()
-        )
+        let mut literals = Vec::new();
+        for argument in self.arguments() {
+            literals.push(format!("{argument:?}"));
+        }
+        self.expression_with(&literals.join(", "))
     }
 
-    /// What its author should know.
+    /// The source as a Rust expression, with this code as the `arguments` of `new`.
+    pub fn expression_with(&self, arguments: &str) -> String {
+        format!("{}::new({arguments}){}", self.type_name(), self.setters())
+    }
+
+    /// What the author of a recipe with this source should know.
     pub fn caveat(&self) -> Option<String> {
-        let Self::Archive {
-            debian: Some(debian),
-            ..
-        } = self
-        else {
+        let Self::Archive { debian, .. } = self else {
             return None;
         };
-        let place = debian
-            .homepage
-            .as_ref()
-            .map_or(String::new(), |page| format!(" Look for it at {page}."));
-        Some(format!(
-            "the archive is from this machine's Debian mirror, which may be private and drops old versions. Add upstream's URL of the same file with `.mirror(URL)`.{place}"
-        ))
+        let mut caveat = String::from(
+            "the archive is from this machine's Debian mirror, which may be private and drops old \
+             versions. Add upstream's URL of the same file with `.mirror(URL)`.",
+        );
+        if let Some(homepage) = &debian.as_ref()?.homepage {
+            caveat += &format!(" Look for it at {homepage}.");
+        }
+        Some(caveat)
     }
+}
+
+/// Runs `job` with an agent that has a temporary directory.
+fn with_agent<T>(job: impl FnOnce(&Agent) -> sysforge::Result<T>) -> Result<T> {
+    let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
+    let agent = Agent::new(&Store::open()?, "source", scratch.path())?;
+    Ok(job(&agent)?)
 }
 
 fn is_remote(location: &str) -> bool {
     location.contains("://") && !location.starts_with("file://")
 }
 
-fn pin_git(repository: &str) -> Result<Source> {
+/// Pins `URL` or `URL#NAME`, where the name is a commit, a tag or a branch.
+fn pin_git(repository: &str) -> Result<PinnedSource> {
     let (url, name) = repository.rsplit_once('#').unwrap_or((repository, "HEAD"));
     if pattern!("^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$").is_match(name) {
-        return Ok(Source::Git {
+        return Ok(PinnedSource::Git {
             url: url.to_owned(),
             commit: name.to_lowercase(),
             tag: None,
         });
     }
-    let listed = Command::new("git")
+    let output = Command::new("git")
         .args(["ls-remote", "--", url, name, &format!("{name}^{{}}")])
         .output()
         .context("cannot run git")?;
     ensure!(
-        listed.status.success(),
+        output.status.success(),
         "git cannot read {url}: {}",
-        String::from_utf8_lossy(&listed.stderr).trim()
+        String::from_utf8_lossy(&output.stderr).trim()
     );
-    let listed = String::from_utf8_lossy(&listed.stdout);
+    let listing = String::from_utf8_lossy(&output.stdout);
     // An annotated tag is an object of its own, and `^{}` is the commit behind it.
-    let wanted = [
-        format!("refs/tags/{name}^{{}}"),
-        format!("refs/tags/{name}"),
-        format!("refs/heads/{name}"),
-        name.to_owned(),
-    ];
-    let found = wanted.iter().find_map(|wanted| {
-        listed
-            .lines()
-            .filter_map(|entry| entry.split_once('\t'))
-            .find(|(_, full)| full == wanted)
-    });
-    let (commit, full) = found.with_context(|| {
-        format!("{url} has no tag or branch `{name}`; a commit must be given in full")
-    })?;
-    let tag = full.starts_with("refs/tags/").then(|| name.to_owned());
-    Ok(Source::Git {
-        url: url.to_owned(),
-        commit: commit.to_owned(),
-        tag,
+    for (reference, tag) in [
+        (format!("refs/tags/{name}^{{}}"), Some(name)),
+        (format!("refs/tags/{name}"), Some(name)),
+        (format!("refs/heads/{name}"), None),
+        (
+            name.to_owned(),
+            name.strip_prefix("refs/tags/").and(Some(name)),
+        ),
+    ] {
+        let ending = format!("\t{reference}");
+        if let Some(commit) = listing.lines().find_map(|line| line.strip_suffix(&ending)) {
+            return Ok(PinnedSource::Git {
+                url: url.to_owned(),
+                commit: commit.to_owned(),
+                tag: tag.map(str::to_owned),
+            });
+        }
+    }
+    bail!("{url} has no tag or branch `{name}`; a commit must be given in full")
+}
+
+/// Pins `PACKAGE` or `PACKAGE/SUITE`.
+fn pin_debian(typed: &str) -> Result<PinnedSource> {
+    let own_suite = own_suite();
+    let (package, suite) = typed.split_once('/').unwrap_or((typed, &own_suite));
+    let found = with_agent(|agent| agent.debian_source(package, suite))?;
+    let mut records = found.records.split("\n\n");
+    let record = records.find(|record| record.contains(&found.sha256));
+    let record = record.unwrap_or_default();
+    let Some(path) = path_in_pool(record, &found.sha256) else {
+        bail!(
+            "the index of Debian {suite} does not say where the archive of {package} is; give its \
+             URL"
+        );
+    };
+    Ok(PinnedSource::Archive {
+        location: format!("{}/{path}", pool_root(&found.mirror)?),
+        debian: Some(DebianPackage {
+            package: package.to_owned(),
+            suite: suite.to_owned(),
+            homepage: field(record, "Homepage").map(str::to_owned),
+        }),
+        sha256: found.sha256,
     })
 }
 
-fn pin_debian(typed: &str) -> Result<Source> {
-    let (package, suite) = typed
-        .split_once('/')
-        .map_or((typed, own_suite()), |(name, suite)| {
-            (name, suite.to_owned())
-        });
-    let DebianSource {
-        sha256,
-        records,
-        mirror,
-    } = with_agent(|agent| agent.debian_source(package, &suite))?;
-    let record = records
-        .split("\n\n")
-        .find(|record| record.contains(&sha256))
-        .unwrap_or_default();
-    let field = |name: &str| {
-        record
-            .lines()
-            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
-    };
-    let file = record
-        .lines()
-        .find(|line| line.contains(&sha256))
-        .and_then(|line| line.split(' ').next_back());
-    let (Some(dir), Some(file)) = (field("Directory"), file) else {
-        bail!(
-            "the index of Debian {suite} does not say where the archive of {package} is; give its URL"
-        );
-    };
-    let debian = Debian {
-        package: package.to_owned(),
-        suite,
-        homepage: field("Homepage").map(str::to_owned),
-    };
-    Ok(Source::Archive {
-        location: format!("{}/{dir}/{file}", pool_root(&mirror)?),
-        sha256,
-        debian: Some(debian),
-    })
+/// Where a mirror has the file with this hash, according to a record of Debian's index.
+fn path_in_pool(record: &str, sha256: &str) -> Option<String> {
+    let dir = field(record, "Directory")?;
+    let checksum_line = record.lines().find(|line| line.contains(sha256))?;
+    let file = checksum_line.rsplit(' ').next()?;
+    Some(format!("{dir}/{file}"))
+}
+
+fn field<'a>(record: &'a str, name: &str) -> Option<&'a str> {
+    let start = format!("{name}: ");
+    record.lines().find_map(|line| line.strip_prefix(&start))
 }
 
 /// The URL under which a mirror in apt's notation has `pool/`, for users without apt.
@@ -294,9 +296,10 @@ fn pool_root(mirror: &str) -> Result<String> {
     if let Some(path) = mirror.strip_prefix("file:") {
         return Ok(format!("file:///{}", path.trim_start_matches('/')));
     }
-    let list = mirror
-        .strip_prefix("mirror+file:")
-        .map_or(mirror.to_owned(), |path| tree::text(Path::new(path)));
+    let list = match mirror.strip_prefix("mirror+file:") {
+        Some(path) => tree::text(Path::new(path)),
+        None => mirror.to_owned(),
+    };
     let Some(found) = pattern!(r"(?m)^(?:tor\+)?(https?://\S+)").captures(&list) else {
         bail!(
             "only apt can read this machine's Debian mirror, {}; give the archive's URL",
@@ -306,15 +309,15 @@ fn pool_root(mirror: &str) -> Result<String> {
     Ok(found[1].trim_end_matches('/').to_owned())
 }
 
-/// This machine's suite, if it runs Debian.
+/// This machine's suite if it runs Debian, and otherwise `stable`.
 fn own_suite() -> String {
     let release = tree::text(Path::new("/etc/os-release"));
-    let codename = pattern!(r"(?m)^VERSION_CODENAME=(\w+)")
-        .captures(&release)
-        .map(|found| found[1].to_owned());
-    codename
-        .filter(|_| release.lines().any(|line| line == "ID=debian"))
-        .unwrap_or("stable".to_owned())
+    if release.lines().any(|line| line == "ID=debian")
+        && let Some(codename) = pattern!(r"(?m)^VERSION_CODENAME=(\w+)").captures(&release)
+    {
+        return codename[1].to_owned();
+    }
+    "stable".to_owned()
 }
 
 #[cfg(test)]

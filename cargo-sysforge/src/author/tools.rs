@@ -1,175 +1,203 @@
-//! The programs that say something about a library: its compiler, nm and pkg-config.
+//! This file runs the programs that say something about a library: a compiler, nm and pkg-config.
 
 use super::tree;
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
+use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use sysforge::internal::split_words;
 
-/// The program that `variable` names, with its arguments.
-pub fn tool(variable: &str, default: &str) -> Command {
-    let words = std::env::var(variable)
-        .ok()
-        .and_then(|value| split_words(&value))
-        .unwrap_or_default();
-    let mut command = Command::new(words.first().map_or(default, String::as_str));
+/// A program that speaks English and gets no input.
+pub fn program(file: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(file);
+    command.env("LC_ALL", "C").stdin(Stdio::null());
     command
-        .args(words.iter().skip(1))
-        .env("LC_ALL", "C")
-        .stdin(Stdio::null());
+}
+
+/// The program that `variable` names, with its arguments, or else `default`.
+pub fn tool(variable: &str, default: &str) -> Command {
+    let value = env::var(variable).unwrap_or_default();
+    let words = split_words(&value).unwrap_or_default();
+    let Some((file, arguments)) = words.split_first() else {
+        return program(default);
+    };
+    let mut command = program(file);
+    command.args(arguments);
     command
 }
 
 /// What the command prints, if it succeeds.
-pub fn read(command: &mut Command) -> Option<String> {
-    let output = command
-        .output()
-        .ok()
-        .filter(|output| output.status.success())?;
+pub fn stdout_of(command: &mut Command) -> Option<String> {
+    let output = command.output().ok()?;
+    if !output.status.success() {
+        return None;
+    }
     Some(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// Compiles texts against an installed library's headers.
-pub struct Compiler {
+/// Runs the command without showing its output.
+pub fn succeeds(command: &mut Command) -> bool {
+    stdout_of(command).is_some()
+}
+
+/// Compiles small pieces of code against an installed library's headers.
+pub struct ProbeCompiler {
     pub flags: Vec<String>,
     pub scratch: PathBuf,
 }
 
-impl Compiler {
-    fn run(&self, mut compiler: Command, file: &str, code: &str, option: &str) -> Option<String> {
-        let source = self.scratch.join(file);
-        tree::write(&source, code).ok()?;
-        read(compiler.args(&self.flags).args(["-w", option]).arg(source))
-    }
-
+impl ProbeCompiler {
+    /// The preprocessor's output for C code, unless it fails.
     pub fn preprocess(&self, code: &str) -> Option<String> {
-        self.run(tool("CC", "cc"), "probe.c", code, "-E")
+        let output = self.run_c(code, "-E")?;
+        if !output.status.success() {
+            return None;
+        }
+        Some(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
-    /// What the `#error` lines say that `code` reaches.
-    pub fn refusals(&self, code: &str) -> String {
-        let source = self.scratch.join("probe.c");
-        let output = tree::write(&source, code).ok().and_then(|()| {
-            tool("CC", "cc")
-                .args(&self.flags)
-                .arg("-E")
-                .arg(source)
-                .output()
-                .ok()
-        });
-        let report =
-            String::from_utf8_lossy(&output.map(|output| output.stderr).unwrap_or_default())
-                .into_owned();
-        report
-            .lines()
-            .filter_map(|line| line.split_once("#error"))
-            .flat_map(|(_, text)| [text, "\n"])
-            .collect()
+    /// The texts of the `#error` directives that `code` reaches, each on a line.
+    pub fn error_directives(&self, code: &str) -> String {
+        let mut texts = String::new();
+        let Some(output) = self.run_c(code, "-E") else {
+            return texts;
+        };
+        for line in String::from_utf8_lossy(&output.stderr).lines() {
+            if let Some((_, text)) = line.split_once("#error") {
+                texts += &format!("{text}\n");
+            }
+        }
+        texts
     }
 
     pub fn accepts_c(&self, code: &str) -> bool {
-        self.run(tool("CC", "cc"), "probe.c", code, "-fsyntax-only")
-            .is_some()
+        let output = self.run_c(code, "-fsyntax-only");
+        output.is_some_and(|output| output.status.success())
     }
 
     pub fn accepts_cxx(&self, code: &str) -> bool {
-        self.run(tool("CXX", "c++"), "probe.cc", code, "-fsyntax-only")
-            .is_some()
+        let output = self.run(tool("CXX", "c++"), "probe.cc", code, "-fsyntax-only");
+        output.is_some_and(|output| output.status.success())
+    }
+
+    fn run_c(&self, code: &str, mode: &str) -> Option<Output> {
+        self.run(tool("CC", "cc"), "probe.c", code, mode)
+    }
+
+    fn run(&self, mut compiler: Command, file: &str, code: &str, mode: &str) -> Option<Output> {
+        let source = self.scratch.join(file);
+        tree::write(&source, code).ok()?;
+        compiler.args(&self.flags).args(["-w", mode]).arg(source);
+        compiler.output().ok()
     }
 }
 
-pub fn includes(headers: &[String]) -> String {
-    headers
-        .iter()
-        .map(|header| format!("#include <{header}>\n"))
-        .collect()
+/// C code that includes each of `headers`.
+pub fn includes(headers: &[impl AsRef<str>]) -> String {
+    let mut code = String::new();
+    for header in headers {
+        code += &format!("#include <{}>\n", header.as_ref());
+    }
+    code
 }
 
 /// A library's global symbols, by their names in C.
 #[derive(Clone, Default)]
 pub struct Symbols {
     pub defined: BTreeSet<String>,
+    /// The symbols that another library must define.
     pub used: BTreeSet<String>,
 }
 
 impl Symbols {
+    /// Lists a static or a shared library. A file that nm cannot read has no symbols.
     pub fn of(library: &Path) -> Result<Self> {
         let mut nm = tool("NM", "nm");
-        nm.args(["-P", "-g"])
-            .args((library.extension() != Some(OsStr::new("a"))).then_some("-D"))
-            .arg(library);
-        let listing = nm
-            .output()
-            .context("cannot run nm; install binutils")?
-            .stdout;
+        nm.args(["-P", "-g"]);
+        if library.extension() != Some(OsStr::new("a")) {
+            nm.arg("-D");
+        }
+        nm.arg(library);
+        let output = nm.output().context("cannot run nm; install binutils")?;
+
         let mut symbols = Self::default();
-        for line in String::from_utf8_lossy(&listing).lines() {
+        for line in String::from_utf8_lossy(&output.stdout).lines() {
             let mut words = line.split(' ');
-            let (Some(name), Some(kind)) = (words.next(), words.next()) else {
+            let (Some(symbol), Some(kind)) = (words.next(), words.next()) else {
                 continue;
             };
-            let name = name.split('@').next().unwrap_or(name);
-            let name = name
-                .strip_prefix('_')
-                .filter(|_| cfg!(target_vendor = "apple"))
-                .unwrap_or(name)
-                .to_owned();
-            match kind {
-                "U" => drop(symbols.used.insert(name)),
+            let set = match kind {
+                "U" => &mut symbols.used,
                 // A weak use needs no definition.
-                "w" | "v" => {}
-                _ => drop(symbols.defined.insert(name)),
-            }
+                "w" | "v" => continue,
+                _ => &mut symbols.defined,
+            };
+            set.insert(name_in_c(symbol).to_owned());
         }
         symbols.used.retain(|name| !symbols.defined.contains(name));
         Ok(symbols)
     }
 }
 
-/// What pkg-config says, where it looks in `dirs` first.
-pub fn pkg_config(dirs: &[PathBuf], arguments: &[&str]) -> Option<Vec<String>> {
-    let inherited = std::env::var_os("PKG_CONFIG_PATH").unwrap_or_default();
-    let path = std::env::join_paths(
-        dirs.iter()
-            .cloned()
-            .chain(std::env::split_paths(&inherited)),
-    )
-    .ok()?;
-    split_words(&read(
-        tool("PKG_CONFIG", "pkg-config")
-            .args(arguments)
-            .env("PKG_CONFIG_PATH", path),
-    )?)
+/// A symbol without its version, and without the underscore that Apple's compilers add.
+fn name_in_c(symbol: &str) -> &str {
+    let name = symbol.split('@').next().unwrap_or(symbol);
+    if cfg!(target_vendor = "apple") {
+        return name.strip_prefix('_').unwrap_or(name);
+    }
+    name
 }
 
-/// The module in `dirs` whose own `Libs` name the library `lib`.
+/// The words of pkg-config's answer, when it looks in `dirs` first. A failure gives no words.
+pub fn pkg_config(dirs: &[PathBuf], arguments: &[&str]) -> Vec<String> {
+    let inherited = env::var_os("PKG_CONFIG_PATH").unwrap_or_default();
+    let mut dirs = dirs.to_vec();
+    dirs.extend(env::split_paths(&inherited));
+    let Ok(path) = env::join_paths(dirs) else {
+        return Vec::new();
+    };
+    let mut command = tool("PKG_CONFIG", "pkg-config");
+    command.args(arguments).env("PKG_CONFIG_PATH", path);
+    let answer = stdout_of(&mut command).unwrap_or_default();
+    split_words(&answer).unwrap_or_default()
+}
+
+/// The pkg-config module in `dirs` whose own `Libs` name the library `lib`.
 pub fn module_of(dirs: &[PathBuf], lib: &str) -> Option<String> {
-    let mut found = Vec::new();
+    let flag = format!("-l{lib}");
+    // A system has hundreds of modules, so pkg-config is asked only about those whose text fits.
+    let mut candidates = Vec::new();
     for dir in dirs {
-        for file in tree::files(dir)
-            .iter()
-            .filter(|file| tree::extension(file) == "pc")
-        {
-            let text = tree::text(&dir.join(file));
-            if text
+        for file in tree::files(dir) {
+            if tree::extension(&file) != "pc" {
+                continue;
+            }
+            let text = tree::text(&dir.join(&file));
+            let has_libs = text
                 .lines()
-                .any(|line| line.starts_with("Libs:") && line.contains("-l"))
-            {
-                let is_literal = text
-                    .split_whitespace()
-                    .any(|word| word.strip_prefix("-l") == Some(lib));
-                found.extend(
-                    (is_literal || text.contains("-l$") || file.contains(lib))
-                        .then(|| tree::stem(file).to_owned()),
-                );
+                .any(|line| line.starts_with("Libs:") && line.contains("-l"));
+            let has_flag = text.split_whitespace().any(|word| word == flag);
+            if has_libs && (has_flag || text.contains("-l$") || file.contains(lib)) {
+                candidates.push(tree::stem(&file).to_owned());
             }
         }
     }
-    found.sort_by_key(|module| (!module.contains(lib), module.len()));
-    found.into_iter().find(|module| {
-        let libs = pkg_config(dirs, &["--libs-only-l", module]).unwrap_or_default();
-        libs.iter().any(|word| word.strip_prefix("-l") == Some(lib))
-    })
+    candidates.sort_by_key(|module| (!module.contains(lib), module.len()));
+    candidates
+        .into_iter()
+        .find(|module| pkg_config(dirs, &["--libs-only-l", module]).contains(&flag))
+}
+
+/// The directories of a prefix that hold pkg-config's files.
+pub fn pc_dirs(prefix: &Path) -> Vec<PathBuf> {
+    let mut dirs = BTreeSet::new();
+    for file in tree::files(prefix) {
+        let dir = tree::directory(&file);
+        if tree::extension(&file) == "pc" && dir.ends_with("pkgconfig") {
+            dirs.insert(prefix.join(dir));
+        }
+    }
+    Vec::from_iter(dirs)
 }

@@ -1,35 +1,63 @@
-//! Reading a tree of files.
+//! These functions list a tree of files, and tell from a file's path what it is.
 
+use super::pattern;
 use anyhow::Result;
 use std::fs;
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
+use walkdir::{DirEntry, WalkDir};
 
-/// A file's text, which is empty if it cannot be read.
+/// A file's text, which is empty if the file cannot be read.
 pub fn text(file: &Path) -> String {
     String::from_utf8_lossy(&fs::read(file).unwrap_or_default())
         .trim_start_matches('\u{feff}')
         .replace("\r\n", "\n")
 }
 
-/// Every file below `root`, sorted, with `/` between names. Hidden directories and links to directories are left out.
+/// Replaces a file, and makes its directory if necessary.
+pub fn write(file: &Path, text: &str) -> Result<()> {
+    crate::files::replace(file, text.as_bytes())
+}
+
+/// The relative path of every file below `root`, sorted, with `/` between names. Hidden entries
+/// and links to directories are left out.
 pub fn files(root: &Path) -> Vec<String> {
-    let entries = walkdir::WalkDir::new(root)
-        .min_depth(1)
-        .sort_by_file_name()
-        .into_iter();
-    let visible = entries
-        .filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.'))
-        .flatten();
+    let walk = WalkDir::new(root).min_depth(1).sort_by_file_name();
     let mut found = Vec::new();
-    for entry in visible.filter(|entry| entry.path().is_file()) {
-        let relative = entry.path().strip_prefix(root).unwrap_or(entry.path());
-        found.extend(
-            relative
-                .to_str()
-                .map(|path| path.replace(std::path::MAIN_SEPARATOR, "/")),
-        );
+    for entry in walk.into_iter().filter_entry(is_visible).flatten() {
+        if entry.path().is_file()
+            && let Ok(relative) = entry.path().strip_prefix(root)
+            && let Some(relative) = relative.to_str()
+        {
+            found.push(relative.replace(MAIN_SEPARATOR, "/"));
+        }
     }
     found
+}
+
+fn is_visible(entry: &DirEntry) -> bool {
+    !entry.file_name().to_string_lossy().starts_with('.')
+}
+
+/// Like [`files`], but without the files that are [aside](is_aside).
+pub fn library_files(root: &Path) -> Vec<String> {
+    let mut found = files(root);
+    found.retain(|file| !is_aside(file));
+    found
+}
+
+/// Whether a path lies in a directory that holds no part of the library itself, such as `tests`.
+pub fn is_aside(path: &str) -> bool {
+    let aside = pattern!(
+        r"(?ix) (^|/) (
+            [a-z]* [-_]? (
+                tests? | testing | testsuite | examples? | samples? | demos?
+                | bench(marks?)? | fuzz(ers?|ing)?
+            )
+            | docs? | tools? | debian | third[-_]?party | external | deps | vendor
+            | win(32|dows) | bindings | python | java
+        ) /"
+    );
+    aside.is_match(path)
 }
 
 /// The directory of a path from [`files`], which is empty at the top.
@@ -37,20 +65,29 @@ pub fn directory(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(directory, _)| directory)
 }
 
+/// How many directories lead to a path from [`files`].
+pub fn depth(path: &str) -> usize {
+    path.matches('/').count()
+}
+
 pub fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
 pub fn stem(path: &str) -> &str {
-    name(path)
-        .rsplit_once('.')
-        .map_or(name(path), |(stem, _)| stem)
+    let name = name(path);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
 pub fn extension(path: &str) -> &str {
-    name(path)
-        .rsplit_once('.')
-        .map_or("", |(_, extension)| extension)
+    match name(path).rsplit_once('.') {
+        Some((_, extension)) => extension,
+        None => "",
+    }
+}
+
+pub fn is_c_source(path: &str) -> bool {
+    extension(path) == "c"
 }
 
 pub fn is_cxx_source(path: &str) -> bool {
@@ -58,21 +95,9 @@ pub fn is_cxx_source(path: &str) -> bool {
 }
 
 pub fn is_source(path: &str) -> bool {
-    path.ends_with(".c") || is_cxx_source(path)
+    is_c_source(path) || is_cxx_source(path)
 }
 
 pub fn is_header(path: &str) -> bool {
     matches!(extension(path), "h" | "hh" | "hpp" | "hxx")
-}
-
-/// Whether a path lies in a directory that holds no part of the library itself.
-pub fn is_aside(path: &str) -> bool {
-    let aside = super::pattern!(
-        r"(?i)(^|/)([a-z]*[-_]?(tests?|testing|testsuite|examples?|samples?|demos?|bench(marks?)?|fuzz(ers?|ing)?)|docs?|tools?|debian|third[-_]?party|external|deps|vendor|win(32|dows)|bindings|python|java)/"
-    );
-    aside.is_match(path)
-}
-
-pub fn write(file: &Path, text: &str) -> Result<()> {
-    crate::files::replace(file, text.as_bytes())
 }

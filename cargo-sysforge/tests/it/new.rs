@@ -1,4 +1,4 @@
-//! `new` and `update`. `scripts/check-corpus` tries many more libraries.
+//! These tests run `new` and `update`. `scripts/check-corpus` tries many more libraries.
 
 use crate::sysforge;
 use testkit::{Run, Sandbox, cargo, cargo_lock, executable, require};
@@ -8,10 +8,12 @@ fn command(sandbox: &Sandbox, arguments: &[&str]) -> Run {
     Run::of(&mut sysforge(&sandbox.path(""), arguments))
 }
 
-/// What a program on the unedited crate `name` prints for `expression`. It is built without libclang, and run outside Cargo.
+/// What a program on the unedited crate `name` prints for `expression`. The program is built
+/// without libclang, and run outside Cargo.
 fn evaluate(sandbox: &Sandbox, name: &str, expression: &str) -> String {
     let tail = format!(
-        "[dependencies]\nsys = {{ package = '{name}', path = '../{name}', features = ['vendored'] }}"
+        "[dependencies]\n\
+         sys = {{ package = '{name}', path = '../{name}', features = ['vendored'] }}"
     );
     let main =
         format!("use sys::*;\nfn main() {{ print!(\"{{:?}}\", unsafe {{ {expression} }}) }}");
@@ -27,6 +29,25 @@ fn evaluate(sandbox: &Sandbox, name: &str, expression: &str) -> String {
         .stdout
 }
 
+/// Makes a crate of the source in `dir`, and returns its recipe without any white space.
+fn recipe_for(sandbox: &Sandbox, dir: &str) -> String {
+    command(sandbox, &["new", dir, "--path", "made"]).ok();
+    sandbox.read("made/build.rs").split_whitespace().collect()
+}
+
+/// Writes the library `name` into `name-1.0`, without a build system.
+fn write_library(sandbox: &Sandbox, name: &str) {
+    let function = format!("int {name}_value(void)");
+    sandbox
+        .write(&format!("{name}-1.0/{name}.h"), format!("{function};\n"))
+        .write(
+            &format!("{name}-1.0/{name}.c"),
+            format!("{function} {{ return 1; }}\n"),
+        );
+}
+
+/// Makes a crate of a Debian package, checks that it builds with `system`, and evaluates
+/// `expression` on it.
 fn from_debian(package: &str, system: &str, expression: &str) -> String {
     let sandbox = Sandbox::new();
     command(&sandbox, &["new", &format!("debian:{package}/bookworm")]).ok();
@@ -90,15 +111,92 @@ fn a_makefile_project_becomes_a_crate() {
 }
 
 #[test]
+fn a_cmake_projects_tests_are_turned_off_in_the_recipe() {
+    require!("cmake", "clang");
+    let sandbox = Sandbox::new();
+    write_library(&sandbox, "tested");
+    // With its defaults, the project cannot even be configured.
+    let project = r#"cmake_minimum_required(VERSION 3.15)
+        project(tested C)
+        option(TESTED_BUILD_TESTS "" ON)
+        option(TESTED_SKIP_UNITTESTS "" OFF)
+        if(TESTED_BUILD_TESTS OR NOT TESTED_SKIP_UNITTESTS)
+            find_package(AbsentFramework REQUIRED)
+        endif()
+        option(TESTED_EXAMPLES "" ON)
+        option(TESTED_FAST "" ON)
+        add_library(tested tested.c)
+        install(TARGETS tested)
+        install(FILES tested.h DESTINATION include)"#;
+    sandbox.write("tested-1.0/CMakeLists.txt", project);
+    let recipe = recipe_for(&sandbox, "tested-1.0");
+    let build = concat!(
+        r#"CMake::new().switch("TESTED_SKIP_UNITTESTS",true)"#,
+        r#".turn_off(["TESTED_BUILD_TESTS","TESTED_EXAMPLES"]);"#,
+    );
+    assert!(recipe.contains(build), "{recipe}");
+
+    // The crate is laid out by rustfmt's defaults.
+    assert!(!sandbox.path("made/rustfmt.toml").exists());
+    Run::of(cargo(&sandbox.path("made")).args(["fmt", "--check"])).ok();
+}
+
+#[test]
+fn a_configure_that_only_prints_its_usage_goes_without_the_standard_arguments() {
+    require!("clang");
+    let sandbox = Sandbox::new();
+    write_library(&sandbox, "terse");
+    let configure = r#"#!/bin/sh
+        for argument; do
+            case $argument in
+                --prefix=*) echo "prefix = ${argument#*=}" >config.mk ;;
+                --disable-speed) ;;
+                *) printf 'usage: configure\n  --prefix=DIR\n  --disable-speed\n'; exit 1 ;;
+            esac
+        done"#;
+    let makefile = "include config.mk\n\
+        libterse.a: terse.o\n\
+        \t$(AR) rcs $@ $^\n\
+        install: libterse.a\n\
+        \tinstall -D libterse.a $(DESTDIR)$(prefix)/lib/libterse.a\n\
+        \tinstall -D terse.h $(DESTDIR)$(prefix)/include/terse.h\n";
+    sandbox
+        .write("terse-1.0/configure", configure)
+        .write("terse-1.0/Makefile", makefile);
+    let recipe = recipe_for(&sandbox, "terse-1.0");
+    let build = concat!(
+        "Autotools::new().in_source()",
+        r#".without_args(["--enable-static","--disable-shared"]);"#,
+    );
+    assert!(recipe.contains(build), "{recipe}");
+}
+
+#[test]
+fn a_complaint_in_the_builds_log_gets_its_compiler_flag() {
+    require!("clang");
+    let sandbox = Sandbox::new();
+    write_library(&sandbox, "aged");
+    let makefile = "libaged.a: aged.c\n\
+        \t$(CC) $(CFLAGS) -Werror -Wmissing-prototypes -c aged.c\n\
+        \t$(AR) rcs $@ aged.o\n";
+    sandbox.write("aged-1.0/Makefile", makefile);
+    let recipe = recipe_for(&sandbox, "aged-1.0");
+    assert!(recipe.contains(r#".cflags(["-w"])"#), "{recipe}");
+}
+
+#[test]
 #[ignore = "scripts/test-long runs it"]
 fn loose_cxx_files_get_a_shim_and_clippy_has_no_warning() {
     require!("c++", "clang");
     let sandbox = Sandbox::new();
-    let header = "#include <string>\nnamespace text { class Counter { std::string name; public: Counter(); ~Counter(); }; }\n";
-    sandbox.write("my counter-2.1/counter.hpp", header).write(
-        "my counter-2.1/counter.cpp",
-        "#include \"counter.hpp\"\ntext::Counter::Counter() : name(40, 'x') {}\ntext::Counter::~Counter() {}\n",
-    );
+    let header = "#include <string>
+        namespace text { class Counter { std::string name; public: Counter(); ~Counter(); }; }\n";
+    let code = "#include \"counter.hpp\"
+        text::Counter::Counter() : name(40, 'x') {}
+        text::Counter::~Counter() {}\n";
+    sandbox
+        .write("my counter-2.1/counter.hpp", header)
+        .write("my counter-2.1/counter.cpp", code);
     let run = command(
         &sandbox,
         &["new", "my counter-2.1/", "--name", "counter-sys"],
@@ -123,13 +221,23 @@ fn loose_cxx_files_get_a_shim_and_clippy_has_no_warning() {
 fn update_moves_a_crate_or_leaves_it_as_it_was() {
     require!("clang");
     let sandbox = Sandbox::new();
-    let demanding = "#if TINY_WIDTH != 16\n#error Define TINY_WIDTH as 8 or 16.\n#endif\nint tiny_value(void);\n";
+    let demanding = "#if TINY_WIDTH != 16
+        #error Define TINY_WIDTH as 8 or 16.
+        #endif
+        int tiny_value(void);\n";
     sandbox
         .write("crate/tiny/tiny.h", demanding)
         .write("crate/tiny/tiny.c", "int tiny_value(void) { return 1; }\n");
-    sandbox.sh("rm crate/tiny/CMakeLists.txt crate/tiny/meson.build; cp -r crate/tiny tiny-1.0; tar -czf tiny-1.0.tar.gz tiny-1.0
-        mv tiny-1.0 tiny-1.1; echo 'int tiny_more(void);' >>tiny-1.1/tiny.h; echo 'int tiny_more(void) { return 11; }' >>tiny-1.1/tiny.c
-        tar -czf tiny-1.1.tar.gz tiny-1.1; mv tiny-1.1 tiny-1.2; echo '#error broken' >>tiny-1.2/tiny.c; tar -czf tiny-1.2.tar.gz tiny-1.2");
+    sandbox.sh("rm crate/tiny/CMakeLists.txt crate/tiny/meson.build
+        cp -r crate/tiny tiny-1.0
+        tar -czf tiny-1.0.tar.gz tiny-1.0
+        mv tiny-1.0 tiny-1.1
+        echo 'int tiny_more(void);' >>tiny-1.1/tiny.h
+        echo 'int tiny_more(void) { return 11; }' >>tiny-1.1/tiny.c
+        tar -czf tiny-1.1.tar.gz tiny-1.1
+        mv tiny-1.1 tiny-1.2
+        echo '#error broken' >>tiny-1.2/tiny.c
+        tar -czf tiny-1.2.tar.gz tiny-1.2");
     command(&sandbox, &["new", "tiny-1.0.tar.gz"]).ok();
     let state = || sandbox.sh("find tiny-sys -type f | sort | xargs sha256sum");
     let before = state();

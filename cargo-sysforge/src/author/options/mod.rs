@@ -1,0 +1,167 @@
+//! This module asks a build system for a project's own options, and chooses among them by name.
+
+mod cmake;
+mod configure;
+mod meson;
+mod switches;
+
+use super::build_draft::{BuildDraft, BuildSystem, Setter};
+use super::identity::essence;
+use super::pattern;
+use super::workbench::Workbench;
+use switches::{Subject, Switch};
+
+/// Words that occur in many errors, so they do not point to an option that ends in one.
+const COMMON_WORDS: &[&str] = &[
+    "", "static", "shared", "install", "error", "errors", "config", "build", "file", "package",
+    "source",
+];
+
+/// An option that is on or off.
+struct ProjectOption {
+    name: String,
+    /// `None` where the build decides by what it finds.
+    is_on: Option<bool>,
+    turn_on: Setter,
+    turn_off: Setter,
+}
+
+impl ProjectOption {
+    fn subject(&self) -> Option<Subject> {
+        Some(Switch::named(&self.name)?.subject)
+    }
+
+    /// The setter that leaves out what the option is about, unless that is left out already.
+    fn leave_out(&self) -> Option<Setter> {
+        let wanted = switches::is_negated(&self.name);
+        if self.is_on == Some(wanted) {
+            None
+        } else if wanted {
+            Some(self.turn_on.clone())
+        } else {
+            Some(self.turn_off.clone())
+        }
+    }
+
+    /// Whether the option adds tests, extras, or code that runs only on this processor.
+    fn is_unwanted(&self) -> bool {
+        matches!(self.subject(), Some(Subject::Tests | Subject::Extras))
+            || switches::is_about_this_processor(&self.name)
+    }
+}
+
+/// The setters that leave out what the chosen ones of `options` are about.
+fn leave_out(options: &[ProjectOption], is_chosen: impl Fn(&ProjectOption) -> bool) -> Vec<Setter> {
+    let mut setters = Vec::new();
+    for option in options {
+        if is_chosen(option)
+            && let Some(setter) = option.leave_out()
+        {
+            setters.push(setter);
+        }
+    }
+    setters
+}
+
+/// Where a project's `configure` comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ConfigureScript {
+    Autoconf,
+    HandWritten,
+}
+
+/// What a build system says about a project.
+#[derive(Default)]
+pub struct ProjectOptions {
+    all: Vec<ProjectOption>,
+    /// The setters that every attempt gets. They turn off a CMake project's tests, and collect a
+    /// library that the project does not install.
+    pub essential: Vec<Setter>,
+    /// The setters for a static library without examples, tools, documents and the like. They are
+    /// given up if the build fails with them.
+    pub lean: Vec<Setter>,
+    /// `None` for other build systems, and if `autoreconf` fails.
+    pub configure: Option<ConfigureScript>,
+    /// The packages that CMake has found.
+    packages: Vec<String>,
+}
+
+impl ProjectOptions {
+    /// Asks the build system about the library `name`, in the workbench's copy of the source.
+    pub fn of(build: &BuildDraft, name: &str, bench: &Workbench) -> Self {
+        let project = bench.source().join(&build.subdir);
+        let options = match build.system {
+            BuildSystem::CMake => cmake::ask(&project, &build.subdir, name, bench.scratch()),
+            BuildSystem::Meson => meson::ask(&project),
+            BuildSystem::Autotools => configure::ask(&project, build),
+            BuildSystem::Make | BuildSystem::Cc => None,
+        };
+        options.unwrap_or_default()
+    }
+
+    /// The setters that would leave out the dependency that has one of these names.
+    pub fn without_dependency(&self, names: &[&str]) -> Vec<Setter> {
+        let mut names: Vec<String> = names.iter().map(|name| essence(name)).collect();
+        names.retain(|name| !name.is_empty());
+        let is_dependency = |word: &String| names.contains(&essence(word));
+        let mut setters = leave_out(&self.all, |option| {
+            switches::words(&option.name).iter().any(is_dependency)
+        });
+        if setters.is_empty() {
+            for package in &self.packages {
+                if is_dependency(package) {
+                    let option = format!("CMAKE_DISABLE_FIND_PACKAGE_{package}");
+                    setters.push(Setter::turn_on(&option));
+                }
+            }
+        }
+        setters
+    }
+
+    /// The setters that would leave out the parts that the `output` of a failed build names.
+    pub fn without_parts_named_in(&self, output: &str) -> Vec<Setter> {
+        // Many projects say which option avoids the error.
+        let advised = leave_out(&self.all, |option| {
+            ["-D", "--disable-", "--without-"]
+                .iter()
+                .any(|start| output.contains(&format!("{start}{}", option.name)))
+        });
+        if !advised.is_empty() {
+            return advised;
+        }
+        let complaints = words_in_complaints(output);
+        leave_out(&self.all, |option| {
+            let last_word = switches::words(&option.name).pop().unwrap_or_default();
+            complaints.contains(&essence(&last_word))
+        })
+    }
+
+    /// The setters that leave out every part of the project that has an option. The options about
+    /// the build itself keep their values.
+    pub fn without_optional_parts(&self) -> Vec<Setter> {
+        let about_build = pattern!(
+            r"(?ix) install | static | shared | library | position | option.checking | silent
+            | tracking | libtool | gnu.ld | sysroot | soname | maintainer | largefile | year2038
+            | rpath | prefix | (pic|feature|package|dir|executable|found|inc|lib)$"
+        );
+        leave_out(&self.all, |option| !about_build.is_match(&option.name))
+    }
+}
+
+/// The [`essence`] of each uncommon word in the lines of `output` that complain.
+fn words_in_complaints(output: &str) -> Vec<String> {
+    let complaint = pattern!(r"(?i)error|not find|not found|missing|required|no package");
+    let mut words = Vec::new();
+    for line in output.lines() {
+        if !complaint.is_match(line) {
+            continue;
+        }
+        for word in line.split(|c: char| !c.is_alphanumeric()) {
+            if word.len() > 2 {
+                words.push(essence(word));
+            }
+        }
+    }
+    words.retain(|word| !COMMON_WORDS.contains(&word.as_str()));
+    words
+}
