@@ -57,6 +57,7 @@ fn paths_in(code: &str) -> Vec<Vec<String>> {
             "}" => {
                 open_groups.pop();
             }
+            mark if !mark.starts_with(char::is_alphabetic) => continues = false,
             name if continues => {
                 current.push(name.to_owned());
                 continues = false;

@@ -175,6 +175,25 @@ fn a_header_counts_under_a_projects_own_launcher() {
 }
 
 #[test]
+fn a_link_that_leads_outside_only_after_a_rename_counts() {
+    let sandbox = Sandbox::new();
+    // From `a/b/c/d/e`, the link stays in the workspace. From the source, it reaches the crate's `OUT_DIR`.
+    let commands = "mkdir -p a/b/c/d/e; ln -s ../../../../.. a/b/c/d/e/up; mv a/b/c/d/e/up up; cp up/v.h .; make DEFINES=-I.";
+    let recipe = script! {
+        let build = Script::new().run(["sh", "-ec", &arg("COMMANDS")]).collect("libtiny.a", "lib").collect("tiny.h", "include");
+        tiny().build_with(build).link()?;
+    };
+    sandbox.write("crate/tiny/tiny.c", USES_HEADER);
+    for value in [2, 3] {
+        sandbox.write("out/v.h", format!("#define V {value}"));
+        assert_eq!(
+            sandbox.env("COMMANDS", commands).outcome(&recipe),
+            got("built", value)
+        );
+    }
+}
+
+#[test]
 fn a_moved_link_a_failed_test_and_a_directory_to_come_count() {
     let sandbox = Sandbox::new();
     sandbox

@@ -17,6 +17,8 @@ pub(super) struct Boundary {
     /// Whether a link in the workspace may lead out of it. Few builds have such a link, and without
     /// one, the text of a path shows whether it stays inside.
     has_way_out: bool,
+    /// Whether the workspace has any link. After one, `..` may climb further than the text shows.
+    has_links: bool,
 }
 
 impl Boundary {
@@ -24,6 +26,7 @@ impl Boundary {
         let mut boundary = Self {
             root: format!("{}/", paths::text(workspace)),
             has_way_out: false,
+            has_links: false,
         };
         boundary.look_for_links();
         boundary
@@ -52,9 +55,20 @@ impl Boundary {
 
     /// Notes a link, in case it leads out of the workspace.
     pub(super) fn add_link(&mut self, link: &str, target: &str) {
+        self.has_links = true;
         // The link's own directory may be reached through other links.
         let dir = paths::resolved(Path::new(link).parent().unwrap_or(Path::new("/")));
         if !self.is_inside_as_written(&paths::text(&dir.join(target))) {
+            self.has_way_out = true;
+        }
+    }
+
+    /// Notes that what is at `path` is about to get another name. A relative link then leads somewhere
+    /// else, and so does each one below a directory.
+    pub(super) fn add_move(&mut self, path: &str) {
+        if let Ok(metadata) = Path::new(path).symlink_metadata()
+            && (metadata.is_symlink() || (metadata.is_dir() && self.has_links))
+        {
             self.has_way_out = true;
         }
     }
@@ -68,7 +82,8 @@ impl Boundary {
             let is_workspace = path == self.root[..self.root.len() - 1];
             return if is_workspace { None } else { Some(path) };
         }
-        if !self.has_way_out && self.is_inside_as_written(&path) {
+        let may_mislead = self.has_way_out || (self.has_links && has_two_dots(&path));
+        if !may_mislead && self.is_inside_as_written(&path) {
             return None;
         }
         self.walk(path, follows_last_link)
@@ -183,6 +198,13 @@ mod tests {
         assert_eq!(boundary.outside(at("workshop"), true), Some(at("workshop")));
         assert_eq!(boundary.outside(at("work/a/../../x"), true), Some(at("x")));
         assert_eq!(boundary.outside(at("work/../work/a"), true), None);
+
+        fs::symlink("..".as_ref(), at("work/a/up").as_ref()).unwrap();
+        boundary.look_for_links();
+        assert_eq!(boundary.outside(at("work/a/up/../x"), true), Some(at("x")));
+        boundary.add_move(&at("work/a/up"));
+        fs::rename(at("work/a/up").as_ref(), at("work/up").as_ref()).unwrap();
+        assert_eq!(boundary.outside(at("work/up/x"), true), Some(at("x")));
 
         fs::symlink("/opt/sdk".as_ref(), at("work/a/b/sdk").as_ref()).unwrap();
         boundary.look_for_links();

@@ -236,12 +236,16 @@ impl Session {
                 return self.change(caller, path, change);
             }
             Call::Rename { from, to } => {
+                // A rename may exchange the two.
+                self.note_move(thread, from)?;
+                self.note_move(thread, to)?;
                 return match self.change(caller, from, Change::Remove)? {
                     Decision::Allow => self.change(caller, to, Change::Entry),
                     refusal => Ok(refusal),
                 };
             }
             Call::HardLink { from, to } => {
+                self.note_move(thread, from)?;
                 // The file can be read through the new link, so it counts as read.
                 self.interpret(caller, Call::Look(from, Question::Content))?;
                 return self.change(caller, to, Change::Create);
@@ -304,6 +308,13 @@ impl Session {
         };
         let starter = Caller::own_code(caller.thread, starter);
         self.look(&starter, path, Question::Content);
+        Ok(())
+    }
+
+    fn note_move(&mut self, thread: Thread, path: PathArgument) -> io::Result<()> {
+        if let Some(path) = self.tasks.read_path(thread, path)? {
+            self.boundary.add_move(&path);
+        }
         Ok(())
     }
 
