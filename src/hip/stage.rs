@@ -1,61 +1,71 @@
-//! Gathering a device link's inputs into one directory, so that it can be keyed and stored as a build
-//! of that directory, wherever the project lies.
+//! Gathering a device link's inputs into one directory, so that the link can be keyed and stored as
+//! a build of that directory, wherever the project lies.
 
 use crate::error::{At, Result};
 use crate::host::command::Command;
 use crate::host::{cargo, fs, hash, watches};
 use crate::platform::dialect::read_depfile;
+use crate::text::unique;
 use std::path::{Path, PathBuf};
 
+/// The directory that gets a copy of each input.
 pub(super) struct Stage {
     pub(super) dir: PathBuf,
-    /// Real directories, and their names in the stage. The first that holds a file takes it.
-    homes: Vec<(PathBuf, String)>,
+    /// A file is staged under the first of these that holds it.
+    mirrors: Vec<MirroredDir>,
     /// The hashes of the headers that stay where they are, such as ROCm's.
-    pub(super) outside: String,
+    pub(super) unstaged_hashes: String,
+}
+
+/// A real directory whose files are copied into the stage.
+struct MirroredDir {
+    real: PathBuf,
+    /// Its path below the stage.
+    staged: PathBuf,
 }
 
 impl Stage {
     pub(super) fn new(dir: PathBuf, include_dirs: &[PathBuf]) -> Result<Self> {
         fs::empty_dir(&dir)?;
-        let includes = include_dirs
-            .iter()
-            .enumerate()
-            .map(|(number, dir)| (dir.clone(), format!("include/{number}")));
-        let own = [
-            (cargo::out_dir()?, "out".to_owned()),
-            (cargo::in_crate(Path::new("")), "crate".to_owned()),
-        ];
-        let real =
-            |(dir, name): (PathBuf, String)| Ok((dir.canonicalize().at("read", &dir)?, name));
-        let homes = includes
-            .chain(own)
-            .map(real)
-            .collect::<Result<Vec<(PathBuf, String)>>>()?;
-        homes
-            .iter()
-            .try_for_each(|(_, name)| fs::create_dir(&dir.join(name)))?;
-        Ok(Self {
+        let mut stage = Self {
             dir,
-            homes,
-            outside: String::new(),
-        })
+            mirrors: Vec::new(),
+            unstaged_hashes: String::new(),
+        };
+        for (number, dir) in include_dirs.iter().enumerate() {
+            stage.mirror(dir, &format!("include/{number}"))?;
+        }
+        stage.mirror(&cargo::out_dir()?, "out")?;
+        stage.mirror(&cargo::in_crate(Path::new("")), "crate")?;
+        Ok(stage)
     }
 
-    /// A path as the build names it: in the stage if it belongs there, or else as it is. The build runs in the
-    /// stage, and clang writes these names into its output.
+    fn mirror(&mut self, real: &Path, staged: &str) -> Result<()> {
+        self.mirrors.push(MirroredDir {
+            real: real.canonicalize().at("read", real)?,
+            staged: staged.into(),
+        });
+        fs::create_dir(&self.dir.join(staged))
+    }
+
+    /// How the build names `path`. A staged file gets a relative name, because the build runs in
+    /// the stage and clang writes these names into its output.
     pub(super) fn name(&self, path: &Path) -> String {
-        self.staged(path)
-            .map_or(path.display().to_string(), |name| {
-                format!("./{}", name.display())
-            })
+        match self.staged(path) {
+            Some(staged) => format!("./{}", staged.display()),
+            None => path.display().to_string(),
+        }
     }
 
+    /// Where `path` belongs below the stage, if it is in a mirrored directory.
     fn staged(&self, path: &Path) -> Option<PathBuf> {
         let real = cargo::in_crate(path).canonicalize().ok()?;
-        self.homes
-            .iter()
-            .find_map(|(dir, name)| Some(Path::new(name).join(real.strip_prefix(dir).ok()?)))
+        for mirror in &self.mirrors {
+            if let Ok(below) = real.strip_prefix(&mirror.real) {
+                return Some(mirror.staged.join(below));
+            }
+        }
+        None
     }
 
     /// Takes in `source` and every header that `compiler` reads for it.
@@ -65,23 +75,26 @@ impl Stage {
             .arg(source)
             .dir(&cargo::in_crate(Path::new("")))
             .read()?;
-        for input in crate::text::unique(read_depfile(&rules)) {
+        for input in unique(read_depfile(&rules)) {
             let input = cargo::in_crate(&input);
             watches::watch_installed(&input);
             match self.staged(&input) {
                 Some(name) => fs::copy(&input, &self.dir.join(name))?,
-                None => self.outside += &hash::of_file(&input)?,
+                None => self.unstaged_hashes += &hash::of_file(&input)?,
             }
         }
         Ok(())
     }
 
-    /// Takes in objects under numbers, since an archive's members can share a name.
+    /// Takes in objects and returns their names. They are numbered, because an archive's members
+    /// can share a name.
     pub(super) fn add_objects(&self, objects: &[&[u8]]) -> Result<Vec<String>> {
-        let add = |(number, object): (usize, &&[u8])| {
-            fs::write(&self.dir.join(format!("objects/{number}.o")), object)?;
-            Ok(format!("objects/{number}.o"))
-        };
-        objects.iter().enumerate().map(add).collect()
+        let mut names = Vec::new();
+        for (number, object) in objects.iter().enumerate() {
+            let name = format!("objects/{number}.o");
+            fs::write(&self.dir.join(&name), object)?;
+            names.push(name);
+        }
+        Ok(names)
     }
 }

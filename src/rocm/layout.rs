@@ -1,11 +1,11 @@
-//! Giving a distribution's ROCm the layout of AMD's releases, which ROCm's own projects expect.
+//! Preparing a workspace for a build that uses ROCm.
+//!
+//! ROCm's own projects expect the layout of AMD's releases, which a distribution's ROCm lacks.
 
-use super::Rocm;
+use super::{Rocm, VERSION_FILE};
 use crate::error::Result;
 use crate::host::{fs, paths};
 use std::path::{Path, PathBuf};
-
-const VERSION_FILE: &str = ".info/version";
 
 /// The words of a launcher that keeps the workspace's path out of HIP's objects.
 pub(crate) fn reproducing_launcher(workspace: &Path) -> Result<Vec<String>> {
@@ -31,14 +31,12 @@ pub(crate) fn release_layout(workspace: &Path) -> Result<PathBuf> {
     fs::write(&dir.join(VERSION_FILE), format!("{}\n", rocm.version()))?;
     let clang = paths::resolved(&rocm.clang()?);
     let bitcode = rocm.bitcode_dir()?;
-    let elsewhere = [
-        ("llvm", clang.ancestors().nth(2)),
-        ("amdgcn", bitcode.as_deref().and_then(Path::parent)),
-    ];
-    for (name, target) in elsewhere {
-        target
-            .iter()
-            .try_for_each(|target| fs::symlink(target, &dir.join(name)))?;
+    // A distribution keeps clang and the device libraries apart from the rest of ROCm.
+    if let Some(llvm) = clang.ancestors().nth(2) {
+        fs::symlink(llvm, &dir.join("llvm"))?;
+    }
+    if let Some(amdgcn) = bitcode.as_deref().and_then(Path::parent) {
+        fs::symlink(amdgcn, &dir.join("amdgcn"))?;
     }
     for child in fs::children(rocm.root()) {
         let link = dir.join(fs::file_name(&child));

@@ -1,10 +1,10 @@
-//! Finding a ROCm installation.
+//! Finding a ROCm installation, and the compiler and the libraries in it.
 
 mod layout;
 
 pub(crate) use layout::{release_layout, reproducing_launcher};
 
-use crate::error::{Result, bail, error};
+use crate::error::{Result, bail};
 use crate::host::command::Command;
 use crate::host::packages::{Package, install_command};
 use crate::host::program::which;
@@ -15,11 +15,16 @@ use crate::probe::prefix::lib_dirs;
 use crate::version;
 use std::path::{Path, PathBuf};
 
+/// The file in which AMD's releases give their version.
+const VERSION_FILE: &str = ".info/version";
+
 /// A ROCm installation.
 ///
 /// ```no_run
 /// let rocm = sysforge::hip::Rocm::find()?.at_least("6.4")?;
-/// let build = sysforge::CMake::new().define_path("CMAKE_CXX_COMPILER", rocm.hipcc()).define("ROCM_PATH", "{rocm}");
+/// let build = sysforge::CMake::new()
+///     .define_path("CMAKE_CXX_COMPILER", rocm.hipcc())
+///     .define("ROCM_PATH", "{rocm}");
 /// # Ok::<(), sysforge::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -30,45 +35,59 @@ pub struct Rocm {
 }
 
 impl Rocm {
-    /// The one in `ROCM_PATH` or `HIP_PATH`, or else in `/opt/rocm`, or else the one whose `hipcc`
-    /// is on `PATH`, as a distribution's is. A variable that names none is an error.
+    /// Finds the installation in `ROCM_PATH` or `HIP_PATH`, or else in `/opt/rocm`, or else the one
+    /// whose `hipcc` is on `PATH`, as a distribution's is. It is an error if one of the variables
+    /// names a directory without ROCm.
     pub fn find() -> Result<Self> {
         if let Some(value) = settings::first(&["ROCM_PATH".to_owned(), "HIP_PATH".to_owned()])? {
             let dir = value.to_dir()?;
-            // HIP_PATH was once ROCM_PATH/hip.
-            let above = dir
-                .parent()
-                .filter(|_| dir.ends_with("hip"))
-                .and_then(Self::at);
-            return above.or_else(|| Self::at(&dir)).ok_or_else(|| {
+            // In old releases, HIP_PATH is ROCM_PATH/hip.
+            if dir.ends_with("hip")
+                && let Some(rocm) = dir.parent().and_then(Self::at)
+            {
+                return Ok(rocm);
+            }
+            return Self::at(&dir).ok_or_else(|| {
                 value.invalid("there is no bin/hipcc and include/hip/hip_version.h there")
             });
         }
-        let on_path = || Self::at(which("hipcc")?.canonicalize().ok()?.ancestors().nth(2)?);
-        Self::at(Path::new("/opt/rocm")).or_else(on_path).ok_or_else(|| {
-            let install = install_command(&[Package::new("hipcc", "hipcc")]);
-            error!(
-                MissingTool,
-                "ROCm is not in /opt/rocm or on PATH; set ROCM_PATH, or install AMD's packages or run `{install}`"
-            )
-        })
+        if let Some(rocm) = Self::at(Path::new("/opt/rocm")).or_else(Self::on_path) {
+            return Ok(rocm);
+        }
+        let install = install_command(&[Package::new("hipcc", "hipcc")]);
+        bail!(
+            MissingTool,
+            "ROCm is not in /opt/rocm or on PATH; \
+             set ROCM_PATH, or install AMD's packages or run `{install}`"
+        )
     }
 
+    fn on_path() -> Option<Self> {
+        let hipcc = which("hipcc")?.canonicalize().ok()?;
+        Self::at(hipcc.parent()?.parent()?)
+    }
+
+    /// The installation whose prefix is `root`, if there is one.
     fn at(root: &Path) -> Option<Self> {
         let mut headers = Installed::new("hip", "", Obtained::System);
         headers.include_dirs.push(root.join("include"));
-        let part = |name: &str| {
-            headers
-                .define("hip/hip_version.h", &format!("HIP_VERSION_{name}"))
-                .ok()?
-        };
-        let hip_version = [part("MAJOR")?, part("MINOR")?, part("PATCH")?].join(".");
-        // Distributions have no such file, and their HIP has the release's first two numbers.
-        let release = fs::read_text(&root.join(".info/version")).unwrap_or_default();
-        let version = version::find(&release).unwrap_or(&hip_version).to_owned();
-        fs::is_executable(&root.join("bin/hipcc")).then(|| Self {
+        let mut numbers = Vec::new();
+        for name in [
+            "HIP_VERSION_MAJOR",
+            "HIP_VERSION_MINOR",
+            "HIP_VERSION_PATCH",
+        ] {
+            numbers.push(headers.define("hip/hip_version.h", name).ok()??);
+        }
+        if !fs::is_executable(&root.join("bin/hipcc")) {
+            return None;
+        }
+        let hip_version = numbers.join(".");
+        // Distributions have no version file, but their HIP has the release's first two numbers.
+        let release = fs::read_text(&root.join(VERSION_FILE)).unwrap_or_default();
+        Some(Self {
             root: root.to_owned(),
-            version,
+            version: version::find(&release).unwrap_or(&hip_version).to_owned(),
             hip_version,
         })
     }
@@ -78,7 +97,8 @@ impl Rocm {
         if version::compare(&self.version, minimum).is_lt() {
             bail!(
                 MissingTool,
-                "ROCm in {} is version {}, and {minimum} or later is needed; set ROCM_PATH to a newer one",
+                "ROCm in {} is version {}, and {minimum} or later is needed; \
+                 set ROCM_PATH to a newer one",
                 self.root.display(),
                 self.version
             );
@@ -86,8 +106,9 @@ impl Rocm {
         Ok(self)
     }
 
-    /// Its prefix. Give a build the placeholder `{rocm}` instead, which also has the version file and the device
-    /// libraries where AMD's releases have them, and a distribution does not.
+    /// Its prefix. Give a build the placeholder `{rocm}` instead. That directory has the version
+    /// file and the device libraries where AMD's releases have them, even with a distribution's
+    /// ROCm.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -115,35 +136,35 @@ impl Rocm {
 
     /// The compiler behind hipcc, which is called directly because some hipccs break `-r`.
     pub(crate) fn clang(&self) -> Result<PathBuf> {
-        let chosen = settings::var("HIP_CLANG_PATH")?
-            .map(|value| value.to_dir())
-            .transpose()?;
-        let dirs = chosen
-            .into_iter()
-            .chain(["llvm/bin", "lib/llvm/bin"].map(|dir| self.root.join(dir)));
-        if let Some(clang) = dirs
-            .map(|dir| dir.join("clang++"))
-            .find(|clang| fs::is_executable(clang))
+        let mut dirs = Vec::new();
+        if let Some(value) = settings::var("HIP_CLANG_PATH")? {
+            dirs.push(value.to_dir()?);
+        }
+        dirs.push(self.root.join("llvm/bin"));
+        dirs.push(self.root.join("lib/llvm/bin"));
+        for dir in dirs {
+            let clang = dir.join("clang++");
+            if fs::is_executable(&clang) {
+                return Ok(clang);
+            }
+        }
+        // A distribution's hipcc runs a clang on PATH, which may have its version in its name.
+        let output = Command::tool(self.hipcc())?.arg("--version").output()?;
+        let report = String::from_utf8_lossy(&output.stdout);
+        if let Some((_, version)) = report.split_once("clang version ")
+            && let Some(major) = version.split('.').next()
+            && let Some(clang) = which(&format!("clang++-{major}"))
         {
             return Ok(clang);
         }
-        let report = Command::tool(self.hipcc())?
-            .arg("--version")
-            .output()?
-            .stdout;
-        let major = String::from_utf8_lossy(&report)
-            .split_once("clang version ")
-            .and_then(|(_, rest)| Some(rest.split('.').next()?.to_owned()));
-        let found = major
-            .and_then(|major| which(&format!("clang++-{major}")))
-            .or_else(|| which("clang++"));
-        found.ok_or_else(|| {
-            error!(
+        match which("clang++") {
+            Some(clang) => Ok(clang),
+            None => bail!(
                 MissingTool,
                 "cannot find the clang++ behind {}; set HIP_CLANG_PATH to its directory",
                 self.hipcc().display()
-            )
-        })
+            ),
+        }
     }
 
     /// What clang needs to be told about the installation.
@@ -152,54 +173,54 @@ impl Rocm {
             format!("--rocm-path={}", self.root.display()),
             format!("--hip-version={}", self.hip_version),
         ];
-        flags.extend(
-            self.bitcode_dir()?
-                .map(|dir| format!("--hip-device-lib-path={}", dir.display())),
-        );
+        // `--rocm-path` hides the device libraries from a clang that keeps them in its own resource
+        // directory.
+        if let Some(dir) = self.bitcode_dir()? {
+            flags.push(format!("--hip-device-lib-path={}", dir.display()));
+        }
         Ok(flags)
     }
 
-    /// The device libraries. `--rocm-path` hides them from a clang that keeps them in its own resource directory.
-    pub(crate) fn bitcode_dir(&self) -> Result<Option<PathBuf>> {
-        let among = |parents: Vec<PathBuf>| {
-            parents
-                .iter()
-                .map(|dir| dir.join("amdgcn/bitcode"))
-                .find(|dir| dir.is_dir())
-        };
-        let own = [
-            vec![self.root.clone()],
-            lib_dirs(&Platform::current()?.target, &self.root),
-        ]
-        .concat();
-        if let Some(dir) = among(own) {
+    /// The directory of the device libraries, in the installation or else among clang's resources.
+    fn bitcode_dir(&self) -> Result<Option<PathBuf>> {
+        let mut parents = lib_dirs(&Platform::current()?.target, &self.root);
+        parents.insert(0, self.root.clone());
+        if let Some(dir) = bitcode_dir_in(&parents) {
             return Ok(Some(dir));
         }
-        let resources = PathBuf::from(
-            Command::tool(self.clang()?)?
-                .arg("-print-resource-dir")
-                .read()?
-                .trim(),
-        );
-        Ok(among(vec![resources.join("lib"), resources]))
+        let report = Command::tool(self.clang()?)?
+            .arg("-print-resource-dir")
+            .read()?;
+        let resources = PathBuf::from(report.trim());
+        Ok(bitcode_dir_in(&[resources.join("lib"), resources]))
     }
 
+    /// The installation's shared library `libNAME.so`.
     pub(crate) fn library(&self, name: &str) -> Result<LibFile> {
-        let found = lib_dirs(&Platform::current()?.target, &self.root)
-            .iter()
-            .map(|dir| dir.join(format!("lib{name}.so")))
-            .find(|path| path.exists());
-        let path = found.ok_or_else(|| {
-            error!(
-                MissingTool,
-                "ROCm in {} has no lib{name}.so; install its development package",
-                self.root.display()
-            )
-        })?;
-        Ok(LibFile {
-            path,
-            is_static: false,
-            whole_archive: false,
-        })
+        for dir in lib_dirs(&Platform::current()?.target, &self.root) {
+            let path = dir.join(format!("lib{name}.so"));
+            if path.exists() {
+                return Ok(LibFile {
+                    path,
+                    is_static: false,
+                    whole_archive: false,
+                });
+            }
+        }
+        bail!(
+            MissingTool,
+            "ROCm in {} has no lib{name}.so; install its development package",
+            self.root.display()
+        )
     }
+}
+
+fn bitcode_dir_in(parents: &[PathBuf]) -> Option<PathBuf> {
+    for parent in parents {
+        let dir = parent.join("amdgcn/bitcode");
+        if dir.is_dir() {
+            return Some(dir);
+        }
+    }
+    None
 }
