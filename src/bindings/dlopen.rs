@@ -1,7 +1,10 @@
 //! Rewriting a set so that its functions are found when the program runs.
+//!
+//! Each declaration becomes a definition of the same name and type, which asks `sysforge_loader`
+//! for the symbol. Rust cannot define a variadic function, so those are defined in C.
 
 use super::Bindings;
-use super::externs::{self, Extern, FnSignature, Kind, Parts};
+use super::externs::{self, Extern, ExternKind, FnSignature, SplitSet};
 use crate::error::{Result, bail};
 use crate::host::{cargo, directives, env, fs};
 use crate::installed::{Installed, Obtained};
@@ -9,7 +12,8 @@ use crate::recipe::Cc;
 use crate::text::wildcard;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// What a function returns when it or its library cannot be loaded, for [`Bindings::on_load_failure`].
+/// What a function returns when it or its library cannot be loaded, for
+/// [`Bindings::on_load_failure`].
 ///
 /// ```no_run
 /// # use sysforge::{Bindings, LoadFailure};
@@ -27,122 +31,82 @@ pub enum LoadFailure {
     Number(i64),
     /// The number in `errno`, from a function that returns an integer.
     Errno,
-    /// That number below zero.
+    /// The negative of the number in `errno`, from a function that returns an integer.
     NegatedErrno,
     /// The reason, from a function that returns a C string.
     Reason,
 }
 
-/// Forwards a variadic call, which Rust cannot define.
+/// The C macro `SF_FORWARD`, which defines a function that passes a variadic call on.
 const FORWARD: &str = include_str!("forward.h");
 
+#[rustfmt::skip]
 const SIGNED: &[&str] = &[
-    "c_schar",
-    "c_short",
-    "c_int",
-    "c_long",
-    "c_longlong",
-    "i8",
-    "i16",
-    "i32",
-    "i64",
-    "isize",
+    "c_schar", "c_short", "c_int", "c_long", "c_longlong", "i8", "i16", "i32", "i64", "isize",
     "off_t",
 ];
+#[rustfmt::skip]
 const UNSIGNED: &[&str] = &[
-    "c_uchar",
-    "c_ushort",
-    "c_uint",
-    "c_ulong",
-    "c_ulonglong",
-    "u8",
-    "u16",
-    "u32",
-    "u64",
-    "usize",
+    "c_uchar", "c_ushort", "c_uint", "c_ulong", "c_ulonglong", "u8", "u16", "u32", "u64", "usize",
 ];
 
-struct Rewriter<'a> {
-    bindings: &'a Bindings,
-    library: &'a str,
-    aliases: BTreeMap<&'a str, &'a str>,
-    /// The names that a parameter of a definition cannot have, although one of a declaration can.
-    patterns: BTreeSet<&'a str>,
-}
-
-/// Returns the new Rust, and links the C that variadic functions need.
+/// Returns the rewritten Rust, and links the C that variadic functions need.
 pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<String> {
     let name = &bindings.library.name;
-    let Some(library) = &bindings.loader else {
+    let Some(loader) = &bindings.loader else {
         bail!(
             Config,
             "{name} is to be loaded when the program runs, so its bindings need `Bindings::dlopen`"
         );
     };
-    let Parts { externs, rest } = externs::split(rust);
-    let mut rewriter = Rewriter {
-        bindings,
-        library,
-        aliases: BTreeMap::new(),
-        patterns: BTreeSet::new(),
-    };
-    for line in rest.lines() {
-        let alias = line
-            .strip_prefix("pub type ")
-            .and_then(|alias| alias.strip_suffix(';')?.split_once(" = "));
-        if let Some((name, meaning)) = alias {
-            rewriter.aliases.insert(name, meaning);
-        }
-        let item = line
-            .strip_prefix("pub const ")
-            .or(line.strip_prefix("pub struct "));
-        if let Some((name, _)) = item.and_then(|item| item.split_once([':', '('])) {
-            rewriter.patterns.insert(name);
-        }
-    }
-    let (mut text, mut forwarders, mut left_out) = (rest.clone(), String::new(), Vec::new());
+    let SplitSet { externs, rest } = externs::split(rust);
+    let rewriter = Rewriter::new(bindings, loader, &rest);
+    let mut text = rest.clone();
+    let mut forwarders = String::new();
+    let mut left_out = Vec::new();
     for item in &externs {
         match &item.kind {
+            // The wrapper of a `static inline` function is not in the library.
             _ if item.symbol.ends_with("__sysforge") => left_out.push(item.name.as_str()),
-            Kind::Variable { rust_type } => text += &rewriter.variable(item, rust_type),
-            Kind::Function(signature) if !signature.is_variadic => {
+            ExternKind::Variable { rust_type } => text += &rewriter.variable(item, rust_type),
+            ExternKind::Function(signature) if !signature.is_variadic => {
                 text += &rewriter.function(item, signature)
             }
-            Kind::Function(signature) if rewriter.returns_a_word(signature) => {
-                // Two versions of a crate may be in one program.
-                let version = env::unwatched("CARGO_PKG_VERSION").unwrap_or_default();
-                let label =
-                    format!("{}_sysforge_{version}", item.name).replace(['.', '-', '+'], "_");
+            ExternKind::Function(signature) if rewriter.returns_a_word(signature) => {
+                let label = forwarder_symbol(&item.name);
                 text += &rewriter.variadic(item, signature, &label);
                 forwarders += &forwarder(signature, &label);
             }
-            Kind::Function(_) => left_out.push(item.name.as_str()),
+            ExternKind::Function(_) => left_out.push(item.name.as_str()),
         }
     }
     if !left_out.is_empty() {
         directives::warn(format!(
-            "these functions of {name} cannot be loaded when the program runs, and are left out: {}",
+            "these functions of {name} cannot be loaded when the program runs, \
+             and are left out: {}",
             left_out.join(", ")
         ));
     }
     if !forwarders.is_empty() {
-        let source = cargo::own_dir("bindings")?.join(stem).join("forward.c");
-        fs::write(&source, format!("{FORWARD}{forwarders}"))?;
-        let shim = Cc::new().file_path(source).flag("-w");
-        Installed::new(name, "", Obtained::Built)
-            .link_shim(&format!("{name}-{stem}-variadic"), shim)?;
+        link_forwarders(name, stem, &forwarders)?;
     }
     Ok(text)
 }
 
+/// The symbol has the crate's version in it, because one program may hold two versions of a crate.
+fn forwarder_symbol(function: &str) -> String {
+    let version = env::unwatched("CARGO_PKG_VERSION").unwrap_or_default();
+    format!("{function}_sysforge_{version}").replace(['.', '-', '+'], "_")
+}
+
+/// The line of C that defines the variadic function `label`.
 fn forwarder(signature: &FnSignature, label: &str) -> String {
-    let names: Vec<String> = (0..signature.parameters.len())
-        .map(|at| format!("a{at}"))
-        .collect();
-    let parameters: Vec<String> = names
-        .iter()
-        .map(|name| format!("intptr_t {name}"))
-        .collect();
+    let mut names = Vec::new();
+    let mut parameters = Vec::new();
+    for index in 0..signature.parameters.len() {
+        names.push(format!("a{index}"));
+        parameters.push(format!("intptr_t a{index}"));
+    }
     let last = names.last().map_or("", String::as_str);
     format!(
         "SF_FORWARD({label}, {last}, ({}, ...), ({}, SF_REST))\n",
@@ -151,42 +115,100 @@ fn forwarder(signature: &FnSignature, label: &str) -> String {
     )
 }
 
-impl Rewriter<'_> {
+fn link_forwarders(library: &str, stem: &str, forwarders: &str) -> Result<()> {
+    let source = cargo::own_dir("bindings")?.join(stem).join("forward.c");
+    fs::write(&source, format!("{FORWARD}{forwarders}"))?;
+    let shim = Cc::new().file_path(source).flag("-w");
+    Installed::new(library, "", Obtained::Built)
+        .link_shim(&format!("{library}-{stem}-variadic"), shim)
+}
+
+fn is_integer(rust_type: &str) -> bool {
+    SIGNED.contains(&rust_type) || UNSIGNED.contains(&rust_type)
+}
+
+fn is_c_string(rust_type: &str) -> bool {
+    rust_type.ends_with(" ::core::ffi::c_char") && rust_type.matches('*').count() == 1
+}
+
+/// Writes the Rust that takes the place of each `extern` item.
+struct Rewriter<'a> {
+    bindings: &'a Bindings,
+    /// The Rust path of the crate's `sysforge_loader::Library`.
+    loader: &'a str,
+    /// What each type alias of the set stands for.
+    aliases: BTreeMap<&'a str, &'a str>,
+    /// The set's constants and tuple structs. A parameter of a declaration may have such a name,
+    /// but in a definition Rust would take it for a pattern.
+    patterns: BTreeSet<&'a str>,
+}
+
+impl<'a> Rewriter<'a> {
+    /// `items` is the set without its `extern` blocks.
+    fn new(bindings: &'a Bindings, loader: &'a str, items: &'a str) -> Self {
+        let mut aliases = BTreeMap::new();
+        let mut patterns = BTreeSet::new();
+        for line in items.lines() {
+            if let Some(rest) = line.strip_prefix("pub type ")
+                && let Some(alias) = rest.strip_suffix(';')
+                && let Some((name, meaning)) = alias.split_once(" = ")
+            {
+                aliases.insert(name, meaning);
+            }
+            for start in ["pub const ", "pub struct "] {
+                if let Some(rest) = line.strip_prefix(start)
+                    && let Some(end) = rest.find([':', '('])
+                {
+                    patterns.insert(&rest[..end]);
+                }
+            }
+        }
+        Self {
+            bindings,
+            loader,
+            aliases,
+            patterns,
+        }
+    }
+
+    /// The static `SYMBOL`, which looks the item up once.
     fn lookup(&self, item: &Extern<'_>) -> String {
-        let (library, symbol) = (self.library, &item.symbol);
         format!(
-            "static SYMBOL: ::sysforge_loader::Symbol = ::sysforge_loader::Symbol::new(&{library}, \"{symbol}\");"
+            "static SYMBOL: ::sysforge_loader::Symbol = \
+             ::sysforge_loader::Symbol::new(&{}, \"{}\");",
+            self.loader, item.symbol
         )
     }
 
     fn function(&self, item: &Extern<'_>, signature: &FnSignature) -> String {
-        let (mut parameters, mut arguments) = (String::new(), String::new());
+        let mut parameters = String::new();
+        let mut arguments = String::new();
         for parameter in &signature.parameters {
-            let end = if self.patterns.contains(parameter.name.as_str()) {
-                "_"
-            } else {
-                ""
-            };
-            parameters += &format!("{}{end}: {}, ", parameter.name, parameter.rust_type);
-            arguments += &format!("{}{end}, ", parameter.name);
+            let mut name = parameter.name.clone();
+            if self.patterns.contains(name.as_str()) {
+                name.push('_');
+            }
+            parameters += &format!("{name}: {}, ", parameter.rust_type);
+            arguments += &format!("{name}, ");
         }
         let Extern { abi, name, .. } = item;
-        let (attribute, lookup, result) = (
-            item.attribute(self.bindings),
-            self.lookup(item),
-            &signature.result,
-        );
+        let attribute = item.attribute(self.bindings);
+        let lookup = self.lookup(item);
+        let result = &signature.result;
         let failure = self.failure(name, result);
         format!(
             "{attribute}#[inline]
 pub unsafe extern {abi} fn {name}({parameters}) -> {result} {{
     {lookup}
     type SysforgeFunction = unsafe extern {abi} fn({parameters}) -> {result};
-    // SAFETY: the library defines the symbol as this function, and zeroes are a value of every C type.
+    // SAFETY: the library defines the symbol as this function, \
+       and zeroes are a value of every C type.
     #[allow(unused_unsafe, unused_variables)]
     unsafe {{
         match SYMBOL.address() {{
-            Ok(sysforge_address) => ::core::mem::transmute::<*mut ::core::ffi::c_void, SysforgeFunction>(sysforge_address)({arguments}),
+            Ok(sysforge_address) => \
+                ::core::mem::transmute::<*mut ::core::ffi::c_void, SysforgeFunction>\
+                (sysforge_address)({arguments}),
             Err(error) => {failure},
         }}
     }}
@@ -195,17 +217,17 @@ pub unsafe extern {abi} fn {name}({parameters}) -> {result} {{
         )
     }
 
+    /// Declares the C forwarder `label`, and defines the function that gives it the address.
     fn variadic(&self, item: &Extern<'_>, signature: &FnSignature, label: &str) -> String {
-        let declaration: Vec<&str> = item
-            .text
-            .lines()
-            .filter(|line| !line.contains("#[link_name"))
-            .collect();
-        let (attribute, lookup, declaration) = (
-            item.attribute(self.bindings),
-            self.lookup(item),
-            declaration.join("\n"),
-        );
+        let mut declaration = String::new();
+        for line in item.text.lines() {
+            if !line.contains("#[link_name") {
+                declaration += line;
+                declaration.push('\n');
+            }
+        }
+        let attribute = item.attribute(self.bindings);
+        let lookup = self.lookup(item);
         let failure = match signature.result.as_str() {
             "()" | "!" => "0".to_owned(),
             result => format!(
@@ -216,8 +238,7 @@ pub unsafe extern {abi} fn {name}({parameters}) -> {result} {{
         format!(
             "unsafe extern \"C\" {{
 {attribute}#[link_name = \"{label}\"]
-{declaration}
-}}
+{declaration}}}
 #[unsafe(no_mangle)]
 unsafe extern \"C\" fn {label}_address(failure: &mut isize) -> *mut ::core::ffi::c_void {{
     {lookup}
@@ -233,7 +254,8 @@ unsafe extern \"C\" fn {label}_address(failure: &mut isize) -> *mut ::core::ffi:
     }
 
     fn variable(&self, item: &Extern<'_>, rust_type: &str) -> String {
-        let (name, lookup) = (&item.name, self.lookup(item));
+        let name = &item.name;
+        let lookup = self.lookup(item);
         format!(
             "/// The address of this variable, or null if it cannot be loaded.
 pub fn {name}() -> *mut {rust_type} {{
@@ -244,37 +266,36 @@ pub fn {name}() -> *mut {rust_type} {{
         )
     }
 
-    /// A type without its aliases, and a number's without its path.
-    fn plain<'t>(&'t self, mut rust_type: &'t str) -> &'t str {
-        while let Some(meant) = self.aliases.get(rust_type) {
-            rust_type = meant;
+    /// The type behind any aliases, without the path that C's number types have.
+    fn resolved<'t>(&'t self, mut rust_type: &'t str) -> &'t str {
+        while let Some(meaning) = self.aliases.get(rust_type) {
+            rust_type = meaning;
         }
         rust_type.trim_start_matches("::core::ffi::")
     }
 
-    /// Whether the result comes back in an integer register, if there is one.
+    /// Whether the function returns nothing, or a value that comes back in an integer register.
+    /// A forwarder can pass on no other result.
     fn returns_a_word(&self, signature: &FnSignature) -> bool {
-        let result = self.plain(&signature.result);
-        result.starts_with(['*', '(', '!'])
-            || SIGNED.contains(&result)
-            || UNSIGNED.contains(&result)
+        let result = self.resolved(&signature.result);
+        result.starts_with(['*', '(', '!']) || is_integer(result)
     }
 
-    /// The expression for the result of a call that cannot be made, because of `error`.
+    /// The expression that the function `name` returns when it cannot be loaded. The loader's
+    /// `error` is in scope there.
     fn failure(&self, name: &str, result: &str) -> String {
-        let result = self.plain(result);
-        let is_integer = SIGNED.contains(&result) || UNSIGNED.contains(&result);
-        let suits = |failure: LoadFailure| match failure {
-            LoadFailure::Reason => {
-                result.ends_with(" ::core::ffi::c_char") && result.matches('*').count() == 1
+        let result = self.resolved(result);
+        let mut chosen = None;
+        for (pattern, failure) in &self.bindings.load_failures {
+            let suits_result = match failure {
+                LoadFailure::Reason => is_c_string(result),
+                _ => is_integer(result),
+            };
+            if suits_result && wildcard(pattern, name) {
+                chosen = Some(*failure);
             }
-            _ => is_integer,
-        };
-        let mut chosen = self.bindings.load_failures.iter().rev();
-        match chosen
-            .find(|(pattern, failure)| suits(*failure) && wildcard(pattern, name))
-            .map(|(_, failure)| *failure)
-        {
+        }
+        match chosen {
             Some(LoadFailure::Number(number)) => format!("{number}_i64 as _"),
             Some(LoadFailure::Errno) => "error.errno() as _".to_owned(),
             Some(LoadFailure::NegatedErrno) => "-error.errno() as _".to_owned(),

@@ -1,42 +1,35 @@
-//! Rust declarations for a library's headers: shipped and proven, or generated.
+//! The builder with which a script describes the Rust declarations for a library's headers.
+//!
+//! The declarations come as a *set*, which the crate ships or which `generate` makes with bindgen.
+//! `write` gets the set and puts it into `OUT_DIR`. Only `generate` may use bindgen, regex and syn;
+//! every user compiles the rest.
 
-#[cfg(feature = "bindgen")]
-mod checks;
 mod dlopen;
 mod externs;
 #[cfg(feature = "bindgen")]
 mod generate;
-#[cfg(feature = "bindgen")]
-mod libc_types;
-#[cfg(feature = "bindgen")]
-mod portable;
 mod rename;
 mod shipped;
-#[cfg(feature = "bindgen")]
-mod traits;
+mod write;
 
 pub use dlopen::LoadFailure;
 
-use crate::error::{Result, bail};
-use crate::host::survey::Survey;
-use crate::host::{cargo, fs};
-use crate::installed::{Installed, Obtained};
-use crate::platform::Platform;
-use crate::recipe::Cc;
+use crate::error::Result;
+use crate::installed::Installed;
 use crate::recipe::conditional_setters;
-use crate::shipped::Set;
 use crate::shipped::label::Inclusion;
-use crate::shipped::prove::Prover;
 use crate::text::strings;
+use rename::Rename;
 use std::path::{Path, PathBuf};
 
 /// Writes a library's Rust bindings into `OUT_DIR`.
 ///
 /// By default they come from a set that the crate [ships](Self::shipped), so users need no
 /// libclang. A set is used only if it agrees with the header in use: every size, alignment, offset
-/// and constant, and the kind and width of every number in a call, is asserted in C, which is compiled
-/// for the target and never run. Version macros may differ, and get the header's values. A library
-/// of the system's that no set fits [is passed over](crate::Library::require_bindings) for the pinned source. With [`generate`](Self::generate), bindgen makes them instead.
+/// and constant, and the kind and width of every number in a call, is asserted in C, which is
+/// compiled for the target and never run. Version macros may differ, and get the header's values. A
+/// library of the system's that no set fits [is passed over](crate::Library::require_bindings) for
+/// the pinned source. With [`generate`](Self::generate), bindgen makes them instead.
 ///
 /// Macros that are integer constants get their C type, and `static inline` functions are wrapped.
 ///
@@ -51,14 +44,15 @@ use std::path::{Path, PathBuf};
 /// ```
 #[derive(Clone, Debug)]
 #[must_use = "bindings do nothing until they are written"]
-#[cfg_attr(not(feature = "bindgen"), allow(dead_code))]
+#[cfg_attr(not(feature = "bindgen"), allow(dead_code))] // Only `generate` reads many of the fields.
 pub struct Bindings {
     library: Installed,
     headers: Vec<String>,
+    /// The directory of the shipped sets.
     shipped: PathBuf,
     by_target: bool,
     generate: bool,
-    compatible: bool,
+    has_stable_abi: bool,
     grows_at_front: Vec<String>,
     allowed: Vec<String>,
     allowed_files: Vec<String>,
@@ -67,7 +61,7 @@ pub struct Bindings {
     opaque: Vec<String>,
     libc_types: Vec<String>,
     portable: bool,
-    renames: Vec<(String, String)>,
+    renames: Vec<Rename>,
     default_enum_style: EnumStyle,
     enum_styles: Vec<(String, EnumStyle)>,
     constant_types: Vec<(String, String)>,
@@ -76,6 +70,7 @@ pub struct Bindings {
     always_debug: bool,
     own_debug: Vec<String>,
     function_attribute: Option<String>,
+    /// The Rust path of the crate's `sysforge_loader::Library`.
     loader: Option<String>,
     load_failures: Vec<(String, LoadFailure)>,
 }
@@ -85,7 +80,9 @@ pub struct Bindings {
 /// ```no_run
 /// # use sysforge::{Bindings, EnumStyle};
 /// # let lib = sysforge::Library::new("foo", "1.0").link()?;
-/// let bindings = Bindings::new(&lib).default_enum_style(EnumStyle::Module).enum_style(".*_flags", EnumStyle::Flags);
+/// let bindings = Bindings::new(&lib)
+///     .default_enum_style(EnumStyle::Module)
+///     .enum_style(".*_flags", EnumStyle::Flags);
 /// # Ok::<(), sysforge::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,10 +96,11 @@ pub enum EnumStyle {
     Newtype,
     /// A newtype with associated constants and bit operators.
     Flags,
-    /// Like `Flags`, with `!`, `Default`, the const methods `union` and `contains`, and `From` for the integers that calls take.
+    /// Like `Flags`, with `!`, `Default`, the const methods `union` and `contains`, and `From` for
+    /// the integers that calls take.
     FlagSet,
-    /// A Rust `enum`. It is undefined behaviour if C code gives it a value that the header does not list.
-    /// Zero may be such a value, so no struct of the set gets `Default`.
+    /// A Rust `enum`. It is undefined behaviour if C code gives it a value that the header does not
+    /// list. Zero may be such a value, so no struct of the set gets `Default`.
     Rust,
 }
 
@@ -118,7 +116,7 @@ impl Bindings {
             shipped: "bindings".into(),
             by_target: false,
             generate: false,
-            compatible: false,
+            has_stable_abi: false,
             grows_at_front: Vec::new(),
             allowed: Vec::new(),
             allowed_files: Vec::new(),
@@ -161,8 +159,9 @@ impl Bindings {
         self
     }
 
-    /// Ships a set for each target, in `SERIES/TARGET`, for headers whose types differ between targets
-    /// in a way that [`libc_types`](Self::libc_types) does not cover. Build once for each with `--target`.
+    /// Ships a set for each target, in `SERIES/TARGET`, for headers whose types differ between
+    /// targets in a way that [`libc_types`](Self::libc_types) does not cover. Build once for each
+    /// with `--target`.
     pub fn by_target(mut self) -> Self {
         self.by_target = true;
         self
@@ -183,7 +182,7 @@ impl Bindings {
     /// For a library that keeps its ABI: a shipped set also fits a header that lacks some of its
     /// items or whose structs have another length, as long as all that both have agrees.
     pub fn stable_abi(mut self) -> Self {
-        self.compatible = true;
+        self.has_stable_abi = true;
         self
     }
 
@@ -194,7 +193,8 @@ impl Bindings {
         self
     }
 
-    /// Includes the items with such names, and what they use. With nothing allowed, all is included.
+    /// Includes the items with such names, and what they use. With nothing allowed, all is
+    /// included.
     pub fn allow(mut self, pattern: impl Into<String>) -> Self {
         self.allowed.push(pattern.into());
         self
@@ -233,19 +233,24 @@ impl Bindings {
 
     /// Keeps the C library out of the set, so that one set fits every target.
     ///
-    /// With nothing [allowed](Self::allow), the set has the items of the library's own headers. The C library's types come from
-    /// the `libc` crate, which the crate must then depend on. One that is not there becomes incomplete, as does a struct that
-    /// holds it, and a function that takes it by value is left out. So is one that takes a `va_list` or a `long double`,
+    /// With nothing [allowed](Self::allow), the set has the items of the library's own headers. The
+    /// C library's types come from the `libc` crate, which the crate must then depend on. A type
+    /// that `libc` lacks becomes incomplete, as does a struct that holds it, and a function that
+    /// takes it by value is left out. So is a function that takes a `va_list` or a `long double`,
     /// and a constant whose value depends on the compiler.
     pub fn portable(mut self) -> Self {
         self.portable = true;
         self
     }
 
-    /// Gives items other names in Rust. Here a `*` stands for any text, and for the same in `to`: `rename("foo_*", "*")`
-    /// drops a prefix. The first call that fits counts. Shipped sets keep the C names, and fields are never renamed.
+    /// Gives items other names in Rust. Here a `*` stands for any text, and for the same in `to`:
+    /// `rename("foo_*", "*")` drops a prefix. The first call that fits counts. Shipped sets keep
+    /// the C names, and fields are never renamed.
     pub fn rename(mut self, from: impl Into<String>, to: impl Into<String>) -> Self {
-        self.renames.push((from.into(), to.into()));
+        self.renames.push(Rename {
+            from: from.into(),
+            to: to.into(),
+        });
         self
     }
 
@@ -273,32 +278,37 @@ impl Bindings {
         self
     }
 
-    /// With [`always_debug`](Self::always_debug): the crate itself implements `Debug` for the unions with such names.
+    /// With [`always_debug`](Self::always_debug): the crate itself implements `Debug` for the
+    /// unions with such names.
     pub fn own_debug(mut self, pattern: impl Into<String>) -> Self {
         self.own_debug.push(pattern.into());
         self
     }
 
-    /// An attribute for every function, such as a link to its documentation. `{name}` stands for the function's name.
+    /// An attribute for every function, such as a link to its documentation. `{name}` stands for
+    /// the function's name.
     pub fn function_attribute(mut self, attribute: impl Into<String>) -> Self {
         self.function_attribute = Some(attribute.into());
         self
     }
 
-    /// How the functions are found where the library is [loaded when the program runs](crate::Library::prefer_dlopen).
-    /// `library` is the Rust path of a static `sysforge_loader::Library` in the crate, such as `crate::LIBFOO`.
+    /// How the functions are found where the library is [loaded when the program
+    /// runs](crate::Library::prefer_dlopen). `library` is the Rust path of a static
+    /// `sysforge_loader::Library` in the crate, such as `crate::LIBFOO`.
     ///
-    /// Each function keeps its name and type, and looks up its address at the first call. One that cannot be called sets
-    /// `errno` and returns -1 if its result is a signed integer, and otherwise null or zero. There is no header, so the
-    /// set is a shipped one: that of `SYSFORGE_NAME_SERIES`, or of the version that is installed, or of the pin.
-    /// A variable becomes a function that returns its address, and `static inline` functions are left out.
+    /// Each function keeps its name and type, and looks up its address at the first call. A
+    /// function that cannot be called sets `errno` and returns -1 if its result is a signed
+    /// integer, and otherwise null or zero. There is no header, so the set is a shipped one: that
+    /// of `SYSFORGE_NAME_SERIES`, or of the version that is installed, or of the pin. A variable
+    /// becomes a function that returns its address, and `static inline` functions are left out.
     pub fn dlopen(mut self, library: impl Into<String>) -> Self {
         self.loader = Some(library.into());
         self
     }
 
-    /// With [`dlopen`](Self::dlopen): what the functions with such names return when they cannot be called. Here a pattern
-    /// is a name in which `*` stands for any text. The last one that fits both the name and the result's type counts.
+    /// With [`dlopen`](Self::dlopen): what the functions with such names return when they cannot be
+    /// called. Here a pattern is a name in which `*` stands for any text. The last call that fits
+    /// both the name and the result's type counts.
     pub fn on_load_failure(mut self, pattern: impl Into<String>, failure: LoadFailure) -> Self {
         self.load_failures.push((pattern.into(), failure));
         self
@@ -326,85 +336,30 @@ impl Bindings {
 
     /// Writes the bindings as `file` in `OUT_DIR`, and links any wrappers.
     pub fn write(&self, file: impl AsRef<Path>) -> Result<()> {
-        let file = file.as_ref();
-        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-        if fs::below(file).is_none() || !crate::text::is_name(&stem) || self.headers.is_empty() {
-            bail!(
-                Config,
-                "bindings need a `header`, and a plain file name to write under OUT_DIR, not {file:?}"
-            );
-        }
-        let output = cargo::out_dir()?.join(file);
-        if let Some(recipe) = &self.library.loaded {
-            let set = shipped::for_dlopen(self, recipe, &stem)?;
-            return fs::write(
-                &output,
-                dlopen::rewrite(self, &rename::apply(&self.renames, &set.rust)?, &stem)?,
-            );
-        }
-        if self.library.obtained == Obtained::None {
-            // `cargo sysforge` needs the script to go on, but not the crate to compile.
-            let set = shipped::for_pin(self, &stem, &cargo::required("TARGET").unwrap_or_default())
-                .or_else(|error| Survey::current().map(|_| Set::default()).ok_or(error));
-            return fs::write(&output, self.as_written(set?.rust)?);
-        }
-        let prover = Prover::new(Platform::current()?, &self.library, self.inclusion(), &stem)?;
-        let set = if self.generate {
-            self.generated(&prover, &stem)?
-        } else {
-            shipped::proven(self, &prover, &stem)?
-        };
-        fs::write(&output, self.as_written(set.rust.clone())?)?;
-        let Some(wrappers) = prover.wrappers(&set.wrappers)? else {
-            return Ok(());
-        };
-        let shim = Cc::new()
-            .file_path(wrappers)
-            .flag("-w")
-            .flags(prover.flags());
-        self.library
-            .link_shim(&format!("{}-{stem}-inline", self.library.name), shim)
+        write::write(self, file.as_ref())
     }
 
-    fn as_written(&self, rust: String) -> Result<String> {
-        rename::apply(&self.renames, &externs::with_attributes(self, rust))
-    }
-
-    #[cfg(feature = "bindgen")]
-    fn generated(&self, prover: &Prover<'_>, stem: &str) -> Result<Set> {
-        let set = if self.portable {
-            portable::generate(self, prover)
-        } else {
-            generate::generate(self, prover)
-        }?;
-        shipped::export(self, prover, &set, stem)?;
-        Ok(set)
-    }
-
-    #[cfg(not(feature = "bindgen"))]
-    fn generated(&self, _prover: &Prover<'_>, _stem: &str) -> Result<Set> {
-        bail!(
-            Unsupported,
-            "generating bindings needs sysforge's `bindgen` feature"
-        )
-    }
-
-    #[cfg(feature = "bindgen")]
-    fn allows_all(&self) -> bool {
-        self.allowed.is_empty() && self.allowed_files.is_empty()
-    }
-
+    /// How the C compiler is to include the headers.
     fn inclusion(&self) -> Inclusion {
-        let mut flags = self.clang_args.clone();
-        flags.retain(|flag| {
-            ["-D", "-U", "-I", "-std="]
-                .iter()
-                .any(|start| flag.starts_with(start))
-        });
+        let mut flags = Vec::new();
+        for flag in &self.clang_args {
+            if starts_with_any(flag, &["-D", "-U", "-I", "-std="]) {
+                flags.push(flag.clone());
+            }
+        }
         Inclusion {
             headers: self.headers.clone(),
             flags,
-            has_stable_abi: self.compatible,
+            has_stable_abi: self.has_stable_abi,
         }
     }
+}
+
+fn starts_with_any(text: &str, starts: &[&str]) -> bool {
+    starts.iter().any(|start| text.starts_with(start))
+}
+
+/// Whether `c` may be part of a name in C or in Rust.
+fn is_identifier_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
 }

@@ -1,4 +1,4 @@
-//! Choosing among the sets that a crate ships, and writing a new one.
+//! Choosing among the sets that a crate ships.
 
 use super::Bindings;
 use crate::error::{Error, Result, error};
@@ -122,84 +122,4 @@ pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Re
          {source} SYSFORGE_SHIP_BINDINGS={} cargo build --features bindgen",
         crate::text::quoted(&shelf.root.display().to_string())
     )))
-}
-
-/// Writes a generated set where `SYSFORGE_SHIP_BINDINGS` says, under its version's first two numbers.
-#[cfg(feature = "bindgen")]
-pub(super) fn export(
-    bindings: &Bindings,
-    prover: &Prover<'_>,
-    set: &Set,
-    stem: &str,
-) -> Result<()> {
-    let Some(root) = settings::var("SYSFORGE_SHIP_BINDINGS")? else {
-        return Ok(());
-    };
-    let version = bindings.library.version().unwrap_or(&bindings.library.pin);
-    let series: Vec<&str> = version::find(version)
-        .unwrap_or("0")
-        .split('.')
-        .take(2)
-        .collect();
-    let mut dir = crate::host::typed::typed_path(root.as_str()).join(series.join("."));
-    if bindings.by_target {
-        dir.push(prover.platform.target.triple());
-    } else {
-        super::libc_types::warn_of_any(&set.rust, &prover.preprocessed()?, stem);
-    }
-    let checks = label(bindings).to_comments() + &set.checks;
-    for (part, text) in crate::shipped::PARTS
-        .iter()
-        .zip([&set.rust, &checks, &set.wrappers])
-    {
-        let path = dir.join(format!("{stem}.{part}"));
-        // Cargo may be watching the directory, so a file that is right keeps its time.
-        if fs::read_text(&path).unwrap_or_default() == *text {
-            continue;
-        }
-        if text.is_empty() {
-            fs::remove(&path)?;
-        } else {
-            fs::write(&path, text)?;
-        }
-    }
-    Ok(())
-}
-
-/// The label for a new set. It names no path of this machine: one in the crate becomes relative,
-/// and any other is left out.
-#[cfg(feature = "bindgen")]
-fn label(bindings: &Bindings) -> crate::shipped::label::Label {
-    let crate_dir = cargo::in_crate(Path::new(""));
-    let out_dir = cargo::out_dir().unwrap_or_default();
-    let portable = |path: &str| {
-        let relative = Path::new(path)
-            .strip_prefix(&crate_dir)
-            .unwrap_or(Path::new(path));
-        if relative.is_absolute() || Path::new(path).starts_with(&out_dir) {
-            return None;
-        }
-        Some(crate::host::paths::text(&Path::new(".").join(relative)))
-    };
-    let mut inclusion = bindings.inclusion();
-    for header in &mut inclusion.headers {
-        if Path::new(header).is_absolute() {
-            *header = portable(header).unwrap_or(fs::file_name(Path::new(header)));
-        }
-    }
-    for flag in std::mem::take(&mut inclusion.flags) {
-        match flag.strip_prefix("-I") {
-            Some(dir) if Path::new(dir).is_absolute() => {
-                inclusion
-                    .flags
-                    .extend(portable(dir).map(|dir| format!("-I{dir}")));
-            }
-            _ => inclusion.flags.push(flag),
-        }
-    }
-    crate::shipped::label::Label {
-        library: bindings.library.name.clone(),
-        is_for_one_target: bindings.by_target,
-        inclusion,
-    }
 }

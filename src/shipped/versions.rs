@@ -1,77 +1,78 @@
-//! Constants that only say which release a header is. They make no call wrong, so a set may differ in them.
+//! Letting a set differ from a header in the macros that only say which release the header is.
+//!
+//! Such a macro makes no call wrong, so the set is used, with the header's value for the macro.
 
 use super::prove::{Disagreement, Prover};
 use crate::error::Result;
 
+/// The last words of the names for a version or its parts.
+#[rustfmt::skip]
+const VERSION_ENDINGS: &[&str] = &[
+    "VER", "MAJOR", "MINOR", "MICRO", "PATCH", "PATCHLEVEL", "REVISION",
+];
+
 /// Whether a constant of this name is the library's version, or a part of it.
 fn is_version(name: &str) -> bool {
     let name = name.to_uppercase();
-    let words: Vec<&str> = name.split('_').collect();
-    let has = |known: &[&str]| words.iter().any(|word| known.contains(word));
-    let ends_in = |known: &[&str]| words.last().is_some_and(|last| known.contains(last));
-    // A new version of the ABI says that calls are different.
-    (has(&["VERSION", "VERNUM"])
-        || ends_in(&[
-            "VER",
-            "MAJOR",
-            "MINOR",
-            "MICRO",
-            "PATCH",
-            "PATCHLEVEL",
-            "REVISION",
-        ]))
-        && !has(&["ABI", "SO"])
+    let mut says_version = false;
+    let mut last_word = "";
+    for word in name.split('_') {
+        match word {
+            // A new version of the ABI says that calls are different.
+            "ABI" | "SO" => return false,
+            "VERSION" | "VERNUM" => says_version = true,
+            _ => {}
+        }
+        last_word = word;
+    }
+    says_version || VERSION_ENDINGS.contains(&last_word)
 }
 
-/// Takes those of `problems` out that are about version macros, and returns the macros' names.
+/// Removes the `problems` that are about version macros, and returns the names of those macros.
+///
+/// If any problem is about something that is not even named like a version, the set cannot fit, and
+/// nothing is removed.
 pub(super) fn set_aside(
     prover: &Prover<'_>,
     problems: &mut Vec<Disagreement>,
 ) -> Result<Vec<String>> {
-    let mut names: Vec<String> = problems
-        .iter()
-        .filter_map(Disagreement::constant)
-        .filter(|name| is_version(name))
-        .map(str::to_owned)
-        .collect();
-    if names.len() < problems.len() || names.is_empty() {
+    if problems.is_empty() {
         return Ok(Vec::new());
     }
-    // An enumerator such as `OPTION_HTTP_VERSION` is something to pass. It survives `#undef`.
-    let undefined: String = names
-        .iter()
-        .map(|name| format!("#undef {name}\n"))
-        .collect();
-    let uses: String = names
-        .iter()
-        .map(|name| format!("_Static_assert(sizeof({name}), \"\");\n"))
-        .collect();
-    let macros = prover.failures(&undefined, &uses)?;
-    names = names
-        .into_iter()
-        .enumerate()
-        .filter(|(at, _)| macros.contains_key(at))
-        .map(|(_, name)| name)
-        .collect();
-    problems.retain(|problem| {
-        !problem
-            .constant()
-            .is_some_and(|name| names.iter().any(|known| known == name))
-    });
-    Ok(names)
+    // An enumerator such as `OPTION_HTTP_VERSION` is a value to pass, and must agree. To tell it
+    // from a macro, each name is used after an `#undef`, which only an enumerator survives.
+    let mut undefs = String::new();
+    let mut uses = String::new();
+    for problem in problems.iter() {
+        match problem.constant() {
+            Some(name) if is_version(name) => {
+                undefs += &format!("#undef {name}\n");
+                uses += &format!("_Static_assert(sizeof({name}), \"\");\n");
+            }
+            _ => return Ok(Vec::new()),
+        }
+    }
+    let failed_uses = prover.failures(&undefs, &uses)?;
+    let mut macros = Vec::new();
+    for (index, problem) in std::mem::take(problems).into_iter().enumerate() {
+        match problem.constant() {
+            Some(name) if failed_uses.contains_key(&index) => macros.push(name.to_owned()),
+            _ => problems.push(problem),
+        }
+    }
+    Ok(macros)
 }
 
-/// Gives the constants in `rust` the values of the header in use. One that it lacks stays as it is.
+/// Gives the constants `names` in `rust` the values of the header in use. A constant that the
+/// header lacks stays as it is.
 pub(super) fn correct(prover: &Prover<'_>, rust: &str, names: &[String]) -> Result<String> {
     let mut rust = rust.to_owned();
     for name in names {
-        let Some(value) = prover.integer(name)? else {
-            continue;
-        };
-        let Some(start) = rust.find(&format!("pub const {name}:")) else {
-            continue;
-        };
-        if let Some((equals, end)) = rust[start..].find('=').zip(rust[start..].find(';')) {
+        if let Some(value) = prover.integer(name)?
+            && let Some(start) = rust.find(&format!("pub const {name}:"))
+            && let Some(equals) = rust[start..].find('=')
+            && let Some(end) = rust[start..].find(';')
+        {
             rust.replace_range(start + equals..start + end, &format!("= {value}"));
         }
     }

@@ -1,9 +1,10 @@
-//! The traits that bindgen does not implement, added to its output.
+//! Adding to bindgen's output the traits that bindgen does not implement.
 
-use super::generate::whole;
-use super::{Bindings, EnumStyle};
+use super::any_of;
+use crate::bindings::{Bindings, EnumStyle};
 use crate::error::Result;
 
+/// The macro that makes an [`EnumStyle::FlagSet`] of one of bindgen's bitfield enums.
 const FLAG_SET: &str = "macro_rules! sysforge_flag_set {
     ($name:ident: $($integer:ty),*) => {
         impl $name {
@@ -39,6 +40,7 @@ const FLAG_SET: &str = "macro_rules! sysforge_flag_set {
 }
 ";
 
+/// `rust` with the traits that the recipe asks for.
 pub(super) fn add(bindings: &Bindings, rust: &str) -> Result<String> {
     let mut text = rust.to_owned() + &flag_sets(bindings, rust)?;
     if bindings.always_debug {
@@ -46,11 +48,19 @@ pub(super) fn add(bindings: &Bindings, rust: &str) -> Result<String> {
             "#[derive(Copy, Clone)]\npub struct ",
             "#[derive(Debug, Copy, Clone)]\npub struct ",
         );
-        let is_own = whole(&bindings.own_debug)?;
-        let unions = rust
-            .lines()
-            .filter_map(|line| line.strip_prefix("pub union ")?.strip_suffix(" {"));
-        for name in unions.filter(|name| !is_own.is_match(name)) {
+        text += &debug_for_unions(bindings, rust)?;
+    }
+    Ok(text)
+}
+
+fn debug_for_unions(bindings: &Bindings, rust: &str) -> Result<String> {
+    let own_debug = any_of(&bindings.own_debug)?;
+    let mut text = String::new();
+    for line in rust.lines() {
+        if let Some(rest) = line.strip_prefix("pub union ")
+            && let Some(name) = rest.strip_suffix(" {")
+            && !own_debug.is_match(name)
+        {
             text += &format!(
                 "impl ::core::fmt::Debug for {name} {{
     fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {{
@@ -64,36 +74,33 @@ pub(super) fn add(bindings: &Bindings, rust: &str) -> Result<String> {
     Ok(text)
 }
 
+/// The macro [`FLAG_SET`] and its calls, or nothing if no enum has that style.
 fn flag_sets(bindings: &Bindings, rust: &str) -> Result<String> {
-    let patterns = |is_set: bool| -> Vec<String> {
-        let styles = bindings
-            .enum_styles
-            .iter()
-            .filter(|(_, style)| (*style == EnumStyle::FlagSet) == is_set);
-        styles.map(|(pattern, _)| pattern.clone()).collect()
-    };
-    let (sets, others) = (whole(&patterns(true))?, whole(&patterns(false))?);
+    let mut set_patterns = Vec::new();
+    let mut other_patterns = Vec::new();
+    for (pattern, style) in &bindings.enum_styles {
+        match style {
+            EnumStyle::FlagSet => set_patterns.push(pattern.clone()),
+            _ => other_patterns.push(pattern.clone()),
+        }
+    }
+    let sets = any_of(&set_patterns)?;
+    let others = any_of(&other_patterns)?;
     let is_default = bindings.default_enum_style == EnumStyle::FlagSet;
     let mut calls = String::new();
     for line in rust.lines() {
-        let Some((name, integer)) = line
-            .strip_prefix("pub struct ")
-            .and_then(|rest| rest.split_once('('))
-        else {
-            continue;
-        };
-        let is_flags = rust.contains(&format!("BitOrAssign for {name} {{"));
-        if is_flags && (sets.is_match(name) || (is_default && !others.is_match(name))) {
+        if let Some(rest) = line.strip_prefix("pub struct ")
+            && let Some((name, integer)) = rest.split_once('(')
+            && (sets.is_match(name) || (is_default && !others.is_match(name)))
+            && rust.contains(&format!("BitOrAssign for {name} {{"))
+        {
             let is_wide = integer.contains("long") || integer.contains("64");
-            calls += &format!(
-                "sysforge_flag_set!({name}: {});\n",
-                if is_wide { "u64" } else { "i32, u32, u64" }
-            );
+            let conversions = if is_wide { "u64" } else { "i32, u32, u64" };
+            calls += &format!("sysforge_flag_set!({name}: {conversions});\n");
         }
     }
-    Ok(if calls.is_empty() {
-        calls
-    } else {
-        format!("{FLAG_SET}{calls}")
-    })
+    if !calls.is_empty() {
+        calls.insert_str(0, FLAG_SET);
+    }
+    Ok(calls)
 }

@@ -1,0 +1,74 @@
+//! Getting the set that a [`Bindings`] describes, and writing it to `OUT_DIR`.
+
+#[cfg(feature = "bindgen")]
+use super::generate::generated_set;
+use super::{Bindings, dlopen, externs, rename, shipped};
+use crate::error::{Result, bail};
+use crate::host::survey::Survey;
+use crate::host::{cargo, fs};
+use crate::installed::Obtained;
+use crate::platform::Platform;
+use crate::recipe::Cc;
+use crate::shipped::Set;
+use crate::shipped::prove::Prover;
+use crate::text::is_name;
+use std::path::Path;
+
+pub(super) fn write(bindings: &Bindings, file: &Path) -> Result<()> {
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    if fs::below(file).is_none() || !is_name(&stem) || bindings.headers.is_empty() {
+        bail!(
+            Config,
+            "bindings need a `header`, and a plain file name to write under OUT_DIR, not {file:?}"
+        );
+    }
+    let output = cargo::out_dir()?.join(file);
+    let library = &bindings.library;
+    if let Some(recipe) = &library.loaded {
+        let set = shipped::for_dlopen(bindings, recipe, &stem)?;
+        let rust = rename::apply(&bindings.renames, &set.rust)?;
+        return fs::write(&output, dlopen::rewrite(bindings, &rust, &stem)?);
+    }
+    if library.obtained == Obtained::None {
+        return write_set(bindings, &unproven_set(bindings, &stem)?, &output);
+    }
+    let prover = Prover::new(Platform::current()?, library, bindings.inclusion(), &stem)?;
+    let set = if bindings.generate {
+        generated_set(bindings, &prover, &stem)?
+    } else {
+        shipped::proven(bindings, &prover, &stem)?
+    };
+    write_set(bindings, &set, &output)?;
+    if let Some(wrappers) = prover.wrappers(&set.wrappers)? {
+        let shim = Cc::new()
+            .file_path(wrappers)
+            .flag("-w")
+            .flags(prover.flags());
+        library.link_shim(&format!("{}-{stem}-inline", library.name), shim)?;
+    }
+    Ok(())
+}
+
+#[cfg(not(feature = "bindgen"))]
+fn generated_set(_bindings: &Bindings, _prover: &Prover<'_>, _stem: &str) -> Result<Set> {
+    bail!(
+        Unsupported,
+        "generating bindings needs sysforge's `bindgen` feature"
+    )
+}
+
+/// The set for a library that has only declarations, and so no headers to prove a set on.
+fn unproven_set(bindings: &Bindings, stem: &str) -> Result<Set> {
+    let target = cargo::required("TARGET").unwrap_or_default();
+    match shipped::for_pin(bindings, stem, &target) {
+        // `cargo sysforge` needs the script to go on, but does not need the crate to compile.
+        Err(_) if Survey::current().is_some() => Ok(Set::default()),
+        result => result,
+    }
+}
+
+/// Writes the set's Rust with the attributes and the names that the recipe asks for.
+fn write_set(bindings: &Bindings, set: &Set, output: &Path) -> Result<()> {
+    let rust = externs::with_attributes(bindings, &set.rust);
+    fs::write(output, rename::apply(&bindings.renames, &rust)?)
+}
