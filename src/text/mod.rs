@@ -1,18 +1,26 @@
-//! Text that several stages read or write. Nothing here touches the machine.
+//! These are the helpers for text and lists that several stages share. Nothing here touches the
+//! machine.
 
+mod json;
 mod pattern;
 mod url;
 mod words;
 
+pub(crate) use json::{json_string, split_json_string};
 pub(crate) use pattern::{nearest, wildcard};
 pub use url::redact;
 pub(crate) use url::{is_remote, percent_decode};
 pub use words::split_words;
-pub(crate) use words::{escape_for_pc, is_name, is_plain_word, json_string, quoted};
+pub(crate) use words::{escape_for_pc, is_name, is_plain_word, quoted};
 
 /// Collects anything string-like.
 pub(crate) fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
-    items.into_iter().map(Into::into).collect()
+    // This is compiled anew for each caller's types, and a loop is far less code than `collect`.
+    let mut strings = Vec::new();
+    for item in items {
+        strings.push(item.into());
+    }
+    strings
 }
 
 /// Drops repeats, keeping the first of each.

@@ -1,35 +1,34 @@
-//! URLs as people type them.
+//! This module handles URLs as people type them, which may be invalid and may hold passwords.
 
 /// Removes `user:password@` from every URL in `text`.
 pub fn redact(text: &str) -> String {
     let mut clean = String::with_capacity(text.len());
     let mut rest = text;
-    while let Some(at) = rest.find("://") {
-        let (before, after) = rest.split_at(at + 3);
+    while let Some(separator) = rest.find("://") {
+        let (before, after_scheme) = rest.split_at(separator + "://".len());
         clean.push_str(before);
-        let end = after
-            .find(|c: char| c == '/' || c.is_whitespace())
-            .unwrap_or(after.len());
-        rest = match after[..end].rfind('@') {
-            Some(sign) => &after[sign + 1..],
-            None => skip_password_with_slash(after, end),
-        };
+        rest = skip_login(after_scheme);
     }
     clean + rest
 }
 
-/// `user:pa/ss@host` is not a valid URL, but people type it, and it is still a secret.
-fn skip_password_with_slash(after_scheme: &str, authority_end: usize) -> &str {
-    let word = after_scheme.split(char::is_whitespace).next().unwrap_or("");
-    let authority = &after_scheme[..authority_end];
-    let odd_port = !authority.starts_with('[')
-        && authority
-            .split_once(':')
-            .is_some_and(|(_, port)| port.parse::<u16>().is_err());
-    match word.rfind('@') {
-        Some(sign) if odd_port => &after_scheme[sign + 1..],
-        _ => after_scheme,
+/// Skips the `user:password@` at the start of `text`, which follows a URL's scheme.
+fn skip_login(text: &str) -> &str {
+    let url = text.split(char::is_whitespace).next().unwrap_or("");
+    let authority = url.split('/').next().unwrap_or("");
+    if let Some(at_sign) = authority.rfind('@') {
+        return &text[at_sign + 1..];
     }
+    // `user:pa/ss@host` is not a valid URL, but people type it, and it is still a secret. It shows
+    // in a port that is not a number.
+    if !authority.starts_with('[')
+        && let Some((_, port)) = authority.split_once(':')
+        && port.parse::<u16>().is_err()
+        && let Some(at_sign) = url.rfind('@')
+    {
+        return &text[at_sign + 1..];
+    }
+    text
 }
 
 /// Undoes a URL's `%XX` escapes.
@@ -62,6 +61,22 @@ mod tests {
         );
         assert_eq!(redact("http://me:se/cret@host:80/f"), "http://host:80/f");
         assert_eq!(redact("http://host:80/a@b"), "http://host:80/a@b");
+    }
+
+    #[test]
+    fn any_password_leaves_and_nothing_else_does() {
+        let mut rng = testkit::Rng(11);
+        for _ in 0..500 {
+            let mut password = "p".to_owned();
+            let separator = rng.pick(&["@", "/"]);
+            for _ in 0..rng.below(6) {
+                password += rng.pick(&["w", "1", ":", "#", "?", "%40", "é", separator]);
+            }
+            let rest = rng.pick(&["host", "host:80/f", "[::1]:8/a b@c"]);
+            let clean = format!("see https://{rest}");
+            assert_eq!(redact(&format!("see https://me:{password}@{rest}")), clean);
+            assert_eq!(redact(&clean), clean);
+        }
     }
 
     #[test]

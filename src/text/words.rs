@@ -1,23 +1,28 @@
-//! Words on a command line.
+//! This module splits, quotes and checks the words of a command line.
 
 /// Splits as a shell would, without expanding anything. `None` if a quote is left open.
 pub fn split_words(text: &str) -> Option<Vec<String>> {
     if cfg!(windows) {
-        // A backslash separates directories there. In single quotes it already stands for itself.
-        let parts: Vec<String> = text
-            .split('\'')
-            .enumerate()
-            .map(|(at, part)| {
-                if at % 2 == 0 {
-                    part.replace('\\', r"\\").replace(r#"\\""#, r#"\""#)
-                } else {
-                    part.to_owned()
-                }
-            })
-            .collect();
-        return shlex::split(&parts.join("'"));
+        return shlex::split(&escape_backslashes(text));
     }
     shlex::split(text)
+}
+
+/// Makes each backslash stand for itself, since it separates directories on Windows. A backslash
+/// before a double quote still escapes the quote.
+fn escape_backslashes(text: &str) -> String {
+    let mut escaped = String::new();
+    let mut in_single_quotes = false;
+    for part in text.split_inclusive('\'') {
+        if in_single_quotes {
+            // A shell gives a backslash no meaning here.
+            escaped += part;
+        } else {
+            escaped += &part.replace('\\', r"\\").replace(r#"\\""#, r#"\""#);
+        }
+        in_single_quotes = !in_single_quotes;
+    }
+    escaped
 }
 
 /// A word as a shell would need it.
@@ -25,7 +30,11 @@ pub(crate) fn quoted(word: &str) -> String {
     if is_plain_word(word) && !word.is_empty() {
         return word.to_owned();
     }
-    shlex::try_quote(word).map_or(format!("{word:?}"), String::from)
+    match shlex::try_quote(word) {
+        Ok(quoted) => quoted.into_owned(),
+        // No shell can take a word with a NUL, but a message may still have to show it.
+        Err(_) => format!("{word:?}"),
+    }
 }
 
 /// Whether `text` passes through a shell, make and configure unquoted.
@@ -45,33 +54,14 @@ pub(crate) fn is_name(text: &str) -> bool {
 
 /// A path as a `.pc` file must spell it.
 pub(crate) fn escape_for_pc(path: &str) -> String {
-    path.chars()
-        .flat_map(|c| " \\'\"#".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect()
-}
-
-/// The text that a JSON string stands for. TOML's strings are written alike.
-pub(crate) fn json_string(quoted: &str) -> Option<String> {
-    let mut rest = quoted.strip_prefix('"')?.chars();
-    let mut units: Vec<u16> = Vec::new();
-    loop {
-        let character = match rest.next()? {
-            '"' => return String::from_utf16(&units).ok(),
-            '\\' => match rest.next()? {
-                'u' => {
-                    units.push(
-                        u16::from_str_radix(&rest.by_ref().take(4).collect::<String>(), 16).ok()?,
-                    );
-                    continue;
-                }
-                't' => '\t',
-                'n' => '\n',
-                escaped => escaped,
-            },
-            plain => plain,
-        };
-        units.extend_from_slice(character.encode_utf16(&mut [0; 2]));
+    let mut escaped = String::new();
+    for character in path.chars() {
+        if matches!(character, ' ' | '\\' | '\'' | '"' | '#') {
+            escaped.push('\\');
+        }
+        escaped.push(character);
     }
+    escaped
 }
 
 #[cfg(test)]
@@ -79,12 +69,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn json_escapes_are_undone() {
-        assert_eq!(
-            json_string(r#""a\\b \"\u00e9\ud83e\udd80" # c"#).unwrap(),
-            "a\\b \"é🦀"
-        );
-        assert_eq!(json_string("\"open"), None);
+    fn backslashes_can_be_kept_as_on_windows() {
+        let words = shlex::split(&escape_backslashes(r#"C:\a 'D:\b c' -Dx=\"y\""#));
+        assert_eq!(words.unwrap(), [r"C:\a", r"D:\b c", "-Dx=\"y\""]);
     }
 
     #[test]
