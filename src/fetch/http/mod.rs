@@ -1,50 +1,47 @@
-//! HTTP and HTTPS. ureq or curl only carries each request, so that both obey the same rules: each hop
-//! of a redirect gets its own proxy, and credentials stay with their host.
+//! This is the client for HTTP and HTTPS.
+//!
+//! ureq or curl only carries single requests. Redirects are followed here, so that the same rules
+//! hold with both: each hop gets its own proxy, and credentials stay with their host.
 
 mod address;
 mod netrc;
 mod proxy;
-#[cfg_attr(feature = "download", path = "own.rs")]
+mod refusal;
+#[cfg_attr(feature = "download", path = "own/mod.rs")]
 #[cfg_attr(not(feature = "download"), path = "curl.rs")]
 mod transport;
-#[cfg(feature = "download")]
-mod wire;
 
+use super::Failure;
 use super::limits::Limits;
-use super::{Failure, FailureKind};
 use address::Address;
 use std::fs::File;
 use std::io::Read;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 const USER_AGENT: &str = concat!("sysforge/", env!("CARGO_PKG_VERSION"));
 
-/// What S3 answers with 403 where the credentials are at fault, and the file may well be there.
-const S3_CREDENTIAL_ERRORS: &[&str] = &[
-    "InvalidAccessKeyId",
-    "SignatureDoesNotMatch",
-    "ExpiredToken",
-    "InvalidToken",
-    "RequestTimeTooSkewed",
-];
+/// The error from reading a body that has stopped coming.
+const FELL_SILENT: &str = "the server fell silent; SYSFORGE_TIMEOUT sets the wait";
 
 pub(super) struct Client {
     pub(super) limits: Limits,
-    /// For the first host, unless its URL has a login.
+    /// A bearer token for the first host. A login in the URL takes precedence.
     pub(super) token: Option<String>,
-    /// Whether the token may be meant for another server, so that a GET carries it only once it has been refused.
+    /// Whether the token may be meant for another server. A GET then carries it only after it has
+    /// been refused without.
     pub(super) is_token_in_doubt: bool,
     /// Whether a hop may use plain HTTP beyond this machine.
     pub(super) allow_plain: bool,
-    /// S3 takes no credentials but a signed URL's.
+    /// Whether the server is S3, which takes credentials only as a signed URL.
     pub(super) is_s3: bool,
 }
 
+/// One request, which the transport sends without following a redirect.
 struct HttpRequest<'a> {
     address: &'a Address,
     authorization: Option<Authorization>,
     proxy: Option<proxy::Proxy>,
-    /// The body of a PUT.
+    /// The body of a PUT. Without one, the request is a GET.
     upload: Option<&'a File>,
     /// How long the server may send nothing.
     silence: Duration,
@@ -56,6 +53,7 @@ enum Authorization {
     Login(String),
 }
 
+/// A response whose body is still to be read.
 pub(super) struct Reply {
     status: u16,
     location: Option<String>,
@@ -65,7 +63,7 @@ pub(super) struct Reply {
 }
 
 impl Client {
-    /// For files that are checked against a hash, which may travel any way.
+    /// A client for files that are checked against a hash, and so are safe even over plain HTTP.
     pub(super) fn new(limits: Limits) -> Self {
         Self {
             limits,
@@ -80,47 +78,30 @@ impl Client {
         self.exchange(url, None)
     }
 
+    /// Only `cargo sysforge` uploads, so the curl transport need not be able to.
     #[cfg(feature = "internal")]
     pub(super) fn put(&self, url: &str, file: &File) -> Result<(), Failure> {
-        self.exchange(url, Some(file)).map(drop)
+        self.exchange(url, Some(file))?;
+        Ok(())
     }
 
+    /// Sends a request and follows its redirects. Any status but a success is a failure.
     fn exchange(&self, url: &str, upload: Option<&File>) -> Result<Reply, Failure> {
         let first = Address::parse(url)?;
         let mut address = first.clone();
         for _ in 0..=self.limits.redirects {
-            if address.is_plain() && !self.allow_plain && !address.is_loopback() {
-                return Err(Failure::permanent(
-                    "plain HTTP lets the network change builds; use https, or set SYSFORGE_REMOTE_CACHE_ALLOW_HTTP=1",
-                ));
-            }
-            let send = |authorization: Option<Authorization>| {
-                let proxy = proxy::for_request(&address.scheme, address.host());
-                transport::send(&HttpRequest {
-                    address: &address,
-                    authorization,
-                    proxy,
-                    upload,
-                    silence: self.limits.silence,
-                })
-            };
-            let authorization = self.authorization(&address, &first);
-            let holds_back = self.is_token_in_doubt
-                && upload.is_none()
-                && matches!(authorization, Some(Authorization::Token(_)));
-            let reply = match holds_back.then(|| send(None)).transpose()? {
-                Some(reply) if !matches!(reply.status, 401 | 403) => reply,
-                _ => send(authorization)?,
-            };
+            let reply = self.send(&address, &first, upload)?;
             match (reply.status, &reply.location) {
                 (200, _) => return Ok(reply),
                 (201 | 204, _) if upload.is_some() => return Ok(reply),
                 (307 | 308, Some(location)) => address = address.follow(location)?,
-                // These may lead a PUT to a page that takes anything, such as a login's.
+                // A PUT does not follow these. They may lead to a page that accepts anything, such
+                // as a login form, and the upload would seem to have worked.
                 (301..=303, Some(location)) if upload.is_none() => {
-                    address = address.follow(location)?
+                    address = address.follow(location)?;
                 }
-                _ => return Err(self.refusal(reply)),
+                _ if self.is_s3 => return Err(refusal::from_s3(reply)),
+                _ => return Err(refusal::from_server(&reply, self.limits.silence)),
             }
         }
         Err(Failure::permanent(format!(
@@ -129,6 +110,39 @@ impl Client {
         )))
     }
 
+    /// Makes one hop of an exchange that began at `first`.
+    fn send(
+        &self,
+        address: &Address,
+        first: &Address,
+        upload: Option<&File>,
+    ) -> Result<Reply, Failure> {
+        if address.is_plain() && !self.allow_plain && !address.is_loopback() {
+            return Err(Failure::permanent(
+                "plain HTTP lets the network change builds; use https, or set \
+                 SYSFORGE_REMOTE_CACHE_ALLOW_HTTP=1",
+            ));
+        }
+        let mut request = HttpRequest {
+            address,
+            authorization: None,
+            proxy: proxy::for_request(&address.scheme, address.host()),
+            upload,
+            silence: self.limits.silence,
+        };
+        let authorization = self.authorization(address, first);
+        let is_token = matches!(authorization, Some(Authorization::Token(_)));
+        if is_token && self.is_token_in_doubt && upload.is_none() {
+            let reply = transport::send(&request)?;
+            if !matches!(reply.status, 401 | 403) {
+                return Ok(reply);
+            }
+        }
+        request.authorization = authorization;
+        transport::send(&request)
+    }
+
+    /// The credentials for `address`, in an exchange that began at `first`.
     fn authorization(&self, address: &Address, first: &Address) -> Option<Authorization> {
         if self.is_s3 {
             return None;
@@ -137,61 +151,22 @@ impl Client {
             if let Some(login) = &first.login {
                 return Some(Authorization::Login(login.clone()));
             }
-            let has_own_login =
+            let prefers_netrc =
                 self.is_token_in_doubt && netrc::credentials(address.host()).is_some();
-            if let Some(token) = self.token.as_ref().filter(|_| !has_own_login) {
+            if !prefers_netrc && let Some(token) = &self.token {
                 return Some(Authorization::Token(token.clone()));
             }
         }
-        address
-            .login
-            .clone()
-            .or_else(|| netrc::credentials(address.host()))
-            .map(Authorization::Login)
-    }
-
-    fn refusal(&self, reply: Reply) -> Failure {
-        let kind = match reply.status {
-            404 | 410 => FailureKind::Absent,
-            // S3 answers so for a missing file, unless the bucket may be listed.
-            403 => FailureKind::Forbidden,
-            408 | 429 | 500 | 502..=504 => FailureKind::Transient,
-            _ => FailureKind::Permanent,
+        let login = match &address.login {
+            Some(login) => login.clone(),
+            None => netrc::credentials(address.host())?,
         };
-        let failure = Failure::new(
-            kind,
-            format!("HTTP {}{}", reply.status, meaning(reply.status)),
-        );
-        if self.is_s3 {
-            return in_s3s_words(failure, reply.body);
-        }
-        if reply.status == 401 {
-            let places = "in the URL as USER:PASSWORD@, in .netrc, or for a remote cache in SYSFORGE_REMOTE_CACHE_TOKEN";
-            return Failure::new(
-                kind,
-                format!("{}; check the login, which goes {places}", failure.reason),
-            );
-        }
-        match reply
-            .retry_after
-            .as_deref()
-            .filter(|_| kind == FailureKind::Transient)
-            .and_then(wait_for)
-        {
-            Some(wait) if wait > self.limits.silence => Failure::permanent(format!(
-                "{}, and the server asks for a wait of {} s; SYSFORGE_TIMEOUT sets the longest wait",
-                failure.reason,
-                wait.as_secs()
-            )),
-            wait => Failure {
-                retry_after: wait.unwrap_or_default(),
-                ..failure
-            },
-        }
+        Some(Authorization::Login(login))
     }
 }
 
-/// Whether `other` is on another server than `url`, and has no login, so that a token could be meant for it.
+/// Whether the token could be meant for `other` and not for `url`: it is on another server, and has
+/// no login of its own.
 pub(super) fn could_own_token(other: &str, url: &str) -> bool {
     let (Ok(other), Ok(own)) = (Address::parse(other), Address::parse(url)) else {
         return false;
@@ -201,64 +176,14 @@ pub(super) fn could_own_token(other: &str, url: &str) -> bool {
         && netrc::credentials(other.host()).is_none()
 }
 
-fn meaning(status: u16) -> &'static str {
-    match status {
-        401 => " Unauthorized",
-        403 => " Forbidden",
-        404 => " Not Found",
-        405 => " Method Not Allowed",
-        407 => " Proxy Authentication Required",
-        413 => " Payload Too Large",
-        429 => " Too Many Requests",
-        500 => " Internal Server Error",
-        502 => " Bad Gateway",
-        503 => " Service Unavailable",
-        507 => " Insufficient Storage",
-        _ => "",
-    }
-}
-
-/// S3 names the cause in the body.
-fn in_s3s_words(failure: Failure, body: Box<dyn Read>) -> Failure {
-    let mut bytes = Vec::new();
-    let _ = body.take(2048).read_to_end(&mut bytes);
-    let text = String::from_utf8_lossy(&bytes);
-    let code = text
-        .split("<Code>")
-        .nth(1)
-        .and_then(|rest| rest.split('<').next())
-        .unwrap_or("");
-    let advice = match code {
-        _ if S3_CREDENTIAL_ERRORS.contains(&code) => {
-            "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the clock"
-        }
-        "NoSuchBucket" => "check the bucket's name and AWS_ENDPOINT_URL",
-        "PermanentRedirect" | "AuthorizationQueryParametersError" => {
-            "set AWS_REGION to the bucket's region"
-        }
-        _ => return failure,
-    };
-    Failure::permanent(format!("{} ({code}); {advice}", failure.reason))
-}
-
+/// The failure for a certificate that was not accepted.
 fn untrusted(problem: &str) -> Failure {
     Failure::permanent(format!(
         "{problem}; SSL_CERT_FILE, SSL_CERT_DIR or Cargo's http.cainfo names a private CA"
     ))
 }
 
-/// The wait that a `Retry-After` asks for, in seconds or as a date.
-fn wait_for(header: &str) -> Option<Duration> {
-    let until_date = || {
-        httpdate::parse_http_date(header)
-            .ok()?
-            .duration_since(SystemTime::now())
-            .ok()
-    };
-    header
-        .trim()
-        .parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(until_date)
+/// The failure for a request that cannot be written down.
+fn unsendable() -> Failure {
+    Failure::permanent("the URL or the token holds characters that HTTP cannot carry")
 }

@@ -1,4 +1,5 @@
-//! Choosing a proxy from the environment, as curl does, or else Cargo's.
+//! This module chooses the proxy for a request: from the environment, as curl does, or else from
+//! Cargo's configuration.
 
 use crate::fetch::{Failure, cargo_config};
 use crate::host::env;
@@ -6,11 +7,20 @@ use std::net::IpAddr;
 
 pub(super) struct Proxy {
     pub(super) url: String,
-    /// The variable that named it.
+    /// The variable or the setting that named the proxy, for messages.
     setting: String,
 }
 
 impl Proxy {
+    fn new(setting: &str, value: &str) -> Self {
+        let scheme = if value.contains("://") { "" } else { "http://" };
+        Self {
+            url: format!("{scheme}{value}"),
+            setting: setting.to_owned(),
+        }
+    }
+
+    /// The failure for a proxy whose URL cannot be read.
     pub(super) fn unusable(&self) -> Failure {
         Failure::permanent(format!(
             "{}={} is not a proxy's URL",
@@ -20,62 +30,67 @@ impl Proxy {
 }
 
 pub(super) fn for_request(scheme: &str, host: &str) -> Option<Proxy> {
-    let read = |name: String| Some((env::unwatched(&name)?.trim().to_owned(), name));
-    let either_case =
-        |name: &str| read(name.to_owned()).or_else(|| read(name.to_ascii_uppercase()));
-    if either_case("no_proxy").is_some_and(|(list, _)| is_exempt(&list, host)) {
+    if let Some(list) = env::unwatched("no_proxy").or_else(|| env::unwatched("NO_PROXY"))
+        && is_exempt(list.trim(), host)
+    {
         return None;
     }
-    // Under CGI, HTTP_PROXY comes from a request header.
-    let for_scheme = if scheme == "http" {
-        read("http_proxy".to_owned())
+    let variables: &[&str] = if scheme == "http" {
+        // HTTP_PROXY is left out because under CGI it comes from a request's header.
+        &["http_proxy", "all_proxy", "ALL_PROXY"]
     } else {
-        either_case("https_proxy")
+        &["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"]
     };
-    let cargos = || Some((cargo_config::proxy()?, "Cargo's http.proxy".to_owned()));
-    let (value, setting) = for_scheme
-        .or_else(|| either_case("all_proxy"))
-        .or_else(cargos)?;
-    Some(Proxy {
-        url: if value.contains("://") {
-            value
-        } else {
-            format!("http://{value}")
-        },
-        setting,
-    })
+    for variable in variables {
+        if let Some(value) = env::unwatched(variable) {
+            return Some(Proxy::new(variable, value.trim()));
+        }
+    }
+    Some(Proxy::new("Cargo's http.proxy", &cargo_config::proxy()?))
 }
 
+/// Whether the list `no_proxy` has `host`, a domain above it, or a network that it is in.
 fn is_exempt(no_proxy: &str, host: &str) -> bool {
-    let bare = |name: &str| name.trim_matches(['[', ']', '.']).to_ascii_lowercase();
-    let host = bare(host);
-    no_proxy
-        .split([',', ' ', ';'])
-        .filter(|entry| !entry.is_empty())
-        .any(|entry| match host.parse::<IpAddr>() {
-            _ if entry == "*" => true,
-            Ok(address) => in_network(address, &bare(entry)),
-            Err(_) => {
-                let domain = bare(entry.trim_start_matches('*'));
-                host == domain || host.ends_with(&format!(".{domain}"))
-            }
-        })
+    let host = bare_host(host);
+    for entry in no_proxy.split([',', ' ', ';']) {
+        if !entry.is_empty() && covers(entry, &host) {
+            return true;
+        }
+    }
+    false
 }
 
-/// Whether `address` is `network`, or lies in it when it has a `/bits`.
-fn in_network(address: IpAddr, network: &str) -> bool {
+fn covers(entry: &str, host: &str) -> bool {
+    if entry == "*" {
+        return true;
+    }
+    if let Ok(address) = host.parse() {
+        return is_in_network(address, &bare_host(entry));
+    }
+    let domain = bare_host(entry.trim_start_matches('*'));
+    host == domain || host.ends_with(&format!(".{domain}"))
+}
+
+/// A host in lower case, without the brackets of an IPv6 address or dots at its ends.
+fn bare_host(host: &str) -> String {
+    host.trim_matches(['[', ']', '.']).to_ascii_lowercase()
+}
+
+/// `network` is one address, or `ADDRESS/BITS`.
+fn is_in_network(address: IpAddr, network: &str) -> bool {
     let (base, bits) = network.split_once('/').unwrap_or((network, "128"));
-    let (difference, width) = match (address, base.parse()) {
-        (IpAddr::V4(a), Ok(IpAddr::V4(b))) => (u128::from(a.to_bits() ^ b.to_bits()), 32_u32),
-        (IpAddr::V6(a), Ok(IpAddr::V6(b))) => (a.to_bits() ^ b.to_bits(), 128),
-        _ => return false,
+    let Ok(bits) = bits.parse::<u32>() else {
+        return false;
     };
-    bits.parse().is_ok_and(|bits| {
-        difference
-            .checked_shr(width.saturating_sub(bits))
-            .unwrap_or(0)
-            == 0
-    })
+    match (address, base.parse()) {
+        (IpAddr::V4(a), Ok(IpAddr::V4(b))) => {
+            (a.to_bits() ^ b.to_bits()).leading_zeros() >= bits.min(32)
+        }
+        (IpAddr::V6(a), Ok(IpAddr::V6(b))) => {
+            (a.to_bits() ^ b.to_bits()).leading_zeros() >= bits.min(128)
+        }
+        _ => false,
+    }
 }
 
 #[cfg(test)]
@@ -100,5 +115,18 @@ mod tests {
             assert!(!is_exempt(list, host), "{host}");
         }
         assert!(is_exempt("*", "anything"));
+    }
+
+    #[test]
+    fn a_network_covers_the_addresses_that_share_its_leading_bits() {
+        let mut rng = testkit::Rng(10);
+        for _ in 0..1000 {
+            let base = std::net::Ipv4Addr::from_bits(rng.below(1 << 31) as u32);
+            let bits = rng.below(33);
+            let flipped = rng.below(32);
+            let host = std::net::Ipv4Addr::from_bits(base.to_bits() ^ (1 << (31 - flipped)));
+            let list = format!("foo,{base}/{bits}");
+            assert_eq!(is_exempt(&list, &host.to_string()), flipped >= bits);
+        }
     }
 }

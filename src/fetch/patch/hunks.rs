@@ -1,138 +1,204 @@
-//! Placing hunks in a file. Unlike diffy's own, this names the line that does not fit, never lets
-//! hunks pass each other, and copes with a patch that has lost or gained its CRs.
+//! This module places hunks in a file.
+//!
+//! diffy can do that too. Unlike diffy, this names the line that does not fit, never lets hunks
+//! pass each other, and copes with a patch that has lost its CRs.
 
+use super::split::lines;
 use crate::error::{Error, Result, error};
 use diffy::{Hunk, Line};
 
-type Lines<'a> = Vec<&'a [u8]>;
-
+/// Returns the patched file. An error starts with a line number, to follow the file's name.
 pub(super) fn apply(original: &[u8], hunks: &[Hunk<'_, [u8]>]) -> Result<Vec<u8>> {
-    let lines: Lines<'_> = original.split_inclusive(|byte| *byte == b'\n').collect();
-    let is_crlf = !lines.is_empty()
-        && lines
-            .iter()
-            .all(|line| line.ends_with(b"\r\n") || !line.ends_with(b"\n"))
-        && original.contains(&b'\r');
-    let (mut patched, mut done, mut shift) = (Vec::with_capacity(original.len()), 0, 0_isize);
-    for (number, hunk) in hunks.iter().enumerate() {
-        let (old, new) = sides(hunk);
-        let stated = hunk
-            .old_range()
-            .start()
-            .saturating_sub(usize::from(!old.is_empty()));
-        let expected = stated.saturating_add_signed(shift);
-        // Only a patch with no CR at all can have lost them.
-        let add_cr = is_crlf
-            && !old.is_empty()
-            && !old.iter().chain(&new).any(|line| line.ends_with(b"\r\n"));
-        let same = |line: &[u8], wanted: &[u8]| {
-            line == wanted
-                || (add_cr
-                    && wanted.ends_with(b"\n")
-                    && line.strip_suffix(b"\r\n") == wanted.strip_suffix(b"\n"))
+    let file = lines(original);
+    let is_crlf = original.contains(&b'\r') && !file.iter().any(|line| ends_with_bare_lf(line));
+    let mut patched = Vec::with_capacity(original.len());
+    // The number of the file's lines that have been copied or replaced.
+    let mut done = 0;
+    // How far the last hunk was from its stated place. The next has probably moved as far.
+    let mut shift = 0_isize;
+    for (index, hunk) in hunks.iter().enumerate() {
+        let edit = Replacement::of(hunk, is_crlf);
+        let expected = edit.stated_start.saturating_add_signed(shift);
+        let expected = expected.min(file.len());
+        let Some(start) = edit.nearest_fit(&file, expected, done) else {
+            return Err(edit.mismatch(&file, expected, index + 1));
         };
-        let fits = |at: usize, side: &Lines<'_>| {
-            lines
-                .get(at..)
-                .and_then(|rest| rest.get(..side.len()))
-                .is_some_and(|found| {
-                    found
-                        .iter()
-                        .zip(side)
-                        .all(|(line, wanted)| same(line, wanted))
-                })
-        };
-        // With context on one side only, a hunk belongs at that end of the file.
-        let is_context = |line: Option<&Line<'_, [u8]>>| matches!(line, Some(Line::Context(_)));
-        let (leads, trails) = (
-            is_context(hunk.lines().first()),
-            is_context(hunk.lines().last()),
-        );
-        let allowed = |at: usize| {
-            at >= done
-                && (!leads || trails || at + old.len() == lines.len())
-                && (leads || !trails || stated > 0 || at == 0)
-        };
-        let nearest = expected.min(lines.len());
-        let mut places = (0..=lines.len())
-            .flat_map(|distance| [nearest.checked_add(distance), nearest.checked_sub(distance)])
-            .flatten();
-        let Some(at) = places.find(|&at| fits(at, &old) && allowed(at)) else {
-            let applied = !new.is_empty() && (0..lines.len()).any(|at| fits(at, &new));
-            let differing = old.iter().enumerate().find(|(index, wanted)| {
-                lines
-                    .get(nearest + index)
-                    .is_none_or(|line| !same(line, wanted))
-            });
-            return Err(mismatch(
-                number + 1,
-                nearest,
-                differing
-                    .map(|(index, wanted)| (index, *wanted, lines.get(nearest + index).copied())),
-                applied,
-            ));
-        };
-        patched.extend(lines[done..at].concat());
-        for line in new {
-            match line.strip_suffix(b"\n").filter(|_| add_cr) {
-                Some(text) => patched.extend([text, b"\r\n"].concat()),
-                None => patched.extend(line),
-            }
-        }
-        (done, shift) = (
-            at + old.len(),
-            at as isize - stated.min(isize::MAX as usize) as isize,
-        );
+        patched.extend_from_slice(&file[done..start].concat());
+        edit.write_new_lines(&mut patched);
+        done = start + edit.old.len();
+        shift = start as isize - isize::try_from(edit.stated_start).unwrap_or(isize::MAX);
     }
-    patched.extend(lines[done..].concat());
+    patched.extend_from_slice(&file[done..].concat());
     Ok(patched)
 }
 
-/// The lines that a hunk expects, and the lines that it leaves.
-fn sides<'a>(hunk: &'a Hunk<'_, [u8]>) -> (Lines<'a>, Lines<'a>) {
-    let (mut old, mut new) = (Vec::new(), Vec::new());
-    for line in hunk.lines() {
-        match *line {
-            Line::Context(text) => [&mut old, &mut new]
-                .into_iter()
-                .for_each(|side| side.push(text)),
-            Line::Delete(text) => old.push(text),
-            Line::Insert(text) => new.push(text),
-        }
-    }
-    (old, new)
+fn ends_with_bare_lf(line: &[u8]) -> bool {
+    line.ends_with(b"\n") && !line.ends_with(b"\r\n")
 }
 
-/// A line's place in its hunk, what the hunk expects there, and what the file has.
-type LineMismatch<'a> = (usize, &'a [u8], Option<&'a [u8]>);
+/// A hunk, as the lines that it expects and the lines that it leaves. Both include the context.
+struct Replacement<'a> {
+    old: Vec<&'a [u8]>,
+    new: Vec<&'a [u8]>,
+    /// The index of the first old line, according to the hunk's header.
+    stated_start: usize,
+    anchor: HunkAnchor,
+    /// Whether the hunk's LFs stand for the file's CRLFs.
+    has_lost_crs: bool,
+}
 
-fn mismatch(
-    number: usize,
-    start: usize,
-    differing: Option<LineMismatch<'_>>,
-    applied: bool,
-) -> Error {
-    let show = |line: &[u8]| {
-        format!(
-            "{:?}",
-            String::from_utf8_lossy(&line[..line.len().min(120)])
+/// Where in the file a hunk may go. With context on one side only, it was made at one end of a
+/// file, and belongs at that end.
+#[derive(Clone, Copy)]
+enum HunkAnchor {
+    Start,
+    End,
+    Anywhere,
+}
+
+impl<'a> Replacement<'a> {
+    fn of(hunk: &'a Hunk<'_, [u8]>, file_is_crlf: bool) -> Self {
+        let mut old = Vec::new();
+        let mut new = Vec::new();
+        let mut has_cr = false;
+        for line in hunk.lines() {
+            let (Line::Context(text) | Line::Delete(text) | Line::Insert(text)) = *line;
+            has_cr |= text.ends_with(b"\r\n");
+            if !matches!(line, Line::Insert(_)) {
+                old.push(text);
+            }
+            if !matches!(line, Line::Delete(_)) {
+                new.push(text);
+            }
+        }
+        // Headers count lines from 1, but an empty range names the line before it.
+        let mut stated_start = hunk.old_range().start();
+        if !old.is_empty() {
+            stated_start = stated_start.saturating_sub(1);
+        }
+        let has_context_before = matches!(hunk.lines().first(), Some(Line::Context(_)));
+        let has_context_after = matches!(hunk.lines().last(), Some(Line::Context(_)));
+        let anchor = match (has_context_before, has_context_after) {
+            (true, false) => HunkAnchor::End,
+            (false, true) if stated_start == 0 => HunkAnchor::Start,
+            _ => HunkAnchor::Anywhere,
+        };
+        Self {
+            has_lost_crs: file_is_crlf && !old.is_empty() && !has_cr,
+            old,
+            new,
+            stated_start,
+            anchor,
+        }
+    }
+
+    /// The index at which the hunk fits that is nearest to `expected`, and not before `earliest`.
+    fn nearest_fit(&self, file: &[&[u8]], expected: usize, earliest: usize) -> Option<usize> {
+        for distance in 0..=file.len() {
+            if self.fits(file, expected + distance, earliest) {
+                return Some(expected + distance);
+            }
+            if distance <= expected && self.fits(file, expected - distance, earliest) {
+                return Some(expected - distance);
+            }
+        }
+        None
+    }
+
+    fn fits(&self, file: &[&[u8]], start: usize, earliest: usize) -> bool {
+        let end = start + self.old.len();
+        let is_allowed = match self.anchor {
+            HunkAnchor::Start => start == 0,
+            HunkAnchor::End => end == file.len(),
+            HunkAnchor::Anywhere => end <= file.len(),
+        };
+        is_allowed && start >= earliest && self.first_difference(&self.old, file, start).is_none()
+    }
+
+    /// The index of the first of the `wanted` lines that `file` does not have, from `start` on.
+    fn first_difference(&self, wanted: &[&[u8]], file: &[&[u8]], start: usize) -> Option<usize> {
+        for (index, wanted) in wanted.iter().enumerate() {
+            match file.get(start + index) {
+                Some(found) if self.is_same_line(wanted, found) => {}
+                _ => return Some(index),
+            }
+        }
+        None
+    }
+
+    fn is_same_line(&self, wanted: &[u8], found: &[u8]) -> bool {
+        match wanted.strip_suffix(b"\n") {
+            Some(text) if self.has_lost_crs => found.strip_suffix(b"\r\n") == Some(text),
+            _ => found == wanted,
+        }
+    }
+
+    fn write_new_lines(&self, output: &mut Vec<u8>) {
+        for line in &self.new {
+            match line.strip_suffix(b"\n") {
+                Some(text) if self.has_lost_crs => {
+                    output.extend_from_slice(text);
+                    output.extend_from_slice(b"\r\n");
+                }
+                _ => output.extend_from_slice(line),
+            }
+        }
+    }
+
+    /// The error for the hunk `number`, which was expected at `start` and fits nowhere.
+    fn mismatch(&self, file: &[&[u8]], start: usize, number: usize) -> Error {
+        let mut line_number = start + 1;
+        let mut detail = String::new();
+        if let Some(index) = self.first_difference(&self.old, file, start) {
+            line_number += index;
+            let expected = shown_line(self.old[index]);
+            let found = match file.get(start + index) {
+                Some(line) => shown_line(line),
+                None => "the end of the file".to_owned(),
+            };
+            detail = format!("\n  expected {expected}\n  found    {found}");
+        }
+        let has_new_lines = |start| self.first_difference(&self.new, file, start).is_none();
+        let advice = if !self.new.is_empty() && (0..file.len()).any(has_new_lines) {
+            "It seems to be applied already: drop it."
+        } else {
+            "Make the patch again for this version of the source."
+        };
+        error!(
+            Patch,
+            "{line_number}: hunk {number} does not fit{detail}\n{advice}"
         )
-    };
-    let detail = differing.map_or(String::new(), |(_, wanted, found)| {
-        format!(
-            "\n  expected {}\n  found    {}",
-            show(wanted),
-            found.map_or("the end of the file".to_owned(), show)
-        )
-    });
-    let advice = if applied {
-        "It seems to be applied already: drop it."
-    } else {
-        "Make the patch again for this version of the source."
-    };
-    error!(
-        Patch,
-        "{}: hunk {number} does not fit{detail}\n{advice}",
-        start + differing.map_or(0, |(index, ..)| index) + 1
-    )
+    }
+}
+
+/// The start of a line, with its white space made visible.
+fn shown_line(line: &[u8]) -> String {
+    let start = &line[..line.len().min(120)];
+    format!("{:?}", String::from_utf8_lossy(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::apply;
+
+    fn random_file(rng: &mut testkit::Rng) -> String {
+        let count = 1 + rng.below(30);
+        (0..count)
+            .map(|_| rng.pick(&["a\n", "b\n", "\n"]))
+            .collect()
+    }
+
+    #[test]
+    fn a_diff_turns_one_file_into_the_other_with_either_line_ending() {
+        let mut rng = testkit::Rng(5);
+        for _ in 0..300 {
+            let old = random_file(&mut rng);
+            let new = random_file(&mut rng);
+            let patch = diffy::create_patch_bytes(old.as_bytes(), new.as_bytes());
+            for ending in ["\n", "\r\n"] {
+                let patched = apply(old.replace('\n', ending).as_bytes(), patch.hunks()).unwrap();
+                assert_eq!(patched, new.replace('\n', ending).as_bytes(), "{old:?}");
+            }
+        }
+    }
 }
