@@ -87,36 +87,46 @@
 //! Linux, Windows, macOS and others are targets and hosts. `docs/platforms.md` says how far each was tested.
 
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
-// Recipes and `host` are whole under every feature set, so that features never change a recipe.
-#![cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 
 // The modules are layers: each uses only those before it. `tests/it/layers.rs` checks that.
+//
+// The lower layers offer what any feature needs, so with fewer features some of it goes unused. That
+// is allowed for each such module as a whole, in place of a `cfg` on each of its items.
 
+#[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod text;
 
+#[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod error;
 
 mod digest;
+#[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod fields;
 mod version;
 
+#[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod host;
 #[allow(missing_docs)] // It is public only through `internal`.
+#[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod key;
 
+#[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod recipe;
 
+#[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod platform;
 #[allow(missing_docs)] // It is public only through `internal`.
 mod record;
 
 mod installed;
 #[cfg(feature = "bundled")]
+#[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod store;
 #[cfg(feature = "bundled")]
 mod watch;
 
 #[cfg(feature = "bundled")]
+#[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod fetch;
 mod probe;
 mod shipped;

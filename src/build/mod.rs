@@ -22,6 +22,7 @@ mod values;
 mod workspace;
 
 pub(crate) use advice::GENERAL_STATIC_ADVICE;
+#[cfg(feature = "internal")]
 pub(crate) use finish::licence_files;
 #[cfg(feature = "source")]
 pub(crate) use platform_crates::platform_names;

@@ -3,7 +3,7 @@
 //! The `cmake` crate, for one, prints a page of notes and the directive `cargo:root`, and it panics
 //! on any failure.
 
-use super::command::excerpt;
+use super::command::{excerpt, quote};
 use super::fs;
 use crate::error::{At, Result};
 use std::fs::File;
@@ -30,7 +30,7 @@ pub(crate) fn output_of(work: &mut dyn FnMut(), to: &Path) -> Result<()> {
 
 /// The few lines of captured output that say why the work has failed.
 pub(crate) fn cause_in(output: &Path) -> Result<String> {
-    Ok(excerpt(&mut BufReader::new(fs::open(output)?)))
+    Ok(quote(&excerpt(&mut BufReader::new(fs::open(output)?))))
 }
 
 #[cfg(unix)]

@@ -47,6 +47,10 @@ pub enum Event {
         maker: Maker,
         seconds: f64,
     },
+    /// A program has failed, and these lines of its output say why. The script may go on all the same.
+    ProgramFailed { excerpt: Vec<String> },
+    /// The C compiler does not agree with the bindings that were generated for this item.
+    BindingsDisputed { item: String },
     /// A library's build has failed, and has left this log.
     BuildFailed { library: String, log: PathBuf },
     /// The answer to a [survey](super::survey) about one library: the fields of a `Record`.
@@ -99,6 +103,8 @@ impl Event {
                 maker,
                 seconds,
             } => line("ready", &[library, maker.name(), &seconds.to_string()]),
+            Self::ProgramFailed { excerpt } => line("program failed", &[&excerpt.join("\n")]),
+            Self::BindingsDisputed { item } => line("bindings disputed", &[item]),
             Self::BuildFailed { library, log } => line("build failed", &[library, &text(log)]),
             Self::Surveyed { script, record } => line("surveyed", &[script, &record.to_string()]),
         }
@@ -118,6 +124,11 @@ impl Event {
     fn parse(kind: &str, parts: &str) -> Option<Self> {
         match kind {
             "warning" => return Some(Self::Warning(parts.into())),
+            "program failed" => {
+                let excerpt = parts.split('\n').map(str::to_owned).collect();
+                return Some(Self::ProgramFailed { excerpt });
+            }
+            "bindings disputed" => return Some(Self::BindingsDisputed { item: parts.into() }),
             "remark" => return Some(Self::Remark(parts.into())),
             _ => {}
         }
@@ -260,6 +271,10 @@ mod tests {
                 },
                 Event::Warning(text.clone()),
                 Event::Remark(text.clone()),
+                Event::ProgramFailed {
+                    excerpt: text.split('\n').map(str::to_owned).collect(),
+                },
+                Event::BindingsDisputed { item: text.clone() },
                 Event::ReadTree {
                     path: path.clone(),
                     stamp: "1-f".into(),

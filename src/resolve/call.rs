@@ -35,6 +35,7 @@ pub(super) struct PublicCall<'a> {
     /// Set if `cargo sysforge` is only asking what a build would do.
     pub(super) survey: Option<Survey>,
     /// The remote caches that have kept this script waiting, and are not asked again.
+    #[cfg_attr(not(feature = "archive"), expect(dead_code))]
     pub(super) stalled_remotes: &'a Mutex<Vec<String>>,
 }
 

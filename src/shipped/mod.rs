@@ -14,4 +14,6 @@ mod versions;
 
 #[cfg(feature = "bundled")]
 pub(crate) use required::check_required;
-pub(crate) use set::{Fit, PARTS, Set, Shelf};
+#[cfg(feature = "bindgen")]
+pub(crate) use set::PARTS;
+pub(crate) use set::{Fit, Set, Shelf};

@@ -1,4 +1,4 @@
-//! This file holds what is known about an attempt that failed.
+//! What is known about an attempt that failed.
 
 use super::{pattern, tree};
 use anyhow::Result;
@@ -20,6 +20,9 @@ pub struct FailedAttempt {
     log: Option<PathBuf>,
     /// The last step that the build script reported.
     step: Option<String>,
+    /// What the program whose failure this is has printed around its first error.
+    excerpt: Vec<String>,
+    disputed_item: Option<String>,
 }
 
 impl FailedAttempt {
@@ -33,11 +36,20 @@ impl FailedAttempt {
             message: message.to_owned(),
             log: None,
             step: None,
+            excerpt: Vec::new(),
+            disputed_item: None,
         };
         for event in events {
             match event {
                 Event::BuildFailed { log, .. } => failure.log = Some(log),
                 Event::Step { text, .. } => failure.step = Some(text),
+                // The script may have gone on after an earlier program failed.
+                Event::ProgramFailed { excerpt }
+                    if excerpt.iter().all(|line| message.contains(line.trim())) =>
+                {
+                    failure.excerpt = excerpt
+                }
+                Event::BindingsDisputed { item } => failure.disputed_item = Some(item),
                 _ => {}
             }
         }
@@ -58,24 +70,15 @@ impl FailedAttempt {
         self.log.as_deref().map(tree::text).unwrap_or_default()
     }
 
-    /// What the library's build has printed around its first error. The message quotes these lines
-    /// behind a bar.
     pub fn excerpt(&self) -> Vec<&str> {
-        let mut lines = Vec::new();
-        for line in self.message.lines() {
-            if let Some(quoted) = line.trim_start().strip_prefix('|') {
-                lines.push(quoted.trim());
-            }
-        }
-        lines
+        self.excerpt.iter().map(|line| line.trim()).collect()
     }
 
-    /// The item on which bindgen and the C compiler disagree, if that is the failure. No event
-    /// carries the item, so this must match the wording in the helper's `bindings/generate.rs`.
+    /// The item on which bindgen and the C compiler disagree, if that is the failure.
     pub fn disputed_item(&self) -> Option<String> {
-        let wording =
-            pattern!(r"compiler disagree: .*`(?:struct |union )?(\w+)` (?:differs|is missing)");
-        Some(wording.captures(&self.message)?[1].to_owned())
+        self.disputed_item
+            .clone()
+            .filter(|item| pattern!(r"^\w+$").is_match(item))
     }
 
     /// The message without the line that leads to the log, for a log that is about to be removed.
@@ -131,7 +134,11 @@ mod tests {
         );
         let message = format!("{quote}\nAny words: {}", log.display());
         let library = "a".to_owned();
-        let events = vec![Event::BuildFailed { library, log }];
+        let excerpt = quote.lines().map(|line| line[4..].to_owned()).collect();
+        let events = vec![
+            Event::ProgramFailed { excerpt },
+            Event::BuildFailed { library, log },
+        ];
         let failure = FailedAttempt::with_events(&message, events);
         assert_eq!(failure.whole_log(), "all of it");
         assert_eq!(failure.without_log_path(), quote);

@@ -3,6 +3,7 @@
 use super::{GENERATED, checks, invoke, macros, tidy, traits, words};
 use crate::bindings::Bindings;
 use crate::error::{Result, bail};
+use crate::host::events::{self, Event};
 use crate::host::fs;
 use crate::shipped::Set;
 use crate::shipped::prove::{Disagreement, Prover};
@@ -100,6 +101,9 @@ fn read_wrappers(file: &Path) -> String {
 fn reconcile(bindings: &Bindings, prover: &Prover<'_>, set: &mut Set) -> Result<()> {
     for problem in prover.disagreements(&set.checks, false)? {
         if !is_harmless(bindings, &problem) {
+            events::emit(&Event::BindingsDisputed {
+                item: problem.item_name().to_owned(),
+            });
             bail!(
                 Bindings,
                 "bindgen and the C compiler disagree: {problem}. \

@@ -35,11 +35,13 @@ pub(super) fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<Buil
 fn clang_args(bindings: &Bindings, prover: &Prover<'_>) -> Result<Vec<String>> {
     let compiler = &prover.compiler;
     let mut arguments = prover.flags();
+    let mut is_value = false;
     for flag in &compiler.flags {
-        // A bare `-D`, `-U` or `-I` has its value in the next word, which is not passed on.
-        if flag.len() > 2 && starts_with_any(flag, &["-D", "-U", "-I", "--sysroot="]) {
+        if is_value || starts_with_any(flag, &["-D", "-U", "-I", "--sysroot="]) {
             arguments.push(flag.clone());
         }
+        // A bare option has its value in the next word.
+        is_value = !is_value && matches!(flag.as_str(), "-D" | "-U" | "-I");
     }
     arguments.extend_from_slice(&bindings.clang_args);
     if prover.platform.target.is_cross() || compiler.is_like_msvc() {

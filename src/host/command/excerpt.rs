@@ -1,5 +1,6 @@
 //! The few lines of a failed tool's output that say why.
 
+use crate::text::redact;
 use std::io::BufRead;
 
 /// What a compiler or a linker says.
@@ -37,7 +38,7 @@ fn is_error(line: &str) -> bool {
 }
 
 /// The first real error with the lines around it, or else the end of the output.
-pub(in crate::host) fn excerpt(output: &mut dyn BufRead) -> String {
+pub(in crate::host) fn excerpt(output: &mut dyn BufRead) -> Vec<String> {
     let mut lines = around_first(output, is_error);
     // CMake says much about a test program before it quotes the compiler.
     if !lines.iter().any(|line| is_cause(line)) {
@@ -49,15 +50,21 @@ pub(in crate::host) fn excerpt(output: &mut dyn BufRead) -> String {
             lines.append(&mut further);
         }
     }
-    let mut text = String::new();
-    for line in lines {
-        text += if text.is_empty() { "  | " } else { "\n  | " };
-        let printable = line.replace(|c: char| c.is_control() && c != '\t', "");
-        for character in printable.chars().take(LONGEST_LINE) {
-            text.push(character);
+    for line in &mut lines {
+        *line = redact(line).replace(|c: char| c.is_control() && c != '\t', "");
+        if let Some((end, _)) = line.char_indices().nth(LONGEST_LINE) {
+            line.truncate(end);
         }
     }
-    text
+    lines
+}
+
+/// An excerpt as it stands in an error, with a bar before each line.
+pub(in crate::host) fn quote(excerpt: &[String]) -> String {
+    if excerpt.is_empty() {
+        return String::new();
+    }
+    format!("  | {}", excerpt.join("\n  | "))
 }
 
 /// Reads up to the lines around the first wanted one, and returns those. If none is wanted, it returns

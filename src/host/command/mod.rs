@@ -6,8 +6,9 @@ mod for_builds;
 #[cfg(feature = "source")]
 mod for_fetching;
 
-pub(super) use excerpt::excerpt;
+pub(super) use excerpt::{excerpt, quote};
 
+use super::events::{self, Event};
 use super::program::{bare, spawn_patiently, which};
 use super::{env, fs, inherit, paths};
 use crate::error::{At, Error, ErrorKind, Result, bail};
@@ -21,7 +22,6 @@ use std::sync::Arc;
 /// Something that runs a command to its end in place of the standard library, such as a build's
 /// watcher.
 pub(crate) trait Runner: Send + Sync {
-    #[cfg_attr(not(feature = "bundled"), expect(dead_code))]
     fn run(&self, command: &mut process::Command) -> io::Result<ExitStatus>;
 }
 
@@ -175,7 +175,9 @@ impl Command {
 
     fn failed(&self, status: ExitStatus, output: &mut dyn BufRead) -> Error {
         let program = self.program().display();
-        let message = format!("`{program}` failed ({status}):\n{}", excerpt(output));
+        let excerpt = excerpt(output);
+        let message = format!("`{program}` failed ({status}):\n{}", quote(&excerpt));
+        events::emit(&Event::ProgramFailed { excerpt });
         Error::new(self.failure, message)
     }
 }

@@ -86,6 +86,20 @@ impl Disagreement {
         })
     }
 
+    /// The name by which a recipe can block the item.
+    #[cfg(feature = "bindgen")]
+    pub(crate) fn item_name(&self) -> &str {
+        let (CheckedItem::Constant(name)
+        | CheckedItem::Field { record: name, .. }
+        | CheckedItem::Layout(name)
+        | CheckedItem::Function(name)
+        | CheckedItem::Parameter { function: name, .. }
+        | CheckedItem::Variable(name)
+        | CheckedItem::Other(name)) = &self.item;
+        name.trim_start_matches("struct ")
+            .trim_start_matches("union ")
+    }
+
     /// The name of the constant that the check is about, if it is about one.
     pub(crate) fn constant(&self) -> Option<&str> {
         match &self.item {
