@@ -24,6 +24,7 @@ const VERSYM_HIDDEN: u64 = 0x8000;
 pub(crate) struct Elf<'a>(&'a [u8]);
 
 struct Section<'a> {
+    #[cfg(feature = "hip")]
     name_offset: usize,
     kind: u64,
     /// For a table that has names, the index of the section that holds them.
@@ -95,6 +96,7 @@ impl<'a> Elf<'a> {
         let size = self.number(header, 8 + 3 * word, word)? as usize; // sh_size
         let data = self.0.get(start..start.saturating_add(size));
         Some(Section {
+            #[cfg(feature = "hip")]
             name_offset: self.number(header, 0, 4)? as usize,
             kind: self.number(header, 4, 4)?,
             link: self.number(header, 8 + 4 * word, 4)? as usize,
