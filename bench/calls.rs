@@ -22,7 +22,8 @@ fn main() {
     let (qp, cq) = black_box((&raw mut qp, &raw mut cq));
     let rounds: u64 = std::env::args().nth(1).and_then(|text| text.parse().ok()).unwrap_or(0);
     for _ in 0..rounds {
-        // SAFETY: the objects are live, and these slots are filled with functions that read nothing.
+        // SAFETY: the objects are live, and these slots are filled with functions that read
+        // nothing.
         unsafe {
             ibv_post_send(qp, null_mut(), null_mut());
             ibv_post_recv(qp, null_mut(), null_mut());

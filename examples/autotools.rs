@@ -1,4 +1,5 @@
-//! A submodule with a shipped `configure`, and the names of an older crate: tikv-jemalloc-sys's shape.
+//! A submodule with a shipped `configure`, and the names of an older crate: tikv-jemalloc-sys's
+//! shape.
 //!
 //! This is a `build.rs`, kept as an example so that it is compiled.
 

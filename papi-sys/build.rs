@@ -25,7 +25,8 @@ fn main() -> Result<()> {
         .require_header("papi.h")
         .needs(Need::target(["*-linux-*"]).because("papi-sys is for Linux only"))
         .toolchain(Toolchain::new().prefer_gcc(true))
-        // The component finds libsde through symbols that nothing else would pull out of the archive.
+        // The component finds libsde through symbols that nothing else would pull out of the
+        // archive.
         .when(components.has("sde"), |recipe| {
             recipe
                 .libs([Lib::new("sde").whole_archive()])

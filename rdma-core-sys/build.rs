@@ -11,7 +11,8 @@ const URL: &str =
     "https://github.com/linux-rdma/rdma-core/releases/download/v56.1/rdma-core-56.1.tar.gz";
 const SHA256: &str = "63ce7f2baa7242c2dbc76375dac957c420187dd27f8c5e148efc07971ee522a8";
 
-/// The default terms, then those of ocrdma, hfi1verbs and ipathverbs, then those of the helpers in `ccan`.
+/// The default terms, then those of ocrdma, hfi1verbs and ipathverbs, then those of the helpers in
+/// `ccan`.
 const LICENSE: &str = "(GPL-2.0-only OR Linux-OpenIB) AND (GPL-2.0-only OR BSD-2-Clause) AND (GPL-2.0-only OR BSD-3-Clause) \
                        AND (GPL-2.0-only OR LicenseRef-PathScale-BSD-Patent) AND MIT AND CC0-1.0";
 
@@ -71,7 +72,8 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Dependent crates take `include` and `lib` for one directory each, so libnl's get a key of their own.
+/// Dependent crates take `include` and `lib` for one directory each, so libnl's get a key of their
+/// own.
 fn publish_build(library: &Installed) -> Result<()> {
     let libnl = library.dependency("libnl");
     sysforge::metadata("netlink", if libnl.is_some() { "1" } else { "0" })?;
@@ -110,7 +112,8 @@ fn cmake(has_libnl: &str) -> CMake {
         .define("NO_PYVERBS", "1")
         .define("ENABLE_RESOLVE_NEIGH", has_libnl)
         .define("ENABLE_VALGRIND", "0")
-        // Only programs that are not built need these. A search would tie the build to machines with the same packages.
+        // Only programs that are not built need these. A search would tie the build to machines
+        // with the same packages.
         .defines(
             ["UDev", "Systemd"].map(|name| (format!("CMAKE_DISABLE_FIND_PACKAGE_{name}"), "ON")),
         )
@@ -154,7 +157,8 @@ fn libraries() -> Result<Library> {
         .prefer_dlopen(cfg!(feature = "dlopen"))
         .require_bindings(bindings::in_use())
         .prelink();
-    // Providers register themselves in constructors, which nothing else would pull out of an archive.
+    // Providers register themselves in constructors, which nothing else would pull out of an
+    // archive.
     let whole = |name: &str| Lib::new(name).whole_archive();
     if cfg!(feature = "rdmacm") {
         recipe = recipe

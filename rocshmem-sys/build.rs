@@ -150,7 +150,8 @@ fn recipe(targets: &[String]) -> Result<Library> {
     Ok(match Rocm::find().and_then(|rocm| rocm.at_least("6.4")) {
         Err(problem) => recipe.needs(Need::unmet(problem)).build_with(build),
         Ok(rocm) => {
-            // The project reads ROCM_PATH only as a CMake variable, and hipcc only from its environment.
+            // The project reads ROCM_PATH only as a CMake variable, and hipcc only from its
+            // environment.
             build = build
                 .define("ROCM_PATH", "{rocm}")
                 .env("ROCM_PATH", "{rocm}");

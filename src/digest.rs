@@ -26,7 +26,8 @@ pub(crate) fn parse_commit(typed: &str) -> Result<String> {
     if !matches!(commit.len(), 40 | 64) || !commit.bytes().all(|b| b.is_ascii_hexdigit()) {
         bail!(
             Config,
-            "`{}` is not a whole commit hash (40 or 64 hex digits); `git ls-remote URL NAME` prints one",
+            "`{}` is not a whole commit hash (40 or 64 hex digits); \
+             `git ls-remote URL NAME` prints one",
             typed.trim()
         );
     }

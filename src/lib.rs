@@ -58,8 +58,8 @@
 //!
 //! # Going further
 //!
-//! - Sources are an [`Archive`], a [`Git`] commit or a [`Directory`], with any [`Patch`]es. A [`Pin`]
-//!   keeps an earlier version for machines that have only that.
+//! - Sources are an [`Archive`], a [`Git`] commit or a [`Directory`], with any [`Patch`]es. A
+//!   [`Pin`] keeps an earlier version for machines that have only that.
 //! - Builds are [`CMake`], [`Autotools`], [`Make`], [`Meson`], [`Cc`] or a [`Script`].
 //! - [`Library::depends_on`] and [`link_all`] build a graph of libraries side by side.
 //! - A [`Need`] names a tool, header or target; a [`Toolchain`] sets sanitizers, LTO and the like.
@@ -84,14 +84,15 @@
 //! | `hip` | finding ROCm, and linking GPU code |
 //! | `vcpkg` (default) | vcpkg's libraries in a cross build for MSVC; a Windows host always has them |
 //!
-//! Linux, Windows, macOS and others are targets and hosts. `docs/platforms.md` says how far each was tested.
+//! Linux, Windows, macOS and others are targets and hosts. `docs/platforms.md` says how far each
+//! was tested.
 
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 // The modules are layers: each uses only those before it. `tests/it/layers.rs` checks that.
 //
-// The lower layers offer what any feature needs, so with fewer features some of it goes unused. That
-// is allowed for each such module as a whole, in place of a `cfg` on each of its items.
+// The lower layers offer what any feature needs, so with fewer features some of it goes unused.
+// That is allowed for each such module as a whole, in place of a `cfg` on each of its items.
 
 #[cfg_attr(not(feature = "internal"), allow(dead_code, unused_imports))]
 mod text;

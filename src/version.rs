@@ -3,7 +3,8 @@
 use crate::error::{Result, bail};
 use std::cmp::Ordering;
 
-/// The first dotted number in `text`, such as `3.25.1` in `cmake version 3.25.1`. If there is none, it is the first plain number.
+/// The first dotted number in `text`, such as `3.25.1` in `cmake version 3.25.1`. If there is none,
+/// it is the first plain number.
 pub(crate) fn find(text: &str) -> Option<&str> {
     let mut first_number = None;
     for run in text.split(|c: char| !c.is_ascii_digit() && c != '.') {
@@ -77,7 +78,8 @@ fn meets(version: &str, bound: &str) -> Option<bool> {
     if wanted.contains(['<', '>', '=', ' ']) {
         return None;
     }
-    // A bound without letters says nothing about them. After `z` comes `za`, so length counts first.
+    // A bound without letters says nothing about them. After `z` comes `za`, so length counts
+    // first.
     let mut by_letters = Ordering::Equal;
     if let Some(wanted) = letters(wanted) {
         let found = letters(version).unwrap_or("");

@@ -1,6 +1,7 @@
 //! The only line that depends on the target names the system libraries of libuv.
-//! `UV_STATIC=0` and its like give shared libraries. To generate the shipped bindings again, build with
-//! the `bindgen` feature, and with `SYSFORGE_SHIP_BINDINGS` set to this crate's `bindings` directory.
+//! `UV_STATIC=0` and its like give shared libraries. To generate the shipped bindings again, build
+//! with the `bindgen` feature, and with `SYSFORGE_SHIP_BINDINGS` set to this crate's `bindings`
+//! directory.
 
 use sysforge::{Archive, Autotools, Bindings, CMake, Cc, Library, Meson, Result};
 
@@ -104,7 +105,8 @@ fn xxhash() -> Library {
 }
 
 fn snappy() -> Library {
-    // 1.1.9 marks a function always_inline without `inline`, which is an error in position-independent code.
+    // 1.1.9 marks a function always_inline without `inline`, which is an error in
+    // position-independent code.
     let off = [
         "SNAPPY_BUILD_TESTS",
         "SNAPPY_BUILD_BENCHMARKS",

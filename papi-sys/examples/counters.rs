@@ -34,7 +34,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let set = start(name);
         workload()?;
         if set.is_ok() && name.to_bytes().starts_with(b"net:") {
-            // In an installed PAPI, this component reads the kernel's counters at most once a second.
+            // In an installed PAPI, this component reads the kernel's counters at most once a
+            // second.
             std::thread::sleep(std::time::Duration::from_millis(1100));
         }
         match set.and_then(stop) {
@@ -85,7 +86,8 @@ fn list_components() {
     }
 }
 
-/// Returns the event set and its first reading. The io component counts from the start of the process.
+/// Returns the event set and its first reading. The io component counts from the start of the
+/// process.
 fn start(event: &CStr) -> Result<(c_int, i64), c_int> {
     let (mut set, mut first) = (PAPI_NULL, 0);
     // SAFETY: PAPI is initialised, the pointers outlive the calls, and one event gives one value.

@@ -1,7 +1,7 @@
 //! Measures named regions in several threads with PAPI's high-level API.
 //!
-//! `PAPI_EVENTS` chooses the events. PAPI writes `papi_hl_output/rank_*.json` when the program ends,
-//! and prints it too if `PAPI_REPORT` is set:
+//! `PAPI_EVENTS` chooses the events. PAPI writes `papi_hl_output/rank_*.json` when the program
+//! ends, and prints it too if `PAPI_REPORT` is set:
 //!
 //! ```sh
 //! PAPI_EVENTS=perf::TASK-CLOCK,appio:::WRITE_BYTES PAPI_REPORT=1 cargo run -p papi-sys --example regions

@@ -3,7 +3,8 @@
 use crate::components::Components;
 use sysforge::{Autotools, Target};
 
-/// Checks that have one answer on every Linux. Running them takes half of configure's time, on one core.
+/// Checks that have one answer on every Linux. Running them takes half of configure's time, on one
+/// core.
 #[rustfmt::skip]
 const ON_LINUX: &[&str] = &[
     "header_stdc", "header_time", "header_inttypes_h", "header_memory_h", "header_sched_h", "header_stdint_h",
@@ -27,7 +28,8 @@ pub fn static_library(components: &Components, target: &Target) -> Autotools {
             "--with-libsde=no",
         ])
         .args(["MPICC=no", "F77=no"])
-        // What configure finds on Linux by running programs that sleep, and cannot when cross-compiling.
+        // What configure finds on Linux by running programs that sleep, and cannot when
+        // cross-compiling.
         .args([
             "--with-ffsll",
             "--with-tls=__thread",
@@ -36,7 +38,8 @@ pub fn static_library(components: &Components, target: &Target) -> Autotools {
         .arg("--with-virtualtimer=clock_thread_cputime_id")
         .args(ON_LINUX.iter().map(|check| format!("ac_cv_{check}=yes")))
         .args(NOT_ON_LINUX.iter().map(|check| format!("ac_cv_{check}=no")))
-        // configure would read this setting only to print a warning, and tie the build to machines with the same.
+        // configure would read this setting only to print a warning, and tie the build to machines
+        // with the same.
         .arg("ac_cv_file__proc_sys_kernel_perf_event_paranoid=no")
         // OPTFLAGS comes after PAPI's own -g, and DBG holds libpfm's -Werror.
         .vars([
@@ -84,7 +87,8 @@ fn cross(build: Autotools, components: &Components, target: &Target) -> Autotool
         .var("ARCH", arch)
 }
 
-/// PAPI's own rule for libsde also builds the shared library, and breaks on a compiler with a launcher.
+/// PAPI's own rule for libsde also builds the shared library, and breaks on a compiler with a
+/// launcher.
 fn with_libsde(build: Autotools) -> Autotools {
     build
         // This is the one variable through which 7.0 lets flags reach libsde.

@@ -78,7 +78,8 @@ pub const HEADERS: &[Header] = &[
 ];
 
 impl Header {
-    /// `/usr/include` is left out, since naming it would put it ahead of the compiler's own directories.
+    /// `/usr/include` is left out, since naming it would put it ahead of the compiler's own
+    /// directories.
     pub fn include_dirs(&self) -> Result<Vec<PathBuf>> {
         let root = self.root.dir()?;
         let dirs = ["include"]

@@ -1,7 +1,8 @@
 //! Loading PAPI when the program runs.
 //!
-//! Nothing here has to be called: PAPI is loaded at the first call into it. Without it, calls return
-//! [`PAPI_ENOSUPP`](crate::PAPI_ENOSUPP) or null, and [`PAPI_strerror`](crate::PAPI_strerror) gives the reason.
+//! Nothing here has to be called: PAPI is loaded at the first call into it. Without it, calls
+//! return [`PAPI_ENOSUPP`](crate::PAPI_ENOSUPP) or null, and
+//! [`PAPI_strerror`](crate::PAPI_strerror) gives the reason.
 
 use crate::{PAPI_VER_CURRENT, PAPI_VERSION_MINOR};
 use sysforge_loader::Library;
@@ -22,7 +23,8 @@ pub(crate) static PAPI: Library = Library::among(
     &FILES,
 );
 
-/// Whether PAPI is loaded when the program runs. It is linked instead in a static build or one from source.
+/// Whether PAPI is loaded when the program runs. It is linked instead in a static build or one from
+/// source.
 pub const IS_ACTIVE: bool = matches!(env!("PAPI_SYS_IS_LOADED").as_bytes(), b"true");
 
 /// Loads PAPI now, or says why that fails.

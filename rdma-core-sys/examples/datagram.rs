@@ -112,7 +112,8 @@ fn send_to(context: *mut ibv_context, mut address: ibv_ah_attr) -> Result<u32> {
         .leak()
         .as_mut_ptr();
     let mut wc = ibv_wc::default();
-    // SAFETY: each object is checked before use. The memory is never freed, and is read after the completion.
+    // SAFETY: each object is checked before use. The memory is never freed, and is read after the
+    // completion.
     unsafe {
         let pd = object("allocate a domain", ibv_alloc_pd(context))?;
         let cq = object(

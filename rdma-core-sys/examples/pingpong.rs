@@ -75,7 +75,8 @@ fn main() -> Result<()> {
 impl End {
     fn new(context: *mut ibv_context) -> Result<Self> {
         let buffer = Box::into_raw(Box::new([0; SIZE]));
-        // SAFETY: the context is open, each object is checked before use, and the buffer is never freed.
+        // SAFETY: the context is open, each object is checked before use, and the buffer is never
+        // freed.
         unsafe {
             let pd = object("allocate a domain", ibv_alloc_pd(context))?;
             let cq = object(
@@ -165,7 +166,8 @@ impl End {
             opcode: ibv_wr_opcode::IBV_WR_SEND,
             ..Default::default()
         };
-        // SAFETY: each buffer is touched only while no request uses it, and the provider copies requests.
+        // SAFETY: each buffer is touched only while no request uses it, and the provider copies
+        // requests.
         unsafe {
             (*self.buffer).copy_from_slice(message);
             status(

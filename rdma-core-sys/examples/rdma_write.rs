@@ -46,7 +46,8 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// An IPv4 address of the device, or else an IPv6 one. The kernel cannot route RoCE to a loopback address.
+/// An IPv4 address of the device, or else an IPv6 one. The kernel cannot route RoCE to a loopback
+/// address.
 fn own_address(device: *mut ibv_device) -> Option<String> {
     let mut gids = [ibv_gid_entry::default(); 256];
     // SAFETY: the context is checked, and the query has room for its answer.
@@ -128,7 +129,8 @@ fn serve(address: &CStr, listening: &mpsc::Sender<()>) -> Result<Vec<u8>> {
     let (listener, mut id) = (endpoint(address, RAI_PASSIVE)?, null_mut());
     let memory = vec![0_u8; SIZE].leak().as_mut_ptr();
     let message = Box::into_raw(Box::new([0_u64; 2]));
-    // SAFETY: each object is checked before use. Neither buffer is freed, or touched while the peer may use it.
+    // SAFETY: each object is checked before use. Neither buffer is freed, or touched while the peer
+    // may use it.
     unsafe {
         status("listen", rdma_listen(listener, 1))?;
         listening.send(()).map_err(Error::other)?;
@@ -162,7 +164,8 @@ fn write_and_read(address: &CStr) -> Result<Vec<u8>> {
     let id = endpoint(address, 0)?;
     let memory = pattern(SIZE, 1).leak().as_mut_ptr();
     let message = Box::into_raw(Box::new([0_u64; 2]));
-    // SAFETY: each object is checked before use. Neither buffer is freed, or touched while a request uses it.
+    // SAFETY: each object is checked before use. Neither buffer is freed, or touched while a
+    // request uses it.
     unsafe {
         let data = object("register memory", rdma_reg_msgs(id, memory.cast(), SIZE))?;
         let mr = object("register a message", rdma_reg_msgs(id, message.cast(), 16))?;

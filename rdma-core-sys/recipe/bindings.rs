@@ -17,7 +17,8 @@ const LIBC_TYPES: &[&str] = &[
     "sockaddr_storage", "socklen_t", "off_t", "iovec", "msghdr", "pollfd", "nfds_t", "fd_set", "FILE",
 ];
 
-/// The functions that report a failure as -1, where the rest of libibverbs returns the error's number.
+/// The functions that report a failure as -1, where the rest of libibverbs returns the error's
+/// number.
 #[rustfmt::skip]
 const RETURN_MINUS_ONE: &[&str] = &[
     "ibv_close_device", "ibv_get_async_event", "ibv_get_cq_event", "ibv_get_device_index", "ibv_get_pkey_index",

@@ -34,7 +34,8 @@ pub fn recipe() -> Library {
         .source(Archive::new(URL, SHA256).debian("libnl3", "bookworm"))
         .patch("patches/libnl-no-configure.patch")
         .build_with(build)
-        // A build from source has both in the first. They are whole as rdma-core's are, so that their order does not matter.
+        // A build from source has both in the first. They are whole as rdma-core's are, so that
+        // their order does not matter.
         .libs([Lib::new("nl-route-3").whole_archive(), Lib::new("nl-3").whole_archive().optional()])
         .system_libs(["pthread"])
         .builds_static_only("this recipe builds only a static libnl; set SYSFORGE_LIBNL_USE=system for a shared one")

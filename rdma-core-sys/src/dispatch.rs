@@ -12,7 +12,8 @@ macro_rules! direct {
         #[doc = manual!($name)]
         #[inline(always)]
         pub unsafe fn $name($($argument: $type),*) $(-> $result)? {
-            // SAFETY: the caller passes a live object that was created with support for this operation.
+            // SAFETY: the caller passes a live object that was created with support for this
+            // operation.
             unsafe { $slot.unwrap_unchecked()($($argument),*) }
         }
     )*};

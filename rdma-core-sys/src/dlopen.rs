@@ -1,7 +1,8 @@
 //! Loading the libraries when the program runs.
 //!
-//! Nothing here has to be called: each library is loaded at the first call into it. A call that cannot be made fails
-//! as that function does, with `ENOSYS` if the library is missing, and `EOPNOTSUPP` if it is too old to have the function.
+//! Nothing here has to be called: each library is loaded at the first call into it. A call that
+//! cannot be made fails as that function does, with `ENOSYS` if the library is missing, and
+//! `EOPNOTSUPP` if it is too old to have the function.
 
 use sysforge_loader::Library;
 pub use sysforge_loader::{Error, last_error};
@@ -11,7 +12,8 @@ pub(crate) static RDMACM: Library = Library::new("librdmacm.so.1");
 pub(crate) static MLX5: Library = Library::new("libmlx5.so.1");
 pub(crate) static EFA: Library = Library::new("libefa.so.1");
 
-/// Whether the libraries are loaded when the program runs. They are linked instead in a static build or one from source.
+/// Whether the libraries are loaded when the program runs. They are linked instead in a static
+/// build or one from source.
 pub const IS_ACTIVE: bool = matches!(env!("RDMA_CORE_SYS_IS_LOADED").as_bytes(), b"true");
 
 fn load_if_active(library: &Library) -> Result<(), Error> {

@@ -6,7 +6,8 @@ macro_rules! link {
     };
 }
 
-/// Defines `manual!(FUNCTION)`, a paragraph for that function's documentation. `$dollar` is a `$` for the inner macro.
+/// Defines `manual!(FUNCTION)`, a paragraph for that function's documentation. `$dollar` is a `$`
+/// for the inner macro.
 macro_rules! pages {
     ($dollar:tt none: $($bare:ident)*; $($page:literal: $($name:ident)*;)*) => {
         macro_rules! manual {

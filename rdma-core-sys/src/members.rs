@@ -1,6 +1,7 @@
 //! Names for what C leaves anonymous.
 
-/// Gives the members of an anonymous union methods of their names. All are integers of one size, so any can be read.
+/// Gives the members of an anonymous union methods of their names. All are integers of one size, so
+/// any can be read.
 macro_rules! integer_members {
     ($record:ident . $union:ident { $($name:ident $setter:ident: $type:ty;)* }) => {
         impl $record {$(

@@ -1,4 +1,5 @@
-//! Writes the `extern "C"` shim and its Rust declarations, since mangled names change between releases.
+//! Writes the `extern "C"` shim and its Rust declarations, since mangled names change between
+//! releases.
 
 use crate::api::{self, Function};
 use std::path::Path;
@@ -26,7 +27,8 @@ static void report(const char *function) {
 extern "C" rocshmem_team_t shim_rocshmem_team_world() noexcept { return ROCSHMEM_TEAM_WORLD; }
 "#;
 
-/// Writes both files for the functions that `symbols` define, or for all, and returns the shim's path.
+/// Writes both files for the functions that `symbols` define, or for all, and returns the shim's
+/// path.
 pub fn write(symbols: Option<&[String]>) -> Result<String> {
     let (mut cxx, mut rust) = (PRELUDE.to_owned(), String::new());
     for (kind, constants) in api::CONSTANTS {

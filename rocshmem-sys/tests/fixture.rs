@@ -22,7 +22,8 @@ fn with_rocm(sandbox: &Sandbox, clang: &str, flags: &str) -> Sandbox {
     sandbox.env("ROCM_PATH", sandbox.path("rocm"))
 }
 
-/// The same as a distribution installs it: with no version file, and the device libraries in clang's resource directory.
+/// The same as a distribution installs it: with no version file, and the device libraries in
+/// clang's resource directory.
 fn with_distributions_rocm(sandbox: &Sandbox) -> Sandbox {
     let with = with_rocm(
         sandbox,
@@ -58,7 +59,8 @@ fn kernels(sandbox: &Sandbox, program: &str, target: &str) -> String {
     ))
 }
 
-/// A program that calls every declared function with the arguments 1, 2, 3..., and what the fixture must print.
+/// A program that calls every declared function with the arguments 1, 2, 3..., and what the fixture
+/// must print.
 fn call_everything(declarations: &str) -> (String, String) {
     let (mut program, mut expected) = (String::new(), String::new());
     for (name, rest) in declarations
@@ -120,7 +122,8 @@ fn from_git_through_two_crates_with_the_users_kernel() {
         ),
         ("ROCSHMEM_GPU_TARGETS", TARGETS.join(", ")),
         ("GPU_TARGETS", "gfx803".into()),
-        // Cargo's runs have this one. CMake seeks packages beside each directory on it, and `rocm` is beside the sandbox's.
+        // Cargo's runs have this one. CMake seeks packages beside each directory on it, and `rocm`
+        // is beside the sandbox's.
         ("PATH", std::env::var("PATH").unwrap()),
     ];
     let run = variables

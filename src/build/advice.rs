@@ -105,7 +105,8 @@ fn cmake_switches(build_dir: &Path) -> Option<String> {
         };
         let upper = name.to_uppercase();
         let has = |wanted: &[&str]| upper.split(['_', '-']).any(|word| wanted.contains(&word));
-        // With one of these words, the option is about what the project links, and not what it makes.
+        // With one of these words, the option is about what the project links, and not what it
+        // makes.
         let is_about_others = has(&["CMAKE", "USE", "LINK", "PREFER", "MSVC", "CRT", "RUNTIME"]);
         if is_about_others || name == "BUILD_SHARED_LIBS" || !has(&["STATIC", "SHARED", "DYNAMIC"])
         {

@@ -110,7 +110,8 @@ fn link_shared(
         .run_logged(&run.workspace.log())
 }
 
-/// The arguments, after the inputs, that make a shared library which users link as `PREFIX/lib/FILE`.
+/// The arguments, after the inputs, that make a shared library which users link as
+/// `PREFIX/lib/FILE`.
 pub(super) fn shared_library_arguments(
     target: &Target,
     compiler: &Compiler,

@@ -62,8 +62,8 @@ fn choose_generator(run: &Run<'_>) -> Result<String> {
     if program::which("ninja").is_none() {
         return Ok(MAKEFILES.to_owned());
     }
-    // Ninja is quicker. But without a jobserver it keeps the number of jobs that it starts with, and
-    // cannot take up those that other builds leave later on.
+    // Ninja is quicker. But without a jobserver it keeps the number of jobs that it starts with,
+    // and cannot take up those that other builds leave later on.
     let ninja_suits = program::which(&programs::chosen("make")?[0]).is_none()
         || job_slots::ninja_jobserver(run)?.is_some()
         || (!run.has_siblings && job_slots::are_all_free(run)?);
@@ -152,7 +152,8 @@ pub(super) fn as_arguments(
             "CMAKE_GENERATOR" => continue,
             "CMAKE_GENERATOR_PLATFORM" => "-A",
             "CMAKE_GENERATOR_TOOLSET" => "-T",
-            // The crate goes by the architecture alone, which Rust names alike for both byte orders.
+            // The crate goes by the architecture alone, which Rust names alike for both byte
+            // orders.
             "CMAKE_SYSTEM_PROCESSOR" if value == "ppc64" => {
                 arguments.push(format!("-D{name}={}", target.processor()));
                 continue;
@@ -249,8 +250,8 @@ fn trace_options(run: &Run<'_>) -> Result<Vec<String>> {
     Ok(strings(["--trace-expand", "--trace-format=json-v1"]))
 }
 
-/// `--target` for each static library in the reply of CMake's file API. If any of them is installed,
-/// the others are taken for helpers, and are left out.
+/// `--target` for each static library in the reply of CMake's file API. If any of them is
+/// installed, the others are taken for helpers, and are left out.
 fn archive_targets(run: &Run<'_>) -> Vec<String> {
     let mut all = Vec::new();
     let mut installed = Vec::new();

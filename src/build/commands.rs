@@ -83,8 +83,8 @@ pub(super) fn side_by_side(
     others: &[Invocation],
 ) -> Result<()> {
     let log = run.workspace.log();
-    // The serial command's slot should go to make when that command ends, and only the jobserver can
-    // hand it on.
+    // The serial command's slot should go to make when that command ends, and only the jobserver
+    // can hand it on.
     let mut slots = Vec::new();
     if job_slots::may_use_jobserver(run)? {
         slots = Jobs::get()?.spare(1);

@@ -19,7 +19,8 @@ const REFUSALS: &[&str] = &[
 /// compiler's own file name is best, which is what the `autotools` crate reports.
 pub(super) fn host(run: &Run<'_>) -> Result<String> {
     let own = run.tools()?.c.triplet(run.target())?;
-    // The crate also takes names such as `zig-cc` for a triplet. A real one starts with the processor.
+    // The crate also takes names such as `zig-cc` for a triplet. A real one starts with the
+    // processor.
     if let Some(named) = &run.names.configure_host
         && let Some((processor, _)) = named.split_once('-')
         && own.split('-').next() == Some(processor)

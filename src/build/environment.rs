@@ -78,10 +78,10 @@ fn complete_compiler(run: &Run<'_>, compiler: &mut Compiler, own_flags: &[String
     for dependency in run.dependencies {
         compiler.flags.append(&mut dependency.compile_flags());
     }
-    // gcc would resolve each part of each system header's path, which makes two thirds of the lookups
-    // that the watcher has to handle. The option against that goes with the program and not with the
-    // flags, because a project may give the flags to another compiler, which would refuse it. A
-    // recipe's own script goes without, since it may run "$CC" as one word.
+    // gcc would resolve each part of each system header's path, which makes two thirds of the
+    // lookups that the watcher has to handle. The option against that goes with the program and not
+    // with the flags, because a project may give the flags to another compiler, which would refuse
+    // it. A recipe's own script goes without, since it may run "$CC" as one word.
     let is_plain_gcc = compiler.subcommand.is_empty() && tools::is_gcc(&compiler.program);
     let is_script = matches!(run.plan.system, Some(System::Script(_)));
     if run.watcher.is_some() && is_plain_gcc && !is_script {
@@ -91,8 +91,8 @@ fn complete_compiler(run: &Run<'_>, compiler: &mut Compiler, own_flags: &[String
     Ok(())
 }
 
-/// No quoting survives make, configure, CMake and libtool alike, so a flag that a shell would act on
-/// reaches the compiler in a response file.
+/// No quoting survives make, configure, CMake and libtool alike, so a flag that a shell would act
+/// on reaches the compiler in a response file.
 fn move_odd_flags_to_files(run: &Run<'_>, tools: &mut Tools) -> Result<()> {
     let is_for_microsoft = tools.c.is_like_msvc();
     // In Microsoft's files, a backslash is special only before a quote.
@@ -159,7 +159,8 @@ pub(super) fn variables(run: &Run<'_>) -> Result<Vec<(String, String)>> {
         set("CCACHE_NODIRECT", "1");
         set("CCACHE_NODEPEND", "1");
         set("PYTHONDONTWRITEBYTECODE", "1");
-        // The leak checker needs ptrace for itself, and would fail each program that the build runs.
+        // The leak checker needs ptrace for itself, and would fail each program that the build
+        // runs.
         set("LSAN_OPTIONS", "detect_leaks=0");
     } else if run.plan.permissions.is_offline {
         // No watcher can refuse the network here, so the usual programs are kept from it.

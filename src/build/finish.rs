@@ -185,7 +185,8 @@ fn name_dylibs_by_rpath(run: &Run<'_>, configured: &Path) -> Result<()> {
             command = command.args(["-id", &format!("@rpath/{name}")]);
         }
         command.arg(file).run_logged(&run.workspace.log())?;
-        // Where there is no room, LLVM's tool writes over the code. Only reading the file shows that.
+        // Where there is no room, LLVM's tool writes over the code. Only reading the file shows
+        // that.
         if let Err(error) = symbols::defined(platform, file) {
             let problem =
                 "a library has no room for its install name; have its build use LDFLAGS: ";

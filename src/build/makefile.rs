@@ -59,7 +59,8 @@ pub(super) fn install_advice(project: &Path, outside: &Path) -> String {
     let mut best: Option<Assignment> = None;
     for found in assignments(project) {
         let dir = Path::new(&found.value);
-        // An install starts by making the first directory that is missing, which may be above `dir`.
+        // An install starts by making the first directory that is missing, which may be above
+        // `dir`.
         let leads_there = found.value.starts_with('/')
             && found.value.len() > 1
             && (outside.starts_with(dir) || dir.starts_with(outside));

@@ -46,7 +46,8 @@ pub(crate) struct Outcome {
     pub(crate) observed: Observed,
     /// What the build was not allowed to do, and how to allow that.
     pub(crate) refusals: Option<String>,
-    /// What the recipe could say to get an archive, should the build have made only a shared library.
+    /// What the recipe could say to get an archive, should the build have made only a shared
+    /// library.
     pub(crate) static_advice: Option<String>,
 }
 

@@ -51,8 +51,8 @@ fn ask_cmake(plan: &Plan<'_>) -> Result<Vec<(String, String)>> {
     fs::write(&dir.join("CMakeLists.txt"), CMAKE_PROJECT)?;
     let mut config = cmake::Config::new(dir);
     config.out_dir(dir).profile("Release").no_build_target(true);
-    // The crate is left to choose only on Windows without Ninja. It then looks for Visual Studio, or
-    // for MinGW's make.
+    // The crate is left to choose only on Windows without Ninja. It then looks for Visual Studio,
+    // or for MinGW's make.
     if let Some(generator) = chosen_generator(plan.system.as_ref())? {
         config.generator(generator);
     } else if program::which("ninja").is_some() {

@@ -47,7 +47,8 @@ pub enum Event {
         maker: Maker,
         seconds: f64,
     },
-    /// A program has failed, and these lines of its output say why. The script may go on all the same.
+    /// A program has failed, and these lines of its output say why. The script may go on all the
+    /// same.
     ProgramFailed { excerpt: Vec<String> },
     /// The C compiler does not agree with the bindings that were generated for this item.
     BindingsDisputed { item: String },

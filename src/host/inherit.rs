@@ -55,10 +55,12 @@ const KEYED: &[&str] = &[
     "MPICH_CXX", "I_MPI_CC", "PE_ENV", "CRAY_CPU_TARGET", "SPACK_CC",
 ];
 
-/// The keyed variables that list directories to search. A directory that does not exist is left out of the key, as nothing could be found in it.
+/// The keyed variables that list directories to search. A directory that does not exist is left out
+/// of the key, as nothing could be found in it.
 const SEARCH_PATHS: &[&str] = &["CMAKE_PREFIX_PATH", "ACLOCAL_PATH", "PKG_CONFIG_PATH"];
 
-/// Families that compiler wrappers and SDKs read: Nix, Cray, MPI, Apple's and Android's. Also part of the key.
+/// Families that compiler wrappers and SDKs read: Nix, Cray, MPI, Apple's and Android's. Also part
+/// of the key.
 #[rustfmt::skip]
 const KEYED_FAMILIES: &[&str] = &[
     "NIX_CC*", "NIX_BINTOOLS*", "NIX_CFLAGS*", "NIX_CXXSTDLIB*", "NIX_LDFLAGS*", "NIX_HARDENING*",

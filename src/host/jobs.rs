@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 use std::time::Duration;
 
-/// The job slots that this process can use. It has one of its own, which Cargo has given it by starting it. For each further job, it must take a token from the jobserver.
+/// The job slots that this process can use. It has one of its own, which Cargo has given it by
+/// starting it. For each further job, it must take a token from the jobserver.
 pub(crate) struct Jobs {
     client: Client,
     limit: usize,
@@ -109,7 +110,8 @@ impl Jobs {
         if let Some(slot) = self.take_own() {
             return Ok(slot);
         }
-        // Reading a token blocks, so a helper thread does that while this one keeps an eye on the own slot.
+        // Reading a token blocks, so a helper thread does that while this one keeps an eye on the
+        // own slot.
         let arrived = Arc::new(Mutex::new(None));
         let waiter = thread::current();
         let shared = Arc::clone(&arrived);
@@ -176,8 +178,8 @@ impl Jobs {
     }
 }
 
-/// Only make 4.4 knows a jobserver by its path, and the one on `PATH` may be older than the one that
-/// started Cargo. Every version takes an open descriptor.
+/// Only make 4.4 knows a jobserver by its path, and the one on `PATH` may be older than the one
+/// that started Cargo. Every version takes an open descriptor.
 #[cfg(unix)]
 fn share_as_descriptor(fifo: &std::path::Path, command: &mut Command) -> Result<()> {
     use crate::error::At;

@@ -18,11 +18,13 @@ type Visit<'a> = &'a mut dyn FnMut(&Path, &Path, EntryKind) -> Result<()>;
 pub(crate) enum Scope {
     /// Everything, with links as links.
     All,
-    /// A user's source tree, without `.git` and target directories. A link that leaves the tree is followed, because what it leads to must be in the key and in the copy.
+    /// A user's source tree, without `.git` and target directories. A link that leaves the tree is
+    /// followed, because what it leads to must be in the key and in the copy.
     Source,
 }
 
-/// Calls `visit` with the full path, the relative path and the kind of each entry, in a fixed order.
+/// Calls `visit` with the full path, the relative path and the kind of each entry, in a fixed
+/// order.
 pub(crate) fn walk(root: &Path, scope: Scope, visit: Visit<'_>) -> Result<()> {
     // This is a stack in place of recursion, as an archive may be thousands of directories deep.
     let mut unvisited = Vec::new();
@@ -63,7 +65,8 @@ struct Unvisited {
     depth: usize,
 }
 
-/// Pushes the entries of `dir`, whose own path from the root is `name`, so that the first is on top.
+/// Pushes the entries of `dir`, whose own path from the root is `name`, so that the first is on
+/// top.
 fn push_entries(dir: &Path, name: &Path, depth: usize, stack: &mut Vec<Unvisited>) -> Result<()> {
     let mut paths = fs::list(dir)?;
     while let Some(path) = paths.pop() {
@@ -132,8 +135,8 @@ pub(crate) fn copy(from: &Path, to: &Path, scope: Scope) -> Result<()> {
         }
         EntryKind::File => fs::copy(path, &to.join(name)),
         EntryKind::Link(target) if fs::HAS_LINKS => fs::symlink(&target, &to.join(name)),
-        // Without links, a copy stands for each. What it leads to may not have been copied yet, so that
-        // is taken from the original tree.
+        // Without links, a copy stands for each. What it leads to may not have been copied yet, so
+        // that is taken from the original tree.
         EntryKind::Link(_) => match paths::real(path) {
             Ok(real) => fs::symlink(&real, &to.join(name)),
             Err(_) => Ok(()),

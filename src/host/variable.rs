@@ -125,8 +125,8 @@ impl Variable {
         )))
     }
 
-    /// The items of a list of paths, URLs and `keywords`. Commas, semicolons and line breaks separate
-    /// them. A space does so only where it cannot be part of a path.
+    /// The items of a list of paths, URLs and `keywords`. Commas, semicolons and line breaks
+    /// separate them. A space does so only where it cannot be part of a path.
     pub(crate) fn to_locations(&self, keywords: &[&str]) -> Vec<String> {
         let mut lines = String::new();
         for (index, character) in self.text.char_indices() {
@@ -192,8 +192,8 @@ impl Variable {
     }
 }
 
-/// Whether the character at `index` lies between a URL's `://` and its `@`. A password must not be torn
-/// into parts, which nothing would redact.
+/// Whether the character at `index` lies between a URL's `://` and its `@`. A password must not be
+/// torn into parts, which nothing would redact.
 fn is_in_password(text: &str, index: usize) -> bool {
     let Some((_, before)) = text[..index].rsplit_once("://") else {
         return false;
@@ -204,9 +204,9 @@ fn is_in_password(text: &str, index: usize) -> bool {
 
 /// Whether words that were quoted as a whole are several arguments.
 ///
-/// The quotes may come from a settings page, as in `"--enable-a --with-b=c"`. But they may also hold
-/// one argument together, as in `"CFLAGS=-O1 -g"`. There, the first word is an assignment, and the
-/// others are no options or assignments of their own.
+/// The quotes may come from a settings page, as in `"--enable-a --with-b=c"`. But they may also
+/// hold one argument together, as in `"CFLAGS=-O1 -g"`. There, the first word is an assignment, and
+/// the others are no options or assignments of their own.
 fn is_argument_list(words: &[String]) -> bool {
     let Some((first, rest)) = words.split_first() else {
         return true;

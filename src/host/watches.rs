@@ -51,7 +51,8 @@ pub(crate) fn rerun_next_time() {
 }
 
 /// Watches a source directory. If the target directory lies inside it, Cargo would see its own
-/// output as a change. So Cargo then gets the other entries, and only the journal notices a new one.
+/// output as a change. So Cargo then gets the other entries, and only the journal notices a new
+/// one.
 pub(crate) fn watch_tree(path: &Path) {
     if !holds(path, cargo::out_dir().ok()) {
         return watch_path(path);

@@ -207,7 +207,8 @@ impl Installed {
         self.version.as_deref()
     }
 
-    /// Why this version was built and no other, where the recipe has [earlier pins](crate::Library::earlier).
+    /// Why this version was built and no other, where the recipe has
+    /// [earlier pins](crate::Library::earlier).
     pub fn version_reason(&self) -> Option<&str> {
         self.version_reason.as_deref()
     }
@@ -254,7 +255,8 @@ impl Installed {
         self.files.first().is_some_and(|file| file.is_static)
     }
 
-    /// Whether the program [loads it when it runs](Library::prefer_dlopen). There are then only declarations.
+    /// Whether the program [loads it when it runs](Library::prefer_dlopen). There are then only
+    /// declarations.
     pub fn is_dlopened(&self) -> bool {
         self.loaded.is_some()
     }
@@ -276,8 +278,8 @@ impl Installed {
         Ok(all)
     }
 
-    /// The text of a header or another installed file. `path` starts at an include directory or the root.
-    /// It fails where there are [only declarations](Obtained::None).
+    /// The text of a header or another installed file. `path` starts at an include directory or the
+    /// root. It fails where there are [only declarations](Obtained::None).
     pub fn read(&self, path: impl AsRef<Path>) -> Result<String> {
         let path = path.as_ref();
         let file = self
@@ -300,7 +302,8 @@ impl Installed {
         Ok(None)
     }
 
-    /// The installed file at `path`, which starts at an include directory or the root. Cargo watches it.
+    /// The installed file at `path`, which starts at an include directory or the root. Cargo
+    /// watches it.
     pub(crate) fn find(&self, path: &Path) -> Option<PathBuf> {
         for dirs in [&self.include_dirs, self.root.as_slice()] {
             for dir in dirs {
@@ -355,7 +358,8 @@ pub(crate) fn link_order<'a>(
     for library in libraries {
         roots.push(library);
     }
-    // The list is made backwards, so that libraries which do not depend on each other keep their order.
+    // The list is made backwards, so that libraries which do not depend on each other keep their
+    // order.
     let mut order = Vec::new();
     while let Some(library) = roots.pop() {
         add_after_its_dependencies(library, &mut order);

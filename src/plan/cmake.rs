@@ -43,7 +43,8 @@ pub(super) fn plan(build: &CMake, request: &Request<'_>) -> Result<Procedure> {
     let mut steps = Vec::new();
     let configure = Step::Run(configure(build, request, generator.as_deref(), &defines));
     if build.archives_only && request.is_static {
-        // An empty file is a query to CMake's file API. The configure step answers with the targets.
+        // An empty file is a query to CMake's file API. The configure step answers with the
+        // targets.
         steps.push(Step::WriteFile {
             path: "{build}/.cmake/api/v1/query/codemodel-v2".to_owned(),
             text: String::new(),
@@ -155,7 +156,8 @@ fn on_or_off(is_on: bool) -> &'static str {
     if is_on { "ON" } else { "OFF" }
 }
 
-/// CMake ignores `CFLAGS` once `CMAKE_C_FLAGS` is defined, so such a define gets our flags in front.
+/// CMake ignores `CFLAGS` once `CMAKE_C_FLAGS` is defined, so such a define gets our flags in
+/// front.
 fn keeping_flags(argument: &str) -> String {
     let Some((define, value)) = argument.split_once('=') else {
         return argument.to_owned();

@@ -19,8 +19,8 @@ pub(super) fn plan(build: &Script, request: &Request<'_>) -> Result<Procedure> {
                 request.recipe.name
             );
         };
-        // Only a plain name can be checked beforehand. A path or a placeholder may stand for what an
-        // earlier command makes, and a dependency may bring programs of its own.
+        // Only a plain name can be checked beforehand. A path or a placeholder may stand for what
+        // an earlier command makes, and a dependency may bring programs of its own.
         if is_name(program) && request.recipe.dependencies.is_empty() {
             procedure.needs.push(programs::need(program)?);
         }

@@ -118,8 +118,8 @@ impl Tools {
         needs
     }
 
-    /// Adds the flags and the compilers' identities to a key's inputs. The launcher is left out, and
-    /// so are the directories that tools lie in, since neither changes the result.
+    /// Adds the flags and the compilers' identities to a key's inputs. The launcher is left out,
+    /// and so are the directories that tools lie in, since neither changes the result.
     ///
     /// `cpu_flags` are those of the build's own flags whose meaning depends on this machine.
     pub(super) fn describe(&self, inputs: &mut Fields, cpu_flags: &[String]) -> Result<()> {
@@ -129,8 +129,8 @@ impl Tools {
         if self.strip.is_some() {
             inputs.add("strip", "yes");
         }
-        // The names count because a wrapper such as mpicc reports the version of the compiler behind
-        // it, and yet adds flags of its own.
+        // The names count because a wrapper such as mpicc reports the version of the compiler
+        // behind it, and yet adds flags of its own.
         let mut cxx_name = self.cxx.program.clone();
         if self.uses_cxx {
             cxx_name = own_name(&cxx_name);

@@ -7,10 +7,10 @@ impl Library {
     /// build. Call it for the newer versions first.
     ///
     /// When the newer ones cannot be had, this one is used if its source or its build is already in
-    /// the store or in a local directory. It is downloaded only if every allowed origin says that it
-    /// lacks the newer ones, and never because of a timeout or a server's error.
-    /// `SYSFORGE_NAME_VERSION` fixes the choice, and [`Installed::version_reason`](crate::Installed::version_reason)
-    /// explains it.
+    /// the store or in a local directory. It is downloaded only if every allowed origin says that
+    /// it lacks the newer ones, and never because of a timeout or a server's error.
+    /// `SYSFORGE_NAME_VERSION` fixes the choice, and
+    /// [`Installed::version_reason`](crate::Installed::version_reason) explains it.
     pub fn earlier(mut self, pin: Pin) -> Self {
         self.earlier.push(pin);
         self

@@ -9,7 +9,9 @@ use std::path::Path;
 /// `CFLAGS` and its like, and before `SYSFORGE_NAME_CFLAGS` and its like.
 ///
 /// ```
-/// let recipe = sysforge::Library::new("foo", "1.0").cflags(["-std=gnu11", "-I{source}/compat"]).ldflags(["-pthread"]);
+/// let recipe = sysforge::Library::new("foo", "1.0")
+///     .cflags(["-std=gnu11", "-I{source}/compat"])
+///     .ldflags(["-pthread"]);
 /// ```
 impl Library {
     /// Flags for the C compiler.

@@ -2,7 +2,8 @@
 
 use crate::host::packages::Package;
 
-/// What projects append to an archive's name, so that it differs from the import library's on Windows.
+/// What projects append to an archive's name, so that it differs from the import library's on
+/// Windows.
 const STATIC_SUFFIXES: &[&str] = &["_a", "-static", "_static", "static"];
 
 /// The name by which [`Lib::new`] finds the archive `name`.
@@ -42,10 +43,11 @@ pub struct Lib {
 }
 
 impl Lib {
-    /// `libNAME.a` or `libNAME.so`, or the target's equals. A `*` stands for any text, and links every file that fits.
+    /// `libNAME.a` or `libNAME.so`, or the target's equals. A `*` stands for any text, and links
+    /// every file that fits.
     ///
-    /// In the recipe's own build, and where the link must be static, the archive may also be `libNAME_a.a`,
-    /// `libNAME-static.a`, `libNAME_static.a` or `libNAMEstatic.a`.
+    /// In the recipe's own build, and where the link must be static, the archive may also be
+    /// `libNAME_a.a`, `libNAME-static.a`, `libNAME_static.a` or `libNAMEstatic.a`.
     pub fn new(name: impl Into<String>) -> Self {
         Self {
             name: name.into(),
@@ -94,7 +96,8 @@ impl Lib {
     /// Links it only where the archives before it use symbols that fit `pattern`, such as `pfm_*`,
     /// and define none. This suits a library that some installations merge into another.
     ///
-    /// Where it is needed, it may also come from the system, and an installation without it is unusable.
+    /// Where it is needed, it may also come from the system, and an installation without it is
+    /// unusable.
     pub fn provides(mut self, pattern: impl Into<String>) -> Self {
         self.provides = Some(pattern.into());
         self

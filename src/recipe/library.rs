@@ -53,7 +53,8 @@ pub struct Library {
     pub(crate) flags: Flags,
     pub(crate) needs: Vec<Need>,
     pub(crate) key_inputs: Vec<(String, String)>,
-    /// These are shared and not copied, because each diamond in a graph doubles the number of its paths.
+    /// These are shared and not copied, because each diamond in a graph doubles the number of its
+    /// paths.
     pub(crate) dependencies: Vec<Arc<Library>>,
     pub(crate) optional_dependencies: Vec<OptionalDependency>,
 
@@ -173,8 +174,8 @@ impl Library {
         self
     }
 
-    /// The library's vendor and product in the CPE dictionary, such as `("haxx", "libcurl")`. Vulnerability scanners
-    /// match on these, and `cargo sysforge sbom` adds the version in use.
+    /// The library's vendor and product in the CPE dictionary, such as `("haxx", "libcurl")`.
+    /// Vulnerability scanners match on these, and `cargo sysforge sbom` adds the version in use.
     pub fn cpe(mut self, vendor: impl Into<String>, product: impl Into<String>) -> Self {
         self.cpe = Some(Cpe {
             vendor: vendor.into(),
@@ -184,7 +185,8 @@ impl Library {
     }
 
     /// The libraries to link, users before providers: `"z"` is `libz.a`, `libz.so`, `libz.dylib`,
-    /// `z.lib` or whatever else the target calls it. A recipe with none is header-only, or only data.
+    /// `z.lib` or whatever else the target calls it. A recipe with none is header-only, or only
+    /// data.
     pub fn libs(mut self, libs: impl IntoIterator<Item = impl Into<Lib>>) -> Self {
         self.libs.extend(libs.into_iter().map(Into::into));
         self
@@ -197,17 +199,19 @@ impl Library {
         self
     }
 
-    /// Apple's frameworks that a static link needs, such as `CoreFoundation`. Other targets ignore them.
+    /// Apple's frameworks that a static link needs, such as `CoreFoundation`. Other targets ignore
+    /// them.
     pub fn frameworks(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.frameworks.extend(strings(names));
         self
     }
 
-    /// Flags in the library's `.pc` files that a program can do without, such as `-Wl,--export-dynamic`
-    /// where it loads no plugins. `*` stands for any text.
+    /// Flags in the library's `.pc` files that a program can do without, such as
+    /// `-Wl,--export-dynamic` where it loads no plugins. `*` stands for any text.
     ///
-    /// Cargo hands a linker flag only to the package's own programs. So in a package with `links`, one
-    /// that changes the program and that sysforge has no other way to carry is an error, unless it is named here.
+    /// Cargo hands a linker flag only to the package's own programs. So in a package with `links`,
+    /// one that changes the program and that sysforge has no other way to carry is an error, unless
+    /// it is named here.
     pub fn optional_linker_flags(
         mut self,
         patterns: impl IntoIterator<Item = impl Into<String>>,
@@ -229,12 +233,14 @@ impl Library {
         self
     }
 
-    /// A library that a build from source is made against if it can be had, so that adding it to a recipe
-    /// breaks no offline build. `capability` is what it gives, for the warning "building foo without zstd support".
+    /// A library that a build from source is made against if it can be had, so that adding it to a
+    /// recipe breaks no offline build. `capability` is what it gives, for the warning "building foo
+    /// without zstd support".
     ///
-    /// It is left out if its `SYSFORGE_NAME_USE` is `none`, if every allowed origin says that it lacks the source, or if
-    /// that cannot be fetched and this library's own source is already on the machine. `source` or `system` in that
-    /// variable insists on it. The build learns the outcome from the placeholder `{has:NAME}`, and the script from
+    /// It is left out if its `SYSFORGE_NAME_USE` is `none`, if every allowed origin says that it
+    /// lacks the source, or if that cannot be fetched and this library's own source is already on
+    /// the machine. `source` or `system` in that variable insists on it. The build learns the
+    /// outcome from the placeholder `{has:NAME}`, and the script from
     /// [`Installed::dependency`](crate::Installed::dependency).
     pub fn optional_dependency(mut self, dependency: Self, capability: impl Into<String>) -> Self {
         let (library, capability) = (Arc::new(dependency), capability.into());
@@ -247,8 +253,8 @@ impl Library {
 
     /// Joins the library's [whole archives](Lib::whole_archive) into one object, on ELF targets.
     ///
-    /// In a Rust `staticlib` they are ordinary members, and a C program's linker drops those that only register
-    /// themselves. As one object they all come along when any is used.
+    /// In a Rust `staticlib` they are ordinary members, and a C program's linker drops those that
+    /// only register themselves. As one object they all come along when any is used.
     pub fn prelink(mut self) -> Self {
         self.prelink = true;
         self
@@ -271,8 +277,9 @@ impl Library {
         self
     }
 
-    /// The library's port in vcpkg, whose installed tree is searched for MSVC targets. A recipe that
-    /// looks for a system library in any other way need not call this if the port has the recipe's name.
+    /// The library's port in vcpkg, whose installed tree is searched for MSVC targets. A recipe
+    /// that looks for a system library in any other way need not call this if the port has the
+    /// recipe's name.
     pub fn vcpkg(mut self, port: impl Into<String>) -> Self {
         self.vcpkg_port = Some(port.into());
         self
@@ -318,8 +325,9 @@ impl Library {
         self
     }
 
-    /// A symbol that one of the libraries must define, where `*` stands for any text, as C++'s mangled names need.
-    /// `problem` says what is wrong with a library that has none, such as "it is older than 3.0".
+    /// A symbol that one of the libraries must define, where `*` stands for any text, as C++'s
+    /// mangled names need. `problem` says what is wrong with a library that has none, such as "it
+    /// is older than 3.0".
     pub fn require_symbol_like(
         mut self,
         pattern: impl Into<String>,
@@ -359,9 +367,9 @@ impl Library {
     /// without `.rs`. The system's library is passed over for the pinned source if one of them does
     /// not fit its headers.
     ///
-    /// Without this call, that holds for all the sets that the crate ships for this library. So only
-    /// a crate whose features choose among its sets needs it. No set is required while the crate's
-    /// feature `bindgen` is on.
+    /// Without this call, that holds for all the sets that the crate ships for this library. So
+    /// only a crate whose features choose among its sets needs it. No set is required while the
+    /// crate's feature `bindgen` is on.
     pub fn require_bindings(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.required_bindings
             .get_or_insert_default()
@@ -449,8 +457,8 @@ impl Library {
 
 /// Which way to go. Pass the crate's own features here; users' variables override preferences.
 impl Library {
-    /// Follows the crate's features `vendored` and `static`, with [`prefer_source`](Self::prefer_source)
-    /// and [`require_static`](Self::require_static).
+    /// Follows the crate's features `vendored` and `static`, with
+    /// [`prefer_source`](Self::prefer_source) and [`require_static`](Self::require_static).
     pub fn follow_features(self) -> Self {
         self.prefer_source(cargo::feature("vendored"))
             .require_static(cargo::feature("static"))
@@ -463,18 +471,18 @@ impl Library {
     }
 
     /// Links statically, or fails: the `static` feature. `false` leaves the default, which is
-    /// static from source and dynamic from the system. Only the user's `NAME_STATIC=0` overrides it.
-    /// For a mere preference, there is [`static_first`](Self::static_first).
+    /// static from source and dynamic from the system. Only the user's `NAME_STATIC=0` overrides
+    /// it. For a mere preference, there is [`static_first`](Self::static_first).
     pub fn require_static(mut self, yes: bool) -> Self {
         self.requires_static = yes;
         self
     }
 
-    /// Links nothing, and leaves the program to load the library when it runs: the `dlopen` feature.
-    /// [`Bindings::dlopen`](crate::Bindings::dlopen) says how.
+    /// Links nothing, and leaves the program to load the library when it runs: the `dlopen`
+    /// feature. [`Bindings::dlopen`](crate::Bindings::dlopen) says how.
     ///
-    /// The library is linked all the same where it is to be static or built from source, whether the
-    /// recipe, a variable or the target's static C runtime says so.
+    /// The library is linked all the same where it is to be static or built from source, whether
+    /// the recipe, a variable or the target's static C runtime says so.
     pub fn prefer_dlopen(mut self, yes: bool) -> Self {
         self.prefer_dlopen = yes;
         self
@@ -493,12 +501,12 @@ impl Library {
         self
     }
 
-    /// Says that `setting`, as the user knows it, asks for the part `name`, which the recipe's build
-    /// has and an installation may lack.
+    /// Says that `setting`, as the user knows it, asks for the part `name`, which the recipe's
+    /// build has and an installation may lack.
     ///
-    /// This acts like [`require_source`](Self::require_source), except that an installation which the
-    /// user names is still used if one of its library files holds the bytes `marker`. Bytes are what
-    /// is left to go by where the part shows in no header and no exported symbol.
+    /// This acts like [`require_source`](Self::require_source), except that an installation which
+    /// the user names is still used if one of its library files holds the bytes `marker`. Bytes are
+    /// what is left to go by where the part shows in no header and no exported symbol.
     pub fn require_option(
         mut self,
         name: impl Into<String>,

@@ -46,8 +46,9 @@ impl Patch {
         self
     }
 
-    /// Also tries the patch on a source that the user names in `SYSFORGE_NAME_SOURCE`, after the user's own
-    /// patches, and skips it there if it does not apply. It suits a patch that a right build can do without.
+    /// Also tries the patch on a source that the user names in `SYSFORGE_NAME_SOURCE`, after the
+    /// user's own patches, and skips it there if it does not apply. It suits a patch that a right
+    /// build can do without.
     pub fn for_any_source(mut self) -> Self {
         self.is_for_any_source = true;
         self

@@ -1,6 +1,8 @@
 //! A path inside the text of a build.
 //!
-//! A path travels as a placeholder of its own, percent-encoded. So nothing in it is taken for another placeholder. And a path that is not UTF-8 can be refused later, when it is used, since setters cannot fail.
+//! A path travels as a placeholder of its own, percent-encoded. So nothing in it is taken for
+//! another placeholder. And a path that is not UTF-8 can be refused later, when it is used, since
+//! setters cannot fail.
 
 use crate::error::{Result, bail};
 use crate::host::cargo;

@@ -3,7 +3,8 @@
 use super::Build;
 use super::{Need, Patch, Source};
 
-/// An earlier version that a recipe can still build, for [`Library::earlier`](crate::Library::earlier).
+/// An earlier version that a recipe can still build, for
+/// [`Library::earlier`](crate::Library::earlier).
 ///
 /// It has its own source and patches, and shares the rest of the recipe.
 ///
@@ -13,7 +14,11 @@ use super::{Need, Patch, Source};
 /// # let (new, old) = ("", "");
 /// let recipe = Library::new("foo", "2.0")
 ///     .source(Archive::new("https://example.org/foo-2.0.tar.gz", new))
-///     .earlier(Pin::new("1.4").source(Archive::new("https://example.org/foo-1.4.tar.gz", old)).patch("c23.patch"));
+///     .earlier(
+///         Pin::new("1.4")
+///             .source(Archive::new("https://example.org/foo-1.4.tar.gz", old))
+///             .patch("c23.patch"),
+///     );
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]

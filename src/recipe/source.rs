@@ -54,7 +54,8 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// `url` may also be a path in the crate. With an empty `sha256`, the build fails and prints the file's.
+    /// `url` may also be a path in the crate. With an empty `sha256`, the build fails and prints
+    /// the file's.
     pub fn new(url: impl Into<String>, sha256: impl Into<String>) -> Self {
         Self {
             url: url.into().trim().to_owned(),
@@ -112,7 +113,8 @@ impl Archive {
 /// ```
 /// use sysforge::Git;
 ///
-/// let source = Git::new("https://example.org/foo.git", "0e2998b11f99e8302c72f1ac2ce9f2b8c1816587").tag("v1.0");
+/// let commit = "0e2998b11f99e8302c72f1ac2ce9f2b8c1816587";
+/// let source = Git::new("https://example.org/foo.git", commit).tag("v1.0");
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]

@@ -114,8 +114,8 @@ pub(super) fn candidates(
             candidate.pin.version
         )));
     }
-    // The user has named another place for a pinned source. That place is tried first, and the usual
-    // origins after it.
+    // The user has named another place for a pinned source. That place is tried first, and the
+    // usual origins after it.
     match (&mut candidate.location, source) {
         (Some(Location::Archive(own)), Location::Archive(users)) => {
             own.url = users.url;

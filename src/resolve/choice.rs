@@ -243,7 +243,8 @@ impl<'a> Variables<'a> {
             ),
             (Some(asked), _) if is_own && asked.mode == Mode::None => asked,
             (_, Some(setting)) => Choice::new(Mode::Source, Reason::NeedsSource(setting)),
-            // To build everything from source cannot mean a library that has none, such as a driver.
+            // To build everything from source cannot mean a library that has none, such as a
+            // driver.
             (Some(asked), None)
                 if !is_own && asked.mode == Mode::Source && self.recipe.sources.is_empty() =>
             {
@@ -336,7 +337,8 @@ fn because_of(variable: &Variable) -> Reason {
     }
 }
 
-/// Users of CMake set `NAME_DIR` to `PREFIX/lib/cmake/NAME`. For such a directory, this is `PREFIX`.
+/// Users of CMake set `NAME_DIR` to `PREFIX/lib/cmake/NAME`. For such a directory, this is
+/// `PREFIX`.
 fn prefix_of_cmake_package(dir: &Path) -> Option<PathBuf> {
     let parent = dir.parent()?;
     if !parent.ends_with("cmake") {

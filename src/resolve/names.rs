@@ -36,7 +36,8 @@ pub(super) fn check(recipes: Vec<&Library>) -> Result<()> {
     Ok(())
 }
 
-/// The recipe with only the names of its dependencies, so that comparing it does not walk the graph.
+/// The recipe with only the names of its dependencies, so that comparing it does not walk the
+/// graph.
 fn with_bare_dependencies(recipe: &Library) -> Library {
     let mut own = recipe.clone();
     for dependency in &mut own.dependencies {

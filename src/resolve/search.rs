@@ -91,7 +91,8 @@ impl<'a> Search<'a> {
         });
         match self.named_installation(linkage) {
             Ok(None) => {}
-            // A cluster's module sets NAME_DIR, and must not stop a build that needs more than it has.
+            // A cluster's module sets NAME_DIR, and must not stop a build that needs more than it
+            // has.
             Err(error) if self.choice.mode == Mode::Auto && !recipe.options.is_empty() => {
                 self.pass_over_named_installation(&error);
                 return Ok(None);

@@ -58,8 +58,8 @@ pub(super) fn report(graph: &mut Graph<'_>, reported: &mut Vec<String>) -> Resul
     }
 }
 
-/// Makes a library's record, and then those of its dependencies. They get one even where this machine
-/// does not use them, since the machine that a vendor directory is for may.
+/// Makes a library's record, and then those of its dependencies. They get one even where this
+/// machine does not use them, since the machine that a vendor directory is for may.
 fn examine<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, findings: &mut Findings) {
     if findings
         .records

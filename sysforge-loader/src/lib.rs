@@ -1,6 +1,8 @@
-//! Loads a native library when the program runs, for the bindings that sysforge's `Bindings::dlopen` writes.
+//! Loads a native library when the program runs, for the bindings that sysforge's
+//! `Bindings::dlopen` writes.
 //!
-//! A -sys crate names its library in a static, and offers its users [`Library::load`] and [`last_error`]:
+//! A -sys crate names its library in a static, and offers its users [`Library::load`] and
+//! [`last_error`]:
 //!
 //! ```
 //! static LIBFOO: sysforge_loader::Library = sysforge_loader::Library::new("libfoo.so.1");
@@ -29,7 +31,8 @@ impl Library {
         Self::among(file, &[])
     }
 
-    /// Like [`new`](Self::new). If the file is missing, the error names the first of `other_versions` that the machine has.
+    /// Like [`new`](Self::new). If the file is missing, the error names the first of
+    /// `other_versions` that the machine has.
     pub const fn among(file: &'static str, other_versions: &'static [&'static str]) -> Self {
         Self {
             file,
@@ -100,7 +103,8 @@ impl Symbol {
 
     #[cold]
     fn look_up(&self) -> Result<*mut c_void, Error> {
-        // A caller may have cleared errno in order to read it after the call, and the loader's search sets it.
+        // A caller may have cleared errno in order to read it after the call, and the loader's
+        // search sets it.
         let before = errno::errno();
         let found = self.library.handle().and_then(|library| {
             // SAFETY: any symbol can be read as an address.
@@ -130,7 +134,8 @@ thread_local! {
     static LAST_ERROR: Cell<Option<Error>> = const { Cell::new(None) };
 }
 
-/// Why this thread's latest call that could not be made failed. As with `errno`, a call that succeeds does not clear it.
+/// Why this thread's latest call that could not be made failed. As with `errno`, a call that
+/// succeeds does not clear it.
 pub fn last_error() -> Option<Error> {
     LAST_ERROR.get()
 }
@@ -143,7 +148,8 @@ pub struct Error {
 }
 
 impl Error {
-    /// The text is kept for ever, as C callers hold on to it. There is at most one for each library and symbol.
+    /// The text is kept for ever, as C callers hold on to it. There is at most one for each library
+    /// and symbol.
     fn new(message: String, errno: c_int) -> Self {
         Self {
             message: Box::leak(CString::new(message).unwrap_or_default().into_boxed_c_str()),

@@ -1,4 +1,5 @@
-//! Building for macOS with zig, as cargo-zigbuild does. Programs are linked and read, and never run.
+//! Building for macOS with zig, as cargo-zigbuild does. Programs are linked and read, and never
+//! run.
 
 use crate::build_systems::any_system;
 use crate::{PRINT_VALUE, tiny};

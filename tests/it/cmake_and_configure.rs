@@ -1,4 +1,5 @@
-//! What the `cmake` and `autotools` crates say about a platform, and the variables that their users know.
+//! What the `cmake` and `autotools` crates say about a platform, and the variables that their users
+//! know.
 
 use crate::{AARCH64, got, tiny};
 use testkit::{Sandbox, Script, require, script};

@@ -1,9 +1,11 @@
-//! After any changes, a build that may reuse earlier ones gives the same program as one from nothing.
+//! After any changes, a build that may reuse earlier ones gives the same program as one from
+//! nothing.
 
 use std::collections::BTreeSet;
 use testkit::{Rng, Run, Sandbox, Script, require, script};
 
-/// `tiny`, built with make, on `middle`, which is installed, on `base`, which is built with `Cc` or CMake.
+/// `tiny`, built with make, on `middle`, which is installed, on `base`, which is built with `Cc` or
+/// CMake.
 fn recipe() -> Script {
     script! {
         let build: Build = if arg("CMAKE_FOR_BASE") == "1" {
@@ -17,7 +19,8 @@ fn recipe() -> Script {
     }
 }
 
-/// Each file that a step may change, and its text, in which `N` is a digit. Every digit shows in the program.
+/// Each file that a step may change, and its text, in which `N` is a digit. Every digit shows in
+/// the program.
 const FILES: &[(&str, &str)] = &[
     ("crate/tiny/own.h", "#define OWN N"),
     ("crate/config/config.h", "#define CONFIG N"),

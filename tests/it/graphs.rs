@@ -110,8 +110,8 @@ fn two_recipes_under_one_name_show_their_difference() {
     ]);
 }
 
-/// A shell command that waits until a file has content, and fails after a minute. It opens the file for writing first,
-/// because a build is not stored if a file that it only reads changes meanwhile.
+/// A shell command that waits until a file has content, and fails after a minute. It opens the file
+/// for writing first, because a build is not stored if a file that it only reads changes meanwhile.
 fn wait_for(file: &str) -> String {
     format!(": >>{file}; timeout 60 sh -c 'until test -s {file}; do sleep 0.05; done'")
 }

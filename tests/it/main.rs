@@ -36,6 +36,7 @@ mod read_sets;
 mod resolution;
 mod setters;
 mod shipped;
+mod size;
 mod toolchain;
 mod watching;
 mod windows_host;

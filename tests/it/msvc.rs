@@ -1,5 +1,5 @@
-//! Microsoft's toolchain, with clang-cl in its place. Without the Windows SDK no Rust program links,
-//! so the programs here are C without a runtime.
+//! Microsoft's toolchain, with clang-cl in its place. Without the Windows SDK no Rust program
+//! links, so the programs here are C without a runtime.
 
 use crate::build_systems::any_system;
 use crate::tiny;
@@ -17,7 +17,8 @@ fn for_msvc() -> Sandbox {
         .env("AR", "llvm-lib")
 }
 
-/// What `tiny_value` returns in Wine, in a program that is linked as rustc would link the run's libraries.
+/// What `tiny_value` returns in Wine, in a program that is linked as rustc would link the run's
+/// libraries.
 fn value(sandbox: &Sandbox, run: &Run) -> i32 {
     sandbox.write(
         "main.c",

@@ -1,4 +1,5 @@
-//! Where `cc main.c $(pkg-config --libs x)` gives a working program, so does Cargo, any number of crates down.
+//! Where `cc main.c $(pkg-config --libs x)` gives a working program, so does Cargo, any number of
+//! crates down.
 
 use crate::tiny;
 use testkit::{Sandbox, require, script};
@@ -16,7 +17,8 @@ fn sys_crate() -> Sandbox {
         .env("SYSFORGE_USE", "system")
 }
 
-/// Asserts that the program prints 7 through pkg-config and through `TINY_DIR`, under GNU ld and LLD.
+/// Asserts that the program prints 7 through pkg-config and through `TINY_DIR`, under GNU ld and
+/// LLD.
 #[track_caller]
 fn prints_seven(sandbox: &Sandbox, libs: &str) {
     sandbox.pc_file("prefix", "tiny", &format!("Libs: {libs}"));

@@ -190,7 +190,8 @@ fn ninja_keeps_to_cargos_job_limit() {
         );
     }
 
-    // Each of two jobs waits for the other, and one of them is a make that knows no named jobserver.
+    // Each of two jobs waits for the other, and one of them is a make that knows no named
+    // jobserver.
     sandbox.sh(&format!(
         "ln -sf {} bin/ninja",
         toolchain("new-ninja/bin/ninja")

@@ -5,7 +5,8 @@ use testkit::{Sandbox, Script, Server, require, script};
 
 const USES_HEADER: &str = "#include <v.h>\nint tiny_value(void) { return V; }\n";
 
-/// `tiny` under the build system in `SYSTEM`, with the crate's `config` directory if `CONFIG` is set.
+/// `tiny` under the build system in `SYSTEM`, with the crate's `config` directory if `CONFIG` is
+/// set.
 fn any_system() -> Script {
     script! {
         let build: Build = match arg("SYSTEM").as_str() {
@@ -177,7 +178,8 @@ fn a_header_counts_under_a_projects_own_launcher() {
 #[test]
 fn a_link_that_leads_outside_only_after_a_rename_counts() {
     let sandbox = Sandbox::new();
-    // From `a/b/c/d/e`, the link stays in the workspace. From the source, it reaches the crate's `OUT_DIR`.
+    // From `a/b/c/d/e`, the link stays in the workspace. From the source, it reaches the crate's
+    // `OUT_DIR`.
     let commands = "mkdir -p a/b/c/d/e; ln -s ../../../../.. a/b/c/d/e/up; mv a/b/c/d/e/up up; cp up/v.h .; make DEFINES=-I.";
     let recipe = script! {
         let build = Script::new().run(["sh", "-ec", &arg("COMMANDS")]).collect("libtiny.a", "lib").collect("tiny.h", "include");

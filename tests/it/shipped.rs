@@ -19,7 +19,8 @@ fn shipped_bindings_are_what_the_documented_command_generates() {
     let _lock = cargo_lock();
     Run::of(regenerate.arg(sandbox.path("fresh"))).ok();
     for name in ["papi-sys", "rdma-core-sys"] {
-        // If this fails, run scripts/bindings. diff's status also shows a file or a directory that is missing.
+        // If this fails, run scripts/bindings. diff's status also shows a file or a directory that
+        // is missing.
         sandbox.sh(&format!(
             "diff -rq fresh/{name} '{}/{name}/bindings'",
             checkout().display()

@@ -38,7 +38,8 @@ fn with_cmake(lines: &str) -> Sandbox {
     sandbox
 }
 
-/// Asserts that `tiny` returns 2 after the shell command `before`, also from the store after `unrelated`, and 3 after `after`.
+/// Asserts that `tiny` returns 2 after the shell command `before`, also from the store after
+/// `unrelated`, and 3 after `after`.
 #[track_caller]
 fn follows(sandbox: &Sandbox, before: &str, unrelated: &str, after: &str) {
     sandbox.sh(&format!("mkdir -p sdk; {before}"));

@@ -17,7 +17,8 @@ const RECIPE: &str = r#"
     Library::new("tiny", "1.0").source(archive).build_with(build).libs(["tiny"]).require_header("tiny.h").link()?;
 "#;
 
-/// The script, as Cargo for Windows would start it with `out` as its `OUT_DIR`. Every directory has a space in its name.
+/// The script, as Cargo for Windows would start it with `out` as its `OUT_DIR`. Every directory has
+/// a space in its name.
 fn script(sandbox: &Sandbox, out: &str) -> Command {
     let tools = |name: &str| toolchain(&format!("windows-tools/{name}"));
     let llvm = tools("rust/Library/lib/rustlib/x86_64-pc-windows-msvc/bin");
@@ -107,7 +108,8 @@ fn a_download_is_patched_built_stored_and_used_as_a_prefix() {
         command
     };
 
-    // Nothing watches a build there, so it stays in its own target directory unless the key is trusted.
+    // Nothing watches a build there, so it stays in its own target directory unless the key is
+    // trusted.
     let untrusted = [(); 2].map(|()| {
         Run::of(&mut from_source("own", "cc"))
             .ok()

@@ -104,7 +104,8 @@ fn a_step_whose_feature_is_off_names_the_feature() {
     Run::of(&mut build).fails(&["needs the `archive` feature"]);
 }
 
-/// `cargo run` in the sandbox's directory `dir`, with the shared target directory reached through a link in it.
+/// `cargo run` in the sandbox's directory `dir`, with the shared target directory reached through a
+/// link in it.
 fn run_in(sandbox: &Sandbox, dir: &str) -> Run {
     let mut command = cargo(&sandbox.path(dir));
     command

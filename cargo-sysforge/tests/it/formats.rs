@@ -33,7 +33,8 @@ fn plain_copy() -> Script {
     }
 }
 
-/// The recipe of the later samples. It compiles nothing, so that it is the same on every machine, and reads one file of the crate's.
+/// The recipe of the later samples. It compiles nothing, so that it is the same on every machine,
+/// and reads one file of the crate's.
 fn copy_with_a_setting() -> Script {
     script! {
         let archive = Archive::new("https://upstream.invalid/sample-1.0.tar.gz", arg("SHA"));

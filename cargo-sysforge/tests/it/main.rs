@@ -16,7 +16,8 @@ mod vendor;
 use std::process::Command;
 use testkit::{Run, Sandbox, cargo, cargo_lock, checkout};
 
-// Setting CC or CFLAGS for Cargo would compile ring and all above it again, so tests use APP_CC and APP_CFLAGS.
+// Setting CC or CFLAGS for Cargo would compile ring and all above it again, so tests use APP_CC and
+// APP_CFLAGS.
 const RECIPE: &str = r#"use sysforge::*;
 fn main() -> Result<()> {
     for name in ["CC", "CFLAGS"] {

@@ -10,7 +10,8 @@ pub fn make_key(sandbox: &Sandbox, name: &str) -> String {
     ))
 }
 
-/// An app that has been built, with a remote in the directory `good` and the keys `team` and `other`.
+/// An app that has been built, with a remote in the directory `good` and the keys `team` and
+/// `other`.
 fn team() -> (App, String) {
     let app = App::new();
     let key = make_key(&app.sandbox, "team");

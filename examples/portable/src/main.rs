@@ -66,7 +66,8 @@ mod yaml {
             sys::yaml_token_t::default(),
             Vec::new(),
         );
-        // SAFETY: the parser does not move or outlive the text, and a token's data is read by its type.
+        // SAFETY: the parser does not move or outlive the text, and a token's data is read by its
+        // type.
         unsafe {
             sys::yaml_parser_initialize(&mut parser);
             sys::yaml_parser_set_input_string(&mut parser, text.as_ptr(), text.len());

@@ -3,7 +3,8 @@
 use crate::{EARLIER, NEWEST, archive, has_newest, pinned, script};
 use testkit::{Sandbox, checkout, shared_store};
 
-/// A sandbox whose own store has the shared store's builds of `version`, so that nothing is compiled again.
+/// A sandbox whose own store has the shared store's builds of `version`, so that nothing is
+/// compiled again.
 fn with_builds_of(version: &str) -> Sandbox {
     pinned(version).run(&script()).ok();
     let sandbox = Sandbox::new();

@@ -15,7 +15,8 @@ unsafe extern "C" fn depth(_: *mut c_void) -> i64 {
 
 fn main() {
     let mut retries = null_mut();
-    // SAFETY: the names are C strings, and the counter and the function live as long as the program.
+    // SAFETY: the names are C strings, and the counter and the function live as long as the
+    // program.
     unsafe {
         let library = papi_sde_init(c"solver".as_ptr());
         let (delta, instant) = (PAPI_SDE_RO | PAPI_SDE_DELTA, PAPI_SDE_RO | PAPI_SDE_INSTANT);

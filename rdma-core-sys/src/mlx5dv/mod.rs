@@ -82,7 +82,8 @@ pub unsafe fn mlx5dv_query_port(
     port_num: u32,
     info: *mut mlx5dv_port,
 ) -> c_int {
-    // SAFETY: the caller passes a live context and room for one struct, whose size bounds the write.
+    // SAFETY: the caller passes a live context and room for one struct, whose size bounds the
+    // write.
     unsafe { _mlx5dv_query_port(context, port_num, info, size_of::<mlx5dv_port>()) }
 }
 

@@ -1,4 +1,5 @@
-//! The inline functions that write a work request's segments and read a completion. The device wants big-endian numbers.
+//! The inline functions that write a work request's segments and read a completion. The device
+//! wants big-endian numbers.
 
 use super::declared::*;
 use crate::verbs::__be32;
@@ -154,7 +155,8 @@ pub unsafe extern "C" fn mlx5dv_set_eth_seg(
     }
 }
 
-/// A completion's timestamp in nanoseconds. The counter wraps, so it is taken as the time nearest to the clock's last reading.
+/// A completion's timestamp in nanoseconds. The counter wraps, so it is taken as the time nearest
+/// to the clock's last reading.
 #[doc = manual!(mlx5dv_ts_to_ns)]
 #[inline]
 pub unsafe extern "C" fn mlx5dv_ts_to_ns(

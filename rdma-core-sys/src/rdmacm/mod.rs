@@ -79,7 +79,8 @@ pub unsafe fn rdma_post_recvv(
         sg_list: sgl,
         num_sge: nsge,
     };
-    // SAFETY: the caller passes an identifier that has a queue, and the provider copies the request.
+    // SAFETY: the caller passes an identifier that has a queue, and the provider copies the
+    // request.
     rdma_seterrno(unsafe {
         match (*id).srq {
             srq if srq.is_null() => ibv_post_recv((*id).qp, &mut wr, &mut null_mut()),
@@ -110,7 +111,8 @@ macro_rules! sends {
         pub unsafe fn $vectored(id: *mut rdma_cm_id, context: *mut c_void, sgl: *mut ibv_sge, nsge: c_int, flags: c_int $(, $extra: $type)*) -> c_int {
             let mut request = request(context, sgl, nsge, ibv_wr_opcode::$opcode, flags);
             $(let $wr = &mut request.wr; $fill;)?
-            // SAFETY: the caller passes an identifier that has a queue pair, and the provider copies the request.
+            // SAFETY: the caller passes an identifier that has a queue pair, and the provider
+            // copies the request.
             rdma_seterrno(unsafe { ibv_post_send((*id).qp, &mut request, &mut null_mut()) })
         }
 

@@ -1,4 +1,5 @@
-//! The other inline functions. Wherever the library takes a struct's size, it gets the Rust struct's.
+//! The other inline functions. Wherever the library takes a struct's size, it gets the Rust
+//! struct's.
 
 use super::exported::{self, *};
 use crate::dispatch::Unsupported;
@@ -46,7 +47,8 @@ direct! {
     fn ibv_dealloc_mw(mw: *mut ibv_mw) -> c_int = (*(*mw).context).ops.dealloc_mw;
 }
 
-/// Fills in all of `attr`, as C's macro does. The exported function stops at the fields of version 1.1.
+/// Fills in all of `attr`, as C's macro does. The exported function stops at the fields of version
+/// 1.1.
 #[doc = manual!(ibv_query_port)]
 #[inline]
 pub unsafe fn ibv_query_port(
@@ -54,7 +56,8 @@ pub unsafe fn ibv_query_port(
     port_num: u8,
     attr: *mut ibv_port_attr,
 ) -> c_int {
-    // SAFETY: the caller passes a live context and room for one struct, whose size bounds the write.
+    // SAFETY: the caller passes a live context and room for one struct, whose size bounds the
+    // write.
     unsafe {
         if let Some(query) = extension!(context, query_port) {
             return query(context, port_num, attr, size_of::<ibv_port_attr>());
@@ -64,7 +67,8 @@ pub unsafe fn ibv_query_port(
     }
 }
 
-/// Queries a device. A provider without the extended query fills in `orig_attr`, and the rest is zero.
+/// Queries a device. A provider without the extended query fills in `orig_attr`, and the rest is
+/// zero.
 #[doc = manual!(ibv_query_device_ex)]
 #[inline]
 pub unsafe fn ibv_query_device_ex(
@@ -72,7 +76,8 @@ pub unsafe fn ibv_query_device_ex(
     input: *const ibv_query_device_ex_input,
     attr: *mut ibv_device_attr_ex,
 ) -> c_int {
-    // SAFETY: the caller passes a live context and room for one struct, whose size bounds the write.
+    // SAFETY: the caller passes a live context and room for one struct, whose size bounds the
+    // write.
     unsafe {
         if input.as_ref().is_some_and(|input| input.comp_mask != 0) {
             return libc::EINVAL;
@@ -197,7 +202,8 @@ pub unsafe fn ibv_create_qp_ex(
     context: *mut ibv_context,
     attr: *mut ibv_qp_init_attr_ex,
 ) -> *mut ibv_qp {
-    // SAFETY: the caller passes live objects, and the extended attributes start with the plain ones.
+    // SAFETY: the caller passes live objects, and the extended attributes start with the plain
+    // ones.
     unsafe {
         if (*attr).comp_mask == ibv_qp_init_attr_mask::IBV_QP_INIT_ATTR_PD.0 {
             return ibv_create_qp((*attr).pd, attr.cast());
@@ -216,7 +222,8 @@ pub unsafe fn ibv_create_srq_ex(
 ) -> *mut ibv_srq {
     const DOMAIN: u32 = ibv_srq_init_attr_mask::IBV_SRQ_INIT_ATTR_PD.0;
     const DOMAIN_AND_TYPE: u32 = DOMAIN | ibv_srq_init_attr_mask::IBV_SRQ_INIT_ATTR_TYPE.0;
-    // SAFETY: the caller passes live objects, and the extended attributes start with the plain ones.
+    // SAFETY: the caller passes live objects, and the extended attributes start with the plain
+    // ones.
     unsafe {
         match ((*attr).comp_mask, (*attr).srq_type) {
             (DOMAIN, _) | (DOMAIN_AND_TYPE, ibv_srq_type::IBV_SRQT_BASIC) => {
@@ -232,8 +239,8 @@ pub unsafe fn ibv_create_srq_ex(
 #[doc = manual!(ibv_create_wq)]
 #[inline]
 pub unsafe fn ibv_create_wq(context: *mut ibv_context, attr: *mut ibv_wq_init_attr) -> *mut ibv_wq {
-    // SAFETY: the caller passes live objects. The provider leaves these fields of a new queue, which
-    // no other thread has yet, to its caller.
+    // SAFETY: the caller passes live objects. The provider leaves these fields of a new queue,
+    // which no other thread has yet, to its caller.
     unsafe {
         let wq: *mut ibv_wq = extension!(context, create_wq)
             .map_or_else(Unsupported::unsupported, |create| create(context, attr));
@@ -266,7 +273,8 @@ pub const fn ibv_flow_label_to_udp_sport(flow_label: u32) -> u16 {
         | IB_ROCE_UDP_ENCAP_VALID_PORT_MIN as u16
 }
 
-/// The name of a work request's opcode, as a static C string. libibverbs keeps its own function of this name private.
+/// The name of a work request's opcode, as a static C string. libibverbs keeps its own function of
+/// this name private.
 #[doc = manual!(ibv_wr_opcode_str)]
 pub unsafe extern "C" fn ibv_wr_opcode_str(opcode: ibv_wr_opcode::Type) -> *const c_char {
     let name = match opcode {

@@ -74,7 +74,8 @@ impl ibv_wc {
         self.byte_len as usize
     }
 
-    /// Whether the work succeeded. If not, only `wr_id`, `status`, `qp_num` and `vendor_err` mean anything.
+    /// Whether the work succeeded. If not, only `wr_id`, `status`, `qp_num` and `vendor_err` mean
+    /// anything.
     #[inline]
     pub const fn is_valid(&self) -> bool {
         self.status == ibv_wc_status::IBV_WC_SUCCESS

@@ -123,7 +123,8 @@ void dump(const char *name, long result) {
 }
 "#;
 
-/// Functions that need no table, with a letter for each argument: a pointer, any number, or a small one.
+/// Functions that need no table, with a letter for each argument: a pointer, any number, or a small
+/// one.
 const ON_MEMORY: [(&str, &str); 15] = [
     ("ibv_wr_opcode_str", "s"),
     ("ib_addr_any", "p"),

@@ -28,7 +28,8 @@ fn providers_in(sandbox: &Sandbox, program: &str) -> String {
         .sh(&format!("nm {program} | sed -n 's/.* verbs_provider_//p' | grep -v -e '^all$' -e '^none$' | sort | xargs"))
 }
 
-/// Makes `staticlib`, a C program that only calls a Rust `staticlib`, which prints how many devices it finds.
+/// Makes `staticlib`, a C program that only calls a Rust `staticlib`, which prints how many devices
+/// it finds.
 fn link_staticlib(sandbox: &Sandbox, run: &Run) {
     let yours = r#"unsafe extern "C" { safe fn ibv_get_device_list(count: &mut i32) -> usize; }
         #[unsafe(no_mangle)]

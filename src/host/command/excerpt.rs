@@ -67,8 +67,8 @@ pub(in crate::host) fn quote(excerpt: &[String]) -> String {
     format!("  | {}", excerpt.join("\n  | "))
 }
 
-/// Reads up to the lines around the first wanted one, and returns those. If none is wanted, it returns
-/// the last lines.
+/// Reads up to the lines around the first wanted one, and returns those. If none is wanted, it
+/// returns the last lines.
 fn around_first(output: &mut dyn BufRead, is_wanted: fn(&str) -> bool) -> Vec<String> {
     let mut lines = Vec::new();
     let mut is_found = false;

@@ -26,8 +26,8 @@ impl Command {
 
     /// Lets Ninja take its jobs from the jobserver, which it knows by this name.
     pub(crate) fn named_jobserver(self, name: &str) -> Self {
-        // Ninja may start a make, which before version 4.4 refuses a jobserver that has a name. After
-        // `--`, make takes the option for a variable, and Ninja still finds it.
+        // Ninja may start a make, which before version 4.4 refuses a jobserver that has a name.
+        // After `--`, make takes the option for a variable, and Ninja still finds it.
         self.env("MAKEFLAGS", format!("-- --jobserver-auth={name}"))
     }
 

@@ -37,8 +37,8 @@ impl Command {
         self.spawn()
     }
 
-    /// Runs a command that reports its progress on standard error. If it reports nothing for as long
-    /// as `patience`, it is killed, and the result is `None`.
+    /// Runs a command that reports its progress on standard error. If it reports nothing for as
+    /// long as `patience`, it is killed, and the result is `None`.
     pub(crate) fn run_unless_silent(mut self, patience: Duration) -> Option<Result<()>> {
         self.inner.stdout(Stdio::null()).stderr(Stdio::piped());
         let mut child = match self.spawn() {
@@ -75,8 +75,8 @@ impl Command {
         if status.success() {
             return Some(Ok(()));
         }
-        // The last report says why it has failed, and is complete when the pipe closes. That wait has a
-        // limit, because a helper such as ssh's master process may keep the pipe open.
+        // The last report says why it has failed, and is complete when the pipe closes. That wait
+        // has a limit, because a helper such as ssh's master process may keep the pipe open.
         let ended = Instant::now();
         while !reader.is_finished() && ended.elapsed() < Duration::from_secs(1) {
             thread::sleep(TICK);

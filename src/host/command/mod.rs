@@ -165,7 +165,8 @@ impl Command {
         if output.status.success() {
             return Ok(stdout);
         }
-        // Microsoft's tools report errors on standard output, and only their name on standard error.
+        // Microsoft's tools report errors on standard output, and only their name on standard
+        // error.
         let mut report = output.stderr.as_slice();
         if stdout.lines().any(is_microsoft_error) {
             report = stdout.as_bytes();
@@ -195,7 +196,8 @@ fn runnable(program: &OsStr) -> OsString {
 /// Writes a file of arguments, and returns the argument that stands for them.
 pub(crate) fn response_file(path: &Path, text: &str, is_for_microsoft: bool) -> Result<String> {
     if is_for_microsoft {
-        // Without UTF-16's byte order mark, those tools would read the file in the machine's code page.
+        // Without UTF-16's byte order mark, those tools would read the file in the machine's code
+        // page.
         let mut bytes = Vec::new();
         for unit in format!("\u{feff}{text}").encode_utf16() {
             bytes.extend_from_slice(&unit.to_le_bytes());

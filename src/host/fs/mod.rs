@@ -140,7 +140,8 @@ pub(crate) fn is_not_source(path: &Path) -> bool {
     if !path.is_dir() {
         return false;
     }
-    // Cargo tags only a target directory that it has created itself, so two of its other files count too.
+    // Cargo tags only a target directory that it has created itself, so two of its other files
+    // count too.
     for mark in ["CACHEDIR.TAG", ".rustc_info.json", ".cargo-lock"] {
         if path.join(mark).exists() {
             return true;

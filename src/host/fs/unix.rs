@@ -23,7 +23,8 @@ pub(super) fn open_for_times(path: &Path) -> io::Result<fs::File> {
     fs::File::open(path)
 }
 
-/// Sets the time to now. Only the owner may name a time, but whoever may write the file may ask for the present.
+/// Sets the time to now. Only the owner may name a time, but whoever may write the file may ask for
+/// the present.
 #[cfg(feature = "bundled")]
 pub(crate) fn touch(path: &Path) -> io::Result<()> {
     let file = fs::File::open(path)?;

@@ -78,8 +78,9 @@ impl Autotools {
         self
     }
 
-    /// Makes `target` in the project's directory `dir` while `configure` runs, which uses only one core.
-    /// It must need nothing from `configure`, like a bundled library with a Makefile of its own.
+    /// Makes `target` in the project's directory `dir` while `configure` runs, which uses only one
+    /// core. It must need nothing from `configure`, like a bundled library with a Makefile of its
+    /// own.
     pub fn build_target_beside_configure(
         mut self,
         dir: impl Into<String>,

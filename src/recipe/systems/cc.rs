@@ -7,10 +7,14 @@ use std::path::Path;
 
 /// A list of C, C++ or assembly files, compiled into the recipe's first library.
 ///
-/// Paths start at the source directory, or at the crate's for [`Installed::link_shim`](crate::Installed::link_shim).
+/// Paths start at the source directory, or at the crate's for
+/// [`Installed::link_shim`](crate::Installed::link_shim).
 ///
 /// ```
-/// let build = sysforge::Cc::new().files(["src/*.c"]).define("NO_STDIO", "1").collect("src/foo.h", "include");
+/// let build = sysforge::Cc::new()
+///     .files(["src/*.c"])
+///     .define("NO_STDIO", "1")
+///     .collect("src/foo.h", "include");
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
@@ -35,7 +39,8 @@ super::build_system!(Cc);
 
 impl Cc {
     /// Source files. `*` stands for any text in a name, and `**` for any number of directories.
-    /// The extension chooses the compiler, and C++ files make the library [C++](crate::Library::cxx).
+    /// The extension chooses the compiler, and C++ files make the library
+    /// [C++](crate::Library::cxx).
     pub fn files(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.files.extend(strings(patterns));
         self.common.has_cxx = self.files.iter().any(|file| is_cxx_source(Path::new(file)));

@@ -13,7 +13,9 @@ use std::path::Path;
 /// follows the kind of link, and `BUILD_TESTING` is off.
 ///
 /// ```
-/// let build = sysforge::CMake::new().define("FOO_BACKEND", "epoll").turn_off(["FOO_DOCS", "FOO_TOOLS"]);
+/// let build = sysforge::CMake::new()
+///     .define("FOO_BACKEND", "epoll")
+///     .turn_off(["FOO_DOCS", "FOO_TOOLS"]);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
@@ -47,7 +49,8 @@ impl CMake {
         self.switches(names.into_iter().map(|name| (name, false)))
     }
 
-    /// An option that is on for a static link and off for a dynamic one, in a project that ignores `BUILD_SHARED_LIBS`.
+    /// An option that is on for a static link and off for a dynamic one, in a project that ignores
+    /// `BUILD_SHARED_LIBS`.
     pub fn static_switch(mut self, name: impl Into<String>) -> Self {
         self.static_switches.push(name.into());
         self
@@ -82,9 +85,11 @@ impl CMake {
         self
     }
 
-    /// For a static link, builds only the static libraries, in a project that has no option against its shared ones or its programs.
+    /// For a static link, builds only the static libraries, in a project that has no option against
+    /// its shared ones or its programs.
     ///
-    /// All else is installed as usual. A CMake package that the project exports may then name files that are missing.
+    /// All else is installed as usual. A CMake package that the project exports may then name files
+    /// that are missing.
     pub fn archives_only(mut self) -> Self {
         self.archives_only = true;
         self

@@ -8,10 +8,14 @@ use std::path::Path;
 ///
 /// make gets `CC`, `CXX`, `AR`, `RANLIB`, `PREFIX` and `prefix` as arguments, and `CFLAGS`,
 /// `CXXFLAGS` and `LDFLAGS` in its environment. `CC` and `CXX` include the flags, since many
-/// Makefiles overwrite `CFLAGS`. Where the Makefile's own `AR` holds the operation, as `ar rcu` does, ours gets it too.
+/// Makefiles overwrite `CFLAGS`. Where the Makefile's own `AR` holds the operation, as `ar rcu`
+/// does, ours gets it too.
 ///
 /// ```
-/// let build = sysforge::Make::new().build_target("libfoo.a").collect("libfoo.a", "lib").collect("*.h", "include");
+/// let build = sysforge::Make::new()
+///     .build_target("libfoo.a")
+///     .collect("libfoo.a", "lib")
+///     .collect("*.h", "include");
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
@@ -62,7 +66,8 @@ impl Make {
         self
     }
 
-    /// Like [`var`](Self::var), with a [path](super::Build#paths) as the value, in which make expands nothing.
+    /// Like [`var`](Self::var), with a [path](super::Build#paths) as the value, in which make
+    /// expands nothing.
     pub fn var_path(self, name: impl Into<String>, path: impl AsRef<Path>) -> Self {
         self.var(name, path_placeholder(path.as_ref()).replace('$', "$$"))
     }

@@ -16,7 +16,8 @@ pub(crate) use make::MakeTarget;
 pub use meson::Meson;
 pub use script::Script;
 
-/// Any build. [`CMake`], [`Autotools`], [`Make`], [`Meson`], [`Cc`] and [`Script`] convert into one.
+/// Any build. [`CMake`], [`Autotools`], [`Make`], [`Meson`], [`Cc`] and [`Script`] convert into
+/// one.
 ///
 /// # Placeholders
 ///
@@ -49,13 +50,13 @@ pub use script::Script;
 ///
 /// # Paths
 ///
-/// A setter whose name ends in `_path` takes a file or directory of this machine. A relative one starts
-/// at the crate's directory, and braces in it are never taken for a placeholder.
+/// A setter whose name ends in `_path` takes a file or directory of this machine. A relative one
+/// starts at the crate's directory, and braces in it are never taken for a placeholder.
 ///
 /// # Confinement
 ///
-/// On Linux, a build can write only in its own directories and to temporary files of its own, and cannot use the network.
-/// `allow_write` and `allow_network` lift that.
+/// On Linux, a build can write only in its own directories and to temporary files of its own, and
+/// cannot use the network. `allow_write` and `allow_network` lift that.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Build {
     pub(crate) common: Common,
@@ -114,7 +115,8 @@ macro_rules! build_system {
                 self
             }
 
-            /// Like [`subdir`](Self::subdir), but the top of the tree where there is no such directory.
+            /// Like [`subdir`](Self::subdir), but the top of the tree where there is no such
+            /// directory.
             pub fn subdir_if_present(mut self, dir: impl Into<String>) -> Self {
                 self.common.subdir_is_optional = true;
                 self.subdir(dir)
@@ -146,15 +148,16 @@ macro_rules! build_system {
                 self.env(name, $crate::recipe::path::path_placeholder(path.as_ref()))
             }
 
-            /// Lets the build [use the network](crate::Build#confinement), unless the user is offline. What it gets there
-            /// cannot be checked later, so such a build serves only the target directory that made it.
+            /// Lets the build [use the network](crate::Build#confinement), unless the user is
+            /// offline. What it gets there cannot be checked later, so such a build serves only the
+            /// target directory that made it.
             pub fn allow_network(mut self) -> Self {
                 self.common.allows_network = true;
                 self
             }
 
-            /// Lets the build [write](crate::Build#confinement) to this file or below this directory. That is not
-            /// repeated when a stored build is used.
+            /// Lets the build [write](crate::Build#confinement) to this file or below this
+            /// directory. That is not repeated when a stored build is used.
             pub fn allow_write(mut self, path: impl AsRef<std::path::Path>) -> Self {
                 self.common
                     .writable
@@ -171,9 +174,10 @@ macro_rules! build_system {
                 self
             }
 
-            /// After the build, copies the files or directories that fit `pattern` into the prefix's
-            /// directory `into`, with links resolved. `pattern` starts at `{build}` unless it starts
-            /// with a [placeholder](crate::Build#placeholders), and may hold `*`. No match is an error.
+            /// After the build, copies the files or directories that fit `pattern` into the
+            /// prefix's directory `into`, with links resolved. `pattern` starts at `{build}` unless
+            /// it starts with a [placeholder](crate::Build#placeholders), and may hold `*`. No
+            /// match is an error.
             pub fn collect(mut self, pattern: impl Into<String>, into: impl Into<String>) -> Self {
                 self.common.collect.push(super::Collect {
                     pattern: pattern.into(),

@@ -36,8 +36,8 @@ struct Unavailable {
     cause: Error,
 }
 
-/// Completes `node`, whose required dependencies are in the graph. It gets every optional dependency
-/// that can be had: each attempt drops the first one that cannot, and starts again.
+/// Completes `node`, whose required dependencies are in the graph. It gets every optional
+/// dependency that can be had: each attempt drops the first one that cannot, and starts again.
 pub(super) fn settle<'a>(graph: &mut Graph<'a>, node: &mut Node<'a>) -> Result<()> {
     let recipe = node.search.recipe;
     let mut wanted = Vec::new();
@@ -99,7 +99,8 @@ fn attempt<'a>(
     node: &mut Node<'a>,
     wanted: &[&'a OptionalDependency],
 ) -> Result<Option<Unavailable>> {
-    // For each dependency that the library could do without: its index in `wanted` and in the graph.
+    // For each dependency that the library could do without: its index in `wanted` and in the
+    // graph.
     let mut dispensable = Vec::new();
     for (index, optional) in wanted.iter().enumerate() {
         let is_needed = graph.index_of(&optional.library).is_some()
@@ -152,8 +153,8 @@ fn choose_pin<'a>(
     for optional in taken {
         dependencies.optional.push(Arc::clone(&optional.library));
     }
-    // A dependency from source is represented by its key, which already covers its own dependencies.
-    // An installed one has no key, so what lies below it must be listed too.
+    // A dependency from source is represented by its key, which already covers its own
+    // dependencies. An installed one has no key, so what lies below it must be listed too.
     for below in reachable(graph, &node.dependencies, |below| below.key.is_none()) {
         dependencies.add_to_key(
             below.search.recipe,

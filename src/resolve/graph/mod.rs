@@ -196,8 +196,8 @@ fn lack_of_builds(search: &Search<'_>) -> crate::error::Error {
         {
             error!(
                 Unsupported,
-                "building needs the `source` or `download` feature of sysforge, or of the -sys crate \
-             that uses it"
+                "building needs the `source` or `download` feature of sysforge, or of the -sys \
+                 crate that uses it"
             )
         }
         Ok(_) => error!(NotFound, "the recipe has none for this target"),

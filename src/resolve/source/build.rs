@@ -195,7 +195,8 @@ impl<'a> FromSource<'a> {
         needs::check_all(self.needs())?;
         let fetched = self.tree.fetch(&self.fetcher);
         if fetched.is_err() {
-            // The script may go on without this library, and should run again if the source appears.
+            // The script may go on without this library, and should run again if the source
+            // appears.
             self.fetcher.watch_dirs();
         }
         fetched
@@ -207,7 +208,8 @@ impl<'a> FromSource<'a> {
         self.tree.fetch(&local).is_ok()
     }
 
-    /// Adds what a survey wants to know. Returns the error for what a pending build lacks, if anything.
+    /// Adds what a survey wants to know. Returns the error for what a pending build lacks, if
+    /// anything.
     pub(in crate::resolve) fn add_to_record(
         &self,
         is_pending: bool,
@@ -251,8 +253,8 @@ impl<'a> FromSource<'a> {
 
     /// Builds the library, unless another process has done so meanwhile.
     ///
-    /// The result is `None` if `has_failed` shows that another build of this call has failed. A build
-    /// sets that before it frees its job slot, so that none starts after a failure.
+    /// The result is `None` if `has_failed` shows that another build of this call has failed. A
+    /// build sets that before it frees its job slot, so that none starts after a failure.
     pub(in crate::resolve) fn build(
         &self,
         names: Result<PlatformNames>,
@@ -377,8 +379,8 @@ impl<'a> FromSource<'a> {
         }
         let store = &self.product.store;
         store.add_build(entry, Some(&Voucher::BuiltHere));
-        // Any other entry of this key that suits this machine was damaged or unwanted, or the library
-        // would not have been built. It goes, so that it is not found again.
+        // Any other entry of this key that suits this machine was damaged or unwanted, or the
+        // library would not have been built. It goes, so that it is not found again.
         for other in store.variants(entry.id.key()) {
             let read = other.read_set().unwrap_or_default();
             let is_own = store.is_private(&other);
@@ -394,8 +396,8 @@ impl<'a> FromSource<'a> {
     fn leave_unstored(&self, accident: &Accident) {
         let name = &self.plan.name;
         directives::warn(format!("the build of {name} is not stored, as {accident}"));
-        // After a change to an input, Cargo runs the script again by itself. After any other accident,
-        // it would keep this result.
+        // After a change to an input, Cargo runs the script again by itself. After any other
+        // accident, it would keep this result.
         if !matches!(accident, Accident::Changed { .. }) {
             watches::rerun_next_time();
         }

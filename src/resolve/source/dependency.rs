@@ -147,8 +147,9 @@ fn all_dirs(found: &Installed) -> Vec<PathBuf> {
     [&found.include_dirs, &found.lib_dirs, found.root.as_slice()].concat()
 }
 
-/// Whether builds get a copy of an installation in place of its own directories. That is so where its
-/// path would break build tools, and for another crate's library, whose path differs between projects.
+/// Whether builds get a copy of an installation in place of its own directories. That is so where
+/// its path would break build tools, and for another crate's library, whose path differs between
+/// projects.
 fn is_gathered(found: &Installed) -> bool {
     match found.obtained {
         Obtained::Crate => {
@@ -187,7 +188,8 @@ fn describe(recipe: &Library, found: &Installed) -> Result<Fields> {
     Ok(lines)
 }
 
-/// Copies headers and libraries from any layout into a usual prefix, and returns its content's hash.
+/// Copies headers and libraries from any layout into a usual prefix, and returns its content's
+/// hash.
 fn gather(found: &Installed) -> Result<String> {
     let prefix = prefix_in_out_dir(&found.name)?;
     fs::empty_dir(&prefix)?;
@@ -218,7 +220,8 @@ fn gather(found: &Installed) -> Result<String> {
             tree::copy(&dir, &prefix.join("lib/pkgconfig"), Scope::Source)?;
         }
     }
-    // The hash is taken while the copy names the neutral prefix, so it is the same in every project.
+    // The hash is taken while the copy names the neutral prefix, so it is the same in every
+    // project.
     name_neutral_prefix(found, &prefix)?;
     let content = hash::of_bytes(tree::listing(&prefix, Scope::All)?);
     relocate::from_neutral(&prefix)?;
@@ -272,7 +275,8 @@ fn move_into(workspace: &Workspace, library: &mut Installed) -> Result<()> {
     relocate::rewrite(&to, &[(&cargo::own_dir("prefix")?, &dependencies)])?;
     escape_sysroot(&to, &dependencies)?;
 
-    // The paths of a gathered library are still the original ones, whose copies have the usual layout.
+    // The paths of a gathered library are still the original ones, whose copies have the usual
+    // layout.
     let moved = |path: &Path, usual: &Path| to.join(path.strip_prefix(&from).unwrap_or(usual));
     for (dirs, usual) in [
         (&mut library.include_dirs, "include"),
@@ -293,8 +297,9 @@ fn move_into(workspace: &Workspace, library: &mut Installed) -> Result<()> {
     Ok(())
 }
 
-/// pkg-config puts an SDK's sysroot in front of every directory, also of those outside the SDK. So the
-/// `.pc` files get paths such as `/../../work/deps`, which are right with the sysroot and without it.
+/// pkg-config puts an SDK's sysroot in front of every directory, also of those outside the SDK. So
+/// the `.pc` files get paths such as `/../../work/deps`, which are right with the sysroot and
+/// without it.
 fn escape_sysroot(prefix: &Path, dependencies: &Path) -> Result<()> {
     if let Some(value) = settings::tool_var("PKG_CONFIG_SYSROOT_DIR")?
         && let Ok(sysroot) = paths::real(Path::new(value.as_str()))

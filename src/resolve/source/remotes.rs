@@ -20,7 +20,8 @@ pub(super) struct RemoteSearch<'a> {
     pub(super) reuse: &'a Reuse,
     pub(super) fetcher: &'a Fetcher,
     pub(super) libraries: &'a BuiltAgainst,
-    /// Whether a build is only verified, for the report. Otherwise it is used, and enters the store.
+    /// Whether a build is only verified, for the report. Otherwise it is used, and enters the
+    /// store.
     pub(super) only_looks: bool,
     pub(super) report: &'a mut RemoteReport,
 }
@@ -94,7 +95,8 @@ impl RemoteSearch<'_> {
         for read in read_sets {
             match suitability(self.product, &read, self.libraries, false)? {
                 Suitability::Rejected(rejection) => {
-                    // A remote is expected to have other machines' builds, so only a report names them.
+                    // A remote is expected to have other machines' builds, so only a report names
+                    // them.
                     if self.only_looks {
                         let miss = format!("a build in {}, as {rejection}", remote.label());
                         self.add_miss(miss, false);

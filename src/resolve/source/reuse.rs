@@ -83,7 +83,8 @@ impl Reuse {
         product.surroundings.refresh();
         let mut entries = Vec::new();
         for entry in product.store.variants(key_id) {
-            // An unreadable read set matches everything. The damage shows when the entry is checked.
+            // An unreadable read set matches everything. The damage shows when the entry is
+            // checked.
             entries.push((entry.read_set().unwrap_or_default(), entry));
         }
         put_first(&mut entries, &|(read, _)| was_watched(read));
@@ -141,7 +142,8 @@ impl Reuse {
         Ok(None)
     }
 
-    /// Notes why an entry is not used. The store is searched more than once, and the user is told once.
+    /// Notes why an entry is not used. The store is searched more than once, and the user is told
+    /// once.
     fn reject(&self, product: &Product<'_>, id: &EntryId, rejection: &Rejection) {
         let miss = Miss {
             id: id.clone(),

@@ -7,9 +7,11 @@ use crate::text::redact;
 /// The inputs that are variables of the build, as `NAME=VALUE`.
 const VARIABLES: &[&str] = &["inherited", "build env", "compiler variable"];
 
-/// The key's inputs as they may be shown. A hash takes the place of each value that sysforge only passes on, and of each URL's password, so those still count.
+/// The key's inputs as they may be shown. A hash takes the place of each value that sysforge only
+/// passes on, and of each URL's password, so those still count.
 ///
-/// `portable` are the inputs with symbols in place of this machine's paths, and `local` are the same lines without. `users_arguments` are those of `CONFIGURE_ARGS`.
+/// `portable` are the inputs with symbols in place of this machine's paths, and `local` are the
+/// same lines without. `users_arguments` are those of `CONFIGURE_ARGS`.
 pub(super) fn hidden(portable: &Fields, local: &Fields, users_arguments: &[String]) -> Fields {
     let mut inputs = Fields::default();
     for ((name, text), (_, as_given)) in portable.iter().zip(local.iter()) {

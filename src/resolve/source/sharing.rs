@@ -7,8 +7,8 @@ use crate::record::Unshared;
 
 const TRUST_VARIABLE: &str = "SYSFORGE_TRUST_KEY";
 
-/// Why a build of this reach serves only the target directory that has made it. The result is `None`
-/// if it may be shared.
+/// Why a build of this reach serves only the target directory that has made it. The result is
+/// `None` if it may be shared.
 pub(super) fn objection_to(reach: Reach) -> Result<Option<Unshared>> {
     match reach {
         Reach::Everyone => Ok(None),

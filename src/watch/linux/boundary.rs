@@ -63,8 +63,8 @@ impl Boundary {
         }
     }
 
-    /// Notes that what is at `path` is about to get another name. A relative link then leads somewhere
-    /// else, and so does each one below a directory.
+    /// Notes that what is at `path` is about to get another name. A relative link then leads
+    /// somewhere else, and so does each one below a directory.
     pub(super) fn add_move(&mut self, path: &str) {
         if let Ok(metadata) = Path::new(path).symlink_metadata()
             && (metadata.is_symlink() || (metadata.is_dir() && self.has_links))

@@ -1,4 +1,5 @@
-//! Cargo runs inside tests. They share one target directory and one store, apart from the outer run's.
+//! Cargo runs inside tests. They share one target directory and one store, apart from the outer
+//! run's.
 
 use crate::{Run, checkout};
 use serde_json::Value;
@@ -84,7 +85,8 @@ pub fn executable(cargo: &mut Command, to: &Path) -> PathBuf {
     to.to_owned()
 }
 
-/// In another process, since a descriptor that this one writes can leak into a fork and block `exec`.
+/// In another process, since a descriptor that this one writes can leak into a fork and block
+/// `exec`.
 fn copy_program(from: &Path, to: &Path) {
     Run::of(
         Command::new("cp")
@@ -214,6 +216,20 @@ fn library(features: Option<&'static str>) -> PathBuf {
         .entry(features)
         .or_insert_with(build)
         .clone()
+}
+
+/// The libraries that Cargo compiles for sysforge with these features, its own included.
+pub fn compiled_libraries(features: &str) -> Vec<PathBuf> {
+    let _lock = cargo_lock();
+    let mut build = cargo(&checkout());
+    build.args(["build", "--package", "sysforge", "--no-default-features"]);
+    let mut libraries = Vec::new();
+    for artifact in artifacts(build.args(["--features", features])) {
+        if artifact["target"]["kind"][0] == "lib" {
+            libraries.push(rlib(&artifact));
+        }
+    }
+    libraries
 }
 
 /// Compiles a build script on sysforge with every feature.

@@ -8,7 +8,7 @@ mod servers;
 
 pub use cargo::{
     Script, build_script, cargo, cargo_lock, compile_script, compile_script_on,
-    compile_windows_script, executable, loader_flags, shared_store,
+    compile_windows_script, compiled_libraries, executable, loader_flags, shared_store,
 };
 pub use platforms::{in_wine, toolchain, windows_path};
 pub use sandbox::{Run, Sandbox};

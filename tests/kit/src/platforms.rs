@@ -57,7 +57,8 @@ pub fn in_wine(program: &str, path: &[&str]) -> Command {
 }
 
 impl Sandbox {
-    /// Compiles a Rust program for the sandbox's target, with the run's directives and these further flags.
+    /// Compiles a Rust program for the sandbox's target, with the run's directives and these
+    /// further flags.
     #[track_caller]
     pub fn cross_rust(&self, run: &Run, source: &str, flags: &[&str]) -> PathBuf {
         self.write("program.rs", source);

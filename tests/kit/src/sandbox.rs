@@ -219,7 +219,8 @@ impl Sandbox {
         self.under(&[&self.at("refuse"), what])
     }
 
-    /// The same directories, which are then no part of the temporary directory that builds may write.
+    /// The same directories, which are then no part of the temporary directory that builds may
+    /// write.
     pub fn with_own_temporary_dir(&self) -> Self {
         self.sh("mkdir -p temporary");
         self.env("TMPDIR", self.path("temporary"))

@@ -104,7 +104,8 @@ impl Daemon {
         daemon
     }
 
-    /// nginx on the sandbox's `origin`, with `listen` after the port and `rules` in the server block.
+    /// nginx on the sandbox's `origin`, with `listen` after the port and `rules` in the server
+    /// block.
     pub fn nginx(sandbox: &Sandbox, listen: &str, rules: &str) -> Self {
         let (port, dir) = (free_port(), sandbox.at(""));
         let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
