@@ -90,6 +90,7 @@
 #![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 // The modules are layers: each uses only those before it. `tests/it/layers.rs` checks that.
+// `docs/architecture.md` gives each layer's job, and explains the words that they share.
 //
 // The lower layers offer what any feature needs, so with fewer features some of it goes unused.
 // That is allowed for each such module as a whole, in place of a `cfg` on each of its items.

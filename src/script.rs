@@ -1,7 +1,7 @@
 //! The public calls that resolve and link, and what they remember during one run of a build script.
 //!
-//! Everything below this module is handed its state. Here that state is one value behind one lock,
-//! so calls from several threads take turns, and each sees all that the earlier ones have done.
+//! The lower layers keep no such memory, and are handed it by this one. It is one value behind one
+//! lock, so calls from several threads take turns, and each sees what the earlier ones have done.
 
 use crate::error::Result;
 use crate::host::{cargo, directives, env, fs, locked};
@@ -44,6 +44,7 @@ impl BuildScript {
         recipes: &[Library],
         purpose: Purpose,
     ) -> Result<Vec<Installed>> {
+        // The linker is for trial links, which show whether an installation is usable.
         self.resolver.resolve(&self.linker, recipes, purpose)
     }
 
@@ -57,15 +58,17 @@ impl BuildScript {
 
     fn link(&mut self, library: &Installed) -> Result<()> {
         self.linker.link(&[library])?;
-        self.linker.publish(library, "")
+        let key_prefix = "";
+        self.linker.publish(library, key_prefix)
     }
 
     fn link_all(&mut self, recipes: &[Library]) -> Result<Vec<Installed>> {
         let all = self.resolve(recipes, Purpose::Link)?;
         self.linker.link(&all.iter().collect::<Vec<&Installed>>())?;
         for library in &all {
-            let prefix = format!("{}_", env::upper_name(&library.name).to_lowercase());
-            self.linker.publish(library, &prefix)?;
+            // The name is spelled as in variables, with `_` for punctuation.
+            let key_prefix = format!("{}_", env::upper_name(&library.name).to_lowercase());
+            self.linker.publish(library, &key_prefix)?;
         }
         Ok(all)
     }
@@ -116,7 +119,7 @@ impl Installed {
     }
 
     /// Compiles C or C++ files of the crate's own against the library, and links them as `name`.
-    /// It does nothing where there are only declarations.
+    /// It does nothing where the library is not linked, as on docs.rs.
     pub fn link_shim(&self, name: &str, shim: Cc) -> Result<()> {
         if self.obtained == Obtained::None {
             return Ok(());
@@ -140,8 +143,8 @@ pub fn resolve_all(libraries: impl IntoIterator<Item = Library>) -> Result<Vec<I
     BuildScript::get()?.resolve(&recipes, Purpose::Resolve)
 }
 
-/// Like [`resolve_all`], and links them all, users before providers. Each library's metadata has
-/// its name in front: `DEP_<LINKS>_<NAME>_INCLUDE`.
+/// Like [`resolve_all`], and links them all, each before its dependencies. Each library's metadata
+/// has its name in front: `DEP_<LINKS>_<NAME>_INCLUDE`.
 ///
 /// ```no_run
 /// # use sysforge::Library;

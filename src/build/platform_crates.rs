@@ -1,8 +1,9 @@
 //! Learning from the `cmake` and `autotools` crates how their tools name the target.
 //!
-//! Those crates cannot run a library's own build. They could not watch or confine it, and they pass
-//! its output and the whole environment on. So each configures a tiny project instead, which writes
-//! down what it was told, and the library's build is then told the same.
+//! Those crates are not used to run a library's own build. They start its processes themselves, so
+//! sysforge could not see what those read and write, capture their output or remove a variable. So
+//! each crate configures a tiny project instead, which writes down what it was told, and the
+//! library's build is then told the same.
 
 use super::cmake::chosen_generator;
 use super::run::PlatformNames;
@@ -12,7 +13,8 @@ use crate::plan::{MAKEFILES, NINJA, Plan, toolchain_file};
 use crate::recipe::System;
 use std::path::Path;
 
-/// The variables are unset again, so that the project needs no SDK of the target's.
+/// This project writes down the variables that name the target. It then forgets the target and the
+/// toolchain file, so that it can be configured without the target's SDK.
 const CMAKE_PROJECT: &str = r#"cmake_minimum_required(VERSION 3.15)
 foreach(name CMAKE_SYSTEM_NAME CMAKE_SYSTEM_PROCESSOR CMAKE_RC_COMPILER CMAKE_OSX_ARCHITECTURES
              CMAKE_GENERATOR CMAKE_GENERATOR_PLATFORM CMAKE_GENERATOR_TOOLSET)
@@ -29,8 +31,10 @@ const CONFIGURE_SCRIPT: &str = r#"#!/bin/sh
 printf '%s\n' "$@" >"${0%configure}answer"
 "#;
 
-/// Asks the crate for the plan's build system, if it has one. That takes over standard output for a
-/// moment, so it must happen on the thread that has called sysforge. See [`capture::output_of`].
+/// How the plan's build system names the target, if it is CMake or Autotools and must be told.
+///
+/// Asking takes over standard output for a moment, so it must happen on the thread that has called
+/// sysforge. See [`capture::output_of`].
 pub(crate) fn platform_names(plan: &Plan<'_>) -> Result<PlatformNames> {
     let target = &plan.platform.target;
     // In a native build the tools know the target by themselves. But on Windows, CMake needs a
@@ -51,7 +55,7 @@ fn ask_cmake(plan: &Plan<'_>) -> Result<Vec<(String, String)>> {
     fs::write(&dir.join("CMakeLists.txt"), CMAKE_PROJECT)?;
     let mut config = cmake::Config::new(dir);
     config.out_dir(dir).profile("Release").no_build_target(true);
-    // The crate is left to choose only on Windows without Ninja. It then looks for Visual Studio,
+    // On Windows without Ninja, no generator is named here. The crate then looks for Visual Studio
     // or for MinGW's make.
     if let Some(generator) = chosen_generator(plan.system.as_ref())? {
         config.generator(generator);
@@ -60,6 +64,7 @@ fn ask_cmake(plan: &Plan<'_>) -> Result<Vec<(String, String)>> {
     } else if !plan.platform.host.is_windows() {
         config.generator(MAKEFILES);
     }
+    // Given a toolchain file, the crate leaves it to that file to name the target.
     if let Some(file) = toolchain_file()? {
         config.define("CMAKE_TOOLCHAIN_FILE", file);
     }
@@ -80,7 +85,7 @@ fn ask_autotools() -> Result<Option<String>> {
     let mut config = autotools::Config::try_new(dir).map_err(|why| error!(MissingTool, "{why}"))?;
     config.out_dir(dir);
     for argument in answer("autotools", dir, &mut || drop(config.configure()))?.lines() {
-        // The crate makes this from the compiler's whole path.
+        // The crate makes this from the compiler's path, as in `/opt/bin/aarch64-linux-gnu`.
         if let Some(host) = argument.strip_prefix("--host=") {
             return Ok(Some(fs::file_name(Path::new(host))));
         }
@@ -88,7 +93,8 @@ fn ask_autotools() -> Result<Option<String>> {
     Ok(None)
 }
 
-/// Lets a crate `configure` the project in `dir`, and returns what the project has written down.
+/// Calls `configure`, and returns what the project in `dir` has written down. Both crates report a
+/// failure by panicking, which ends only that call.
 fn answer(crate_name: &str, dir: &Path, configure: &mut dyn FnMut()) -> Result<String> {
     let output = dir.join("output");
     capture::output_of(configure, &output)?;

@@ -42,13 +42,13 @@ pub(super) fn run(
     } else {
         words_for_gcc(target, libraries, symbols, &searched)
     };
-    // Frameworks are passed differently, but the linker misses them like any other library.
+    // Frameworks are passed differently, but are reported as missing like any other library.
     if target.is_apple() {
         for library in libraries {
             searched.extend_from_slice(&library.frameworks);
         }
     }
-    let inputs = trial_inputs(libraries, &words);
+    let inputs = trial_inputs(libraries, &words, trials.linked_dirs);
     for past in locked(trials.past).iter() {
         if past.inputs == inputs {
             return Ok(past.report.clone());
@@ -88,8 +88,9 @@ fn libraries_to_search(platform: &Platform, libraries: &[&Installed]) -> Result<
     Ok(names)
 }
 
-/// What tells one trial from another: the versions of the files, and the linker's arguments.
-fn trial_inputs(libraries: &[&Installed], words: &[String]) -> Vec<String> {
+/// What tells one trial from another: the files' sizes and times, the linker's arguments, and the
+/// directories that it searches.
+fn trial_inputs(libraries: &[&Installed], words: &[String], dirs: &[PathBuf]) -> Vec<String> {
     let mut inputs = Vec::new();
     for library in libraries {
         for file in &library.files {
@@ -99,10 +100,13 @@ fn trial_inputs(libraries: &[&Installed], words: &[String]) -> Vec<String> {
         }
     }
     inputs.extend_from_slice(words);
+    for dir in dirs {
+        inputs.push(paths::text(dir));
+    }
     inputs
 }
 
-/// Runs the linker with `words`, and with what rustc would add for the program.
+/// Runs the linker with `words`, and with the directories and link arguments that rustc may get.
 fn link_and_remember(
     trials: &Trials<'_>,
     inputs: &[String],
@@ -147,6 +151,7 @@ fn link_empty_main(
     let compiler = platform.compiler(Language::C)?;
     fs::write(&dir.join("main.c"), "int main(void) { return 0; }\n")?;
     let command = match rustc_driver(target) {
+        // rustc, too, runs it with the whole environment.
         Some(program) => Command::with_whole_environment(program),
         None => compiler.command()?,
     };
@@ -169,6 +174,7 @@ fn link_empty_main(
 
 /// The program that rustc links with, if that is a compiler and so can also compile `main`.
 fn rustc_driver(target: &Target) -> Option<String> {
+    // For these, rustc adds an SDK's flags to its linker, as cc has done for the C compiler.
     if target.is_msvc() || target.is_apple() {
         return None;
     }
@@ -176,7 +182,8 @@ fn rustc_driver(target: &Target) -> Option<String> {
     match chosen.or(env::unwatched("RUSTC_LINKER")) {
         Some(program) => {
             let name = fs::file_name(Path::new(&program));
-            let is_plain_linker = name.trim_end_matches(".exe").ends_with("ld");
+            // Such as `ld`, `rust-lld`, `ld.lld-17` or `aarch64-linux-gnu-ld.bfd`.
+            let is_plain_linker = name.split('.').any(|part| part.ends_with("ld"));
             if is_plain_linker { None } else { Some(program) }
         }
         None if target.is_cross() || target.is_windows() => None,
@@ -184,11 +191,19 @@ fn rustc_driver(target: &Target) -> Option<String> {
     }
 }
 
-/// A word for a response file, with a space after it. To `cl`, a backslash is no escape by itself.
+/// A word for a response file, in quotes and with a space after it.
 fn quoted(word: &str, is_for_cl: bool) -> String {
-    let backslash = if is_for_cl { "\\" } else { "\\\\" };
-    let escaped = word.replace('\\', backslash).replace('"', "\\\"");
-    format!("\"{escaped}\" ")
+    let mut pieces = Vec::new();
+    for piece in word.split('"') {
+        if is_for_cl {
+            // To `cl`, backslashes are escapes only directly before a quote.
+            let last_backslashes = &piece[piece.trim_end_matches('\\').len()..];
+            pieces.push(format!("{piece}{last_backslashes}"));
+        } else {
+            pieces.push(piece.replace('\\', r"\\"));
+        }
+    }
+    format!("\"{}\" ", pieces.join("\\\""))
 }
 
 fn push_all(words: &mut Vec<String>, more: &[&str]) {
@@ -209,7 +224,8 @@ fn words_for_gcc(
         push_all(&mut words, &["-u", symbol]);
     }
     if target.may_use_gnu_ld() {
-        // Nobody reads the program, and copying debug info would take most of the time.
+        // Nobody reads the program, and copying debug info would take most of the time. In a group,
+        // the order of the archives does not matter.
         push_all(&mut words, &["-s", "-Wl,--start-group"]);
     }
     for library in libraries {
@@ -310,7 +326,7 @@ fn search_dirs(linked_dirs: &[PathBuf]) -> Vec<PathBuf> {
                 dirs.push(dir.join("build"));
                 // Many crates publish only the `include` directory beside their libraries.
                 dirs.push(dir.with_file_name("lib"));
-                dirs.push(dir.with_file_name(""));
+                dirs.extend(dir.parent().map(Path::to_owned));
                 dirs.push(dir);
             }
         }
@@ -322,4 +338,16 @@ fn search_dirs(linked_dirs: &[PathBuf]) -> Vec<PathBuf> {
         }
     }
     unique(existing)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::quoted;
+
+    #[test]
+    fn a_backslash_never_escapes_the_closing_quote() {
+        assert_eq!(quoted(r"C:\a b\", true), r#""C:\a b\\" "#);
+        assert_eq!(quoted(r#"a\"b"#, true), r#""a\\\"b" "#);
+        assert_eq!(quoted(r#"\a"b\"#, false), r#""\\a\"b\\" "#);
+    }
 }

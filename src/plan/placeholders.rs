@@ -1,20 +1,25 @@
 //! The names in braces, such as `{source}`, that stand for what is known only when a build runs.
+//! A plan keeps them as names, so its text is the same on every machine and can be part of a key.
 //! Replacement is one pass, so a value is never searched for placeholders itself.
 
 use crate::error::{Result, bail};
 use crate::recipe::PATH_PLACEHOLDER;
 
-/// [`Build`](crate::Build) lists those that recipes may use. The rest are for sysforge's own steps.
+/// A name in braces. [`Build`](crate::Build) documents the names that are meant for recipes, and
+/// the rest are for sysforge's own steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Placeholder<'a> {
+    /// The directory with the patched copy of the source.
     Source,
+    /// The directory in which the build runs.
     Build,
+    /// The directory into which it installs.
     Prefix,
     /// `{prefix:NAME}`: the prefix of a dependency.
     PrefixOf(&'a str),
     /// `{has:NAME}`: 1 if the build is made against that dependency, and 0 if not.
     Has(&'a str),
-    /// What a setter that takes a path has made of it. The text is still encoded.
+    /// A path that the recipe gave to a setter such as `env_path`, with its braces percent-encoded.
     Path(&'a str),
     Cc,
     Cxx,
@@ -23,17 +28,19 @@ pub(crate) enum Placeholder<'a> {
     CFlags,
     CxxFlags,
     LdFlags,
+    /// The root of ROCm.
     Rocm,
     Jobs,
     /// The recipe's `subdir` of the source.
     Project,
     /// The top of the workspace.
     Work,
-    /// The directory under which the neutral prefix is staged.
+    /// `DESTDIR`. A build is configured for a prefix that is the same on every machine, and really
+    /// installs below this directory.
     Destdir,
     /// The target's name for `configure --host`.
     ConfigureHost,
-    /// The archiver, with the operation that the Makefile's own `AR` holds.
+    /// The archiver, followed by `rc` or the like where the Makefile has `AR = ar rc`.
     MakeAr,
     /// The text of Meson's file about the toolchain and the target.
     MesonMachine,
@@ -45,7 +52,7 @@ pub(crate) enum Placeholder<'a> {
 /// The placeholders in CMake's arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CMakeValue {
-    /// The generator, where neither the recipe nor the user has chosen an unusual one.
+    /// Ninja or Makefiles, whichever this machine has.
     Generator,
     /// The compilers and their launcher, as CMake's lists.
     Cc,
@@ -129,8 +136,9 @@ impl Value {
             Self::Text(text) => text,
             Self::Words(mut words) => {
                 for word in &mut words {
-                    // Double quotes mean the same to sh and to Windows.
-                    if word.contains(' ') {
+                    // A path with a space must stay one word, and double quotes say that to both sh
+                    // and Windows. A word that has quotes of its own is passed on as it was typed.
+                    if word.contains(' ') && !word.contains('"') {
                         *word = format!("\"{word}\"");
                     }
                 }
@@ -170,7 +178,9 @@ pub(crate) fn escape(text: &str) -> String {
         if let Some(found) = leading(rest)
             && !done.ends_with('$')
         {
-            done += &format!("{{{}}}", found.written);
+            done.push('{');
+            done += found.written;
+            done.push('}');
             rest = found.rest;
         } else {
             done.push('{');
@@ -192,6 +202,7 @@ pub(crate) fn expand(text: &str, values: Values<'_>) -> Result<String> {
     let mut done = String::new();
     let mut rest = text;
     while let Some(brace) = rest.find('{') {
+        let follows_dollar = rest[..brace].ends_with('$');
         done += &rest[..brace];
         rest = &rest[brace..];
         if let Some(doubled) = leading(&rest[1..])
@@ -200,7 +211,7 @@ pub(crate) fn expand(text: &str, values: Values<'_>) -> Result<String> {
             done += doubled.written;
             rest = after;
         } else if let Some(found) = leading(rest)
-            && !done.ends_with('$')
+            && !follows_dollar
         {
             done += &values(found.placeholder)?.into_text();
             rest = found.rest;
@@ -249,6 +260,8 @@ mod tests {
             expand_arguments(&["{cc}".into(), "x{cc}".into()], &values).unwrap(),
             ["Cc", "{build}", "xCc {build}"]
         );
+        let dollar: Values<'_> = &|_| Ok(Value::Text("$".into()));
+        assert_eq!(expand("{source}{build}", dollar).unwrap(), "$$");
     }
 
     #[test]

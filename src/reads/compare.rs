@@ -2,7 +2,7 @@
 //!
 //! The dependencies, the processor, the facts and the places are compared in that order, and the
 //! first difference is reported. Throughout, `then` is what the read set says, and `now` is what
-//! this machine says.
+//! this machine says. The parent module explains the terms.
 
 use super::answers::Answers;
 use super::difference::{Difference, Sought};
@@ -25,10 +25,10 @@ pub(crate) enum Verdict {
 pub(super) fn verdict(here: &Surroundings, read: &Fields, libraries: &BuiltAgainst) -> Verdict {
     let mut verdict = Verdict::Matches;
     for line in read.all("library") {
-        let Some((then, name)) = line.split_once(' ') else {
-            continue;
-        };
+        // The line is `HASH NAME`. A malformed one names no dependency, and so differs.
+        let (then, name) = line.split_once(' ').unwrap_or_default();
         match libraries.get(name) {
+            // This dependency has yet to be built.
             Some(None) => verdict = Verdict::Undecided,
             Some(Some(now)) if now == then => {}
             _ => {
@@ -53,8 +53,8 @@ fn first_other_answer(here: &Surroundings, read: &Fields) -> Option<Difference> 
     for fact in Fact::all_in(read) {
         let subject = &here.places.without_symbol(fact.subject);
         let now = here.answers.get(fact.question, subject);
-        // A machine that lacks the tool or the compiler could not build a different result, so it
-        // may take the stored one.
+        // A machine without the build tool or the compiler may take the stored build. That is what
+        // lets a machine with no CMake use a remote cache.
         let is_excused =
             now == ABSENT && matches!(fact.question, Question::Tool | Question::Compiler);
         if now != fact.answer && !is_excused {
@@ -80,7 +80,9 @@ fn classify(answers: &Answers, fact: Fact<'_>, now: &str) -> Difference {
             let path = file.display().to_string();
             Difference::Changed { path }
         }
+        // The only variables that are asked about are search paths such as PYTHONPATH.
         Question::Variable => Difference::OtherModuleDirs { variable: subject },
+        // The remaining questions are about one path.
         _ if now == ABSENT => Difference::Missing { path: subject },
         _ if then == ABSENT => Difference::New { path: subject },
         Question::Listing | Question::Glob => Difference::OtherEntries { path: subject },
@@ -126,13 +128,12 @@ fn first_entry_not_in(answer: &str, other: &str) -> Option<String> {
     None
 }
 
-/// Finds a place that the build needs at its original path, and that has another path here.
+/// Finds a place whose path is compiled into the build, and that has another path here.
 fn first_moved_place(places: &Places, read: &Fields) -> Option<Difference> {
     for line in read.all("place") {
-        let Some((state, assignment)) = line.split_once(' ') else {
-            continue;
-        };
-        let (symbol, then) = assignment.split_once('=')?;
+        // The line is `STATE SYMBOL=DIRECTORY`.
+        let (state, assignment) = line.split_once(' ').unwrap_or_default();
+        let (symbol, then) = assignment.split_once('=').unwrap_or_default();
         for place in places.all() {
             if state == FIXED && place.symbol == symbol && place.dir != then {
                 return Some(Difference::MovedPlace {

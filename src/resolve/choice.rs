@@ -34,6 +34,7 @@ pub(super) enum Reason {
     },
     /// Something that only a build from source can honour, by the name that the user knows.
     NeedsSource(String),
+    /// The recipe is no library, but a step such as the HIP device link. See [`Purpose::Step`].
     Step,
     Dlopen,
     HasNoSource,
@@ -135,12 +136,13 @@ impl<'a> Variables<'a> {
         }
     }
 
-    /// `SYSFORGE_NAME_SUFFIX`.
+    /// The library's own variable with this ending, such as `SYSFORGE_PAPI_USE` for `USE`.
     fn own(&self, suffix: &str) -> Result<Option<Variable>> {
         (self.read)(&variable_name(&self.recipe.name, suffix))
     }
 
-    /// The same, under the name of the library whose source this one shares.
+    /// The same for a variable about the source. Recipes that share one source, as with
+    /// [`Library::shares_source_with`], share these variables too.
     fn of_source(&self, suffix: &str) -> Result<Option<Variable>> {
         (self.read)(&variable_name(self.recipe.source_name(), suffix))
     }
@@ -228,34 +230,39 @@ impl<'a> Variables<'a> {
         Ok(None)
     }
 
-    /// The first of these decides the mode: the library's own `USE` or `NO_VENDOR`, a setting that
-    /// needs the source, `SYSFORGE_USE`, and the recipe's preference.
+    /// Decides the mode. The library's own variables come before `SYSFORGE_USE`, and both before
+    /// the recipe's preference. `needs_source` is a setting that only a build can honour.
     fn decide(&self, needs_source: Option<String>) -> Result<Choice> {
         let general = asked_for((self.read)("SYSFORGE_USE")?)?;
         let own = self.own_mode()?;
         let is_own = own.is_some();
-        Ok(match (own.or(general), needs_source) {
-            (Some(asked), Some(setting)) if asked.mode == Mode::System => bail!(
-                Config,
-                "{setting} needs {} to be built from source, which {} forbids; drop one of them",
-                self.recipe.name,
-                asked.reason
-            ),
-            (Some(asked), _) if is_own && asked.mode == Mode::None => asked,
-            (_, Some(setting)) => Choice::new(Mode::Source, Reason::NeedsSource(setting)),
+        let asked = own.or(general);
+
+        if let Some(setting) = needs_source {
+            match asked {
+                Some(asked) if asked.mode == Mode::System => bail!(
+                    Config,
+                    "{setting} needs {} to be built from source, which {} forbids; \
+                     drop one of them",
+                    self.recipe.name,
+                    asked.reason
+                ),
+                Some(asked) if is_own && asked.mode == Mode::None => return Ok(asked),
+                _ => return Ok(Choice::new(Mode::Source, Reason::NeedsSource(setting))),
+            }
+        }
+        if let Some(asked) = asked {
             // To build everything from source cannot mean a library that has none, such as a
             // driver.
-            (Some(asked), None)
-                if !is_own && asked.mode == Mode::Source && self.recipe.sources.is_empty() =>
-            {
-                Choice::new(Mode::Auto, Reason::HasNoSource)
+            if !is_own && asked.mode == Mode::Source && self.recipe.sources.is_empty() {
+                return Ok(Choice::new(Mode::Auto, Reason::HasNoSource));
             }
-            (Some(asked), None) => asked,
-            (None, None) if self.recipe.prefer_source => {
-                Choice::new(Mode::Source, Reason::PrefersSource)
-            }
-            (None, None) => Choice::new(Mode::Auto, Reason::Default),
-        })
+            return Ok(asked);
+        }
+        if self.recipe.prefer_source {
+            return Ok(Choice::new(Mode::Source, Reason::PrefersSource));
+        }
+        Ok(Choice::new(Mode::Auto, Reason::Default))
     }
 
     /// What the variables for this library alone ask for.
@@ -272,7 +279,8 @@ impl<'a> Variables<'a> {
         {
             return Ok(Some(Choice::new(Mode::System, because_of(&value))));
         }
-        // A second recipe over one source is forbidden together with the first, but not demanded.
+        // A user who rules out building one library means its source, and so every recipe that
+        // shares it. A user who asks for that build does not thereby ask for the others.
         Ok(for_source.filter(|asked| matches!(asked.mode, Mode::None | Mode::System)))
     }
 
@@ -291,7 +299,7 @@ impl<'a> Variables<'a> {
 
     /// Whether the library's own variables ask for it, so that it is no longer optional.
     #[cfg(feature = "bundled")]
-    pub(super) fn insist(&self) -> Result<bool> {
+    pub(super) fn ask_for_it(&self) -> Result<bool> {
         let mode = asked_for(self.own("USE")?)?.map(|asked| asked.mode);
         Ok(matches!(mode, Some(Mode::Source | Mode::System)) || self.source()?.is_some())
     }
@@ -311,7 +319,7 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// `SYSFORGE_NAME_SUFFIX` for the library `name`.
+/// The name of a library's own variable, such as `SYSFORGE_PAPI_USE` for `papi` and `USE`.
 pub(super) fn variable_name(name: &str, suffix: &str) -> String {
     format!("SYSFORGE_{}_{suffix}", env::upper_name(name))
 }
@@ -344,7 +352,8 @@ fn prefix_of_cmake_package(dir: &Path) -> Option<PathBuf> {
     if !parent.ends_with("cmake") {
         return None;
     }
-    for above in parent.ancestors() {
+    // Debian has one more level, as in `PREFIX/lib/x86_64-linux-gnu/cmake/NAME`.
+    for above in parent.ancestors().skip(1).take(2) {
         if above.ends_with("lib") || above.ends_with("lib64") || above.ends_with("share") {
             return Some(above.parent()?.to_owned());
         }
@@ -478,6 +487,19 @@ mod tests {
                 (mode, reason.into()),
                 "{variables}"
             );
+        }
+    }
+
+    #[test]
+    fn a_cmake_package_leads_to_its_prefix_and_no_other_directory_does() {
+        for (dir, prefix) in [
+            ("/opt/foo/lib64/cmake/Foo", Some("/opt/foo")),
+            ("/usr/lib/x86_64-linux-gnu/cmake/Foo", Some("/usr")),
+            ("/var/lib/jenkins/project/cmake/Foo", None),
+            ("/opt/foo", None),
+        ] {
+            let found = prefix_of_cmake_package(Path::new(dir));
+            assert_eq!(found.as_deref(), prefix.map(Path::new));
         }
     }
 

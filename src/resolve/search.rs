@@ -35,7 +35,8 @@ impl fmt::Display for SystemPlace<'_> {
     }
 }
 
-/// The search for one library. It keeps what has been tried, for an error or for a survey.
+/// The search for one library. It keeps what has been tried, for an error or for `cargo sysforge`.
+/// The fields from `pin` on are filled in later, by the graph, if the library comes from source.
 pub(super) struct Search<'a> {
     pub(super) call: &'a PublicCall<'a>,
     pub(super) recipe: &'a Library,
@@ -48,7 +49,7 @@ pub(super) struct Search<'a> {
     pub(super) version_reason: Option<String>,
     /// What its build lacks for want of an optional dependency, and why.
     pub(super) left_out: Vec<String>,
-    /// What the library gives, if it is another library's optional dependency.
+    /// What another library would lack without this one, if this one is its optional dependency.
     pub(super) capability: Option<&'a str>,
 }
 
@@ -66,12 +67,14 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// Looks in the user's prefix, and then on the system. `None` means that the source is next.
+    /// Finds a library that needs no build: one that another crate links, the installation that the
+    /// user has named, or the system's. `None` means that the source is next.
     pub(super) fn existing(&mut self) -> Result<Option<Installed>> {
         let recipe = self.recipe;
         if self.choice.mode == Mode::None {
             return self.without_library().map(Some);
         }
+        // With `from_crate`, the crate with that `links` key has made every choice already.
         if let Some(links) = &recipe.links {
             let mut installed = probe::dep_crate::probe(self.call.platform, recipe, links)?;
             if installed.obtained != Obtained::None {
@@ -107,7 +110,7 @@ impl<'a> Search<'a> {
         Ok(found)
     }
 
-    /// The installation that a dynamic link would take, whatever the mode is.
+    /// The installation that a dynamic link would take, also where the mode rules out a search.
     pub(super) fn any_shared_installation(&mut self) -> Option<Installed> {
         match self.named_installation(Linkage::Dynamic) {
             Ok(Some(named)) => Some(named),
@@ -124,7 +127,7 @@ impl<'a> Search<'a> {
                 installed.loaded = Some(Arc::new(self.recipe.clone()));
             }
             Reason::DocsRs => {}
-            // The other crate has warned already.
+            // The crate that provides the library has warned already.
             _ if self.recipe.links.is_some() => {}
             reason => directives::warn(format!(
                 "{} is not linked, because of {reason}: there are only declarations",
@@ -216,21 +219,23 @@ impl<'a> Search<'a> {
                 .sources
                 .iter()
                 .any(|(targets, _)| target.matches(targets));
-        if let Some(range) = probe::unchecked_range(recipe, installed) {
-            if is_replaceable {
-                bail!(NotFound, "its version is unknown, and {range} is needed");
-            }
-            directives::warn(format!(
-                "cannot tell the version of {}; assuming that it is {range}",
-                recipe.name
-            ));
+        let unchecked_range = probe::unchecked_range(recipe, installed);
+        if is_replaceable && let Some(range) = &unchecked_range {
+            bail!(NotFound, "its version is unknown, and {range} is needed");
         }
         if installed.obtained != Obtained::Crate {
             self.call.prove_link(recipe, installed)?;
         }
+        // Bindings that do not fit are an error later. Here, the source can still be tried.
         #[cfg(feature = "bundled")]
         if is_replaceable {
             crate::shipped::check_required(self.call.platform, recipe, installed)?;
+        }
+        if let Some(range) = unchecked_range {
+            directives::warn(format!(
+                "cannot tell the version of {}; assuming that it is {range}",
+                recipe.name
+            ));
         }
         Ok(())
     }
@@ -287,9 +292,9 @@ fn system_places<'a>(platform: &Platform, recipe: &'a Library) -> Vec<SystemPlac
     for dir in &recipe.search_prefixes {
         places.push(SystemPlace::Prefix(cargo::in_crate(dir)));
     }
-    let takes_the_systems = recipe.search_system || !recipe.modules.is_empty();
+    let accepts_system_library = recipe.search_system || !recipe.modules.is_empty();
     // A pkg-config on Windows mostly answers for MinGW, so vcpkg comes first.
-    if target.is_msvc() && (takes_the_systems || recipe.vcpkg_port.is_some()) {
+    if target.is_msvc() && (accepts_system_library || recipe.vcpkg_port.is_some()) {
         let port = recipe.vcpkg_port.as_deref().unwrap_or(&recipe.name);
         places.push(SystemPlace::Vcpkg { port });
     }
@@ -297,7 +302,7 @@ fn system_places<'a>(platform: &Platform, recipe: &'a Library) -> Vec<SystemPlac
         places.push(SystemPlace::PkgConfig);
     }
     // With no file to look for, any directory would pass for an installation.
-    if takes_the_systems && !(recipe.libs.is_empty() && recipe.headers.is_empty()) {
+    if accepts_system_library && !(recipe.libs.is_empty() && recipe.headers.is_empty()) {
         for dir in platform.host.package_prefixes(target, &recipe.name) {
             if dir.is_dir() {
                 places.push(SystemPlace::Prefix(dir));

@@ -62,7 +62,7 @@ impl Installation {
     }
 
     /// Writes into `draft` how the library is found and linked.
-    pub(super) fn describe(&self, draft: &mut Draft, notes: &mut Vec<String>) {
+    pub(super) fn complete_draft(&self, draft: &mut Draft, notes: &mut Vec<String>) {
         draft.libs = self.archives.iter().map(|lib| lib.name.clone()).collect();
         draft.is_cxx = self.needs.cxx;
         let mut listed_flags = Vec::new();

@@ -11,13 +11,13 @@ use super::{systems, tree};
 use crate::output::status;
 use anyhow::{Error, Result, anyhow};
 
-/// How often one build system is tried with other options.
-const MOST_REPAIRS: usize = 5;
+/// How often a failed build is tried again with what its errors suggest.
+const MOST_REPAIRS: usize = 4;
 
-/// If the last resort turns off more options than this, they are not turned on again one by one.
+/// If a build works only with more options than this turned off, they are not tried one by one.
 const MOST_RESTORED: usize = 8;
 
-/// What a compiler says about code that is older than it, and the flag that lets the code compile.
+/// What today's compilers and linkers say about old code, and the flag that lets it build.
 const CURES: [(&str, &str); 3] = [
     (
         "can be overwritten at link time",
@@ -33,7 +33,7 @@ pub struct BuildSearch<'a> {
     draft: &'a mut Draft,
     /// What the author should know.
     notes: &'a mut Vec<String>,
-    /// The builds that were given up, likeliest first.
+    /// The builds that were given up. The likeliest system is tried first, so it comes first here.
     dead_ends: Vec<DeadEnd>,
 }
 
@@ -72,9 +72,9 @@ impl<'a> BuildSearch<'a> {
         self.draft.build = None;
         self.draft.libs.clear();
         if sources.is_empty() {
-            status("Building", "nothing: the source has only headers");
+            status("Building", "nothing: the source has no C or C++ file");
             if let Ok(installation) = self.build_draft()? {
-                installation.describe(self.draft, self.notes);
+                installation.complete_draft(self.draft, self.notes);
                 return Ok(installation);
             }
         }
@@ -83,9 +83,7 @@ impl<'a> BuildSearch<'a> {
 
     /// Tries one build system, with whatever options make it work.
     fn try_system(&mut self, build: &BuildDraft) -> Result<Option<Installation>> {
-        if build.system == BuildSystem::Cc {
-            self.draft.libs = vec![self.draft.name_without_lib()];
-        }
+        self.name_library_for(build);
         let mut detail = format!("with {:?}", build.system);
         if !build.subdir.is_empty() {
             detail += &format!(" in {}", build.subdir);
@@ -105,19 +103,28 @@ impl<'a> BuildSearch<'a> {
             }
         };
         let installation = self.turn_off_dependencies(installation, &options)?;
-        installation.describe(self.draft, self.notes);
+        installation.complete_draft(self.draft, self.notes);
         Ok(Some(installation))
     }
 
-    /// Tries the lean build, then repairs what its errors name, and then falls back on the
-    /// project's defaults. If nothing works, the first failure is returned.
+    /// A `Cc` build must be told what to call its library. Other systems know that themselves.
+    fn name_library_for(&mut self, build: &BuildDraft) {
+        self.draft.libs.clear();
+        if build.system == BuildSystem::Cc {
+            self.draft.libs.push(self.draft.name_without_lib());
+        }
+    }
+
+    /// Tries the lean build, which leaves out examples, tools and the like. It then repairs what
+    /// the errors name, and last falls back on the project's defaults. If nothing works, the lean
+    /// build's failure is returned.
     fn try_with_repairs(
         &mut self,
-        bare: &BuildDraft,
+        system: &BuildDraft,
         options: &ProjectOptions,
     ) -> Result<Result<Installation, DeadEnd>> {
-        let mut plain = bare.with(&options.essential);
-        let mut build = plain.with(&options.lean);
+        let mut defaults = system.with(&options.essential);
+        let mut build = defaults.with(&options.lean);
         let mut failure = match self.attempt(&build)? {
             Ok(installation) => return Ok(Ok(installation)),
             Err(failure) => failure,
@@ -132,7 +139,7 @@ impl<'a> BuildSearch<'a> {
                 // The arguments were not the cause.
                 Err(next) if next.is_at_same_step(&failure) => {}
                 Err(next) => {
-                    plain.setters.push(Setter::WithoutLinkageArgs);
+                    defaults.setters.push(Setter::WithoutLinkageArgs);
                     build = repaired;
                     failure = next;
                 }
@@ -143,14 +150,19 @@ impl<'a> BuildSearch<'a> {
             build: build.clone(),
             failure: failure.clone(),
         };
-        for _ in 1..MOST_REPAIRS {
+        let mut repairs_left = MOST_REPAIRS;
+        let mut is_lean = true;
+        loop {
             let repairs = repairs(&build, options, &failure);
-            if !repairs.is_empty() {
+            if !repairs.is_empty() && repairs_left > 0 {
+                repairs_left -= 1;
                 build.setters.extend(repairs);
             } else if build.has(&Setter::ArchivesOnly) {
+                // The lean build makes only the static libraries, which may need other targets.
                 build = build.without(&Setter::ArchivesOnly);
-            } else if options.lean.iter().any(|setter| build.has(setter)) {
-                build = plain.clone();
+            } else if is_lean && options.lean.iter().any(|setter| build.has(setter)) {
+                is_lean = false;
+                build = defaults.clone();
             } else {
                 break;
             }
@@ -168,6 +180,7 @@ impl<'a> BuildSearch<'a> {
         failed: &BuildDraft,
         options: &ProjectOptions,
     ) -> Result<Option<Installation>> {
+        // Each omission is a setter that turns one part off.
         let omissions = failed.lacking(options.without_optional_parts());
         if omissions.is_empty() {
             return Ok(None);
@@ -261,14 +274,16 @@ impl<'a> BuildSearch<'a> {
     }
 
     /// Leaves the likeliest build in the draft, and says why each build failed.
-    fn give_up(self) -> Error {
-        let Some((likeliest, others)) = self.dead_ends.split_first() else {
+    fn give_up(mut self) -> Error {
+        let dead_ends = std::mem::take(&mut self.dead_ends);
+        let Some((likeliest, others)) = dead_ends.split_first() else {
             return anyhow!(
                 "the source has no CMakeLists.txt, configure, meson.build, Makefile, C file or \
                  header; is it a C or C++ library?"
             );
         };
         self.draft.build = Some(likeliest.build.clone());
+        self.name_library_for(&likeliest.build);
         // The log is removed together with the workbench.
         let mut message = format!(
             "no build of the source worked. {} gave:\n{}",

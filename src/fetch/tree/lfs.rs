@@ -32,7 +32,7 @@ impl LfsPointers {
 
     /// Amends the outcome of building a source that has these pointers. A failed build names them
     /// as a likely cause. A build that has installed one in `prefix` fails, and any other warns.
-    pub(crate) fn judge<T>(&self, outcome: Result<T>, prefix: Option<PathBuf>) -> Result<T> {
+    pub(crate) fn amend<T>(&self, outcome: Result<T>, prefix: Option<PathBuf>) -> Result<T> {
         if self.0.is_empty() {
             return outcome;
         }

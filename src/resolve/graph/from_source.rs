@@ -104,7 +104,7 @@ fn attempt<'a>(
     let mut dispensable = Vec::new();
     for (index, optional) in wanted.iter().enumerate() {
         let is_needed = graph.index_of(&optional.library).is_some()
-            || Variables::of(&optional.library).insist()?;
+            || Variables::of(&optional.library).ask_for_it()?;
         let added = match graph.add(&optional.library) {
             Ok(added) => added,
             Err(cause) if !is_needed && is_about_availability(&cause) => {

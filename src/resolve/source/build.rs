@@ -1,4 +1,9 @@
 //! One pin of one library, from its key to a finished entry in the store.
+//!
+//! [`FromSource::new`] plans the build and makes its key, which needs no download.
+//! [`FromSource::earlier`] looks for a stored build with that key whose read set matches this
+//! machine. If there is none, [`FromSource::build`] runs the plan under the watcher, and stores the
+//! result together with what the build has read.
 
 use super::dependency::{self, Dependencies};
 use super::key::{Ingredients, KeyWithSecrets};
@@ -32,29 +37,31 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-/// All that is known about a build before anything is fetched.
+/// A build that has been planned, and has not been run.
 pub(in crate::resolve) struct FromSource<'a> {
     tree: SourceTree,
     pub(super) fetcher: Fetcher,
     plan: Plan<'a>,
     /// `None` if a compiler or a dependency is missing.
     key: Option<KeyWithSecrets>,
-    /// It is only made for a survey. See [`Record::own_key`].
+    /// The key without the dependencies, which only a survey needs. See [`Record::own_key`].
     own_key: Option<String>,
+    /// What the build is expected to give, and where that goes.
     product: Product<'a>,
     reuse: Reuse,
     remotes: Mutex<RemoteReport>,
-    /// Whether an earlier build may yet be used, once the dependencies have been built.
+    /// Set by `select` where an earlier build can be compared with this machine only after the
+    /// dependencies have been built. [`build`](Self::build) then looks for it again.
     pub(super) is_undecided: bool,
 }
 
 impl<'a> FromSource<'a> {
-    /// `reach` says where the source may be fetched from.
+    /// `scope` says where the source may be fetched from.
     pub(super) fn new(
         search: &Search<'a>,
         candidate: &Candidate,
         dependencies: &Dependencies,
-        reach: FetchScope,
+        scope: FetchScope,
     ) -> Result<Self> {
         let call = search.call;
         let location = candidate.location(&call.platform.target)?;
@@ -64,7 +71,7 @@ impl<'a> FromSource<'a> {
             _ => Store::open()?,
         };
         let fetch_dir = cargo::own_dir(FETCH_DIR)?;
-        let fetcher = Fetcher::new(&store, recipe.source_name(), &fetch_dir)?.within(reach);
+        let fetcher = Fetcher::new(&store, recipe.source_name(), &fetch_dir)?.within(scope);
         let options = plan::options(&recipe)?;
         let linkage = search.choice.linkage(Linkage::StaticFirst);
         let is_static = linkage.tries_static_first();
@@ -103,6 +110,7 @@ impl<'a> FromSource<'a> {
             misses: Mutex::default(),
         };
         if plan::is_named_in("SYSFORGE_REBUILD", &recipe)? {
+            // With no key to look for, no earlier build is found.
             reuse.key_id = None;
         }
         let product = Product {
@@ -251,7 +259,9 @@ impl<'a> FromSource<'a> {
         build::platform_names(&self.plan)
     }
 
-    /// Builds the library, unless another process has done so meanwhile.
+    /// Builds the library, unless another process has done so meanwhile. An error in `names` counts
+    /// only if it comes to a build. `has_siblings` says that other builds of this call may run at
+    /// the same time, and share the job slots.
     ///
     /// The result is `None` if `has_failed` shows that another build of this call has failed. A
     /// build sets that before it frees its job slot, so that none starts after a failure.
@@ -312,16 +322,19 @@ impl<'a> FromSource<'a> {
         };
         let recipe = &self.product.recipe;
         let mut staged = Vec::new();
-        let mut must_be_whole = Some(workspace.prefix());
         if !self.plan.only_copies() {
             staged = dependency::stage(dependencies, &workspace)?;
-        } else if !recipe.libs.is_empty() || !recipe.headers.is_empty() {
-            // A source that is installed as it is may hold pictures and test data beside what the
-            // recipe names, and it does no harm if git's LFS has left those out.
-            must_be_whole = None;
         }
+        // It is an error to install one of git LFS's pointers in place of its file. But a source
+        // that is installed as it is may hold pictures and test data beside what the recipe names.
+        let names_its_files = !recipe.libs.is_empty() || !recipe.headers.is_empty();
+        let checked_for_lfs = if self.plan.only_copies() && names_its_files {
+            None
+        } else {
+            Some(workspace.prefix())
+        };
         let built = self.run_plan(names, &workspace, &staged, has_siblings);
-        let outcome = match lfs_pointers.judge(built, must_be_whole) {
+        let outcome = match lfs_pointers.amend(built, checked_for_lfs) {
             Ok(outcome) => outcome,
             Err(error) => {
                 let log = workspace.log();
@@ -332,10 +345,10 @@ impl<'a> FromSource<'a> {
             }
         };
 
-        let mut read = Fields::default();
+        let mut read_set = Fields::default();
         if !self.plan.only_copies() {
             let surroundings = &self.product.surroundings;
-            read =
+            read_set =
                 surroundings.record(&key.plain_inputs, &outcome.observed, libraries, &workspace)?;
         }
         let dir = workspace.root().join("entry");
@@ -344,11 +357,13 @@ impl<'a> FromSource<'a> {
         if let Some(advice) = &outcome.static_advice {
             fs::write(&dir.join(entry::ADVICE), advice)?;
         }
-        let entry = EntryDir::seal(dir, &key.key, &read, started.elapsed().as_secs_f64())?;
+        let entry = EntryDir::seal(dir, &key.key, &read_set, started.elapsed().as_secs_f64())?;
+        // A build that was disturbed from outside, as by a killed compiler, is used only this once.
         match &outcome.observed.accident {
             Some(accident) => self.leave_unstored(accident),
-            None => self.store(&entry, &read, libraries)?,
+            None => self.store(&entry, &read_set, libraries)?,
         }
+        // The watcher refused writes or connections, and the build went on without them.
         if let Some(refusals) = &outcome.refusals {
             events::remark(&format!(
                 "{} was built all the same. {refusals}",
@@ -373,19 +388,21 @@ impl<'a> FromSource<'a> {
     }
 
     /// Puts a new entry into the store that may have it.
-    fn store(&self, entry: &EntryDir, read: &Fields, libraries: &BuiltAgainst) -> Result<()> {
-        if sharing::objection_to(reads::Reach::of(read))?.is_some() {
+    fn store(&self, entry: &EntryDir, read_set: &Fields, libraries: &BuiltAgainst) -> Result<()> {
+        if sharing::objection_to(reads::Reach::of(read_set))?.is_some() {
             return Store::add_private_build(entry);
         }
         let store = &self.product.store;
+        // A store that cannot be written costs a warning, since the build itself is usable.
         store.add_build(entry, Some(&Voucher::BuiltHere));
         // Any other entry of this key that suits this machine was damaged or unwanted, or the
         // library would not have been built. It goes, so that it is not found again.
         for other in store.variants(entry.id.key()) {
-            let read = other.read_set().unwrap_or_default();
+            let read_set = other.read_set().unwrap_or_default();
             let is_own = store.is_private(&other);
             if other.id != entry.id
-                && let Suitability::Suits = suitability(&self.product, &read, libraries, is_own)?
+                && let Suitability::Suits =
+                    suitability(&self.product, &read_set, libraries, is_own)?
             {
                 let _ = store.discard(&other.path);
             }
@@ -425,6 +442,7 @@ fn recipe_for(
             "{name}_STATIC asks for a dynamic link, but {reason}"
         );
     }
+    // The candidate has left these out already.
     let mut left_out = Vec::new();
     for patch in &recipe.patches {
         if candidate.is_replaced && !patch.is_for_any_source {

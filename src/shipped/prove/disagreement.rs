@@ -13,6 +13,9 @@ const ABSENT: &[&str] = &[
     "not a member",
 ];
 
+/// Stands for the error after which a compiler has given up, as `cl` does after a hundred.
+pub(super) const STOPPED: &str = "the compiler has stopped";
+
 /// A line of a set's checks that the header does not meet.
 pub(crate) struct Disagreement {
     /// The line itself.
@@ -76,6 +79,7 @@ impl Disagreement {
         // a failed assertion shows that the parameter differs.
         if matches!(item, CheckedItem::Parameter { .. })
             && !message.to_lowercase().contains("assert")
+            && message != STOPPED
         {
             return None;
         }

@@ -1,10 +1,15 @@
-//! Compiling lines of C against the headers in use, to learn which of them hold.
+//! Proving that shipped bindings agree with the headers in use.
+//!
+//! A *set* is one file of bindings, and is shipped with its *checks*: lines of C, each of which
+//! compiles only if one Rust declaration is right. They are compiled together against the headers,
+//! and each error is traced to its line. Nothing is run, so this works in a cross build.
 
 mod disagreement;
 #[cfg(feature = "bundled")]
 mod stored;
 
 pub(crate) use disagreement::Disagreement;
+use disagreement::STOPPED;
 
 use super::label::Inclusion;
 use super::parameters;
@@ -17,8 +22,7 @@ use crate::platform::{Compiler, Language, Platform};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// The macros that the lines of a set's checks call. In them, `T` is a type of the header, and `M`
-/// is the set's own idea of that type.
+/// The macros that the lines of a set's checks call.
 const PRELUDE: &str = include_str!("../prelude.h");
 
 /// The lines under test get this file name from `#line`, so that their errors can be told from
@@ -28,6 +32,7 @@ const LINES_NAME: &str = "sysforge-line";
 /// The C compiler, set up to include one library's headers.
 pub(crate) struct Prover<'a> {
     pub(super) library: &'a Installed,
+    /// Which headers the set is made from, and with which flags.
     pub(super) inclusion: Inclusion,
     pub(crate) platform: &'a Platform,
     pub(crate) compiler: Compiler,
@@ -36,6 +41,7 @@ pub(crate) struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
+    /// `stem` is the name of the set's file, without `.rs`.
     pub(crate) fn new(
         platform: &'a Platform,
         library: &'a Installed,
@@ -64,8 +70,8 @@ impl<'a> Prover<'a> {
         self.dir.join("headers.h")
     }
 
-    /// The library's flags and the recipe's. The crate's directory is searched last, for the
-    /// crate's own headers.
+    /// The library's flags and the recipe's. The crate's directory is searched too, for the
+    /// crate's own headers. It comes after the system's where the compiler has a flag for that.
     pub(crate) fn flags(&self) -> Vec<String> {
         let mut flags = self.library.compile_flags();
         flags.extend_from_slice(&self.inclusion.flags);
@@ -92,9 +98,10 @@ impl<'a> Prover<'a> {
             }
         }
         for flag in &self.compiler.flags {
-            // A packager's -Werror must not fail a line for a warning.
-            let is_about_warnings =
-                flag == "/WX" || (flag.starts_with("-W") && !flag.starts_with("-Wp,"));
+            // A packager's -Werror must not fail a line for a warning, and -w must not hide one
+            // that a check has turned into an error.
+            let is_about_warnings = matches!(flag.as_str(), "/WX" | "-w" | "-pedantic-errors")
+                || (flag.starts_with("-W") && !flag.starts_with("-Wp,"));
             if !is_about_warnings {
                 command = command.arg(flag);
             }
@@ -222,6 +229,7 @@ impl<'a> Prover<'a> {
         Ok(problems)
     }
 
+    /// More checks, which compare each parameter with its text in the preprocessed headers.
     fn parameter_checks(&self, checks: &str) -> String {
         if !parameters::are_needed(checks) {
             return String::new();
@@ -246,7 +254,8 @@ impl<'a> Prover<'a> {
     /// ABI the headers may lack some of the functions, whose wrappers are then left out.
     pub(crate) fn wrappers(&self, wrappers: &str) -> Result<Option<PathBuf>> {
         const STRICT: &str = "#pragma GCC diagnostic error \"-Wimplicit-function-declaration\"\n\
-                              #pragma GCC diagnostic error \"-Wincompatible-pointer-types\"";
+                              #pragma GCC diagnostic error \"-Wincompatible-pointer-types\"\n\
+                              #pragma warning(error: 4013 4133)";
         if wrappers.is_empty() {
             return Ok(None);
         }
@@ -295,6 +304,10 @@ impl CompileErrors {
                 continue;
             };
             match line_index(place) {
+                // The later lines were not checked, so this must not pass for a harmless error.
+                Some(index) if place.ends_with("fatal ") => {
+                    errors.by_line.insert(index, STOPPED.to_owned());
+                }
                 Some(index) => {
                     errors.by_line.entry(index).or_insert(message.to_owned());
                 }
@@ -315,6 +328,16 @@ fn line_index(place: &str) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_compiler_that_gives_up_leaves_a_disagreement() {
+        let report = "sysforge-line(3): error C2065: 'x': undeclared identifier\n\
+                      sysforge-line(3): fatal error C1003: error count exceeds 100";
+        let message = &CompileErrors::read(report).by_line[&2];
+        for check in ["SF_CONSTANT(x, int, 1)", "SF_PARAMETER(f, 1, int, x)"] {
+            assert!(!Disagreement::from_error(check, message).unwrap().is_absent);
+        }
+    }
 
     #[test]
     fn each_line_gets_its_first_error_from_any_compiler() {
