@@ -62,12 +62,10 @@ fn own_address(device: *mut ibv_device) -> Option<String> {
     let ethernet = gids[..count.max(0) as usize]
         .iter()
         .filter(|entry| entry.ndev_ifindex != 0);
-    // SAFETY: any GID is 16 bytes.
     let addresses = ethernet.map(|entry| {
-        (
-            Ipv6Addr::from(unsafe { entry.gid.raw }).to_canonical(),
-            entry.ndev_ifindex,
-        )
+        // SAFETY: any GID is 16 bytes.
+        let bytes = unsafe { entry.gid.raw };
+        (Ipv6Addr::from(bytes).to_canonical(), entry.ndev_ifindex)
     });
     let (address, interface) = addresses
         .filter(|(address, _)| !address.is_loopback())

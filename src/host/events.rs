@@ -54,7 +54,7 @@ pub enum Event {
     BindingsDisputed { item: String },
     /// A library's build has failed, and has left this log.
     BuildFailed { library: String, log: PathBuf },
-    /// The answer to a [survey](super::survey) about one library: the fields of a `Record`.
+    /// The answer to a survey about one library: the fields of a `Record`.
     Surveyed {
         /// Tells scripts apart. One crate may run twice, as with other features for the host.
         script: String,

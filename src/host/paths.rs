@@ -65,7 +65,7 @@ pub(crate) fn real(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize()
 }
 
-/// Like [`real`], but a path that does not exist stays as it is.
+/// Like `real`, but a path that does not exist stays as it is.
 pub fn resolved(path: &Path) -> PathBuf {
     real(path).unwrap_or_else(|_| path.to_owned())
 }

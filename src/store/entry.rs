@@ -40,7 +40,7 @@ pub(crate) fn id(key: &KeyId, read: &Fields) -> EntryId {
     EntryId::new(EntryFormat::Current, key.clone(), &read_set_hash)
 }
 
-/// A directory that is supposed to hold a certain entry. [`verify`](Self::verify) tells if it does.
+/// A directory that is supposed to hold a certain entry. `verify` tells if it does.
 #[derive(Clone, Debug)]
 pub struct EntryDir {
     /// The entry that it should hold.
