@@ -21,8 +21,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     message: String,
-    /// Whether a source is certainly not to be had, as opposed to being out of reach just now.
-    is_lacking: bool,
 }
 
 /// The broad cause of an [`Error`].
@@ -69,7 +67,6 @@ impl Error {
         Self {
             kind,
             message: redact(message),
-            is_lacking: false,
         }
     }
 
@@ -80,21 +77,33 @@ impl Error {
 
     /// Puts `text` in front of the message.
     pub(crate) fn context(self, text: impl fmt::Display) -> Self {
-        Self::new(self.kind, format!("{text}{}", self.message)).lacking(self.is_lacking)
+        Self::new(self.kind, format!("{text}{}", self.message))
     }
 
     /// Puts `text` on a line after the message.
     pub(crate) fn followed_by(self, text: impl fmt::Display) -> Self {
-        Self::new(self.kind, format!("{}\n{text}", self.message)).lacking(self.is_lacking)
+        Self::new(self.kind, format!("{}\n{text}", self.message))
     }
 
-    /// Says whether every place that may be asked for a source has answered that it lacks it.
-    pub(crate) fn lacking(self, is_lacking: bool) -> Self {
-        Self { is_lacking, ..self }
+    /// Whether it says that a library is not to be had here, as opposed to a broken build.
+    pub(crate) fn means_absent(&self) -> bool {
+        matches!(
+            self.kind,
+            ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool
+        )
     }
 
-    pub(crate) fn is_lacking(&self) -> bool {
-        self.is_lacking
+    /// One error that has the messages of all `errors`, and the kind of the first.
+    #[cfg(feature = "bundled")]
+    pub(crate) fn combine(errors: Vec<Self>) -> Result<()> {
+        let mut errors = errors.into_iter();
+        let Some(mut all) = errors.next() else {
+            return Ok(());
+        };
+        for error in errors {
+            all = all.followed_by(error);
+        }
+        Err(all)
     }
 }
 

@@ -160,7 +160,7 @@ pub use bindings::{Bindings, EnumStyle, LoadFailure};
 pub use error::{Error, ErrorKind, Result};
 pub use host::cargo::feature;
 pub use host::directives::{metadata, rustc_env, warn};
-pub use host::settings::var;
+pub use host::settings::{first_var, var};
 pub use host::variable::Variable;
 pub use installed::{Installed, Obtained};
 pub use link::rpath;

@@ -96,7 +96,7 @@ impl Library {
     pub fn link_optional(&self) -> Result<Option<Installed>> {
         match BuildScript::get()?.resolve_and_link(self, Purpose::LinkIfPresent) {
             Ok(installed) => Ok(Some(installed)),
-            Err(error) if resolve::means_absent(&error) => {
+            Err(error) if error.means_absent() => {
                 directives::warn(format!("building without {}: {error}", self.name));
                 Ok(None)
             }

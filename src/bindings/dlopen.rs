@@ -7,7 +7,7 @@ use super::Bindings;
 use super::externs::{self, Extern, ExternKind, FnSignature, SplitSet};
 use crate::error::{Result, bail};
 use crate::host::{cargo, directives, env, fs};
-use crate::installed::{Installed, Obtained};
+use crate::installed::{Installed, Loaded, Obtained};
 use crate::recipe::Cc;
 use crate::text::wildcard;
 use std::collections::{BTreeMap, BTreeSet};
@@ -51,7 +51,12 @@ const UNSIGNED: &[&str] = &[
 ];
 
 /// Returns the rewritten Rust, and links the C that variadic functions need.
-pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<String> {
+pub(super) fn rewrite(
+    bindings: &Bindings,
+    loaded: &Loaded,
+    rust: &str,
+    stem: &str,
+) -> Result<String> {
     let name = &bindings.library.name;
     let Some(loader) = &bindings.loader else {
         bail!(
@@ -62,6 +67,9 @@ pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<Str
     let SplitSet { externs, rest } = externs::split(rust);
     let rewriter = Rewriter::new(bindings, loader, &rest);
     let mut text = rest.clone();
+    if let Some(named) = &loaded.named {
+        text += &preference_for(named, loader);
+    }
     let mut forwarders = String::new();
     let mut left_out = Vec::new();
     for item in &externs {
@@ -91,6 +99,33 @@ pub(super) fn rewrite(bindings: &Bindings, rust: &str, stem: &str) -> Result<Str
         link_forwarders(name, stem, &forwarders)?;
     }
     Ok(text)
+}
+
+/// The Rust that has the crate's `loader` look in the `named` installation first. The crate defines
+/// that static and may load it without calling the set, so this runs when the program starts.
+fn preference_for(named: &Installed, loader: &str) -> String {
+    let mut files = named.dlls.clone();
+    if files.is_empty() {
+        files = named.lib_files();
+    }
+    let mut list = String::new();
+    for file in &files {
+        list += &format!("{:?}, ", file.to_string_lossy());
+    }
+    format!(
+        r#"const _: () = {{
+    extern "C" fn prefer() {{
+        {loader}.prefer(&[{list}]);
+    }}
+    // SAFETY: these sections list the functions to call at the start, and this one is such.
+    #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+    #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+    #[cfg_attr(not(any(windows, target_vendor = "apple")), unsafe(link_section = ".init_array"))]
+    #[used]
+    static PREFER: extern "C" fn() = prefer;
+}};
+"#
+    )
 }
 
 /// The symbol has the crate's version in it, because one program may hold two versions of a crate.

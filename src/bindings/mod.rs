@@ -298,9 +298,12 @@ impl Bindings {
     ///
     /// Each function keeps its name and type, and looks up its address at the first call. A
     /// function that cannot be called sets `errno` and returns -1 if its result is a signed
-    /// integer, and otherwise null or zero. There is no header, so the set is a shipped one: that
-    /// of `SYSFORGE_NAME_SERIES`, or of the version that is installed, or of the pin. A variable
-    /// becomes a function that returns its address, and `static inline` functions are left out.
+    /// integer, and otherwise null or zero. A variable becomes a function that returns its address,
+    /// and `static inline` functions are left out.
+    ///
+    /// If the user names an installation, the set is the one for its headers, and the program looks
+    /// there first. Otherwise there is no header, so the set is a shipped one: that of
+    /// `SYSFORGE_NAME_SERIES`, or of the version that is installed, or of the pin.
     pub fn dlopen(mut self, library: impl Into<String>) -> Self {
         self.loader = Some(library.into());
         self

@@ -2,8 +2,9 @@
 
 use super::Bindings;
 use crate::error::{Error, Result, error};
+use crate::host::variable::Variable;
 use crate::host::{cargo, env, fs, settings};
-use crate::installed::Obtained;
+use crate::installed::{Installed, Obtained};
 use crate::recipe::Library;
 use crate::script;
 use crate::shipped::prove::Prover;
@@ -66,8 +67,7 @@ pub(super) fn for_dlopen(bindings: &Bindings, recipe: &Library, stem: &str) -> R
     };
 
     let mut chosen = recipe.version.clone();
-    let variable = format!("SYSFORGE_{}_SERIES", env::upper_name(&recipe.name));
-    if let Some(value) = settings::var(&variable)? {
+    if let Some(value) = named_series(&recipe.name)? {
         match version::find(value.as_str()) {
             Some(named) if is_shipped(named) => chosen = named.to_owned(),
             _ => {
@@ -86,6 +86,25 @@ pub(super) fn for_dlopen(bindings: &Bindings, recipe: &Library, stem: &str) -> R
         Some(dir) => shelf.read(dir),
         None => Err(none_shipped(bindings, stem, &target)),
     }
+}
+
+fn named_series(library: &str) -> Result<Option<Variable>> {
+    settings::var(&format!("SYSFORGE_{}_SERIES", env::upper_name(library)))
+}
+
+/// Fails if the user has named both an installation to load, and another series than it has.
+pub(super) fn check_series(named: &Installed) -> Result<()> {
+    if let Some(value) = named_series(&named.name)?
+        && let Some(found) = named.version()
+        && !version::find(value.as_str()).is_some_and(|series| version::in_series(found, series))
+    {
+        let variable = env::upper_name(&named.name);
+        return Err(value.invalid(&format!(
+            "the installation that {variable}_DIR or its like names is version {found}; \
+             drop one of them"
+        )));
+    }
+    Ok(())
 }
 
 /// The first set that agrees with the header in use.

@@ -6,7 +6,7 @@ use super::{Bindings, dlopen, externs, rename, shipped};
 use crate::error::{Result, bail};
 use crate::host::survey::Survey;
 use crate::host::{cargo, fs};
-use crate::installed::Obtained;
+use crate::installed::{Loaded, Obtained};
 use crate::platform::Platform;
 use crate::recipe::Cc;
 use crate::shipped::Set;
@@ -24,20 +24,16 @@ pub(super) fn write(bindings: &Bindings, file: &Path) -> Result<()> {
     }
     let output = cargo::out_dir()?.join(file);
     let library = &bindings.library;
-    if let Some(recipe) = &library.loaded {
-        let set = shipped::for_dlopen(bindings, recipe, &stem)?;
+    if let Some(loaded) = &library.loaded {
+        let set = set_to_load(bindings, loaded, &stem)?;
         let rust = rename::apply(&bindings.renames, &set.rust)?;
-        return fs::write(&output, dlopen::rewrite(bindings, &rust, &stem)?);
+        return fs::write(&output, dlopen::rewrite(bindings, loaded, &rust, &stem)?);
     }
     if library.obtained == Obtained::None {
         return write_set(bindings, &unproven_set(bindings, &stem)?, &output);
     }
     let prover = Prover::new(Platform::current()?, library, bindings.inclusion(), &stem)?;
-    let set = if bindings.generate {
-        generated_set(bindings, &prover, &stem)?
-    } else {
-        shipped::proven(bindings, &prover, &stem)?
-    };
+    let set = set_for_headers(bindings, &prover, &stem)?;
     write_set(bindings, &set, &output)?;
     if let Some(wrappers) = prover.wrappers(&set.wrappers)? {
         let shim = Cc::new()
@@ -47,6 +43,27 @@ pub(super) fn write(bindings: &Bindings, file: &Path) -> Result<()> {
         library.link_shim(&format!("{}-{stem}-inline", library.name), shim)?;
     }
     Ok(())
+}
+
+fn set_for_headers(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Result<Set> {
+    if bindings.generate {
+        generated_set(bindings, prover, stem)
+    } else {
+        shipped::proven(bindings, prover, stem)
+    }
+}
+
+/// The set for a library that is loaded at run time. Only a named installation has headers that
+/// count, since the program may run where another is installed.
+fn set_to_load(bindings: &Bindings, loaded: &Loaded, stem: &str) -> Result<Set> {
+    let Some(named) = &loaded.named else {
+        return shipped::for_dlopen(bindings, &loaded.recipe, stem);
+    };
+    shipped::check_series(named)?;
+    let mut for_named = bindings.clone();
+    for_named.library = named.clone();
+    let prover = Prover::new(Platform::current()?, named, bindings.inclusion(), stem)?;
+    set_for_headers(&for_named, &prover, stem)
 }
 
 #[cfg(not(feature = "bindgen"))]

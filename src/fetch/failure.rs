@@ -16,13 +16,11 @@ pub(super) struct Failure {
 pub(super) enum FailureKind {
     /// The file is not there.
     Absent,
-    /// The place cannot supply the file to this machine or this build, and will not later.
-    Unavailable,
     /// The server does not say whether the file is there.
     Forbidden,
     /// Asking again may help.
     Transient,
-    /// Asking again will not help, although the place may have the file.
+    /// Asking again will not help.
     Permanent,
 }
 
@@ -35,10 +33,6 @@ impl Failure {
         }
     }
 
-    pub(super) fn unavailable(reason: impl ToString) -> Self {
-        Self::new(FailureKind::Unavailable, reason)
-    }
-
     pub(super) fn permanent(reason: impl ToString) -> Self {
         Self::new(FailureKind::Permanent, reason)
     }
@@ -48,14 +42,6 @@ impl Failure {
         let seconds = waited.as_secs();
         let reason = format!("no answer for {seconds} s; SYSFORGE_TIMEOUT sets the wait");
         Self::new(FailureKind::Transient, reason)
-    }
-
-    /// Whether the place has given a final no, as opposed to no answer or a wrong one.
-    pub(super) fn is_lacking(&self) -> bool {
-        matches!(
-            self.kind,
-            FailureKind::Absent | FailureKind::Unavailable | FailureKind::Forbidden
-        )
     }
 }
 
@@ -67,7 +53,7 @@ impl From<Error> for Failure {
 
 /// The failure of every URL when sysforge is compiled without an HTTP client.
 pub(super) fn no_http_client() -> Failure {
-    Failure::unavailable(
+    Failure::permanent(
         "a URL needs the `download` feature of sysforge, or `curl`, or that of the -sys crate \
          that uses it",
     )

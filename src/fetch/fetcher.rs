@@ -1,7 +1,6 @@
 //! A [`Fetcher`] holds the user's settings for fetching: which origins may be asked, and within
 //! which limits.
 
-use super::fallback::FetchScope;
 use super::is_http;
 use super::limits::Limits;
 use crate::error::Result;
@@ -70,12 +69,6 @@ impl Fetcher {
             origins: Origin::listed()?,
             limits: Limits::read()?,
         })
-    }
-
-    /// Narrows the places that files may come from. It never widens them.
-    pub(crate) fn within(mut self, scope: FetchScope) -> Self {
-        self.limits.offline |= scope == FetchScope::ThisMachine;
-        self
     }
 
     /// A fetcher that ignores offline mode, for a command whose whole purpose is to reach a server.

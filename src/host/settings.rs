@@ -31,12 +31,17 @@ pub fn var(name: &str) -> Result<Option<Variable>> {
     setting(name)
 }
 
-/// The first of `names` that is set.
-pub(crate) fn first(names: &[String]) -> Result<Option<Variable>> {
+/// Like [`var`], for a setting that has several names. The first that is set counts.
+///
+/// ```no_run
+/// let cuda = sysforge::first_var(["CUDA_HOME", "CUDA_PATH"])?;
+/// # Ok::<(), sysforge::Error>(())
+/// ```
+pub fn first_var(names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Option<Variable>> {
     let mut first = None;
     // The loop goes on after a find, because Cargo must watch every name.
     for name in names {
-        first = first.or(var(name)?);
+        first = first.or(var(name.as_ref())?);
     }
     Ok(first)
 }

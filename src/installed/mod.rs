@@ -47,10 +47,18 @@ pub struct Installed {
     pub(crate) link: LinkOptions,
     pub(crate) runtime: Runtime,
     pub(crate) dependencies: Vec<Arc<Installed>>,
-    /// Its recipe, if the program loads the library at run time.
-    pub(crate) loaded: Option<Arc<Library>>,
+    /// Set if the program loads the library at run time.
+    pub(crate) loaded: Option<Arc<Loaded>>,
     /// The shipped bindings that were proven on its headers while it was probed.
     pub(crate) proven_sets: Vec<ProvenSet>,
+}
+
+/// What is known of a library that the program loads at run time.
+#[derive(Debug)]
+pub(crate) struct Loaded {
+    pub(crate) recipe: Library,
+    /// The installation that the user has named, where the program looks first.
+    pub(crate) named: Option<Installed>,
 }
 
 /// A set of shipped bindings that fits a library's headers.
@@ -337,7 +345,7 @@ impl Installed {
 }
 
 /// The text after `#define name`, without any comment, if `line` defines that macro.
-fn defined_value<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+pub(crate) fn defined_value<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     let directive = line.trim_start().strip_prefix('#')?.trim_start();
     let value = directive
         .strip_prefix("define")?

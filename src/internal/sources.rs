@@ -4,7 +4,7 @@ use super::{Agent, DebianSource};
 use crate::error::{At, Result};
 use crate::fetch::SourceTree;
 use crate::fetch::compression::Packing;
-use crate::fetch::fallback::{self, FetchScope};
+use crate::fetch::fallback;
 use crate::host::fs::{self, Scratch};
 use crate::host::hash;
 use crate::recipe::{Archive, Directory, Location, Source};
@@ -27,20 +27,18 @@ impl Agent {
         let pins = &record.usable_pins;
         if pins.is_empty() {
             return Ok(Vendored {
-                paths: self.vendor_pin(&record.pin, dir, FetchScope::Origins)?,
+                paths: self.vendor_pin(&record.pin, dir)?,
                 fallback: None,
             });
         }
-        let outcome =
-            fallback::newest_to_be_had(pins, |pin, reach| self.vendor_pin(pin, dir, reach))?;
+        let outcome = fallback::newest_to_be_had(pins, |pin| self.vendor_pin(pin, dir))?;
         let passed_over = &outcome.passed_over;
         let mut versions = Vec::new();
         for pin in pins {
             versions.push(pin.version.as_deref().unwrap_or(""));
         }
         let Some(paths) = outcome.found else {
-            let variable = &record.version_variable;
-            return Err(fallback::none_to_be_had(&versions, passed_over, variable));
+            return Err(fallback::none_to_be_had(&versions, passed_over));
         };
         let mut fallback = None;
         if !passed_over.is_empty() {
@@ -54,8 +52,8 @@ impl Agent {
         Ok(Vendored { paths, fallback })
     }
 
-    fn vendor_pin(&self, pin: &PinRecord, dir: &Path, reach: FetchScope) -> Result<Vec<PathBuf>> {
-        let fetcher = self.fetcher.clone().within(reach);
+    fn vendor_pin(&self, pin: &PinRecord, dir: &Path) -> Result<Vec<PathBuf>> {
+        let fetcher = &self.fetcher;
         let mut paths = Vec::new();
         for source in pin.source.iter().chain(&pin.patches) {
             match source {

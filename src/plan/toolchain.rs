@@ -81,7 +81,7 @@ fn own_variable(recipe: &Library, option: &str) -> String {
 }
 
 fn read(recipe: &Library, option: &str) -> Result<Option<Variable>> {
-    settings::first(&[own_variable(recipe, option), format!("SYSFORGE_{option}")])
+    settings::first_var([own_variable(recipe, option), format!("SYSFORGE_{option}")])
 }
 
 fn is_off(value: &Variable) -> bool {

@@ -3,7 +3,8 @@
 //! `system`, `prefix` and `vcpkg` each work out the directories of one kind of installation, and
 //! hand them to `locate`. That chooses the exact files, adds what `.pc` files list (`listed`), and
 //! checks the result against the target (`fit`) and the recipe (`requirements`). `dep_crate` only
-//! checks, because the other crate has chosen the files.
+//! checks, because the other crate has chosen the files. `modules` finds directories for `prefix` in
+//! the user's search paths.
 
 pub(crate) mod dep_crate;
 mod fit;
@@ -11,6 +12,7 @@ mod flags;
 mod listed;
 mod locate;
 mod lookup;
+pub(crate) mod modules;
 pub(crate) mod needs;
 pub(crate) mod pc;
 mod pkg_config;

@@ -3,9 +3,10 @@
 use super::lookup::{compiler_include_dirs, dir_holding};
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::command::Command;
-use crate::host::directives;
 use crate::host::packages::{Package, install_command};
 use crate::host::program::which_among;
+use crate::host::{directives, fs};
+use crate::installed::defined_value;
 use crate::platform::Platform;
 use crate::recipe::{Need, Requirement};
 use crate::text::indent_rest;
@@ -45,7 +46,7 @@ impl Need {
 pub(crate) fn missing(need: &Need) -> Result<Option<Missing>> {
     let problem = match &need.requirement {
         Requirement::Tool(program) => tool_problem(need, program)?,
-        Requirement::Header(header) => header_problem(need, header),
+        Requirement::Header(header) => header_problem(need, header)?,
         Requirement::Target(patterns) => target_problem(patterns)?,
         Requirement::Unmet(problem) => Some(problem.clone()),
     };
@@ -66,17 +67,28 @@ pub(crate) fn missing(need: &Need) -> Result<Option<Missing>> {
     }))
 }
 
-fn header_problem(need: &Need, header: &str) -> Option<String> {
+fn header_problem(need: &Need, header: &str) -> Result<Option<String>> {
     let mut dirs = need.dirs.clone();
     match Platform::current().and_then(compiler_include_dirs) {
         Ok(mut defaults) => dirs.append(&mut defaults),
         // A missing compiler is reported by itself. The usual directory is then the best guess.
         Err(_) => dirs.push(PathBuf::from("/usr/include")),
     }
-    match dir_holding(&dirs, header) {
-        Some(_) => None,
-        None => Some(format!("the header {header} is missing")),
-    }
+    let Some(dir) = dir_holding(&dirs, header) else {
+        return Ok(Some(format!("the header {header} is missing")));
+    };
+    let Some(wanted) = &need.version_macro else {
+        return Ok(None);
+    };
+    let (path, name, range) = (dir.join(header), &wanted.name, &wanted.range);
+    let text = fs::read_text(&path)?;
+    let found = text.lines().find_map(|line| defined_value(line, name));
+    let path = path.display();
+    Ok(match found.and_then(version::find) {
+        Some(found) if version::satisfies(found, range)? => None,
+        Some(found) => Some(format!("{name} is {found} in {path}, and must be {range}")),
+        None => Some(format!("{path} does not define {name}")),
+    })
 }
 
 fn target_problem(patterns: &[String]) -> Result<Option<String>> {

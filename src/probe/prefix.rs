@@ -15,7 +15,7 @@ use crate::text::unique;
 use std::path::{Path, PathBuf};
 
 /// A prefix, or its parts.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct InstallDirs {
     pub(crate) root: Option<PathBuf>,
     pub(crate) lib: Option<PathBuf>,

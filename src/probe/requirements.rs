@@ -3,7 +3,7 @@
 use super::lookup::{self, dir_holding, shown};
 use super::pc;
 use crate::error::{Result, bail};
-use crate::host::paths;
+use crate::host::{fs, paths};
 use crate::installed::Installed;
 use crate::platform::{Platform, symbols};
 use crate::recipe::Library;
@@ -34,7 +34,11 @@ pub(super) fn checked(
     if installed.version.is_none() {
         installed.version = version_from_macros(recipe, &installed);
     }
-    check_version(recipe, &installed)?;
+    check_version(&installed, module_range(recipe, &installed))?;
+    if recipe.abi_numbers > 0 && !installed.obtained.is_from_source() {
+        installed.version = release(&installed, recipe.abi_numbers);
+    }
+    check_version(&installed, recipe.version_range.as_deref())?;
     Ok(installed)
 }
 
@@ -150,37 +154,47 @@ fn version_from_macros(recipe: &Library, installed: &Installed) -> Option<String
     let mut parts = Vec::new();
     for name in names {
         let value = installed.define(header, name).ok()??;
-        parts.push(version::find(&value)?.to_owned());
+        // A macro such as `MAKE_VERSION(7, 2, 0)` has one argument for each number.
+        let arguments = match value.split_once('(') {
+            Some((_, arguments)) if arguments.contains(',') => arguments,
+            _ => {
+                parts.push(version::find(&value)?.to_owned());
+                continue;
+            }
+        };
+        for argument in arguments.split(',') {
+            parts.push(version::find(argument)?.to_owned());
+        }
     }
     Some(parts.join("."))
 }
 
-/// The ranges that the installation's version must be in.
-fn version_ranges<'a>(recipe: &'a Library, installed: &Installed) -> Vec<&'a str> {
-    let mut ranges = Vec::new();
-    if let Some(range) = &recipe.version_range {
-        ranges.push(range.as_str());
-    }
-    // A module's range is in the module's own numbering, which a source's version need not follow.
-    if !installed.obtained.is_from_source()
-        && let Some(module) = recipe.modules.first()
-    {
-        let range = pc::split_module(module).1;
-        if !range.is_empty() {
-            ranges.push(range);
+/// The release of an installation whose `.pc` file and shared libraries have `abi_numbers` numbers
+/// in front of it.
+fn release(installed: &Installed, abi_numbers: usize) -> Option<String> {
+    let long = match &installed.version {
+        Some(version) => version.clone(),
+        None => {
+            let file = paths::real(&installed.files.last()?.path).ok()?;
+            fs::file_name(&file).split_once(".so.")?.1.to_owned()
         }
-    }
-    ranges
+    };
+    let release = long.splitn(abi_numbers + 1, '.').nth(abi_numbers)?;
+    Some(release.to_owned())
 }
 
-fn check_version(recipe: &Library, installed: &Installed) -> Result<()> {
-    let Some(found) = &installed.version else {
-        return Ok(());
-    };
-    for range in version_ranges(recipe, installed) {
-        if !version::satisfies(found, range)? {
-            bail!(NotFound, "it is version {found}, and {range} is needed");
-        }
+/// The range that the recipe's first module must be in. It is in the module's own numbering, which
+/// a source's version need not follow.
+fn module_range<'a>(recipe: &'a Library, installed: &Installed) -> Option<&'a str> {
+    let range = pc::split_module(recipe.modules.first()?).1;
+    (!range.is_empty() && !installed.obtained.is_from_source()).then_some(range)
+}
+
+fn check_version(installed: &Installed, range: Option<&str>) -> Result<()> {
+    if let (Some(found), Some(range)) = (&installed.version, range)
+        && !version::satisfies(found, range)?
+    {
+        bail!(NotFound, "it is version {found}, and {range} is needed");
     }
     Ok(())
 }
@@ -190,5 +204,6 @@ pub(crate) fn unchecked_range<'a>(recipe: &'a Library, installed: &Installed) ->
     if installed.version.is_some() {
         return None;
     }
-    version_ranges(recipe, installed).first().copied()
+    let required = recipe.version_range.as_deref();
+    required.or(module_range(recipe, installed))
 }

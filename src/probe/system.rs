@@ -120,7 +120,7 @@ fn note_in_each(dirs: &[PathBuf], name: &str) {
 }
 
 /// The prefix is the directory above `lib`, or else above `include`.
-fn with_root(mut installed: Installed) -> Installed {
+pub(crate) fn with_root(mut installed: Installed) -> Installed {
     installed.root = dir_above(&installed.lib_dirs, &["lib", "lib64"]);
     if installed.root.is_none() {
         installed.root = dir_above(&installed.include_dirs, &["include"]);

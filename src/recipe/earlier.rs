@@ -6,9 +6,8 @@ impl Library {
     /// Adds a version to fall back on, so that moving a recipe to a new version breaks no offline
     /// build. Call it for the newer versions first.
     ///
-    /// When the newer ones cannot be had, this one is used if its source or its build is already in
-    /// the store or in a local directory. It is downloaded only if every allowed origin says that
-    /// it lacks the newer ones, and never because of a timeout or a server's error.
+    /// It is the last resort, where no installation will do and the newer ones cannot be had. With
+    /// the `vendored` feature or the mode `source`, it is used only if the user names it.
     /// `SYSFORGE_NAME_VERSION` fixes the choice, and
     /// [`Installed::version_reason`](crate::Installed::version_reason) explains it.
     pub fn earlier(mut self, pin: Pin) -> Self {

@@ -70,6 +70,7 @@ pub struct Library {
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) version_range: Option<String>,
     pub(crate) version_macros: Option<(String, Vec<String>)>,
+    pub(crate) abi_numbers: usize,
     /// `None` stands for all the shipped sets that name this library.
     pub(crate) required_bindings: Option<Vec<String>>,
 
@@ -233,13 +234,12 @@ impl Library {
         self
     }
 
-    /// A library that a build from source is made against if it can be had, so that adding it to a
-    /// recipe breaks no offline build. `capability` is what it gives, for the warning "building foo
-    /// without zstd support".
+    /// A library that a build from source is made against, unless the user sets its
+    /// `SYSFORGE_NAME_USE` to `none`. `capability` is what it gives, for messages such as "To go
+    /// without zstd support, set ...".
     ///
-    /// It is left out if its `SYSFORGE_NAME_USE` is `none`, if every allowed origin says that it
-    /// lacks the source, or if that cannot be fetched and this library's own source is already on
-    /// the machine. `source` or `system` in that variable insists on it. The build learns the
+    /// A source that cannot be fetched is an error. Only a library that has no source for the
+    /// target is also left out, with a warning, where it is not installed. The build learns the
     /// outcome from the placeholder `{has:NAME}`, and the script from
     /// [`Installed::dependency`](crate::Installed::dependency).
     pub fn optional_dependency(mut self, dependency: Self, capability: impl Into<String>) -> Self {
@@ -352,14 +352,23 @@ impl Library {
         self
     }
 
-    /// Where to read the version when there is no `.pc` file: one macro that holds it all, or
-    /// one for each number.
+    /// Where to read the version when there is no `.pc` file: one macro that holds it all, as
+    /// `"7.2.0"` or as `MAKE_VERSION(7, 2, 0)`, or one for each number.
     pub fn version_macros(
         mut self,
         header: impl Into<String>,
         names: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
         self.version_macros = Some((header.into(), strings(names)));
+        self
+    }
+
+    /// Says that the library's `.pc` file and the names of its shared libraries have `count` numbers
+    /// of an ABI version in front of the release. With 2, `libfoo.so.1.14.44.0` is version 44.0.
+    ///
+    /// The release is what [`require_version`](Self::require_version) checks, and what is reported.
+    pub fn version_after_abi(mut self, count: usize) -> Self {
+        self.abi_numbers = count;
         self
     }
 
@@ -482,7 +491,8 @@ impl Library {
     /// feature. [`Bindings::dlopen`](crate::Bindings::dlopen) says how.
     ///
     /// The library is linked all the same where it is to be static or built from source, whether
-    /// the recipe, a variable or the target's static C runtime says so.
+    /// the recipe, a variable or the target's static C runtime says so. `NAME_STATIC=0` asks for a
+    /// dynamic link.
     pub fn prefer_dlopen(mut self, yes: bool) -> Self {
         self.prefer_dlopen = yes;
         self
@@ -495,7 +505,8 @@ impl Library {
     }
 
     /// Says that `setting`, as the user knows it, can only be honoured by a build from source.
-    /// Asking for the system's library as well is then an error that names it.
+    /// Asking for the system's library as well, or naming an installation, is then an error that
+    /// names it.
     pub fn require_source(mut self, setting: impl Into<String>) -> Self {
         self.source_reasons.push(setting.into());
         self
@@ -504,9 +515,10 @@ impl Library {
     /// Says that `setting`, as the user knows it, asks for the part `name`, which the recipe's
     /// build has and an installation may lack.
     ///
-    /// This acts like [`require_source`](Self::require_source), except that an installation which
-    /// the user names is still used if one of its library files holds the bytes `marker`. Bytes are
-    /// what is left to go by where the part shows in no header and no exported symbol.
+    /// An installation has the part if one of its library files holds the bytes `marker`. Bytes are
+    /// what is left to go by where the part shows in no header and no exported symbol. One that the
+    /// user names must have it, and one in the user's search paths is passed over if it does not.
+    /// The system's own is considered only where a build is ruled out.
     pub fn require_option(
         mut self,
         name: impl Into<String>,

@@ -24,9 +24,16 @@ use std::path::PathBuf;
 pub struct Need {
     pub(crate) requirement: Requirement,
     pub(crate) minimum: Option<String>,
+    pub(crate) version_macro: Option<VersionMacro>,
     pub(crate) dirs: Vec<PathBuf>,
     pub(crate) package: Option<Package>,
     pub(crate) reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct VersionMacro {
+    pub(crate) name: String,
+    pub(crate) range: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,6 +49,7 @@ impl Need {
         Self {
             requirement,
             minimum: None,
+            version_macro: None,
             dirs: Vec::new(),
             package: None,
             reason: None,
@@ -77,6 +85,15 @@ impl Need {
     /// The lowest version of a tool, as `--version` prints it.
     pub fn at_least(mut self, version: impl Into<String>) -> Self {
         self.minimum = Some(version.into());
+        self
+    }
+
+    /// The header must define the macro `name` as a version in `range`, such as `">= 2, < 4"`.
+    pub fn version_macro(mut self, name: impl Into<String>, range: impl Into<String>) -> Self {
+        self.version_macro = Some(VersionMacro {
+            name: name.into(),
+            range: range.into(),
+        });
         self
     }
 

@@ -73,8 +73,6 @@ pub struct Record {
     pub usable_pins: Vec<PinRecord>,
     /// Why that pin is used and no other.
     pub version_reason: Option<String>,
-    /// The name of the variable with which the user chooses a pin.
-    pub version_variable: String,
 }
 
 impl Record {

@@ -59,7 +59,6 @@ impl Record {
             pin: read_pin(fields)?,
             usable_pins,
             version_reason: optional(fields, "version because"),
-            version_variable: optional(fields, "version variable").unwrap_or_default(),
         })
     }
 

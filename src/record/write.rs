@@ -90,7 +90,6 @@ impl Record {
             fields.add("pin", pin_fields(pin));
         }
         fields.add_all("version because", &self.version_reason);
-        fields.add("version variable", &self.version_variable);
     }
 }
 

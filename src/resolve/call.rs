@@ -1,6 +1,6 @@
 //! What all the libraries of one public call, such as `link_all`, have in common.
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::host::survey::Survey;
 use crate::installed::Installed;
 use crate::link::Linker;
@@ -51,12 +51,4 @@ impl PublicCall<'_> {
         }
         self.linker.prove_alone(recipe, self.recipes, installed)
     }
-}
-
-/// Whether an error says that a library is not to be had here, as opposed to a broken build.
-pub(crate) fn means_absent(error: &Error) -> bool {
-    matches!(
-        error.kind(),
-        ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::MissingTool
-    )
 }

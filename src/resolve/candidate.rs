@@ -74,7 +74,7 @@ impl Candidate {
                 patterns.join(", ")
             )
         };
-        Err(refusal.lacking(true))
+        Err(refusal)
     }
 }
 
@@ -95,6 +95,11 @@ pub(super) fn candidates(
             if named.is_none() || named == Some(index) {
                 all.push(Candidate::of_pin(target, pin, choice));
             }
+        }
+        if choice.takes_only_newest_pin {
+            let is_usable = |candidate: &Candidate| candidate.location(target).is_ok();
+            let newest = all.iter().position(is_usable).unwrap_or(0);
+            return Ok(vec![all.swap_remove(newest)]);
         }
         return Ok(all);
     };

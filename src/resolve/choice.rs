@@ -64,6 +64,9 @@ pub(super) struct Choice {
     pub(super) reason: Reason,
     /// `None` leaves it to where the library comes from.
     pub(super) is_static: Option<bool>,
+    /// Whether the source has been asked for as such, and so the version that the crate is made
+    /// for. An earlier pin is then used only if it is named.
+    pub(super) takes_only_newest_pin: bool,
     pub(super) configure_args: Vec<String>,
     /// `SYSFORGE_NAME_SOURCE`.
     pub(super) source: Option<Variable>,
@@ -79,6 +82,7 @@ impl Choice {
             mode,
             reason,
             is_static: None,
+            takes_only_newest_pin: false,
             configure_args: Vec::new(),
             source: None,
             version: None,
@@ -180,7 +184,7 @@ impl<'a> Variables<'a> {
         let mut choice = if let Purpose::Step { .. } = purpose {
             Choice::new(Mode::Source, Reason::Step)
         } else {
-            self.decide(self.what_needs_source([&source, &version, &patches, &arguments])?)?
+            self.decide([&source, &version, &patches, &arguments])?
         };
         choice.source = source;
         choice.version = version;
@@ -189,9 +193,9 @@ impl<'a> Variables<'a> {
         }
 
         choice.is_static = self.is_static(target)?;
-        let must_be_linked = choice.mode == Mode::Source
-            || choice.is_static == Some(true)
-            || !recipe.options.is_empty();
+        // To name a kind of link is to ask for a link.
+        let must_be_linked =
+            choice.mode == Mode::Source || choice.is_static.is_some() || !recipe.options.is_empty();
         if recipe.prefer_dlopen && !must_be_linked {
             choice.mode = Mode::None;
             choice.reason = Reason::Dlopen;
@@ -212,57 +216,61 @@ impl<'a> Variables<'a> {
         Ok(choice)
     }
 
-    /// The first of `variables`, or of the recipe's settings, that only a source build can honour.
-    fn what_needs_source(&self, variables: [&Option<Variable>; 4]) -> Result<Option<String>> {
-        if let Some(variable) = variables.into_iter().flatten().next() {
-            return Ok(Some(variable.name().to_owned()));
+    /// Decides the mode. `for_builds` are the variables that only a build from source can honour.
+    fn decide(&self, for_builds: [&Option<Variable>; 4]) -> Result<Choice> {
+        let own = self.own_mode()?;
+        let is_ruled_out = own.as_ref().is_some_and(|own| own.mode == Mode::None);
+        let mut choice = self.preferred(own)?;
+        choice.takes_only_newest_pin = choice.mode == Mode::Source;
+
+        let variable = for_builds.into_iter().flatten().next();
+        let setting = match (variable, self.recipe.source_reasons.first()) {
+            _ if is_ruled_out => return Ok(choice),
+            (Some(variable), _) => variable.name(),
+            (None, Some(setting)) => setting,
+            (None, None) => return Ok(choice),
+        };
+        let name = &self.recipe.name;
+        if choice.mode == Mode::System {
+            bail!(
+                Config,
+                "{setting} needs {name} to be built from source, which {} forbids; \
+                 drop one of them",
+                choice.reason
+            );
         }
-        if let Some(setting) = self.recipe.source_reasons.first() {
-            return Ok(Some(setting.clone()));
-        }
-        // An installation that the user has named may have the option, which is checked later.
-        if let Some(option) = self.recipe.options.first()
-            && self.conventional(Setting::Dir)?.is_none()
-            && self.conventional(Setting::LibDir)?.is_none()
+        // Any crate in the graph can turn on a feature, and the user may not know of it.
+        if choice.mode == Mode::Auto
+            && variable.is_none()
+            && let Some(named) = self.named_installation()?
         {
-            return Ok(Some(option.setting.clone()));
+            return Err(named.variable.invalid(&format!(
+                "{setting} needs {name} to be built from source\nUnset this, or set {}=source.",
+                variable_name(name, "USE")
+            )));
         }
-        Ok(None)
+        choice.mode = Mode::Source;
+        choice.reason = Reason::NeedsSource(setting.to_owned());
+        Ok(choice)
     }
 
-    /// Decides the mode. The library's own variables come before `SYSFORGE_USE`, and both before
-    /// the recipe's preference. `needs_source` is a setting that only a build can honour.
-    fn decide(&self, needs_source: Option<String>) -> Result<Choice> {
+    /// The library's `own` mode comes before `SYSFORGE_USE`, and both before the recipe's
+    /// preference.
+    fn preferred(&self, own: Option<Choice>) -> Result<Choice> {
         let general = asked_for((self.read)("SYSFORGE_USE")?)?;
-        let own = self.own_mode()?;
-        let is_own = own.is_some();
-        let asked = own.or(general);
-
-        if let Some(setting) = needs_source {
-            match asked {
-                Some(asked) if asked.mode == Mode::System => bail!(
-                    Config,
-                    "{setting} needs {} to be built from source, which {} forbids; \
-                     drop one of them",
-                    self.recipe.name,
-                    asked.reason
-                ),
-                Some(asked) if is_own && asked.mode == Mode::None => return Ok(asked),
-                _ => return Ok(Choice::new(Mode::Source, Reason::NeedsSource(setting))),
-            }
-        }
-        if let Some(asked) = asked {
+        Ok(match (own, general) {
+            (Some(own), _) => own,
             // To build everything from source cannot mean a library that has none, such as a
             // driver.
-            if !is_own && asked.mode == Mode::Source && self.recipe.sources.is_empty() {
-                return Ok(Choice::new(Mode::Auto, Reason::HasNoSource));
+            (None, Some(all)) if all.mode == Mode::Source && self.recipe.sources.is_empty() => {
+                Choice::new(Mode::Auto, Reason::HasNoSource)
             }
-            return Ok(asked);
-        }
-        if self.recipe.prefer_source {
-            return Ok(Choice::new(Mode::Source, Reason::PrefersSource));
-        }
-        Ok(Choice::new(Mode::Auto, Reason::Default))
+            (None, Some(all)) => all,
+            (None, None) if self.recipe.prefer_source => {
+                Choice::new(Mode::Source, Reason::PrefersSource)
+            }
+            (None, None) => Choice::new(Mode::Auto, Reason::Default),
+        })
     }
 
     /// What the variables for this library alone ask for.
@@ -461,10 +469,21 @@ mod tests {
                 Mode::Auto,
                 "the default order",
             ),
-            (with_option.clone(), "", Mode::Source, "FOO_X"),
             (
-                with_option,
-                "FOO_DIR=/opt/foo",
+                with_option.prefer_dlopen(true),
+                "",
+                Mode::Auto,
+                "the default order",
+            ),
+            (
+                foo().require_source("FOO_X"),
+                "FOO_DIR=/opt/foo SYSFORGE_FOO_USE=source",
+                Mode::Source,
+                "FOO_X",
+            ),
+            (
+                foo().prefer_dlopen(true),
+                "FOO_STATIC=0",
                 Mode::Auto,
                 "the default order",
             ),
@@ -513,6 +532,26 @@ mod tests {
             "the `x` feature needs foo to be built from source, which SYSFORGE_USE=system forbids; \
              drop one of them"
         );
+        let error = choose_for(&target, &recipe, "FOO_DIR=/").unwrap_err();
+        let both = ["FOO_DIR", "the `x` feature", "SYSFORGE_FOO_USE=source"];
+        assert!(both.iter().all(|part| error.to_string().contains(part)));
+    }
+
+    #[test]
+    fn earlier_pins_are_ruled_out_where_the_source_is_asked_for_as_such() {
+        let target = Platform::example(LINUX, LINUX).target;
+        let needs_source = || foo().require_source("FOO_X");
+        for (recipe, variables, only_newest) in [
+            (foo(), "", false),
+            (foo(), "SYSFORGE_USE=source", true),
+            (foo().prefer_source(true), "", true),
+            (foo().prefer_source(true), "SYSFORGE_FOO_USE=auto", false),
+            (needs_source(), "", false),
+            (needs_source().prefer_source(true), "", true),
+        ] {
+            let choice = choose_for(&target, &recipe, variables).unwrap();
+            assert_eq!(choice.takes_only_newest_pin, only_newest, "{variables}");
+        }
     }
 
     #[test]

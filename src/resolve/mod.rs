@@ -1,20 +1,22 @@
 //! From recipes to libraries: the order in which each is looked for, and the graph that they form.
 //!
-//! A library comes from the first of these that has it: the installation that the user names, the
-//! system (both in `search`), an earlier build, or a new one (both in `source`).
+//! A library comes from the first of these that has it: the installation that the user names, one
+//! in the user's search paths, the system's (all in `search`), an earlier build, or a new one (both
+//! in `source`).
 
 mod call;
 mod candidate;
 mod choice;
 mod graph;
 mod names;
+mod places;
 mod search;
 #[cfg(feature = "bundled")]
 mod source;
 mod survey;
 mod user_source;
 
-pub(crate) use call::{FETCH_DIR, Purpose, means_absent};
+pub(crate) use call::{FETCH_DIR, Purpose};
 pub(crate) use candidate::is_replaced;
 
 use crate::error::Result;

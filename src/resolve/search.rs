@@ -2,38 +2,17 @@
 
 use super::call::PublicCall;
 use super::choice::{Choice, Mode, Reason, Variables, variable_name};
+use super::places::{self, Place};
 use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::host::packages::install_command;
-use crate::host::{cargo, directives, env};
-use crate::installed::{Installed, Obtained};
-use crate::platform::Platform;
+use crate::host::{directives, env};
+use crate::installed::{Installed, Loaded, Obtained};
+use crate::platform::Target;
 use crate::probe::prefix::InstallDirs;
 use crate::probe::{self, Linkage};
 use crate::recipe::{Library, Requirement};
 use crate::text::indent_rest;
-use std::fmt;
-use std::path::PathBuf;
 use std::sync::Arc;
-
-/// Where the system may have a library.
-#[derive(Debug, PartialEq)]
-enum SystemPlace<'a> {
-    Prefix(PathBuf),
-    Vcpkg { port: &'a str },
-    PkgConfig,
-    CompilerDirs,
-}
-
-impl fmt::Display for SystemPlace<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Prefix(dir) => write!(f, "{}", dir.display()),
-            Self::Vcpkg { .. } => f.write_str("vcpkg"),
-            Self::PkgConfig => f.write_str("pkg-config"),
-            Self::CompilerDirs => f.write_str("the compiler's directories"),
-        }
-    }
-}
 
 /// The search for one library. It keeps what has been tried, for an error or for `cargo sysforge`.
 /// The fields from `pin` on are filled in later, by the graph, if the library comes from source.
@@ -76,13 +55,13 @@ impl<'a> Search<'a> {
         }
         // With `from_crate`, the crate with that `links` key has made every choice already.
         if let Some(links) = &recipe.links {
-            let mut installed = probe::dep_crate::probe(self.call.platform, recipe, links)?;
-            if installed.obtained != Obtained::None {
-                self.accept(&mut installed)?;
+            let installed = probe::dep_crate::probe(self.call.platform, recipe, links)?;
+            if installed.obtained == Obtained::None {
+                return Ok(Some(installed));
             }
-            return Ok(Some(installed));
+            return self.accept(installed).map(Some);
         }
-        self.check_target()?;
+        check_target(recipe)?;
         if self.choice.mode == Mode::Source {
             return Ok(None);
         }
@@ -92,15 +71,8 @@ impl<'a> Search<'a> {
         } else {
             Linkage::DynamicFirst
         });
-        match self.named_installation(linkage) {
-            Ok(None) => {}
-            // A cluster's module sets NAME_DIR, and must not stop a build that needs more than it
-            // has.
-            Err(error) if self.choice.mode == Mode::Auto && !recipe.options.is_empty() => {
-                self.pass_over_named_installation(&error);
-                return Ok(None);
-            }
-            outcome => return outcome,
+        if let Some(named) = self.named_installation(linkage)? {
+            return Ok(Some(named));
         }
         let found = self.on_system(linkage)?;
         if found.is_none() && self.choice.mode == Mode::System {
@@ -112,10 +84,7 @@ impl<'a> Search<'a> {
 
     /// The installation that a dynamic link would take, also where the mode rules out a search.
     pub(super) fn any_shared_installation(&mut self) -> Option<Installed> {
-        match self.named_installation(Linkage::Dynamic) {
-            Ok(Some(named)) => Some(named),
-            _ => self.on_system(Linkage::Dynamic).ok()?,
-        }
+        self.on_system(Linkage::Dynamic).ok()?
     }
 
     /// The result where nothing is to be linked.
@@ -123,8 +92,11 @@ impl<'a> Search<'a> {
         let mut installed = declarations_only(self.recipe);
         match &self.choice.reason {
             Reason::Dlopen => {
-                self.check_target()?;
-                installed.loaded = Some(Arc::new(self.recipe.clone()));
+                check_target(self.recipe)?;
+                installed.loaded = Some(Arc::new(Loaded {
+                    recipe: self.recipe.clone(),
+                    named: self.named_installation(Linkage::Dynamic)?,
+                }));
             }
             Reason::DocsRs => {}
             // The crate that provides the library has warned already.
@@ -137,41 +109,41 @@ impl<'a> Search<'a> {
         Ok(installed)
     }
 
-    fn check_target(&self) -> Result<()> {
-        let mut targets = self.recipe.needs.clone();
-        targets.retain(|need| matches!(need.requirement, Requirement::Target(_)));
-        probe::needs::check_all(&targets)
-            .map_err(|error| error.context(format!("{}: ", self.recipe.name)))
-    }
-
     /// `None` if the user has named no installation. One that is named and unusable is an error.
     fn named_installation(&self, linkage: Linkage) -> Result<Option<Installed>> {
-        let Some(named) = Variables::of(self.recipe).named_installation()? else {
+        let recipe = self.recipe;
+        let Some(named) = Variables::of(recipe).named_installation()? else {
             return Ok(None);
         };
-        match self.in_prefix(&named.dirs, Obtained::Prefix, linkage) {
-            Ok(installed) => Ok(Some(installed)),
-            Err(error) => Err(named.variable.invalid(&format!(
-                "{error}\nPoint it at an installation of {}, or unset it.",
-                self.recipe.name
-            ))),
+        let found = self.in_prefix(&named.dirs, Obtained::Prefix, linkage);
+        let error = match found.and_then(|installed| self.accept(installed)) {
+            Ok(installed) => return Ok(Some(installed)),
+            Err(error) => error,
+        };
+        let name = &recipe.name;
+        let mut text = format!("{error}\nPoint it at an installation of {name}, or unset it.");
+        if self.could_build_instead() {
+            let variable = variable_name(name, "USE");
+            text += &format!(" {variable}=source builds {name} in its place.");
         }
-    }
-
-    fn pass_over_named_installation(&mut self, error: &Error) {
-        let setting = &self.recipe.options[0].setting;
-        let problem = error.to_string().lines().next().unwrap_or("").to_owned();
-        directives::warn(format!(
-            "building {} from source for {setting}, and not using {problem}",
-            self.recipe.name
-        ));
-        self.attempts.push(problem);
-        self.choice.reason = Reason::NeedsSource(setting.clone());
+        Err(named.variable.invalid(&text))
     }
 
     fn on_system(&mut self, linkage: Linkage) -> Result<Option<Installed>> {
-        for place in system_places(self.call.platform, self.recipe) {
-            match self.in_place(&place, linkage) {
+        let platform = self.call.platform;
+        let mut places = places::in_search_paths(platform, self.recipe)?;
+        let in_search_paths = places.len();
+        // The system's library may have an option by chance, and lack those that the recipe's build
+        // has by default. So a user who names options gets that build, unless it is ruled out.
+        if self.recipe.options.is_empty() || !self.could_build_instead() {
+            for place in places::on_system(platform, self.recipe) {
+                if !places.contains(&place) {
+                    places.push(place);
+                }
+            }
+        }
+        for (index, place) in places.iter().enumerate() {
+            match self.in_place(place, linkage, index < in_search_paths) {
                 Ok(installed) => return Ok(Some(installed)),
                 Err(error) if error.kind() == ErrorKind::Config => return Err(error),
                 Err(error) => self.attempts.push(format!("{place}: {error}")),
@@ -180,19 +152,30 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    fn in_place(&self, place: &SystemPlace<'_>, linkage: Linkage) -> Result<Installed> {
+    /// `is_users` says that the user's search paths point to the place.
+    fn in_place(&self, place: &Place<'_>, linkage: Linkage, is_users: bool) -> Result<Installed> {
         let platform = self.call.platform;
         let recipe = self.recipe;
-        let mut installed = match place {
-            SystemPlace::Prefix(dir) => {
-                return self.in_prefix(&InstallDirs::at(dir), Obtained::System, linkage);
+        let installed = match place {
+            Place::Module(dirs) if dirs.root.is_none() => {
+                probe::system::with_root(self.in_prefix(dirs, Obtained::System, linkage)?)
             }
-            SystemPlace::Vcpkg { port } => probe::vcpkg::probe(platform, recipe, port, linkage)?,
-            SystemPlace::PkgConfig => probe::system::through_pkg_config(platform, recipe, linkage)?,
-            SystemPlace::CompilerDirs => probe::system::in_default_dirs(platform, recipe, linkage)?,
+            Place::Module(dirs) => self.in_prefix(dirs, Obtained::System, linkage)?,
+            Place::Prefix(dir) => {
+                self.in_prefix(&InstallDirs::at(dir), Obtained::System, linkage)?
+            }
+            Place::Vcpkg { port } => probe::vcpkg::probe(platform, recipe, port, linkage)?,
+            Place::PkgConfig => probe::system::through_pkg_config(platform, recipe, linkage)?,
+            Place::CompilerDirs => probe::system::in_default_dirs(platform, recipe, linkage)?,
         };
-        self.accept(&mut installed)?;
-        Ok(installed)
+        // A module often has no `.pc` file to tell its version, and the user has chosen it anyway.
+        if !is_users
+            && self.could_build_instead()
+            && let Some(range) = probe::unchecked_range(recipe, &installed)
+        {
+            bail!(NotFound, "its version is unknown, and {range} is needed");
+        }
+        self.accept(installed)
     }
 
     fn in_prefix(
@@ -202,42 +185,35 @@ impl<'a> Search<'a> {
         linkage: Linkage,
     ) -> Result<Installed> {
         let platform = self.call.platform;
-        let mut installed =
-            probe::prefix::probe(platform, self.recipe, dirs, obtained, linkage, None)?;
-        self.accept(&mut installed)?;
-        Ok(installed)
+        probe::prefix::probe(platform, self.recipe, dirs, obtained, linkage, None)
     }
 
-    /// The last checks of an installation. They are stricter where the source could take its place.
-    fn accept(&self, installed: &mut Installed) -> Result<()> {
-        let recipe = self.recipe;
-        let target = &self.call.platform.target;
-        let is_replaceable = cfg!(feature = "bundled")
-            && installed.obtained == Obtained::System
+    /// Whether the source is next, if no installation will do.
+    fn could_build_instead(&self) -> bool {
+        cfg!(feature = "bundled")
             && self.choice.mode == Mode::Auto
-            && recipe
-                .sources
-                .iter()
-                .any(|(targets, _)| target.matches(targets));
-        let unchecked_range = probe::unchecked_range(recipe, installed);
-        if is_replaceable && let Some(range) = &unchecked_range {
-            bail!(NotFound, "its version is unknown, and {range} is needed");
-        }
-        if installed.obtained != Obtained::Crate {
-            self.call.prove_link(recipe, installed)?;
+            && has_source(&self.call.platform.target, self.recipe)
+    }
+
+    /// The last checks of an installation.
+    fn accept(&self, mut installed: Installed) -> Result<Installed> {
+        let recipe = self.recipe;
+        let is_loaded = self.choice.reason == Reason::Dlopen;
+        if installed.obtained != Obtained::Crate && !is_loaded {
+            self.call.prove_link(recipe, &mut installed)?;
         }
         // Bindings that do not fit are an error later. Here, the source can still be tried.
         #[cfg(feature = "bundled")]
-        if is_replaceable {
-            crate::shipped::check_required(self.call.platform, recipe, installed)?;
+        if installed.obtained == Obtained::System && self.could_build_instead() {
+            crate::shipped::check_required(self.call.platform, recipe, &mut installed)?;
         }
-        if let Some(range) = unchecked_range {
+        if let Some(range) = probe::unchecked_range(recipe, &installed) {
             directives::warn(format!(
                 "cannot tell the version of {}; assuming that it is {range}",
                 recipe.name
             ));
         }
-        Ok(())
+        Ok(installed)
     }
 
     /// The error for a library that no place has provided. `cause` is why the source did not.
@@ -255,10 +231,12 @@ impl<'a> Search<'a> {
         }
         text += &format!("\n  - source: {}", indent_rest(&cause.to_string()));
 
-        let may_depend_on_pin = matches!(
-            cause.kind(),
-            ErrorKind::Patch | ErrorKind::Build | ErrorKind::Unsupported
-        );
+        let may_depend_on_pin = match cause.kind() {
+            ErrorKind::Patch | ErrorKind::Build | ErrorKind::Unsupported => true,
+            // Otherwise, the earlier pins have been tried.
+            ErrorKind::Fetch | ErrorKind::MissingTool => self.choice.takes_only_newest_pin,
+            _ => false,
+        };
         if cfg!(feature = "bundled") && may_depend_on_pin && !recipe.earlier.is_empty() {
             let variable = variable_name(recipe.source_name(), "VERSION");
             text += &format!("\n{variable} chooses among the pins: {}", recipe.version);
@@ -285,67 +263,20 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Where the system's library may be, in the order in which the places are tried.
-fn system_places<'a>(platform: &Platform, recipe: &'a Library) -> Vec<SystemPlace<'a>> {
-    let target = &platform.target;
-    let mut places = Vec::new();
-    for dir in &recipe.search_prefixes {
-        places.push(SystemPlace::Prefix(cargo::in_crate(dir)));
-    }
-    let accepts_system_library = recipe.search_system || !recipe.modules.is_empty();
-    // A pkg-config on Windows mostly answers for MinGW, so vcpkg comes first.
-    if target.is_msvc() && (accepts_system_library || recipe.vcpkg_port.is_some()) {
-        let port = recipe.vcpkg_port.as_deref().unwrap_or(&recipe.name);
-        places.push(SystemPlace::Vcpkg { port });
-    }
-    if !recipe.modules.is_empty() {
-        places.push(SystemPlace::PkgConfig);
-    }
-    // With no file to look for, any directory would pass for an installation.
-    if accepts_system_library && !(recipe.libs.is_empty() && recipe.headers.is_empty()) {
-        for dir in platform.host.package_prefixes(target, &recipe.name) {
-            if dir.is_dir() {
-                places.push(SystemPlace::Prefix(dir));
-            }
-        }
-    }
-    if recipe.search_system {
-        places.push(SystemPlace::CompilerDirs);
-    }
-    places
+/// Whether the recipe's newest pin has a source for the target.
+pub(super) fn has_source(target: &Target, recipe: &Library) -> bool {
+    let mut sources = recipe.sources.iter();
+    sources.any(|(targets, _)| target.matches(targets))
+}
+
+/// Fails if the recipe rules out the target, wherever the library would come from.
+pub(super) fn check_target(recipe: &Library) -> Result<()> {
+    let mut targets = recipe.needs.clone();
+    targets.retain(|need| matches!(need.requirement, Requirement::Target(_)));
+    probe::needs::check_all(&targets).map_err(|error| error.context(format!("{}: ", recipe.name)))
 }
 
 /// A library that has no files, so that a crate gets only its declarations.
 pub(super) fn declarations_only(recipe: &Library) -> Installed {
     Installed::new(&recipe.name, &recipe.version, Obtained::None)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::SystemPlace::*;
-    use super::*;
-
-    #[test]
-    fn the_system_is_searched_only_where_the_recipe_says() {
-        const LINUX: &str = "x86_64-unknown-linux-gnu";
-        let linux = Platform::example(LINUX, LINUX);
-        let msvc = Platform::example(LINUX, "x86_64-pc-windows-msvc");
-        let plain = Library::new("z", "1");
-        assert_eq!(system_places(&linux, &plain), []);
-        assert_eq!(system_places(&msvc, &plain), []);
-
-        let everywhere = plain
-            .search_system()
-            .pkg_config("zlib")
-            .search_prefix("/opt/z");
-        let own = || Prefix("/opt/z".into());
-        assert_eq!(
-            system_places(&linux, &everywhere),
-            [own(), PkgConfig, CompilerDirs]
-        );
-        assert_eq!(
-            system_places(&msvc, &everywhere.vcpkg("zlib")),
-            [own(), Vcpkg { port: "zlib" }, PkgConfig, CompilerDirs]
-        );
-    }
 }

@@ -1,9 +1,9 @@
 //! Answering a [survey](crate::host::survey): a record for each library says where it would come
 //! from, and what its sources are. Nothing is built.
 
-use super::call::{Purpose, means_absent};
+use super::call::Purpose;
 use super::candidate::{Candidate, candidates};
-use super::choice::{Choice, Mode, Reason, variable_name};
+use super::choice::{Choice, Mode, Reason};
 use super::graph::{Graph, Node};
 use crate::digest::parse_sha256;
 use crate::error::{Error, Result};
@@ -35,7 +35,7 @@ pub(super) fn report(graph: &mut Graph<'_>, reported: &mut Vec<String>) -> Resul
     }
     let mut absence = None;
     if graph.call.purpose == Purpose::LinkIfPresent {
-        absence = findings.obstacle.filter(means_absent);
+        absence = findings.obstacle.filter(Error::means_absent);
     }
     let script = BuildHasherDefault::<DefaultHasher>::default().hash_one(cargo::out_dir()?);
     for (index, mut record) in findings.records.into_iter().enumerate() {
@@ -78,7 +78,6 @@ fn examine<'a>(graph: &mut Graph<'a>, recipe: &'a Library, is_root: bool, findin
         license: recipe.license.clone(),
         cpe: recipe.cpe.clone(),
         package: recipe.package.clone(),
-        version_variable: variable_name(recipe.source_name(), "VERSION"),
         ..Record::default()
     };
     for dependency in recipe.named_dependencies() {

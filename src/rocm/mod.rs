@@ -39,7 +39,7 @@ impl Rocm {
     /// whose `hipcc` is on `PATH`, as a distribution's is. It is an error if one of the variables
     /// names a directory without ROCm.
     pub fn find() -> Result<Self> {
-        if let Some(value) = settings::first(&["ROCM_PATH".to_owned(), "HIP_PATH".to_owned()])? {
+        if let Some(value) = settings::first_var(["ROCM_PATH", "HIP_PATH"])? {
             let dir = value.to_dir()?;
             // In old releases, HIP_PATH is ROCM_PATH/hip.
             if dir.ends_with("hip")

@@ -14,14 +14,17 @@
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-/// A shared library. It is looked for once, where the system's loader looks, and is never unloaded.
+/// A shared library. It is looked for once, and is never unloaded. If the user named an installation
+/// when the program was built, that comes first, and then the places where the system's loader looks.
 #[derive(Debug)]
 pub struct Library {
     file: &'static str,
     other_versions: &'static [&'static str],
+    preferred: OnceLock<&'static [&'static str]>,
     loaded: OnceLock<Result<libloading::Library, Error>>,
 }
 
@@ -37,8 +40,16 @@ impl Library {
         Self {
             file,
             other_versions,
+            preferred: OnceLock::new(),
             loaded: OnceLock::new(),
         }
+    }
+
+    /// Has it taken from the installation that has these shared libraries, users before providers.
+    /// The generated bindings call this.
+    #[doc(hidden)]
+    pub fn prefer(&self, files: &'static [&'static str]) {
+        let _ = self.preferred.set(files);
     }
 
     /// Loads it now, and not at the first call.
@@ -54,20 +65,50 @@ impl Library {
     }
 
     fn open(&self) -> Result<libloading::Library, Error> {
+        let preferred = self.preferred.get().copied().unwrap_or_default();
+        let mut path = PathBuf::from(self.file);
+        if let Some(found) = beside_any(preferred, self.file) {
+            path = found;
+            // The installation's libraries use each other by name. Those that are loaded already
+            // are not looked for, and so not taken from another installation.
+            for file in preferred.iter().rev() {
+                keep_loaded(file);
+            }
+        }
         // SAFETY: loading runs the library's constructors, as linking it would.
-        let open = |file: &str| unsafe { libloading::Library::new(file) };
-        open(self.file).map_err(|cause| {
-            let mut message = format!("cannot load {}: {cause}", self.file);
-            // Not every library survives being unloaded.
-            let is_there =
-                |file: &&&str| **file != self.file && open(file).map(std::mem::forget).is_ok();
-            if let Some(other) = self.other_versions.iter().find(is_there) {
+        let cause = match unsafe { libloading::Library::new(path) } {
+            Ok(library) => return Ok(library),
+            Err(cause) => cause,
+        };
+        let mut message = format!("cannot load {}: {cause}", self.file);
+        for other in self.other_versions {
+            if *other != self.file && keep_loaded(other) {
                 message +=
                     &format!("; this machine has {other}, which the program was not compiled for");
+                break;
             }
-            Error::new(message, libc::ENOSYS)
-        })
+        }
+        Err(Error::new(message, libc::ENOSYS))
     }
+}
+
+/// The file called `name` in the directory of one of `files`.
+fn beside_any(files: &[&str], name: &str) -> Option<PathBuf> {
+    for file in files {
+        let path = Path::new(file).with_file_name(name);
+        if path.exists() {
+            return Some(path);
+        }
+    }
+    None
+}
+
+/// Loads a library for good, since not every library survives being unloaded. Returns whether that
+/// worked.
+fn keep_loaded(file: &str) -> bool {
+    // SAFETY: loading runs the library's constructors, as linking it would.
+    let library = unsafe { libloading::Library::new(file) };
+    library.map(std::mem::forget).is_ok()
 }
 
 /// A function or a variable in a library, in its default version.

@@ -160,3 +160,53 @@ fn the_series_is_the_users_or_the_installed_one_or_the_pins() {
         .run(&recipe())
         .fails(&["SYSFORGE_TINY_SERIES", "only for 1.0, 1.4"]);
 }
+
+/// Installs `LIBRARY` under `site`, where `tiny_value` returns 2, and a `tiny` under `other`.
+fn with_installations() -> Sandbox {
+    let sandbox = with_shipped_set();
+    sandbox
+        .write("library.c", LIBRARY)
+        .write("versions", "V1 { }; V2 { global: tiny_*; local: *; } V1;");
+    sandbox.install_tiny("other", 9, "");
+    sandbox.install_tiny("site", 1, "");
+    sandbox.sh("cc -shared -fPIC library.c -Wl,--version-script=versions,-soname,libtiny.so.1 -o site/lib/libtiny.so.1");
+    sandbox.env("TINY_DIR", sandbox.path("site"))
+}
+
+#[test]
+fn a_named_installation_is_where_the_program_looks_first() {
+    require!("clang");
+    let sandbox = with_installations();
+    let run = sandbox.run(&recipe()).ok();
+    assert_eq!(run.meta("dlopen"), "1");
+    let program = sandbox.rust_program(&run, PROGRAM, &loader_flags());
+    let value = || {
+        let mut command = Command::new(&program);
+        command.env("LD_LIBRARY_PATH", sandbox.path("other/lib"));
+        Run::of(&mut command).ok().stdout.lines().nth(1).unwrap()[..1].to_owned()
+    };
+    assert_eq!(value(), "2");
+
+    sandbox
+        .env("SYSFORGE_TINY_SERIES", "1.4")
+        .run(&recipe())
+        .fails(&["SYSFORGE_TINY_SERIES", "is version 1.0"]);
+    sandbox.sh("sed -i 's/^int tiny_value/double tiny_value/' site/include/tiny.h");
+    sandbox.run(&recipe()).fails(&["`tiny_value`"]);
+
+    // The program has been taken to a machine that lacks the directory.
+    sandbox.sh("rm -r site/lib");
+    assert_eq!(value(), "9");
+    sandbox.run(&recipe()).fails(&["TINY_DIR"]);
+}
+
+#[test]
+fn a_user_can_ask_for_a_dynamic_link() {
+    require!("clang");
+    let run = with_installations()
+        .env("TINY_STATIC", "0")
+        .run(&recipe())
+        .ok();
+    assert_eq!(run.directives("rustc-link-lib"), ["dylib=tiny"]);
+    assert!(run.directives("metadata=dlopen").is_empty());
+}

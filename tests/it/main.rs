@@ -23,6 +23,7 @@ mod layers;
 mod limits;
 mod linking;
 mod manual;
+mod modules;
 mod msvc;
 mod one_run;
 mod optional;

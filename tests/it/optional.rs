@@ -42,26 +42,11 @@ fn has_extra(sandbox: &Sandbox, run: &Run) -> bool {
 }
 
 #[test]
-fn an_optional_dependency_is_used_where_it_can_be_had() {
+fn an_optional_dependency_is_left_out_only_when_the_user_says_so() {
     let sandbox = sandbox("int extra;");
-    sandbox.sh("mkdir origin/extra");
-    let without = sandbox.env("SYSFORGE_OFFLINE", "1").run(&recipe()).ok();
-    assert!(!has_extra(&sandbox, &without));
-    assert!(
-        without
-            .warnings()
-            .contains("building tiny without compression, as extra cannot be had")
-    );
-    assert!(
-        without
-            .directives("rerun-if-changed")
-            .iter()
-            .any(|path| path.starts_with(&sandbox.at("origin")))
-    );
-    sandbox
-        .env("SYSFORGE_EXTRA_USE", "source")
-        .run(&recipe())
-        .fails(&["extra.tar"]);
+    let advice = "To go without compression, set SYSFORGE_EXTRA_USE=none";
+    let offline = sandbox.env("SYSFORGE_OFFLINE", "1");
+    offline.run(&recipe()).fails(&["extra.tar", advice]);
 
     let with = with_both(&sandbox).run(&recipe()).ok();
     assert!(has_extra(&sandbox, &with) && with.warnings().is_empty());
@@ -73,17 +58,15 @@ fn an_optional_dependency_is_used_where_it_can_be_had() {
         .run(&recipe())
         .ok();
     assert!(!has_extra(&sandbox, &switched_off));
-    assert_eq!(
-        (
-            switched_off.warnings().as_str(),
-            switched_off.meta("obtained")
-        ),
-        ("", "store")
-    );
+    assert_eq!(switched_off.warnings(), "");
+
+    // A stored build without it is no reason to go without.
+    sandbox.sh("rm -r store/v1/downloads store/v3/builds/extra-*");
+    offline.run(&recipe()).fails(&["extra.tar", advice]);
 }
 
 #[test]
-fn a_passing_fault_leaves_it_out_only_where_the_build_worked_before() {
+fn a_server_in_trouble_never_gives_a_lesser_build() {
     let sandbox = sandbox("int extra;");
     sandbox.sh("mv origin/tiny.tar.gz .");
     let tiny = std::fs::read(sandbox.path("tiny.tar.gz")).unwrap();
@@ -96,9 +79,35 @@ fn a_passing_fault_leaves_it_out_only_where_the_build_worked_before() {
         .env("SYSFORGE_RETRIES", "0");
     online
         .run(&recipe())
-        .fails(&["its dependency extra", "500", "set SYSFORGE_EXTRA_USE=none"]);
+        .fails(&["extra", "500", "set SYSFORGE_EXTRA_USE=none"]);
     online.env("SYSFORGE_EXTRA_USE", "none").run(&recipe()).ok();
-    assert!(!has_extra(&sandbox, &online.run(&recipe()).ok()));
+    online.run(&recipe()).fails(&["500"]);
+}
+
+#[test]
+fn an_offline_error_lists_every_missing_file() {
+    let sandbox = sandbox("int extra;").env("SYSFORGE_OFFLINE", "1");
+    sandbox.sh("rm origin/tiny.tar.gz");
+    let patch = format!(
+        "https://upstream.invalid/fix.patch#sha256={}",
+        "1".repeat(64)
+    );
+    let run = sandbox.env("SYSFORGE_TINY_PATCHES", patch).run(&recipe());
+    run.fails(&["extra.tar", "tiny.tar.gz", "fix.patch"]);
+}
+
+#[test]
+fn one_without_a_source_is_left_out_where_it_is_not_installed() {
+    let recipe = script! {
+        let driver = Library::new("driver", "1").search_system().libs(["no_such_driver"]);
+        let tiny = tiny().optional_dependency(driver, "offloading").link()?;
+        assert!(tiny.dependency("driver").is_none());
+    };
+    let sandbox = Sandbox::new();
+    let warnings = sandbox.run(&recipe).ok().warnings();
+    assert!(warnings.contains("building tiny without offloading"));
+    let insisting = sandbox.env("SYSFORGE_DRIVER_USE", "system");
+    insisting.run(&recipe).fails(&["no_such_driver"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
-//! Earlier pins: when one is used, when it is downloaded, and what users can say.
+//! Earlier pins: when one is used, and what users can say.
 
 use crate::patch_to;
-use testkit::{Run, Sandbox, Script, Server, require, respond, script};
+use testkit::{Run, Sandbox, Script, Server, respond, script};
 
 /// `tiny` 3.0, 2.0 and 1.0, which return 3, 2 and, through a patch, 10.
 fn recipe() -> Script {
@@ -16,7 +16,7 @@ fn recipe() -> Script {
                 .earlier(Pin::new("2.0").source(source("2")).when(!arg("TOO_OLD").is_empty(), |pin| pin.refuse("it is too old")))
                 .earlier(Pin::new("1.0").source(source("1")).patch("ten.patch"))
         };
-        pinned("tiny").build_with(Make::new()).libs(["tiny"]).link()?;
+        pinned("tiny").build_with(Make::new()).libs(["tiny"]).prefer_source(arg("VENDORED") == "1").link()?;
         if !arg("SECOND").is_empty() {
             metadata("second", pinned("tiny-headers").shares_source_with("tiny").resolve()?.version().unwrap())?;
         }
@@ -102,52 +102,29 @@ fn the_newest_that_a_directory_has_is_used() {
 }
 
 #[test]
-fn an_earlier_pin_is_downloaded_only_when_every_origin_lacks_the_newest() {
+fn an_earlier_pin_is_the_last_resort_unless_the_source_is_asked_for() {
     let sandbox = sandbox();
-    let lacking = server(&sandbox, "404 Not Found");
-    for status in [
-        "503 Service Unavailable",
-        "500 Internal Server Error",
-        "507 Full",
-        "401 Unauthorized",
-        "200 OK",
-        "",
-    ] {
-        let troubled = server(&sandbox, status);
-        for origins in [
-            format!("{},{}", troubled.url, lacking.url),
-            format!("{},{}", lacking.url, troubled.url),
-        ] {
-            let run = sandbox.env("SYSFORGE_ORIGINS", origins).run(&recipe());
-            run.fails(&[
+    for status in ["404 Not Found", "503 Service Unavailable", "200 OK", ""] {
+        let server = server(&sandbox, status);
+        let online = sandbox.env("SYSFORGE_ORIGINS", &server.url);
+        sandbox.sh("rm -rf store");
+        assert_uses(&online, "2.0", 2);
+
+        for (name, value) in [("VENDORED", "1"), ("SYSFORGE_USE", "source")] {
+            let asking = online.env(name, value);
+            asking.run(&recipe()).fails(&[
                 "cannot obtain tiny-3.tar.gz",
-                "2.0 is not on this machine",
-                "SYSFORGE_TINY_VERSION=2.0",
+                "SYSFORGE_TINY_VERSION chooses among the pins: 3.0, 2.0, 1.0",
             ]);
+            assert_uses(&asking.env("SYSFORGE_TINY_VERSION", "2.0"), "2.0", 2);
         }
-        let requests = [troubled.requests(), lacking.requests()]
-            .concat()
-            .join("\n");
-        assert!(
-            !requests.contains("tiny-2") && !requests.contains("tiny-1"),
-            "{status}: {requests}"
-        );
     }
-    let [gone, bucket] = ["410 Gone", "403 Forbidden"].map(|status| server(&sandbox, status));
-    let origins = format!(
-        "{},{},{},{}",
-        sandbox.at("origin"),
-        gone.url,
-        bucket.url,
-        lacking.url
-    );
-    assert_uses(&sandbox.env("SYSFORGE_ORIGINS", origins), "2.0", 2);
 }
 
 #[test]
 fn an_earlier_pin_on_this_machine_serves_while_an_origin_is_down() {
     let sandbox = sandbox();
-    let down = server(&sandbox, "503 Service Unavailable");
+    let down = Server::start(|_, _, stream| respond(stream, "503 Busy", "", b""));
     sandbox.sh("cp all/tiny-1.tar.gz origin");
     let run = assert_uses(
         &sandbox.env(
@@ -172,7 +149,6 @@ fn an_earlier_pin_on_this_machine_serves_while_an_origin_is_down() {
         [run.meta("version"), run.meta("obtained")],
         ["1.0", "store"]
     );
-    assert!(!down.requests().join("\n").contains("tiny-2"));
 }
 
 #[test]
@@ -316,59 +292,4 @@ fn two_recipes_over_one_source_take_one_version() {
         "cannot find or build tiny-headers 3.0",
         "cannot obtain tiny-3.tar.gz",
     ]);
-}
-
-#[test]
-fn apt_lacks_what_its_mirror_refuses_and_not_what_it_fails_to_send() {
-    require!("apt-get");
-    let sandbox = sandbox();
-    let lacking = server(&sandbox, "404 Not Found");
-    let through = |mirror: &str| {
-        sandbox.write("sources.list", format!("deb {mirror}/debian stable main\n"));
-        let settings = format!(
-            "Dir::Etc::SourceList \"{}\"; Dir::Etc::SourceParts \"{}\"; Acquire::Retries \"0\"; Acquire::http::Timeout \"1\";
-             Acquire::http::Proxy::127.0.0.1 \"DIRECT\";",
-            sandbox.at("sources.list"),
-            sandbox.at("home")
-        );
-        sandbox.write("apt.conf", settings).sh("rm -rf store");
-        sandbox
-            .env("APT_CONFIG", sandbox.path("apt.conf"))
-            .env("SYSFORGE_ORIGINS", format!("apt,{}", lacking.url))
-    };
-    let answering = |status: &'static str, body: &'static [u8]| {
-        Server::start(move |_, _, stream| respond(stream, status, "", body)).url
-    };
-    let silent = Server::start(|_, _, stream| drop(std::io::Read::read(stream, &mut [0]))).url;
-    let closed = format!("http://127.0.0.1:{}", testkit::free_port());
-    let troubled =
-        ["503 Busy", "500 Oops", "522 Oops", "407 Log In"].map(|status| answering(status, b""));
-    for mirror in troubled
-        .into_iter()
-        .chain([answering("200 OK", b"Log in"), silent, closed])
-    {
-        through(&mirror)
-            .run(&recipe())
-            .fails(&["apt (tiny/suite3)", "2.0 is not on this machine"]);
-    }
-    let unsigned = Server::start(|target, _, stream| match target.ends_with("/Release") {
-        true => respond(
-            stream,
-            "200 OK",
-            "",
-            b"Suite: suite3\nDate: Sat, 01 Jan 2022 00:00:00 UTC\n",
-        ),
-        false => respond(stream, "404 Not Found", "", b""),
-    });
-    for mirror in [
-        answering("404 Not Found", b""),
-        answering("403 Forbidden", b""),
-        unsigned.url,
-    ] {
-        assert_eq!(
-            through(&mirror).run(&recipe()).ok().meta("version"),
-            "2.0",
-            "{mirror}"
-        );
-    }
 }

@@ -10,7 +10,7 @@ mod package;
 #[cfg(feature = "internal")]
 pub use package::DebianSource;
 
-use super::{Failure, Fetcher};
+use super::{Failure, FailureKind, Fetcher};
 use crate::error::Result;
 use crate::host::command::Command;
 use crate::host::fs::{self, Scratch};
@@ -50,7 +50,7 @@ pub(super) fn download(
         }
     }
     // apt has checked what it fetched, so the suite has another version.
-    Err(Failure::unavailable(match archives.first() {
+    Err(Failure::permanent(match archives.first() {
         Some(other) => format!("wrong content: its SHA-256 is {}", hash::of_file(other)?),
         None => "the package has no archive".to_owned(),
     }))
@@ -73,7 +73,7 @@ impl<'a> Apt<'a> {
     /// Finds a mirror that has the suite, and makes sure that its index is fresh.
     fn new(fetcher: &Fetcher, package: &'a str, suite: &'a str) -> Result<Self, Failure> {
         if which("apt-get").is_none() {
-            return Err(Failure::unavailable("skipped, as there is no apt-get here"));
+            return Err(Failure::permanent("skipped, as there is no apt-get here"));
         }
         if !is_name(package) || !is_name(suite) {
             return Err(Failure::permanent("that is not a Debian package and suite"));
@@ -124,12 +124,11 @@ impl<'a> Apt<'a> {
             };
             // A mirror that did not answer may well have the suite, so its failure counts for more
             // than another mirror's refusal.
-            match &reported {
-                Some(earlier) if !earlier.is_lacking() || failure.is_lacking() => {}
-                _ => reported = Some(failure),
+            if reported.is_none() || failure.kind == FailureKind::Transient {
+                reported = Some(failure);
             }
         }
-        let no_mirror = Failure::unavailable("skipped, as this machine has no Debian mirror");
+        let no_mirror = Failure::permanent("skipped, as this machine has no Debian mirror");
         Err(reported.unwrap_or(no_mirror))
     }
 

@@ -1,49 +1,20 @@
-//! This module tells a refusal by a mirror or by apt from a fault of the network. apt's exit status
-//! is the same for both, so its output has to be read.
+//! This module tells a passing fault of the network from other failures of apt. Its exit status is
+//! the same for both, so its output has to be read.
 
 use crate::fetch::{Failure, FailureKind};
 
 const PASSING: &[&str] = &["Temporary failure", "timed out", "Connection failed"];
 
-const UNREACHABLE: &[&str] = &[
-    "Could not connect",
-    "Could not resolve",
-    "Unable to connect",
-    "Cannot initiate",
-    "NOSPLIT",
-];
-
-const REFUSED: &[&str] = &[
-    "have a Release file",
-    "is not signed",
-    "is expired",
-    "not valid yet",
-    "Unable to find a source package",
-];
-
 pub(super) fn classify(output: &str) -> Failure {
-    let says = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
-    let mut is_passing = says(PASSING);
-    let mut is_unreachable = says(UNREACHABLE);
-    let mut is_refused = says(REFUSED);
+    let mut is_passing = PASSING.iter().any(|sign| output.contains(sign));
     for status in http_statuses(output) {
-        match status {
-            408 | 429 | 500..600 => is_passing = true,
-            403 | 404 | 410 => is_refused = true,
-            400..500 => is_unreachable = true,
-            _ => {}
-        }
+        is_passing |= matches!(status, 408 | 429 | 500..600);
     }
-    // After any fault of the network, apt goes on to say that the repository is not signed. A
-    // refusal therefore counts only if there is no sign of a fault.
-    let kind = if is_passing {
-        FailureKind::Transient
-    } else if is_refused && !is_unreachable {
-        FailureKind::Unavailable
+    if is_passing {
+        Failure::new(FailureKind::Transient, output)
     } else {
-        FailureKind::Permanent
-    };
-    Failure::new(kind, output)
+        Failure::permanent(output)
+    }
 }
 
 /// The numbers that stand where apt prints a status: after two spaces for a mirror's, and after the

@@ -160,7 +160,7 @@ fn write_pack(repository: &Repository, file: &Path) -> Result<(), Failure> {
     let commit = &repository.commit;
     let find_root = repository.git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]);
     let Ok(root) = find_root.read() else {
-        return Err(Failure::unavailable("the repository has no such commit"));
+        return Err(Failure::permanent("the repository has no such commit"));
     };
     let mut objects = format!("{commit}\n{root}");
     for entry in repository.entries()? {

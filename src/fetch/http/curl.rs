@@ -43,7 +43,7 @@ fn start_curl(config: &str) -> Result<Child, Failure> {
     let command = Command::fetcher("curl").args(ARGUMENTS.split(' '));
     let mut curl = match command.converse() {
         Err(error) if error.kind() == ErrorKind::MissingTool => {
-            return Err(Failure::unavailable(
+            return Err(Failure::permanent(
                 "curl is not installed; install it, or use the crate's `download` feature",
             ));
         }

@@ -153,7 +153,7 @@ fn ask_place(
 
 fn missing_feature(place: &OriginPlace) -> Failure {
     match place {
-        OriginPlace::Apt { .. } => Failure::unavailable(feature_off("apt", "archive")),
+        OriginPlace::Apt { .. } => Failure::permanent(feature_off("apt", "archive")),
         _ => no_http_client(),
     }
 }

@@ -6,8 +6,8 @@
 use super::PlaceOutcome;
 use super::wanted::{OriginPlace, Wanted};
 use crate::error::{Error, error};
+use crate::fetch::FailureKind;
 use crate::fetch::fetcher::{Fetcher, Origin};
-use crate::fetch::{Failure, FailureKind};
 use crate::text::indent_rest;
 
 pub(super) fn not_found(fetcher: &Fetcher, wanted: &Wanted, outcomes: &[PlaceOutcome]) -> Error {
@@ -19,11 +19,7 @@ pub(super) fn not_found(fetcher: &Fetcher, wanted: &Wanted, outcomes: &[PlaceOut
     } else if !wanted.from_user && !fetcher.may_reach_upstream() {
         text += "  `upstream` is not in SYSFORGE_ORIGINS\n";
     }
-    let mut is_lacking = true;
-    for outcome in outcomes {
-        is_lacking &= outcome.failure.as_ref().is_some_and(Failure::is_lacking);
-    }
-    error!(Fetch, "{text}{}", advice(wanted)).lacking(is_lacking)
+    error!(Fetch, "{text}{}", advice(wanted))
 }
 
 /// One line for each upstream place, and for each other place that did more than lack the file.

@@ -1,7 +1,7 @@
 //! This module hashes and copies a source that is a directory on disk, with its overlays.
 
 use super::times;
-use crate::error::{At, Result, bail, error};
+use crate::error::{At, Result, bail};
 use crate::fields::Fields;
 use crate::host::tree::{self, Scope};
 use crate::host::{cargo, fs, hash, paths, watches};
@@ -35,12 +35,11 @@ impl HashedDirectory {
                     "{dir} is empty; run `git submodule update --init --recursive`"
                 );
             }
-            let missing = error!(
+            bail!(
                 Fetch,
                 "the source directory {dir} is missing or empty; check that the crate's `include` \
                  has it"
             );
-            return Err(missing.lacking(true));
         }
         Ok(Self {
             directory: directory.clone(),

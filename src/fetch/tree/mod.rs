@@ -109,6 +109,15 @@ impl SourceTree {
         Ok(())
     }
 
+    /// How many of its parts are archives, commits or downloaded patches.
+    pub(crate) fn download_count(&self) -> usize {
+        let mut count = usize::from(!matches!(self.base, Unpatched::Directory(_)));
+        for loaded in &self.patches {
+            count += usize::from(matches!(loaded.patch.file, PatchFile::Download(_)));
+        }
+        count
+    }
+
     /// Brings every file that is not on disk yet into the store.
     pub(crate) fn fetch(&self, fetcher: &Fetcher) -> Result<()> {
         self.check_features()?;

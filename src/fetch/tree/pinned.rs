@@ -39,21 +39,21 @@ fn missing_hash(archive: &Archive, fetcher: &Fetcher) -> Error {
     }
 }
 
-/// Brings the archive or the commit, and the patches that are downloaded, into the store.
+/// Brings the archive or the commit, and the patches that are downloaded, into the store. The error
+/// names every one that cannot be had.
 pub(super) fn fetch(tree: &SourceTree, fetcher: &Fetcher) -> Result<()> {
-    match &tree.base {
-        Unpatched::Archive(archive) => {
-            fetcher.archive(archive)?;
-        }
-        Unpatched::Git(source) => fetcher.git(source, None, &mut |_, _| Ok(()))?,
-        Unpatched::Directory(_) => {}
-    }
+    let mut errors = Vec::new();
+    errors.extend(match &tree.base {
+        Unpatched::Archive(archive) => fetcher.archive(archive).err(),
+        Unpatched::Git(source) => fetcher.git(source, None, &mut |_, _| Ok(())).err(),
+        Unpatched::Directory(_) => None,
+    });
     for loaded in &tree.patches {
         if let PatchFile::Download(archive) = &loaded.patch.file {
-            fetcher.archive(archive)?;
+            errors.extend(fetcher.archive(archive).err());
         }
     }
-    Ok(())
+    Error::combine(errors)
 }
 
 /// Puts the files of an archive or a commit in `root`, and applies the patches there. A source that

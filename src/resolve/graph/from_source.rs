@@ -2,12 +2,11 @@
 //! against, and what stands for its dependencies in its key.
 
 use super::{Graph, Node};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::host::directives;
-use crate::probe::needs;
-use crate::recipe::{Need, OptionalDependency};
-use crate::resolve::call::means_absent;
+use crate::recipe::{Library, Need, OptionalDependency};
 use crate::resolve::choice::{Choice, Mode, Variables, variable_name};
+use crate::resolve::search::{check_target, has_source};
 use crate::resolve::source::{self, Dependencies, FromSource};
 use std::sync::Arc;
 
@@ -29,118 +28,62 @@ impl<'a> Node<'a> {
     }
 }
 
-/// An optional dependency that has turned out not to be available.
-struct Unavailable {
-    /// Its index among those that were tried.
-    index: usize,
-    cause: Error,
-}
-
-/// Completes `node`, whose required dependencies are in the graph. It gets every optional
-/// dependency that can be had: each attempt drops the first one that cannot, and starts again.
+/// Completes `node`, whose required dependencies are in the graph.
 pub(super) fn settle<'a>(graph: &mut Graph<'a>, node: &mut Node<'a>) -> Result<()> {
-    let recipe = node.search.recipe;
-    let mut wanted = Vec::new();
-    for optional in &recipe.optional_dependencies {
-        let call = graph.call;
-        let choice = Choice::read(&call.platform.target, &optional.library, call.purpose)?;
-        if choice.mode == Mode::None {
-            let reason = format!("{}, because of {}", optional.capability, choice.reason);
-            node.search.left_out.push(reason);
-        } else {
-            wanted.push(optional);
+    let mut taken = Vec::new();
+    for optional in &node.search.recipe.optional_dependencies {
+        if let Some(index) = add_optional(graph, node, optional)? {
+            node.dependencies.push(index);
+            taken.push(optional);
         }
     }
-
-    let required_count = node.dependencies.len();
-    let node_count = graph.nodes.len();
-    let mut warnings = Vec::new();
-    let mut failed_download = None;
-    while let Some(Unavailable { index, cause }) = attempt(graph, node, &wanted)? {
-        node.dependencies.truncate(required_count);
-        graph.nodes.truncate(node_count);
-        let optional = wanted.remove(index);
-        let name = &optional.library.name;
-        let variable = variable_name(name, "USE");
-        let reason = format!("{}, as {name} cannot be had", optional.capability);
-        warnings.push(format!(
-            "building {} without {reason}: {cause}\nSet {variable}=none to ask for that outright, \
-             or {variable}=source to make it an error.",
-            recipe.name
-        ));
-        node.search.left_out.push(reason);
-        if cause.kind() == ErrorKind::Fetch && !cause.is_lacking() {
-            let advice = format!(
-                "To go without {}, set {variable}=none.",
-                optional.capability
-            );
-            let cause = cause.context(format!("its dependency {name}: "));
-            failed_download = Some(cause.followed_by(advice));
-        }
-    }
-    // A machine that has to download the library itself is online, so the failure was an accident.
-    // A bad connection should not leave it with a lesser library than its neighbour has.
-    if let Some(error) = failed_download
-        && node
-            .pending()
-            .is_some_and(|source| !source.is_on_this_machine())
-    {
-        return Err(node.search.failed(error));
-    }
-    for warning in warnings {
-        directives::warn(warning);
-    }
-    Ok(())
+    choose_pin(graph, node, &taken).map_err(|error| node.search.failed(error))
 }
 
-/// Tries to complete `node` with all the `wanted` dependencies.
-fn attempt<'a>(
+/// Adds an optional dependency of `node` to the graph, and returns its index. `None` means that it
+/// is left out: the user has said so, or it is not installed and could never be built.
+fn add_optional<'a>(
     graph: &mut Graph<'a>,
     node: &mut Node<'a>,
-    wanted: &[&'a OptionalDependency],
-) -> Result<Option<Unavailable>> {
-    // For each dependency that the library could do without: its index in `wanted` and in the
-    // graph.
-    let mut dispensable = Vec::new();
-    for (index, optional) in wanted.iter().enumerate() {
-        let is_needed = graph.index_of(&optional.library).is_some()
-            || Variables::of(&optional.library).ask_for_it()?;
-        let added = match graph.add(&optional.library) {
-            Ok(added) => added,
-            Err(cause) if !is_needed && is_about_availability(&cause) => {
-                return Ok(Some(Unavailable { index, cause }));
-            }
-            Err(cause) => return Err(cause),
-        };
-        node.dependencies.push(added);
-        if !is_needed {
-            graph.nodes[added].search.capability = Some(&optional.capability);
-            dispensable.push((index, added));
-        }
-    }
-    if let Err(error) = choose_pin(graph, node, wanted) {
-        return Err(node.search.failed(error));
-    }
-    // Missing tools are reported later, all together, and nothing should be fetched before that.
-    if dispensable.is_empty() || needs::check_all(node.needs()).is_err() {
+    optional: &'a OptionalDependency,
+) -> Result<Option<usize>> {
+    let (library, capability) = (&*optional.library, &optional.capability);
+    let choice = Choice::read(&graph.call.platform.target, library, graph.call.purpose)?;
+    if choice.mode == Mode::None {
+        let reason = format!("{capability}, because of {}", choice.reason);
+        node.search.left_out.push(reason);
         return Ok(None);
     }
-    for (index, added) in dispensable {
-        let Some(dependency) = graph.nodes[added].pending() else {
-            continue;
-        };
-        match dependency.prepare() {
-            Err(cause) if is_about_availability(&cause) => {
-                return Ok(Some(Unavailable { index, cause }));
-            }
-            outcome => outcome?,
+    if graph.index_of(library).is_some() || Variables::of(library).ask_for_it()? {
+        return graph.add(library).map(Some);
+    }
+
+    let node_count = graph.nodes.len();
+    let variable = variable_name(&library.name, "USE");
+    match graph.add(library) {
+        Ok(index) => {
+            graph.nodes[index].search.capability = Some(capability);
+            Ok(Some(index))
+        }
+        Err(cause) if cause.means_absent() && !could_be_built(graph, library) => {
+            graph.nodes.truncate(node_count);
+            let reason = format!("{capability}, as {} cannot be had", library.name);
+            directives::warn(format!(
+                "building {} without {reason}: {cause}\nSet {variable}=none to ask for that \
+                 outright, or {variable}=system to make it an error.",
+                node.search.recipe.name
+            ));
+            node.search.left_out.push(reason);
+            Ok(None)
+        }
+        Err(cause) => {
+            Err(cause.followed_by(format!("To go without {capability}, set {variable}=none.")))
         }
     }
-    Ok(None)
 }
 
-fn is_about_availability(error: &Error) -> bool {
-    means_absent(error) || error.kind() == ErrorKind::Fetch
+fn could_be_built(graph: &Graph<'_>, library: &Library) -> bool {
+    has_source(&graph.call.platform.target, library) && check_target(library).is_ok()
 }
 
 /// Settles on a pin for `node`, and takes an earlier build of it if there is one.

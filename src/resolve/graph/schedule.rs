@@ -9,6 +9,7 @@ use std::sync::{Arc, mpsc};
 
 pub(super) fn build_pending(graph: &mut Graph<'_>) -> Result<()> {
     check_needs(&graph.nodes)?;
+    fetch_sources(&graph.nodes)?;
     let mut is_started = vec![false; graph.nodes.len()];
     let mut running = 0;
     let mut first_error: Option<Error> = None;
@@ -77,6 +78,27 @@ fn startable(nodes: &[Node<'_>]) -> Vec<usize> {
         is_complete.push(has_all_below && node.installed.is_some());
     }
     startable
+}
+
+/// Fetches for all the builds before the first starts, so that one error names every missing file.
+fn fetch_sources(nodes: &[Node<'_>]) -> Result<()> {
+    let mut downloads = 0;
+    for node in nodes {
+        downloads += node.pending().map_or(0, |source| source.download_count());
+    }
+    // The build fetches a lone file by itself, which saves hashing it twice.
+    if downloads < 2 {
+        return Ok(());
+    }
+    let mut errors = Vec::new();
+    for node in nodes {
+        if let Some(source) = node.pending()
+            && let Err(error) = source.fetch_ahead()
+        {
+            errors.push(node.search.failed(error));
+        }
+    }
+    Error::combine(errors)
 }
 
 /// Reports all that any of the builds lacks, before the first download.

@@ -12,7 +12,6 @@ use super::reuse::{Earlier, Reuse, Suitability, suitability};
 use super::sharing;
 use crate::build::{self, Outcome, PlatformNames, Workspace};
 use crate::error::{Error, Result, bail};
-use crate::fetch::fallback::FetchScope;
 use crate::fetch::{Fetcher, SourceTree};
 use crate::fields::Fields;
 use crate::host::events::{self, Event, Maker};
@@ -53,15 +52,15 @@ pub(in crate::resolve) struct FromSource<'a> {
     /// Set by `select` where an earlier build can be compared with this machine only after the
     /// dependencies have been built. [`build`](Self::build) then looks for it again.
     pub(super) is_undecided: bool,
+    /// Set by `select` where it has already tried in vain to fetch every pin.
+    pub(super) failed_fetch: Option<Error>,
 }
 
 impl<'a> FromSource<'a> {
-    /// `scope` says where the source may be fetched from.
     pub(super) fn new(
         search: &Search<'a>,
         candidate: &Candidate,
         dependencies: &Dependencies,
-        scope: FetchScope,
     ) -> Result<Self> {
         let call = search.call;
         let location = candidate.location(&call.platform.target)?;
@@ -71,7 +70,7 @@ impl<'a> FromSource<'a> {
             _ => Store::open()?,
         };
         let fetch_dir = cargo::own_dir(FETCH_DIR)?;
-        let fetcher = Fetcher::new(&store, recipe.source_name(), &fetch_dir)?.within(scope);
+        let fetcher = Fetcher::new(&store, recipe.source_name(), &fetch_dir)?;
         let options = plan::options(&recipe)?;
         let linkage = search.choice.linkage(Linkage::StaticFirst);
         let is_static = linkage.tries_static_first();
@@ -132,6 +131,7 @@ impl<'a> FromSource<'a> {
             reuse,
             remotes: Mutex::default(),
             is_undecided: false,
+            failed_fetch: None,
         })
     }
 
@@ -198,22 +198,19 @@ impl<'a> FromSource<'a> {
         Ok(earlier)
     }
 
-    /// Makes sure that the build can start: its tools are there, and its source is in the store.
-    pub(in crate::resolve) fn prepare(&self) -> Result<()> {
-        needs::check_all(self.needs())?;
-        let fetched = self.tree.fetch(&self.fetcher);
-        if fetched.is_err() {
-            // The script may go on without this library, and should run again if the source
-            // appears.
-            self.fetcher.watch_dirs();
-        }
-        fetched
+    /// How many archives, commits and patches the build has to fetch, or take from the store.
+    pub(in crate::resolve) fn download_count(&self) -> usize {
+        self.tree.download_count()
     }
 
-    /// Whether the source is in the store or in a local directory.
-    pub(in crate::resolve) fn is_on_this_machine(&self) -> bool {
-        let local = self.fetcher.clone().within(FetchScope::ThisMachine);
-        self.tree.fetch(&local).is_ok()
+    /// Brings the source into the store before any build starts. A build that may not be needed
+    /// after all fetches it later.
+    pub(in crate::resolve) fn fetch_ahead(&self) -> Result<()> {
+        match &self.failed_fetch {
+            Some(error) => Err(error.clone()),
+            None if self.is_undecided => Ok(()),
+            None => self.tree.fetch(&self.fetcher),
+        }
     }
 
     /// Adds what a survey wants to know. Returns the error for what a pending build lacks, if
@@ -236,8 +233,10 @@ impl<'a> FromSource<'a> {
         let wants_report = survey.is_some_and(|survey| survey.remotes == RemoteUse::Look);
         let may_be_reused =
             self.is_undecided || settings::setting("SYSFORGE_REMOTE_CACHE")?.is_some();
-        // A missing source is reported only where that is certain without asking the network.
-        if wants_report
+        // The network is not asked only to report a missing source.
+        if let Some(error) = &self.failed_fetch {
+            record.lack_of_source = Some(error.to_string());
+        } else if wants_report
             && !may_be_reused
             && self.fetcher.stays_on_this_machine()
             && let Err(error) = self.tree.fetch(&self.fetcher)
@@ -275,6 +274,9 @@ impl<'a> FromSource<'a> {
         let Some(key) = &self.key else {
             bail!(MissingTool, "a compiler or a dependency is missing");
         };
+        if let Some(error) = &self.failed_fetch {
+            return Err(error.clone());
+        }
         let libraries = dependency::built_against(dependencies);
         let _lock = self
             .product

@@ -4,7 +4,7 @@ use super::build::FromSource;
 use super::dependency::Dependencies;
 use super::reuse::Earlier;
 use crate::error::{ErrorKind, Result};
-use crate::fetch::fallback::{self, FetchScope};
+use crate::fetch::fallback;
 use crate::host::directives;
 use crate::host::survey::RemoteUse;
 use crate::installed::Installed;
@@ -12,6 +12,8 @@ use crate::probe::needs;
 use crate::resolve::candidate::{Candidate, candidates};
 use crate::resolve::choice::variable_name;
 use crate::resolve::search::Search;
+
+const NEWEST: &str = "it is the newest pin";
 
 pub(in crate::resolve) struct Selection<'a> {
     pub(in crate::resolve) source: FromSource<'a>,
@@ -52,6 +54,8 @@ pub(in crate::resolve) fn select<'a>(
             && !only.is_replaced
         {
             selection.reason = Some(format!("{} asks for it", variable.name()));
+        } else if !search.recipe.earlier.is_empty() && !only.is_replaced {
+            selection.reason = Some(NEWEST.to_owned());
         }
         return Ok(selection);
     }
@@ -71,7 +75,7 @@ fn take<'a>(
     candidate: &Candidate,
     dependencies: &Dependencies,
 ) -> Result<Selection<'a>> {
-    let source = FromSource::new(search, candidate, dependencies, FetchScope::Origins)?;
+    let source = FromSource::new(search, candidate, dependencies)?;
     let remotes = match &search.call.survey {
         Some(survey) if !survey.must_build() => survey.remotes,
         _ => RemoteUse::Pull,
@@ -85,9 +89,9 @@ fn newest_to_be_had<'a>(
     candidates: &[Candidate],
     dependencies: &Dependencies,
 ) -> Result<Selection<'a>> {
-    let outcome = fallback::newest_to_be_had(candidates, |candidate, reach| {
+    let outcome = fallback::newest_to_be_had(candidates, |candidate| {
         // A candidate can be had if there is an earlier build of it, or if a new one can start.
-        let source = FromSource::new(search, candidate, dependencies, reach)?;
+        let source = FromSource::new(search, candidate, dependencies)?;
         let mut earlier = source.earlier(&dependencies.built, RemoteUse::Pull)?;
         if let Earlier::Missing = earlier {
             needs::check_all(source.needs())?;
@@ -102,15 +106,18 @@ fn newest_to_be_had<'a>(
     let variable = variable_name(search.recipe.source_name(), "VERSION");
     let passed_over = &outcome.passed_over;
     let Some(mut selection) = outcome.found else {
-        if passed_over[0].kind() != ErrorKind::MissingTool {
-            return Err(fallback::none_to_be_had(&versions, passed_over, &variable));
+        // Missing tools and files are reported later, together with those of other libraries.
+        let error = fallback::none_to_be_had(&versions, passed_over);
+        let Ok(mut source) = FromSource::new(search, &candidates[0], dependencies) else {
+            return Err(error);
+        };
+        if error.kind() != ErrorKind::MissingTool {
+            source.failed_fetch = Some(error);
         }
-        // The missing tools are reported later, together with those that other libraries lack.
-        let source = FromSource::new(search, &candidates[0], dependencies, FetchScope::Origins)?;
         return Ok(Selection::new(source, Earlier::Missing));
     };
     if passed_over.is_empty() {
-        selection.reason = Some("it is the newest pin".to_owned());
+        selection.reason = Some(NEWEST.to_owned());
         return Ok(selection);
     }
     let reason = fallback::reasons(&versions, passed_over);

@@ -86,6 +86,7 @@ impl Run {
             ("rustc-link-search", "-L"),
             ("rustc-link-lib", "-l"),
             ("rustc-link-arg", "-Clink-arg="),
+            ("rustc-cfg", "--cfg="),
         ] {
             flags.extend(
                 self.directives(directive)
