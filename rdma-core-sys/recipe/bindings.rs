@@ -17,13 +17,31 @@ const LIBC_TYPES: &[&str] = &[
     "sockaddr_storage", "socklen_t", "off_t", "iovec", "msghdr", "pollfd", "nfds_t", "fd_set", "FILE",
 ];
 
-/// The functions that report a failure as -1, where the rest of libibverbs returns the error's
-/// number.
+/// How the functions report a failure, for when one cannot be loaded. The last match counts.
 #[rustfmt::skip]
-const RETURN_MINUS_ONE: &[&str] = &[
-    "ibv_close_device", "ibv_get_async_event", "ibv_get_cq_event", "ibv_get_device_index", "ibv_get_pkey_index",
-    "ibv_init_ah_from_wc", "ibv_query_gid", "ibv_query_pkey", "ibv_rate_to_*", "ibv_rereg_mr",
-    "mlx5dv_devx_get_event", "mlx5dv_vfio_get_events_fd", "riowrite",
+const ON_LOAD_FAILURE: &[(LoadFailure, &[&str])] = &[
+    (LoadFailure::NegatedErrno, &["umad_*"]),
+    (LoadFailure::Errno, &["*ibv_*", "*mlx5dv_*", "efadv_*", "umad_register2", "umad_sort_*", "umad_status"]),
+    (LoadFailure::Number(-1), &[
+        "ibv_close_device", "ibv_get_async_event", "ibv_get_cq_event", "ibv_get_device_index",
+        "ibv_get_pkey_index", "ibv_init_ah_from_wc", "ibv_query_gid", "ibv_query_pkey",
+        "ibv_rate_to_*", "ibv_rereg_mr", "mlx5dv_devx_get_event", "mlx5dv_vfio_get_events_fd",
+        "riowrite", "umad_init", "umad_done", "umad_get_cas_names",
+    ]),
+    (LoadFailure::NegatedErrno, &["_ibv_query_gid_table", "mlx5dv_qp_cancel_posted_send_wrs"]),
+    // These have no way to fail, and zero promises nothing.
+    (LoadFailure::Number(0), &["ibv_query_qp_data_in_order", "ibv_get_device_guid", "umad_size"]),
+    (LoadFailure::Reason, &["*_str"]),
+];
+
+const UMAD_HEADERS: [&str; 6] = ["types", "cm", "sa", "sa_mcm", "sm", "str"];
+
+#[rustfmt::skip]
+const KERNEL_HEADERS: [&str; 23] = [
+    "ib_user_verbs", "ib_user_ioctl_cmds", "ib_user_ioctl_verbs", "ib_user_mad", "ib_user_sa",
+    "rdma_user_cm", "rdma_user_ioctl_cmds", "rdma_user_rxe", "rdma_netlink", "bnxt_re-abi",
+    "cxgb4-abi", "efa-abi", "erdma-abi", "hns-abi", "irdma-abi", "mana-abi", "mlx4-abi", "mlx5-abi",
+    "mthca-abi", "ocrdma-abi", "qedr-abi", "siw-abi", "vmw_pvrdma-abi",
 ];
 
 /// `loader` names the set's library in `src/dlopen.rs`.
@@ -39,26 +57,17 @@ fn set(library: &Installed, header: &str, loader: &str) -> Bindings {
         .wrap_inline(false)
         .generate(cfg!(feature = "bindgen"))
         .dlopen(format!("crate::dlopen::{loader}"));
-    for pattern in ["*ibv_*", "*mlx5dv_*", "efadv_*"] {
-        set = set.on_load_failure(pattern, LoadFailure::Errno);
+    for (result, patterns) in ON_LOAD_FAILURE {
+        for pattern in *patterns {
+            set = set.on_load_failure(*pattern, *result);
+        }
     }
-    for pattern in RETURN_MINUS_ONE {
-        set = set.on_load_failure(*pattern, LoadFailure::Number(-1));
-    }
-    set.on_load_failure("_ibv_query_gid_table", LoadFailure::NegatedErrno)
-        .on_load_failure(
-            "mlx5dv_qp_cancel_posted_send_wrs",
-            LoadFailure::NegatedErrno,
-        )
-        // These have no way to fail, and zero promises nothing.
-        .on_load_failure("ibv_query_qp_data_in_order", LoadFailure::Number(0))
-        .on_load_failure("ibv_get_device_guid", LoadFailure::Number(0))
-        .on_load_failure("*_str", LoadFailure::Reason)
+    set
 }
 
 /// The sets that [`libraries`] writes. Each has a feature of its name.
 pub fn in_use() -> Vec<&'static str> {
-    let mut names = vec!["verbs", "rdmacm", "mlx5dv", "efadv"];
+    let mut names = vec!["verbs", "rdmacm", "mlx5dv", "efadv", "umad"];
     names.retain(|name| sysforge::feature(name));
     names
 }
@@ -98,6 +107,15 @@ pub fn libraries(library: &Installed) -> Result<()> {
             .allow_file(".*/infiniband/efadv\\.h")
             .write("efadv.rs")?;
     }
+    if cfg!(feature = "umad") {
+        on_verbs("infiniband/umad.h", "UMAD")
+            .headers(UMAD_HEADERS.map(|name| format!("infiniband/umad_{name}.h")))
+            .allow_file(".*/infiniband/umad[^/]*\\.h")
+            // The library does not export the function, and ioctl numbers differ between
+            // architectures.
+            .block("umad_set_grh_net|IB_USER_MAD_(REGISTER|UNREGISTER|ENABLE)_.*")
+            .write("umad.rs")?;
+    }
     Ok(())
 }
 
@@ -106,37 +124,9 @@ pub fn kernel(headers: &Installed) -> Result<()> {
     if !cfg!(feature = "kern-abi-bindings") {
         return Ok(());
     }
-    let names = [
-        "ib_user_verbs",
-        "ib_user_ioctl_cmds",
-        "ib_user_ioctl_verbs",
-        "ib_user_mad",
-        "ib_user_sa",
-        "rdma_user_cm",
-        "rdma_user_ioctl_cmds",
-        "rdma_user_rxe",
-        "rdma_netlink",
-        "bnxt_re-abi",
-        "cxgb4-abi",
-        "efa-abi",
-        "erdma-abi",
-        "hns-abi",
-        "irdma-abi",
-        "mana-abi",
-        "mlx4-abi",
-        "mlx5-abi",
-        "mthca-abi",
-        "ocrdma-abi",
-        "qedr-abi",
-        "siw-abi",
-        "vmw_pvrdma-abi",
-    ];
-    names
-        .iter()
-        .fold(
-            Bindings::new(headers).header("netinet/in.h"),
-            |bindings, name| bindings.header(format!("rdma/{name}.h")),
-        )
+    Bindings::new(headers)
+        .header("netinet/in.h")
+        .headers(KERNEL_HEADERS.map(|name| format!("rdma/{name}.h")))
         .allow_file(".*/rdma/[^/]*\\.h")
         .libc_types(LIBC_TYPES.iter().copied())
         .wrap_inline(false)

@@ -11,6 +11,7 @@ pub(crate) static IBVERBS: Library = Library::new("libibverbs.so.1");
 pub(crate) static RDMACM: Library = Library::new("librdmacm.so.1");
 pub(crate) static MLX5: Library = Library::new("libmlx5.so.1");
 pub(crate) static EFA: Library = Library::new("libefa.so.1");
+pub(crate) static UMAD: Library = Library::new("libibumad.so.3");
 
 /// Whether the libraries are loaded when the program runs. They are linked instead in a static
 /// build or one from source.
@@ -38,4 +39,9 @@ pub fn load_mlx5() -> Result<(), Error> {
 /// The same for libefa.
 pub fn load_efa() -> Result<(), Error> {
     load_if_active(&EFA)
+}
+
+/// The same for libibumad.
+pub fn load_umad() -> Result<(), Error> {
+    load_if_active(&UMAD)
 }

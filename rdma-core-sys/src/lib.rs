@@ -50,6 +50,14 @@ mod efadv;
 #[cfg(feature = "efadv")]
 pub use efadv::*;
 
+#[cfg(feature = "umad")]
+mod umad;
+#[cfg(feature = "umad")]
+pub use umad::*;
+// Each of these two sets has a type of this name.
+#[cfg(all(feature = "mlx5dv", feature = "umad"))]
+pub use mlx5dv::__IncompleteArrayField;
+
 #[cfg(feature = "kern-abi-bindings")]
 generated! {
     /// The structs and constants that user space and the kernel's RDMA drivers exchange.

@@ -26,7 +26,10 @@ pages! {
         ibv_is_qpt_supported ibv_post_wq_recv ibv_resolve_eth_l2_from_gid ibv_wc_status_str
         ibv_wr_opcode_str mlx5dv_create_wq mlx5dv_get_cqe_format mlx5dv_get_cqe_opcode
         mlx5dv_get_cqe_owner mlx5dv_get_cqe_se mlx5dv_set_context_attr mlx5dv_set_cqe_owner mlx5dv_set_ctrl_seg
-        mlx5dv_set_data_seg mlx5dv_set_dgram_seg mlx5dv_set_eth_seg rdma_seterrno verbs_get_ctx;
+        mlx5dv_set_data_seg mlx5dv_set_dgram_seg mlx5dv_set_eth_seg rdma_seterrno verbs_get_ctx
+        umad_class_cap_mask2 umad_class_resp_time umad_sa_get_rate_mtu_or_life umad_sa_set_rate_mtu_or_life
+        umad_sa_mcm_get_proxy_join umad_sa_mcm_get_scope_state umad_sa_mcm_get_sl_flow_hop
+        umad_sa_mcm_set_join_state umad_sa_mcm_set_scope_state umad_sa_mcm_set_sl_flow_hop;
     "efadv_create_cq.3": efadv_cq_from_ibv_cq_ex efadv_wc_is_unsolicited efadv_wc_read_sgid;
     "ibv_alloc_dm.3": ibv_free_dm ibv_memcpy_from_dm ibv_memcpy_to_dm ibv_reg_dm_mr;
     "ibv_alloc_mw.3": ibv_dealloc_mw;
@@ -117,4 +120,8 @@ pages! {
     "rsocket.7": raccept rbind rclose rconnect rfcntl rgetpeername rgetsockname rgetsockopt riomap riounmap riowrite
         rlisten rpoll rread rreadv rrecv rrecvfrom rrecvmsg rselect rsend rsendmsg rsendto rsetsockopt rshutdown
         rsocket rwrite rwritev;
+    "umad_class_str.3": umad_attribute_str umad_common_mad_status_str umad_method_str umad_sa_mad_status_str;
+    "umad_get_ca.3": umad_release_ca;
+    "umad_get_port.3": umad_release_port;
+    "umad_init.3": umad_done;
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 use testkit::{Run, Sandbox, build_script, cargo, executable, require};
 
-const HEADERS: [&str; 7] = [
+const HEADERS: [&str; 12] = [
     "infiniband/verbs.h",
     "rdma/rdma_cma.h",
     "rdma/rdma_verbs.h",
@@ -11,6 +11,11 @@ const HEADERS: [&str; 7] = [
     "infiniband/ib.h",
     "infiniband/mlx5dv.h",
     "infiniband/efadv.h",
+    "infiniband/umad.h",
+    "infiniband/umad_types.h",
+    "infiniband/umad_sa.h",
+    "infiniband/umad_sa_mcm.h",
+    "infiniband/umad_str.h",
 ];
 
 /// A function that gcc found in the headers.
@@ -59,6 +64,7 @@ fn functions(sandbox: &Sandbox, include: &str) -> Vec<Function> {
         .lines()
         .filter_map(parse)
         .filter(|function| !function.name.starts_with('_') && !function.name.contains("_x86_"))
+        .filter(|function| !["ntohll", "htonll", "umad_set_grh_net"].contains(&&*function.name))
         .collect()
 }
 
@@ -119,13 +125,14 @@ uint64_t number(int place) { return words[place][15]; }
 void dump(const char *name, long result) {
     printf("%s = %lx:", name, result);
     for (int i = 0; i < 16; i++) printf(" %lx", words[0][i]);
+    for (int i = 1; i < 4; i++) printf(" %lx", words[i][0]);
     printf("\n");
 }
 "#;
 
 /// Functions that need no table, with a letter for each argument: a pointer, any number, or a small
 /// one.
-const ON_MEMORY: [(&str, &str); 15] = [
+const ON_MEMORY: [(&str, &str); 25] = [
     ("ibv_wr_opcode_str", "s"),
     ("ib_addr_any", "p"),
     ("ib_addr_loopback", "p"),
@@ -141,6 +148,16 @@ const ON_MEMORY: [(&str, &str); 15] = [
     ("mlx5dv_set_data_seg", "pnnn"),
     ("mlx5dv_set_eth_seg", "pnnsp"),
     ("mlx5dv_ts_to_ns", "pn"),
+    ("umad_class_cap_mask2", "p"),
+    ("umad_class_resp_time", "p"),
+    ("umad_sa_get_rate_mtu_or_life", "n"),
+    ("umad_sa_set_rate_mtu_or_life", "nn"),
+    ("umad_sa_mcm_get_sl_flow_hop", "nppp"),
+    ("umad_sa_mcm_set_sl_flow_hop", "nnn"),
+    ("umad_sa_mcm_get_scope_state", "npp"),
+    ("umad_sa_mcm_set_scope_state", "nn"),
+    ("umad_sa_mcm_set_join_state", "pn"),
+    ("umad_sa_mcm_get_proxy_join", "p"),
 ];
 
 fn memory_argument(seed: usize, place: usize, kind: char) -> String {
@@ -270,7 +287,10 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
                     format!("puts({rust_call}) as i64"),
                 ),
                 "ib_addr_cmp" => (format!("{c_call} < 0"), format!("({rust_call} < 0) as i64")),
-                _ if name.contains("_set") => {
+                _ if !all
+                    .iter()
+                    .any(|function| function.name == name && function.returns) =>
+                {
                     (format!("({c_call}, 0)"), format!("{{ {rust_call}; 0 }}"))
                 }
                 _ => (c_call, format!("{rust_call} as i64")),
@@ -303,7 +323,7 @@ fn every_function_is_there_and_each_inline_one_does_what_cs_does() {
         fn main() {{ unsafe {{ in_c(); prepare(0, 0, 0); report(c\"now in Rust\".as_ptr(), 0); {rust}
         }} }}"
     );
-    let tail = "[dependencies]\nrdma-core-sys = { path = '{checkout}/rdma-core-sys', features = ['vendored', 'mlx5dv', 'efadv'] }";
+    let tail = "[dependencies]\nrdma-core-sys = { path = '{checkout}/rdma-core-sys', features = ['vendored', 'mlx5dv', 'efadv', 'umad'] }";
     let build = format!(
         "fn main() {{ println!(\"cargo::rustc-link-search={}\\ncargo::rustc-link-lib=static=mocks\") }}",
         sandbox.at("")

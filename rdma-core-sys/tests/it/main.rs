@@ -15,7 +15,7 @@ const PIN: &str = "63ce7f2baa7242c2dbc76375dac957c420187dd27f8c5e148efc07971ee52
 const PROVIDERS: &str = "bnxt_re cxgb4 efa erdma hfi1verbs hns ipathverbs irdma mana mlx4 mlx5 mthca ocrdma qedr rxe siw vmw_pvrdma";
 
 fn everything() -> Script {
-    build_script("rdma-core-sys", &["--features", "mlx5dv,efadv"])
+    build_script("rdma-core-sys", &["--features", "mlx5dv,efadv,umad"])
 }
 
 fn from_source() -> Sandbox {

@@ -14,7 +14,7 @@ fn has_libnl(sandbox: &Sandbox, run: &Run) -> bool {
 
 #[test]
 #[ignore = "scripts/test-long runs it"]
-fn a_vendor_directory_without_libnl_builds_offline_and_says_what_is_missing() {
+fn libnl_is_left_out_only_when_the_user_says_so() {
     require!("cmake");
     let online = from_source();
     let whole = online.run(&everything()).ok();
@@ -40,26 +40,10 @@ fn a_vendor_directory_without_libnl_builds_offline_and_says_what_is_missing() {
         archive.display()
     ));
     let script = testkit::build_script("rdma-core-sys", &[]);
-    let run = sandbox.run(&script).ok();
-    assert!(run.meta("netlink") == "0" && !has_libnl(&sandbox, &run));
-    assert!(
-        run.warnings()
-            .contains("building rdma-core without netlink"),
-        "{}",
-        run.warnings()
-    );
+    let advice = "To go without netlink, set SYSFORGE_LIBNL_USE=none";
+    sandbox.run(&script).fails(&["libnl-3.7.0.tar.gz", advice]);
 
-    let chosen = sandbox.env("SYSFORGE_LIBNL_USE", "none").run(&script).ok();
-    assert_eq!(
-        [
-            chosen.meta("netlink"),
-            chosen.meta("obtained"),
-            &chosen.warnings()
-        ],
-        ["0", "store", ""]
-    );
-    sandbox
-        .env("SYSFORGE_LIBNL_USE", "source")
-        .run(&script)
-        .fails(&["libnl-3.7.0.tar.gz"]);
+    let run = sandbox.env("SYSFORGE_LIBNL_USE", "none").run(&script).ok();
+    assert!(run.meta("netlink") == "0" && !has_libnl(&sandbox, &run));
+    assert_eq!(run.warnings(), "");
 }

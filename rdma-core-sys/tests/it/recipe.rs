@@ -6,11 +6,17 @@ use testkit::{Sandbox, Server, build_script, data, require};
 #[test]
 fn every_set_fits_older_and_newer_headers_but_not_a_broken_abi() {
     let conda = data("rdma-core-65");
-    require!("/usr/include/infiniband/mlx5dv.h", conda);
+    require!("/usr/include/infiniband/umad.h", conda);
     let sandbox = Sandbox::new();
     assert_eq!(
-        sandbox.run(&everything()).ok().directives("rustc-link-lib")[..4],
-        ["dylib=rdmacm", "dylib=mlx5", "dylib=efa", "dylib=ibverbs"]
+        sandbox.run(&everything()).ok().directives("rustc-link-lib")[..5],
+        [
+            "dylib=rdmacm",
+            "dylib=ibumad",
+            "dylib=mlx5",
+            "dylib=efa",
+            "dylib=ibverbs"
+        ]
     );
     assert_eq!(
         sandbox
@@ -18,7 +24,7 @@ fn every_set_fits_older_and_newer_headers_but_not_a_broken_abi() {
             .run(&everything())
             .ok()
             .meta("version"),
-        "1.18.65.0"
+        "65.0"
     );
     sandbox.sh(&format!(
         "cp -r {conda}/include .; sed -i 's/^struct ibv_sge {{/& int first;/' include/infiniband/verbs.h"
@@ -63,6 +69,17 @@ fn a_narrowed_build_cross_compiles_and_runs_on_aarch64() {
 }
 
 #[test]
+fn an_offline_error_lists_both_sources() {
+    require!("cmake");
+    let sandbox = Sandbox::new()
+        .env("SYSFORGE_USE", "source")
+        .env("SYSFORGE_OFFLINE", "1");
+    sandbox
+        .run(&everything())
+        .fails(&["rdma-core-56.1.tar.gz", "libnl-3.7.0.tar.gz"]);
+}
+
+#[test]
 fn what_cannot_work_is_refused_before_anything_is_fetched() {
     let sandbox = Sandbox::new().env("SYSFORGE_USE", "source");
     sandbox
@@ -86,7 +103,7 @@ fn a_vendors_patched_field_shows_in_the_kernel_headers() {
     require!("cmake", "python3");
     let script = build_script(
         "rdma-core-sys",
-        &["--no-default-features", "--features", "download,kern-abi"],
+        &["--no-default-features", "--features", "curl,kern-abi"],
     );
     let pinned = Sandbox::with_shared_store();
     let run = pinned.run(&script).ok();

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use testkit::{Run, cargo, checkout, data, executable, require};
 
-const EXAMPLES: [&str; 4] = ["devices", "datagram", "pingpong", "rdma_write"];
+const EXAMPLES: [&str; 5] = ["devices", "ports", "datagram", "pingpong", "rdma_write"];
 
 #[test]
 fn every_kind_of_build_does_what_the_systems_library_does() {
@@ -16,6 +16,7 @@ fn every_kind_of_build_does_what_the_systems_library_does() {
         "rdma",
         "cpio",
         "/usr/include/rdma/rdma_cma.h",
+        "/usr/include/infiniband/umad.h",
         data("kernel"),
         conda
     );
@@ -37,7 +38,7 @@ fn every_kind_of_build_does_what_the_systems_library_does() {
                 "--example",
                 example,
                 "--features",
-                features,
+                &format!("umad,{features}"),
             ]);
             let program = executable(
                 build.env(variable, value),
@@ -78,6 +79,7 @@ fn every_kind_of_build_does_what_the_systems_library_does() {
     for part in [
         "roce0: up to",
         "index 1, safe to fork: true",
+        "rxe0: port 1 is on Ethernet, and takes an agent",
         "GID 1: ::ffff:192.0.2.1",
         ": a datagram of",
         ": 100 round trips, 819200 bytes sent, received and checked",

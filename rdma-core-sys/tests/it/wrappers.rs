@@ -89,7 +89,7 @@ fn every_link_to_a_manual_page_names_one_that_rdma_core_has() {
     let table = table.split_once("pages! {").unwrap().1;
     let listed: BTreeSet<&str> = table.split([' ', '\n', ':', ';']).collect();
     let functions = sandbox.sh(&format!(
-        "grep -rhoE '(fn |manual!\\()_?(ibv|rdma|mlx5dv|efadv)_\\w+' out/*.rs {}/src | sed -E 's/^(fn |manual!.)//' | sort -u",
+        "grep -rhoE '(fn |manual!\\()_?(ibv|rdma|mlx5dv|efadv|umad)_\\w+' out/*.rs {}/src | sed -E 's/^(fn |manual!.)//' | sort -u",
         crate_dir.display()
     ));
     assert!(functions.lines().count() > 350);
