@@ -4,10 +4,10 @@
 
 use core::ffi::{c_int, c_void};
 
-#[allow(missing_docs)]
 mod generated {
     use super::*;
     use core::ffi::*;
+    use core::mem::offset_of;
 
     include!(concat!(env!("OUT_DIR"), "/api.rs"));
 }

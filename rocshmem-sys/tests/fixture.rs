@@ -428,6 +428,22 @@ fn what_is_missing_is_reported_together_before_any_download() {
 }
 
 #[test]
+fn the_pin_is_refused_for_a_gpu_that_it_has_no_instructions_for() {
+    require!(
+        "clang++-15",
+        "hipcc",
+        "cmake",
+        "/usr/include/numa.h",
+        "/usr/include/infiniband/verbs.h"
+    );
+    let sandbox = with_rocm(&Sandbox::new(), "clang++-15", "");
+    let run = |gpus: &str| sandbox.env("GPU_TARGETS", gpus).run(&script());
+    let refused = run("gfx942;gfx1100").fails(&["would store nothing on gfx1100", "gfx950"]);
+    assert!(!refused.stderr.contains("cannot obtain"));
+    run("gfx90a:xnack-, gfx1201").fails(&["cannot obtain"]);
+}
+
+#[test]
 fn a_distributions_rocm_links_kernels_without_any_library() {
     require!("hipcc");
     let sandbox = Sandbox::new();
