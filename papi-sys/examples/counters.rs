@@ -86,8 +86,8 @@ fn list_components() {
     }
 }
 
-/// Returns the event set and its first reading. The io component counts from the start of the
-/// process.
+/// Returns the event set and its first reading. The io component of an installed PAPI counts from
+/// the start of the process.
 fn start(event: &CStr) -> Result<(c_int, i64), c_int> {
     let (mut set, mut first) = (PAPI_NULL, 0);
     // SAFETY: PAPI is initialised, the pointers outlive the calls, and one event gives one value.

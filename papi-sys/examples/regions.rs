@@ -4,7 +4,7 @@
 //! ends, and prints it too if `PAPI_REPORT` is set:
 //!
 //! ```sh
-//! PAPI_EVENTS=perf::TASK-CLOCK,appio:::WRITE_BYTES PAPI_REPORT=1 cargo run -p papi-sys --example regions
+//! PAPI_EVENTS=perf::TASK-CLOCK,appio:::WRITE_BYTES PAPI_REPORT=1 cargo run -p papi-sys --features appio --example regions
 //! ```
 
 use papi_sys::{PAPI_OK, PAPI_hl_region_begin, PAPI_hl_region_end, PAPI_hl_stop};

@@ -1,23 +1,21 @@
 //! Which of PAPI's components are built, and what they need.
 
-use crate::sdk::HEADERS;
+use crate::sdks::SDKS;
 use std::collections::BTreeMap;
-use sysforge::{Autotools, Error, ErrorKind, Library, Result, Variable};
+use sysforge::{Autotools, Error, ErrorKind, Installed, Library, Result, Variable};
 
+#[rustfmt::skip]
 const DEFAULT: &[&str] = &[
-    "appio",
-    "coretemp",
-    "io",
-    "infiniband",
-    "net",
-    "perf_event",
-    "perf_event_uncore",
+    "appio", "coretemp", "io", "infiniband", "net", "perf_event", "perf_event_uncore",
 ];
+
+/// The word `auto` adds these to the default list, where their headers are found.
+const WHERE_INSTALLED: &[&str] = &["lmsensors", "pcp"];
 
 /// `configure` adds these itself, and would register them twice.
 const BUILT_IN: &[&str] = &["perf_event", "perf_event_uncore", "sysdetect"];
 
-/// All that either pin has, and the word for the default list with whatever else is found.
+/// All that either pin has, and the word `auto`.
 #[rustfmt::skip]
 const KNOWN: &[&str] = &[
     "appio", "bgpm", "coretemp", "coretemp_freebsd", "cuda", "emon", "example", "host_micpower", "infiniband",
@@ -59,12 +57,12 @@ impl Components {
         self.0.keys().map(String::as_str).collect()
     }
 
-    /// Those that a feature or the variable names.
-    pub fn asked_for(&self) -> Vec<&str> {
-        self.names()
-            .into_iter()
-            .filter(|name| self.0[*name].is_some())
-            .collect()
+    /// Those that `papi` is known to have. An installation is checked only for those that a feature
+    /// or the variable names.
+    pub fn known_to_be_in(&self, papi: &Installed) -> Vec<&str> {
+        let mut names = self.names();
+        names.retain(|name| papi.obtained().is_from_source() || self.0[*name].is_some());
+        names
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -79,21 +77,24 @@ impl Components {
                     recipe.require_option(format!("the {name} component"), setting, marker(name));
             }
         }
-        for header in HEADERS {
-            // sysdetect reads the GPU roots too, so one that the user set is always passed on.
-            if self.has(header.component) || header.root.is_set()? {
-                build = build.env_path(header.root.variable, header.root.dir()?);
-                recipe = recipe.include_paths(header.include_dirs()?);
+        for sdk in SDKS {
+            let is_needed = self.has(sdk.component);
+            // sysdetect reads the GPU roots too, so one that the user has set is always passed on.
+            if is_needed || sdk.is_named()? {
+                if let Some(root) = sdk.root()? {
+                    build = build.env_path(sdk.variables[0], root);
+                }
+                recipe = recipe.include_paths(sdk.include_dirs()?);
             }
-            if self.has(header.component) {
-                recipe = recipe.needs(header.need()?);
+            if is_needed {
+                recipe = recipe.needs(sdk.need()?);
+            }
+            if is_needed && sdk.component == "rocp_sdk" && !recipe.source_is_replaced()? {
+                recipe = recipe.needs(sdk.before_rocm_7()?);
             }
         }
-        let added: Vec<&str> = self
-            .names()
-            .into_iter()
-            .filter(|name| !BUILT_IN.contains(name))
-            .collect();
+        let mut added = self.names();
+        added.retain(|name| !BUILT_IN.contains(name));
         let build = build
             .arg(format!("--with-components={}", added.join(" ")))
             .when(!self.has("perf_event_uncore"), |build| {
@@ -118,13 +119,14 @@ fn listed(value: &Variable, source_is_replaced: bool) -> Result<Vec<String>> {
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "_/".contains(c));
         match value.one_of(&item, KNOWN) {
-            Ok("auto") => names.extend(
-                DEFAULT
-                    .iter()
-                    .copied()
-                    .chain(found_here()?)
-                    .map(str::to_owned),
-            ),
+            Ok("auto") => {
+                names.extend(DEFAULT.iter().map(|name| name.to_string()));
+                for sdk in SDKS {
+                    if WHERE_INSTALLED.contains(&sdk.component) && sdk.need()?.is_met()? {
+                        names.push(sdk.component.to_owned());
+                    }
+                }
+            }
             Ok(name) => names.push(name.to_owned()),
             // Another release may have it.
             Err(error) if source_is_replaced && is_plain => {
@@ -132,19 +134,6 @@ fn listed(value: &Variable, source_is_replaced: bool) -> Result<Vec<String>> {
                 names.push(item);
             }
             Err(error) => return Err(error),
-        }
-    }
-    Ok(names)
-}
-
-fn found_here() -> Result<Vec<&'static str>> {
-    let mut names = Vec::new();
-    for header in HEADERS
-        .iter()
-        .filter(|header| ["lmsensors", "pcp"].contains(&header.component))
-    {
-        if header.need()?.is_met()? {
-            names.push(header.component);
         }
     }
     Ok(names)

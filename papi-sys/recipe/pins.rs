@@ -1,7 +1,7 @@
 //! The versions of PAPI that can be built.
 
 use crate::components::Components;
-use crate::sdk;
+use crate::sdks;
 use sysforge::{Archive, Library, Pin, Result, Target};
 
 const URL_7_2: &str = "https://github.com/icl-utk-edu/papi/archive/refs/tags/papi-7-2-0-t.tar.gz";
@@ -10,15 +10,18 @@ const URL_7_0: &str = "https://icl.utk.edu/projects/papi/downloads/papi-7.0.0.ta
 const SHA256_7_0: &str = "799dcc317a47da96beaeed445812ecb6ae49df7c0504a4569797c1f7d74c4fd2";
 
 /// Each patch starts with what it mends.
-const FOR_BOTH: [&str; 8] = [
+const FOR_BOTH: [&str; 11] = [
     "patches/appio-any-descriptor.patch",
     "patches/appio-every-call.patch",
+    "patches/appio-own-calls.patch",
     "patches/coretemp-any-count.patch",
     "patches/infiniband-any-count.patch",
+    "patches/io-from-start.patch",
     "patches/libpfm-fewer-files.patch",
     "patches/libpfm-no-cpuinfo.patch",
     "patches/net-any-count.patch",
     "patches/perf-event-second-init.patch",
+    "patches/sde-exportable.patch",
 ];
 
 /// The start of the recipe. `beyond_7_0` rules out the earlier pin.
@@ -27,8 +30,8 @@ pub fn pinned(target: &Target, beyond_7_0: Option<String>) -> Library {
     Library::new("papi", "7.2.0")
         .source(Archive::new(URL_7_2, SHA256_7_2).debian("papi", "forky"))
         .patches(FOR_BOTH)
-        .patches(["patches/configure-quotes.patch"])
         .patches([
+            "patches/configure-quotes.patch",
             "patches/net-whole-names.patch",
             "patches/perf-event-unknown-cpu-7.2.patch",
         ])
@@ -49,18 +52,18 @@ pub fn pinned(target: &Target, beyond_7_0: Option<String>) -> Library {
 /// What was asked for that 7.0.0 cannot do.
 pub fn beyond_7_0(components: &Components, target: &Target) -> Result<Option<String>> {
     let mut problems = Vec::new();
-    for name in ["rocp_sdk", "template", "topdown"]
-        .into_iter()
-        .filter(|name| components.has(name))
-    {
-        problems.push(format!("it has no {name} component"));
+    for name in ["rocp_sdk", "template", "topdown"] {
+        if components.has(name) {
+            problems.push(format!("it has no {name} component"));
+        }
     }
     if components.has("cuda") {
-        problems
-            .push("its cuda component has duplicate symbols, and does not compile with CUDA 12.6 or later".to_owned());
+        let problem = "its cuda component has duplicate symbols, and does not compile with CUDA \
+                       12.6 or later";
+        problems.push(problem.to_owned());
     }
     // With a toolkit in sight, sysdetect defines the same symbols.
-    if components.has("nvml") && sdk::CUDA.dir()?.is_dir() {
+    if components.has("nvml") && sdks::NVML.root()?.is_some() {
         problems.push("its nvml component has duplicate symbols".to_owned());
     }
     if target.matches("riscv*") || target.matches("loongarch*") {

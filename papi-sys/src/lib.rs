@@ -4,6 +4,9 @@
 
 use core::ffi::{c_char, c_int};
 
+#[macro_use]
+mod summaries;
+
 #[allow(missing_docs, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/papi.rs"));

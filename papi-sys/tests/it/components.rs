@@ -1,8 +1,6 @@
 //! Choosing components, and those that need more than PAPI's own source.
 
-use crate::{
-    EARLIER, NEWEST, compile, from_source, has_newest, pinned, script, versions, with_program,
-};
+use crate::{EARLIER, NEWEST, from_source, has_newest, pinned, script, versions, with_program};
 use testkit::{Sandbox, build_script, data, require};
 
 #[test]
@@ -15,15 +13,10 @@ fn component_lists_are_checked_before_anything_is_fetched() {
     with("perf_event_uncore")
         .run(&script())
         .fails(&["perf_event_uncore needs perf_event"]);
-    with("io")
+    with("cuda")
         .env("SYSFORGE_USE", "system")
         .run(&script())
-        .fails(&["PAPI_COMPONENTS needs papi to be built from source"]);
-    sandbox
-        .env("CARGO_FEATURE_RAPL", "1")
-        .env("PAPI_NO_VENDOR", "1")
-        .run(&script())
-        .fails(&["the `rapl` feature needs"]);
+        .fails(&["cannot find papi"]);
     let missing = with("cuda;ROCM")
         .env("ROCM_PATH", sandbox.path("home"))
         .run(&script());
@@ -64,8 +57,12 @@ fn component_lists_are_checked_before_anything_is_fetched() {
 }
 
 #[test]
-fn the_utilities_list_lmsensors_and_every_other_component_that_needs_no_sdk() {
-    require!("/usr/include/sensors/sensors.h", "python3");
+fn the_utilities_list_lmsensors_rocm_smi_and_every_other_component_that_needs_no_sdk() {
+    require!(
+        "/usr/include/sensors/sensors.h",
+        "/usr/include/rocm_smi",
+        "python3"
+    );
     let mut named = vec![
         "example",
         "lustre",
@@ -73,6 +70,7 @@ fn the_utilities_list_lmsensors_and_every_other_component_that_needs_no_sdk() {
         "mx",
         "powercap",
         "rapl",
+        "rocm_smi",
         "sde",
         "stealtime",
     ];
@@ -112,17 +110,19 @@ fn the_utilities_list_lmsensors_and_every_other_component_that_needs_no_sdk() {
 #[test]
 #[ignore = "scripts/test-long runs it"]
 fn cuda_and_nvml_link_with_current_toolkits() {
-    require!(data("cuda-12"), data("cuda-13"));
+    require!(data("cuda-12"), data("cuda-13"), data("cuda-pypi"));
     if !has_newest() {
         return;
     }
     // The second is laid out as NVIDIA's own installer does it.
-    for root in [
-        data("cuda-12"),
-        data(&format!("cuda-13/targets/{}-linux", std::env::consts::ARCH)),
+    let installed = format!("cuda-13/targets/{}-linux", std::env::consts::ARCH);
+    for (variable, root) in [
+        ("PAPI_CUDA_ROOT", data("cuda-12")),
+        ("CUDA_HOME", data(&installed)),
+        ("CUDA_PATH", data("cuda-pypi/nvidia")),
     ] {
         let sandbox = pinned(NEWEST)
-            .env("PAPI_CUDA_ROOT", root)
+            .env(variable, root)
             .env("CARGO_FEATURE_CUDA", "1")
             .env("CARGO_FEATURE_NVML", "1");
         let listed = with_program(sandbox, "list").sh("./list");
@@ -131,6 +131,62 @@ fn cuda_and_nvml_link_with_current_toolkits() {
             "{listed}"
         );
     }
+}
+
+#[test]
+#[ignore = "scripts/test-long runs it"]
+fn rocm_smi_builds_with_the_root_that_papi_reads() {
+    require!("/usr/include/rocm_smi");
+    for version in versions() {
+        let sandbox = pinned(version).env("PAPI_COMPONENTS", "perf_event rocm_smi");
+        sandbox.sh("mkdir -p smi/include; cp -r /usr/include/rocm_smi smi/include");
+        let named = sandbox.env("PAPI_ROCMSMI_ROOT", sandbox.path("smi"));
+        assert!(
+            with_program(named, "list")
+                .sh("./list")
+                .contains(" rocm_smi ")
+        );
+    }
+}
+
+#[test]
+fn sdks_are_found_by_their_usual_variables_and_checked_before_the_build() {
+    let sandbox = Sandbox::new();
+    let problems = |component: &str, variable: &str, header: &str, text: &str| {
+        sandbox.sh("rm -rf sdk; mkdir -p sdk/include/rocprofiler-sdk; touch sdk/include/rocprofiler-sdk/rocprofiler.h");
+        sandbox.write(&format!("sdk/{header}"), text);
+        let with = sandbox
+            .env("PAPI_COMPONENTS", component)
+            .env(variable, sandbox.path("sdk"));
+        with.run(&script()).fails(&[]).stderr
+    };
+    let version = "include/rocprofiler-sdk/version.h";
+    for (component, variable, header) in [
+        ("cuda", "CUDA_HOME", "extras/CUPTI/include/cupti.h"),
+        ("cuda", "CUDA_PATH", "cuda_cupti/include/cupti.h"),
+        ("nvml", "CUDA_HOME", "cu13/include/nvml.h"),
+        (
+            "rocm_smi",
+            "PAPI_ROCMSMI_ROOT",
+            "include/rocm_smi/rocm_smi.h",
+        ),
+        ("rocp_sdk", "ROCM_PATH", version),
+    ] {
+        let printed = problems(
+            component,
+            variable,
+            header,
+            "#define ROCPROFILER_VERSION_MAJOR 0",
+        );
+        assert!(printed.contains("cannot obtain papi-7-2"), "{printed}");
+    }
+    let refusal = problems(
+        "rocp_sdk",
+        "ROCM_PATH",
+        version,
+        "#define ROCPROFILER_VERSION_MAJOR   1",
+    );
+    assert!(refusal.contains("does not compile with ROCm 7") && !refusal.contains("cannot obtain"));
 }
 
 #[test]
@@ -149,32 +205,5 @@ fn what_the_earlier_pin_cannot_do_is_refused_before_it_is_fetched() {
         asking
             .run(&script())
             .fails(&["cannot obtain papi-7-2-0-t.tar.gz", "7.0.0 will not do"]);
-    }
-}
-
-#[test]
-#[ignore = "scripts/test-long runs it"]
-fn papi_counts_events_that_rust_defines() {
-    require!("/usr/include/sde_lib.h");
-    let script = build_script("papi-sys", &["--features", "sde"]);
-    let mut sandboxes: Vec<Sandbox> = versions().into_iter().map(pinned).collect();
-    sandboxes.push(Sandbox::new().env("PAPI_DIR", "/usr"));
-    for sandbox in sandboxes {
-        let sandbox = sandbox.env("CARGO_FEATURE_SDE", "1");
-        let run = sandbox.run(&script).ok();
-        for linker in ["bfd", "lld"] {
-            compile(
-                &sandbox.env("LINKER", linker),
-                &run,
-                "sde",
-                &["--cfg", "feature=\"sde\""],
-            );
-            assert_eq!(
-                sandbox.sh("./sde"),
-                "[40, 12, 7]",
-                "{} with {linker}",
-                run.meta("version")
-            );
-        }
     }
 }

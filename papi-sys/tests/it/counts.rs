@@ -1,6 +1,6 @@
 //! The default components count right, in both pins. Namespaces stand in for a large node.
 
-use crate::{compile, pinned, script, versions, with_program};
+use crate::{compile, may_use_perf_events, pinned, script, versions, with_program};
 use testkit::{Sandbox, require, require_namespaces};
 
 /// What `tests/programs/count.rs` prints for `events` after `setup`, where `work` raises them.
@@ -137,6 +137,22 @@ fn appio_counts_the_calls_of_rusts_standard_library() {
                 "{version} {flags:?}"
             );
         }
+    }
+}
+
+#[test]
+fn io_and_appio_count_the_region_and_not_papi() {
+    let others = if may_use_perf_events() {
+        "io:::rchar perf::TASK-CLOCK"
+    } else {
+        "io:::rchar"
+    };
+    for version in versions() {
+        assert_eq!(
+            with_program(pinned(version), "region").sh(&format!("./region {others}")),
+            "[[0, 0, 0], [100, 200, 1], [7, 14, 1], [10, 1, 0]]",
+            "{version}"
+        );
     }
 }
 

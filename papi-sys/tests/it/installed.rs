@@ -1,6 +1,6 @@
 //! A PAPI that is already on the machine.
 
-use crate::{compile, example, from_source, script};
+use crate::{compile, example, from_source, script, written_set};
 use testkit::{Run, Sandbox, checkout, data, require};
 
 #[test]
@@ -11,7 +11,7 @@ fn installed_versions_get_their_own_bindings() {
     let set = |with: Sandbox| {
         let run = with.run(&script()).ok();
         let is_written = |series: &&str| {
-            sandbox.read("out/papi.rs")
+            written_set(&sandbox)
                 == std::fs::read_to_string(
                     checkout().join(format!("papi-sys/bindings/{series}/papi.rs")),
                 )
@@ -27,7 +27,6 @@ fn installed_versions_get_their_own_bindings() {
         set(sandbox.env("PAPI_DIR", data("papi-7.1/usr"))),
         ("prefix".into(), "7.1")
     );
-    // Without a .pc file the version is unknown, and the proof alone picks the set.
     sandbox.sh(&format!(
         "mkdir bare bare/lib; cp -r {conda}/include bare; cp {conda}/lib/libpapi.so bare/lib"
     ));
@@ -75,15 +74,35 @@ fn a_named_installation_is_used_when_it_has_the_components() {
     }
 
     let lacking = sandbox.env("CARGO_FEATURE_IO", "1");
-    let run = lacking.run(&script()).ok();
-    assert!(run.meta("components").contains(",io,") && run.meta("static") == "1");
     let problem =
         "PAPI_DIR=/usr: it was built without the io component, which the `io` feature asks for";
-    assert!(run.warnings().contains(problem), "{}", run.warnings());
+    lacking
+        .run(&script())
+        .fails(&[problem, "SYSFORGE_PAPI_USE=source"]);
     lacking
         .env("PAPI_NO_VENDOR", "1")
         .run(&script())
         .fails(&[problem]);
+}
+
+#[test]
+fn a_module_without_a_pc_file_is_used_when_it_has_the_components() {
+    let conda = data("papi-7.2");
+    require!("/usr/include/papi.h", conda);
+    let sandbox = Sandbox::with_shared_store();
+    sandbox.sh(&format!(
+        "mkdir -p site/lib; cp -r {conda}/include site; cp -a {conda}/lib/libpapi.so* site/lib"
+    ));
+    let module = sandbox
+        .env("CPATH", sandbox.path("site/include"))
+        .env("LIBRARY_PATH", sandbox.path("site/lib"));
+    for with in [module.clone(), module.env("PAPI_COMPONENTS", "perf_event")] {
+        let run = with.run(&script()).ok();
+        assert_eq!(
+            [run.meta("root"), run.meta("version")],
+            [&sandbox.at("site"), "7.2.0.0"]
+        );
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod installed;
 mod machines;
 mod pins;
 mod recipe;
+mod sde;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -24,17 +25,19 @@ fn script() -> Script {
 }
 
 fn from_source() -> Sandbox {
-    Sandbox::with_shared_store().env("SYSFORGE_PAPI_USE", "source")
+    pinned(default_version())
 }
 
 fn pinned(version: &str) -> Sandbox {
-    from_source().env("SYSFORGE_PAPI_VERSION", version)
+    Sandbox::with_shared_store().env("SYSFORGE_PAPI_VERSION", version)
 }
 
 /// The version that a build gets here, which is the earlier one where apt refuses Debian's forky.
 fn default_version() -> &'static str {
     static VERSION: OnceLock<String> = OnceLock::new();
-    VERSION.get_or_init(|| from_source().run(&script()).ok().meta("version").to_owned())
+    // A named component passes over the system's PAPI, and leaves the choice of a pin open.
+    let sandbox = Sandbox::with_shared_store().env("CARGO_FEATURE_IO", "1");
+    VERSION.get_or_init(|| sandbox.run(&script()).ok().meta("version").to_owned())
 }
 
 /// Whether the newest pin can be tested. If not, the test is reported as skipped.
@@ -51,6 +54,16 @@ fn versions() -> Vec<&'static str> {
     } else {
         vec![EARLIER]
     }
+}
+
+fn may_use_perf_events() -> bool {
+    let level = std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid");
+    level.is_ok_and(|level| level.trim().parse::<i32>().unwrap() <= 2)
+}
+
+/// The bindings that the script wrote, without the lines of documentation that it adds.
+fn written_set(sandbox: &Sandbox) -> String {
+    sandbox.sh("grep -v 'doc = summary!' out/papi.rs") + "\n"
 }
 
 /// The archive of a pin, in the shared store.
@@ -77,38 +90,31 @@ fn example(name: &str, sandbox: &Sandbox, variables: &[(&str, &str)]) -> Command
 fn compile(sandbox: &Sandbox, run: &Run, name: &str, flags: &[&str]) {
     let rustc = |source: &str| {
         let mut rustc = Command::new("rustc");
-        rustc
-            .current_dir(sandbox.path(""))
-            .args(["--edition=2024", "-Dwarnings"])
-            .args(flags);
+        rustc.current_dir(sandbox.path(""));
+        rustc.args(["--edition=2024", "-Dwarnings"]);
         rustc.arg(checkout().join("papi-sys").join(source));
         rustc
     };
     let mut library = rustc("src/lib.rs");
     library
         .args(["--crate-type=rlib", "--crate-name=papi_sys"])
+        .args(flags.iter().filter(|flag| !flag.starts_with("--crate-")))
         .args(run.rustc_flags())
         .env("OUT_DIR", sandbox.path("out"));
-    Run::of(
-        library.envs(
-            run.directives("rustc-env")
-                .iter()
-                .filter_map(|pair| pair.split_once('=')),
-        ),
-    )
-    .ok();
-    let for_program = run
-        .rustc_flags()
-        .into_iter()
-        .filter(|flag| !flag.starts_with("-l"));
+    for pair in run.directives("rustc-env") {
+        library.envs(pair.split_once('='));
+    }
+    Run::of(&mut library).ok();
+
+    let mut for_program = run.rustc_flags();
+    for_program.retain(|flag| !flag.starts_with("-l"));
     let mut program = rustc(&format!("tests/programs/{name}.rs"));
-    Run::of(
-        program
-            .arg("--extern=papi_sys=libpapi_sys.rlib")
-            .args(for_program)
-            .arg(sandbox.linker_choice()),
-    )
-    .ok();
+    program
+        .arg("--extern=papi_sys=libpapi_sys.rlib")
+        .args(flags)
+        .args(for_program)
+        .arg(sandbox.linker_choice());
+    Run::of(&mut program).ok();
 }
 
 /// The sandbox, with `tests/programs/NAME.rs` built on what its variables choose.

@@ -1,6 +1,6 @@
 //! What users of the 7.0.0 pin have set up keeps working.
 
-use crate::{EARLIER, NEWEST, archive, has_newest, pinned, script};
+use crate::{EARLIER, NEWEST, archive, has_newest, pinned, script, written_set};
 use testkit::{Sandbox, checkout, shared_store};
 
 /// A sandbox whose own store has the shared store's builds of `version`, so that nothing is
@@ -20,7 +20,7 @@ fn with_builds_of(version: &str) -> Sandbox {
 #[test]
 fn a_vendor_directory_with_only_the_earlier_pin_builds_offline() {
     let sandbox = Sandbox::new()
-        .env("SYSFORGE_PAPI_USE", "source")
+        .env("CARGO_FEATURE_IO", "1")
         .env("SYSFORGE_OFFLINE", "1");
     sandbox.sh(&format!(
         "mkdir origin/papi; cp {} origin/papi/papi-7.0.0.tar.gz",
@@ -36,9 +36,11 @@ fn a_vendor_directory_with_only_the_earlier_pin_builds_offline() {
             .starts_with("7.2.0 cannot be had: cannot obtain papi-7-2-0-t.tar.gz")
     );
     assert_eq!(
-        sandbox.read("out/papi.rs"),
+        written_set(&sandbox),
         include_str!("../../bindings/7.0/papi.rs")
     );
+    let from_source = sandbox.env("SYSFORGE_PAPI_USE", "source").run(&script());
+    from_source.fails(&["cannot obtain papi-7-2-0-t.tar.gz", "SYSFORGE_PAPI_VERSION"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The examples, and the crate as a dependency.
 
-use crate::{archive, default_version, example, from_source, script};
+use crate::{archive, default_version, example, from_source, may_use_perf_events, script};
 use std::path::PathBuf;
 use testkit::{Run, Sandbox, cargo, cargo_lock, checkout, executable, require};
 
@@ -31,7 +31,7 @@ fn the_example_counts_what_its_workload_did() {
     let table = Run::of(&mut example(
         "counters",
         &Sandbox::new(),
-        &[("SYSFORGE_PAPI_USE", "source")],
+        &[("SYSFORGE_PAPI_VERSION", default_version())],
     ))
     .ok()
     .stdout;
@@ -61,9 +61,7 @@ fn the_example_counts_what_its_workload_did() {
     );
     // 100 datagrams of 1000 bytes and 28 of headers. Other tests use loopback too.
     assert!(count(&table, "net:::lo:rx:bytes") >= 102_800);
-    if std::fs::read_to_string("/proc/sys/kernel/perf_event_paranoid")
-        .is_ok_and(|level| level.trim().parse::<i32>().unwrap() <= 2)
-    {
+    if may_use_perf_events() {
         assert!(count(&table, "perf::TASK-CLOCK") > 0);
     }
 }
@@ -71,7 +69,11 @@ fn the_example_counts_what_its_workload_did() {
 #[test]
 fn the_regions_example_reports_each_threads_own_work() {
     let sandbox = Sandbox::new();
-    let mut regions = example("regions", &sandbox, &[("SYSFORGE_PAPI_USE", "source")]);
+    let mut regions = example(
+        "regions",
+        &sandbox,
+        &[("SYSFORGE_PAPI_VERSION", default_version())],
+    );
     Run::of(regions.env("PAPI_EVENTS", "appio:::WRITE_BYTES")).ok();
     let written = sandbox
         .sh("grep -h WRITE_BYTES'\":\"' papi_hl_output/*.json | tr -dc '0-9\\n' | sort -n | xargs");
@@ -190,4 +192,15 @@ fn a_build_with_only_gcc_and_make_in_another_directory_gives_the_same_bytes() {
         .run(&script())
         .ok();
     assert_eq!((run.meta("obtained"), library(&run)), ("built", expected));
+}
+
+#[test]
+fn every_function_has_a_line_of_documentation() {
+    let undocumented = testkit::sh(
+        &checkout().join("papi-sys"),
+        "grep -rhoiE 'pub fn papi_\\w+' bindings | cut -c8- | sort -u | while read -r name; do
+            grep -q \"^    $name: \\\"[A-Z]\" src/summaries.rs && echo ok || echo \"$name\"
+        done | sort -u",
+    );
+    assert_eq!(undocumented, "ok");
 }

@@ -59,7 +59,7 @@ pub fn static_library(components: &Components, target: &Target) -> Autotools {
 }
 
 /// Tells configure what it would otherwise learn from the machine that it runs on.
-fn cross(build: Autotools, components: &Components, target: &Target) -> Autotools {
+fn cross(mut build: Autotools, components: &Components, target: &Target) -> Autotools {
     let arch = match target.arch() {
         "x86" => "i686",
         "powerpc64" => "powerpc",
@@ -73,17 +73,13 @@ fn cross(build: Autotools, components: &Components, target: &Target) -> Autotool
         other => other,
     };
     // 7.2 asks whether its own files exist with a macro that refuses to answer in a cross build.
-    let presets = components
-        .names()
-        .into_iter()
-        .chain(["perf_event_uncore", "sysdetect"])
-        .map(|name| {
-            let exists = if name == "cuda" { "yes" } else { "no" };
-            format!("ac_cv_file_components_{name}_papi_{name}_presets_h={exists}")
-        });
+    for name in [components.names(), vec!["perf_event_uncore", "sysdetect"]].concat() {
+        let file = format!("components_{name}_papi_{name}_presets_h");
+        let exists = if name == "cuda" { "yes" } else { "no" };
+        build = build.arg(format!("ac_cv_file_{file}={exists}"));
+    }
     build
         .args([format!("--with-arch={arch}"), format!("--with-CPU={cpu}")])
-        .args(presets)
         .var("ARCH", arch)
 }
 

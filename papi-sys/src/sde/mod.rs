@@ -1,5 +1,8 @@
 //! `sde_lib.h`: events that a program defines and PAPI counts.
 
+#[cfg(exports_libsde)]
+mod exports;
+
 use core::ffi::c_int;
 
 #[allow(missing_docs, clippy::all, clippy::undocumented_unsafe_blocks)]
