@@ -11,8 +11,11 @@ const IN_PIN: &[&str] = &[
 /// A provider's archive is `libNAME-rdmavN.a`, or `libNAME.a` if it has an API of its own.
 const ALL_ARCHIVES: &[&str] = &["*-rdmav*", "efa", "hns", "ionic", "mana", "mlx4", "mlx5"];
 
-/// The providers whose own API the crate binds, each with its feature.
-const DIRECT: [(&str, &str); 2] = [("mlx5", "mlx5dv"), ("efa", "efadv")];
+/// The providers whose own API the crate binds, each with whether its feature is on.
+const DIRECT: [(&str, bool); 2] = [
+    ("mlx5", cfg!(feature = "mlx5dv")),
+    ("efa", cfg!(feature = "efadv")),
+];
 
 pub struct Providers {
     /// `RDMA_CORE_PROVIDERS`, and what it names. Without it, they are all.
@@ -23,8 +26,8 @@ pub struct Providers {
 impl Providers {
     pub fn chosen(source_is_replaced: bool) -> Result<Self> {
         let mut direct = Vec::new();
-        for (name, feature) in DIRECT {
-            if sysforge::feature(feature) {
+        for (name, is_on) in DIRECT {
+            if is_on {
                 direct.push(name);
             }
         }

@@ -31,7 +31,7 @@ pub(super) fn rules(run: &Run<'_>) -> Result<Rules> {
     let mut protected = vec![
         cargo::in_crate(Path::new("")),
         cargo::out_dir()?,
-        Store::open()?.root().to_owned(),
+        Store::for_script()?.root().to_owned(),
     ];
     protected.extend(paths::home_dir());
     let mut compiler_caches = paths::listed_in("ZIG_GLOBAL_CACHE_DIR");

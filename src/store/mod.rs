@@ -57,12 +57,14 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens the store that the user's variables name.
+    /// Opens the store that the user's variables name, for the command.
+    #[cfg(feature = "internal")]
     pub fn open() -> Result<Self> {
-        let mut roots = Vec::new();
-        if let Some(shared) = shared_root()? {
-            roots.push(shared);
-        }
+        Self::with_private(Vec::new())
+    }
+
+    /// Opens the user's store, and this build script's private one.
+    pub(crate) fn for_script() -> Result<Self> {
         let mut private_roots = Vec::new();
         if let Ok(dir) = cargo::own_dir(PRIVATE_STORE) {
             private_roots.push(dir);
@@ -71,6 +73,12 @@ impl Store {
         if let Some(mut survey) = Survey::current() {
             private_roots.append(&mut survey.private_stores);
         }
+        Self::with_private(private_roots)
+    }
+
+    fn with_private(private_roots: Vec<PathBuf>) -> Result<Self> {
+        let mut roots = Vec::new();
+        roots.extend(shared_root()?);
         roots.extend_from_slice(&private_roots);
         if roots.is_empty() {
             bail!(

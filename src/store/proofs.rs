@@ -17,7 +17,7 @@ impl StoredProof {
     }
 
     pub(crate) fn has_passed(&self) -> bool {
-        let Ok(store) = Store::open() else {
+        let Ok(store) = Store::for_script() else {
             return false;
         };
         let files = store.existing(&self.0);
@@ -29,7 +29,7 @@ impl StoredProof {
 
     /// If the store cannot be written, the next build just repeats the proof.
     pub(crate) fn record_pass(&self) {
-        if let Ok(store) = Store::open() {
+        if let Ok(store) = Store::for_script() {
             let _ = publish(store.root(), &self.0, &|to| fs::write(to, ""));
         }
     }

@@ -213,10 +213,8 @@ fn a_cross_link_is_proven_with_the_targets_linker() {
 fn a_system_library_of_unknown_version_is_not_preferred_to_the_source() {
     let sandbox = Sandbox::new();
     let prefix = sandbox.install_tiny("prefix", 3, "");
-    let with = sandbox
-        .env("CPATH", format!("{prefix}/include"))
-        .env("LIBRARY_PATH", format!("{prefix}/lib"));
-    let recipe = script! { tiny().search_system().link()?; };
+    let with = sandbox.env("SEARCHED", prefix);
+    let recipe = script! { tiny().search_prefix(std::env::var("SEARCHED").unwrap()).link()?; };
     assert_eq!(with.outcome(&recipe), got("system", 3));
     sandbox.sh("sed -i 's/^Version.*/Version: 0.9/' prefix/lib/pkgconfig/tiny.pc");
     with.env("SYSFORGE_USE", "system")

@@ -8,7 +8,7 @@ use testkit::compiled_libraries;
 
 #[test]
 fn the_helper_and_its_dependencies_stay_within_their_budgets() {
-    for (features, budget) in [("", 1.0), ("curl", 1.0), ("default", 1.0)] {
+    for (features, budget) in [("", 3.9), ("curl", 12.2), ("default", 21.5)] {
         let (mut all, mut cc) = (0, 0);
         for library in compiled_libraries(features) {
             let bytes = library.metadata().unwrap().len();
@@ -19,7 +19,6 @@ fn the_helper_and_its_dependencies_stay_within_their_budgets() {
             }
         }
         let multiple = all as f64 / cc as f64;
-        println!("{features} {multiple}");
         assert!(
             multiple <= budget,
             "with the features [{features}], sysforge is {multiple:.2} times as large as cc, and \

@@ -16,7 +16,7 @@ fn component_lists_are_checked_before_anything_is_fetched() {
     with("cuda")
         .env("SYSFORGE_USE", "system")
         .run(&script())
-        .fails(&["cannot find papi"]);
+        .fails(&["built without the cuda component"]);
     let missing = with("cuda;ROCM")
         .env("ROCM_PATH", sandbox.path("home"))
         .run(&script());

@@ -1,7 +1,7 @@
 //! A PAPI that is already on the machine.
 
-use crate::{compile, example, from_source, script, written_set};
-use testkit::{Run, Sandbox, checkout, data, require};
+use crate::{compile, example, from_source, script, written_series};
+use testkit::{Run, Sandbox, data, require};
 
 #[test]
 fn installed_versions_get_their_own_bindings() {
@@ -10,17 +10,7 @@ fn installed_versions_get_their_own_bindings() {
     let sandbox = Sandbox::new();
     let set = |with: Sandbox| {
         let run = with.run(&script()).ok();
-        let is_written = |series: &&str| {
-            written_set(&sandbox)
-                == std::fs::read_to_string(
-                    checkout().join(format!("papi-sys/bindings/{series}/papi.rs")),
-                )
-                .unwrap()
-        };
-        (
-            run.meta("obtained").to_owned(),
-            ["7.0", "7.1", "7.2"].into_iter().find(is_written).unwrap(),
-        )
+        (run.meta("obtained").to_owned(), written_series(&sandbox))
     };
     assert_eq!(set(sandbox.clone()), ("system".into(), "7.0"));
     assert_eq!(

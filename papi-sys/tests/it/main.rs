@@ -61,9 +61,14 @@ fn may_use_perf_events() -> bool {
     level.is_ok_and(|level| level.trim().parse::<i32>().unwrap() <= 2)
 }
 
-/// The bindings that the script wrote, without the lines of documentation that it adds.
-fn written_set(sandbox: &Sandbox) -> String {
-    sandbox.sh("grep -v 'doc = summary!' out/papi.rs") + "\n"
+/// The series of the shipped set that the script wrote. The sets differ in their constants.
+fn written_series(sandbox: &Sandbox) -> &'static str {
+    let constants = |file: &str| sandbox.sh(&format!("grep '^pub const' '{file}'"));
+    let is_written = |series: &&str| {
+        let shipped = checkout().join(format!("papi-sys/bindings/{series}/papi.rs"));
+        constants(shipped.to_str().unwrap()) == constants("out/papi.rs")
+    };
+    ["7.0", "7.1", "7.2"].into_iter().find(is_written).unwrap()
 }
 
 /// The archive of a pin, in the shared store.

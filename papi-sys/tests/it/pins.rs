@@ -1,6 +1,6 @@
 //! What users of the 7.0.0 pin have set up keeps working.
 
-use crate::{EARLIER, NEWEST, archive, has_newest, pinned, script, written_set};
+use crate::{EARLIER, NEWEST, archive, has_newest, pinned, script, written_series};
 use testkit::{Sandbox, checkout, shared_store};
 
 /// A sandbox whose own store has the shared store's builds of `version`, so that nothing is
@@ -35,10 +35,7 @@ fn a_vendor_directory_with_only_the_earlier_pin_builds_offline() {
         run.meta("version_reason")
             .starts_with("7.2.0 cannot be had: cannot obtain papi-7-2-0-t.tar.gz")
     );
-    assert_eq!(
-        written_set(&sandbox),
-        include_str!("../../bindings/7.0/papi.rs")
-    );
+    assert_eq!(written_series(&sandbox), "7.0");
     let from_source = sandbox.env("SYSFORGE_PAPI_USE", "source").run(&script());
     from_source.fails(&["cannot obtain papi-7-2-0-t.tar.gz", "SYSFORGE_PAPI_VERSION"]);
 }

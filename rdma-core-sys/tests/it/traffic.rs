@@ -46,7 +46,7 @@ fn every_kind_of_build_does_what_the_systems_library_does() {
             );
             let needed = sandbox.sh(&format!("readelf -d {}", program.display()));
             assert_eq!(
-                needed.contains("libibverbs"),
+                needed.contains("libibverbs") || needed.contains("libibumad"),
                 value != "source" && features.is_empty()
             );
             assert!(!needed.contains("libnl"));

@@ -148,7 +148,8 @@ mod tests {
     use std::path::Path;
 
     fn fetcher(origins: &[Origin]) -> Fetcher {
-        let mut fetcher = Fetcher::new(&Store::open().unwrap(), "foo", Path::new("")).unwrap();
+        let mut fetcher =
+            Fetcher::new(&Store::for_script().unwrap(), "foo", Path::new("")).unwrap();
         fetcher.origins = origins.to_vec();
         fetcher.online()
     }

@@ -67,7 +67,7 @@ impl<'a> FromSource<'a> {
         let recipe = recipe_for(search, candidate, dependencies)?;
         let store = match call.purpose {
             Purpose::Step { is_shared: false } => Store::in_out_dir()?,
-            _ => Store::open()?,
+            _ => Store::for_script()?,
         };
         let fetch_dir = cargo::own_dir(FETCH_DIR)?;
         let fetcher = Fetcher::new(&store, recipe.source_name(), &fetch_dir)?;
