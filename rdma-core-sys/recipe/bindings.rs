@@ -114,6 +114,8 @@ pub fn libraries(library: &Installed) -> Result<()> {
             // The library does not export the function, and ioctl numbers differ between
             // architectures.
             .block("umad_set_grh_net|IB_USER_MAD_(REGISTER|UNREGISTER|ENABLE)_.*")
+            // These limits grow from one release to another.
+            .block("UMAD_MAX_(DEVICES|PORTS)")
             .write("umad.rs")?;
     }
     Ok(())

@@ -25,13 +25,14 @@ use std::path::{Path, PathBuf};
 /// Writes a library's Rust bindings into `OUT_DIR`.
 ///
 /// By default they come from a set that the crate [ships](Self::shipped), so users need no
-/// libclang. A set is used only if it agrees with the header in use: every size, alignment, offset
-/// and constant, and the kind and width of every number in a call, is asserted in C, which is
-/// compiled for the target and never run. Version macros may differ, and get the header's values. A
+/// libclang. A set is used only if it agrees with the header in use: its layouts, integer constants
+/// and signatures are checked by the target's C compiler, and nothing is run. A set whose Rust was
+/// edited is refused. Version macros may differ, and get the header's values. A
 /// library of the system's that no set fits [is passed over](crate::Library::require_bindings) for
 /// the pinned source. With [`generate`](Self::generate), bindgen makes them instead.
 ///
 /// Macros that are integer constants get their C type, and `static inline` functions are wrapped.
+/// What Rust cannot pass, such as a `long double`, is left out and listed at the top of the file.
 ///
 /// ```no_run
 /// # let lib = sysforge::Library::new("foo", "1.0").link()?;
@@ -236,8 +237,8 @@ impl Bindings {
     /// With nothing [allowed](Self::allow), the set has the items of the library's own headers. The
     /// C library's types come from the `libc` crate, which the crate must then depend on. A type
     /// that `libc` lacks becomes incomplete, as does a struct that holds it, and a function that
-    /// takes it by value is left out. So is a function that takes a `va_list` or a `long double`,
-    /// and a constant whose value depends on the compiler.
+    /// takes it by value is left out. So is a function that takes a `va_list`, and a
+    /// constant whose value depends on the compiler.
     pub fn portable(mut self) -> Self {
         self.portable = true;
         self

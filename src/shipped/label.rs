@@ -20,6 +20,20 @@ pub(crate) struct Label {
     /// Whether the set is in a directory for one target.
     pub(crate) is_for_one_target: bool,
     pub(crate) inclusion: Inclusion,
+    /// The [`checksum`] of the Rust that the checks were made from.
+    pub(crate) checksum: Option<String>,
+}
+
+/// A number that changes when someone edits `rust`. White space does not count, since git and
+/// editors change that by themselves. It is FNV-1a, which guards against accidents only.
+pub(crate) fn checksum(rust: &str) -> String {
+    let mut sum: u64 = 0xcbf2_9ce4_8422_2325;
+    for &byte in rust.as_bytes() {
+        if byte > b' ' {
+            sum = (sum ^ byte as u64).wrapping_mul(0x0100_0000_01b3);
+        }
+    }
+    format!("{sum:016x}")
 }
 
 impl Label {
@@ -36,6 +50,7 @@ impl Label {
         if self.is_for_one_target {
             fields.add("targets", "one");
         }
+        fields.add_all("checksum", &self.checksum);
         let mut comments = String::new();
         for line in fields.to_string().split_terminator('\n') {
             comments += &format!("// {line}\n");
@@ -63,12 +78,14 @@ impl Label {
             library: fields.get("library")?.to_owned(),
             is_for_one_target: false,
             inclusion: Inclusion::default(),
+            checksum: None,
         };
         for (name, value) in fields.iter() {
             match name {
                 "header" => label.inclusion.headers.push(value.to_owned()),
                 "flag" => label.inclusion.flags.push(value.to_owned()),
                 "abi" => label.inclusion.has_stable_abi = true,
+                "checksum" => label.checksum = Some(value.to_owned()),
                 "targets" => label.is_for_one_target = true,
                 _ => {}
             }
@@ -101,6 +118,7 @@ mod tests {
                     has_stable_abi: rng.below(2) == 0,
                 },
                 is_for_one_target: rng.below(2) == 0,
+                checksum: rng.pick(&[None, Some("fn f();")]).map(checksum),
             };
             let file = label.to_comments() + "SF_CONSTANT(A, 1)\n";
             let with_crlf = file.replace('\n', "\r\n");

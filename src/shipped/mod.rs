@@ -5,8 +5,8 @@
 //! `SERIES/TARGET`. The first lines of the checks say what the set was made from, so it can be
 //! proven while a library is probed, before the script has described its bindings.
 
+pub(crate) mod declarations;
 pub(crate) mod label;
-mod parameters;
 pub(crate) mod prove;
 #[cfg(feature = "bundled")]
 mod required;

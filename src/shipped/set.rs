@@ -1,9 +1,9 @@
 //! Reading a crate's sets, and finding the one that fits.
 
-use super::label::Label;
+use super::label::{self, Label};
 use super::prove::Prover;
 use super::versions;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::host::{fs, watches};
 use crate::installed::ProvenSet;
 use crate::text::put_first;
@@ -73,6 +73,19 @@ impl Shelf {
             wrappers: String::new(),
             label,
         };
+        if let Some(label) = &set.label
+            && let Some(expected) = &label.checksum
+            && label::checksum(&set.rust) != *expected
+        {
+            bail!(
+                Config,
+                "{} was edited, so nothing proves that it agrees with the headers of {}.\n\
+                 Restore it, or write it again with SYSFORGE_SHIP_BINDINGS and the `bindgen` \
+                 feature. To change a declaration, `block` it and write your own beside the set.",
+                rust.display(),
+                label.library
+            );
+        }
         if wrappers.exists() {
             set.wrappers = fs::read_text(&wrappers)?;
         }

@@ -200,7 +200,7 @@ fn a_header_without_inline_functions_generates_in_a_read_only_crate() {
 }
 
 #[test]
-fn numbers_must_agree_in_kind_and_width_and_in_nothing_else() {
+fn a_number_that_differs_is_named() {
     require!("clang");
     let sandbox = with_shipped_set();
     for compiler in ["gcc", "clang"] {
@@ -227,7 +227,7 @@ fn numbers_must_agree_in_kind_and_width_and_in_nothing_else() {
             ("unsigned short width", "uint64_t", "parameter 4 of"),
             ("int count", "float count", "field `count`"),
             ("int row", "float row", "field `row`"),
-            ("int grid", "float grid", "field `grid[0][0]`"),
+            ("int grid", "float grid", "field `grid`"),
             (
                 "int tiny_level",
                 "char tiny_level",
@@ -246,7 +246,7 @@ fn numbers_must_agree_in_kind_and_width_and_in_nothing_else() {
         ] {
             edited(from, to).fails(&[message]);
         }
-        edited("long factor, enum tiny_bit", "const uint64_t by, int").ok();
+        edited("long factor, enum tiny_bit", "const int64_t by, int").ok();
         edited("tiny_names[]", "tiny_names[9]").ok();
     }
 }

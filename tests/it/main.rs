@@ -32,6 +32,7 @@ mod pc_flags;
 mod pins;
 mod platforms;
 mod portable_bindings;
+mod proof;
 mod proven_links;
 mod read_sets;
 mod resolution;

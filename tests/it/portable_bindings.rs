@@ -34,17 +34,11 @@ fn a_portable_set_has_no_layout_of_the_c_librarys_and_fits_another_target() {
     ] {
         assert!(set.contains(kept), "no {kept} in {set}");
     }
-    for gone in [
-        "printf",
-        "EOF",
-        "st_size",
-        "va_list",
-        "tiny_vprint",
-        "tiny_by_value",
-        "tiny_precise",
-        "__jmpbuf",
-    ] {
+    for gone in ["printf", "EOF", "st_size", "va_list", "__jmpbuf"] {
         assert!(!set.contains(gone), "{gone} in {set}");
+    }
+    for listed in ["tiny_vprint", "tiny_by_value", "tiny_precise"] {
+        assert!(set.contains(&format!("//   {listed}\n")) && set.matches(listed).count() == 1);
     }
     sandbox.target(AARCH64).run(&recipe).ok();
 }

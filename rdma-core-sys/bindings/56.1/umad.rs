@@ -670,14 +670,12 @@ impl Default for umad_smp {
         }
     }
 }
-pub const UMAD_MAX_DEVICES: ::core::ffi::c_int = 32;
 pub const UMAD_ANY_PORT: ::core::ffi::c_int = 0;
 pub const IB_UMAD_ABI_VERSION: ::core::ffi::c_int = 5;
 pub const IB_IOCTL_MAGIC: ::core::ffi::c_int = 27;
 pub const UMAD_CA_NAME_LEN: ::core::ffi::c_int = 20;
 pub const UMAD_CA_MAX_PORTS: ::core::ffi::c_int = 10;
 pub const UMAD_CA_MAX_AGENTS: ::core::ffi::c_int = 32;
-pub const UMAD_MAX_PORTS: ::core::ffi::c_int = 64;
 pub const UMAD_BASE_VERSION: ::core::ffi::c_int = 1;
 pub const UMAD_QKEY: ::core::ffi::c_uint = 2147549184;
 pub const UMAD_RMPP_VERSION: ::core::ffi::c_int = 1;

@@ -1,5 +1,6 @@
 //! Making the three parts of a set from one run of bindgen: the Rust, its checks and its wrappers.
 
+use super::omissions::Omissions;
 use super::{GENERATED, checks, invoke, macros, tidy, traits, words};
 use crate::bindings::Bindings;
 use crate::error::{Result, bail};
@@ -18,6 +19,7 @@ pub(super) fn generate(
     bindings: &Bindings,
     prover: &Prover<'_>,
     preprocessed: &str,
+    omissions: &mut Omissions,
 ) -> Result<Set> {
     let macros = macros::integer_macros(bindings, prover, preprocessed)?;
     let input = prover.dir.join("input.h");
@@ -37,14 +39,14 @@ pub(super) fn generate(
     let mut rust = tidy::without_numbered_aliases(&invoke::run(builder)?);
     tidy::remove_hidden_enumerators(&mut rust);
 
-    let imports = libc_imports(bindings, &rust);
+    let checked = checks::for_bindings(&rust, preprocessed, bindings)?;
     let mut set = Set {
         label: None,
-        checks: checks::for_bindings(&rust, preprocessed, bindings)?,
-        rust: format!("// {GENERATED}\n{imports}{}", traits::add(bindings, &rust)?),
+        checks: checked.checks,
+        rust: libc_imports(bindings, &rust) + &traits::add(bindings, &checked.rust)?,
         wrappers: read_wrappers(&wrappers.with_extension("c")),
     };
-    reconcile(bindings, prover, &mut set)?;
+    reconcile(bindings, prover, &mut set, omissions)?;
     Ok(set)
 }
 
@@ -98,7 +100,12 @@ fn read_wrappers(file: &Path) -> String {
 
 /// Proves the new set with the C compiler, which may read the headers differently from libclang.
 /// A harmless difference is taken out of the set, and any other is an error.
-fn reconcile(bindings: &Bindings, prover: &Prover<'_>, set: &mut Set) -> Result<()> {
+fn reconcile(
+    bindings: &Bindings,
+    prover: &Prover<'_>,
+    set: &mut Set,
+    omissions: &mut Omissions,
+) -> Result<()> {
     for problem in prover.disagreements(&set.checks, false)? {
         if !is_harmless(bindings, &problem) {
             events::emit(&Event::BindingsDisputed {
@@ -113,6 +120,9 @@ fn reconcile(bindings: &Bindings, prover: &Prover<'_>, set: &mut Set) -> Result<
         set.checks = set.checks.replace(&format!("{}\n", problem.check), "");
         if let Some(name) = problem.constant() {
             tidy::remove_constant(&mut set.rust, name);
+            if !problem.is_absent && !name.starts_with('_') {
+                omissions.add(name, "their values depend on the compiler");
+            }
         }
     }
     Ok(())

@@ -4,9 +4,10 @@
 //! down, so one set of checks is right for every target. Each check is one line that calls a macro
 //! of `shipped/prelude.h`.
 
+use super::bit_fields::{self, Getter};
 use super::header::HeaderNames;
 use super::restate::{CType, Restater, integer_value};
-use super::{GENERATED, parse_rust};
+use super::{GENERATED, any_of, parse_rust};
 use crate::bindings::Bindings;
 use crate::error::Result;
 use syn::{Expr, FnArg, ForeignItem, Ident, ImplItem, Item, ReturnType, Type};
@@ -18,18 +19,32 @@ const END_MARKERS: &[&str] = &[
     "_RESERVED", "_MAX", "_LAST", "_NUM", "_COUNT", "_SUPPORTED", "_MASK", "_FLAGS",
 ];
 
+/// A set's Rust and its checks.
+pub(super) struct Checked {
+    /// bindgen's output, with the getters of signed bit-fields mended.
+    pub(super) rust: String,
+    pub(super) checks: String,
+}
+
 /// The checks for bindgen's output `rust`.
-pub(super) fn for_bindings(rust: &str, preprocessed: &str, bindings: &Bindings) -> Result<String> {
+pub(super) fn for_bindings(rust: &str, preprocessed: &str, bindings: &Bindings) -> Result<Checked> {
     let file = parse_rust(rust)?;
     let header = HeaderNames::read(preprocessed);
     let mut writer = ChecksWriter {
         bindings,
         header: &header,
-        types: Restater::new(&header, &file.items),
+        types: Restater::new(&header, any_of(&bindings.opaque)?, &file.items),
+        getters: &bit_fields::getters(rust),
         text: format!("/* {GENERATED} */\n"),
     };
     writer.check_items(&file.items, "");
-    Ok(writer.text + &writer.types.take_definitions())
+    let checks = writer.text + &writer.types.take_definitions();
+    let rust = bit_fields::with_signs(rust, &mut |result| {
+        let number = syn::parse_str(result).ok();
+        let number = number.and_then(|rust| writer.types.c_type(&rust, ""));
+        number.is_some_and(|number| number.may_be_signed())
+    });
+    Ok(Checked { rust, checks })
 }
 
 /// The way to a field from a record that C can name, in the header and in the restatement.
@@ -66,6 +81,7 @@ struct ChecksWriter<'a> {
     bindings: &'a Bindings,
     header: &'a HeaderNames<'a>,
     types: Restater<'a>,
+    getters: &'a [Getter<'a>],
     text: String,
 }
 
@@ -137,6 +153,7 @@ impl ChecksWriter<'_> {
             let Some(member) = self.types.c_type(&field.ty, "") else {
                 continue;
             };
+            self.check_bit_fields(record, ident, &outer.followed_by("", &format!("m{index}")));
             let name = self.c_name(ident);
             let unnamed_record = match &member.record {
                 Some(inner) if self.header.spelling(inner).is_none() => Some(inner),
@@ -151,8 +168,28 @@ impl ChecksWriter<'_> {
                 let path = outer.followed_by(&name, &format!("m{index}"));
                 self.check_field(&name, &member, &path);
                 if let Some(inner) = unnamed_record {
-                    self.check_fields(inner, &path.followed_by(".", "."));
+                    let step = member.first_element() + ".";
+                    self.check_fields(inner, &path.followed_by(&step, &step));
                 }
+            }
+        }
+    }
+
+    /// Checks the bit-fields that `record` keeps in its field `unit`, which `path` leads to.
+    fn check_bit_fields(&mut self, record: &str, unit: &Ident, path: &FieldPath<'_>) {
+        for getter in self.getters {
+            if getter.record != record || unit != getter.unit {
+                continue;
+            }
+            let name = self.header.c_name(getter.name);
+            if let Ok(rust) = syn::parse_str(getter.result)
+                && let Some(number) = self.types.c_type(&rust, "")
+                && !(self.bindings.has_stable_abi && name.contains("reserved"))
+            {
+                let check = path.followed_by(&name, "").check("SF_BITS");
+                let start = check.trim_end_matches(')');
+                let Getter { first, width, .. } = getter;
+                self.add(&format!("{start}, {first}, {width}, {})", number.base));
             }
         }
     }
@@ -167,15 +204,10 @@ impl ChecksWriter<'_> {
             self.add(&path.check("SF_FLEXIBLE"));
         } else if name.contains("reserved") {
             self.add(&path.check("SF_RESERVED"));
-        } else if member.record.is_some() {
+        } else if member.record.is_some() && !member.is_array() {
             self.add(&path.check("SF_INNER"));
         } else {
             self.add(&path.check("SF_FIELD"));
-            // SF_FIELD sees the kind of number only in an array of one dimension.
-            if member.is_array_of_arrays() && !member.is_opaque() {
-                let element = member.first_element();
-                self.add(&path.followed_by(&element, &element).check("SF_FIELD"));
-            }
         }
     }
 
@@ -184,10 +216,19 @@ impl ChecksWriter<'_> {
             return;
         };
         let name = self.c_name(&alias.ident);
-        let is_typedef = self.header.contains(&name) && !self.header.is_enum_tag(&name);
-        // A typedef of a function has no size, and bindgen writes it like a pointer to one.
-        if is_typedef && aliased.record.is_none() && !aliased.has_pointer_base() {
-            self.add(&format!("SF_ALIAS({name}, {})", aliased.type_name()));
+        if !self.header.is_typedef(&name) || aliased.record.is_some() {
+            return;
+        }
+        let own = aliased.type_name();
+        if aliased.has_pointer_base() {
+            // A typedef of a function has no size, and bindgen writes it like a pointer to one.
+            self.add(&format!("SF_POINTER_ALIAS({name}, {own})"));
+        } else if self.types.is_hidden(&name) {
+            self.add(&format!("SF_ALIAS({name}, SF_OPAQUE({own}))"));
+        } else if self.header.is_enum(&name) {
+            self.add(&format!("SF_ALIAS({name}, SF_ENUM({}))", aliased.integer()));
+        } else {
+            self.add(&format!("SF_ALIAS({name}, {own})"));
         }
     }
 
@@ -212,7 +253,7 @@ impl ChecksWriter<'_> {
 
     fn check_constant(&mut self, name: &Ident, rust: &Type, value: &Expr, module: &str) {
         if let Some(c_type) = self.types.c_type(rust, module) {
-            self.check_value(name, &c_type.base, value);
+            self.check_value(name, c_type.integer(), value);
         }
     }
 
@@ -244,7 +285,7 @@ impl ChecksWriter<'_> {
         if let ReturnType::Type(_, result) = &signature.output
             && let Some(result) = self.types.c_type(result, "")
         {
-            self.add(&format!("SF_RETURNS({call}, {})", result.base));
+            self.add(&format!("SF_RETURNS({call}, {})", result.type_name()));
         } else {
             self.add(&format!("SF_CALL({call})"));
         }
@@ -258,9 +299,9 @@ impl ChecksWriter<'_> {
         };
         let c_type = self.types.c_type(&parameter.ty, "")?;
         match &c_type.record {
+            _ if c_type.is_opaque() => None,
+            _ if c_type.is_array() => Some("(void *)1".to_owned()),
             Some(record) => Some(format!("*({} *)0", self.header.spelling(record)?)),
-            None if c_type.is_opaque() => None,
-            None if c_type.is_array() => Some("(void *)1".to_owned()),
             None => Some(format!("*({} *)0", c_type.base)),
         }
     }

@@ -5,7 +5,7 @@ use crate::bindings::Bindings;
 use crate::error::Result;
 use crate::host::typed::typed_path;
 use crate::host::{cargo, fs, paths, settings};
-use crate::shipped::label::Label;
+use crate::shipped::label::{Label, checksum};
 use crate::shipped::prove::Prover;
 use crate::shipped::{PARTS, Set};
 use crate::version;
@@ -29,7 +29,7 @@ pub(super) fn export(
     } else {
         libc_types::warn_of_any(&set.rust, preprocessed, stem);
     }
-    let checks = label(bindings).to_comments() + &set.checks;
+    let checks = label(bindings, set).to_comments() + &set.checks;
     for (part, text) in PARTS.iter().zip([&set.rust, &checks, &set.wrappers]) {
         let path = dir.join(format!("{stem}.{part}"));
         // Cargo may be watching the directory, so a file that is right keeps its time.
@@ -54,7 +54,7 @@ fn series_of(version: &str) -> String {
 
 /// The label for a new set. It names no path of this machine: one in the crate becomes relative,
 /// and any other is left out.
-fn label(bindings: &Bindings) -> Label {
+fn label(bindings: &Bindings, set: &Set) -> Label {
     let mut inclusion = bindings.inclusion();
     for header in &mut inclusion.headers {
         let path = Path::new(header);
@@ -76,6 +76,7 @@ fn label(bindings: &Bindings) -> Label {
         library: bindings.library.name.clone(),
         is_for_one_target: bindings.by_target,
         inclusion,
+        checksum: Some(checksum(&set.rust)),
     }
 }
 

@@ -1,10 +1,12 @@
 //! Configuring bindgen from a recipe, and running it.
 
+use super::unpassable::{self, Unpassable};
 use crate::bindings::{Bindings, EnumStyle, starts_with_any};
 use crate::error::{Error, Result, error};
 use crate::host::packages::{Package, install_command};
-use crate::host::settings;
+use crate::host::{fs, paths, settings};
 use crate::shipped::prove::Prover;
+use crate::text::strings;
 use bindgen::{BindgenError, Builder, EnumVariation};
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
@@ -17,6 +19,7 @@ pub(super) fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<Buil
         bindgen::RustTarget::stable(85, 0).map_err(|cause| error!(Bindings, "{cause}"))?;
     let builder = bindgen::builder()
         .clang_args(clang_args(bindings, prover)?)
+        .detect_include_paths(false)
         .use_core()
         .generate_comments(false)
         .disable_header_comment()
@@ -31,27 +34,86 @@ pub(super) fn configure(bindings: &Bindings, prover: &Prover<'_>) -> Result<Buil
     Ok(with_item_filters(builder, bindings))
 }
 
+/// The compiler's flags that change what the headers declare, by how they start.
+#[rustfmt::skip]
+const DECIDING_FLAGS: &[&str] = &[
+    "-D", "-U", "-include", "-std=", "-m32", "-fshort-", "-fsigned-char", "-funsigned-char",
+    "-fpack-struct",
+];
+
 /// The arguments with which libclang sees the headers as the C compiler does.
 fn clang_args(bindings: &Bindings, prover: &Prover<'_>) -> Result<Vec<String>> {
     let compiler = &prover.compiler;
-    let mut arguments = prover.flags();
+    // bindgen passes over hidden functions, and for WebAssembly all are hidden by default.
+    let mut arguments = strings(["-fvisibility=default", "-nostdlibinc"]);
+    arguments.append(&mut header_dir_args(prover)?);
+    arguments.append(&mut prover.flags());
     let mut is_value = false;
     for flag in &compiler.flags {
-        if is_value || starts_with_any(flag, &["-D", "-U", "-I", "--sysroot="]) {
+        if is_value || starts_with_any(flag, DECIDING_FLAGS) {
             arguments.push(flag.clone());
         }
         // A bare option has its value in the next word.
-        is_value = !is_value && matches!(flag.as_str(), "-D" | "-U" | "-I");
+        is_value = !is_value && matches!(flag.as_str(), "-D" | "-U" | "-include");
     }
     arguments.extend_from_slice(&bindings.clang_args);
-    if prover.platform.target.is_cross() || compiler.is_like_msvc() {
-        // libclang does not know where the target's C library is.
-        for dir in compiler.identity()?.include_dirs {
-            arguments.push("-idirafter".to_owned());
-            arguments.push(dir.display().to_string());
+    Ok(arguments)
+}
+
+/// The directories that the compiler searches, whichever wrapper, sysroot or flag adds them. They
+/// come after libclang's own headers, such as stddef.h.
+fn header_dir_args(prover: &Prover<'_>) -> Result<Vec<String>> {
+    let compiler = &prover.compiler;
+    let built_in = compiler.own_file("include")?;
+    let mut arguments = Vec::new();
+    let mut last = None;
+    for dir in compiler.identity()?.include_dirs {
+        let text = paths::text(&dir);
+        if let Some(frameworks) = text.strip_suffix(" (framework directory)") {
+            arguments.push(format!("-iframework{frameworks}"));
+        } else if built_in.as_deref().map(paths::resolved) == Some(paths::resolved(&dir)) {
+            last = Some(dir);
+        } else {
+            arguments.push(format!("-idirafter{text}"));
         }
     }
+    // The compiler's built-in headers serve only where libclang has none, as with quadmath.h. But
+    // libclang's stdatomic.h would give way to the compiler's, which it cannot read.
+    if let Some(dir) = last {
+        let links = prover.dir.join("include");
+        fs::empty_dir(&links)?;
+        for header in fs::children(&dir) {
+            if !header.ends_with("stdatomic.h") {
+                fs::symlink(&header, &links.join(fs::file_name(&header)))?;
+            }
+        }
+        arguments.push(format!("-idirafter{}", paths::text(&links)));
+    }
     Ok(arguments)
+}
+
+/// The items of the headers that Rust cannot declare as they are.
+pub(super) fn unpassable_items(
+    bindings: &Bindings,
+    prover: &Prover<'_>,
+) -> Result<Vec<Unpassable>> {
+    let target = &prover.platform.target;
+    let triple = if prover.compiler.is_like_msvc() || target.is_apple() {
+        target.triple().to_owned()
+    } else {
+        let answer = prover.compiler.command()?.arg("-dumpmachine").read()?;
+        answer.trim().to_owned()
+    };
+    let mut arguments = vec![format!("--target={triple}"), "-xc".to_owned()];
+    arguments.append(&mut clang_args(bindings, prover)?);
+    // bindgen adds these to its own parse.
+    if let Some(extra) = settings::tool_var("BINDGEN_EXTRA_CLANG_ARGS")? {
+        arguments.append(&mut extra.to_words()?);
+    }
+    arguments.push(paths::text(&prover.header()));
+    // Asking for the version is how bindgen is made to load libclang.
+    without_panic(&mut || drop(bindgen::clang_version()))?;
+    unpassable::find(&arguments, bindings.portable)
 }
 
 fn with_enum_styles(mut builder: Builder, bindings: &Bindings) -> Builder {
@@ -109,29 +171,21 @@ fn with_item_filters(mut builder: Builder, bindings: &Bindings) -> Builder {
     builder
 }
 
-/// Returns bindgen's output. bindgen panics when it cannot load libclang, so a panic becomes an
-/// error.
+/// Returns bindgen's output.
 pub(super) fn run(builder: Builder) -> Result<String> {
-    let hook = panic::take_hook();
-    panic::set_hook(Box::new(|_| {}));
-    let result = panic::catch_unwind(AssertUnwindSafe(|| generate(builder)));
-    panic::set_hook(hook);
-    match result {
-        Ok(Ok(rust)) => Ok(rust),
-        Ok(Err(cause)) => Err(error!(Bindings, "bindgen failed: {cause}")),
-        Err(payload) => Err(error_for_panic(&*payload)),
+    match without_panic(&mut || Ok::<_, BindgenError>(builder.clone().generate()?.to_string()))? {
+        Ok(rust) => Ok(rust),
+        Err(cause) => Err(error!(Bindings, "bindgen failed: {cause}")),
     }
 }
 
-/// bindgen adds the headers of the `clang` on PATH. If libclang is of another version, the
-/// stdatomic.h of each hides that of the other. So a second try has only libclang's own headers.
-fn generate(builder: Builder) -> Result<String, BindgenError> {
-    let with_own_headers = builder.clone().detect_include_paths(false);
-    let output = match builder.generate() {
-        Ok(output) => output,
-        Err(first_error) => with_own_headers.generate().map_err(|_| first_error)?,
-    };
-    Ok(output.to_string())
+/// bindgen panics when it cannot load libclang, so a panic becomes an error.
+fn without_panic<T>(call: &mut dyn FnMut() -> T) -> Result<T> {
+    let hook = panic::take_hook();
+    panic::set_hook(Box::new(|_| {}));
+    let result = panic::catch_unwind(AssertUnwindSafe(call));
+    panic::set_hook(hook);
+    result.map_err(|payload| error_for_panic(&*payload))
 }
 
 fn error_for_panic(payload: &(dyn Any + Send)) -> Error {

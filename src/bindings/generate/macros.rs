@@ -6,6 +6,7 @@
 
 use super::any_of;
 use super::header::file_in_marker;
+use super::libc_types::is_c_library_header;
 use crate::bindings::Bindings;
 use crate::error::Result;
 use crate::shipped::prove::Prover;
@@ -32,6 +33,8 @@ pub(super) fn integer_macros(
     let blocked_files = any_of(&bindings.blocked_files)?;
     let mut names = expression_macros(preprocessed, &|name, file| {
         (bindings.allows_all() || allowed.is_match(name) || allowed_files.is_match(file))
+            // The compiler and libclang may each define such a guard in a way of their own.
+            && !(name.starts_with("__") && is_c_library_header(file) && bindings.allows_all())
             && !blocked.is_match(name)
             && !blocked_files.is_match(file)
     });

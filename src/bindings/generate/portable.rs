@@ -3,8 +3,9 @@
 //! bindgen runs twice. The first run shows which of those types the library uses, and the second
 //! leaves them out.
 
-use super::header::{file_in_marker, long_double_functions};
+use super::header::file_in_marker;
 use super::libc_types::{VA_LIST_ALIASES, VA_LIST_TAG, is_c_library_header, is_in_libc_crate};
+use super::omissions::Omissions;
 use super::{assemble, invoke, parse_rust, words};
 use crate::bindings::Bindings;
 use crate::error::Result;
@@ -19,17 +20,22 @@ use std::path::Path;
 use std::rc::Rc;
 use syn::{Fields, FnArg, ForeignItem, Item, ReturnType, Type};
 
+/// Where the recipe allows nothing by name, allows the items of the library's own headers.
+pub(super) fn allow_own_headers(bindings: &mut Bindings, preprocessed: &str) {
+    if bindings.allows_all() {
+        for path in own_headers(bindings, preprocessed) {
+            bindings.allowed_files.push(regex::escape(&path));
+        }
+    }
+}
+
 pub(super) fn generate(
     bindings: &Bindings,
     prover: &Prover<'_>,
     preprocessed: &str,
+    omissions: &mut Omissions,
 ) -> Result<Set> {
     let mut bindings = bindings.clone();
-    if bindings.allows_all() {
-        for path in own_headers(&bindings, preprocessed) {
-            bindings.allowed_files.push(regex::escape(&path));
-        }
-    }
     let first_run = FirstRun::new(&bindings, prover)?;
     for name in &first_run.c_library_types {
         if is_in_libc_crate(name) {
@@ -39,15 +45,18 @@ pub(super) fn generate(
     bindings.libc_types = unique(bindings.libc_types);
 
     let layouts = UnknownLayouts::find(&first_run, &bindings.libc_types);
-    bindings
-        .blocked
-        .extend(layouts.unusable_items(&first_run.items));
-    bindings.blocked.extend(long_double_functions(preprocessed));
+    for name in layouts.unusable_items(&first_run.items) {
+        omissions.add(&name, "a type that they use differs between targets");
+        bindings.blocked.push(name);
+    }
+    for name in &layouts.incomplete {
+        omissions.hide(name, "their layouts differ between targets");
+    }
     for name in layouts.incomplete.iter().chain(&va_list_types()) {
         bindings.blocked.push(name.clone());
         bindings.opaque.push(name.clone());
     }
-    let mut set = assemble::generate(&bindings, prover, preprocessed)?;
+    let mut set = assemble::generate(&bindings, prover, preprocessed, omissions)?;
     // A `va_list` is left only in the types of callbacks, which get a pointer on every target.
     set.rust = set.rust.replace(VA_LIST_TAG, "::core::ffi::c_void");
     set.rust += &incomplete_structs(&layouts.incomplete, &set.rust);

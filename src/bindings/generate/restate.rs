@@ -4,8 +4,11 @@
 //! on. `repr(C)` lays the two out alike, so the C compiler can stand in for rustc.
 
 use super::header::HeaderNames;
+use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
-use syn::{Attribute, Expr, Field, GenericArgument, Item, Lit, PathArguments, Type, UnOp};
+use syn::{
+    Attribute, Expr, Field, GenericArgument, Item, Lit, PathArguments, ReturnType, Type, UnOp,
+};
 
 /// Rust's number types, each with a C type of the same layout.
 const PRIMITIVES: &[(&str, &str)] = &[
@@ -37,15 +40,15 @@ const PRIMITIVES: &[(&str, &str)] = &[
     ("bool", "_Bool"),
 ];
 
-/// Every pointer is restated as this type.
-const POINTER: &str = "void *";
+/// How every pointer's type starts. The macros in types are those of `shipped/prelude.h`.
+const POINTER: &str = "SF_POINTER(";
 
 /// A Rust type in C. A variable of the type is declared as `{base} NAME{suffix}`.
 pub(super) struct CType {
     pub(super) base: String,
     /// The dimensions of an array, and then any alignment.
     suffix: String,
-    /// The type's name in Rust, if it is a struct or a union.
+    /// The name in Rust of the struct or union that it is, or is an array of.
     pub(super) record: Option<String>,
 }
 
@@ -58,14 +61,36 @@ impl CType {
         }
     }
 
+    /// The same type, with its base in one of the prelude's macros.
+    fn marked(mut self, macro_name: &str) -> Self {
+        if !self.base.starts_with(macro_name) {
+            self.base = format!("{macro_name}({})", self.base);
+        }
+        self
+    }
+
     /// Whether it only has the size and the alignment of a type that Rust does not look into.
     pub(super) fn is_opaque(&self) -> bool {
-        self.suffix.contains("aligned")
+        self.base.starts_with("SF_OPAQUE")
+    }
+
+    /// Whether it is a plain integer that has a sign on some target.
+    pub(super) fn may_be_signed(&self) -> bool {
+        let is_signless = self.base.starts_with("unsigned") || self.base == "__SIZE_TYPE__";
+        !is_signless && self.base != "_Bool" && !self.base.starts_with("SF_")
+    }
+
+    /// The base as a constant's check needs it, where it does not matter whether it is an enum.
+    pub(super) fn integer(&self) -> &str {
+        match self.base.strip_prefix("SF_ENUM(") {
+            Some(rest) => rest.trim_end_matches(')'),
+            None => &self.base,
+        }
     }
 
     /// Whether it is a pointer, or an array of pointers.
     pub(super) fn has_pointer_base(&self) -> bool {
-        self.base == POINTER
+        self.base.starts_with(POINTER)
     }
 
     pub(super) fn is_array(&self) -> bool {
@@ -74,10 +99,6 @@ impl CType {
 
     pub(super) fn is_flexible_array(&self) -> bool {
         self.suffix.starts_with("[0]")
-    }
-
-    pub(super) fn is_array_of_arrays(&self) -> bool {
-        self.suffix.contains("][")
     }
 
     /// The subscripts that lead from an array to its first element.
@@ -104,6 +125,8 @@ struct Aggregate<'a> {
 /// Knows the types of a set, and restates each record when it is first needed.
 pub(super) struct Restater<'a> {
     header: &'a HeaderNames<'a>,
+    /// Matches the names of the types whose insides the recipe hides.
+    opaque: Regex,
     /// What each alias and newtype stands for. An alias in a module is under `MODULE::NAME`.
     aliases: BTreeMap<String, &'a Type>,
     records: BTreeMap<String, Aggregate<'a>>,
@@ -115,9 +138,10 @@ pub(super) struct Restater<'a> {
 }
 
 impl<'a> Restater<'a> {
-    pub(super) fn new(header: &'a HeaderNames<'a>, items: &'a [Item]) -> Self {
+    pub(super) fn new(header: &'a HeaderNames<'a>, opaque: Regex, items: &'a [Item]) -> Self {
         let mut restater = Self {
             header,
+            opaque,
             aliases: BTreeMap::new(),
             records: BTreeMap::new(),
             rust_enums: BTreeMap::new(),
@@ -198,13 +222,14 @@ impl<'a> Restater<'a> {
     /// `None` for a type that has no layout of its own, or one that C cannot restate.
     pub(super) fn c_type(&mut self, rust: &Type, module: &str) -> Option<CType> {
         match rust {
-            Type::Ptr(_) => Some(CType::plain(POINTER)),
+            Type::Ptr(pointer) => Some(pointer_to(&self.pointee(&pointer.elem))),
+            Type::FnPtr(function) => Some(pointer_to(&self.function_type(function))),
             Type::Array(array) => {
                 let element = self.c_type(&array.elem, module)?;
                 Some(CType {
                     base: element.base,
                     suffix: format!("[{}]{}", integer_value(&array.len)?, element.suffix),
-                    record: None,
+                    record: element.record,
                 })
             }
             Type::Path(path) => {
@@ -224,36 +249,39 @@ impl<'a> Restater<'a> {
 
     /// Restates `NAME<ARGUMENT>`, which is a function pointer or one of bindgen's helper types.
     fn generic_type(&mut self, name: &str, argument: &Type, module: &str) -> Option<CType> {
-        if name == "Option" {
-            return Some(CType::plain(POINTER));
-        }
         let mut c_type = self.c_type(argument, module)?;
         if let Some(alignment) = name.strip_prefix("__BindgenOpaqueArray") {
             c_type.suffix += &aligned(alignment.parse().unwrap_or(1));
+            c_type = c_type.marked("SF_OPAQUE");
+        } else if name == "__BindgenComplex" {
+            c_type.suffix += "[2]";
+            c_type = c_type.marked("SF_OPAQUE");
         } else if name == "__IncompleteArrayField" || name == "__BindgenUnionField" {
             // Neither takes any room, and the second does not align its record either.
             if name == "__BindgenUnionField" {
-                c_type.base = "char".to_owned();
+                c_type = CType::plain("char");
             }
             c_type.suffix.insert_str(0, "[0]");
-            c_type.record = None;
         }
         Some(c_type)
     }
 
     /// `name` is the last segment of `path`.
     fn named_type(&mut self, path: &syn::Path, name: String, module: &str) -> Option<CType> {
-        let mut segments = Vec::new();
-        for segment in &path.segments {
-            segments.push(segment.ident.to_string());
-        }
-        for key in [format!("{module}{name}"), segments.join("::")] {
-            if let Some(&aliased) = self.aliases.get(&key) {
-                return self.c_type(aliased, "");
-            }
+        // An enum in the style of a module is that module's `Type`.
+        let is_enum = name == "Type" || self.header.is_enum(&name);
+        if let Some(aliased) = self.aliased(path, module) {
+            let c_type = self.c_type(aliased, "")?;
+            return Some(if is_enum {
+                c_type.marked("SF_ENUM")
+            } else if self.is_hidden(&name) && c_type.record.is_none() {
+                c_type.marked("SF_OPAQUE")
+            } else {
+                c_type
+            });
         }
         if let Some(integer) = self.integer_of_enum(&name) {
-            return Some(CType::plain(integer));
+            return Some(CType::plain(integer).marked("SF_ENUM"));
         }
         if self.records.contains_key(&name) {
             let mut c_type = CType::plain(&self.restate(&name)?);
@@ -264,10 +292,78 @@ impl<'a> Restater<'a> {
             return Some(CType::plain(number));
         }
         // Any other type is from another set or from the libc crate, which vouches for its layout.
-        if name == "Type" || self.header.is_enum_tag(&name) {
-            return Some(CType::plain("unsigned"));
+        if is_enum && !self.header.is_typedef(&name) {
+            return Some(CType::plain("unsigned").marked("SF_ENUM"));
         }
         Some(CType::plain(&self.header.spelling(&name)?))
+    }
+
+    /// What `path` stands for, if it is an alias or a newtype.
+    fn aliased(&self, path: &syn::Path, module: &str) -> Option<&'a Type> {
+        let mut segments = Vec::new();
+        for segment in &path.segments {
+            segments.push(segment.ident.to_string());
+        }
+        let in_module = self.aliases.get(&format!("{module}{}", segments.last()?));
+        in_module
+            .or(self.aliases.get(&segments.join("::")))
+            .copied()
+    }
+
+    /// Whether Rust has only the bytes of the type with this name.
+    pub(super) fn is_hidden(&self, name: &str) -> bool {
+        self.opaque.is_match(name) || name == "__BindgenFloat16"
+    }
+
+    /// A type that is pointed to, or that a callback takes or returns. The compiler never sees it.
+    /// A record has its name in the headers, since restating it could lead in a circle.
+    fn pointee(&mut self, rust: &Type) -> String {
+        const ANYTHING: &str = "SF_OPAQUE(void)";
+        if let Type::Array(array) = rust {
+            let length = integer_value(&array.len).unwrap_or(0);
+            let element = self.pointee(&array.elem);
+            // The macro keeps an inner array's dimension from reading as the outer one.
+            return format!("SF_ITEM({element}) [{length}]");
+        }
+        if let Type::Path(path) = rust
+            && let Some(last) = path.path.segments.last()
+            && last.arguments.is_none()
+        {
+            let name = last.ident.to_string();
+            let is_enum = name == "Type" || self.header.is_enum(&name);
+            match self.aliased(&path.path, "") {
+                _ if name == "c_void" => return "void".to_owned(),
+                _ if is_enum || primitive(&name).is_some() => {}
+                Some(aliased) if !self.is_hidden(&name) => return self.pointee(aliased),
+                _ => {
+                    return self
+                        .header
+                        .pointee_spelling(&name)
+                        .unwrap_or(ANYTHING.into());
+                }
+            }
+        }
+        match self.c_type(rust, "") {
+            Some(c_type) if !c_type.is_opaque() => c_type.base,
+            _ => ANYTHING.to_owned(),
+        }
+    }
+
+    fn function_type(&mut self, function: &syn::TypeFnPtr) -> String {
+        let mut parameters = Vec::new();
+        for input in &function.inputs {
+            parameters.push(self.pointee(&input.ty));
+        }
+        if parameters.is_empty() {
+            parameters.push("void".to_owned());
+        }
+        let result = match &function.output {
+            ReturnType::Type(_, result) if !matches!(**result, Type::Never(_)) => {
+                self.pointee(result)
+            }
+            _ => "void".to_owned(),
+        };
+        format!("{result} ({})", parameters.join(", "))
     }
 
     /// Defines the record `name` in C, once, and returns its name there. The result is `None` if
@@ -333,6 +429,10 @@ fn attribute_arguments(attributes: &[Attribute]) -> Vec<String> {
         }
     }
     arguments
+}
+
+fn pointer_to(pointee: &str) -> CType {
+    CType::plain(&format!("{POINTER}{pointee})"))
 }
 
 fn aligned(alignment: u32) -> String {

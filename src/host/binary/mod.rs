@@ -42,7 +42,7 @@ pub(crate) fn elf_objects(library: &[u8]) -> Vec<Elf<'_>> {
 }
 
 /// The first position of `marker` in `bytes` that is not before `from`.
-fn find(bytes: &[u8], marker: &[u8], from: usize) -> Option<usize> {
+pub(crate) fn find(bytes: &[u8], marker: &[u8], from: usize) -> Option<usize> {
     let (first, others) = marker.split_first()?;
     let mut rest = &bytes[from..];
     while !rest.is_empty() {

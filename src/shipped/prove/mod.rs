@@ -2,17 +2,21 @@
 //!
 //! A *set* is one file of bindings, and is shipped with its *checks*: lines of C, each of which
 //! compiles only if one Rust declaration is right. They are compiled together against the headers,
-//! and each error is traced to its line. Nothing is run, so this works in a cross build.
+//! and each error is traced to its line. What C cannot assert is found from the same lines by
+//! `types` and `bit_fields`. Nothing is run, so this works in a cross build.
 
+mod bit_fields;
+mod check;
 mod disagreement;
 #[cfg(feature = "bundled")]
 mod stored;
+mod types;
 
+use check::Check;
 pub(crate) use disagreement::Disagreement;
 use disagreement::STOPPED;
 
 use super::label::Inclusion;
-use super::parameters;
 use crate::error::{Result, bail};
 use crate::host::command::Command;
 use crate::host::{cargo, fs, paths, watches};
@@ -214,25 +218,11 @@ impl<'a> Prover<'a> {
         self.compile_checks(checks, has_stable_abi)
     }
 
-    fn compile_checks(&self, checks: &str, has_stable_abi: bool) -> Result<Vec<Disagreement>> {
-        let all_checks = format!("{checks}\n{}", self.parameter_checks(checks));
-        let lines: Vec<&str> = all_checks.lines().collect();
-        let mut problems = Vec::new();
-        for (index, message) in self.failures(&prelude(has_stable_abi), &all_checks)? {
-            let check = lines.get(index).unwrap_or(&"");
-            if let Some(problem) = Disagreement::from_error(check, &message)
-                && !(has_stable_abi && problem.is_absent)
-            {
-                problems.push(problem);
-            }
-        }
-        Ok(problems)
-    }
-
-    /// More checks, which compare each parameter with its text in the preprocessed headers.
-    fn parameter_checks(&self, checks: &str) -> String {
-        if !parameters::are_needed(checks) {
-            return String::new();
+    fn compile_checks(&self, text: &str, has_stable_abi: bool) -> Result<Vec<Disagreement>> {
+        let lines: Vec<&str> = text.lines().collect();
+        let mut checks = Vec::new();
+        for line in &lines {
+            checks.push(Check::parse(line));
         }
         let options: &[&str] = if self.compiler.is_like_msvc() {
             &["-E", "-TC"]
@@ -240,8 +230,91 @@ impl<'a> Prover<'a> {
             &["-E", "-P", "-x", "c"]
         };
         // If the headers are broken, compiling the checks reports that.
-        let code = self.preprocess(options).unwrap_or_default();
-        parameters::checks_for(checks, &code)
+        let headers = self.preprocess(options).unwrap_or_default();
+        let findings = types::compare(&headers, &checks);
+
+        let mut code = lines.join("\n");
+        let mut asserted = Vec::new();
+        for (assertion, subjects) in &findings.assertions {
+            code += &format!("\n{assertion}");
+            asserted.push(subjects);
+        }
+        let prelude = prelude(has_stable_abi);
+        let mut different = findings.different;
+        let mut by_line = BTreeMap::new();
+        for (index, message) in self.failures(&prelude, &code)? {
+            if let Some(line) = lines.get(index) {
+                by_line.insert(index, Disagreement::from_error(line, &message));
+            } else if let Some(subjects) = asserted.get(index - lines.len()) {
+                different.extend_from_slice(subjects);
+            }
+        }
+        for line in self.misplaced_bit_fields(&prelude, &checks, &by_line)? {
+            by_line.insert(line, Disagreement::difference(lines[line], None));
+        }
+        for subject in different {
+            let problem = Disagreement::difference(lines[subject.line], subject.parameter);
+            by_line.entry(subject.line).or_insert(problem);
+        }
+        let mut problems = Vec::new();
+        for problem in by_line.into_values() {
+            if !(has_stable_abi && problem.is_absent) {
+                problems.push(problem);
+            }
+        }
+        Ok(problems)
+    }
+
+    /// The indices of the `checks` whose bit-fields lie elsewhere. Those that have `failed` to
+    /// compile are passed over.
+    fn misplaced_bit_fields(
+        &self,
+        prelude: &str,
+        checks: &[Check<'_>],
+        failed: &BTreeMap<usize, Disagreement>,
+    ) -> Result<Vec<usize>> {
+        let mut code = format!("#include \"headers.h\"\n{prelude}");
+        let mut fields = Vec::new();
+        for (index, check) in checks.iter().enumerate() {
+            match check {
+                _ if failed.contains_key(&index) => {}
+                Check::Other(definition) => code += &format!("{definition}\n"),
+                Check::BitField(bits) => {
+                    code += &bit_fields::data(index, bits);
+                    fields.push((index, bits));
+                }
+                _ => {}
+            }
+        }
+        let mut misplaced = Vec::new();
+        if fields.is_empty() {
+            return Ok(misplaced);
+        }
+        let object = self.plain_object(&code)?;
+        for (index, bits) in fields {
+            let is_big_endian = self.platform.target.is_big_endian();
+            if !bit_fields::is_in_place(&object, index, bits, is_big_endian) {
+                misplaced.push(index);
+            }
+        }
+        Ok(misplaced)
+    }
+
+    /// The bytes of an object that holds the data of `code` as they are. There are none if the code
+    /// does not compile.
+    fn plain_object(&self, code: &str) -> Result<Vec<u8>> {
+        let (source, object) = (self.dir.join("data.c"), self.dir.join("data.o"));
+        fs::write(&source, code)?;
+        let without_lto = match self.compiler.family {
+            Family::Msvc => "-GL-",
+            _ => "-fno-lto",
+        };
+        let files = self.compiler.object_arguments(&source, &object);
+        let mut command = self.command()?.args(["-w", without_lto]).args(files);
+        if !command.output()?.status.success() {
+            return Ok(Vec::new());
+        }
+        fs::read(&object)
     }
 
     /// The value of a constant in the headers.
@@ -334,9 +407,7 @@ mod tests {
         let report = "sysforge-line(3): error C2065: 'x': undeclared identifier\n\
                       sysforge-line(3): fatal error C1003: error count exceeds 100";
         let message = &CompileErrors::read(report).by_line[&2];
-        for check in ["SF_CONSTANT(x, int, 1)", "SF_PARAMETER(f, 1, int, x)"] {
-            assert!(!Disagreement::from_error(check, message).unwrap().is_absent);
-        }
+        assert!(!Disagreement::from_error("SF_CONSTANT(x, int, 1)", message).is_absent);
     }
 
     #[test]
