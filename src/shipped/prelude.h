@@ -53,7 +53,9 @@ enum { SF_NO_KIND, SF_TRUTH, SF_REAL, SF_SIGNED, SF_UNSIGNED };
 #ifdef _MSC_VER
 /* Here every enum is signed, so its sign tells nothing. Elsewhere it tells of a negative enumerator. */
 #define SF_HOLDS_ENUM SF_INTEGERS
+#define SF_UNNAMED_ENUM(is_signed) int
 #else
+#define SF_UNNAMED_ENUM(is_signed) __typeof__(__builtin_choose_expr(is_signed, 0, 0u))
 #define SF_HOLDS_ENUM(T, M) SF_INTEGERS(T, M) SF_SAME(SF_KIND(T) == SF_SIGNED && SF_KIND(M) == SF_UNSIGNED, 0)
 #endif
 

@@ -57,13 +57,17 @@ fn recipe() -> Script {
 fn with_shipped_set() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("crate/tiny/tiny.h", HEADER);
+    ship(&sandbox);
+    sandbox
+}
+
+fn ship(sandbox: &Sandbox) {
     sandbox
         .env("GENERATE", "1")
         .env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"))
         .run(&recipe())
         .ok();
     sandbox.sh("rm -r out");
-    sandbox
 }
 
 #[test]
@@ -145,7 +149,9 @@ fn what_only_linking_can_honour_wins_over_loading() {
 fn the_series_is_the_users_or_the_installed_one_or_the_pins() {
     require!("clang");
     let sandbox = with_shipped_set();
-    sandbox.sh("cd crate/bindings; cp -r 1.0 1.4; echo 'pub const LATER: u8 = 1;' >>1.4/tiny.rs");
+    sandbox.sh("cd crate; mv bindings/1.0 first; echo '#define tiny_LATER 1' >>tiny/tiny.h");
+    ship(&sandbox);
+    sandbox.sh("cd crate; mv bindings/1.0 bindings/1.4; mv first bindings/1.0");
     let is_later = |with: &Sandbox| {
         with.run(&recipe()).ok();
         sandbox.read("out/tiny.rs").contains("LATER")

@@ -261,15 +261,29 @@ impl<'p, 'a> Parser<'p, 'a> {
         if self.ahead(0) == ":" && self.starts_type(self.ahead(1)) {
             self.skip_until(&["{", ";"]);
         }
+        let Some(tag) = tag else {
+            return self.unnamed_enumeration();
+        };
         if self.ahead(0) == "{" {
             self.skip();
         }
-        let Some(tag) = tag else {
-            return number("int", true);
-        };
         let c_type = number(&format!("enum {tag}"), true);
         self.known.tags.insert(tag, c_type.clone());
         c_type
+    }
+
+    /// C has no way to name this type again, but its enumerators tell whether it is signed.
+    fn unnamed_enumeration(&mut self) -> Type {
+        let mut is_signed = "0".to_owned();
+        if self.take("{") {
+            while let Some(name) = self.take_identifier() {
+                is_signed += &format!(" || {name} < 0");
+                self.skip_until(&[",", "}"]);
+                self.take(",");
+            }
+            self.take("}");
+        }
+        number(&format!("SF_UNNAMED_ENUM({is_signed})"), true)
     }
 
     fn record(&mut self, keyword: &'a str) -> Option<Type> {
