@@ -122,7 +122,9 @@ pub(super) fn shared_library_arguments(
     let dll_name = format!("{}.dll", target.link_name(file, false).name);
     let dll = paths::text(&prefix.join("bin").join(dll_name));
     match target.object_format() {
-        Format::Elf => strings(["-shared", &format!("-Wl,-soname,{file}"), "-o", &linked]),
+        Format::Elf | Format::Wasm => {
+            strings(["-shared", &format!("-Wl,-soname,{file}"), "-o", &linked])
+        }
         Format::MachO => {
             let install_name = format!("-Wl,-install_name,@rpath/{file}");
             strings(["-dynamiclib", &install_name, "-o", &linked])

@@ -2,12 +2,12 @@
 
 use super::job_slots;
 use super::run::Run;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::host::command::Command;
 use crate::host::{fs, paths, program};
 use crate::plan::placeholders::{CMakeValue, Value};
 use crate::plan::{MAKEFILES, NINJA, programs, toolchain_file, users_generator};
-use crate::platform::{Compiler, Target};
+use crate::platform::{Compiler, Target, android};
 use crate::recipe::System;
 use crate::text::{json_string, quoted, strings};
 use crate::version;
@@ -135,7 +135,11 @@ fn platform_arguments(run: &Run<'_>) -> Result<Vec<String>> {
         given.extend_from_slice(&build.args);
     }
     let mut arguments = as_arguments(&run.names.cmake, run.target(), &given);
-    arguments.append(&mut sdk_defines(run.target(), &run.tools()?.c));
+    let compiler = &run.tools()?.c;
+    arguments.append(&mut sdk_defines(run.target(), compiler));
+    if run.target().os() == "android" && toolchain_file()?.is_none() {
+        arguments.append(&mut ndk_defines(compiler)?);
+    }
     Ok(arguments)
 }
 
@@ -152,6 +156,11 @@ pub(super) fn as_arguments(
             "CMAKE_GENERATOR" => continue,
             "CMAKE_GENERATOR_PLATFORM" => "-A",
             "CMAKE_GENERATOR_TOOLSET" => "-T",
+            // CMake knows no system by the names that Rust has for these.
+            "CMAKE_SYSTEM_NAME" if target.is_wasm() && target.os() != "emscripten" => {
+                arguments.push(format!("-D{name}=Generic"));
+                continue;
+            }
             // The crate goes by the architecture alone, which Rust names alike for both byte
             // orders.
             "CMAKE_SYSTEM_PROCESSOR" if value == "ppc64" => {
@@ -194,8 +203,29 @@ pub(super) fn sdk_defines(target: &Target, compiler: &Compiler) -> Vec<String> {
             arch => arch,
         };
         defines.push(format!("-DANDROID_ABI={abi}"));
+        defines.push(format!("-DCMAKE_ANDROID_ARCH_ABI={abi}"));
     }
     defines
+}
+
+/// Gives CMake's own support for Android the compiler's NDK and API level.
+fn ndk_defines(compiler: &Compiler) -> Result<Vec<String>> {
+    let own_ndk = android::ndk_of(Path::new(&whole_path(&compiler.program)));
+    let Some(ndk) = own_ndk.or_else(android::named_ndk) else {
+        bail!(
+            MissingTool,
+            "CMake needs Android's NDK, and {} is in none; set ANDROID_NDK_ROOT",
+            compiler.program
+        );
+    };
+    let mut defines = vec![format!("-DCMAKE_ANDROID_NDK={}", paths::text(&ndk))];
+    let identity = compiler.identity()?;
+    // Before version 12, clang has only the second.
+    let level = identity.macro_value("__ANDROID_MIN_SDK_VERSION__");
+    if let Some(level) = level.or(identity.macro_value("__ANDROID_API__")) {
+        defines.push(format!("-DCMAKE_SYSTEM_VERSION={level}"));
+    }
+    Ok(defines)
 }
 
 /// CMake searches for these by itself, and may prefer others to those that were chosen or checked.
@@ -259,6 +289,8 @@ fn archive_targets(run: &Run<'_>) -> Vec<String> {
     for file in fs::glob(&run.build_dir(), replies) {
         let reply = fs::read_text(&file).unwrap_or_default();
         if string_member(&reply, "type").as_deref() == Some("STATIC_LIBRARY")
+            // Since CMake 4.2, the reply also has targets that other projects have built.
+            && member(&reply, "imported").is_none()
             && let Some(name) = string_member(&reply, "name")
         {
             let arguments = ["--target".to_owned(), name];

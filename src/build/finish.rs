@@ -1,7 +1,7 @@
 //! Completing the installed tree, and making it fit for the store.
 
 use super::run::{NEUTRAL_WORKSPACE, Run};
-use super::values;
+use super::{machine_code, values};
 use crate::error::{Result, bail};
 use crate::host::binary::{self, Format};
 use crate::host::command::Command;
@@ -77,7 +77,7 @@ pub(crate) fn licence_files(source: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// Adds licences, strips, and removes every mention of the workspace.
+/// Adds licences, compiles bytecode, strips, and removes every mention of the workspace.
 pub(super) fn finish(run: &Run<'_>) -> Result<()> {
     let workspace = run.workspace;
     let prefix = workspace.prefix();
@@ -102,6 +102,7 @@ pub(super) fn finish(run: &Run<'_>) -> Result<()> {
         if let EntryKind::File = kind {
             // This makes the file writable, which installed files often are not.
             fs::set_executable(path, fs::is_executable(path))?;
+            machine_code::compile_bytecode(run, path)?;
             strip(run, path)?;
         }
         Ok(())
@@ -131,6 +132,8 @@ fn strip(run: &Run<'_>, file: &Path) -> Result<()> {
         _ if !binary::is_native(file, format) => return Ok(()),
         Format::Coff if binary::is_import_library(file) => return Ok(()),
         Format::MachO => "-S -x",
+        // The symbols of such an object are needed to link it.
+        Format::Wasm => "--strip-debug",
         // LTO's bytecode refers to the debug info that is being removed, so it must go too.
         _ => "--strip-unneeded -D -R .gnu.lto_* -R .gnu.debuglto_*",
     };

@@ -11,6 +11,7 @@ mod confinement;
 mod environment;
 mod finish;
 mod job_slots;
+mod machine_code;
 mod makefile;
 mod meson;
 #[cfg(feature = "source")]

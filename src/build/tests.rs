@@ -81,7 +81,11 @@ fn cmake_gets_the_sdk_and_the_oldest_system_that_cc_chose() {
             "-DCMAKE_OSX_DEPLOYMENT_TARGET=15.0 -DCMAKE_OSX_SYSROOT=/sdk \
              -DCMAKE_OSX_ARCHITECTURES=arm64",
         ),
-        (ANDROID, "", "-DANDROID_ABI=arm64-v8a"),
+        (
+            ANDROID,
+            "",
+            "-DANDROID_ABI=arm64-v8a -DCMAKE_ANDROID_ARCH_ABI=arm64-v8a",
+        ),
         (FREEBSD, "-isysroot /sdk", ""),
     ] {
         let platform = Platform::example(MACOS, target);

@@ -39,12 +39,19 @@ pub(crate) fn crate_version() -> String {
     env::unwatched("CARGO_PKG_VERSION").unwrap_or_default()
 }
 
+/// The flags that Cargo gives rustc for the target, from `RUSTFLAGS` or its configuration.
+pub(crate) fn rustflags() -> Vec<String> {
+    match env::unwatched("CARGO_ENCODED_RUSTFLAGS") {
+        Some(flags) => crate::text::strings(flags.split('\x1f')),
+        None => Vec::new(),
+    }
+}
+
 /// The values of one of rustc's options in `RUSTFLAGS`, whether joined to it or in the next word.
 pub(crate) fn rustflag_values(option: &str) -> Vec<String> {
-    let flags = env::unwatched("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
     let mut values = Vec::new();
     let mut is_value = false;
-    for word in flags.split('\x1f') {
+    for word in &rustflags() {
         if is_value {
             values.push(word.to_owned());
             is_value = false;
@@ -57,20 +64,21 @@ pub(crate) fn rustflag_values(option: &str) -> Vec<String> {
     values
 }
 
-/// The values that `RUSTFLAGS` gives `-C name`. Those of `link-args` count for `link-arg`.
+/// The values that `RUSTFLAGS` gives `-C name`, which are empty where it stands alone. Those of
+/// `link-args` count for `link-arg`.
 pub(crate) fn codegen_options(name: &str) -> Vec<String> {
     let mut options = rustflag_values("-C");
     options.append(&mut rustflag_values("--codegen"));
     let mut values = Vec::new();
     for option in options {
-        match option.split_once('=') {
-            Some((given, value)) if given == name => values.push(value.to_owned()),
-            Some(("link-args", list)) if name == "link-arg" => {
-                for value in list.split_whitespace() {
-                    values.push(value.to_owned());
-                }
+        let (given, value) = option.split_once('=').unwrap_or((&option, ""));
+        let given = given.replace('_', "-");
+        if given == name {
+            values.push(value.to_owned());
+        } else if given == "link-args" && name == "link-arg" {
+            for word in value.split_whitespace() {
+                values.push(word.to_owned());
             }
-            _ => {}
         }
     }
     values

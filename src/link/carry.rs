@@ -11,26 +11,30 @@ use crate::platform::{Language, Platform, Target, symbols};
 use std::path::{Path, PathBuf};
 
 /// Stands in for `--undefined` and `--no-as-needed` with an anchor, which is an object that is
-/// always linked and that uses the symbols. `anchored` has the symbols of earlier anchors.
+/// always linked and that uses the symbols. `anchored` has the symbols of earlier anchors, and
+/// `runtime_symbols` are from the compiler's libraries that have to stay in the program.
 pub(super) fn link_anchor(
     platform: &Platform,
     files: &mut LinkedFiles,
     anchored: &mut Vec<String>,
     order: &[&Installed],
+    runtime_symbols: &[String],
 ) -> Result<()> {
-    let mut forced = Vec::new();
+    let mut wanted = runtime_symbols.to_vec();
     for library in order {
-        for symbol in &library.link.forced_symbols {
-            if !anchored.contains(symbol) {
-                anchored.push(symbol.clone());
-                forced.push(symbol.clone());
-            }
+        wanted.extend_from_slice(&library.link.forced_symbols);
+    }
+    let mut forced = Vec::new();
+    for symbol in wanted {
+        if !anchored.contains(&symbol) {
+            anchored.push(symbol.clone());
+            forced.push(symbol);
         }
     }
     if forced.is_empty() {
         return Ok(());
     }
-    let mut defined = Vec::new();
+    let mut defined = runtime_symbols.to_vec();
     for library in order {
         for file in &library.files {
             defined.append(&mut symbols::defined(platform, &file.path)?);

@@ -66,7 +66,8 @@ fn mingw_dlls(
 }
 
 /// The directories that the loader must be told about.
-pub(super) fn shared_dirs(target: &Target, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
+pub(super) fn shared_dirs(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<PathBuf>> {
+    let target = &platform.target;
     let sysroot = match settings::tool_var("PKG_CONFIG_SYSROOT_DIR")? {
         Some(dir) => PathBuf::from(dir.as_str()),
         None => PathBuf::from("/"),
@@ -86,6 +87,20 @@ pub(super) fn shared_dirs(target: &Target, libraries: &[&Installed]) -> Result<V
         for dir in &library.link.rpath_dirs {
             if !is_searched_by_loader(dir, &sysroot) {
                 dirs.push(dir.clone());
+            }
+        }
+    }
+    // A cross compiler's directories are not on the machine that runs the program.
+    if !target.is_cross()
+        && let Some(cxx) = runtime::cxx_library(platform, libraries)?
+        && !cxx.is_static
+    {
+        for file in runtime::files_unknown_to_linker(platform, Language::Cxx, &cxx.name)? {
+            if !file.is_static
+                && let Some(dir) = paths::resolved(&file.path).parent()
+                && !is_searched_by_loader(dir, &sysroot)
+            {
+                dirs.push(dir.to_owned());
             }
         }
     }

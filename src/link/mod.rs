@@ -1,14 +1,17 @@
 //! Tells Cargo and rustc what to link, once a trial link has shown that it will work.
 
 mod carry;
+mod empty_program;
 mod files;
 mod flags;
 mod loader;
+mod loader_path;
 mod metadata;
 mod prelink;
 mod proof;
 mod report;
 mod runtime;
+mod sanitizers;
 mod shim;
 #[cfg(feature = "bundled")]
 mod stored;
@@ -48,7 +51,7 @@ impl Linker {
     pub(crate) fn new(platform: &'static Platform) -> Self {
         Self {
             platform,
-            files: LinkedFiles::new(&platform.target),
+            files: LinkedFiles::new(platform),
             anchored: Vec::new(),
             joined: Vec::new(),
             rpath_dirs: Vec::new(),
@@ -89,7 +92,7 @@ impl Linker {
 
     /// Publishes `DEP_<LINKS>_RPATH`, which is one list for the whole crate.
     pub(crate) fn publish_rpath(&mut self, library: &Installed) -> Result<()> {
-        for dir in loader::shared_dirs(&self.platform.target, &link_order([library]))? {
+        for dir in loader::shared_dirs(self.platform, &link_order([library]))? {
             if !self.rpath_dirs.contains(&dir) {
                 self.rpath_dirs.push(dir);
             }
@@ -128,38 +131,45 @@ impl Linker {
         let platform = self.platform;
         let target = &platform.target;
         let files = &mut self.files;
-        carry::link_anchor(platform, files, &mut self.anchored, order)?;
+        let sanitizers = sanitizers::to_link(platform, order)?;
+        let kept = sanitizers::keeping_symbols(&sanitizers);
+        carry::link_anchor(platform, files, &mut self.anchored, order, &kept)?;
+        // A sanitizer's runtime must be loaded before any other shared library, and GNU ld needs it
+        // after the archives that call it.
+        let mut has_sanitizers = false;
         for library in order {
             for file in &prelink::files_of(platform, &mut self.joined, library) {
+                if !file.is_static && !has_sanitizers {
+                    sanitizers::link_all(platform, files, &sanitizers)?;
+                    has_sanitizers = true;
+                }
                 files.link_file(&library.name, file)?;
             }
             flags::pass_on(library)?;
         }
         carry::link_group(target, files, order)?;
+        if !has_sanitizers {
+            sanitizers::link_all(platform, files, &sanitizers)?;
+        }
         link_by_name(platform, files, order)?;
         if let Some(library) = runtime::cxx_library(platform, order)? {
             runtime::link_cxx(platform, files, &library)?;
         }
         files.expose("dlls", &loader::dlls(platform, order)?)?;
-        loader::set_rpath(target, &loader::shared_dirs(target, order)?)
+        loader::set_rpath(target, &loader::shared_dirs(platform, order)?)
     }
 }
 
-/// Links what the libraries need from the compiler and the system: the sanitizers' runtimes,
-/// libraries that are left to the linker, and Apple's frameworks.
+/// Links what the libraries need from the system: those that are left to the linker, and Apple's
+/// frameworks.
 fn link_by_name(platform: &Platform, files: &mut LinkedFiles, order: &[&Installed]) -> Result<()> {
-    let mut sanitizers = Vec::new();
     let mut system_libs = Vec::new();
     let mut framework_dirs = Vec::new();
     let mut frameworks = Vec::new();
     for library in order {
-        sanitizers.extend_from_slice(&library.runtime.sanitizers);
         system_libs.extend_from_slice(&library.system_libs);
         framework_dirs.extend_from_slice(&library.framework_dirs);
         frameworks.extend_from_slice(&library.frameworks);
-    }
-    for sanitizer in &unique(sanitizers) {
-        runtime::link_sanitizer(platform, files, sanitizer)?;
     }
     for name in &unique(system_libs) {
         files.link_found_by_linker(name)?;

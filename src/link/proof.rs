@@ -7,12 +7,12 @@
 
 use super::report::Report;
 use super::trial::{self, Trials};
-use super::{flags, references, runtime, uses};
-use crate::error::{Error, ErrorKind, Result, error};
+use super::{flags, references, runtime, sanitizers, uses};
+use crate::error::{Error, ErrorKind, Result, bail, error};
 use crate::host::packages::{Package, install_command};
 use crate::host::{directives, events, settings};
 use crate::installed::Installed;
-use crate::platform::Target;
+use crate::platform::{Language, Target, rustflags};
 use crate::probe::provided_by_dependency;
 use crate::recipe::Library;
 use crate::text::wildcard;
@@ -58,7 +58,7 @@ fn provides(recipe: &Library, name: &str) -> bool {
     provided_by_dependency(recipe, name) || recipe.libs.iter().any(|lib| wildcard(&lib.name, name))
 }
 
-/// Proves the link of `order`, and adds a C++ library to it if it needs one.
+/// Proves the link of `order`, and adds the compiler's runtimes that it needs.
 ///
 /// A program uses the libraries that are named in `wanted`, and the others are their dependencies.
 /// `recipe_libs` are the system's libraries that the recipe itself names.
@@ -75,6 +75,9 @@ pub(super) fn prove(
     }
     if !has_anything {
         return Ok(());
+    }
+    if !sanitizers::named_by_user()?.is_empty() {
+        sanitizers::note_called(order)?;
     }
     let mut proof = LinkProof {
         trials,
@@ -93,6 +96,10 @@ pub(super) fn prove(
     if report.is_linked {
         return Ok(());
     }
+    if report.lacks_any(sanitizers::SIGNS) {
+        sanitizers::note_called(proof.order)?;
+    }
+    proof.check_sysroot()?;
     proof.judge_failure(&report)
 }
 
@@ -108,20 +115,33 @@ struct LinkProof<'a> {
 
 impl LinkProof<'_> {
     /// Links a program that uses `symbols`, and the symbols that every program uses.
-    fn attempt(&self, symbols: &[String]) -> Result<Report> {
+    fn attempt(&self, symbols: &[String], options: &[&str]) -> Result<Report> {
         let mut symbols = symbols.to_vec();
         for library in self.order.iter() {
             symbols.extend_from_slice(&library.link.forced_symbols);
             symbols.extend_from_slice(&library.link.required_symbols);
         }
-        trial::run(self.trials, &references(self.order), &symbols)
+        trial::run(self.trials, &references(self.order), &symbols, options)
+    }
+
+    /// Links a program without the libraries.
+    fn attempt_empty(&self, options: &[&str]) -> Result<Report> {
+        trial::run(self.trials, &[], &[], options)
+    }
+
+    /// Links all of the wanted libraries, with what rustc's linker would drop as unused.
+    fn attempt_everything(&self, options: &[&str]) -> Result<Report> {
+        let mut options = options.to_vec();
+        if self.trials.platform.target.may_use_gnu_ld() {
+            options.push("-Wl,--no-gc-sections");
+        }
+        self.attempt(&uses::every_member(self.order, self.wanted)?, &options)
     }
 
     /// Links a program that uses every part of the wanted libraries. If C++ symbols are undefined,
     /// it tries again with a C++ library, which neither recipes nor `.pc` files reliably name.
     fn link_everything(&mut self) -> Result<Report> {
-        let symbols = uses::every_member(self.order, self.wanted)?;
-        let report = self.attempt(&symbols)?;
+        let report = self.attempt_everything(&[])?;
         if !report.lacks_any(CXX_SIGNS) || self.order.iter().any(|library| library.runtime.cxx) {
             return Ok(report);
         }
@@ -130,7 +150,7 @@ impl LinkProof<'_> {
         self.order[0].runtime.cxx = true;
         self.order[0].runtime.cxx_library = unusual_cxx_library(&platform.target, &report);
         let added = runtime::cxx_library(platform, &references(self.order))?;
-        let with_cxx = self.attempt(&symbols)?;
+        let with_cxx = self.attempt_everything(&[])?;
         if let Some(added) = added
             && with_cxx.absent() == Some(&added.name)
         {
@@ -140,6 +160,29 @@ impl LinkProof<'_> {
             return Ok(report);
         }
         Ok(with_cxx)
+    }
+
+    /// Fails if a link has failed only because Rust's linker lacks the C compiler's sysroot. A build
+    /// script cannot give that to the linker of another package.
+    fn check_sysroot(&self) -> Result<()> {
+        let compiler = self.trials.platform.compiler(Language::C)?;
+        let Some(dir) = compiler.flag_values(&["--sysroot"]).last() else {
+            return Ok(());
+        };
+        if rustflags::sysroot().is_some() {
+            return Ok(());
+        }
+        let flag = format!("--sysroot={dir}");
+        if self.attempt_everything(&[&flag])?.is_linked
+            || (!self.attempt_empty(&[])?.is_linked && self.attempt_empty(&[&flag])?.is_linked)
+        {
+            bail!(
+                Config,
+                "the C compiler is given the sysroot {dir}, and Rust's linker fails without it.\n\
+                 Add `-C link-arg={flag}` to RUSTFLAGS."
+            );
+        }
+        Ok(())
     }
 
     /// Decides whether the failure of [`Self::link_everything`] refuses the libraries.
@@ -153,7 +196,7 @@ impl LinkProof<'_> {
             return Ok(());
         }
         // The libraries are not to blame if the link also fails without them.
-        let empty_program = trial::run(self.trials, &[], &[])?;
+        let empty_program = self.attempt_empty(&[])?;
         if !empty_program.is_linked {
             let line = empty_program.first_line();
             self.remark_unproven(&format!("the target has no working linker here: {line}"));
@@ -167,10 +210,10 @@ impl LinkProof<'_> {
             return Ok(());
         };
         // A library that the linker does not find stops every program. Any other fault may be in a
-        // member that a program does not need.
+        // member, or in a section of one, that a program does not need.
         if report.absent().is_none() {
             for symbols in &uses::narrowest(self.order, self.wanted)? {
-                if self.fault(&self.attempt(symbols)?).is_none() {
+                if self.fault(&self.attempt(symbols, &[])?).is_none() {
                     let names = self.wanted.join(", ");
                     directives::warn(format!("a program cannot use all of {names}, as {fault}"));
                     return Ok(());

@@ -1,10 +1,13 @@
-//! Links the compiler's own libraries: the one for C++, and the sanitizers' runtimes.
+//! Links the compiler's own libraries, above all the one for C++.
 
 use super::files::LinkedFiles;
 use crate::error::{Result, bail};
-use crate::host::{directives, settings};
+use crate::host::binary::{self, Format, ScriptInput};
+use crate::host::command::Command;
+use crate::host::{cargo, directives, paths, settings};
 use crate::installed::{Installed, LibFile};
-use crate::platform::{Language, Platform};
+use crate::platform::{Language, Platform, rustflags};
+use std::path::Path;
 
 /// The C++ library that a link needs.
 pub(super) struct CxxLibrary {
@@ -26,16 +29,15 @@ pub(super) fn cxx_library(
     // Apple provides only the shared one.
     let is_static = is_asked_for && !target.is_apple();
     let chosen = settings::var("CXXSTDLIB")?;
-    let compiler = platform.compiler(Language::Cxx)?;
     let by_symbols = libraries
         .iter()
         .find_map(|library| library.runtime.cxx_library);
     let name = if let Some(chosen) = &chosen {
         chosen.as_str()
-    } else if compiler.has_flag("-stdlib=libc++") {
-        "c++"
-    } else if let Some(name) = by_symbols.or(target.cxx_library(is_static)) {
+    } else if let Some(name) = by_symbols {
         name
+    } else if let Some(usual) = target.cxx_library(is_static) {
+        compilers_cxx_library(platform, usual)?
     } else {
         return Ok(None);
     };
@@ -45,6 +47,19 @@ pub(super) fn cxx_library(
     }))
 }
 
+/// The library whose headers the C++ compiler uses, or the target's `usual` one if it does not say.
+fn compilers_cxx_library(platform: &Platform, usual: &'static str) -> Result<&'static str> {
+    let compiler = platform.compiler(Language::Cxx)?;
+    let Ok(identity) = compiler.identity() else {
+        return Ok(usual);
+    };
+    Ok(match usual {
+        "stdc++" if identity.macro_value("_LIBCPP_VERSION").is_some() => "c++",
+        "c++" if identity.macro_value("__GLIBCXX__").is_some() => "stdc++",
+        _ => usual,
+    })
+}
+
 pub(super) fn link_cxx(
     platform: &Platform,
     files: &mut LinkedFiles,
@@ -52,7 +67,7 @@ pub(super) fn link_cxx(
 ) -> Result<()> {
     let name = &library.name;
     if !library.is_static {
-        return directives::directive("rustc-link-lib", &format!("dylib={name}"));
+        return link_shared(platform, files, Language::Cxx, name);
     }
     let compiler = platform.compiler(Language::Cxx)?;
     let Some(archive) = compiler.own_file(&format!("lib{name}.a"))? else {
@@ -69,47 +84,66 @@ pub(super) fn link_cxx(
     Ok(())
 }
 
-/// `sanitizer` is what follows `-fsanitize=`.
-pub(super) fn link_sanitizer(
+/// Links the shared library `name` that belongs to the compiler for `language`.
+pub(super) fn link_shared(
     platform: &Platform,
     files: &mut LinkedFiles,
-    sanitizer: &str,
+    language: Language,
+    name: &str,
 ) -> Result<()> {
+    let own_files = files_unknown_to_linker(platform, language, name)?;
+    if own_files.is_empty() {
+        return directives::directive("rustc-link-lib", &format!("dylib={name}"));
+    }
+    for file in &own_files {
+        files.link_file("compiler-runtime", file)?;
+    }
+    Ok(())
+}
+
+/// The files of the compiler's shared library `name`, if Rust's linker would find another by that
+/// name. That happens when a module or a toolset has a newer compiler than the system's `cc`.
+pub(super) fn files_unknown_to_linker(
+    platform: &Platform,
+    language: Language,
+    name: &str,
+) -> Result<Vec<LibFile>> {
     let target = &platform.target;
-    if target.is_fully_static() {
-        bail!(
-            Unsupported,
-            "the {sanitizer} sanitizer needs a shared C runtime; drop it, or `+crt-static`"
-        );
-    }
-    let short = match sanitizer {
-        "address" => "asan",
-        "thread" => "tsan",
-        "leak" => "lsan",
-        _ => "ubsan",
+    let mut files = Vec::new();
+    let Some(driver) = rustflags::linker_driver(target) else {
+        return Ok(files);
     };
-    let compiler = platform.compiler(Language::C)?;
-    if !compiler.is_clang() {
-        return directives::directive("rustc-link-lib", &format!("dylib={short}"));
+    if target.object_format() != Format::Elf || target.is_fully_static() {
+        return Ok(files);
     }
-    let short = if short == "ubsan" {
-        "ubsan_standalone"
-    } else {
-        short
+    let compiler = platform.compiler(language)?;
+    let file_name = format!("lib{name}.so");
+    // A library of the system's may be linked on a machine that has no compiler for it.
+    let Ok(Some(own)) = compiler.own_file(&file_name) else {
+        return Ok(files);
     };
-    // Depending on how clang was configured, the processor is in the file's name or its directory.
-    let arch = target.multiarch_processor();
-    for name in [
-        format!("libclang_rt.{short}.so"),
-        format!("libclang_rt.{short}-{arch}.so"),
-    ] {
-        if let Some(file) = compiler.own_file(&name)? {
-            return files.link_file("sanitizer", &LibFile::new(file, target));
-        }
+    let question = Command::with_whole_environment(driver)
+        .args(cargo::codegen_options("link-arg"))
+        .arg(format!("-print-file-name={file_name}"));
+    let linkers = question.read().unwrap_or_default();
+    if paths::resolved(Path::new(linkers.trim())) == paths::resolved(&own) {
+        return Ok(files);
     }
-    bail!(
-        MissingTool,
-        "clang has no shared runtime for the {sanitizer} sanitizer; \
-         install libclang-rt-dev, or use CC=gcc"
-    )
+    // Red Hat's toolsets have a linker script, which adds an archive to the system's library.
+    let inputs = binary::script_inputs(&own);
+    if inputs.is_empty() {
+        files.push(LibFile::new(own, target));
+    }
+    for input in inputs {
+        let found = match input {
+            ScriptInput::File(path) if Path::new(&path).is_absolute() => Some(path.into()),
+            ScriptInput::File(name) => compiler.own_file(&name)?,
+            ScriptInput::Library(name) => match compiler.own_file(&format!("lib{name}.so"))? {
+                None => compiler.own_file(&format!("lib{name}.a"))?,
+                shared => shared,
+            },
+        };
+        files.extend(found.map(|path| LibFile::new(path, target)));
+    }
+    Ok(files)
 }

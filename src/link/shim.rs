@@ -70,5 +70,6 @@ fn with_paths(texts: &[String]) -> Result<Vec<String>> {
 fn with_default_flags(platform: &Platform, language: Language) -> Result<Compiler> {
     let mut compiler = platform.compiler(language)?;
     compiler.flags = [compiler.default_flags(), compiler.flags].concat();
+    compiler.follow_rustflags()?;
     Ok(compiler)
 }

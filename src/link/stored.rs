@@ -41,8 +41,8 @@ pub(super) fn proof_of(
     for word in words {
         inputs.push(word.replace(&out_dir, ""));
     }
-    inputs.append(&mut cargo::codegen_options("linker"));
-    inputs.append(&mut cargo::codegen_options("link-arg"));
+    inputs.append(&mut cargo::rustflags());
+    inputs.extend(env::unwatched("RUSTC"));
     inputs.extend(env::unwatched("RUSTC_LINKER"));
     inputs.push(target.triple().to_owned());
     Some(StoredProof::on(&inputs))

@@ -1,11 +1,11 @@
-//! Runs the target's linker on an empty program.
+//! Tries libraries in the link of an empty program.
 //!
 //! The program is never started, so this also works in a cross build.
 
+use super::empty_program::{self, Outcome};
 use super::report::Report;
 use super::runtime;
 use crate::error::Result;
-use crate::host::command::{Command, response_file};
 use crate::host::{cargo, env, fs, locked, paths};
 use crate::installed::Installed;
 use crate::platform::{Language, Platform, Target};
@@ -29,19 +29,31 @@ pub(super) struct PastTrial {
     report: Report,
 }
 
-/// Links `libraries` into a program that uses `symbols`.
+/// Links `libraries` into a program that uses `symbols`. `options` are for a linker with gcc's.
 pub(super) fn run(
     trials: &Trials<'_>,
     libraries: &[&Installed],
     symbols: &[String],
+    options: &[&str],
 ) -> Result<Report> {
     let target = &trials.platform.target;
-    let mut searched = libraries_to_search(trials.platform, libraries)?;
-    let words = if target.is_msvc() {
+    let mut searched = libraries_to_search(target, libraries);
+    let mut cxx_files = Vec::new();
+    if let Some(cxx) = runtime::cxx_library(trials.platform, libraries)? {
+        cxx_files = runtime::files_unknown_to_linker(trials.platform, Language::Cxx, &cxx.name)?;
+        if cxx_files.is_empty() {
+            searched.push(cxx.name);
+        }
+    }
+    let mut words = if target.is_msvc() {
         words_for_microsoft(libraries, symbols, &searched)
     } else {
         words_for_gcc(target, libraries, symbols, &searched)
     };
+    for file in &cxx_files {
+        words.push(paths::text(&file.path));
+    }
+    push_all(&mut words, options);
     // Frameworks are passed differently, but are reported as missing like any other library.
     if target.is_apple() {
         for library in libraries {
@@ -63,8 +75,7 @@ pub(super) fn run(
 }
 
 /// The libraries that the linker has to find by name.
-fn libraries_to_search(platform: &Platform, libraries: &[&Installed]) -> Result<Vec<String>> {
-    let target = &platform.target;
+fn libraries_to_search(target: &Target, libraries: &[&Installed]) -> Vec<String> {
     let mut given_files = Vec::new();
     for library in libraries {
         for file in &library.files {
@@ -82,10 +93,7 @@ fn libraries_to_search(platform: &Platform, libraries: &[&Installed]) -> Result<
             }
         }
     }
-    if let Some(library) = runtime::cxx_library(platform, libraries)? {
-        names.push(library.name);
-    }
-    Ok(names)
+    names
 }
 
 /// What tells one trial from another: the files' sizes and times, the linker's arguments, and the
@@ -106,7 +114,7 @@ fn trial_inputs(libraries: &[&Installed], words: &[String], dirs: &[PathBuf]) ->
     inputs
 }
 
-/// Runs the linker with `words`, and with the directories and link arguments that rustc may get.
+/// Runs the linker with `words`, and with the directories that rustc may get.
 fn link_and_remember(
     trials: &Trials<'_>,
     inputs: &[String],
@@ -124,14 +132,15 @@ fn link_and_remember(
     for dir in &search_dirs(trials.linked_dirs) {
         words.push(format!("{option}{}", paths::text(dir)));
     }
-    words.append(&mut cargo::codegen_options("link-arg"));
-    let report = match link_empty_main(platform, scratch.path(), &words) {
-        Ok(output) if output.status.success() => Report::linked(),
-        Ok(mut output) => {
-            output.stderr.append(&mut output.stdout);
-            let text = String::from_utf8_lossy(&output.stderr).into_owned();
-            Report::failed(text, searched)
-        }
+    let mut outcome = empty_program::link(platform, scratch.path(), &words);
+    // LLD stops at its twentieth error, and other linkers do not know the option against that.
+    if matches!(&outcome, Ok(Outcome::Failed(text)) if text.contains("--error-limit=0")) {
+        words.push("-Wl,--error-limit=0".to_owned());
+        outcome = empty_program::link(platform, scratch.path(), &words);
+    }
+    let report = match outcome {
+        Ok(Outcome::Linked) => Report::linked(),
+        Ok(Outcome::Failed(text)) => Report::failed(text, searched),
         Err(error) => Report::failed(error.to_string(), &[]),
     };
     locked(trials.past).push(PastTrial {
@@ -139,71 +148,6 @@ fn link_and_remember(
         report: report.clone(),
     });
     Ok(report)
-}
-
-/// Compiles an empty `main` in `dir`, and links it with `words`.
-fn link_empty_main(
-    platform: &Platform,
-    dir: &Path,
-    words: &[String],
-) -> Result<std::process::Output> {
-    let target = &platform.target;
-    let compiler = platform.compiler(Language::C)?;
-    fs::write(&dir.join("main.c"), "int main(void) { return 0; }\n")?;
-    let command = match rustc_driver(target) {
-        // rustc, too, runs it with the whole environment.
-        Some(program) => Command::with_whole_environment(program),
-        None => compiler.command()?,
-    };
-    // A large library has more symbols than a command line holds, so the words go in a file.
-    let is_cl = compiler.is_like_msvc();
-    let mut text = String::new();
-    // For MSVC the words are link.exe's own, and the compiler has to pass them on.
-    if target.is_msvc() && is_cl {
-        text += &quoted("-link", is_cl);
-    }
-    for word in words {
-        if target.is_msvc() && !is_cl {
-            text += &quoted("-Xlinker", is_cl);
-        }
-        text += &quoted(word, is_cl);
-    }
-    let file = response_file(&dir.join("words"), &text, is_cl)?;
-    command.args(["main.c", &file]).dir(dir).output()
-}
-
-/// The program that rustc links with, if that is a compiler and so can also compile `main`.
-fn rustc_driver(target: &Target) -> Option<String> {
-    // For these, rustc adds an SDK's flags to its linker, as cc has done for the C compiler.
-    if target.is_msvc() || target.is_apple() {
-        return None;
-    }
-    let chosen = cargo::codegen_options("linker").pop();
-    match chosen.or(env::unwatched("RUSTC_LINKER")) {
-        Some(program) => {
-            let name = fs::file_name(Path::new(&program));
-            // Such as `ld`, `rust-lld`, `ld.lld-17` or `aarch64-linux-gnu-ld.bfd`.
-            let is_plain_linker = name.split('.').any(|part| part.ends_with("ld"));
-            if is_plain_linker { None } else { Some(program) }
-        }
-        None if target.is_cross() || target.is_windows() => None,
-        None => Some("cc".to_owned()),
-    }
-}
-
-/// A word for a response file, in quotes and with a space after it.
-fn quoted(word: &str, is_for_cl: bool) -> String {
-    let mut pieces = Vec::new();
-    for piece in word.split('"') {
-        if is_for_cl {
-            // To `cl`, backslashes are escapes only directly before a quote.
-            let last_backslashes = &piece[piece.trim_end_matches('\\').len()..];
-            pieces.push(format!("{piece}{last_backslashes}"));
-        } else {
-            pieces.push(piece.replace('\\', r"\\"));
-        }
-    }
-    format!("\"{}\" ", pieces.join("\\\""))
 }
 
 fn push_all(words: &mut Vec<String>, more: &[&str]) {
@@ -219,7 +163,6 @@ fn words_for_gcc(
     searched: &[String],
 ) -> Vec<String> {
     let mut words = Vec::new();
-    push_all(&mut words, program_kind_flags(target));
     for symbol in symbols {
         push_all(&mut words, &["-u", symbol]);
     }
@@ -259,21 +202,6 @@ fn words_for_gcc(
         }
     }
     words
-}
-
-/// The flags that make the same kind of program as rustc will: static, position-independent or not.
-fn program_kind_flags(target: &Target) -> &'static [&'static str] {
-    if target.is_fully_static() {
-        return &["-static"];
-    }
-    if target.os() != "linux" {
-        return &[];
-    }
-    match cargo::codegen_options("relocation-model").last() {
-        // The position-independent models are `pic`, which is the default, and `pie`.
-        Some(model) if !model.starts_with("pi") => &["-fno-PIE", "-no-pie"],
-        _ => &["-fPIE", "-pie"],
-    }
 }
 
 fn words_for_microsoft(
@@ -338,16 +266,4 @@ fn search_dirs(linked_dirs: &[PathBuf]) -> Vec<PathBuf> {
         }
     }
     unique(existing)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::quoted;
-
-    #[test]
-    fn a_backslash_never_escapes_the_closing_quote() {
-        assert_eq!(quoted(r"C:\a b\", true), r#""C:\a b\\" "#);
-        assert_eq!(quoted(r#"a\"b"#, true), r#""a\\\"b" "#);
-        assert_eq!(quoted(r#"\a"b\"#, false), r#""\\a\"b\\" "#);
-    }
 }

@@ -84,19 +84,24 @@ fn used_by_archives(order: &[Installed]) -> Result<Vec<String>> {
     Ok(used)
 }
 
-/// Symbols of the members that no other member uses, and that are therefore there for programs.
+/// Functions of the members that no other member uses, and that are therefore there for programs.
 /// If that cannot be told, any members' symbols will do.
 fn entry_points(archive: &[u8], used_inside: &[String]) -> Vec<String> {
+    // Each member's first function comes before any member's second.
     let mut symbols = Vec::new();
+    let mut later = Vec::new();
     for member in &binary::elf_objects(archive) {
         let defined = member.defined_symbols();
         let is_inner = defined
             .iter()
             .any(|symbol| symbol == "main" || used_inside.binary_search(symbol).is_ok());
-        if !is_inner && let Some(first) = defined.first() {
-            symbols.push(first.clone());
+        let mut functions = member.defined_functions();
+        if !is_inner && !functions.is_empty() {
+            symbols.push(functions.remove(0));
+            later.append(&mut functions);
         }
     }
+    symbols.append(&mut later);
     if symbols.is_empty() {
         symbols = binary::one_symbol_per_member(archive);
     }

@@ -99,7 +99,10 @@ fn default_defines(request: &Request<'_>) -> Result<Definitions> {
     defines.add("CMAKE_INSTALL_LIBDIR", "lib");
     defines.add("BUILD_SHARED_LIBS", on_or_off(!request.is_static));
     defines.add("BUILD_TESTING", "OFF");
-    defines.add("CMAKE_POSITION_INDEPENDENT_CODE", "ON");
+    defines.add(
+        "CMAKE_POSITION_INDEPENDENT_CODE",
+        on_or_off(!target.is_wasm()),
+    );
     // CFLAGS has the optimisation level, which Release's own flags would override.
     defines.add("CMAKE_BUILD_TYPE", "Release");
     defines.add("CMAKE_C_FLAGS_RELEASE", "-DNDEBUG");

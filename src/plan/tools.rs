@@ -3,9 +3,9 @@
 use crate::error::{Result, bail};
 use crate::fields::Fields;
 use crate::host::binary::Format;
-use crate::host::{directives, env, fs, hash, paths, program};
+use crate::host::{cargo, directives, env, fs, hash, paths, program};
 use crate::platform::compiler::{Family, user_words};
-use crate::platform::{Compiler, Language, Platform};
+use crate::platform::{Compiler, Language, Platform, rustflags};
 use crate::recipe::{Need, Toolchain};
 use crate::watch::tools::{self, Class, Known};
 use std::path::Path;
@@ -36,10 +36,15 @@ impl Tools {
         }
         let c = compiler(platform, Language::C, options)?;
         let cxx = compiler(platform, Language::Cxx, options)?;
-        if options.lto && c.family != Family::Gcc {
+        if rustflags::links_bitcode() && !c.is_clang() {
             directives::warn(
-                "building without LTO: only gcc's LTO objects hold code that rustc can link; \
-                 use CC=gcc",
+                "building without LTO across languages, which needs clang; \
+                 set CC=clang and CXX=clang++",
+            );
+        } else if options.lto && c.family != Family::Gcc && !c.shares_lto_with_rust() {
+            directives::warn(
+                "building without LTO: rustc does not link clang's LTO objects by default; \
+                 use CC=gcc, or add -Clinker-plugin-lto to RUSTFLAGS",
             );
         }
 
@@ -48,6 +53,24 @@ impl Tools {
             // The link must know of these too.
             if flag.starts_with("-fsanitize=") || flag.starts_with("-flto") {
                 ldflags.push(flag.clone());
+            }
+        }
+        if c.shares_lto_with_rust() {
+            // The project's own programs and tests need a linker that reads bitcode too.
+            for flag in cargo::codegen_options("link-arg") {
+                if flag.starts_with("-fuse-ld=") || flag.starts_with("--ld-path=") {
+                    ldflags.push(flag);
+                }
+            }
+        }
+        if c.family == Family::Gcc && rustflags::rustc_sanitizers() == ["address"] {
+            // A shared library then uses the runtime in the program, and brings no second one.
+            ldflags.push("-static-libasan".to_owned());
+        }
+        if target.is_bare_wasm() {
+            // A project's checks can then link, and fail for a function that nothing defines.
+            for flag in ["-nostdlib", "-Wl,--no-entry", "-Wl,--export-all"] {
+                ldflags.push(flag.to_owned());
             }
         }
         if target.is_apple() {
@@ -165,20 +188,17 @@ fn describe_compiler(compiler: &Compiler, cpu_flags: &[String], inputs: &mut Fie
     for dir in &identity.include_dirs {
         inputs.add("compiler includes", dir.display());
     }
-    let macros = identity.macros;
-    inputs.add("compiler macros", hash::of_bytes(macros.join("\n")));
+    inputs.add(
+        "compiler macros",
+        hash::of_bytes(identity.macros.join("\n")),
+    );
     // The hash covers this already. It has a line of its own so that `explain` can name it.
-    if let Some(major) = macro_value(&macros, "__GLIBC__")
-        && let Some(minor) = macro_value(&macros, "__GLIBC_MINOR__")
+    if let Some(major) = identity.macro_value("__GLIBC__")
+        && let Some(minor) = identity.macro_value("__GLIBC_MINOR__")
     {
         inputs.add("c library", format!("glibc {major}.{minor}"));
     }
     Ok(())
-}
-
-fn macro_value<'a>(macros: &'a [String], name: &str) -> Option<&'a str> {
-    let start = format!("#define {name} ");
-    macros.iter().find_map(|line| line.strip_prefix(&start))
 }
 
 /// What a compiler's file is really called, so that `cc` and `gcc` share their builds. An unknown
@@ -236,5 +256,6 @@ fn compiler(platform: &Platform, language: Language, options: &Toolchain) -> Res
     }
     compiler.flags = flags;
     compiler.keep_machine_code();
+    compiler.follow_rustflags()?;
     Ok(compiler)
 }

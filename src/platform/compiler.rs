@@ -1,7 +1,7 @@
 //! Finds the target's compilers as the cc crate chooses them, and asks them about themselves.
 
-use super::Target;
 use super::identity::{Identity, IdentityCache, MSVC_MACROS};
+use super::{Target, android, rustflags};
 use crate::error::{Result, bail};
 use crate::host::command::Command;
 use crate::host::program::words_of;
@@ -71,6 +71,8 @@ pub(crate) struct Compiler {
     /// The variables that tell Microsoft's compiler where its headers, libraries and tools are.
     pub(crate) env: Vec<(String, String)>,
     pub(crate) family: Family,
+    /// Whether the target has the headers of C++'s standard library.
+    pub(super) has_cxx_library: bool,
     pub(super) identities: IdentityCache,
 }
 
@@ -81,8 +83,9 @@ pub(super) fn cc_build(target: &Target) -> cc::Build {
         .opt_level_str(MARKED_LEVEL)
         .debug(false)
         .inherit_rustflags(false);
-    // All code for Windows is position-independent, and clang refuses the flag there.
-    build.pic(!target.is_windows());
+    // All code for Windows is position-independent, and clang refuses the flag there. In
+    // WebAssembly the flag means a dynamically linked module, which rustc does not make.
+    build.pic(!target.is_windows() && !target.is_wasm());
     build
         .cargo_metadata(false)
         .cargo_warnings(false)
@@ -106,6 +109,12 @@ impl Compiler {
         build.cpp(language == Language::Cxx);
         if let Some(program) = program {
             build.compiler(program);
+        } else if target.os() == "android"
+            && settings::tool_var(language.pick("CC", "CXX"))?.is_none()
+            && let Some(program) = android::tool(language.pick("clang", "clang++"))
+        {
+            build.compiler(program);
+            build.flag(android::target_flag(target.triple()));
         }
         let tool = match build.try_get_compiler() {
             Ok(tool) => tool,
@@ -134,9 +143,15 @@ impl Compiler {
             flags,
             env: msvc_variables(target, &tool),
             family: Family::of(&tool),
+            has_cxx_library: !target.is_bare_wasm(),
             identities: IdentityCache::default(),
         };
         compiler.flags.append(&mut user_words("CPPFLAGS")?);
+        if let Some(dir) = rustflags::sysroot()
+            && compiler.flag_values(&["--sysroot"]).next().is_none()
+        {
+            compiler.flags.push(format!("--sysroot={dir}"));
+        }
         compiler.keep_machine_code();
         Ok(compiler)
     }
@@ -156,6 +171,7 @@ impl Compiler {
             flags: Vec::new(),
             env: Vec::new(),
             family,
+            has_cxx_library: true,
             identities: IdentityCache::default(),
         }
     }
@@ -174,10 +190,52 @@ impl Compiler {
         self.flags.contains(&flag.to_owned())
     }
 
+    /// Whether its objects may be LLVM's bitcode, because Rust's linker asks for that.
+    pub(crate) fn shares_lto_with_rust(&self) -> bool {
+        self.family == Family::Clang && rustflags::links_bitcode()
+    }
+
+    /// Adds the sanitizers and the link-time optimisation that `RUSTFLAGS` turn on. That is for
+    /// code which becomes a part of the program, and not for questions to the compiler.
+    pub(crate) fn follow_rustflags(&mut self) -> Result<()> {
+        let mut sanitizers = rustflags::linker_sanitizers();
+        for name in rustflags::rustc_sanitizers() {
+            if rustflags::COMMON_SANITIZERS.contains(&name.as_str()) {
+                sanitizers.push(name);
+            }
+        }
+        if crate::text::contains(&sanitizers, "memory") && !self.is_clang() {
+            bail!(
+                Config,
+                "RUSTFLAGS name the memory sanitizer, which must also see all C code, and {} does \
+                 not have it; set CC=clang and CXX=clang++",
+                self.program
+            );
+        }
+        if !sanitizers.is_empty() {
+            // In front of the user's flags, so that `-fno-sanitize` there still counts.
+            let flag = format!("-fsanitize={}", sanitizers.join(","));
+            self.flags.insert(0, flag);
+        }
+        if self.shares_lto_with_rust() {
+            if self.names_lto() {
+                // This undoes `keep_machine_code`.
+                self.flags.retain(|flag| flag != "-fno-lto");
+            } else {
+                self.flags.insert(0, "-flto=thin".to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    fn names_lto(&self) -> bool {
+        self.flags.iter().any(|flag| flag.starts_with("-flto"))
+    }
+
     /// Distributions build with `-flto`, whose objects rustc cannot link unless they also hold
     /// machine code.
     pub(crate) fn keep_machine_code(&mut self) {
-        if self.flags.iter().any(|flag| flag.starts_with("-flto")) {
+        if self.names_lto() {
             let flag = if self.family == Family::Gcc {
                 "-ffat-lto-objects"
             } else {
@@ -245,7 +303,11 @@ impl Compiler {
     fn gcc_identity(&self) -> Result<Identity> {
         let language = self.language.pick("c", "c++");
         // These headers define the versions of the C and C++ libraries.
-        let header = self.language.pick("limits.h", "climits");
+        let header = if self.has_cxx_library {
+            self.language.pick("limits.h", "climits")
+        } else {
+            "limits.h"
+        };
         let arguments = ["-E", "-dM", "-include", header, "-x", language, "-"];
         let output = self.command()?.args(arguments).arg("-v").output()?;
         // A second run without `-v` gives an error that is not buried in the report.

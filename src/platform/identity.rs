@@ -16,6 +16,13 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
+    pub(crate) fn macro_value(&self, name: &str) -> Option<&str> {
+        let start = format!("#define {name} ");
+        self.macros
+            .iter()
+            .find_map(|line| line.strip_prefix(&start))
+    }
+
     /// Reads the output of `-E -dM -v`, which prints the `definitions` of the macros to standard
     /// output, and a `report` to standard error.
     pub(super) fn of_gcc(definitions: &str, report: &str) -> Self {

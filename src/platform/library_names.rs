@@ -20,8 +20,8 @@ impl Target {
     /// share names, and only a file's content tells which it is.
     pub(crate) fn library_files(&self, name: &str, is_static: bool) -> Vec<String> {
         let forms: &[&str] = match (self.object_format(), is_static) {
-            (Format::Elf | Format::MachO, true) => &["lib*.a"],
-            (Format::Elf, false) => &["lib*.so"],
+            (Format::Elf | Format::MachO | Format::Wasm, true) => &["lib*.a"],
+            (Format::Elf | Format::Wasm, false) => &["lib*.so"],
             (Format::MachO, false) => &["lib*.dylib", "lib*.tbd"],
             // Meson calls a static library `lib*.a` for every compiler.
             (Format::Coff, true) if self.is_msvc() => &["*.lib", "lib*.lib", "lib*.a"],
@@ -104,10 +104,10 @@ impl Target {
     /// none to pass, because each object names the library that it needs.
     pub(crate) fn cxx_library(&self, is_static: bool) -> Option<&'static str> {
         match self.os() {
-            _ if self.is_msvc() => None,
+            _ if self.is_msvc() || self.is_bare_wasm() => None,
             "android" if is_static => Some("c++_static"),
             "android" => Some("c++_shared"),
-            "freebsd" | "openbsd" => Some("c++"),
+            "freebsd" | "openbsd" | "wasi" | "emscripten" => Some("c++"),
             "windows" if self.is_llvm_mingw() => Some("c++"),
             _ if self.is_apple() => Some("c++"),
             _ => Some("stdc++"),

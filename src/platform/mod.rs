@@ -3,12 +3,14 @@
 //! Each public call takes the one [`Platform`] and passes it down. What differs between systems is
 //! asked of that value, so that no stage looks at a triple, and a test can plan for any target.
 
+pub(crate) mod android;
 pub(crate) mod compile;
 pub(crate) mod compiler;
 pub(crate) mod dialect;
 mod host;
 mod identity;
 mod library_names;
+pub(crate) mod rustflags;
 #[cfg(feature = "bundled")]
 mod source_builds;
 pub(crate) mod sources;
@@ -91,10 +93,35 @@ impl Platform {
         }
         settings::watch_tool_variable("AR");
         settings::watch_tool_variable("RANLIB");
-        let build = compiler::cc_build(&self.target);
+        let mut build = compiler::cc_build(&self.target);
+        if settings::tool_var("AR")?.is_none()
+            && let Some(ar) = self.llvm_tool("llvm-ar")?
+        {
+            build.archiver(ar);
+        }
+        if settings::tool_var("RANLIB")?.is_none()
+            && let Some(ranlib) = self.llvm_tool("llvm-ranlib")?
+        {
+            build.ranlib(ranlib);
+        }
         let ar = archiver_words(build.try_get_archiver(), "ARFLAGS")?;
         let ranlib = archiver_words(build.try_get_ranlib(), "RANLIBFLAGS")?;
         Ok(self.archivers.get_or_init(|| Archivers { ar, ranlib }))
+    }
+
+    /// The program `name` that comes with clang, where the host's binutils would not understand the
+    /// objects: for Android, for WebAssembly, and for bitcode.
+    fn llvm_tool(&self, name: &str) -> Result<Option<PathBuf>> {
+        let is_foreign = self.target.os() == "android" || self.target.is_wasm();
+        if !is_foreign && !rustflags::links_bitcode() {
+            return Ok(None);
+        }
+        let compiler = self.compiler(Language::C)?;
+        if !compiler.is_clang() {
+            return Ok(None);
+        }
+        let question = compiler.command()?.arg(format!("-print-prog-name={name}"));
+        Ok(which(question.read().unwrap_or_default().trim()))
     }
 
     /// One of Apple's tools for Mach-O files, or LLVM's equal. The user can choose another program

@@ -18,7 +18,7 @@ pub(crate) fn defined(platform: &Platform, library: &Path) -> Result<Vec<String>
     if let Some(indexed) = binary::indexed_symbols(&bytes) {
         return Ok(indexed);
     }
-    if format == Format::Coff {
+    if format != Format::MachO {
         return Ok(Vec::new());
     }
     // What is left is one of Apple's shared libraries, where every C symbol starts with `_`.

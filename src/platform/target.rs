@@ -4,7 +4,7 @@ use super::Platform;
 use crate::error::Result;
 use crate::host::binary::Format;
 use crate::host::command::Command;
-use crate::host::env;
+use crate::host::{cargo, env};
 use crate::text::wildcard;
 
 /// The platform that Cargo is building for. It comes from [`target`].
@@ -37,14 +37,8 @@ pub fn target() -> Result<Target> {
 
 /// What rustc knows about a target, with the user's flags.
 fn ask_rustc(triple: &str) -> Result<String> {
-    let flags = env::unwatched("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
-    let mut rustc = Command::rustc().args(["--print=cfg", "--target", triple]);
-    for flag in flags.split('\x1f') {
-        if !flag.is_empty() {
-            rustc = rustc.arg(flag);
-        }
-    }
-    rustc.read()
+    let rustc = Command::rustc().args(["--print=cfg", "--target", triple]);
+    rustc.args(cargo::rustflags()).read()
 }
 
 /// The value of `target_NAME` that Cargo gives a build script.
@@ -157,6 +151,15 @@ impl Target {
         )
     }
 
+    pub(crate) fn is_wasm(&self) -> bool {
+        self.arch.starts_with("wasm")
+    }
+
+    /// Whether it is WebAssembly without a system, and so without a C library.
+    pub(crate) fn is_bare_wasm(&self) -> bool {
+        self.is_wasm() && matches!(self.os.as_str(), "unknown" | "none")
+    }
+
     /// Whether it is one of the `*-windows-gnullvm` targets, which use LLVM's tools.
     pub(super) fn is_llvm_mingw(&self) -> bool {
         self.abi == "llvm"
@@ -176,13 +179,14 @@ impl Target {
         match self.os.as_str() {
             "windows" | "cygwin" | "uefi" => Format::Coff,
             _ if self.is_apple() => Format::MachO,
+            _ if self.is_wasm() => Format::Wasm,
             _ => Format::Elf,
         }
     }
 
     /// Whether programs start without a loader, so that no library in them can be shared.
     pub(crate) fn is_fully_static(&self) -> bool {
-        self.has_static_runtime && self.object_format() == Format::Elf
+        self.is_wasm() || (self.has_static_runtime && self.object_format() == Format::Elf)
     }
 
     /// Debian's name for the directory of its libraries, with `*` for the kernel.

@@ -1,10 +1,10 @@
 //! Checks that a library was made for the target's system, processor and C library.
 
 use crate::error::{Result, bail};
-use crate::host::binary::{self, Elf, Format, Signature};
+use crate::host::binary::{self, Bytecode, Elf, Format, Signature};
 use crate::host::{cargo, fs, paths};
 use crate::installed::{LibFile, Obtained};
-use crate::platform::{Language, Platform, Target};
+use crate::platform::{Language, Platform, Target, rustflags};
 use std::path::Path;
 
 /// Checks that `library` holds code that rustc can link for the target, and no code for another.
@@ -35,14 +35,8 @@ pub(super) fn check(
         bytes = fs::read(&file)?;
     }
     let objects = binary::objects(&bytes);
-    let has_code =
-        objects.is_empty() || objects.iter().any(|object| Signature::of(object).is_some());
-    if !has_code && matches!(target.os(), "linux" | "android") {
-        bail!(
-            NotFound,
-            "{shown} holds no machine code that rustc can link; \
-             rebuild it, without LTO if it had that"
-        );
+    if let Some(problem) = lack_of_code(target, &objects) {
+        bail!(NotFound, "{shown} {problem}");
     }
     let triple = target.triple();
     for (index, object) in objects.iter().enumerate() {
@@ -60,6 +54,35 @@ pub(super) fn check(
         bail!(NotFound, "{shown} is for {other}, not for {triple}");
     }
     Ok(())
+}
+
+/// What is wrong, if the linker would not find code in `objects`.
+fn lack_of_code(target: &Target, objects: &[&[u8]]) -> Option<&'static str> {
+    // Apple's linker and the one for WebAssembly always read bitcode.
+    let takes_bitcode = rustflags::links_bitcode() || target.is_apple() || target.is_wasm();
+    let mut has_code = objects.is_empty();
+    for object in objects {
+        match Bytecode::of(object) {
+            Some(Bytecode::Gcc) => {
+                return Some(
+                    "has gcc's LTO objects, with no machine code that rustc can link; \
+                     rebuild it with -ffat-lto-objects, or without LTO",
+                );
+            }
+            Some(Bytecode::Llvm) if !takes_bitcode => {
+                return Some(
+                    "has clang's LTO objects, with no machine code that rustc can link; \
+                     rebuild it without LTO, or add -Clinker-plugin-lto to RUSTFLAGS",
+                );
+            }
+            Some(Bytecode::Llvm) => has_code = true,
+            None => has_code |= Signature::of(object).is_some(),
+        }
+    }
+    if has_code || !matches!(target.os(), "linux" | "android") {
+        return None;
+    }
+    Some("holds no machine code that rustc can link; rebuild it")
 }
 
 /// What an object is for, if that is not the target's format and processor.
@@ -142,7 +165,10 @@ fn calls_glibc(elves: &[Elf<'_>]) -> bool {
 fn other_windows_runtime(target: &Target, archive: &[u8]) -> Option<&'static str> {
     let is_msvc = target.is_msvc();
     let is_static = target.has_static_runtime();
-    if has_default_lib(archive, "libcmt") && !(is_msvc && is_static) {
+    // rustc always links a release runtime, and the two have different heaps and types.
+    if has_default_lib(archive, "libcmtd") || has_default_lib(archive, "msvcrtd") {
+        Some("one of MSVC's debug runtimes (/MTd or /MDd)")
+    } else if has_default_lib(archive, "libcmt") && !(is_msvc && is_static) {
         Some("MSVC's static runtime (/MT, or Rust's `+crt-static`)")
     } else if has_default_lib(archive, "msvcrt") && (!is_msvc || is_static) {
         Some("MSVC's shared runtime (/MD, or Rust without `+crt-static`)")

@@ -11,6 +11,25 @@ const TAKE_A_VALUE: &[&str] = &[
     "--exclude-libs", "--version-script", "--dynamic-list", "--script",
 ];
 
+/// Which of a module's flags are asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Wanted {
+    /// Those for the compiler alone.
+    Headers,
+    DynamicLink,
+    StaticLink,
+}
+
+impl Wanted {
+    pub(super) fn for_link(is_static: bool) -> Self {
+        if is_static {
+            Self::StaticLink
+        } else {
+            Self::DynamicLink
+        }
+    }
+}
+
 /// What `.pc` files say about compiling and linking.
 #[derive(Clone, Debug, Default)]
 pub(super) struct PcFlags {

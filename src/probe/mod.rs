@@ -15,6 +15,7 @@ mod lookup;
 pub(crate) mod modules;
 pub(crate) mod needs;
 pub(crate) mod pc;
+mod pc_graph;
 mod pkg_config;
 pub(crate) mod prefix;
 mod requirements;

@@ -1,8 +1,8 @@
 //! Reads a prefix's `.pc` files, which must work where pkg-config is not installed.
 
-use super::flags::PcFlags;
+use super::flags::Wanted;
 use super::lookup::dir_holding;
-use crate::host::{fs, paths, watches};
+use crate::host::{fs, paths, settings, watches};
 use crate::text::escape_for_pc;
 use std::path::{Path, PathBuf};
 
@@ -28,6 +28,8 @@ pub(super) fn dirs_below(lib_dirs: &[PathBuf]) -> Vec<PathBuf> {
 pub(super) struct PcFile {
     /// Each field's name in lower case, and its value with variables expanded.
     fields: Vec<(String, String)>,
+    /// The SDK that the file is a part of, and within which its paths are meant. Empty if none.
+    sysroot: String,
 }
 
 impl PcFile {
@@ -37,96 +39,149 @@ impl PcFile {
         let file_name = format!("{module}.pc");
         let path = dir_holding(dirs, &file_name)?.join(&file_name);
         watches::watch_installed(&path);
-        let text = fs::read_text(&path).ok()?;
-        Some(Self::parse(&text, path.parent()?, root))
+        // Descriptions and names of authors are not always UTF-8.
+        let bytes = fs::read(&path).ok()?;
+        let mut sysroot = String::new();
+        if let Ok(Some(dir)) = settings::tool_var("PKG_CONFIG_SYSROOT_DIR")
+            && path.starts_with(dir.as_str())
+        {
+            sysroot += dir.as_str().trim_end_matches('/');
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        Some(Self::parse(&text, path.parent()?, root, sysroot))
     }
 
     /// A line is either a variable, `name=value`, or a field, `Name: value`.
-    fn parse(text: &str, own_dir: &Path, root: Option<&Path>) -> Self {
-        let own_dir = escape_for_pc(&paths::text(own_dir));
-        let mut variables = vec![("pcfiledir".to_owned(), own_dir)];
+    fn parse(text: &str, own_dir: &Path, root: Option<&Path>, sysroot: String) -> Self {
+        let within_sysroot = |dir: &Path| {
+            let dir = paths::text(dir);
+            escape_for_pc(dir.strip_prefix(&sysroot).unwrap_or(&dir))
+        };
+        let mut variables = vec![
+            ("pcfiledir".to_owned(), within_sysroot(own_dir)),
+            ("pc_sysrootdir".to_owned(), escape_for_pc(&sysroot)),
+        ];
         let mut fields = Vec::new();
-        for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
-            if line.starts_with('#') {
-                continue;
-            }
+        for line in &logical_lines(text) {
             let Some(separator) = line.find([':', '=']) else {
                 continue;
             };
             let name = line[..separator].trim();
-            let mut value = line[separator + 1..].trim().to_owned();
-            for (variable, replacement) in &variables {
-                value = value.replace(&format!("${{{variable}}}"), replacement);
-            }
+            let written = line[separator + 1..].trim();
             if line[separator..].starts_with(':') {
-                fields.push((name.to_ascii_lowercase(), value));
+                fields.push((name.to_ascii_lowercase(), expanded(written, &variables)));
                 continue;
             }
+            // As for pkgconf, a variable's earlier value is gone before the new one is read.
+            variables.retain(|(known, _)| known != name);
+            let mut value = expanded(written, &variables);
             if name == "prefix"
                 && let Some(root) = root
             {
-                value = escape_for_pc(&paths::text(root));
+                value = within_sysroot(root);
             }
             variables.push((name.to_owned(), value));
         }
-        Self { fields }
-    }
-
-    /// The value of a field, which is empty if the file lacks it. Of several, the last one counts.
-    fn field(&self, name: &str) -> &str {
-        let mut last = "";
-        for (field, value) in &self.fields {
-            if field == name {
-                last = value;
-            }
-        }
-        last
+        Self { fields, sysroot }
     }
 
     pub(super) fn version(&self) -> Option<String> {
-        match self.field("version") {
-            "" => None,
-            version => Some(version.to_owned()),
-        }
+        let (_, value) = self.fields.iter().rfind(|(name, _)| name == "version")?;
+        value.split_whitespace().next().map(str::to_owned)
     }
 
-    /// The words of a field, and for a static link those of its `.private` twin.
-    fn words(&self, field: &str, is_static: bool) -> Vec<String> {
-        let mut words = shlex::split(self.field(field)).unwrap_or_default();
-        if is_static {
-            let private = self.field(&format!("{field}.private"));
-            words.append(&mut shlex::split(private).unwrap_or_default());
-        }
-        // Unlike for a shell, an escape also counts inside quotes.
-        for word in &mut words {
-            *word = word
-                .replace("\\ ", " ")
-                .replace("\\'", "'")
-                .replace("\\#", "#");
+    /// The words of all the fields of that name.
+    fn words(&self, name: &str) -> Vec<String> {
+        let mut words = Vec::new();
+        for (field, value) in &self.fields {
+            if field != name {
+                continue;
+            }
+            for word in shlex::split(value).unwrap_or_default() {
+                // Unlike for a shell, an escape also counts inside quotes.
+                let word = word.replace("\\ ", " ").replace("\\'", "'");
+                words.push(self.in_sysroot(word.replace("\\#", "#")));
+            }
         }
         words
     }
 
-    /// The names of the modules that this one needs.
-    pub(super) fn requires(&self, is_static: bool) -> Vec<String> {
+    fn in_sysroot(&self, word: String) -> String {
+        match word.split_at_checked(2) {
+            Some((option @ ("-I" | "-L"), dir))
+                if dir.starts_with('/') && !dir.starts_with(&self.sysroot) =>
+            {
+                format!("{option}{}{dir}", self.sysroot)
+            }
+            _ => word,
+        }
+    }
+
+    /// The names of the modules in `Requires` or `Requires.private`.
+    pub(super) fn modules(&self, field: &str) -> Vec<String> {
+        let mut list = self.words(field).join(" ").replace(',', " ");
+        // In `zlib >= 1.2`, the spaces are optional. Each operator becomes one word here.
+        for operator in [">=", "<=", "!=", "==", "=", "<", ">"] {
+            list = list.replace(operator, " ? ");
+        }
         let mut names = Vec::new();
-        for word in &self.words("requires", is_static) {
-            for item in word.split(',') {
-                // In `zlib >= 1.2`, the operator and the version are words too.
-                let name = split_module(item).0;
-                if name.starts_with(char::is_alphabetic) {
-                    names.push(name.to_owned());
-                }
+        let mut words = list.split_whitespace();
+        while let Some(word) = words.next() {
+            if word == "?" {
+                words.next();
+            } else {
+                names.push(word.to_owned());
             }
         }
         names
     }
 
-    pub(super) fn add_to(&self, flags: &mut PcFlags, is_static: bool) {
-        let mut words = self.words("cflags", is_static);
-        words.append(&mut self.words("libs", is_static));
-        flags.add(words);
+    /// The file's own flags, without those of the modules that it requires.
+    pub(super) fn flags(&self, wanted: Wanted) -> Vec<String> {
+        let fields: &[&str] = match wanted {
+            Wanted::Headers => &["cflags"],
+            Wanted::DynamicLink => &["cflags", "libs"],
+            Wanted::StaticLink => &["cflags", "cflags.private", "libs", "libs.private"],
+        };
+        let mut words = Vec::new();
+        for field in fields {
+            words.append(&mut self.words(field));
+        }
+        words
     }
+}
+
+/// The lines without comments, and joined where one ends in a backslash.
+fn logical_lines(text: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut joined = String::new();
+    for line in text.lines() {
+        let mut line = line.trim_start();
+        let mut hashes = line.match_indices('#');
+        if let Some((start, _)) = hashes.find(|(at, _)| !line[..*at].ends_with('\\')) {
+            line = &line[..start];
+        } else if let Some(start) = line.strip_suffix('\\') {
+            joined += start;
+            continue;
+        }
+        lines.push(std::mem::take(&mut joined) + line);
+    }
+    lines.push(joined);
+    lines
+}
+
+/// `value` with each `${name}` replaced by its definition, or by nothing if it has none.
+fn expanded(mut value: &str, variables: &[(String, String)]) -> String {
+    let mut text = String::new();
+    while let Some((before, rest)) = value.split_once("${") {
+        let (name, after) = rest.split_once('}').unwrap_or((rest, ""));
+        text += before;
+        if let Some((_, definition)) = variables.iter().find(|(known, _)| known == name) {
+            text += definition;
+        }
+        value = after;
+    }
+    text + value
 }
 
 #[cfg(test)]
@@ -147,9 +202,9 @@ mod tests {
             let mut requires = String::new();
             let mut modules = Vec::new();
             for _ in 0..rng.below(4) {
-                let module = rng.pick(&["zlib", "glib-2.0"]);
+                let module = rng.pick(&["zlib", "glib-2.0", "3dnow"]);
                 requires += module;
-                requires += rng.pick(&["", " >= 1.2", ">=1.2", " != 3"]);
+                requires += rng.pick(&["", " >= 1.2", ">=1.2", " != 3", " = v2"]);
                 requires += rng.pick(&[" ", ",", ", "]);
                 modules.push(module);
             }
@@ -159,13 +214,30 @@ mod tests {
                  Requires.private: {requires}\n"
             );
             let text = text.replace('\n', rng.pick(&["\n", "\r\n"]));
-            let file = PcFile::parse(&text, Path::new("/pc"), Some(Path::new(&root)));
+            let file = PcFile::parse(
+                &text,
+                Path::new("/pc"),
+                Some(Path::new(&root)),
+                String::new(),
+            );
             let lib_dir = format!("-L{root}/lib");
-            assert_eq!(file.words("libs", false), [&lib_dir, "-la"], "{text}");
-            assert_eq!(file.words("libs", true), [&lib_dir, "-la", "-lm"]);
-            assert_eq!(file.requires(true), modules, "{text}");
-            assert!(file.requires(false).is_empty());
+            assert_eq!(file.flags(Wanted::DynamicLink), [&lib_dir, "-la"], "{text}");
+            assert_eq!(file.flags(Wanted::StaticLink), [&lib_dir, "-la", "-lm"]);
+            assert_eq!(file.modules("requires.private"), modules, "{text}");
+            assert!(file.modules("requires").is_empty());
             assert_eq!(file.version().unwrap(), "1.2");
+        }
+    }
+
+    #[test]
+    fn the_paths_in_an_sdks_file_get_its_sysroot_once() {
+        let text = "prefix=/usr\nCflags: -I${pc_sysrootdir}${prefix}/a -I${prefix}/b -I/opt/c\n";
+        let dir = Path::new("/sdk/usr/lib/pkgconfig");
+        for root in [None, Some(Path::new("/sdk/usr"))] {
+            assert_eq!(
+                PcFile::parse(text, dir, root, "/sdk".to_owned()).flags(Wanted::Headers),
+                ["-I/sdk/usr/a", "-I/sdk/usr/b", "-I/sdk/opt/c"]
+            );
         }
     }
 }

@@ -3,7 +3,7 @@
 //! The pkg-config crate decides whether a module is there, so that its variables work as users
 //! expect. The flags come from running the program, because the crate does not keep their order.
 
-use super::flags::PcFlags;
+use super::flags::{PcFlags, Wanted};
 use super::pc;
 use crate::error::{Result, bail};
 use crate::host::command::Command;
@@ -13,14 +13,14 @@ use crate::version;
 use std::path::Path;
 
 /// Adds a module's flags to `flags`, and returns its version.
-pub(super) fn add_module(module: &str, is_static: bool, flags: &mut PcFlags) -> Result<String> {
+pub(super) fn add_module(module: &str, wanted: Wanted, flags: &mut PcFlags) -> Result<String> {
     let (name, range) = pc::split_module(module);
     watch_variables(name);
-    let found = installed_version(name, is_static)?;
+    let found = installed_version(name, wanted == Wanted::StaticLink)?;
     if !version::satisfies(&found, range)? {
         bail!(NotFound, "{name} is version {found}, and {range} is needed");
     }
-    flags.add(words_of(name, is_static)?);
+    flags.add(words_of(name, wanted)?);
     let dir = command()?.args(["--variable=pcfiledir", name]).read();
     let dir = dir.unwrap_or_default().trim().replace("\\ ", " ");
     watches::watch_installed(&Path::new(&dir).join(format!("{name}.pc")));
@@ -87,14 +87,15 @@ fn note_absence(module: &str) {
 }
 
 /// A module's flags, in their order.
-fn words_of(module: &str, is_static: bool) -> Result<Vec<String>> {
-    let mut command = command()?.args(["--cflags", "--libs"]);
-    if is_static {
-        command = command.arg("--static");
-    }
+fn words_of(module: &str, wanted: Wanted) -> Result<Vec<String>> {
+    let options: &[&str] = match wanted {
+        Wanted::Headers => &["--cflags"],
+        Wanted::DynamicLink => &["--cflags", "--libs"],
+        Wanted::StaticLink => &["--cflags", "--libs", "--static"],
+    };
     // pkgconf escapes each byte of a character by itself, so its output is UTF-8 only once it has
     // been split.
-    let output = command.arg(module).output()?.stdout;
+    let output = command()?.args(options).arg(module).output()?.stdout;
     let Some(split) = shlex::bytes::split(&output) else {
         bail!(NotFound, "{module}.pc leaves a quote open");
     };

@@ -1,17 +1,17 @@
 //! Checks an installation whose directories are known: the user's, or a build of sysforge's.
 
-use super::flags::PcFlags;
+use super::flags::{PcFlags, Wanted};
 use super::listed::provided_by_dependency;
 use super::locate::{Linkage, locate};
 use super::lookup::{self, push_existing};
 use super::pc::{self, PcFile};
+use super::pc_graph;
 use super::pkg_config::add_module;
 use crate::error::Result;
 use crate::host::fs;
 use crate::installed::{Installed, Obtained};
 use crate::platform::{Platform, Target};
 use crate::recipe::Library;
-use crate::text::unique;
 use std::path::{Path, PathBuf};
 
 /// A prefix, or its parts.
@@ -94,24 +94,19 @@ fn read_modules(
     is_static: bool,
 ) -> PcFlags {
     let mut flags = PcFlags::default();
-    let mut queue = Vec::new();
-    for module in &recipe.modules {
-        queue.push(pc::split_module(module).0.to_owned());
-    }
-    let mut next = 0;
-    while let Some(module) = queue.get(next) {
-        let is_requirement = next >= recipe.modules.len();
-        if let Some(file) = PcFile::find(pc_dirs, module, root) {
-            file.add_to(&mut flags, is_static);
-            queue.append(&mut file.requires(is_static));
-            queue = unique(queue);
-        } else if is_requirement && is_static && !provided_by_dependency(recipe, module) {
+    let wanted = Wanted::for_link(is_static);
+    for module in pc_graph::in_link_order(&recipe.modules, pc_dirs, root, wanted) {
+        let name = &module.name;
+        if let Some(file) = &module.file {
+            flags.add(file.flags(module.wanted));
+        } else if module.is_required && !provided_by_dependency(recipe, name) {
             // The library was built against a module that the prefix lacks, so the system's.
-            if let Err(error) = add_module(module, is_static, &mut flags) {
-                flags.missing_modules.push(format!("{module} ({error})"));
+            if let Err(error) = add_module(name, module.wanted, &mut flags)
+                && module.wanted != Wanted::Headers
+            {
+                flags.missing_modules.push(format!("{name} ({error})"));
             }
         }
-        next += 1;
     }
     flags
 }
@@ -147,5 +142,5 @@ pub(crate) fn installed_libs(target: &Target, prefix: &Path) -> Vec<String> {
             }
         }
     }
-    unique(names)
+    crate::text::unique(names)
 }

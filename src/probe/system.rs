@@ -1,6 +1,6 @@
 //! Finds the system's installation, through pkg-config or in the compiler's own directories.
 
-use super::flags::PcFlags;
+use super::flags::{PcFlags, Wanted};
 use super::locate::{Linkage, locate};
 use super::lookup::{default_include_dirs, default_lib_dirs, hold_all};
 use super::pc::{self, PcFile};
@@ -24,7 +24,7 @@ struct ModuleFacts {
 fn ask_pkg_config(recipe: &Library, is_static: bool) -> Result<ModuleFacts> {
     let mut facts = ModuleFacts::default();
     for module in &recipe.modules {
-        let version = add_module(module, is_static, &mut facts.flags)?;
+        let version = add_module(module, Wanted::for_link(is_static), &mut facts.flags)?;
         if facts.version.is_none() {
             facts.version = Some(version);
         }

@@ -23,6 +23,11 @@ pub(crate) fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec
     strings
 }
 
+/// Whether `list` has `item`. A slice's own method would need it as a `String`.
+pub(crate) fn contains(list: &[String], item: &str) -> bool {
+    list.iter().any(|listed| listed == item)
+}
+
 /// Drops repeats, keeping the first of each.
 pub(crate) fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();

@@ -42,6 +42,7 @@ fn cmake_is_told_each_platforms_name() {
             .target(triple)
             .env("CC", "any-cc")
             .env("CXX", "any-cc")
+            .env("ANDROID_NDK_ROOT", sandbox.path("ndk"))
             .env("AR", "ar");
         let run = with.run(&with_cmake()).fails(&["`cmake` failed"]);
         let arguments = sandbox.read("arguments");

@@ -198,7 +198,7 @@ fn the_trial_link_of_a_stored_build_is_made_once() {
         sandbox
             .read("cc.calls")
             .lines()
-            .filter(|call| call.contains("main.c @"))
+            .filter(|call| call.contains("/words"))
             .count()
     };
     assert_eq!([trials(), trials()], [1, 0]);

@@ -91,6 +91,12 @@ fn libraries_have_microsofts_names_flags_and_runtime() {
         .env("TINY_STATIC", "0")
         .run(&tiny())
         .fails(&["only the static library"]);
+    for flag in ["-MTd", "-MDd"] {
+        sandbox.sh(&format!(
+            "bin/clang-cl {flag} -c crate/tiny/tiny.c; bin/llvm-lib -out:prefix/lib/tiny.lib tiny.obj"
+        ));
+        installed.run(&tiny()).fails(&["debug runtimes"]);
+    }
 
     let no_runtime = sandbox
         .env("LDFLAGS", "-nodefaultlib -noentry")

@@ -149,6 +149,42 @@ fn a_project_stays_fresh_behind_a_link_and_builds_after_a_move() {
 }
 
 #[test]
+fn a_shared_library_loads_with_a_build_directory_of_its_own() {
+    let sandbox = Sandbox::new();
+    project(&sandbox, "apart", RECIPE);
+    let _lock = cargo_lock();
+    let mut command = cargo(&sandbox.path("apart"));
+    command
+        .args(["run", "--target-dir=final"])
+        .env(
+            "CARGO_BUILD_BUILD_DIR",
+            testkit::checkout().join("target/nested"),
+        )
+        .env("TINY_STATIC", "0")
+        .env("SYSFORGE_CACHE_DIR", sandbox.path("store"));
+    assert_eq!(Run::of(&mut command).ok().stdout, "1");
+}
+
+#[test]
+#[ignore = "compiles the helper once more; scripts/test-long runs it"]
+fn a_shared_library_loads_under_cargos_new_layout() {
+    let sandbox = Sandbox::new();
+    project(&sandbox, "layout", RECIPE);
+    let host = format!("--target={}", sandbox.variable("HOST").unwrap());
+    for arguments in [&["--target-dir=build"][..], &["--target-dir=final", &host]] {
+        let mut command = cargo(&sandbox.path("layout"));
+        command
+            .args(["run", "-Zbuild-dir-new-layout"])
+            .args(arguments)
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("CARGO_BUILD_BUILD_DIR", sandbox.path("layout/build"))
+            .env("TINY_STATIC", "0")
+            .env("SYSFORGE_CACHE_DIR", sandbox.path("store"));
+        assert_eq!(Run::of(&mut command).ok().stdout, "1");
+    }
+}
+
+#[test]
 fn an_upgrade_with_old_times_and_a_moved_link_are_noticed() {
     testkit::require!("pkg-config");
     let sandbox = Sandbox::new();

@@ -17,6 +17,8 @@ const STT_OBJECT: u8 = 1;
 const STT_FUNC: u8 = 2;
 const DT_NEEDED: u64 = 1;
 const DT_SONAME: u64 = 14;
+const DT_RPATH: u64 = 15;
+const DT_RUNPATH: u64 = 29;
 /// Marks a version of a symbol that is kept for old programs. No new program can link it.
 const VERSYM_HIDDEN: u64 = 0x8000;
 
@@ -146,6 +148,10 @@ impl<'a> Elf<'a> {
         self.symbols(true)
     }
 
+    pub(crate) fn defined_functions(&self) -> Vec<String> {
+        self.global_symbols(&|symbol| symbol.kind == STT_FUNC && symbol.section != SHN_UNDEF)
+    }
+
     pub(crate) fn undefined_symbols(&self) -> Vec<String> {
         self.symbols(false)
     }
@@ -205,6 +211,17 @@ impl<'a> Elf<'a> {
 
     /// The names under which the loader looks for this library and for those that it needs.
     pub(crate) fn loader_names(&self) -> Vec<String> {
+        self.dynamic_strings([DT_NEEDED, DT_SONAME])
+    }
+
+    /// The directories in which this library has the loader look for those that it needs.
+    pub(crate) fn run_path(&self) -> Vec<String> {
+        let lists = self.dynamic_strings([DT_RPATH, DT_RUNPATH]).join(":");
+        crate::text::strings(lists.split(':'))
+    }
+
+    /// The values of the loader's entries with either tag.
+    fn dynamic_strings(&self, tags: [u64; 2]) -> Vec<String> {
         let mut names = Vec::new();
         let Some(table) = self.first_section(SHT_DYNAMIC) else {
             return names;
@@ -212,7 +229,8 @@ impl<'a> Elf<'a> {
         // Each entry is a tag and a value.
         let word = self.word();
         for entry in table.data.chunks_exact(2 * word) {
-            if let Some(DT_NEEDED | DT_SONAME) = self.number(entry, 0, word)
+            if let Some(tag) = self.number(entry, 0, word)
+                && tags.contains(&tag)
                 && let Some(offset) = self.number(entry, word, word)
                 && let Some(name) = self.string(table.link, offset as usize)
             {

@@ -4,6 +4,7 @@
 //! are read, and the rest is left to the target's own tools.
 
 mod archive;
+mod bytecode;
 mod elf;
 mod script;
 mod signature;
@@ -11,6 +12,7 @@ mod signature;
 pub(crate) use archive::{
     indexed_symbols, is_archive, is_thin_archive, objects, one_symbol_per_member,
 };
+pub(crate) use bytecode::Bytecode;
 pub(crate) use elf::Elf;
 pub(crate) use script::{ScriptInput, behind_script, script_inputs};
 pub(crate) use signature::{Format, Signature};

@@ -9,6 +9,7 @@ pub(crate) enum Format {
     Elf,
     MachO,
     Coff,
+    Wasm,
 }
 
 impl fmt::Display for Format {
@@ -17,6 +18,7 @@ impl fmt::Display for Format {
             Self::Elf => "Linux or another ELF system",
             Self::MachO => "one of Apple's systems",
             Self::Coff => "Windows",
+            Self::Wasm => "WebAssembly",
         })
     }
 }
@@ -67,6 +69,7 @@ impl Signature {
             [0xca, 0xfe, 0xba, 0xbe | 0xbf, 0, 0, 0, 0..=40, ..] => {
                 Some(Self::new(Format::MachO, 0))
             }
+            [0, b'a', b's', b'm', ..] => Some(Self::new(Format::Wasm, 0)),
             // An entry of an import library, or an object with very many sections.
             [0, 0, 0xff, 0xff, _, _, a, b, ..] => {
                 Some(Self::new(Format::Coff, u16::from_le_bytes([a, b]).into()))
