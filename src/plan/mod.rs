@@ -40,7 +40,7 @@ use procedure::{Procedure, Request};
 /// The steps' text does not show what a placeholder expands to, which variables a command gets, or
 /// how the installed files are finished. Raise this number with any change to `crate::build` that
 /// can give other files for the same steps, so that builds under the old rules are not used.
-const RULES: u32 = 2;
+const RULES: u32 = 1;
 
 /// The flags whose meaning depends on the processor that the compiler runs on.
 const CPU_FLAGS: [&str; 2] = ["-march=native", "-mcpu=native"];

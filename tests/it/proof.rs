@@ -238,3 +238,11 @@ fn libclang_finds_the_headers_that_only_the_compilers_wrapper_knows() {
         assert!(sandbox.read("out/tiny.rs").contains("c_short;"));
     }
 }
+
+#[test]
+fn a_broken_assembler_is_not_taken_for_a_moved_bit_field() {
+    let header = "struct tiny_s { unsigned a : 3; };";
+    let sandbox = shipping(header);
+    sandbox.tool("as", "echo no assembler here >&2; exit 1");
+    on_header(&sandbox, header).fails(&["no assembler here"]);
+}

@@ -35,7 +35,7 @@ fn papi_and_rdma_core_link_on_a_second_machine_without_make_or_cmake() {
         drop(lock);
 
         let second = variables.iter().fold(
-            Sandbox::new().with_only(&["cc", "c++", "ar", "gzip", "curl"]),
+            Sandbox::new().with_only(&["cc", "c++", "as", "ar", "gzip", "curl"]),
             |with, (name, value)| with.env(name, value),
         );
         let run = second.run(&script).ok();

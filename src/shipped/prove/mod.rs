@@ -312,6 +312,9 @@ impl<'a> Prover<'a> {
         let files = self.compiler.object_arguments(&source, &object);
         let mut command = self.command()?.args(["-w", without_lto]).args(files);
         if !command.output()?.status.success() {
+            // The headers are not to blame if the compiler makes no object at all.
+            fs::write(&source, "int sf_nothing;\n")?;
+            command.read()?;
             return Ok(Vec::new());
         }
         fs::read(&object)

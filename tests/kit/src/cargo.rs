@@ -190,7 +190,7 @@ pub fn compile_windows_script(body: &str, to: &Path) {
     .ok();
 }
 
-/// sysforge with these features, or with all of them.
+/// sysforge with these features, or with all of them, in a directory with its dependencies.
 fn library(features: Option<&'static str>) -> PathBuf {
     static LIBRARIES: Mutex<BTreeMap<Option<&str>, PathBuf>> = Mutex::new(BTreeMap::new());
     let build = || {
@@ -200,15 +200,12 @@ fn library(features: Option<&'static str>) -> PathBuf {
             // ureq inflates bodies when any crate in a build turns on its gzip feature.
             None => ["--all-features", "--features", "ureq/gzip"],
         };
-        rlib(
-            artifacts(
-                cargo(&checkout())
-                    .args(["build", "--package", "sysforge"])
-                    .args(choice),
-            )
-            .last()
-            .unwrap(),
-        )
+        let built = artifacts(
+            cargo(&checkout())
+                .args(["build", "--package", "sysforge"])
+                .args(choice),
+        );
+        keep_libraries(features.unwrap_or("all"), &built)
     };
     LIBRARIES
         .lock()
@@ -216,6 +213,37 @@ fn library(features: Option<&'static str>) -> PathBuf {
         .entry(features)
         .or_insert_with(build)
         .clone()
+}
+
+/// Links the libraries into a directory of this build's own, since another test's Cargo may replace
+/// them once the lock is gone. Returns the last one.
+fn keep_libraries(name: &str, built: &[Value]) -> PathBuf {
+    let last = rlib(built.last().unwrap());
+    let builds = target_dir().join("kept").join(name);
+    let dir = builds.join(digest(last.metadata().unwrap().modified().unwrap()));
+    fs::create_dir_all(&dir).unwrap();
+    for artifact in built {
+        for file in artifact["filenames"].as_array().unwrap() {
+            let file = Path::new(file.as_str().unwrap());
+            if artifact["target"]["kind"][0] == "custom-build" {
+                continue;
+            }
+            for file in [file.to_owned(), file.with_extension("rlib")] {
+                let link = dir.join(file.file_name().unwrap());
+                if file.exists() && !link.exists() {
+                    fs::hard_link(file, link).unwrap();
+                }
+            }
+        }
+    }
+    // A test program that runs beside this one may still be using a recent build.
+    for entry in fs::read_dir(builds).unwrap().flatten() {
+        let age = entry.metadata().unwrap().modified().unwrap().elapsed();
+        if entry.path() != dir && age.is_ok_and(|age| age.as_secs() > 3600) {
+            fs::remove_dir_all(entry.path()).unwrap();
+        }
+    }
+    dir.join(last.file_name().unwrap())
 }
 
 /// The libraries that Cargo compiles for sysforge with these features, its own included.
@@ -244,20 +272,10 @@ pub fn compile_script_on(features: &'static str, body: &str) -> Script {
 
 fn compile(features: Option<&'static str>, body: &str) -> Script {
     let (source, library) = (script_source(body), library(features));
-    let build = digest(library.metadata().unwrap().modified().unwrap());
-    let dir = target_dir()
-        .join("kept")
-        .join(features.unwrap_or("all"))
-        .join(&build);
+    let dir = library.parent().unwrap();
     let program = dir.join(digest(&source));
     if !program.exists() {
-        fs::create_dir_all(&dir).unwrap();
-        let earlier = fs::read_dir(dir.parent().unwrap())
-            .unwrap()
-            .flatten()
-            .filter(|entry| entry.file_name() != *build);
-        earlier.for_each(|entry| drop(fs::remove_dir_all(entry.path())));
-        let scratch = tempfile::tempdir_in(&dir).unwrap();
+        let scratch = tempfile::tempdir_in(dir).unwrap();
         fs::write(scratch.path().join("script.rs"), source).unwrap();
         let mut rustc = Command::new("rustc");
         rustc.current_dir(scratch.path()).args([
@@ -270,7 +288,7 @@ fn compile(features: Option<&'static str>, body: &str) -> Script {
             rustc
                 .arg(format!("sysforge={}", library.display()))
                 .arg("-L")
-                .arg(library.parent().unwrap()),
+                .arg(dir),
         )
         .ok();
         // Another test may have been quicker, and be running its copy, which must stay in place.
