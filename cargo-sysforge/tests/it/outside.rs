@@ -55,6 +55,7 @@ fn a_c_program_uses_the_very_same_build() {
 }
 
 #[test]
+#[ignore = "with CPATH set, Cargo compiles ring again; scripts/test-long runs it"]
 fn a_build_among_the_exported_variables_is_the_same_build() {
     require!("pkg-config");
     let app = App::new();
