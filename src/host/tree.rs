@@ -108,18 +108,40 @@ pub(crate) fn listing(root: &Path, scope: Scope) -> Result<String> {
             bytes.escape_ascii().to_string()
         }
     };
-    let mut lines = String::new();
+    let mut entries = Vec::new();
+    let mut files = Vec::new();
     walk(root, scope, &mut |path, name, node| {
-        let content = match node {
+        let kind = match node {
             EntryKind::Dir => "dir".to_owned(),
-            EntryKind::Link(target) => format!("link \"{}\"", shown(&target)),
-            EntryKind::File if fs::is_executable(path) => format!("exec {}", hash::of_file(path)?),
-            EntryKind::File => format!("file {}", hash::of_file(path)?),
+            EntryKind::Link(ref target) => format!("link \"{}\"", shown(target)),
+            EntryKind::File if fs::is_executable(path) => "exec".to_owned(),
+            EntryKind::File => "file".to_owned(),
         };
-        let _ = writeln!(lines, "{content} {}", shown(name));
+        let mut file = None;
+        if let EntryKind::File = node {
+            file = Some(files.len());
+            files.push(path.to_owned());
+        }
+        let name = shown(name);
+        entries.push(Listed { kind, file, name });
         Ok(())
     })?;
+    let hashes = hash::of_files(&files)?;
+    let mut lines = String::new();
+    for Listed { kind, file, name } in entries {
+        let _ = match file {
+            Some(index) => writeln!(lines, "{kind} {} {name}", hashes[index]),
+            None => writeln!(lines, "{kind} {name}"),
+        };
+    }
     Ok(lines)
+}
+
+struct Listed {
+    kind: String,
+    /// For a file, its place among those that are hashed.
+    file: Option<usize>,
+    name: String,
 }
 
 /// Copies the contents of `from` over `to`, as writable files.

@@ -17,14 +17,14 @@ impl Bytecode {
         if object.starts_with(b"BC\xc0\xde") || object.starts_with(b"\xde\xc0\x17\x0b") {
             return Some(Self::Llvm);
         }
-        // gcc marks its objects with a symbol. A search for the name is much quicker than reading
-        // the symbols, but tools that handle objects have that name among their strings too.
-        if !contains(object, b"gnu_lto_slim") {
-            return None;
-        }
+        // gcc marks its objects with a symbol. The sections' names are much quicker to search, but
+        // those of a fat object are the same.
         let is_marked = match Elf::new(object) {
-            Some(elf) => crate::text::contains(&elf.defined_symbols(), "__gnu_lto_slim"),
-            None => contains(object, b".gnu.lto_.opts"),
+            Some(elf) => {
+                contains(elf.section_names(), b"lto_.opts")
+                    && crate::text::contains(&elf.defined_symbols(), "__gnu_lto_slim")
+            }
+            None => contains(object, b"gnu_lto_slim") && contains(object, b".gnu.lto_.opts"),
         };
         if is_marked { Some(Self::Gcc) } else { None }
     }

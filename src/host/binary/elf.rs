@@ -123,16 +123,28 @@ impl<'a> Elf<'a> {
         Some(string.to_string_lossy().into_owned())
     }
 
+    /// The index of the section that holds the sections' names.
+    fn name_table(&self) -> usize {
+        self.number(self.0, 38 + 3 * self.word(), 2).unwrap_or(0) as usize // e_shstrndx
+    }
+
+    /// The names of all sections, each with a zero byte after it.
+    pub(super) fn section_names(&self) -> &'a [u8] {
+        match self.section(self.name_table()) {
+            Some(table) => table.data,
+            None => &[],
+        }
+    }
+
     /// Each section's name and contents.
     #[cfg(feature = "hip")]
     pub(crate) fn named_sections(&self) -> Vec<(String, &'a [u8])> {
-        let names = self.number(self.0, 38 + 3 * self.word(), 2).unwrap_or(0); // e_shstrndx
         let mut sections = Vec::new();
         for index in 0..self.section_count() {
             let Some(section) = self.section(index) else {
                 break;
             };
-            if let Some(name) = self.string(names as usize, section.name_offset) {
+            if let Some(name) = self.string(self.name_table(), section.name_offset) {
                 sections.push((name, section.data));
             }
         }
