@@ -155,7 +155,7 @@ impl PcFile {
 fn logical_lines(text: &str) -> Vec<String> {
     let mut lines = Vec::new();
     let mut joined = String::new();
-    for line in text.lines() {
+    for line in text.replace("\r\n", "\n").split(['\n', '\r']) {
         let mut line = line.trim_start();
         let mut hashes = line.match_indices('#');
         if let Some((start, _)) = hashes.find(|(at, _)| !line[..*at].ends_with('\\')) {
@@ -213,7 +213,7 @@ mod tests {
                  Libs: -L{quote}${{libdir}}{quote}{gap}-la\nLibs.private: -lm\n\
                  Requires.private: {requires}\n"
             );
-            let text = text.replace('\n', rng.pick(&["\n", "\r\n"]));
+            let text = text.replace('\n', rng.pick(&["\n", "\r\n", "\r"]));
             let file = PcFile::parse(
                 &text,
                 Path::new("/pc"),
