@@ -218,6 +218,7 @@ fn loose_cxx_files_get_a_shim_and_clippy_has_no_warning() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn update_moves_a_crate_or_leaves_it_as_it_was() {
     require!("clang");
     let sandbox = Sandbox::new();

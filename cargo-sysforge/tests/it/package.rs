@@ -92,6 +92,7 @@ fn every_format_is_written_and_a_failed_variant_spares_the_others() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_papi_bundle_has_its_utilities_and_licences() {
     require!("cpack", "/usr/include/sensors/sensors.h");
     let sandbox = Sandbox::new();
