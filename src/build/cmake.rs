@@ -211,7 +211,7 @@ pub(super) fn sdk_defines(target: &Target, compiler: &Compiler) -> Vec<String> {
 /// Gives CMake's own support for Android the compiler's NDK and API level.
 fn ndk_defines(compiler: &Compiler) -> Result<Vec<String>> {
     let own_ndk = android::ndk_of(Path::new(&whole_path(&compiler.program)));
-    let Some(ndk) = own_ndk.or_else(android::named_ndk) else {
+    let Some(ndk) = own_ndk.or(android::named_ndk()?) else {
         bail!(
             MissingTool,
             "CMake needs Android's NDK, and {} is in none; set ANDROID_NDK_ROOT",

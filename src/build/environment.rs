@@ -69,9 +69,7 @@ fn complete_compiler(run: &Run<'_>, compiler: &mut Compiler, own_flags: &[String
     for flag in values::expand_arguments(run, own_flags)? {
         compiler.flags.extend(compiler.adapt(&flag));
     }
-    if !compiler.shares_lto_with_rust() {
-        compiler.keep_machine_code();
-    }
+    compiler.keep_machine_code();
     if !compiler.is_like_msvc() {
         let workspace = paths::text(run.workspace.root());
         let flag = format!("-ffile-prefix-map={workspace}={NEUTRAL_WORKSPACE}");

@@ -1,6 +1,7 @@
 //! Finds Android's NDK, and the compiler in it.
 
-use crate::host::{env, fs, paths, watches};
+use crate::error::Result;
+use crate::host::{fs, paths, settings};
 use std::path::{Path, PathBuf};
 
 /// The variables in which Android's tools and CI services name the NDK.
@@ -15,14 +16,8 @@ const VARIABLES: [&str; 4] = [
 const OLDEST_LEVEL: &str = "21";
 
 /// The NDK that a variable names.
-pub(crate) fn named_ndk() -> Option<PathBuf> {
-    for name in VARIABLES {
-        watches::watch_variable(name);
-        if let Some(dir) = env::unwatched(name) {
-            return Some(PathBuf::from(dir));
-        }
-    }
-    None
+pub(crate) fn named_ndk() -> Result<Option<PathBuf>> {
+    Ok(settings::first_var(VARIABLES)?.map(|dir| PathBuf::from(dir.as_str())))
 }
 
 /// The NDK that holds `program`.
@@ -37,20 +32,25 @@ pub(crate) fn ndk_of(program: &Path) -> Option<PathBuf> {
 }
 
 /// The path of a program such as `clang` in the NDK that a variable names.
-pub(super) fn tool(name: &str) -> Option<String> {
+pub(super) fn tool(name: &str) -> Result<Option<String>> {
+    let Some(ndk) = named_ndk()? else {
+        return Ok(None);
+    };
     let suffix = std::env::consts::EXE_SUFFIX;
     let pattern = format!("toolchains/llvm/prebuilt/*/bin/{name}{suffix}");
-    let path = fs::glob(&named_ndk()?, Path::new(&pattern)).pop()?;
-    Some(paths::text(&path))
+    let found = fs::glob(&ndk, Path::new(&pattern)).pop();
+    Ok(found.map(|path| paths::text(&path)))
 }
 
 /// The flag that tells the NDK's clang the target, with the API level of `ANDROID_PLATFORM`.
-pub(super) fn target_flag(triple: &str) -> String {
-    watches::watch_variable("ANDROID_PLATFORM");
-    let platform = env::unwatched("ANDROID_PLATFORM").unwrap_or(OLDEST_LEVEL.to_owned());
-    let level = platform.trim_start_matches("android-");
+pub(super) fn target_flag(triple: &str) -> Result<String> {
+    let platform = settings::var("ANDROID_PLATFORM")?;
+    let level = match &platform {
+        Some(platform) => platform.as_str().trim_start_matches("android-"),
+        None => OLDEST_LEVEL,
+    };
     if triple.ends_with("androideabi") {
-        return format!("--target=armv7a-linux-androideabi{level}");
+        return Ok(format!("--target=armv7a-linux-androideabi{level}"));
     }
-    format!("--target={triple}{level}")
+    Ok(format!("--target={triple}{level}"))
 }

@@ -111,10 +111,10 @@ impl Compiler {
             build.compiler(program);
         } else if target.os() == "android"
             && settings::tool_var(language.pick("CC", "CXX"))?.is_none()
-            && let Some(program) = android::tool(language.pick("clang", "clang++"))
+            && let Some(program) = android::tool(language.pick("clang", "clang++"))?
         {
             build.compiler(program);
-            build.flag(android::target_flag(target.triple()));
+            build.flag(android::target_flag(target.triple())?);
         }
         let tool = match build.try_get_compiler() {
             Ok(tool) => tool,
@@ -187,7 +187,7 @@ impl Compiler {
     }
 
     pub(crate) fn has_flag(&self, flag: &str) -> bool {
-        self.flags.contains(&flag.to_owned())
+        crate::text::contains(&self.flags, flag)
     }
 
     /// Whether its objects may be LLVM's bitcode, because Rust's linker asks for that.
@@ -217,13 +217,8 @@ impl Compiler {
             let flag = format!("-fsanitize={}", sanitizers.join(","));
             self.flags.insert(0, flag);
         }
-        if self.shares_lto_with_rust() {
-            if self.names_lto() {
-                // This undoes `keep_machine_code`.
-                self.flags.retain(|flag| flag != "-fno-lto");
-            } else {
-                self.flags.insert(0, "-flto=thin".to_owned());
-            }
+        if self.shares_lto_with_rust() && !self.names_lto() {
+            self.flags.insert(0, "-flto=thin".to_owned());
         }
         Ok(())
     }
@@ -233,9 +228,9 @@ impl Compiler {
     }
 
     /// Distributions build with `-flto`, whose objects rustc cannot link unless they also hold
-    /// machine code.
+    /// machine code, or its linker reads bitcode.
     pub(crate) fn keep_machine_code(&mut self) {
-        if self.names_lto() {
+        if self.names_lto() && !self.shares_lto_with_rust() {
             let flag = if self.family == Family::Gcc {
                 "-ffat-lto-objects"
             } else {
