@@ -47,7 +47,7 @@ fn is_settled(library: &Installed, flag: &str) -> bool {
             return true;
         }
     }
-    cargo::codegen_options("link-arg").contains(&flag.to_owned())
+    crate::text::contains(&cargo::codegen_options("link-arg"), flag)
 }
 
 fn has_links() -> bool {

@@ -15,7 +15,7 @@ use crate::installed::Installed;
 use crate::platform::{Language, Target, rustflags};
 use crate::probe::provided_by_dependency;
 use crate::recipe::Library;
-use crate::text::wildcard;
+use crate::text::{contains, wildcard};
 
 /// Parts of the names that only a C++ library defines, as written and as mangled.
 #[rustfmt::skip]
@@ -76,7 +76,8 @@ pub(super) fn prove(
     if !has_anything {
         return Ok(());
     }
-    if !sanitizers::named_by_user()?.is_empty() {
+    let has_named_sanitizers = !sanitizers::named_by_user()?.is_empty();
+    if has_named_sanitizers {
         sanitizers::note_called(order)?;
     }
     let mut proof = LinkProof {
@@ -96,7 +97,7 @@ pub(super) fn prove(
     if report.is_linked {
         return Ok(());
     }
-    if report.lacks_any(sanitizers::SIGNS) {
+    if !has_named_sanitizers && report.lacks_any(sanitizers::SIGNS) {
         sanitizers::note_called(proof.order)?;
     }
     proof.check_sysroot()?;
@@ -231,7 +232,7 @@ impl LinkProof<'_> {
         }
         if let Some(name) = absent_library {
             // If the recipe names the library, no other installation or build would do without it.
-            let kind = if self.recipe_libs.contains(&name.to_owned()) {
+            let kind = if contains(self.recipe_libs, name) {
                 ErrorKind::MissingTool
             } else {
                 ErrorKind::NotFound

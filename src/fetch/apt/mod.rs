@@ -198,7 +198,7 @@ fn mirrors() -> Result<Vec<String>> {
         if let Some(rest) = line.strip_prefix("main ")
             && let Some((release, uri)) = rest.split_once(' ')
             && !release.ends_with("security")
-            && !mirrors.contains(&uri.to_owned())
+            && !crate::text::contains(&mirrors, uri)
         {
             mirrors.push(uri.to_owned());
         }
