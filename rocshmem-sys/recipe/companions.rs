@@ -69,4 +69,5 @@ fn mpi() -> Library {
         .package("mpi-default-dev", "openmpi-devel")
         .require_header("mpi.h")
         .libs(["mpi"])
+        .allow_shared()
 }

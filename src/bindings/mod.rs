@@ -52,6 +52,8 @@ pub struct Bindings {
     /// The directory of the shipped sets.
     shipped: PathBuf,
     by_target: bool,
+    /// The crate's features that choose among the sets.
+    features: Vec<String>,
     generate: bool,
     has_stable_abi: bool,
     grows_at_front: Vec<String>,
@@ -67,6 +69,7 @@ pub struct Bindings {
     enum_styles: Vec<(String, EnumStyle)>,
     constant_types: Vec<(String, String)>,
     wrap_inline: bool,
+    wrap_macros: bool,
     clang_args: Vec<String>,
     always_debug: bool,
     own_debug: Vec<String>,
@@ -116,6 +119,7 @@ impl Bindings {
             headers: Vec::new(),
             shipped: "bindings".into(),
             by_target: false,
+            features: Vec::new(),
             generate: false,
             has_stable_abi: false,
             grows_at_front: Vec::new(),
@@ -131,6 +135,7 @@ impl Bindings {
             enum_styles: Vec::new(),
             constant_types: Vec::new(),
             wrap_inline: true,
+            wrap_macros: false,
             clang_args: Vec::new(),
             always_debug: false,
             own_debug: Vec::new(),
@@ -165,6 +170,14 @@ impl Bindings {
     /// with `--target`.
     pub fn by_target(mut self) -> Self {
         self.by_target = true;
+        self
+    }
+
+    /// Ships a set for each combination of these features of the crate, which change the headers.
+    /// Its files have the features that are on in their names, as in `bindings+tls.rs`. Build once
+    /// for each combination.
+    pub fn by_features(mut self, features: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.features.extend(strings(features));
         self
     }
 
@@ -321,6 +334,14 @@ impl Bindings {
     /// Whether `static inline` functions are wrapped, which is the default, or left out.
     pub fn wrap_inline(mut self, yes: bool) -> Self {
         self.wrap_inline = yes;
+        self
+    }
+
+    /// Makes a function of each macro that stands for one call, such as `#define foo_open(name)
+    /// foo_open_ex(name, strlen(name), 0)`. Its types are those of the called function. Other macros
+    /// with parameters are listed as left out.
+    pub fn wrap_macros(mut self) -> Self {
+        self.wrap_macros = true;
         self
     }
 

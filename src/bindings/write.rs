@@ -9,8 +9,8 @@ use crate::host::{cargo, fs};
 use crate::installed::{Loaded, Obtained};
 use crate::platform::Platform;
 use crate::recipe::Cc;
-use crate::shipped::Set;
 use crate::shipped::prove::Prover;
+use crate::shipped::{Set, label};
 use crate::text::is_name;
 use std::path::Path;
 
@@ -22,6 +22,7 @@ pub(super) fn write(bindings: &Bindings, file: &Path) -> Result<()> {
             "bindings need a `header`, and a plain file name to write under OUT_DIR, not {file:?}"
         );
     }
+    let stem = stem.into_owned() + &label::feature_suffix(&bindings.features);
     let output = cargo::out_dir()?.join(file);
     let library = &bindings.library;
     if let Some(loaded) = &library.loaded {

@@ -75,9 +75,18 @@ fn complete_compiler(run: &Run<'_>, compiler: &mut Compiler, own_flags: &[String
         let flag = format!("-ffile-prefix-map={workspace}={NEUTRAL_WORKSPACE}");
         compiler.flags.push(flag);
     }
+    // The user's flags may name a directory with another copy of a dependency that was built.
+    let mut first = Vec::new();
     for dependency in run.dependencies {
-        compiler.flags.append(&mut dependency.compile_flags());
+        let flags = if dependency.is_built() {
+            &mut first
+        } else {
+            &mut compiler.flags
+        };
+        flags.append(&mut dependency.compile_flags());
     }
+    first.append(&mut compiler.flags);
+    compiler.flags = first;
     // gcc would resolve each part of each system header's path, which makes two thirds of the
     // lookups that the watcher has to handle. The option against that goes with the program and not
     // with the flags, because a project may give the flags to another compiler, which would refuse

@@ -38,6 +38,11 @@ pub struct Installed {
     /// `-D` flags that users of the headers need.
     pub(crate) defines: Vec<String>,
     pub(crate) files: Vec<LibFile>,
+    /// The names under which other libraries' `.pc` files ask for it: in `Requires`, and after `-l`.
+    pub(crate) modules: Vec<String>,
+    pub(crate) lib_names: Vec<String>,
+    /// Whether it is another crate's, and that crate has built it.
+    pub(crate) is_built_by_crate: bool,
     /// The libraries that are left to the linker to find.
     pub(crate) system_libs: Vec<String>,
     pub(crate) frameworks: Vec<String>,
@@ -193,6 +198,9 @@ impl Installed {
             lib_dirs: Vec::new(),
             defines: Vec::new(),
             files: Vec::new(),
+            modules: Vec::new(),
+            lib_names: Vec::new(),
+            is_built_by_crate: false,
             system_libs: Vec::new(),
             frameworks: Vec::new(),
             framework_dirs: Vec::new(),
@@ -233,8 +241,10 @@ impl Installed {
 
     /// The directories of its headers, then those of its dependencies.
     pub fn include_dirs(&self) -> Vec<PathBuf> {
+        let mut libraries = link_order([self]);
+        built_first(&mut libraries[1..]);
         let mut dirs = Vec::new();
-        for library in link_order([self]) {
+        for library in libraries {
             dirs.extend_from_slice(&library.include_dirs);
         }
         unique(dirs)
@@ -310,6 +320,11 @@ impl Installed {
         Ok(None)
     }
 
+    /// Whether this project has built it, here or in another crate.
+    pub(crate) fn is_built(&self) -> bool {
+        self.obtained.is_from_source() || self.is_built_by_crate
+    }
+
     /// The installed file at `path`, which starts at an include directory or the root. Cargo
     /// watches it.
     pub(crate) fn find(&self, path: &Path) -> Option<PathBuf> {
@@ -356,6 +371,20 @@ pub(crate) fn defined_value<'a>(line: &'a str, name: &str) -> Option<&'a str> {
         return None;
     }
     Some(value.split("/*").next()?.split(" //").next()?.trim())
+}
+
+/// Puts `libraries` into the order in which to search their directories. A build's directories hold
+/// nothing else, while an installation's may well hold another copy of what was built.
+pub(crate) fn built_first(libraries: &mut [&Installed]) {
+    let mut built = 0;
+    for index in 0..libraries.len() {
+        if libraries[index].is_built() {
+            for place in (built..index).rev() {
+                libraries.swap(place, place + 1);
+            }
+            built += 1;
+        }
+    }
 }
 
 /// The libraries and all that they depend on, each once, users before providers.

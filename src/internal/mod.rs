@@ -22,6 +22,7 @@ pub use crate::host::program::which;
 pub use crate::host::survey::{RemoteUse, SURVEY_VARIABLE, Survey};
 pub use crate::host::typed::typed_path;
 pub use crate::key::{EntryId, Key, KeyId};
+pub use crate::platform::c_library::is_c_library_header;
 pub use crate::recipe::{Cpe, without_static_suffix};
 pub use crate::record::{Miss, PinRecord, Provenance, Record, SourceRecord, StoredEntry, Unshared};
 pub use crate::store::Store;

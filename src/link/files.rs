@@ -131,7 +131,7 @@ impl LinkedFiles {
 
 /// A link within `OUT_DIR` is relative, because Cargo does not run the script again when a project
 /// is moved.
-fn add_link(file: &Path, link: &Path) -> Result<()> {
+pub(super) fn add_link(file: &Path, link: &Path) -> Result<()> {
     let out_dir = cargo::out_dir()?;
     let (Ok(inside), Ok(own)) = (file.strip_prefix(&out_dir), link.strip_prefix(&out_dir)) else {
         return fs::symlink(file, link);

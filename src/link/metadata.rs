@@ -1,6 +1,6 @@
 //! Publishes the `DEP_<LINKS>_*` keys, which the build scripts of dependent crates read.
 
-use super::loader;
+use super::{include_dir, loader};
 use crate::error::Result;
 use crate::host::{directives, paths};
 use crate::installed::{Installed, link_order};
@@ -29,8 +29,19 @@ pub(super) fn publish(platform: &Platform, library: &Installed, prefix: &str) ->
     if let Some(root) = &library.root {
         directives::metadata(&key("root"), root)?;
     }
+    let mut provided = Vec::new();
+    for linked in link_order([library]) {
+        provided.extend_from_slice(&linked.modules);
+        provided.extend_from_slice(&linked.lib_names);
+    }
+    directives::metadata(&key("provides"), provided.join(" "))?;
+    let include_dirs = include_dir::beyond_the_compilers(platform, library);
+    if !include_dirs.is_empty() {
+        let dir = include_dir::merged(&library.name, &include_dirs)?;
+        directives::metadata(&key("include"), dir)?;
+    }
     for (name, dirs) in &[
-        ("include", library.include_dirs()),
+        ("include_dirs", include_dirs),
         ("lib", library.lib_dirs()),
         ("dlls", loader::dlls(platform, &link_order([library]))?),
     ] {

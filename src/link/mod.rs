@@ -4,9 +4,12 @@ mod carry;
 mod empty_program;
 mod files;
 mod flags;
+mod include_dir;
 mod loader;
 mod loader_path;
 mod metadata;
+#[cfg(feature = "bundled")]
+mod only_copy;
 mod prelink;
 mod proof;
 mod report;
@@ -146,6 +149,10 @@ impl Linker {
                 files.link_file(&library.name, file)?;
             }
             flags::pass_on(library)?;
+        }
+        #[cfg(feature = "bundled")]
+        for library in order {
+            only_copy::link_marker(files, library)?;
         }
         carry::link_group(target, files, order)?;
         if !has_sanitizers {

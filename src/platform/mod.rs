@@ -4,6 +4,8 @@
 //! asked of that value, so that no stage looks at a triple, and a test can plan for any target.
 
 pub(crate) mod android;
+#[cfg(any(feature = "bindgen", feature = "internal"))]
+pub(crate) mod c_library;
 pub(crate) mod compile;
 pub(crate) mod compiler;
 pub(crate) mod dialect;

@@ -4,7 +4,7 @@
 //! the library is in the compiler's default directories.
 
 use super::lookup::{self, push_existing};
-use super::{prefix, requirements};
+use super::requirements;
 use crate::error::Result;
 use crate::host::{env, fs, paths};
 use crate::installed::{Installed, LibFile, Obtained};
@@ -21,6 +21,13 @@ pub(crate) fn probe(platform: &Platform, recipe: &Library, links: &str) -> Resul
     }
     if installed.include_dirs.is_empty() {
         installed.include_dirs = lookup::default_include_dirs(platform, recipe)?;
+    }
+    // The crate's dependents are told all that it provides, and not only what the recipe names.
+    for name in value(links, "PROVIDES")
+        .unwrap_or_default()
+        .split_whitespace()
+    {
+        installed.lib_names.push(name.to_owned());
     }
     let mut recipe = recipe.clone();
     // Without files, the library is in a default directory, and the linker is left to check it.
@@ -42,25 +49,18 @@ fn published(target: &Target, name: &str, links: &str) -> Installed {
     };
     let mut installed = Installed::new(name, "", obtained);
     installed.version = value(links, "VERSION");
-    installed.root = dirs(links, &["ROOT", "PREFIX", "OUT_DIR"]).first().cloned();
-    installed.include_dirs = dirs(links, &["INCLUDE", "INCLUDE_DIR", "INCLUDE_PATH"]);
-    let mut lib_dirs = dirs(links, &["LIB", "LIB_DIR", "LIBDIR", "LIB_PATH"]);
-    if let Some(root) = &installed.root {
-        if installed.include_dirs.is_empty() {
-            push_existing(&mut installed.include_dirs, root.join("include"));
-        }
-        if lib_dirs.is_empty() {
-            lib_dirs = prefix::lib_dirs(target, root);
-            push_existing(&mut lib_dirs, root.join("build"));
-            push_existing(&mut lib_dirs, root.clone());
-        }
+    installed.root = root(links);
+    installed.include_dirs = dirs(links, &["INCLUDE_DIRS"]);
+    if installed.include_dirs.is_empty() {
+        installed.include_dirs = dirs(links, &["INCLUDE", "INCLUDE_DIR", "INCLUDE_PATH"]);
+    }
+    if installed.include_dirs.is_empty()
+        && let Some(root) = &installed.root
+    {
+        push_existing(&mut installed.include_dirs, root.join("include"));
     }
     let mut files = Vec::new();
-    for dir in lib_dirs {
-        // Every library in a directory is taken for the crate's, which the system's would not be.
-        if paths::is_default_lib_dir(&dir) {
-            continue;
-        }
+    for dir in lib_dirs(target, links) {
         for path in fs::children(&dir) {
             if target.is_library_file(&fs::file_name(&path)) && path.is_file() {
                 files.push(path);
@@ -71,7 +71,59 @@ fn published(target: &Target, name: &str, links: &str) -> Installed {
     for path in unique(files) {
         installed.files.push(LibFile::new(path, target));
     }
+    installed.is_built_by_crate = match value(links, "OBTAINED").as_deref() {
+        Some(obtained) => matches!(obtained, "built" | "store" | "remote-cache"),
+        // Other crates name a directory with an archive only if they have built it.
+        None => installed.files.iter().any(|file| file.is_static),
+    };
     installed
+}
+
+/// Whether the crate has built its library.
+pub(crate) fn is_built(target: &Target, links: &str) -> bool {
+    published(target, links, links).is_built_by_crate
+}
+
+/// Whether the crate links its library statically, or has only headers.
+pub(crate) fn needs_no_shared_library(links: &str, installed: &Installed) -> bool {
+    match value(links, "STATIC") {
+        Some(is_static) => is_static == "1" || installed.files.is_empty() && installed.is_built(),
+        None => installed.is_built(),
+    }
+}
+
+/// Whether the crate links the library or the pkg-config module `name`.
+pub(super) fn provides(links: &str, name: &str) -> bool {
+    if let Some(names) = value(links, "PROVIDES") {
+        return names.split(' ').any(|provided| provided == name);
+    }
+    let Ok(platform) = Platform::current() else {
+        return false;
+    };
+    let mut files = platform.target.library_files_of_both_kinds(name);
+    files.push(format!("pkgconfig/{name}.pc"));
+    let dirs = lib_dirs(&platform.target, links);
+    files
+        .iter()
+        .any(|file| lookup::dir_holding(&dirs, file).is_some())
+}
+
+fn root(links: &str) -> Option<PathBuf> {
+    dirs(links, &["ROOT", "PREFIX", "OUT_DIR"]).first().cloned()
+}
+
+fn lib_dirs(target: &Target, links: &str) -> Vec<PathBuf> {
+    let mut found = dirs(links, &["LIB", "LIB_DIR", "LIBDIR", "LIB_PATH"]);
+    if found.is_empty()
+        && let Some(root) = root(links)
+    {
+        found = lookup::lib_dirs_below(target, &root);
+        push_existing(&mut found, root.join("build"));
+        push_existing(&mut found, root);
+    }
+    // Every library in a directory is taken for the crate's, which the system's would not be.
+    found.retain(|dir| !paths::is_default_lib_dir(dir));
+    found
 }
 
 fn value(links: &str, key: &str) -> Option<String> {

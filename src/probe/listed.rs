@@ -2,7 +2,7 @@
 
 use super::flags::{ListedLib, Modes, PcFlags};
 use super::lookup::{self, file_patterns, merged, search, search_either};
-use super::pc;
+use super::{dep_crate, pc};
 use crate::error::{Result, bail};
 use crate::host::binary::{self, Elf, Format, ScriptInput};
 use crate::host::{fs, paths, watches};
@@ -13,7 +13,7 @@ use crate::text::wildcard;
 use std::path::{Path, PathBuf};
 
 /// Parts of the C library and the compiler's runtime, which are linked as the runtime itself is.
-const RUNTIME_LIBS: &[&str] = &[
+pub(super) const RUNTIME_LIBS: &[&str] = &[
     "c", "m", "dl", "rt", "pthread", "util", "resolv", "gcc", "gcc_s", "atomic", "gomp", "gcov",
 ];
 
@@ -117,7 +117,14 @@ impl Listing<'_> {
             }
         }
         let name = &listed.name;
-        if self.is_static && self.is_linked_otherwise(name) {
+        // A path, which CMake likes to write, stands for the library of that name.
+        let plain_name = if listed.is_verbatim {
+            let file_name = fs::file_name(Path::new(name));
+            target.link_name(&file_name, file_name.ends_with(".a")).name
+        } else {
+            name.clone()
+        };
+        if self.is_static && self.is_linked_otherwise(&plain_name) {
             return Ok(());
         }
         if name == "stdc++" || name == "c++" {
@@ -325,7 +332,12 @@ fn find_script_inputs(
 /// Whether one of the recipe's dependencies is the library or the module `name`.
 pub(crate) fn provided_by_dependency(recipe: &Library, name: &str) -> bool {
     for dependency in recipe.all_dependencies() {
-        if dependency.name == name || dependency.links.as_deref() == Some(name) {
+        if dependency.name == name {
+            return true;
+        }
+        if let Some(links) = &dependency.links
+            && dep_crate::provides(links, name)
+        {
             return true;
         }
         for module in &dependency.modules {

@@ -13,6 +13,14 @@ pub(super) fn default_lib_dirs(platform: &Platform) -> Result<Vec<PathBuf>> {
     compiler.library_dirs(&platform.target)
 }
 
+/// The directories under `root` that may hold the target's libraries.
+pub(crate) fn lib_dirs_below(target: &Target, root: &Path) -> Vec<PathBuf> {
+    let mut dirs = fs::glob(root, &Path::new("lib").join(target.multiarch_pattern()));
+    push_existing(&mut dirs, root.join("lib64"));
+    push_existing(&mut dirs, root.join("lib"));
+    dirs
+}
+
 /// Where the target's compiler looks for headers without being told.
 pub(super) fn compiler_include_dirs(platform: &Platform) -> Result<Vec<PathBuf>> {
     Ok(platform.compiler(Language::C)?.identity()?.include_dirs)

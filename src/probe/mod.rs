@@ -6,6 +6,7 @@
 //! checks, because the other crate has chosen the files. `modules` finds directories for `prefix` in
 //! the user's search paths.
 
+pub(crate) mod all_static;
 pub(crate) mod dep_crate;
 mod fit;
 mod flags;
@@ -24,4 +25,6 @@ pub(crate) mod vcpkg;
 
 pub(crate) use listed::provided_by_dependency;
 pub(crate) use locate::Linkage;
+#[cfg(feature = "hip")]
+pub(crate) use lookup::lib_dirs_below;
 pub(crate) use requirements::unchecked_range;

@@ -2,8 +2,9 @@
 //! cluster sets them. Such an installation need not have a `.pc` file.
 
 use super::lookup;
+use super::lookup::lib_dirs_below;
 use super::pc::{self, PcFile};
-use super::prefix::{InstallDirs, lib_dirs};
+use super::prefix::InstallDirs;
 use crate::error::Result;
 use crate::host::{paths, settings};
 use crate::platform::Target;
@@ -90,7 +91,7 @@ fn is_in_prefix(target: &Target, recipe: &Library, root: &Path) -> bool {
     if is_header_only(recipe) {
         return root.join("include").join(&recipe.headers[0]).is_file();
     }
-    has_library(target, recipe, &lib_dirs(target, root))
+    has_library(target, recipe, &lib_dirs_below(target, root))
 }
 
 fn is_header_only(recipe: &Library) -> bool {

@@ -3,14 +3,17 @@
 use super::flags::{PcFlags, Wanted};
 use super::listed::provided_by_dependency;
 use super::locate::{Linkage, locate};
-use super::lookup::{self, push_existing};
+use super::lookup;
 use super::pc::{self, PcFile};
 use super::pc_graph;
 use super::pkg_config::add_module;
 use crate::error::Result;
+#[cfg(feature = "bundled")]
 use crate::host::fs;
 use crate::installed::{Installed, Obtained};
-use crate::platform::{Platform, Target};
+use crate::platform::Platform;
+#[cfg(feature = "bundled")]
+use crate::platform::Target;
 use crate::recipe::Library;
 use std::path::{Path, PathBuf};
 
@@ -31,14 +34,6 @@ impl InstallDirs {
     }
 }
 
-/// The directories under `root` that may hold the target's libraries.
-pub(crate) fn lib_dirs(target: &Target, root: &Path) -> Vec<PathBuf> {
-    let mut dirs = fs::glob(root, &Path::new("lib").join(target.multiarch_pattern()));
-    push_existing(&mut dirs, root.join("lib64"));
-    push_existing(&mut dirs, root.join("lib"));
-    dirs
-}
-
 /// Checks the installation in `directories`. `version` is given when the source says what it is.
 pub(crate) fn probe(
     platform: &Platform,
@@ -53,7 +48,7 @@ pub(crate) fn probe(
     installed.lib_dirs = match (&directories.lib, &directories.root) {
         (Some(dir), _) => vec![dir.clone()],
         (None, Some(root)) => {
-            let mut dirs = lib_dirs(&platform.target, root);
+            let mut dirs = lookup::lib_dirs_below(&platform.target, root);
             // A build directory, unlike a prefix, may have its libraries at the top.
             if dirs.is_empty() && !recipe.libs.is_empty() {
                 dirs.push(root.clone());
@@ -133,7 +128,7 @@ fn beside_or_default(
 #[cfg(feature = "bundled")]
 pub(crate) fn installed_libs(target: &Target, prefix: &Path) -> Vec<String> {
     let mut names = Vec::new();
-    for dir in &lib_dirs(target, prefix) {
+    for dir in &lookup::lib_dirs_below(target, prefix) {
         for file in fs::children(dir) {
             let file_name = fs::file_name(&file);
             let link = target.link_name(&file_name, true);

@@ -12,13 +12,20 @@ use std::path::Path;
 
 const SYSTEM_HEADERS: &str = "/usr/include";
 
-/// Returns `installed` if it meets the recipe's requirements, with the version from its headers if
-/// it had none.
+/// Returns `installed` if it meets the recipe's requirements, with the recipe's names for it, and
+/// with the version from its headers if it had none.
 pub(super) fn checked(
     platform: &Platform,
     recipe: &Library,
     mut installed: Installed,
 ) -> Result<Installed> {
+    for module in &recipe.modules {
+        let name = pc::split_module(module).0;
+        installed.modules.push(name.to_owned());
+    }
+    for lib in &recipe.libs {
+        installed.lib_names.push(lib.name.clone());
+    }
     // Patterns come first, because their messages say that a library is too old. Such a library
     // also fails the other checks, with less helpful messages.
     check_symbol_patterns(recipe, &installed)?;

@@ -76,6 +76,7 @@ pub struct Library {
 
     pub(crate) prefer_source: bool,
     pub(crate) requires_static: bool,
+    pub(crate) may_be_shared: bool,
     pub(crate) static_first: bool,
     pub(crate) prefer_dlopen: bool,
     pub(crate) source_reasons: Vec<String>,
@@ -160,6 +161,10 @@ impl Library {
     /// The library that another -sys crate provides, read from its `DEP_<LINKS>_*` metadata, for
     /// use in [`depends_on`](Self::depends_on). That crate must be a direct dependency, and it
     /// does the linking.
+    ///
+    /// A crate that is not built on sysforge does not say what it links, so name that with
+    /// [`libs`](Self::libs) and [`pkg_config`](Self::pkg_config). A build then gets a `.pc` file
+    /// for the crate's copy, and the system's is never linked beside it.
     pub fn from_crate(links: impl Into<String>) -> Self {
         let links = links.into();
         Self {
@@ -474,6 +479,9 @@ impl Library {
     }
 
     /// Builds from source without looking for an installation: the `vendored` feature.
+    ///
+    /// That holds for its dependencies too, unless they have no source. One [from another
+    /// crate](Self::from_crate) is an error if that crate has taken the system's.
     pub fn prefer_source(mut self, yes: bool) -> Self {
         self.prefer_source = yes;
         self
@@ -482,8 +490,17 @@ impl Library {
     /// Links statically, or fails: the `static` feature. `false` leaves the default, which is
     /// static from source and dynamic from the system. Only the user's `NAME_STATIC=0` overrides
     /// it. For a mere preference, there is [`static_first`](Self::static_first).
+    ///
+    /// That holds for its dependencies too, and for the libraries that its `.pc` files name.
     pub fn require_static(mut self, yes: bool) -> Self {
         self.requires_static = yes;
+        self
+    }
+
+    /// Exempts a dependency from its users' [`require_static`](Self::require_static). This is for
+    /// one that must be the machine's own, such as MPI or a driver.
+    pub fn allow_shared(mut self) -> Self {
+        self.may_be_shared = true;
         self
     }
 
@@ -509,6 +526,20 @@ impl Library {
     /// names it.
     pub fn require_source(mut self, setting: impl Into<String>) -> Self {
         self.source_reasons.push(setting.into());
+        self
+    }
+
+    /// Calls [`require_source`](Self::require_source) for each of the crate's `features` that is
+    /// on. They stand for parts that an installation may lack.
+    pub fn require_source_for_features(
+        mut self,
+        features: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        for feature in strings(features) {
+            if cargo::feature(&feature) {
+                self = self.require_source(format!("the feature `{feature}`"));
+            }
+        }
         self
     }
 

@@ -1,5 +1,7 @@
 //! What all the libraries of one public call, such as `link_all`, have in common.
 
+use super::choice::{Choice, Purpose};
+use super::demands::Demands;
 use crate::error::Result;
 use crate::host::survey::Survey;
 use crate::installed::Installed;
@@ -11,27 +13,13 @@ use std::sync::Mutex;
 /// The name, among sysforge's directories in `OUT_DIR`, of the one for downloads in progress.
 pub(crate) const FETCH_DIR: &str = "fetch";
 
-/// Why the recipes of a call are resolved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    /// The script wants to know where the libraries are.
-    Resolve,
-    /// They will be linked, so an installation that does not link is passed over.
-    Link,
-    /// Like `Link`, but the script can do without the library.
-    LinkIfPresent,
-    /// The recipe is no library, but a step such as a device link, and is never looked for on the
-    /// system. If it is not shared, its result stays under `OUT_DIR`.
-    #[cfg_attr(not(feature = "hip"), expect(dead_code))]
-    Step { is_shared: bool },
-}
-
 pub(super) struct PublicCall<'a> {
     pub(super) platform: &'a Platform,
     pub(super) linker: &'a Linker,
     /// The recipes that the script has asked for, without their dependencies.
     pub(super) recipes: &'a [Library],
     pub(super) purpose: Purpose,
+    pub(super) demands: Demands,
     /// Set if `cargo sysforge` is only asking what a build would do.
     pub(super) survey: Option<Survey>,
     /// The remote caches that have kept this script waiting, and are not asked again.
@@ -40,6 +28,12 @@ pub(super) struct PublicCall<'a> {
 }
 
 impl PublicCall<'_> {
+    /// What the user's variables, the recipe and its users' recipes add up to.
+    pub(super) fn choice(&self, recipe: &Library) -> Result<Choice> {
+        let demand = self.demands.on(recipe);
+        Choice::read(&self.platform.target, recipe, self.purpose, demand)
+    }
+
     pub(super) fn will_link(&self) -> bool {
         matches!(self.purpose, Purpose::Link | Purpose::LinkIfPresent)
     }

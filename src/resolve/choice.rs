@@ -1,6 +1,5 @@
 //! What a library's variables and its recipe's preferences add up to. Nothing is searched for here.
 
-use super::call::Purpose;
 use super::user_source::{user_patch, user_source};
 use crate::error::{Result, bail};
 use crate::host::variable::Variable;
@@ -12,6 +11,28 @@ use crate::recipe::{Library, Patch, Setting};
 use crate::text::is_name;
 use std::fmt;
 use std::path::{Path, PathBuf};
+
+/// Why the recipes of a call are resolved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// The script wants to know where the libraries are.
+    Resolve,
+    /// They will be linked, so an installation that does not link is passed over.
+    Link,
+    /// Like `Link`, but the script can do without the library.
+    LinkIfPresent,
+    /// The recipe is no library, but a step such as a device link, and is never looked for on the
+    /// system. If it is not shared, its result stays under `OUT_DIR`.
+    #[cfg_attr(not(feature = "hip"), expect(dead_code))]
+    Step { is_shared: bool },
+}
+
+/// What a library's users ask of it. Each field names the user that asks.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Demand {
+    pub(super) source_for: Option<String>,
+    pub(super) static_for: Option<String>,
+}
 
 /// Where a library may come from. These are the values of `SYSFORGE_USE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +60,8 @@ pub(super) enum Reason {
     Dlopen,
     HasNoSource,
     PrefersSource,
+    /// The library of this name uses it, and prefers its source.
+    UserPrefersSource(String),
     Default,
 }
 
@@ -53,6 +76,7 @@ impl fmt::Display for Reason {
             Self::Dlopen => f.write_str("its being loaded when the program runs"),
             Self::HasNoSource => f.write_str("its having no source"),
             Self::PrefersSource => f.write_str("the recipe's preference for source"),
+            Self::UserPrefersSource(user) => write!(f, "the preference for source of {user}"),
             Self::Default => f.write_str("the default order"),
         }
     }
@@ -64,6 +88,10 @@ pub(super) struct Choice {
     pub(super) reason: Reason,
     /// `None` leaves it to where the library comes from.
     pub(super) is_static: Option<bool>,
+    /// Whether all that it uses has to be static too.
+    pub(super) is_static_throughout: bool,
+    /// What its users ask of it, without what the user's variables have overridden.
+    pub(super) demand: Demand,
     /// Whether the source has been asked for as such, and so the version that the crate is made
     /// for. An earlier pin is then used only if it is named.
     pub(super) takes_only_newest_pin: bool,
@@ -82,6 +110,8 @@ impl Choice {
             mode,
             reason,
             is_static: None,
+            is_static_throughout: false,
+            demand: Demand::default(),
             takes_only_newest_pin: false,
             configure_args: Vec::new(),
             source: None,
@@ -91,7 +121,12 @@ impl Choice {
     }
 
     /// The choice that this process's variables make.
-    pub(super) fn read(target: &Target, recipe: &Library, purpose: Purpose) -> Result<Self> {
+    pub(super) fn read(
+        target: &Target,
+        recipe: &Library,
+        purpose: Purpose,
+        demand: Demand,
+    ) -> Result<Self> {
         for name in [&recipe.name, recipe.source_name()] {
             if !is_name(name) {
                 bail!(
@@ -105,7 +140,7 @@ impl Choice {
         if env::unwatched("DOCS_RS").is_some() {
             return Ok(Self::new(Mode::None, Reason::DocsRs));
         }
-        Variables::of(recipe).choose(target, purpose)
+        Variables::of(recipe).choose(target, purpose, demand)
     }
 
     /// How to link, where `default` applies if nobody has said.
@@ -175,8 +210,9 @@ impl<'a> Variables<'a> {
         self.of_source("SOURCE")
     }
 
-    fn choose(&self, target: &Target, purpose: Purpose) -> Result<Choice> {
+    fn choose(&self, target: &Target, purpose: Purpose, demand: Demand) -> Result<Choice> {
         let recipe = self.recipe;
+        let demand = self.standing(target, demand)?;
         let source = self.source()?;
         let version = self.of_source("VERSION")?;
         let patches = self.of_source("PATCHES")?;
@@ -184,15 +220,21 @@ impl<'a> Variables<'a> {
         let mut choice = if let Purpose::Step { .. } = purpose {
             Choice::new(Mode::Source, Reason::Step)
         } else {
-            self.decide([&source, &version, &patches, &arguments])?
+            self.decide([&source, &version, &patches, &arguments], &demand)?
         };
+        choice.demand = demand;
         choice.source = source;
         choice.version = version;
         if choice.mode == Mode::None {
             return Ok(choice);
         }
 
-        choice.is_static = self.is_static(target)?;
+        let is_to_be_static = recipe.requires_static || choice.demand.static_for.is_some();
+        choice.is_static = self.is_static(target, is_to_be_static)?;
+        choice.is_static_throughout = is_to_be_static && choice.is_static == Some(true);
+        if !choice.is_static_throughout {
+            choice.demand.static_for = None;
+        }
         // To name a kind of link is to ask for a link.
         let must_be_linked =
             choice.mode == Mode::Source || choice.is_static.is_some() || !recipe.options.is_empty();
@@ -216,11 +258,34 @@ impl<'a> Variables<'a> {
         Ok(choice)
     }
 
+    /// The part of `demand` that stands. What the user says about this library comes first.
+    fn standing(&self, target: &Target, mut demand: Demand) -> Result<Demand> {
+        let recipe = self.recipe;
+        if demand.source_for.is_some() {
+            let general = asked_for((self.read)("SYSFORGE_USE")?)?;
+            // A library that has no source, such as a driver, can only be the system's.
+            if recipe.sources.is_empty() && recipe.links.is_none()
+                || general.is_some_and(|general| general.mode != Mode::Source)
+                || self.own_mode()?.is_some()
+                || self.named_installation()?.is_some()
+            {
+                demand.source_for = None;
+            }
+        }
+        // Another crate reads the variable itself, and a static C runtime leaves it no choice.
+        let is_settled = recipe.links.is_some()
+            && (target.is_fully_static() || self.conventional(Setting::Static)?.is_some());
+        if is_settled || recipe.may_be_shared {
+            demand.static_for = None;
+        }
+        Ok(demand)
+    }
+
     /// Decides the mode. `for_builds` are the variables that only a build from source can honour.
-    fn decide(&self, for_builds: [&Option<Variable>; 4]) -> Result<Choice> {
+    fn decide(&self, for_builds: [&Option<Variable>; 4], demand: &Demand) -> Result<Choice> {
         let own = self.own_mode()?;
         let is_ruled_out = own.as_ref().is_some_and(|own| own.mode == Mode::None);
-        let mut choice = self.preferred(own)?;
+        let mut choice = self.preferred(own, demand)?;
         choice.takes_only_newest_pin = choice.mode == Mode::Source;
 
         let variable = for_builds.into_iter().flatten().next();
@@ -256,7 +321,7 @@ impl<'a> Variables<'a> {
 
     /// The library's `own` mode comes before `SYSFORGE_USE`, and both before the recipe's
     /// preference.
-    fn preferred(&self, own: Option<Choice>) -> Result<Choice> {
+    fn preferred(&self, own: Option<Choice>, demand: &Demand) -> Result<Choice> {
         let general = asked_for((self.read)("SYSFORGE_USE")?)?;
         Ok(match (own, general) {
             (Some(own), _) => own,
@@ -269,7 +334,10 @@ impl<'a> Variables<'a> {
             (None, None) if self.recipe.prefer_source => {
                 Choice::new(Mode::Source, Reason::PrefersSource)
             }
-            (None, None) => Choice::new(Mode::Auto, Reason::Default),
+            (None, None) => match &demand.source_for {
+                Some(user) => Choice::new(Mode::Source, Reason::UserPrefersSource(user.clone())),
+                None => Choice::new(Mode::Auto, Reason::Default),
+            },
         })
     }
 
@@ -293,14 +361,14 @@ impl<'a> Variables<'a> {
     }
 
     /// What the target, the user or the recipe says about linking, in that order.
-    fn is_static(&self, target: &Target) -> Result<Option<bool>> {
+    fn is_static(&self, target: &Target, is_to_be_static: bool) -> Result<Option<bool>> {
         match self.conventional(Setting::Static)? {
             Some(value) if target.is_fully_static() && !value.to_bool()? => Err(value.invalid(
                 "a program with a static C runtime cannot load a shared library; \
                  unset this, or build with `-C target-feature=-crt-static`",
             )),
             Some(value) => Ok(Some(value.to_bool()?)),
-            None if target.is_fully_static() || self.recipe.requires_static => Ok(Some(true)),
+            None if target.is_fully_static() || is_to_be_static => Ok(Some(true)),
             None => Ok(None),
         }
     }
@@ -392,7 +460,7 @@ mod tests {
             recipe,
             read: &read,
         }
-        .choose(target, Purpose::Link)
+        .choose(target, Purpose::Link, Demand::default())
     }
 
     #[test]

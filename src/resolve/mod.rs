@@ -7,6 +7,7 @@
 mod call;
 mod candidate;
 mod choice;
+mod demands;
 mod graph;
 mod names;
 mod places;
@@ -16,8 +17,9 @@ mod source;
 mod survey;
 mod user_source;
 
-pub(crate) use call::{FETCH_DIR, Purpose};
+pub(crate) use call::FETCH_DIR;
 pub(crate) use candidate::is_replaced;
+pub(crate) use choice::Purpose;
 
 use crate::error::Result;
 use crate::host::survey::Survey;
@@ -26,6 +28,7 @@ use crate::link::Linker;
 use crate::platform::Platform;
 use crate::recipe::Library;
 use call::PublicCall;
+use demands::Demands;
 use graph::{Graph, Resolved};
 use search::Search;
 use std::sync::Mutex;
@@ -61,6 +64,7 @@ impl Resolver {
             linker,
             recipes,
             purpose,
+            demands: Demands::of(&self.platform.target, recipes, purpose),
             survey: Survey::current(),
             stalled_remotes: &self.stalled_remotes,
         };
@@ -86,6 +90,7 @@ impl Resolver {
             linker,
             recipes: &[],
             purpose: Purpose::Resolve,
+            demands: Demands::default(),
             survey: None,
             stalled_remotes: &self.stalled_remotes,
         };

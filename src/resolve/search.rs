@@ -37,7 +37,7 @@ impl<'a> Search<'a> {
         Ok(Self {
             call,
             recipe,
-            choice: Choice::read(&call.platform.target, recipe, call.purpose)?,
+            choice: call.choice(recipe)?,
             attempts: Vec::new(),
             pin: None,
             version_reason: None,
@@ -59,6 +59,7 @@ impl<'a> Search<'a> {
             if installed.obtained == Obtained::None {
                 return Ok(Some(installed));
             }
+            self.check_demand(&installed)?;
             return self.accept(installed).map(Some);
         }
         check_target(recipe)?;
@@ -80,6 +81,53 @@ impl<'a> Search<'a> {
             return Err(self.failed(cause));
         }
         Ok(found)
+    }
+
+    /// Fails if a library that another crate or an earlier call has settled is not what its user
+    /// demands.
+    pub(super) fn check_demand(&self, installed: &Installed) -> Result<()> {
+        let name = &self.recipe.name;
+        let demand = &self.choice.demand;
+        let is_static = match &self.recipe.links {
+            Some(links) => probe::dep_crate::needs_no_shared_library(links, installed),
+            None => installed.is_static() || installed.files.is_empty(),
+        };
+        let (wish, user, feature, exception) = match (&demand.static_for, &demand.source_for) {
+            _ if installed.obtained == Obtained::None => return Ok(()),
+            (Some(user), _) if !is_static => {
+                let exception = format!("{}_STATIC=0", env::upper_name(name));
+                ("static", user, "static", exception)
+            }
+            (_, Some(user)) if !installed.is_built() => {
+                let exception = format!("{}=system", variable_name(name, "USE"));
+                ("built from source", user, "vendored", exception)
+            }
+            _ => return Ok(()),
+        };
+        let cause = if self.recipe.links.is_some() {
+            format!(
+                "the crate that links `{name}` has taken the system's.\nHave this crate's \
+                 `{feature}` feature turn on the feature with which that crate builds its own"
+            )
+        } else {
+            "an earlier call has taken the system's.\nResolve both in one call".to_owned()
+        };
+        bail!(
+            Config,
+            "{user} is to be {wish}, and so is its dependency {name}, but {cause}, or set \
+             {exception} to make an exception."
+        )
+    }
+
+    /// Whether the system's library gives way to a build, as `dependency` is a build of this
+    /// project's, whose headers it was not compiled against.
+    pub(super) fn gives_way_for(&mut self, dependency: &str) -> bool {
+        if self.could_build_instead() {
+            self.attempts.push(format!(
+                "the system's: it was not compiled against the {dependency} that this program gets"
+            ));
+        }
+        self.could_build_instead()
     }
 
     /// The installation that a dynamic link would take, also where the mode rules out a search.
@@ -199,6 +247,9 @@ impl<'a> Search<'a> {
     fn accept(&self, mut installed: Installed) -> Result<Installed> {
         let recipe = self.recipe;
         let is_loaded = self.choice.reason == Reason::Dlopen;
+        if self.choice.is_static_throughout && installed.obtained != Obtained::Crate {
+            probe::all_static::take_archives(self.call.platform, recipe, &mut installed)?;
+        }
         if installed.obtained != Obtained::Crate && !is_loaded {
             self.call.prove_link(recipe, &mut installed)?;
         }
@@ -254,6 +305,18 @@ impl<'a> Search<'a> {
                 );
             }
             text += &format!("set {}_DIR to its prefix.", env::upper_name(&recipe.name));
+        }
+        if let Some(user) = &self.choice.demand.static_for {
+            text += &format!(
+                "\nIt has to be static, as {user} is. {}_STATIC=0 makes an exception.",
+                env::upper_name(&recipe.name)
+            );
+        }
+        if let Reason::UserPrefersSource(user) = &self.choice.reason {
+            let variable = variable_name(&recipe.name, "USE");
+            text += &format!(
+                "\nIt is built from source, as {user} is. {variable}=system makes an exception."
+            );
         }
         if let Some(capability) = self.capability {
             let variable = variable_name(&recipe.name, "USE");

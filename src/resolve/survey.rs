@@ -1,9 +1,8 @@
 //! Answering a [survey](crate::host::survey): a record for each library says where it would come
 //! from, and what its sources are. Nothing is built.
 
-use super::call::Purpose;
 use super::candidate::{Candidate, candidates};
-use super::choice::{Choice, Mode, Reason};
+use super::choice::{Mode, Purpose, Reason};
 use super::graph::{Graph, Node};
 use crate::digest::parse_sha256;
 use crate::error::{Error, Result};
@@ -112,7 +111,7 @@ fn complete<'a>(
 ) -> Result<Option<Error>> {
     let target = &graph.call.platform.target;
     record.are_sources_unknown = true;
-    let choice = Choice::read(target, recipe, graph.call.purpose)?;
+    let choice = graph.call.choice(recipe)?;
     let candidates = candidates(target, recipe, &choice)?;
     record.are_sources_unknown = false;
     record.pin = describe(target, &candidates[0]);

@@ -11,7 +11,7 @@ use crate::host::program::which;
 use crate::host::{fs, settings};
 use crate::installed::{Installed, LibFile, Obtained};
 use crate::platform::Platform;
-use crate::probe::prefix::lib_dirs;
+use crate::probe::lib_dirs_below;
 use crate::version;
 use std::path::{Path, PathBuf};
 
@@ -183,7 +183,7 @@ impl Rocm {
 
     /// The directory of the device libraries, in the installation or else among clang's resources.
     fn bitcode_dir(&self) -> Result<Option<PathBuf>> {
-        let mut parents = lib_dirs(&Platform::current()?.target, &self.root);
+        let mut parents = lib_dirs_below(&Platform::current()?.target, &self.root);
         parents.insert(0, self.root.clone());
         if let Some(dir) = bitcode_dir_in(&parents) {
             return Ok(Some(dir));
@@ -197,7 +197,7 @@ impl Rocm {
 
     /// The installation's shared library `libNAME.so`.
     pub(crate) fn library(&self, name: &str) -> Result<LibFile> {
-        for dir in lib_dirs(&Platform::current()?.target, &self.root) {
+        for dir in lib_dirs_below(&Platform::current()?.target, &self.root) {
             let path = dir.join(format!("lib{name}.so"));
             if path.exists() {
                 return Ok(LibFile {

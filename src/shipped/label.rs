@@ -1,6 +1,7 @@
 //! The lines at the top of a set's checks, which say what the set was made from.
 
 use crate::fields::Fields;
+use crate::host::cargo;
 
 /// How a library's headers are included, and how closely a set must agree with them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,9 +20,22 @@ pub(crate) struct Label {
     pub(crate) library: String,
     /// Whether the set is in a directory for one target.
     pub(crate) is_for_one_target: bool,
+    /// The crate's features that choose among the sets, whether they are on for this one or not.
+    pub(crate) features: Vec<String>,
     pub(crate) inclusion: Inclusion,
     /// The [`checksum`] of the Rust that the checks were made from.
     pub(crate) checksum: Option<String>,
+}
+
+/// What follows the name of the set that is for the present state of `features`.
+pub(crate) fn feature_suffix(features: &[String]) -> String {
+    let mut suffix = String::new();
+    for feature in features {
+        if cargo::feature(feature) {
+            suffix += &format!("+{feature}");
+        }
+    }
+    suffix
 }
 
 /// A number that changes when someone edits `rust`. White space does not count, since git and
@@ -50,6 +64,7 @@ impl Label {
         if self.is_for_one_target {
             fields.add("targets", "one");
         }
+        fields.add_all("feature", &self.features);
         fields.add_all("checksum", &self.checksum);
         let mut comments = String::new();
         for line in fields.to_string().split_terminator('\n') {
@@ -77,6 +92,7 @@ impl Label {
         let mut label = Self {
             library: fields.get("library")?.to_owned(),
             is_for_one_target: false,
+            features: Vec::new(),
             inclusion: Inclusion::default(),
             checksum: None,
         };
@@ -84,6 +100,7 @@ impl Label {
             match name {
                 "header" => label.inclusion.headers.push(value.to_owned()),
                 "flag" => label.inclusion.flags.push(value.to_owned()),
+                "feature" => label.features.push(value.to_owned()),
                 "abi" => label.inclusion.has_stable_abi = true,
                 "checksum" => label.checksum = Some(value.to_owned()),
                 "targets" => label.is_for_one_target = true,
@@ -112,6 +129,7 @@ mod tests {
             };
             let label = Label {
                 library: "foo".into(),
+                features: texts(),
                 inclusion: Inclusion {
                     headers: texts(),
                     flags: texts(),

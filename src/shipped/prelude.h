@@ -11,6 +11,7 @@
 #define SF_FIELD(T, f, M, m) SF_FLEXIBLE(T, f, M, m) SF_SAME(SF_SIZE(T, f), SF_SIZE(M, m))
 #define SF_FROM_END(T, f, M, m) SF_SAME(sizeof(T) - SF_AT(T, f), sizeof(M) - SF_AT(M, m))
 #define SF_CALL(name, arguments) SF_SAME(sizeof((name) arguments, 0), sizeof(int))
+#define SF_MACRO(name, arguments) SF_SAME(sizeof(name arguments, 0), sizeof(int))
 #define SF_RETURNS(name, arguments, M) SF_SAME(sizeof((name) arguments), sizeof(M))
 #ifdef SF_STABLE_ABI
 #define SF_LAYOUT(T, M)
@@ -61,10 +62,11 @@ enum { SF_NO_KIND, SF_TRUTH, SF_REAL, SF_SIGNED, SF_UNSIGNED };
 
 #if defined __GNUC__ || defined __clang__
 #pragma GCC diagnostic error "-Wint-conversion"
+#pragma GCC diagnostic error "-Wimplicit-function-declaration"
 #else
 /* Microsoft's compiler. An alignment that it is not told about fails the checks, and passes none. */
 #include <stddef.h>
-#pragma warning(error : 4020 4022 4024 4047)
+#pragma warning(error : 4013 4020 4022 4024 4047)
 #define __builtin_offsetof offsetof
 #define __attribute__(list)
 #define __SIZE_TYPE__ size_t

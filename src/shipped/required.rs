@@ -1,7 +1,7 @@
 //! Proving a crate's sets on the system's library while that is probed, so that a library which
 //! they do not fit can still be passed over for the pinned source.
 
-use super::label::Label;
+use super::label::{self, Label};
 use super::prove::Prover;
 use super::set::{Fit, Shelf};
 use crate::error::{Result, bail};
@@ -9,6 +9,7 @@ use crate::host::{cargo, fs};
 use crate::installed::Installed;
 use crate::platform::Platform;
 use crate::recipe::Library;
+use crate::text::contains;
 use std::path::{Path, PathBuf};
 
 /// How many directories below the crate's own a set may be.
@@ -32,7 +33,12 @@ pub(crate) fn check_required(
         };
         let shelf = shelf_of(&file, &label);
         let names = recipe.required_bindings.as_ref();
-        let is_required = names.is_none_or(|names| names.contains(&shelf.stem));
+        let mut name = shelf.stem.as_str();
+        if !label.features.is_empty() {
+            name = name.split('+').next().unwrap_or(name);
+        }
+        let is_required = shelf.stem == name.to_owned() + &label::feature_suffix(&label.features)
+            && names.is_none_or(|names| contains(names, name));
         if label.library == recipe.name && is_required && !done.contains(&shelf) {
             check(platform, &shelf, label, installed)?;
             done.push(shelf);

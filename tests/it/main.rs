@@ -43,6 +43,7 @@ mod size;
 mod toolchain;
 mod wasm_and_android;
 mod watching;
+mod whole_graph;
 mod windows_host;
 mod windows_target;
 mod with_cargo;

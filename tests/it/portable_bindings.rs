@@ -114,3 +114,69 @@ fn macros_attributes_and_atomics_as_real_headers_have_them_are_bound() {
         .run(&recipe)
         .fails(&["tiny_record"]);
 }
+
+#[test]
+fn macros_that_stand_for_a_call_become_functions_and_vectors_keep_their_layout() {
+    require!("clang");
+    let sandbox = Sandbox::new();
+    let header = "#include <stdarg.h>\n#include <string.h>
+        typedef float tiny_lanes __attribute__((vector_size(16)));
+        typedef struct { char tag; tiny_lanes lanes; } tiny_point;
+        tiny_lanes tiny_splat(float);
+        int tiny_value(void);
+        int tiny_vlog(va_list);
+        static inline int tiny_sum(const char *text, size_t length, int (*more)(void)) {
+            return text[0] + length + (more ? more() : 0);
+        }
+        #define tiny_text(text, more) tiny_sum((text), (size_t)strlen(text), more)
+        #define tiny_plain(text) (tiny_text(text, NULL))
+        #define tiny_again() tiny_value()
+        #define tiny_size(text) tiny_sum(text, sizeof(text), 0)
+        #define tiny_log(list) tiny_vlog(list)
+        #define TINY_MAX(a, b) ((a) > (b) ? (a) : (b))\n";
+    sandbox.write("crate/tiny/tiny.h", header);
+    let recipe = script! { Bindings::new(&tiny().link()?).header("tiny.h").portable().wrap_macros().follow_features().write("tiny.rs")?; };
+    let shipping = sandbox
+        .env("CARGO_FEATURE_BINDGEN", "1")
+        .env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
+    shipping.run(&recipe).ok();
+    let set = sandbox.read("crate/bindings/1.0/tiny.rs");
+    for listed in ["tiny_size", "tiny_log", "TINY_MAX", "tiny_splat"] {
+        assert!(set.contains(&format!("//   {listed}\n")) && set.matches(listed).count() == 1);
+    }
+    let program = r#"include!("tiny.rs");
+        extern "C" fn thousand() -> i32 { 1000 }
+        fn main() { unsafe {
+            let text = c"abc".as_ptr();
+            let layout = (size_of::<tiny_point>(), std::mem::offset_of!(tiny_point, lanes));
+            print!("{} {} {} {layout:?}", tiny_text(text, Some(thousand)), tiny_plain(text), tiny_again());
+        } }"#;
+    let run = sandbox.run(&recipe).ok();
+    assert_eq!(sandbox.rust(&run, program), "1100 100 1 (32, 16)");
+
+    sandbox.sh("sed -i /tiny_again/d crate/tiny/tiny.h");
+    sandbox.run(&recipe).fails(&["`tiny_again` is missing"]);
+}
+
+#[test]
+fn each_combination_of_features_has_a_set_of_its_own() {
+    require!("clang", "pkg-config");
+    let sandbox = Sandbox::new();
+    sandbox.install_tiny("system", 2, "");
+    let recipe = script! {
+        let header = format!("echo '{}' >>{{prefix}}/include/tiny.h", if feature("more") { "int tiny_more(void);" } else { "" });
+        let lib = tiny().build_with(Make::new().then_run(["sh", "-c", &header])).link()?;
+        Bindings::new(&lib).header("tiny.h").by_features(["more"]).follow_features().write("tiny.rs")?;
+    };
+    let more = sandbox.env("CARGO_FEATURE_MORE", "1");
+    for with in [&sandbox, &more] {
+        let shipping = with.env("SYSFORGE_SHIP_BINDINGS", sandbox.path("crate/bindings"));
+        shipping.env("CARGO_FEATURE_BINDGEN", "1").run(&recipe).ok();
+    }
+    // The system's library lacks the feature's function.
+    for (with, obtained, has_more) in [(&sandbox, "system", false), (&more, "built", true)] {
+        let with = with.env("PKG_CONFIG_PATH", sandbox.path("system/lib/pkgconfig"));
+        assert_eq!(with.run(&recipe).ok().meta("obtained"), obtained);
+        assert_eq!(sandbox.read("out/tiny.rs").contains("tiny_more"), has_more);
+    }
+}

@@ -1,7 +1,7 @@
 //! Making the three parts of a set from one run of bindgen: the Rust, its checks and its wrappers.
 
 use super::omissions::Omissions;
-use super::{GENERATED, checks, invoke, macros, tidy, traits, words};
+use super::{GENERATED, calls, checks, invoke, macros, tidy, traits, words};
 use crate::bindings::Bindings;
 use crate::error::{Result, bail};
 use crate::host::events::{self, Event};
@@ -24,7 +24,15 @@ pub(super) fn generate(
     let macros = macros::integer_macros(bindings, prover, preprocessed)?;
     let input = prover.dir.join("input.h");
     let constants = macros.as_c_constants(bindings)?;
-    fs::write(&input, format!("#include \"headers.h\"\n{constants}"))?;
+    let mut calls = calls::CallMacros::default();
+    if bindings.wrap_macros && bindings.wrap_inline {
+        calls = calls::call_macros(bindings, prover, preprocessed, omissions)?;
+    }
+    let functions = &calls.definitions;
+    fs::write(
+        &input,
+        format!("#include \"headers.h\"\n{constants}{functions}"),
+    )?;
 
     let wrappers = prover.dir.join("wrappers");
     let mut builder = invoke::configure(bindings, prover)?
@@ -39,7 +47,7 @@ pub(super) fn generate(
     let mut rust = tidy::without_numbered_aliases(&invoke::run(builder)?);
     tidy::remove_hidden_enumerators(&mut rust);
 
-    let checked = checks::for_bindings(&rust, preprocessed, bindings)?;
+    let checked = checks::for_bindings(&rust, preprocessed, bindings, &calls.names)?;
     let mut set = Set {
         label: None,
         checks: checked.checks,

@@ -26,12 +26,18 @@ pub(super) struct Checked {
     pub(super) checks: String,
 }
 
-/// The checks for bindgen's output `rust`.
-pub(super) fn for_bindings(rust: &str, preprocessed: &str, bindings: &Bindings) -> Result<Checked> {
+/// The checks for bindgen's output `rust`, in which the functions named in `macros` stand for macros.
+pub(super) fn for_bindings(
+    rust: &str,
+    preprocessed: &str,
+    bindings: &Bindings,
+    macros: &[String],
+) -> Result<Checked> {
     let file = parse_rust(rust)?;
     let header = HeaderNames::read(preprocessed);
     let mut writer = ChecksWriter {
         bindings,
+        macros,
         header: &header,
         types: Restater::new(&header, any_of(&bindings.opaque)?, &file.items),
         getters: &bit_fields::getters(rust),
@@ -79,6 +85,7 @@ impl FieldPath<'_> {
 
 struct ChecksWriter<'a> {
     bindings: &'a Bindings,
+    macros: &'a [String],
     header: &'a HeaderNames<'a>,
     types: Restater<'a>,
     getters: &'a [Getter<'a>],
@@ -277,12 +284,12 @@ impl ChecksWriter<'_> {
                 None => return,
             }
         }
-        let call = format!(
-            "{}, ({})",
-            self.c_name(&signature.ident),
-            arguments.join(", ")
-        );
-        if let ReturnType::Type(_, result) = &signature.output
+        let name = self.c_name(&signature.ident);
+        let call = format!("{name}, ({})", arguments.join(", "));
+        if self.macros.contains(&name) {
+            // Its wrapper has the set's own types, and C converts them, so it only has to compile.
+            self.add(&format!("SF_MACRO({call})"));
+        } else if let ReturnType::Type(_, result) = &signature.output
             && let Some(result) = self.types.c_type(result, "")
         {
             self.add(&format!("SF_RETURNS({call}, {})", result.type_name()));

@@ -75,6 +75,7 @@ fn label(bindings: &Bindings, set: &Set) -> Label {
     Label {
         library: bindings.library.name.clone(),
         is_for_one_target: bindings.by_target,
+        features: bindings.features.clone(),
         inclusion,
         checksum: Some(checksum(&set.rust)),
     }

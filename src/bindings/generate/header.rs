@@ -23,6 +23,50 @@ pub(super) fn file_in_marker(line: &str) -> Option<&str> {
     Some(marker.split('"').nth(1).unwrap_or(""))
 }
 
+/// A macro that the headers define.
+pub(super) struct MacroDefinition<'a> {
+    pub(super) name: &'a str,
+    pub(super) file: &'a str,
+    /// `None` if it is used without parentheses.
+    pub(super) parameters: Option<Vec<&'a str>>,
+    pub(super) body: &'a str,
+}
+
+/// The macros that are defined at the end of the headers, in the order of their definitions.
+pub(super) fn macro_definitions(preprocessed: &str) -> Vec<MacroDefinition<'_>> {
+    let mut file = "";
+    let mut definitions: Vec<MacroDefinition<'_>> = Vec::new();
+    let mut defined = BTreeSet::new();
+    for line in preprocessed.lines() {
+        if let Some(next_file) = file_in_marker(line) {
+            file = next_file;
+        } else if let Some(name) = line.strip_prefix("#undef ")
+            && defined.remove(name.trim())
+        {
+            definitions.retain(|definition| definition.name != name.trim());
+        } else if let Some(text) = line.strip_prefix("#define ") {
+            let (name, mut body) = text.split_at(text.find([' ', '(']).unwrap_or(text.len()));
+            let mut parameters = None;
+            if let Some((list, rest)) = body.strip_prefix('(').and_then(|text| text.split_once(')'))
+            {
+                let names = list.split(',').map(str::trim);
+                parameters = Some(Vec::from_iter(names.filter(|name| !name.is_empty())));
+                body = rest;
+            }
+            // The compiler's own macros are in `<built-in>` and `<command-line>`.
+            if !file.starts_with('<') && defined.insert(name) {
+                definitions.push(MacroDefinition {
+                    name,
+                    file,
+                    parameters,
+                    body: body.trim(),
+                });
+            }
+        }
+    }
+    definitions
+}
+
 /// The names in the headers. Rust does not show whether C calls a type `foo` or `struct foo`, nor
 /// which names bindgen has made up.
 pub(super) struct HeaderNames<'a> {
@@ -98,6 +142,36 @@ mod tests {
             text += rng.pick(&[" ", "\t ", "\n", "\n# 1 \"struct c {\"\n"]);
         }
         text
+    }
+
+    #[test]
+    fn a_macro_counts_from_its_definition_to_its_undef() {
+        let mut rng = Rng(1);
+        for _ in 0..300 {
+            let mut text = "# 0 \"<built-in>\"\n#define OWN 1\n# 1 \"a b.h\" 1\n".to_owned();
+            let mut expected: Vec<(&str, &str, Option<usize>, &str)> = Vec::new();
+            for _ in 0..rng.below(10) {
+                let name = rng.pick(&["A", "AB", "B"]);
+                text += &format!("#undef {name}\n");
+                expected.retain(|(known, ..)| *known != name);
+                let (list, count) = rng.pick(&[
+                    ("", None),
+                    ("()", Some(0)),
+                    ("(x)", Some(1)),
+                    ("(x, y)", Some(2)),
+                ]);
+                let body = rng.pick(&["", "1", "((int) X + 1)", "(1", "\"s\""]);
+                if rng.below(3) > 0 {
+                    text += &format!("#define {name}{list} {body}\n");
+                    expected.push((name, "a b.h", count, body));
+                }
+            }
+            let found = macro_definitions(&text).into_iter().map(|found| {
+                let count = found.parameters.map(|names| names.len());
+                (found.name, found.file, count, found.body)
+            });
+            assert_eq!(Vec::from_iter(found), expected);
+        }
     }
 
     #[test]

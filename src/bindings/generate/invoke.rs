@@ -1,6 +1,5 @@
 //! Configuring bindgen from a recipe, and running it.
 
-use super::unpassable::{self, Unpassable};
 use crate::bindings::{Bindings, EnumStyle, starts_with_any};
 use crate::error::{Error, Result, error};
 use crate::host::packages::{Package, install_command};
@@ -92,11 +91,8 @@ fn header_dir_args(prover: &Prover<'_>) -> Result<Vec<String>> {
     Ok(arguments)
 }
 
-/// The items of the headers that Rust cannot declare as they are.
-pub(super) fn unpassable_items(
-    bindings: &Bindings,
-    prover: &Prover<'_>,
-) -> Result<Vec<Unpassable>> {
+/// Loads libclang, and returns the arguments with which it parses the headers as bindgen has it do.
+pub(super) fn libclang_arguments(bindings: &Bindings, prover: &Prover<'_>) -> Result<Vec<String>> {
     let target = &prover.platform.target;
     let triple = if prover.compiler.is_like_msvc() || target.is_apple() {
         target.triple().to_owned()
@@ -113,7 +109,7 @@ pub(super) fn unpassable_items(
     arguments.push(paths::text(&prover.header()));
     // Asking for the version is how bindgen is made to load libclang.
     without_panic(&mut || drop(bindgen::clang_version()))?;
-    unpassable::find(&arguments, bindings.portable)
+    Ok(arguments)
 }
 
 fn with_enum_styles(mut builder: Builder, bindings: &Bindings) -> Builder {

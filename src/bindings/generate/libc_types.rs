@@ -1,4 +1,4 @@
-//! Recognising the C library's headers and types.
+//! Recognising the C library's types.
 //!
 //! Their layouts differ between targets, so a set that spells out such a type may fit only the
 //! target that it was made for.
@@ -6,20 +6,8 @@
 use super::header::file_in_marker;
 use super::words;
 use crate::host::directives;
+use crate::platform::c_library::is_c_library_header;
 use std::collections::BTreeSet;
-
-/// The C library's headers that lie directly in an `include` directory.
-#[rustfmt::skip]
-const HEADERS: &[&str] = &[
-    "stdio.h", "stdlib.h", "stddef.h", "time.h", "signal.h", "setjmp.h", "pthread.h", "semaphore.h",
-    "sched.h", "netdb.h", "dirent.h", "locale.h", "wchar.h", "fcntl.h", "poll.h", "termios.h",
-    "pwd.h", "grp.h", "regex.h", "glob.h", "alloca.h", "assert.h", "byteswap.h", "complex.h",
-    "ctype.h", "dlfcn.h", "endian.h", "errno.h", "features.h", "features-time64.h", "fenv.h",
-    "float.h", "getopt.h", "iconv.h", "ifaddrs.h", "inttypes.h", "libgen.h", "libintl.h",
-    "limits.h", "malloc.h", "math.h", "memory.h", "spawn.h", "stdarg.h", "stdatomic.h", "stdbool.h",
-    "stdc-predef.h", "stdint.h", "string.h", "strings.h", "syslog.h", "ucontext.h", "unistd.h",
-    "utime.h", "wctype.h",
-];
 
 /// The types that the libc crate has for Linux, with glibc and with musl.
 #[rustfmt::skip]
@@ -39,9 +27,6 @@ const IN_LIBC_CRATE: &[&str] = &[
     "useconds_t", "utsname", "wchar_t", "winsize",
 ];
 
-/// The directories below `include` that hold only the C library's headers.
-const DIRS: &[&str] = &["bits", "sys", "netinet", "net", "arpa"];
-
 /// The aliases under which bindgen declares a `va_list`.
 pub(super) const VA_LIST_ALIASES: [&str; 3] = ["va_list", "__gnuc_va_list", "__builtin_va_list"];
 
@@ -50,24 +35,6 @@ pub(super) const VA_LIST_TAG: &str = "__va_list_tag";
 
 pub(super) fn is_in_libc_crate(name: &str) -> bool {
     IN_LIBC_CRATE.contains(&name)
-}
-
-pub(super) fn is_c_library_header(path: &str) -> bool {
-    let Some((_, mut name)) = path.rsplit_once("/include/") else {
-        return false;
-    };
-    // Debian puts some headers in a directory that is named after the target.
-    if let Some((dir, rest)) = name.split_once('/')
-        && dir.contains("-linux-")
-    {
-        name = rest;
-    }
-    // clang splits stddef.h into files such as `__stddef_wchar_t.h`.
-    if HEADERS.contains(&name) || name.starts_with("__std") {
-        return true;
-    }
-    name.split_once('/')
-        .is_some_and(|(dir, _)| DIRS.contains(&dir))
 }
 
 /// Warns the crate's author if the set `rust` spells out any type of the C library.

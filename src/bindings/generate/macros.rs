@@ -4,11 +4,11 @@
 //! the C compiler is asked which macros are integer constants, and bindgen gets each of them as a
 //! `static const`, which libclang evaluates.
 
-use super::any_of;
-use super::header::file_in_marker;
-use super::libc_types::is_c_library_header;
+use super::header::{self, MacroDefinition};
+use super::{ItemFilter, any_of};
 use crate::bindings::Bindings;
 use crate::error::Result;
+use crate::platform::c_library::is_c_library_header;
 use crate::shipped::prove::Prover;
 use bindgen::callbacks::{ItemInfo, MacroParsingBehavior, ParseCallbacks};
 
@@ -27,17 +27,23 @@ pub(super) fn integer_macros(
     prover: &Prover<'_>,
     preprocessed: &str,
 ) -> Result<IntegerMacros> {
-    let allowed = any_of(&bindings.allowed)?;
-    let allowed_files = any_of(&bindings.allowed_files)?;
-    let blocked = any_of(&bindings.blocked)?;
-    let blocked_files = any_of(&bindings.blocked_files)?;
-    let mut names = expression_macros(preprocessed, &|name, file| {
-        (bindings.allows_all() || allowed.is_match(name) || allowed_files.is_match(file))
-            // The compiler and libclang may each define such a guard in a way of their own.
-            && !(name.starts_with("__") && is_c_library_header(file) && bindings.allows_all())
-            && !blocked.is_match(name)
-            && !blocked_files.is_match(file)
-    });
+    let filter = ItemFilter::of(bindings)?;
+    let mut names = Vec::new();
+    for definition in header::macro_definitions(preprocessed) {
+        let MacroDefinition {
+            name, file, body, ..
+        } = definition;
+        // The compiler and libclang may each define such a guard in a way of their own.
+        let is_guard = name.starts_with("__") && is_c_library_header(file) && bindings.allows_all();
+        let may_be_integer = definition.parameters.is_none()
+            && !body.is_empty()
+            && body != name
+            && !body.contains('"')
+            && is_balanced(body);
+        if may_be_integer && !is_guard && filter.allows(name, file) {
+            names.push(name.to_owned());
+        }
+    }
     // Only integers have `%`.
     names = those_that_compile(prover, names, &|name| {
         format!("_Static_assert(({name}) % 1 == 0, \"\");\n")
@@ -50,46 +56,14 @@ pub(super) fn integer_macros(
     Ok(IntegerMacros { names })
 }
 
-/// The macros that are defined at the end of the headers, and that may be expressions. `is_wanted`
-/// gets the name of each, and the file that defines it.
-fn expression_macros(preprocessed: &str, is_wanted: &dyn Fn(&str, &str) -> bool) -> Vec<String> {
-    let mut file = "";
-    let mut names: Vec<String> = Vec::new();
-    for line in preprocessed.lines() {
-        if let Some(next_file) = file_in_marker(line) {
-            file = next_file;
-        } else if let Some(undefined) = line.strip_prefix("#undef ") {
-            names.retain(|name| name != undefined.trim());
-        } else if let Some(definition) = line.strip_prefix("#define ")
-            && let Some((name, body)) = definition.split_once(' ')
-        {
-            // The compiler's own macros are in `<built-in>` and `<command-line>`.
-            let is_from_header = !file.starts_with('<');
-            if is_from_header
-                && may_be_expression(name, body.trim())
-                && is_wanted(name, file)
-                && !names.iter().any(|known| known == name)
-            {
-                names.push(name.to_owned());
-            }
-        }
-    }
-    names
-}
-
-/// Whether a macro is worth a line of the probe. Anything but a balanced expression would make the
-/// lines after its own fail too.
-fn may_be_expression(name: &str, body: &str) -> bool {
-    let takes_arguments = name.contains('(');
-    !takes_arguments
-        && !body.is_empty()
-        && body != name
-        && !body.contains([';', '{', '}', '"'])
-        && body.matches('(').count() == body.matches(')').count()
+/// Whether a macro's body is worth a line of a probe. Anything but a balanced expression would make
+/// the lines after its own fail too.
+pub(super) fn is_balanced(body: &str) -> bool {
+    !body.contains([';', '{', '}']) && body.matches('(').count() == body.matches(')').count()
 }
 
 /// Keeps the names for which the line of C from `line_for` compiles after the headers.
-fn those_that_compile(
+pub(super) fn those_that_compile(
     prover: &Prover<'_>,
     names: Vec<String>,
     line_for: &dyn Fn(&str) -> String,
@@ -140,35 +114,5 @@ impl ParseCallbacks for IntegerMacros {
 
     fn item_name(&self, item: ItemInfo<'_>) -> Option<String> {
         item.name.strip_prefix(PREFIX).map(str::to_owned)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_macro_is_a_candidate_from_its_definition_to_its_undef() {
-        let mut rng = testkit::Rng(1);
-        for _ in 0..300 {
-            let mut text = "# 0 \"<built-in>\"\n#define OWN 1\n# 1 \"a b.h\" 1\n".to_owned();
-            let mut expected = Vec::new();
-            for _ in 0..rng.below(10) {
-                let name = rng.pick(&["A", "AB", "B"]);
-                text += &format!("#undef {name}\n");
-                expected.retain(|known| *known != name);
-                if rng.below(2) == 0 {
-                    text += &format!("#define {name} {}\n", rng.pick(&["1", "((int) X + 1)"]));
-                    expected.push(name);
-                } else {
-                    let rest = rng.pick(&[" ", "(x) 1", "(x, y) 1", " (1", " {0}", " \"s\""]);
-                    text += &format!("#define {name}{rest}\n");
-                }
-            }
-            assert_eq!(
-                expression_macros(&text, &|_, file| file == "a b.h"),
-                expected
-            );
-        }
     }
 }

@@ -5,11 +5,13 @@
 
 mod assemble;
 mod bit_fields;
+mod calls;
 mod checks;
 mod export;
 mod header;
 mod invoke;
 mod libc_types;
+mod libclang;
 mod macros;
 mod omissions;
 mod portable;
@@ -35,7 +37,8 @@ pub(super) fn generated_set(bindings: &Bindings, prover: &Prover<'_>, stem: &str
     if bindings.portable {
         portable::allow_own_headers(&mut bindings, &preprocessed);
     }
-    let unpassable = invoke::unpassable_items(&bindings, prover)?;
+    let arguments = invoke::libclang_arguments(&bindings, prover)?;
+    let unpassable = unpassable::find(&arguments, bindings.portable)?;
     let mut omissions = Omissions::default();
     omissions.exclude(&mut bindings, &unpassable)?;
     let mut set = if bindings.portable {
@@ -53,6 +56,36 @@ impl Bindings {
     /// Whether the recipe names nothing to allow, which includes everything.
     fn allows_all(&self) -> bool {
         self.allowed.is_empty() && self.allowed_files.is_empty()
+    }
+}
+
+/// The recipe's patterns, for the items that bindgen does not choose itself.
+struct ItemFilter {
+    allows_all: bool,
+    allowed: Regex,
+    allowed_files: Regex,
+    blocked: Regex,
+    blocked_files: Regex,
+}
+
+impl ItemFilter {
+    fn of(bindings: &Bindings) -> Result<Self> {
+        Ok(Self {
+            allows_all: bindings.allows_all(),
+            allowed: any_of(&bindings.allowed)?,
+            allowed_files: any_of(&bindings.allowed_files)?,
+            blocked: any_of(&bindings.blocked)?,
+            blocked_files: any_of(&bindings.blocked_files)?,
+        })
+    }
+
+    fn blocks(&self, name: &str, file: &str) -> bool {
+        self.blocked.is_match(name) || self.blocked_files.is_match(file)
+    }
+
+    fn allows(&self, name: &str, file: &str) -> bool {
+        (self.allows_all || self.allowed.is_match(name) || self.allowed_files.is_match(file))
+            && !self.blocks(name, file)
     }
 }
 

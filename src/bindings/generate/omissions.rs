@@ -1,7 +1,7 @@
 //! Leaving out of a set what Rust would pass wrongly, and listing all that is left out.
 
 use super::unpassable::{Remedy, Unpassable};
-use super::{any_of, words};
+use super::{ItemFilter, words};
 use crate::bindings::Bindings;
 use crate::error::Result;
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,22 +28,17 @@ impl Omissions {
 
     /// Has `bindings` leave out or hide each of `items`.
     pub(super) fn exclude(&mut self, bindings: &mut Bindings, items: &[Unpassable]) -> Result<()> {
-        let allowed = any_of(&bindings.allowed)?;
-        let allowed_files = any_of(&bindings.allowed_files)?;
-        let blocked = any_of(&bindings.blocked)?;
-        let blocked_files = any_of(&bindings.blocked_files)?;
+        let filter = ItemFilter::of(bindings)?;
         for item in items {
             let Unpassable { name, file, .. } = item;
             let reason = format!("Rust cannot pass {} as C does", item.cause);
-            let is_allowed =
-                bindings.allows_all() || allowed.is_match(name) || allowed_files.is_match(file);
-            if blocked.is_match(name) || blocked_files.is_match(file) {
+            if filter.blocks(name, file) {
                 continue;
             }
             if item.remedy == Remedy::Hide {
                 bindings.opaque.push(regex::escape(name));
                 self.hide(name, &reason);
-            } else if is_allowed {
+            } else if filter.allows(name, file) {
                 bindings.blocked.push(regex::escape(name));
                 self.add(name, &reason);
             }

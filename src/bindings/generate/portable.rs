@@ -4,12 +4,13 @@
 //! leaves them out.
 
 use super::header::file_in_marker;
-use super::libc_types::{VA_LIST_ALIASES, VA_LIST_TAG, is_c_library_header, is_in_libc_crate};
+use super::libc_types::{VA_LIST_ALIASES, VA_LIST_TAG, is_in_libc_crate};
 use super::omissions::Omissions;
 use super::{assemble, invoke, parse_rust, words};
 use crate::bindings::Bindings;
 use crate::error::Result;
 use crate::host::paths;
+use crate::platform::c_library::is_c_library_header;
 use crate::shipped::Set;
 use crate::shipped::prove::Prover;
 use crate::text::unique;

@@ -6,10 +6,9 @@
 // libclang's constants keep their C names.
 #![allow(non_upper_case_globals)]
 
-use crate::error::{Result, bail};
+use super::libclang::{self, text};
+use crate::error::Result;
 use clang_sys::*;
-use std::ffi::{CStr, CString, c_char};
-use std::ptr::null_mut;
 
 /// What becomes of an item that cannot be declared as it is.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,81 +35,55 @@ struct Search {
     found: Vec<Unpassable>,
 }
 
-/// Parses the C file that `arguments` name. bindgen must have loaded libclang on this thread.
+/// Parses the C file that `arguments` name.
 pub(super) fn find(arguments: &[String], is_portable: bool) -> Result<Vec<Unpassable>> {
-    let mut owned = Vec::new();
-    for argument in arguments {
-        match CString::new(argument.as_str()) {
-            Ok(text) => owned.push(text),
-            Err(_) => bail!(Config, "the argument {argument:?} for libclang has a NUL"),
-        }
-    }
-    let pointers: Vec<*const c_char> = owned.iter().map(|text| text.as_ptr()).collect();
     let mut search = Search {
         is_portable,
         found: Vec::new(),
     };
-    // SAFETY: the arguments and `search` outlive the calls. Cursors and types are used only inside
-    // `visit`, and so before their unit is disposed of.
-    let is_parsed = unsafe {
-        let index = clang_createIndex(0, 0);
-        let unit = clang_parseTranslationUnit(
-            index,
-            std::ptr::null(),
-            pointers.as_ptr(),
-            pointers.len() as i32,
-            null_mut(),
-            0,
-            CXTranslationUnit_SkipFunctionBodies,
-        );
-        if !unit.is_null() {
-            let root = clang_getTranslationUnitCursor(unit);
-            clang_visitChildren(root, visit, (&raw mut search).cast());
-            clang_disposeTranslationUnit(unit);
-        }
-        clang_disposeIndex(index);
-        !unit.is_null()
-    };
-    if !is_parsed {
-        bail!(
-            Bindings,
-            "libclang cannot parse the headers with {arguments:?}"
-        );
-    }
+    // SAFETY: the cursor is valid during the call.
+    libclang::walk(arguments, &mut |cursor| unsafe { search.visit(cursor) })?;
     Ok(search.found)
 }
 
-extern "C" fn visit(cursor: CXCursor, _: CXCursor, search: CXClientData) -> CXChildVisitResult {
-    // SAFETY: `find` passes its `Search`, which nothing else uses meanwhile, and libclang passes a
-    // cursor of the live unit.
-    unsafe {
-        let search = &mut *search.cast::<Search>();
-        let c_type = clang_getCursorType(cursor);
-        let (remedy, cause) = match cursor.kind {
-            CXCursor_FunctionDecl => (Remedy::Block, search.in_callbacks(c_type)),
-            CXCursor_VarDecl => (Remedy::Block, search.in_variable(c_type)),
-            CXCursor_TypedefDecl => (Remedy::Hide, search.in_callbacks(c_type)),
-            CXCursor_StructDecl | CXCursor_UnionDecl => (Remedy::Hide, search.in_fields(c_type)),
-            _ => return CXChildVisit_Continue,
-        };
-        if let Some(cause) = cause {
-            let mut file = null_mut();
-            let place = clang_getCursorLocation(cursor);
-            clang_getExpansionLocation(place, &mut file, null_mut(), null_mut(), null_mut());
-            let mut name = text(clang_getCursorSpelling(cursor));
-            // A record without a tag is known by its typedef.
-            if name.is_empty() {
-                name = text(clang_getTypeSpelling(c_type));
+impl Search {
+    /// `cursor` must be valid.
+    unsafe fn visit(&mut self, cursor: CXCursor) {
+        // SAFETY: the caller vouches for `cursor`.
+        unsafe {
+            let c_type = clang_getCursorType(cursor);
+            let (remedy, cause) = match cursor.kind {
+                CXCursor_FunctionDecl => (Remedy::Block, self.in_callbacks(c_type)),
+                CXCursor_VarDecl => (Remedy::Block, self.in_variable(c_type)),
+                CXCursor_TypedefDecl => {
+                    (Remedy::Hide, self.in_callbacks(c_type).or(vector(c_type)))
+                }
+                CXCursor_StructDecl | CXCursor_UnionDecl => (Remedy::Hide, self.in_fields(c_type)),
+                _ => return,
+            };
+            if let Some(cause) = cause {
+                let mut name = text(clang_getCursorSpelling(cursor));
+                // A record without a tag is known by its typedef.
+                if name.is_empty() {
+                    name = text(clang_getTypeSpelling(c_type));
+                }
+                self.found.push(Unpassable {
+                    name,
+                    file: libclang::file_of(cursor),
+                    remedy,
+                    cause,
+                });
             }
-            search.found.push(Unpassable {
-                name,
-                file: text(clang_getFileName(file)),
-                remedy,
-                cause,
-            });
         }
     }
-    CXChildVisit_Continue
+}
+
+/// bindgen gives a vector as an array of its elements, whose alignment is too small. `c_type` must
+/// be a type of the live unit.
+unsafe fn vector(c_type: CXType) -> Option<&'static str> {
+    // SAFETY: the caller vouches for `c_type`.
+    let kind = unsafe { clang_getCanonicalType(c_type).kind };
+    matches!(kind, CXType_Vector | CXType_ExtVector).then_some("a vector")
 }
 
 /// Each method takes a type of the live unit, and names the first cause that it finds.
@@ -196,18 +169,4 @@ unsafe fn field_types(record: CXType) -> Vec<CXType> {
     // SAFETY: `types` outlives the call, and the caller vouches for `record`.
     unsafe { clang_Type_visitFields(record, add, (&raw mut types).cast()) };
     types
-}
-
-/// Takes a string that libclang has just returned.
-unsafe fn text(string: CXString) -> String {
-    // SAFETY: the characters are null or a C string, and are copied before they are freed.
-    unsafe {
-        let characters = clang_getCString(string);
-        let mut copy = String::new();
-        if !characters.is_null() {
-            copy = CStr::from_ptr(characters).to_string_lossy().into_owned();
-        }
-        clang_disposeString(string);
-        copy
-    }
 }

@@ -52,6 +52,11 @@ impl<'a> Elf<'a> {
         }
     }
 
+    #[cfg(feature = "bundled")]
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.0
+    }
+
     /// The size of an address.
     fn word(&self) -> usize {
         if self.0[4] == 2 { 8 } else { 4 } // EI_CLASS

@@ -6,6 +6,8 @@
 mod archive;
 mod bytecode;
 mod elf;
+#[cfg(feature = "bundled")]
+mod marker;
 mod script;
 mod signature;
 
@@ -14,6 +16,8 @@ pub(crate) use archive::{
 };
 pub(crate) use bytecode::Bytecode;
 pub(crate) use elf::Elf;
+#[cfg(feature = "bundled")]
+pub(crate) use marker::marker_archive;
 pub(crate) use script::{ScriptInput, behind_script, script_inputs};
 pub(crate) use signature::{Format, Signature};
 

@@ -5,8 +5,8 @@ use super::{Graph, Node};
 use crate::error::Result;
 use crate::host::directives;
 use crate::recipe::{Library, Need, OptionalDependency};
-use crate::resolve::choice::{Choice, Mode, Variables, variable_name};
-use crate::resolve::search::{check_target, has_source};
+use crate::resolve::choice::{Mode, Variables, variable_name};
+use crate::resolve::search::{Search, check_target, has_source};
 use crate::resolve::source::{self, Dependencies, FromSource};
 use std::sync::Arc;
 
@@ -48,7 +48,7 @@ fn add_optional<'a>(
     optional: &'a OptionalDependency,
 ) -> Result<Option<usize>> {
     let (library, capability) = (&*optional.library, &optional.capability);
-    let choice = Choice::read(&graph.call.platform.target, library, graph.call.purpose)?;
+    let choice = graph.call.choice(library)?;
     if choice.mode == Mode::None {
         let reason = format!("{capability}, because of {}", choice.reason);
         node.search.left_out.push(reason);
@@ -65,7 +65,7 @@ fn add_optional<'a>(
             graph.nodes[index].search.capability = Some(capability);
             Ok(Some(index))
         }
-        Err(cause) if cause.means_absent() && !could_be_built(graph, library) => {
+        Err(cause) if cause.means_absent() && !could_be_had(graph, library)? => {
             graph.nodes.truncate(node_count);
             let reason = format!("{capability}, as {} cannot be had", library.name);
             directives::warn(format!(
@@ -82,8 +82,14 @@ fn add_optional<'a>(
     }
 }
 
-fn could_be_built(graph: &Graph<'_>, library: &Library) -> bool {
-    has_source(&graph.call.platform.target, library) && check_target(library).is_ok()
+/// Whether the library has a source, or is installed and only not as the archive that is demanded.
+fn could_be_had<'a>(graph: &Graph<'a>, library: &'a Library) -> Result<bool> {
+    if check_target(library).is_err() {
+        return Ok(false);
+    }
+    let mut search = Search::new(graph.call, library)?;
+    Ok(has_source(&graph.call.platform.target, library)
+        || search.choice.demand.static_for.is_some() && search.any_shared_installation().is_some())
 }
 
 /// Settles on a pin for `node`, and takes an earlier build of it if there is one.

@@ -12,6 +12,7 @@ use super::search::{Search, declarations_only};
 use crate::error::Result;
 use crate::installed::{Installed, Obtained};
 use crate::key::Key;
+use crate::probe::dep_crate;
 use crate::recipe::Library;
 use std::sync::Arc;
 
@@ -96,10 +97,16 @@ impl<'a> Graph<'a> {
             .iter()
             .find(|other| other.recipe.name == recipe.name)
         {
+            node.search.check_demand(&earlier.installed)?;
             node.installed = Some(Installed::clone(&earlier.installed));
             node.key = earlier.key.clone();
         } else {
             node.installed = node.search.existing()?;
+            if let Some(name) = self.built_below_the_systems(&node)?
+                && node.search.gives_way_for(name)
+            {
+                node.installed = None;
+            }
         }
 
         if node.installed.as_ref().is_none_or(needs_its_dependencies) {
@@ -122,6 +129,34 @@ impl<'a> Graph<'a> {
         }
         self.nodes.push(node);
         Ok(self.nodes.len() - 1)
+    }
+
+    /// If `node` is the system's library, a dependency that the program gets from a build.
+    fn built_below_the_systems(&mut self, node: &Node<'a>) -> Result<Option<&'a str>> {
+        let Some(installed) = &node.installed else {
+            return Ok(None);
+        };
+        if installed.obtained != Obtained::System || installed.files.is_empty() {
+            return Ok(None);
+        }
+        for dependency in &node.search.recipe.dependencies {
+            // Another crate's library is in the program whether or not this one is static.
+            let is_built = if let Some(links) = &dependency.links {
+                dep_crate::is_built(&self.call.platform.target, links)
+            } else if installed.is_static() {
+                let index = self.add(dependency)?;
+                self.nodes[index]
+                    .installed
+                    .as_ref()
+                    .is_none_or(Installed::is_built)
+            } else {
+                false
+            };
+            if is_built {
+                return Ok(Some(&dependency.name));
+            }
+        }
+        Ok(None)
     }
 
     /// Every node's library with its dependencies filled in, which all their users share. One that

@@ -25,8 +25,9 @@ use crate::probe::{Linkage, needs};
 use crate::reads::{self, BuiltAgainst, Surroundings};
 use crate::recipe::{Library, Need};
 use crate::record::{Record, RemoteReport};
-use crate::resolve::call::{FETCH_DIR, Purpose};
+use crate::resolve::call::FETCH_DIR;
 use crate::resolve::candidate::Candidate;
+use crate::resolve::choice::Purpose;
 use crate::resolve::search::Search;
 use crate::store::Store;
 use crate::store::entry::{self, EntryDir};
@@ -118,6 +119,7 @@ impl<'a> FromSource<'a> {
             recipe,
             version,
             linkage,
+            is_static_throughout: search.choice.is_static_throughout,
             options,
             store,
         };

@@ -7,7 +7,7 @@ use crate::fields::Fields;
 use crate::host::paths::{self, is_default_dir};
 use crate::host::tree::{self, Scope};
 use crate::host::{cargo, fs, hash, settings, watches};
-use crate::installed::{Installed, Obtained, link_order};
+use crate::installed::{Installed, Obtained, built_first, link_order};
 use crate::key::Key;
 use crate::platform::NEUTRAL;
 use crate::reads::{BuiltAgainst, Places};
@@ -220,12 +220,33 @@ fn gather(found: &Installed) -> Result<String> {
             tree::copy(&dir, &prefix.join("lib/pkgconfig"), Scope::Source)?;
         }
     }
+    add_missing_modules(found, &prefix)?;
     // The hash is taken while the copy names the neutral prefix, so it is the same in every
     // project.
     name_neutral_prefix(found, &prefix)?;
     let content = hash::of_bytes(tree::listing(&prefix, Scope::All)?);
     relocate::from_neutral(&prefix)?;
     Ok(content)
+}
+
+/// Few crates write a `.pc` file, and without one a project would find the system's copy or none.
+fn add_missing_modules(found: &Installed, copy: &Path) -> Result<()> {
+    let mut text = format!(
+        "prefix={NEUTRAL}/{0}\nName: {0}\nDescription: {0}\nVersion: {1}\n\
+         Cflags: -I${{prefix}}/include\nLibs: -L${{prefix}}/lib",
+        found.name,
+        found.version().unwrap_or("0")
+    );
+    for name in &found.lib_names {
+        text += &format!(" -l{name}");
+    }
+    for module in &found.modules {
+        let file = copy.join(format!("lib/pkgconfig/{module}.pc"));
+        if found.is_built_by_crate && !file.exists() {
+            fs::write(&file, format!("{text}\n"))?;
+        }
+    }
+    Ok(())
 }
 
 /// Replaces the installation's own directories in the text files of its `copy`.
@@ -249,10 +270,13 @@ fn name_neutral_prefix(found: &Installed, copy: &Path) -> Result<()> {
     relocate::rewrite(copy, &moves)
 }
 
-/// Puts every dependency, direct or not, where the build can use it. Users come before providers.
+/// Puts every dependency, direct or not, where the build can use it. They come in the order in which
+/// to search them.
 pub(super) fn stage(direct: &[Arc<Installed>], workspace: &Workspace) -> Result<Vec<Installed>> {
+    let mut libraries = link_order(direct.iter().map(Arc::as_ref));
+    built_first(&mut libraries);
     let mut all = Vec::new();
-    for found in link_order(direct.iter().map(Arc::as_ref)) {
+    for found in libraries {
         let mut staged = found.clone();
         staged.dependencies.clear();
         if found.obtained.is_from_source() || is_gathered(found) {

@@ -29,6 +29,7 @@ pub(super) struct Product<'a> {
     /// The pin's version, unless the user has replaced the source.
     pub(super) version: Option<String>,
     pub(super) linkage: Linkage,
+    pub(super) is_static_throughout: bool,
     pub(super) options: Toolchain,
     pub(super) store: Store,
     pub(super) surroundings: Surroundings,
@@ -49,6 +50,9 @@ impl Product<'_> {
             Maker::RemoteCache => Obtained::RemoteCache,
         };
         let mut installed = self.probe(&prefix, obtained, self.linkage)?;
+        if self.is_static_throughout {
+            probe::all_static::take_archives(self.call.platform, &self.recipe, &mut installed)?;
+        }
         let unshared = sharing::objection_to(Reach::of(&read))?;
         // A survey has this in the library's record.
         if let (Some(unshared), None) = (&unshared, &self.call.survey) {

@@ -72,7 +72,7 @@ impl<'a> Check<'a> {
                 width: arguments.get(5)?.parse::<u8>().ok()?.into(),
                 own: arguments.get(6)?,
             }),
-            "CALL" | "RETURNS" => Self::Function {
+            "CALL" | "RETURNS" | "MACRO" => Self::Function {
                 name,
                 parameters: parameter_types(own)?,
                 result: arguments.get(2).copied(),

@@ -6,6 +6,7 @@ use std::fmt;
 /// How compilers say that a header lacks something.
 const ABSENT: &[&str] = &[
     "undeclared",
+    "implicit declaration",
     "no member",
     "incomplete",
     "undefined type",

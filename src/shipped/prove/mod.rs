@@ -121,6 +121,16 @@ impl<'a> Prover<'a> {
             .read()
     }
 
+    /// What the preprocessor makes of the headers and `lines`. It goes on after an error in a line.
+    #[cfg(feature = "bindgen")]
+    pub(crate) fn expand(&self, lines: &str) -> Result<String> {
+        let source = self.dir.join("expand.c");
+        fs::write(&source, format!("#include \"headers.h\"\n{lines}"))?;
+        let files = self.compiler.source_arguments(&source);
+        let output = self.command()?.arg("-E").args(files).output()?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
     /// The command that checks `source` and reports all its errors, each on one line.
     fn check_command(&self, source: &Path, depfile: &Path) -> Result<Command> {
         let family = self.compiler.family;

@@ -60,8 +60,14 @@ impl Run {
         self
     }
 
-    /// The values of one kind of Cargo directive.
+    /// The values of one kind of Cargo directive, without the marker that each build brings.
     pub fn directives(&self, name: &str) -> Vec<&str> {
+        let mut values = self.all_directives(name);
+        values.retain(|value| !value.ends_with("-only-copy"));
+        values
+    }
+
+    fn all_directives(&self, name: &str) -> Vec<&str> {
         self.stdout
             .lines()
             .filter_map(|line| {
@@ -89,7 +95,7 @@ impl Run {
             ("rustc-cfg", "--cfg="),
         ] {
             flags.extend(
-                self.directives(directive)
+                self.all_directives(directive)
                     .iter()
                     .map(|value| format!("{flag}{value}")),
             );
