@@ -134,6 +134,11 @@ impl Agent {
         self.fetcher.debian_source(package, suite)
     }
 
+    /// What Debian's index says about the source package that makes the binary `package`.
+    pub fn debian_records(&self, package: &str, suite: &str) -> Result<String> {
+        self.fetcher.debian_records(package, suite)
+    }
+
     /// The feature of sysforge that this archive's format needs, if `archive` is not enough.
     pub fn format_feature(&self, archive: &Archive) -> Result<Option<&'static str>> {
         Ok(Packing::of(&self.fetcher.archive(archive)?)?.feature())

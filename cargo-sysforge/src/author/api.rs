@@ -2,14 +2,18 @@
 
 use super::archives::{self, StaticLib};
 use super::identity::essence;
-use super::tools::{ProbeCompiler, includes, pc_dirs, pkg_config};
-use super::{pattern, tree};
+use super::tools::{ProbeCompiler, includes};
+use super::{pattern, sought, tree};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use sysforge::internal::is_c_library_header;
 
 /// Older headers leave it to their users to include these first.
 const PRELUDE: [&str; 3] = ["stddef.h", "stdint.h", "stdio.h"];
+
+/// The reason for most headers that are left out.
+const NO_C: &str = "they do not compile as C here, alone or with the others";
 
 /// An installed header.
 pub struct Header {
@@ -53,22 +57,42 @@ pub struct CApi {
     pub files: Vec<PathBuf>,
     /// The archives' symbols that the headers declare.
     pub symbols: BTreeSet<String>,
-    /// Headers that were left out because they do not compile as C, alone or with the others.
-    pub failing: Vec<String>,
+    /// How many of `includes` it takes to declare those. The others add inline functions, types and
+    /// constants.
+    pub essential: usize,
+    pub left_out: Vec<LeftOutHeader>,
+}
+
+#[derive(Clone)]
+pub struct LeftOutHeader {
+    pub name: String,
+    /// The words fit after "as".
+    pub reason: &'static str,
+}
+
+impl CApi {
+    fn leave_out(&mut self, header: &Header, reason: &'static str) {
+        if self.left_out.iter().all(|known| known.name != header.name) {
+            let name = header.name.clone();
+            self.left_out.push(LeftOutHeader { name, reason });
+        }
+    }
 }
 
 impl Headers {
-    /// Finds the headers of a library that goes by one of `names`. The flags of its pkg-config
-    /// `modules` say which directories the headers' names start from.
-    pub fn installed(prefix: &Path, names: &[&str], modules: &[String], scratch: &Path) -> Self {
+    /// Finds the headers of a library that goes by one of `names`. The `flags` of its pkg-config
+    /// modules say which directories the headers' names start from.
+    pub fn installed(
+        prefix: &Path,
+        names: &[&str],
+        mut flags: Vec<String>,
+        scratch: &Path,
+    ) -> Self {
         let mut top = prefix.join("include");
         if !top.is_dir() {
             top = prefix.to_owned();
         }
-        let mut flags = vec![format!("-I{}", top.display())];
-        for module in modules {
-            flags.extend(pkg_config(&pc_dirs(prefix), &["--cflags", module]));
-        }
+        flags.insert(0, format!("-I{}", top.display()));
 
         let mut all: Vec<Header> = Vec::new();
         for dir in include_dirs(&flags, prefix) {
@@ -123,7 +147,7 @@ impl Headers {
             }
             match self.declared_symbols(header, archives) {
                 Some(symbols) => candidates.push((header, symbols)),
-                None => api.failing.push(header.name.clone()),
+                None => api.leave_out(header, NO_C),
             }
         }
         candidates.sort_by_key(|(header, symbols)| (!header.is_main, Reverse(symbols.len())));
@@ -142,16 +166,87 @@ impl Headers {
                     api.files.push(header.path.clone());
                     api.symbols.extend(symbols);
                 }
-                None => api.failing.push(header.name.clone()),
+                None => api.leave_out(header, NO_C),
             }
         }
-
-        // A header that the chosen ones include is not left out, although it fails by itself.
-        if let Some(reached) = self.compiler.preprocess(&includes(&api.includes)) {
-            api.failing
-                .retain(|name| !reached.contains(&format!("/{name}\"")));
-        }
+        api.essential = api.includes.len();
         api
+    }
+
+    /// Adds the headers that declare no symbol of their own, and lists those that cannot be added.
+    /// A header that another includes is left to that one, since it may be for another platform.
+    pub fn add_the_rest(&self, api: &mut CApi) {
+        let texts = Vec::from_iter(self.all.iter().map(|header| tree::text(&header.path)));
+        let included = BTreeSet::from_iter(texts.iter().flat_map(|text| sought::includes_in(text)));
+        let is_included = |header: &Header| {
+            included
+                .iter()
+                .any(|name| header.path.ends_with(name.trim_start_matches(['.', '/'])))
+        };
+        let mut reached = self.files_reached(&api.includes);
+        for (header, text) in self.all.iter().zip(&texts) {
+            if reached.contains(&header.path) || is_included(header) {
+                continue;
+            }
+            // A C++ library may well have a header with nothing but macros.
+            let has_code =
+                pattern!(r"(?m)^\s*static\s+\w*inline|^\s*\w*inline\w*\s+static").is_match(text);
+            if tree::extension(&header.name) != "h" || api.includes.is_empty() && !has_code {
+                api.leave_out(header, NO_C);
+                continue;
+            }
+            let mut names = api.includes.clone();
+            names.push(header.name.clone());
+            let Some(names) = self.with_prelude(&names) else {
+                api.leave_out(header, NO_C);
+                continue;
+            };
+            let now_reached = self.files_reached(&names);
+            if now_reached
+                .difference(&reached)
+                .any(|file| self.is_of_another_library(file))
+            {
+                api.leave_out(
+                    header,
+                    "they need the headers of a library that this one does not use",
+                );
+            } else {
+                api.includes = names;
+                api.files.push(header.path.clone());
+                reached = now_reached;
+            }
+        }
+        for header in &self.all {
+            if reached.contains(&header.path) || is_included(header) {
+                api.left_out.retain(|known| known.name != header.name);
+            }
+        }
+        if api.essential == 0 {
+            api.essential = api.includes.len();
+        }
+    }
+
+    /// The files that the preprocessor reads for these headers.
+    pub fn files_reached(&self, names: &[String]) -> BTreeSet<PathBuf> {
+        let preprocessed = self
+            .compiler
+            .preprocess(&includes(names))
+            .unwrap_or_default();
+        let markers = pattern!(r#"(?m)^# 1 "([^"<]+)" 1"#).captures_iter(&preprocessed);
+        markers
+            .filter_map(|marker| Path::new(&marker[1]).canonicalize().ok())
+            .collect()
+    }
+
+    /// Whether a header belongs to none of the library, its dependencies, the C library, the kernel
+    /// and the compiler.
+    fn is_of_another_library(&self, header: &Path) -> bool {
+        let path = header.to_string_lossy();
+        let prefixes = self.prefix.parent().unwrap_or(&self.prefix);
+        !header.starts_with(prefixes.canonicalize().unwrap_or_default())
+            && !is_c_library_header(&path)
+            && !pattern!(r"/(linux|asm|asm-generic|gnu)/|/lib(64)?/(gcc|clang|llvm)")
+                .is_match(&path)
     }
 
     /// `names`, preceded by as little of the [`PRELUDE`] as lets them compile.

@@ -1,5 +1,6 @@
 //! This file describes one way to build a source, and writes it as the argument of `build_with`.
 
+use super::sought::Sought;
 use std::fmt;
 
 /// A build system. Each variant has the name of sysforge's type for it.
@@ -12,18 +13,42 @@ pub enum BuildSystem {
     Cc,
 }
 
-/// A build system with its settings. It displays as a Rust expression.
+/// A build system with its settings. It displays as the Rust expression for the default features.
 #[derive(Clone)]
 pub struct BuildDraft {
     pub system: BuildSystem,
     /// The project's directory, which is empty at the top of the source.
     pub subdir: String,
     pub setters: Vec<Setter>,
+    /// The options that become Cargo features. `setters` says which of them are on by default.
+    pub parts: Vec<Part>,
+    /// The setters that are only for one target, each with its triple.
+    pub for_targets: Vec<(String, Setter)>,
+}
+
+/// An optional part of the library.
+#[derive(Clone)]
+pub struct Part {
+    pub feature: String,
+    /// The project's name for its option, and what it says about that.
+    pub option: String,
+    pub description: String,
+    /// Whether the project has the part unless it is told otherwise, if that is known.
+    pub by_default: Option<bool>,
+    /// Whether the project says outright that the part is on.
+    pub is_stated: bool,
+    /// Whether it is known to take the part only where it finds the library for it.
+    pub is_automatic: bool,
+    pub include: Setter,
+    pub exclude: Setter,
+    pub needs: Option<Sought>,
 }
 
 /// One call of a setter in the recipe.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Setter {
+    /// An option of a CMake project.
+    TurnOn(String),
     /// An option of a CMake project. All of these are written as one call.
     TurnOff(String),
     /// An argument for `configure`. All of these are written as one call.
@@ -46,9 +71,21 @@ impl Setter {
         Self::Other(format!(".{name}({})", literals.join(", ")))
     }
 
-    /// Turns on an option of a CMake project.
-    pub fn turn_on(option: &str) -> Self {
-        Self::Other(format!(".switch({option:?}, true)"))
+    /// The setter as a call of its own.
+    fn code(&self) -> String {
+        match self {
+            Self::TurnOn(name) => format!(".switch({name:?}, true)"),
+            Self::TurnOff(name) => format!(".switch({name:?}, false)"),
+            Self::Arg(argument) => format!(".arg({argument:?})"),
+            Self::Autoreconf => ".autoreconf()".to_owned(),
+            Self::InSource => ".in_source()".to_owned(),
+            Self::ArchivesOnly => ".archives_only()".to_owned(),
+            Self::WithoutLinkageArgs => {
+                r#".without_args(["--enable-static", "--disable-shared"])"#.to_owned()
+            }
+            Self::CompilerFlag(_) => String::new(),
+            Self::Other(code) => code.clone(),
+        }
     }
 
     /// The calls that make `target`, and take `archive` from where the build leaves it.
@@ -66,6 +103,8 @@ impl BuildDraft {
             system,
             subdir: subdir.to_owned(),
             setters: Vec::new(),
+            parts: Vec::new(),
+            for_targets: Vec::new(),
         }
     }
 
@@ -91,6 +130,62 @@ impl BuildDraft {
     pub fn lacking(&self, mut setters: Vec<Setter>) -> Vec<Setter> {
         setters.retain(|setter| !self.has(setter));
         setters
+    }
+
+    /// Whether `part` is on by default. `None` leaves that to the project.
+    pub fn state_of(&self, part: &Part) -> Option<bool> {
+        if self.has(&part.exclude) {
+            Some(false)
+        } else if self.has(&part.include) {
+            Some(true)
+        } else {
+            part.by_default
+        }
+    }
+
+    /// Makes a part be on or off by default.
+    pub fn turn(&mut self, part: &Part, is_on: bool) {
+        self.setters
+            .retain(|setter| *setter != part.include && *setter != part.exclude);
+        if part.by_default != Some(is_on) {
+            let setter = if is_on { &part.include } else { &part.exclude };
+            self.setters.push(setter.clone());
+        }
+    }
+
+    /// The argument of `build_with`, in which each part follows its feature.
+    pub fn expression(&self) -> String {
+        let mut fixed = self.clone();
+        let mut following = String::new();
+        for part in &self.parts {
+            fixed = fixed.without(&part.include).without(&part.exclude);
+            let is_on = format!("cfg!(feature = {:?})", part.feature);
+            let state = self.state_of(part);
+            match (&part.include, state) {
+                (Setter::TurnOn(name), Some(_)) => {
+                    following += &format!(".switch({name:?}, {is_on})")
+                }
+                (Setter::TurnOff(name), Some(_)) => {
+                    following += &format!(".switch({name:?}, !{is_on})")
+                }
+                // Where the project's default is right, it is left to the project.
+                _ => {
+                    if part.by_default != Some(true) {
+                        following += &format!(".when({is_on}, |b| b{})", part.include.code());
+                    }
+                    if part.by_default != Some(false) && state.is_some() {
+                        following += &format!(".when(!{is_on}, |b| b{})", part.exclude.code());
+                    }
+                }
+            }
+        }
+        for (triple, setter) in &self.for_targets {
+            following += &format!(
+                ".when(target.triple() == {triple:?}, |b| b{})",
+                setter.code()
+            );
+        }
+        format!("{fixed}{following}")
     }
 
     /// The call on `Library` that adds the compiler's flags. It is empty if there are none.
@@ -121,14 +216,7 @@ impl fmt::Display for BuildDraft {
             match setter {
                 Setter::TurnOff(name) => turned_off.push(name),
                 Setter::Arg(argument) => arguments.push(argument),
-                Setter::Autoreconf => f.write_str(".autoreconf()")?,
-                Setter::InSource => f.write_str(".in_source()")?,
-                Setter::ArchivesOnly => f.write_str(".archives_only()")?,
-                Setter::WithoutLinkageArgs => {
-                    f.write_str(r#".without_args(["--enable-static", "--disable-shared"])"#)?;
-                }
-                Setter::CompilerFlag(_) => {}
-                Setter::Other(code) => f.write_str(code)?,
+                other => f.write_str(&other.code())?,
             }
         }
         if !turned_off.is_empty() {

@@ -23,6 +23,8 @@ pub struct FailedAttempt {
     /// What the program whose failure this is has printed around its first error.
     excerpt: Vec<String>,
     disputed_item: Option<String>,
+    /// Whether it is the build script of another crate that has failed, which no recipe can mend.
+    pub is_of_dependency: bool,
 }
 
 impl FailedAttempt {
@@ -38,6 +40,7 @@ impl FailedAttempt {
             step: None,
             excerpt: Vec::new(),
             disputed_item: None,
+            is_of_dependency: false,
         };
         for event in events {
             match event {

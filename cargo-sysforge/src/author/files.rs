@@ -1,29 +1,18 @@
-//! This file writes the files of a new crate, apart from its recipe.
+//! This file writes the files of a new crate, apart from its recipe, manifest and README.
 
 use super::archives::{self, StaticLib};
+use super::build_draft::BuildSystem;
 use super::draft::Draft;
-use super::tools::succeeds;
-use super::{pattern, tree};
+use super::pattern;
+use super::targets::{cargo_variable, machine};
+use super::workbench::Selection;
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use sysforge::internal::typed_path;
-use toml_edit::{Array, InlineTable, Value};
-
-/// What `new` may write, besides a local source's copy in `vendor`.
-pub const ALL: &[&str] = &[
-    "Cargo.toml",
-    "Cargo.lock",
-    "README.md",
-    "build.rs",
-    "wrapper.h",
-    "bindings",
-    "src/lib.rs",
-    "src/shim.h",
-    "src/shim.cc",
-    "tests/link.rs",
-];
+use toml_edit::InlineTable;
 
 /// Where a crate gets sysforge.
+#[derive(Clone)]
 pub enum HelperLocation {
     Path(PathBuf),
     Git {
@@ -69,7 +58,7 @@ impl HelperLocation {
     }
 
     /// The entry for sysforge among a manifest's dependencies.
-    fn dependency(&self) -> InlineTable {
+    pub fn dependency(&self) -> InlineTable {
         let mut entry = InlineTable::new();
         // Cargo packages a crate only if its dependencies have versions.
         entry.insert("version", env!("CARGO_PKG_VERSION").into());
@@ -89,89 +78,35 @@ impl HelperLocation {
     }
 }
 
-/// What a new crate's `Cargo.toml` needs beyond the draft.
-pub struct CrateManifest {
-    pub helper: HelperLocation,
-    /// The features of sysforge that the source needs.
-    pub features: Vec<&'static str>,
-    pub uses_libc: bool,
-}
-
-impl CrateManifest {
-    pub fn text(&self, draft: &Draft) -> String {
-        let name = &draft.name;
-        let helper = self.helper.dependency();
-        let licence = match &draft.licence {
-            Some(licence) => format!("license = {}\n", Value::from(licence)),
-            None => String::new(),
-        };
-        let mut features = Array::new();
-        for feature in &self.features {
-            features.push(format!("sysforge/{feature}"));
-        }
-        let libc = if self.uses_libc {
-            "[dependencies]\nlibc = { version = \"0.2\", default-features = false }\n\n"
-        } else {
-            ""
-        };
-        format!(
-            r#"[package]
-name = "{name}-sys"
-version = "0.1.0"
-edition = "2024"
-description = "Bindings to {name}, from the system or built from source"
-{licence}categories = ["external-ffi-bindings"]
-links = "{name}"
-
-[package.metadata.docs.rs]
-no-default-features = true
-
-[features]
-default = ["curl"]
-curl = ["source", "sysforge/curl"]
-download = ["source", "sysforge/download"]
-source = {features}
-vendored = ["source"]
-static = []
-bindgen = ["sysforge/bindgen"]
-
-{libc}[build-dependencies]
-sysforge = {helper}
-"#
-        )
-    }
-
-    /// The text for a crate that belongs to no workspace above it.
-    pub fn text_as_own_workspace(&self, draft: &Draft) -> String {
-        self.text(draft) + "\n[workspace]\n"
-    }
-}
-
-/// Whether the crate in `dir` lies in a workspace that does not list it, which Cargo refuses.
-pub fn is_unlisted_in_workspace(dir: &Path) -> bool {
-    let mut locate = crate::project::cargo();
-    locate
-        .args(["locate-project", "--workspace", "--manifest-path"])
-        .arg(dir.join("Cargo.toml"));
-    dir.ancestors().skip(1).any(is_workspace_root) && !succeeds(&mut locate)
-}
-
-fn is_workspace_root(dir: &Path) -> bool {
-    let manifest = tree::text(&dir.join("Cargo.toml")).parse::<toml::Table>();
-    manifest.is_ok_and(|manifest| manifest.contains_key("workspace"))
-}
-
 /// The text of `src/lib.rs`.
-pub fn lib(name: &str) -> String {
+pub fn lib(draft: &Draft) -> String {
+    let name = &draft.name;
+    let mut crates = String::new();
+    for dependency in &draft.dependencies {
+        if let Some(package) = dependency.package() {
+            if let Some(condition) = draft.condition_for(dependency) {
+                crates += &format!("#[cfg({condition})]\n");
+            }
+            crates += &format!("extern crate {};\n", package.replace('-', "_"));
+        }
+    }
+    if !crates.is_empty() {
+        crates = format!("// Rust links a crate's library only if the crate is named.\n{crates}\n");
+    }
+    let mut imports = String::new();
+    for types in &draft.shared_types {
+        let root = types.package.replace('-', "_");
+        imports += &format!("    #[allow(unused_imports)]\n    use {root}::*;\n");
+    }
     format!(
         r#"//! Bindings to {name}, under their C names.
 
 #![no_std]
 
-#[allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
+{crates}#[allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 #[allow(clippy::all, unnecessary_transmutes)]
 mod bindings {{
-    include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
+{imports}    include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
 }}
 
 pub use bindings::*;
@@ -249,55 +184,53 @@ fn version_function<'a>(archives: &[StaticLib], bindings: &'a str) -> Option<&'a
     None
 }
 
-/// The text of `README.md`.
-pub fn readme(draft: &Draft) -> String {
-    let name = &draft.name;
-    let variable = draft.identifier().to_uppercase();
-    let shim = if draft.has_shim {
-        "\n\nThe library is C++, so Rust calls it through the C functions in `src/shim.h`."
-    } else {
-        ""
-    };
-    let system = if !draft.modules.is_empty() {
-        let modules = draft.modules.join("`, `");
-        format!("the system's, through pkg-config (`{modules}`); then\n")
-    } else if draft.required_header.is_some() {
-        "the system's, if it fits the bindings; then\n".to_owned()
-    } else {
-        String::new()
-    };
-    let mut needs = String::new();
-    for dependency in &draft.dependencies {
-        needs += &format!("\nThat build needs the system's `{}`.", dependency.module);
+/// The text of a workflow for GitHub Actions.
+pub fn workflow(draft: &Draft) -> String {
+    let mut packages = match draft.build.as_ref().map(|build| build.system) {
+        Some(BuildSystem::CMake) => "cmake",
+        Some(BuildSystem::Meson) => "meson ninja-build",
+        Some(BuildSystem::Autotools) => "autoconf automake libtool",
+        _ => "make",
+    }
+    .to_owned();
+    let features = Selection::self_contained(draft).features;
+    let mut cross = String::new();
+    for tried in &draft.targets {
+        // The runner has cross compilers and an emulator for other processors' Linux.
+        if tried.failure.is_some()
+            || !tried.triple.ends_with("-unknown-linux-gnu")
+            || tried.triple.starts_with("i686")
+        {
+            continue;
+        }
+        let (triple, variable) = (&tried.triple, cargo_variable(&tried.triple));
+        let machine = machine(triple);
+        let gnu = format!("{}-linux-gnu", machine.replace("ppc", "powerpc"));
+        packages += &format!(" g++-{} qemu-user", gnu.replace('_', "-"));
+        cross += &format!(
+            "      - run: rustup target add {triple}
+      - run: cargo test --features {features} --target {triple}
+        env:
+          {variable}_LINKER: {gnu}-gcc
+          {variable}_RUNNER: qemu-{machine} -L /usr/{gnu}
+"
+        );
     }
     format!(
-        "# {name}-sys
-
-Bindings to {name}. They are shipped with the crate and checked against the header in use, so no
-libclang is needed.{shim}
-
-The library is the one in `{variable}_DIR`, if that is set; then
-{system}a static build from source, which is made once per machine.{needs}
-
-| Feature | Meaning |
-|---|---|
-| `curl` (default), `download`, `source` | may build from source, and downloads it with the \
-system's curl, with its own HTTP client, or not at all |
-| `vendored` | builds from source although the library is installed |
-| `static` | links statically, or fails |
-| `bindgen` | generates the bindings, with libclang |
-
-`{variable}_STATIC` chooses how to link, `SYSFORGE_USE=system` forbids building, and
-`SYSFORGE_ORIGINS` names a directory of sources for a machine without internet.
-
-## Maintaining it
-
-`cargo sysforge update SOURCE` moves the crate to a new version of the library. This ships the
-bindings again:
-
-```sh
-SYSFORGE_SHIP_BINDINGS=$PWD/bindings cargo check --features bindgen,vendored
-```
-"
+        "name: CI
+on: [push, pull_request]
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: sudo apt-get update && sudo apt-get install -y {packages}
+      - run: cargo fmt --check
+      - run: cargo clippy --all-targets -- -D warnings
+      - run: cargo test
+      - run: cargo test --features {features}
+{cross}"
     )
 }

@@ -49,7 +49,7 @@ fn is_crate_name(name: &str) -> bool {
 }
 
 /// A name without a version at its end, as in `libpng1.6`, and without what Cargo refuses.
-fn normalized(name: &str) -> String {
+pub fn normalized(name: &str) -> String {
     let name = pattern!(r"[-_]?\d+(\.\d+)+$")
         .replace(name, "")
         .to_lowercase()
@@ -66,6 +66,25 @@ pub fn essence(name: &str) -> String {
     pattern!(r"^lib|lib$|[^a-z0-9]|[\d.]+$")
         .replace_all(&name, "")
         .into_owned()
+}
+
+/// Whether `project` has its name from the library `lib`, and so is not one of several libraries.
+pub fn is_named_after(project: &str, lib: &str) -> bool {
+    essence(lib).starts_with(&essence(project))
+}
+
+/// The usual name of the library `name`, whose first archive is `lib`. That is what follows `-l`,
+/// without a version that the one has and the other lacks.
+pub fn links(name: &str, lib: Option<&String>) -> String {
+    let plain = name
+        .strip_prefix("lib")
+        .filter(|rest| !rest.is_empty())
+        .unwrap_or(name);
+    let plain = plain.trim_start_matches(['-', '_']);
+    match lib {
+        Some(lib) if essence(lib) == essence(name) && lib.len() < plain.len() => lib.clone(),
+        _ => plain.to_owned(),
+    }
 }
 
 /// Splits `foo-1.2.3`, `foo_1.2.3+dfsg` or `v1.2.3`.
@@ -170,6 +189,19 @@ fn declared(root: &Path) -> NameAndVersion {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn links_is_the_usual_name() {
+        for (name, lib, expected) in [
+            ("libssh2", "ssh2", "ssh2"),
+            ("libpng", "png16", "png"),
+            ("libuv1", "uv", "uv"),
+            ("zlib", "z", "z"),
+            ("brotli", "brotlienc", "brotli"),
+        ] {
+            assert_eq!(links(name, Some(&lib.to_owned())), expected);
+        }
+    }
 
     #[test]
     fn an_address_gives_the_name_and_the_version() {

@@ -2,12 +2,14 @@
 
 use super::api::{CApi, Headers};
 use super::archives::{self, StaticLib};
-use super::draft::{Draft, SystemDependency};
+use super::dependency::{PUBLISHED, Provider, is_same_library};
+use super::draft::{Draft, SharedTypes};
 use super::failure::{Attempt, FailedAttempt};
 use super::needs::Needs;
 use super::tools::{module_of, pc_dirs, pkg_config};
 use super::tree;
-use super::workbench::Workbench;
+use super::workbench::{Selection, Workbench};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// What a build has installed.
@@ -20,25 +22,79 @@ pub struct Installation {
     pub(super) needs: Needs,
     /// The pkg-config modules of `archives`.
     modules: Vec<String>,
+    /// Where those are, and then where the dependencies' are.
     pc_dirs: Vec<PathBuf>,
+    prefix: PathBuf,
 }
 
 impl Installation {
-    /// Looks at the library `name` in `prefix`. The attempt fails if no crate could use it.
-    pub(super) fn examine(prefix: &Path, name: &str, bench: &Workbench) -> Attempt<Self> {
-        let all = archives::installed(prefix, name)?;
+    /// Builds the draft, with other optional `parts` than its default ones if those are given.
+    pub(super) fn build(
+        bench: &Workbench,
+        draft: &Draft,
+        parts: Option<&[String]>,
+    ) -> Attempt<Self> {
+        let selection = Selection::vendored().with_parts(parts);
+        match bench.build(draft, &selection)? {
+            Ok(prefix) => Self::examine(&prefix, draft, bench),
+            Err(failure) => Ok(Err(failure)),
+        }
+    }
+
+    /// The attempt fails if no crate could use what is in `prefix`.
+    fn examine(prefix: &Path, draft: &Draft, bench: &Workbench) -> Attempt<Self> {
+        let name = draft.name.as_str();
+        let mut all = archives::installed(prefix, name)?;
         if all.is_empty() && archives::has_shared_library(prefix) {
             return Ok(Err(FailedAttempt::new(
                 "it installs only a shared library, and no option for a static one was found",
             )));
         }
-        let pc_dirs = pc_dirs(prefix);
-        let mut names = vec![name];
-        if let Some(first) = all.first() {
-            names.push(&first.name);
+        let is_wanted = |archive: &StaticLib| {
+            draft
+                .only_lib
+                .as_ref()
+                .is_some_and(|lib| is_same_library(lib, &archive.name))
+        };
+        let is_one_of_several = all.len() > 1 && all.iter().any(is_wanted);
+        if is_one_of_several {
+            all = archives::in_link_order(&all, is_wanted);
         }
-        let all_modules = modules_of(&all, &pc_dirs);
-        let headers = Headers::installed(prefix, &names, &all_modules, bench.scratch());
+
+        // The helper puts a copy of each dependency that a crate has built beside the prefix.
+        let mut dependencies = Vec::new();
+        let mut provided = Vec::new();
+        let own_pc_dirs = pc_dirs(prefix);
+        let mut search_path = own_pc_dirs.clone();
+        for dependency in &draft.dependencies {
+            let dir = prefix.with_file_name(dependency.library_name());
+            provided.append(&mut archives::installed(&dir, "")?);
+            search_path.append(&mut pc_dirs(&dir));
+            dependencies.push(dir);
+        }
+        let modules_of = |archives: &[StaticLib]| {
+            let mut modules = Vec::new();
+            for archive in archives {
+                if let Some(module) = module_of(&own_pc_dirs, &search_path, &archive.name)
+                    && !modules.contains(&module)
+                {
+                    modules.push(module);
+                }
+            }
+            modules
+        };
+        let mut flags = Vec::new();
+        for module in modules_of(&all) {
+            flags.extend(pkg_config(&search_path, &["--cflags", &module]));
+        }
+        flags.extend(
+            dependencies
+                .iter()
+                .map(|dir| format!("-I{}", dir.join("include").display())),
+        );
+        let mut names = vec![name];
+        names.extend(all.first().map(|first| first.name.as_str()));
+        let headers = Headers::installed(prefix, &names, flags, bench.scratch());
         if headers.all.is_empty() {
             return Ok(Err(FailedAttempt::new("it installs no header")));
         }
@@ -46,19 +102,61 @@ impl Installation {
             return Ok(Err(FailedAttempt::new("it installs no library")));
         }
 
-        let api = headers.c_api(&all);
+        let mut api = headers.c_api(&all);
+        if !is_one_of_several {
+            headers.add_the_rest(&mut api);
+        }
         // Without a C API, nothing says which archives are needed.
         let archives = archives::in_link_order(&all, |archive| {
-            api.includes.is_empty() || !archive.symbols.defined.is_disjoint(&api.symbols)
+            api.symbols.is_empty() || !archive.symbols.defined.is_disjoint(&api.symbols)
         });
         Ok(Ok(Self {
-            modules: modules_of(&archives, &pc_dirs),
-            needs: Needs::of(&archives)?,
+            modules: modules_of(&archives),
+            needs: Needs::of(&archives, &provided)?,
             archives,
             headers,
             api,
-            pc_dirs,
+            pc_dirs: search_path,
+            prefix: prefix.to_owned(),
         }))
+    }
+
+    /// The headers of the crates beside this one that the API includes. Their types are taken from
+    /// those crates, so that a value can pass from one library to the other.
+    pub(super) fn shared_types(&self, draft: &Draft) -> Vec<SharedTypes> {
+        let reached = self.headers.files_reached(&self.api.includes);
+        let own_dirs = BTreeSet::from_iter(
+            self.headers
+                .all
+                .iter()
+                .map(|header| tree::directory(&header.name)),
+        );
+        let mut all = Vec::new();
+        for dependency in &draft.dependencies {
+            let Provider::Sibling(sibling) = &dependency.provider else {
+                continue;
+            };
+            let include = self.prefix.with_file_name(&sibling.links).join("include");
+            let mut patterns = BTreeSet::new();
+            for name in tree::files(&include) {
+                let is_published = PUBLISHED
+                    .iter()
+                    .any(|published| name.starts_with(published.header));
+                if reached.contains(&include.join(&name)) && !is_published {
+                    patterns.insert(match tree::directory(&name) {
+                        dir if dir.is_empty() || own_dirs.contains(dir) => regex::escape(&name),
+                        dir => format!("{}/.*", regex::escape(dir)),
+                    });
+                }
+            }
+            if !patterns.is_empty() && draft.features_needing(dependency).is_empty() {
+                all.push(SharedTypes {
+                    package: sibling.package.clone(),
+                    files: format!(".*/({})", Vec::from_iter(patterns).join("|")),
+                });
+            }
+        }
+        all
     }
 
     /// Writes into `draft` how the library is found and linked.
@@ -80,26 +178,6 @@ impl Installation {
                 draft.system_libs.push(lib.clone());
             }
         }
-        self.describe_dependencies(draft, notes);
-    }
-
-    fn describe_dependencies(&self, draft: &mut Draft, notes: &mut Vec<String>) {
-        for found in &self.needs.others {
-            notes.push(format!(
-                "it needs lib{} from the system, as no option turns that off",
-                found.lib
-            ));
-            let Some(module) = &found.module else {
-                draft.system_libs.push(found.lib.clone());
-                continue;
-            };
-            if !draft.dependencies.iter().any(|old| old.module == *module) {
-                draft.dependencies.push(SystemDependency {
-                    module: module.clone(),
-                    version: module_version(&[], module),
-                });
-            }
-        }
         if let [first, rest @ ..] = &self.needs.undefined[..] {
             let mut symbols = format!("`{first}`");
             if !rest.is_empty() {
@@ -110,18 +188,6 @@ impl Installation {
             ));
         }
     }
-}
-
-fn modules_of(archives: &[StaticLib], pc_dirs: &[PathBuf]) -> Vec<String> {
-    let mut modules = Vec::new();
-    for archive in archives {
-        if let Some(module) = module_of(pc_dirs, &archive.name)
-            && !modules.contains(&module)
-        {
-            modules.push(module);
-        }
-    }
-    modules
 }
 
 fn module_version(pc_dirs: &[PathBuf], module: &str) -> String {

@@ -1,173 +1,274 @@
-//! This file identifies a library's licence, as an SPDX expression.
+//! This file finds a library's licence texts, and names its licence where they leave no doubt.
+//!
+//! The spdx crate recognises the texts. What is decided here is which of them is the library's, as
+//! its programs and the helpers that it bundles often have others.
 
 use super::{pattern, tree};
+use spdx::Expression;
+use spdx::detection::scan::Scanner;
+use spdx::detection::{Store, TextData};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-/// Each licence, with phrases that its text or its notice has. If a text fits several licences, the
-/// one whose first phrase comes first in the text wins, and then the one that comes first here.
-const SIGNS: &[(&str, &[&str])] = &[
-    ("Apache-2.0", &["apache license", "version 2 0"]),
-    ("BSL-1.0", &["boost software license"]),
-    ("MPL-2.0", &["mozilla public license", "2 0"]),
-    ("OLDAP-2.8", &["openldap public license"]),
-    (
-        "Unlicense",
-        &["unencumbered software released into the public domain"],
-    ),
-    ("CC0-1.0", &["cc0"]),
-    ("libpng-2.0", &["png reference library license"]),
-    ("IJG", &["independent jpeg group"]),
-    (
-        "bzip2-1.0.6",
-        &[
-            "redistribution and use in source",
-            "altered source versions",
-        ],
-    ),
-    ("Zlib", &["altered source versions must be plainly marked"]),
-    ("MIT", &["permission is hereby granted free of charge"]),
-    (
-        "ISC",
-        &["distribute this software for any purpose with or without fee"],
-    ),
-    (
-        "HPND",
-        &["permission to use copy modify and distribute this software and its documentation"],
-    ),
-    (
-        "BSD-4-Clause",
-        &[
-            "redistribution and use in source",
-            "all advertising materials",
-        ],
-    ),
-    (
-        "BSD-3-Clause",
-        &["redistribution and use in source", "endorse or promote"],
-    ),
-    ("BSD-2-Clause", &["redistribution and use in source"]),
-];
+/// How alike a text must be to a licence's, from 0 to 1.
+const CONFIDENCE: f32 = 0.85;
 
-/// The licence in the first of `headers` that has a notice, or else in the source's licence files.
-/// The headers come first because a project's programs often have another licence than its library.
-pub fn of(source: &Path, headers: &[PathBuf]) -> Option<String> {
-    for header in headers {
-        if let Some(licence) = in_text(&tree::text(header)) {
-            return Some(licence);
+/// How many of a header's first lines may hold its notice.
+const NOTICE_LINES: usize = 60;
+
+/// The licence texts of the source at `root`: those at its top, and those that they point to. A
+/// text further down is a bundled helper's, unless it lies in the `project`'s own directory.
+pub fn texts(root: &Path, project: &str) -> Vec<PathBuf> {
+    let is_licence =
+        pattern!(r"(?i)^(licen[cs]es/|[^/]*(licen[cs]e|copying|copyright|notice)[^/]*$)");
+    let is_code = |file: &str| {
+        tree::is_source(file)
+            || tree::is_header(file)
+            || matches!(tree::extension(file), "in" | "py" | "sh" | "cmake")
+    };
+    let mut texts = Vec::new();
+    for dir in [root.to_owned(), root.join(project)] {
+        if texts.is_empty() {
+            let mut files = tree::files(&dir);
+            files.retain(|file| is_licence.is_match(file) && !is_code(file));
+            texts.extend(files.iter().map(|file| dir.join(file)));
         }
     }
-    in_licence_files(source)
+    for text in texts.clone() {
+        for path in pattern!(r"\b(?:\w+/)+\w[\w.-]*\.(?i:txt|md)\b").find_iter(&tree::text(&text)) {
+            let file = root.join(path.as_str());
+            if !texts.contains(&file) && !recognised(&tree::text(&file)).is_empty() {
+                texts.push(file);
+            }
+        }
+    }
+    texts
 }
 
-/// All licences in the licence files that are nearest to the top of the source.
-fn in_licence_files(source: &Path) -> Option<String> {
-    let licence_file = pattern!("(?i)^(licen[cs]e|copying|copyright|unlicense)");
-    let mut files = tree::library_files(source);
-    files.retain(|file| licence_file.is_match(tree::name(file)));
-    let least_depth = files.iter().map(|file| tree::depth(file)).min()?;
-    let mut found = BTreeSet::new();
-    for file in files {
-        if tree::depth(&file) == least_depth
-            && let Some(licence) = in_text(&tree::text(&source.join(file)))
-        {
-            found.insert(licence);
+/// The library's licence as an SPDX expression, from its licence `texts` and its public `headers`.
+pub fn identify(texts: &[PathBuf], headers: &[PathBuf]) -> Option<String> {
+    let mut notices = Vec::new();
+    for header in headers {
+        let text = tree::text(header);
+        notices.push(Vec::from_iter(text.lines().take(NOTICE_LINES)).join("\n"));
+    }
+    let texts = Vec::from_iter(texts.iter().map(|file| tree::text(file)));
+    of_texts(&texts, &notices)
+}
+
+fn of_texts(texts: &[String], notices: &[String]) -> Option<String> {
+    // A tag says it outright. That of the main header comes first.
+    if let Some(tagged) = notices.iter().find_map(|text| tag_in(text)) {
+        return Some(tagged);
+    }
+    let mut licences = BTreeSet::new();
+    // What the project says in its own words, as opposed to the texts of licences.
+    let mut statements = notices.first().cloned().unwrap_or_default();
+    let mut is_all_known = true;
+    for text in texts {
+        let found = recognised(text);
+        if found.is_empty() {
+            is_all_known = false;
+            statements += text;
+        } else {
+            statements.extend(
+                text.lines()
+                    .take(PREAMBLE_LINES)
+                    .flat_map(|line| [line, "\n"]),
+            );
         }
+        licences.extend(found);
     }
+    if !is_all_known && let Some(tagged) = texts.iter().find_map(|text| tag_in(text)) {
+        return Some(tagged);
+    }
+    let statements = pattern!(r"[^a-z0-9]+")
+        .replace_all(&statements.to_lowercase(), " ")
+        .into_owned();
     // The LGPL comes with the text of the GPL that it builds on.
-    if found.iter().any(|licence| licence.starts_with("LGPL")) {
-        found.retain(|licence| !licence.starts_with("GPL"));
+    if licences.iter().any(|name| name.starts_with("LGPL")) && !offers_choice(&statements) {
+        licences.retain(|name| !name.starts_with("GPL"));
     }
-    if found.is_empty() {
+
+    if offers_choice(&statements) {
+        let mut choices = Vec::new();
+        for name in &licences {
+            choices.push(with_range(name, &statements)?);
+        }
+        return (choices.len() == 2).then(|| choices.join(" OR "));
+    }
+    let in_header = notices
+        .first()
+        .map(|text| recognised(text))
+        .unwrap_or_default();
+    match (
+        Vec::from_iter(&in_header).as_slice(),
+        Vec::from_iter(&licences).as_slice(),
+    ) {
+        ([own], [only]) if is_variant(own, only) => with_range(only, &statements),
+        ([own], _) => with_range(own, &statements),
+        // Beside a text that nobody knows, a known one may well be that of a helper.
+        ([], [only])
+            if is_all_known
+                || texts
+                    .iter()
+                    .all(|text| !looks_like_grant(text) || !recognised(text).is_empty()) =>
+        {
+            with_range(only, &statements)
+        }
+        _ => None,
+    }
+}
+
+/// How many lines a project may write above a licence's text.
+const PREAMBLE_LINES: usize = 8;
+
+fn tag_in(text: &str) -> Option<String> {
+    let tag = pattern!(r"SPDX-License-Identifier:[ \t]*([\w.+() -]*[\w+)])").captures(text)?;
+    let mut typed = &tag[1];
+    if typed.matches('(').count() == 1 {
+        typed = typed
+            .strip_prefix('(')
+            .and_then(|rest| rest.strip_suffix(')'))
+            .unwrap_or(typed);
+    }
+    // The lenient reading would take an unknown name for the known one that it starts like.
+    let is_known = |word: &str| {
+        let word = word.trim_end_matches('+');
+        spdx::license_id(word).is_some()
+            || spdx::exception_id(word).is_some()
+            || pattern!("(?i)^(or|and|with|)$").is_match(word)
+    };
+    if !typed.split([' ', '(', ')']).all(is_known) {
         return None;
     }
-    Some(Vec::from_iter(found).join(" AND "))
+    let expression = Expression::canonicalize(typed)
+        .ok()?
+        .unwrap_or(typed.to_owned());
+    Expression::parse(&expression).is_ok().then_some(expression)
 }
 
-/// A place where a text names a licence.
-struct Mention {
-    position: usize,
-    /// `None` if the text does not say which version of the licence it means.
-    licence: Option<String>,
+/// The licences whose texts or standard notices are in `text`. GNU's have no `-only` or `-or-later`.
+fn recognised(text: &str) -> BTreeSet<String> {
+    static STORE: LazyLock<Store> =
+        LazyLock::new(|| Store::load_inline().expect("the data is part of the crate"));
+    let mut names = BTreeSet::new();
+    if text.trim().is_empty() {
+        return names;
+    }
+    let scanner = Scanner::new(&STORE)
+        .confidence_threshold(CONFIDENCE)
+        .shallow_limit(0.95)
+        .optimize(true)
+        .max_passes(4);
+    let result = scanner.scan(&TextData::new(text));
+    let mut found = Vec::from_iter(result.containing.iter().map(|part| part.license));
+    if found.len() < 2
+        && let Some(whole) = result.license
+    {
+        found = vec![whole];
+    }
+    for licence in found {
+        let name = licence.name.trim_end_matches('+');
+        names.insert(
+            name.trim_end_matches("-only")
+                .trim_end_matches("-or-later")
+                .to_owned(),
+        );
+    }
+    names
 }
 
-fn in_text(text: &str) -> Option<String> {
-    let spdx_tag = pattern!(r"SPDX-License-Identifier:[ \t]*([\w.+() -]*[\w+)])");
-    if let Some(tag) = spdx_tag.captures(text) {
-        return Some(tag[1].replace(" or ", " OR ").replace(" and ", " AND "));
-    }
-    // Line breaks, comment marks and punctuation all become one space.
-    let text = text.to_lowercase();
-    let words = pattern!("[^a-z0-9]+").replace_all(&text, " ");
-
-    let mut mentions = Vec::new();
-    for (licence, phrases) in SIGNS {
-        if let Some(position) = words.find(phrases[0])
-            && phrases.iter().all(|phrase| words.contains(phrase))
-        {
-            let licence = Some(licence.to_string());
-            mentions.push(Mention { position, licence });
-        }
-    }
-    mentions.extend(gnu_mention(&words));
-    // The texts of some licences refer to others, so the first mention counts.
-    let first = mentions.into_iter().min_by_key(|mention| mention.position);
-    first?.licence
+fn is_variant(first: &str, second: &str) -> bool {
+    first.starts_with(second) || second.starts_with(first)
 }
 
-fn gnu_mention(words: &str) -> Option<Mention> {
-    let gnu = pattern!(concat!(
-        r"(?:version (?<before>\d(?: \d)?) of the )?",
-        r"gnu (?:(?<kind>lesser|library|affero) )?general public license",
-        r"(?:.{0,60}?version (?<after>\d(?: 1)?) )?",
-    ));
-    let found = gnu.captures(words)?;
-    let family = match found.name("kind").map(|kind| kind.as_str()) {
-        None => "GPL",
-        Some("affero") => "AGPL",
-        Some(_) => "LGPL",
-    };
-    // The licence's own text also says "any later version", in its advice to authors.
-    let is_notice = !words.contains("terms and conditions");
-    let range = if is_notice && words.contains("any later version") {
-        "or-later"
-    } else {
-        "only"
-    };
-    let mut licence = None;
-    if let Some(version) = found.name("before").or(found.name("after")) {
-        let version = version.as_str();
-        let (major, minor) = version.split_once(' ').unwrap_or((version, "0"));
-        licence = Some(format!("{family}-{major}.{minor}-{range}"));
+fn looks_like_grant(text: &str) -> bool {
+    pattern!(r"(?i)permission|permitted|hereby|public\s+domain").is_match(text)
+}
+
+/// Whether the project lets its users choose among licences.
+fn offers_choice(statements: &str) -> bool {
+    let without_versions = pattern!(r"at your option any later").replace_all(statements, "");
+    let choice = pattern!(
+        r"at your (option|choice)|dual licen|(choose|select) (one|either|between)|terms of either"
+    );
+    choice.is_match(&without_versions)
+}
+
+/// A GNU licence's text is the same with and without later versions. Only a notice tells which.
+fn with_range(name: &str, statements: &str) -> Option<String> {
+    if !name.contains("GPL") {
+        return Some(name.to_owned());
     }
-    let position = found.get(0)?.start();
-    Some(Mention { position, licence })
+    if pattern!(r"(any|or) later").is_match(statements) {
+        return Some(format!("{name}-or-later"));
+    }
+    let names_version = pattern!(
+        r"(under|terms of)[a-z ]* (gnu [a-z ]*license (as [a-z ]*)?(version |v)\d|gplv\d|version \d[a-z0-9 ]* gnu)"
+    );
+    names_version
+        .is_match(statements)
+        .then(|| format!("{name}-only"))
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    fn text(name: &str) -> String {
+        tree::text(&Path::new(env!("CARGO_MANIFEST_DIR")).join(name))
+    }
+
     #[test]
-    fn a_notice_is_read_across_lines_and_comment_marks() {
-        for (text, expected) in [
+    fn a_licence_is_named_only_where_it_is_clear() {
+        let (mit, apache) = (text("LICENSE-MIT"), text("LICENSE-APACHE"));
+        let unknown = "Permission is given to whoever asks us nicely.".to_owned();
+        for (texts, notice, expected) in [
+            (vec![&mit], "", Some("MIT")),
+            (vec![&apache], &mit, Some("MIT")),
+            (vec![&mit, &apache], "", None),
             (
-                "/* SPDX-License-Identifier: MIT OR Apache-2.0 */",
-                Some("MIT OR Apache-2.0"),
+                vec![&mit, &apache],
+                "/* Dual-licensed. */",
+                Some("Apache-2.0 OR MIT"),
             ),
+            (vec![&mit], "Under this or the GPL, at your option.", None),
+            (vec![&mit, &unknown], "", None),
+            (vec![&unknown], "", None),
             (
-                " * Permission is hereby\n * granted, free of charge",
-                Some("MIT"),
+                vec![&mit],
+                "SPDX-License-Identifier: (LGPL-2.1+ or Zlib) */",
+                Some("LGPL-2.1-or-later OR Zlib"),
             ),
-            (
-                "GNU Lesser General Public\n// License, version 2.1 or any later version",
-                Some("LGPL-2.1-or-later"),
-            ),
-            (
-                "version 2 of the GNU General Public License",
-                Some("GPL-2.0-only"),
-            ),
-            ("See the file COPYING.", None),
         ] {
-            assert_eq!(super::in_text(text).as_deref(), expected, "{text}");
+            let texts = Vec::from_iter(texts.into_iter().cloned());
+            assert_eq!(
+                of_texts(&texts, &[notice.to_owned()]).as_deref(),
+                expected,
+                "{notice}"
+            );
         }
+    }
+
+    #[test]
+    fn any_tag_gives_a_valid_expression_or_none() {
+        let words = [
+            "MIT", "GPL-2.0", "+", " OR ", " and ", " WITH ", "(", ")", " ", "Ours-1", "é",
+        ];
+        let mut rng = testkit::Rng(1);
+        let mut valid = 0;
+        for _ in 0..500 {
+            let typed: String = (0..rng.below(6)).map(|_| rng.pick(&words)).collect();
+            if let Some(found) = tag_in(&format!("// SPDX-License-Identifier: {typed}\n")) {
+                assert!(
+                    Expression::parse(&found).is_ok() && !found.contains("Ours"),
+                    "{typed}"
+                );
+                valid += 1;
+            }
+        }
+        assert!(valid > 10);
     }
 }

@@ -7,21 +7,31 @@
 pub mod api;
 pub mod archives;
 mod build_draft;
+mod dependency;
 pub mod draft;
 pub mod edit;
 pub mod failure;
 pub mod files;
+pub mod handover;
 pub mod identity;
 pub mod installation;
 pub mod licence;
+pub mod maker;
+mod manifest;
 mod needs;
 mod options;
+mod readme;
+pub mod request;
 pub mod search;
 pub mod shim;
+mod sought;
 pub mod source;
+pub mod supply;
 mod systems;
+pub mod targets;
 pub mod tools;
 pub mod tree;
+pub mod variants;
 pub mod workbench;
 
 /// A regular expression that is compiled once.

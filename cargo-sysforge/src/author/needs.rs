@@ -1,6 +1,10 @@
 //! This file works out, from their undefined symbols, what static libraries need of the system.
 
 use super::archives::{self, StaticLib};
+use super::build_draft::Part;
+use super::dependency::{Published, is_related};
+use super::options::part_about;
+use super::sought::Sought;
 use super::tools::{Symbols, module_of, pkg_config, stdout_of, tool};
 use anyhow::Result;
 use std::cmp::Reverse;
@@ -34,6 +38,8 @@ pub struct Needs {
     pub cxx: bool,
     /// Libraries that come with the compiler or the C library, such as `m`.
     pub runtime_libs: Vec<String>,
+    /// The archives of the draft's dependencies that they call, by their names after `-l`.
+    pub provided: Vec<String>,
     /// Other libraries on this machine, which the build has found and used.
     pub others: Vec<FoundLibrary>,
     /// Symbols that no library on this machine defines.
@@ -48,8 +54,33 @@ pub struct FoundLibrary {
     pub module: Option<String>,
 }
 
+impl FoundLibrary {
+    /// The name by which the user is asked for it.
+    pub fn name(&self) -> &str {
+        match (Published::named(&self.lib), &self.module) {
+            (Some(published), _) => published.name,
+            (None, Some(module)) if !is_related(module, &self.lib) => module,
+            (None, _) => &self.lib,
+        }
+    }
+
+    pub fn as_sought(&self) -> Sought {
+        Sought {
+            name: self.module.clone().unwrap_or(self.lib.clone()),
+            is_module: self.module.is_some(),
+        }
+    }
+
+    /// The one of `parts` that uses it.
+    pub fn part_in<'a>(&self, parts: &'a [Part]) -> Option<&'a Part> {
+        let mut names = std::iter::once(&self.lib).chain(&self.module);
+        Some(&parts[names.find_map(|name| part_about(parts, name))?])
+    }
+}
+
 impl Needs {
-    pub fn of(archives: &[StaticLib]) -> Result<Self> {
+    /// `provided` are the archives of the draft's dependencies.
+    pub fn of(archives: &[StaticLib], provided: &[StaticLib]) -> Result<Self> {
         let mut undefined = BTreeSet::new();
         for archive in archives {
             undefined.extend(archive.symbols.used.clone());
@@ -57,6 +88,11 @@ impl Needs {
         undefined.retain(|symbol| !archives::any_defines(archives, symbol));
 
         let mut needs = Self::default();
+        for archive in provided {
+            if remove_all(&mut undefined, &archive.symbols.defined) {
+                needs.provided.push(archive.name.clone());
+            }
+        }
         for file in ALWAYS_LINKED {
             resolve_with(file, &mut undefined)?;
         }
@@ -78,6 +114,12 @@ impl Needs {
             needs.undefined = Vec::from_iter(undefined);
         }
         Ok(needs)
+    }
+
+    pub fn uses(&self, published: &Published) -> bool {
+        self.provided
+            .iter()
+            .any(|lib| published.libs.contains(&lib.as_str()))
     }
 
     pub fn has_other(&self, lib: &str) -> bool {
@@ -109,7 +151,7 @@ fn resolve_with_system(undefined: &mut BTreeSet<String>) -> Result<Vec<FoundLibr
     for (library, provided) in providers {
         if remove_all(undefined, &provided) {
             found.push(FoundLibrary {
-                module: module_of(&pc_dirs, &library.name),
+                module: module_of(&pc_dirs, &pc_dirs, &library.name),
                 lib: library.name,
             });
         }

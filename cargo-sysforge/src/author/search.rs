@@ -1,15 +1,23 @@
 //! This file tries builds until one installs a static library that a crate can use.
 
 use super::build_draft::{BuildDraft, BuildSystem, Setter};
-use super::draft::Draft;
+use super::dependency::{Dependency, Published, is_same_library};
+use super::draft::{Draft, TriedTarget};
 use super::failure::{Attempt, FailedAttempt};
 use super::installation::Installation;
 use super::needs::FoundLibrary;
 use super::options::{ConfigureScript, ProjectOptions};
-use super::workbench::Workbench;
+use super::sought::{self, Sought};
+use super::supply::Supply;
+use super::targets::{self, CrossTarget};
+use super::workbench::{Selection, Workbench};
 use super::{systems, tree};
 use crate::output::status;
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, bail};
+use std::path::PathBuf;
+
+/// How often the dependencies are changed after a build has worked.
+const MOST_ROUNDS: usize = 8;
 
 /// How often a failed build is tried again with what its errors suggest.
 const MOST_REPAIRS: usize = 4;
@@ -30,68 +38,75 @@ const CURES: [(&str, &str); 3] = [
 /// The search for a build that works.
 pub struct BuildSearch<'a> {
     bench: &'a Workbench,
-    draft: &'a mut Draft,
-    /// What the author should know.
-    notes: &'a mut Vec<String>,
+    supply: Supply<'a>,
+    /// What the files of the build system in hand look for.
+    sought: Vec<Sought>,
     /// The builds that were given up. The likeliest system is tried first, so it comes first here.
     dead_ends: Vec<DeadEnd>,
 }
 
 struct DeadEnd {
     build: BuildDraft,
+    dependencies: Vec<Dependency>,
     failure: FailedAttempt,
 }
 
 impl<'a> BuildSearch<'a> {
-    pub fn new(bench: &'a Workbench, draft: &'a mut Draft, notes: &'a mut Vec<String>) -> Self {
+    pub fn new(bench: &'a Workbench, supply: Supply<'a>) -> Self {
         Self {
             bench,
-            draft,
-            notes,
+            supply,
+            sought: Vec::new(),
             dead_ends: Vec::new(),
         }
     }
 
     /// Fills in how the draft is built and linked. After a failure, the draft has the likeliest
     /// build.
-    pub fn run(mut self) -> Result<Installation> {
+    pub fn run(mut self) -> Result<(Installation, ProjectOptions)> {
         let root = self.bench.source();
         let mut sources = tree::library_files(&root);
         sources.retain(|file| tree::is_source(file));
         // The C++ compiler is a part of a build's key, so a right guess here saves a second build.
         let cxx_sources = sources.iter().filter(|file| tree::is_cxx_source(file));
-        self.draft.is_cxx = cxx_sources.count() * 2 > sources.len();
+        self.supply.draft.is_cxx = cxx_sources.count() * 2 > sources.len();
 
-        for candidate in systems::candidates(&root, &self.draft.name) {
-            if let Some(build) = candidate.into_build(&root, &self.draft.name)
-                && let Some(installation) = self.try_system(&build)?
+        for candidate in systems::candidates(&root, &self.supply.draft.name) {
+            if let Some(build) = candidate.into_build(&root, &self.supply.draft.name)
+                && let Some(found) = self.try_system(&build)?
             {
-                return Ok(installation);
+                return Ok(found);
             }
         }
-        self.draft.build = None;
-        self.draft.libs.clear();
+        self.supply.draft.build = None;
+        self.supply.draft.dependencies.clear();
+        self.supply.draft.libs.clear();
         if sources.is_empty() {
             status("Building", "nothing: the source has no C or C++ file");
-            if let Ok(installation) = self.build_draft()? {
-                installation.complete_draft(self.draft, self.notes);
-                return Ok(installation);
+            if let Ok(installation) = Installation::build(self.bench, self.supply.draft, None)? {
+                installation.complete_draft(self.supply.draft, self.supply.notes);
+                return Ok((installation, ProjectOptions::default()));
             }
         }
         Err(self.give_up())
     }
 
     /// Tries one build system, with whatever options make it work.
-    fn try_system(&mut self, build: &BuildDraft) -> Result<Option<Installation>> {
-        self.name_library_for(build);
-        let mut detail = format!("with {:?}", build.system);
-        if !build.subdir.is_empty() {
-            detail += &format!(" in {}", build.subdir);
+    fn try_system(
+        &mut self,
+        system: &BuildDraft,
+    ) -> Result<Option<(Installation, ProjectOptions)>> {
+        self.name_library_for(system);
+        self.supply.draft.dependencies.clear();
+        let mut detail = format!("with {:?}", system.system);
+        if !system.subdir.is_empty() {
+            detail += &format!(" in {}", system.subdir);
         }
         status("Configuring", detail);
-        let options = ProjectOptions::of(build, &self.draft.name, self.bench);
+        self.sought = sought::in_build_files(&self.bench.source(), system.system);
+        let (build, options) = self.first_draft(system)?;
 
-        let installation = match self.try_with_repairs(build, &options)? {
+        let installation = match self.try_with_repairs(&build, &options)? {
             Ok(installation) => installation,
             Err(dead_end) => {
                 let failed = dead_end.build.clone();
@@ -102,16 +117,58 @@ impl<'a> BuildSearch<'a> {
                 }
             }
         };
-        let installation = self.turn_off_dependencies(installation, &options)?;
-        installation.complete_draft(self.draft, self.notes);
-        Ok(Some(installation))
+        let installation = self.settle_dependencies(installation, &options)?;
+        installation.complete_draft(self.supply.draft, self.supply.notes);
+        Ok(Some((installation, options)))
+    }
+
+    /// Asks the project for its options, and gives it the dependencies that are at hand. A project
+    /// that stops for want of one is asked again once it has that.
+    fn first_draft(&mut self, system: &BuildDraft) -> Result<(BuildDraft, ProjectOptions)> {
+        let mut prefixes = Vec::new();
+        loop {
+            let name = self.supply.draft.name.clone();
+            let options = ProjectOptions::of(system, &name, self.bench, &prefixes);
+            let mut build = system.with(&options.essential);
+            build.parts = options.parts(&name, &self.sought);
+            // If this stops for a dependency, the draft that is left has the build so far.
+            self.supply.draft.build = Some(build.with(&options.lean));
+            let known = self.supply.draft.dependencies.len();
+            let code = self.code_dir();
+            self.supply.offer(&mut build, &self.sought, &code)?;
+            if let Some(log) = &options.failure {
+                self.supply
+                    .provide_missing(&mut build, log, &self.sought, &self.bench.source())?;
+            }
+            if options.failure.is_none() || self.supply.draft.dependencies.len() == known {
+                return Ok((build, options));
+            }
+            self.supply.draft.build = Some(build);
+            prefixes = self.bench.dependency_prefixes(self.supply.draft)?;
+        }
+    }
+
+    /// The directory with the code of the library that is wanted.
+    fn code_dir(&self) -> PathBuf {
+        let root = self.bench.source();
+        let mut dirs = crate::files::children(&root).into_iter();
+        let own = self.supply.draft.only_lib.as_ref().and_then(|lib| {
+            dirs.find(|dir| {
+                dir.is_dir()
+                    && is_same_library(&dir.file_name().unwrap_or_default().to_string_lossy(), lib)
+            })
+        });
+        own.unwrap_or(root)
     }
 
     /// A `Cc` build must be told what to call its library. Other systems know that themselves.
     fn name_library_for(&mut self, build: &BuildDraft) {
-        self.draft.libs.clear();
+        self.supply.draft.libs.clear();
         if build.system == BuildSystem::Cc {
-            self.draft.libs.push(self.draft.name_without_lib());
+            self.supply
+                .draft
+                .libs
+                .push(self.supply.draft.name_without_lib());
         }
     }
 
@@ -123,9 +180,8 @@ impl<'a> BuildSearch<'a> {
         system: &BuildDraft,
         options: &ProjectOptions,
     ) -> Result<Result<Installation, DeadEnd>> {
-        let mut defaults = system.with(&options.essential);
-        let mut build = defaults.with(&options.lean);
-        let mut failure = match self.attempt(&build)? {
+        let mut build = system.with(&options.lean);
+        let mut failure = match self.attempt(&mut build)? {
             Ok(installation) => return Ok(Ok(installation)),
             Err(failure) => failure,
         };
@@ -133,27 +189,25 @@ impl<'a> BuildSearch<'a> {
         // A hand-written script may answer sysforge's arguments with nothing but its usage. This
         // repair comes first, as the options in that usage would be mistaken for advice.
         if options.configure == Some(ConfigureScript::HandWritten) && failure.is_in_build() {
-            let repaired = build.with(&[Setter::WithoutLinkageArgs]);
-            match self.attempt(&repaired)? {
+            let mut repaired = build.with(&[Setter::WithoutLinkageArgs]);
+            match self.attempt(&mut repaired)? {
                 Ok(installation) => return Ok(Ok(installation)),
                 // The arguments were not the cause.
                 Err(next) if next.is_at_same_step(&failure) => {}
                 Err(next) => {
-                    defaults.setters.push(Setter::WithoutLinkageArgs);
                     build = repaired;
                     failure = next;
                 }
             }
         }
 
-        let first = DeadEnd {
-            build: build.clone(),
-            failure: failure.clone(),
-        };
+        let first = self.dead_end(build.clone(), failure.clone());
         let mut repairs_left = MOST_REPAIRS;
         let mut is_lean = true;
         loop {
-            let repairs = repairs(&build, options, &failure);
+            let repairs = self
+                .supply
+                .permitted(&build, repairs(&build, options, &failure));
             if !repairs.is_empty() && repairs_left > 0 {
                 repairs_left -= 1;
                 build.setters.extend(repairs);
@@ -162,11 +216,13 @@ impl<'a> BuildSearch<'a> {
                 build = build.without(&Setter::ArchivesOnly);
             } else if is_lean && options.lean.iter().any(|setter| build.has(setter)) {
                 is_lean = false;
-                build = defaults.clone();
+                build
+                    .setters
+                    .retain(|setter| !options.lean.contains(setter));
             } else {
                 break;
             }
-            failure = match self.attempt(&build)? {
+            failure = match self.attempt(&mut build)? {
                 Ok(installation) => return Ok(Ok(installation)),
                 Err(failure) => failure,
             };
@@ -181,95 +237,158 @@ impl<'a> BuildSearch<'a> {
         options: &ProjectOptions,
     ) -> Result<Option<Installation>> {
         // Each omission is a setter that turns one part off.
-        let omissions = failed.lacking(options.without_optional_parts());
+        let omissions = self
+            .supply
+            .permitted(failed, options.without_optional_parts());
         if omissions.is_empty() {
             return Ok(None);
         }
         let mut build = failed.with(&omissions);
-        let mut outcome = self.attempt(&build)?;
+        let mut outcome = self.attempt(&mut build)?;
         if outcome.is_ok() && omissions.len() <= MOST_RESTORED {
             for omission in &omissions {
-                let fuller = build.without(omission);
-                if self.attempt(&fuller)?.is_ok() {
+                let mut fuller = build.without(omission);
+                if self.attempt(&mut fuller)?.is_ok() {
                     build = fuller;
                 }
             }
             // Each attempt has replaced the files of the one before it.
-            outcome = self.attempt(&build)?;
+            outcome = self.attempt(&mut build)?;
         }
         match outcome {
             Ok(installation) => {
                 let note = "the project's defaults do not build here, so the recipe turns off \
                             some of its features; check that you do not need them";
-                self.notes.push(note.to_owned());
+                self.supply.notes.push(note.to_owned());
                 Ok(Some(installation))
             }
             Err(failure) => {
-                self.dead_ends.push(DeadEnd { build, failure });
+                self.dead_ends.push(self.dead_end(build, failure));
                 Ok(None)
             }
         }
     }
 
-    /// Turns off the libraries that the build has found on this machine, as other machines may lack
-    /// them.
-    fn turn_off_dependencies(
+    /// Goes on until the build takes nothing from this machine that the recipe does not name, and
+    /// would take nothing more from another.
+    fn settle_dependencies(
         &mut self,
         mut installation: Installation,
         options: &ProjectOptions,
     ) -> Result<Installation> {
-        let Some(mut build) = self.draft.build.clone() else {
-            return Ok(installation);
-        };
-        let mut tried = Vec::new();
-        // Each attempt replaces the files of the one before it, even if it is then rejected.
-        let mut are_files_replaced = false;
-        while let Some(found) = first_untried(&installation.needs.others, &tried) {
-            let lib = &found.lib;
-            tried.push(lib.clone());
-            let setters = build.lacking(options.without_dependency(&names_of(&found)));
-            if setters.is_empty() {
-                continue;
+        // The libraries that the build cannot go without, at least not without taking another.
+        let mut kept: Vec<String> = Vec::new();
+        let mut may_pin = true;
+        for _ in 0..MOST_ROUNDS {
+            let Some(working) = self.supply.draft.build.clone() else {
+                return Ok(installation);
+            };
+            let dependencies = self.supply.draft.dependencies.clone();
+            let script = self.supply.draft.trial_script("");
+            let mut build = working.clone();
+            let found = self.unnamed_libraries(&installation);
+            let mut turned_off = found.clone();
+            turned_off.retain(|library| {
+                !kept.contains(&library.lib) && self.supply.turn_off(&mut build, library, options)
+            });
+            // A library without an option may go with one that has.
+            if turned_off.is_empty() {
+                for library in &found {
+                    self.supply.provide_found(&mut build, library)?;
+                }
             }
-            let leaner = build.with(&setters);
-            match self.attempt(&leaner)? {
-                Ok(result) if !result.needs.has_other(lib) => {
-                    self.notes.push(format!(
-                        "the build found lib{lib} on this machine, and the recipe turns its use off"
-                    ));
-                    build = leaner;
+            if may_pin && (found.is_empty() || !turned_off.is_empty()) {
+                self.supply.pin_unused(&mut build, &installation);
+            }
+            self.supply.draft.build = Some(build.clone());
+            if self.supply.draft.trial_script("") == script {
+                self.supply.complete_parts(&build);
+                return Ok(installation);
+            }
+
+            let is_new = |library: &FoundLibrary| !installation.needs.has_other(&library.lib);
+            match self.attempt(&mut build)? {
+                Ok(result)
+                    if turned_off.is_empty()
+                        || !self.unnamed_libraries(&result).iter().any(is_new) =>
+                {
                     installation = result;
-                    are_files_replaced = false;
+                    continue;
                 }
-                _ => {
-                    let detail = format!("lib{lib}, as the build does not go without it");
-                    status("Keeping", detail);
-                    are_files_replaced = true;
+                Ok(_) => status(
+                    "Keeping",
+                    format!(
+                        "{}, as the build would take another library in its place",
+                        turned_off[0].name()
+                    ),
+                ),
+                Err(failure) if turned_off.is_empty() && !found.is_empty() => {
+                    bail!(
+                        "the library builds with this machine's dependencies, but not with those from source: {failure}"
+                    )
                 }
+                Err(_) => {}
+            }
+            match turned_off.first() {
+                Some(library) => kept.push(library.lib.clone()),
+                None => may_pin = false,
+            }
+            self.supply.draft.dependencies = dependencies;
+            // Each attempt has replaced the files of the one before it.
+            installation = self.attempt(&mut working.clone())??;
+        }
+        bail!(
+            "the build goes on taking other libraries from this machine; name them with `--with` or `--without`"
+        )
+    }
+
+    /// The libraries that the build has used, and that the draft does not name.
+    fn unnamed_libraries(&self, installation: &Installation) -> Vec<FoundLibrary> {
+        let mut found = installation.needs.others.clone();
+        // A dependency's own dependency is not always there, as an installed one may be shared.
+        for lib in &installation.needs.provided {
+            if Published::named(lib).is_some() {
+                found.push(FoundLibrary {
+                    lib: lib.clone(),
+                    module: None,
+                });
             }
         }
-        if are_files_replaced {
-            installation = self.attempt(&build)??;
-        }
-        Ok(installation)
+        found.retain(|library| self.supply.draft.dependency(library.name()).is_none());
+        found
     }
 
-    /// Puts `build` into the draft and builds it, with a line of progress.
-    fn attempt(&mut self, build: &BuildDraft) -> Attempt<Installation> {
-        let flags = build.flags_call(self.draft.is_cxx);
-        status("Building", format!("{build}{flags}"));
-        self.draft.build = Some(build.clone());
-        let outcome = self.build_draft()?;
-        if let Err(failure) = &outcome {
+    /// Puts `build` into the draft and builds it, with a line of progress. What it turns out to need
+    /// is provided, which may change `build`.
+    fn attempt(&mut self, build: &mut BuildDraft) -> Attempt<Installation> {
+        loop {
+            let flags = build.flags_call(self.supply.draft.is_cxx);
+            status("Building", format!("{build}{flags}"));
+            self.supply.draft.build = Some(build.clone());
+            let failure = match Installation::build(self.bench, self.supply.draft, None)? {
+                Ok(installation) => return Ok(Ok(installation)),
+                Err(failure) if failure.is_of_dependency => {
+                    bail!("a dependency does not build: {failure}")
+                }
+                Err(failure) => failure,
+            };
             status("Failed", failure.gist());
+            if !self.supply.provide_missing(
+                build,
+                &failure.whole_log(),
+                &self.sought,
+                &self.bench.source(),
+            )? {
+                return Ok(Err(failure));
+            }
         }
-        Ok(outcome)
     }
 
-    fn build_draft(&self) -> Attempt<Installation> {
-        match self.bench.build(self.draft)? {
-            Ok(prefix) => Installation::examine(&prefix, &self.draft.name, self.bench),
-            Err(failure) => Ok(Err(failure)),
+    fn dead_end(&self, build: BuildDraft, failure: FailedAttempt) -> DeadEnd {
+        DeadEnd {
+            build,
+            dependencies: self.supply.draft.dependencies.clone(),
+            failure,
         }
     }
 
@@ -282,7 +401,9 @@ impl<'a> BuildSearch<'a> {
                  header; is it a C or C++ library?"
             );
         };
-        self.draft.build = Some(likeliest.build.clone());
+        self.supply.draft.build = Some(likeliest.build.clone());
+        self.supply.draft.dependencies = likeliest.dependencies.clone();
+        self.supply.complete_parts(&likeliest.build);
         self.name_library_for(&likeliest.build);
         // The log is removed together with the workbench.
         let mut message = format!(
@@ -293,7 +414,7 @@ impl<'a> BuildSearch<'a> {
         if !others.is_empty() {
             message += "\nThese failed too:";
         }
-        for DeadEnd { build, failure } in others {
+        for DeadEnd { build, failure, .. } in others {
             message += &format!("\n  - {build}: {}", failure.gist());
         }
         anyhow!(message)
@@ -321,19 +442,85 @@ fn repairs(build: &BuildDraft, options: &ProjectOptions, failure: &FailedAttempt
     build.lacking(repairs)
 }
 
-fn first_untried(libraries: &[FoundLibrary], tried: &[String]) -> Option<FoundLibrary> {
-    let untried = libraries.iter().find(|found| !tried.contains(&found.lib));
-    untried.cloned()
+/// The search for what a finished draft needs for another target.
+pub struct TargetSearch<'a> {
+    pub bench: &'a Workbench,
+    pub draft: &'a mut Draft,
+    pub options: &'a ProjectOptions,
 }
 
-/// The names by which a project's options may call a library.
-fn names_of(library: &FoundLibrary) -> Vec<&str> {
-    let mut names = vec![library.lib.as_str()];
-    if let Some(module) = &library.module {
-        names.push(module);
+impl TargetSearch<'_> {
+    /// Writes into the draft what the target needs, and whether it works then.
+    pub fn run(mut self, target: &CrossTarget) -> Result<()> {
+        status("Trying", &target.triple);
+        let linker = target.linker.as_deref().and_then(|path| path.file_name());
+        let index = self.draft.targets.len();
+        self.draft.targets.push(TriedTarget {
+            triple: target.triple.clone(),
+            linker: linker.map(|name| name.to_string_lossy().into_owned()),
+            has_own_bindings: false,
+            has_run: target.has_runner,
+            failure: None,
+        });
+        let mut outcome = self.build(target)?;
+        if outcome.is_ok() {
+            let selection = Selection::self_contained(self.draft).for_target(Some(target));
+            outcome = self.bench.test(self.draft, &selection)?;
+            if outcome.is_err() {
+                status(
+                    "Generating",
+                    format!("bindings for {} alone", target.triple),
+                );
+                self.draft.targets[index].has_own_bindings = true;
+                outcome = self.bench.ship_bindings(self.draft, Some(target))?;
+                self.draft.uses_libc = self.bench.all_shipped_rust().contains("::libc::");
+                if outcome.is_ok() {
+                    outcome = self.bench.test(self.draft, &selection)?;
+                }
+            }
+        }
+        if let Err(failure) = outcome {
+            status("Failed", failure.gist());
+            self.draft.targets[index].failure = Some(failure.gist());
+        }
+        Ok(())
     }
-    if library.lib == "ssl" || library.lib == "crypto" {
-        names.push("openssl");
+
+    /// Builds the library, with the repairs that its errors suggest. Those stay only if it works.
+    fn build(&mut self, target: &CrossTarget) -> Attempt<()> {
+        let selection = Selection::vendored().for_target(Some(target));
+        let Some(general) = self.draft.build.clone() else {
+            return Ok(self.bench.build(self.draft, &selection)?.map(drop));
+        };
+        let mut setters =
+            targets::naming_processor(&general, self.options, &self.bench.source(), &target.triple);
+        let mut first_failure = None;
+        for _ in 0..=MOST_REPAIRS {
+            let mut build = general.clone();
+            build.for_targets.extend(
+                setters
+                    .iter()
+                    .map(|setter| (target.triple.clone(), setter.clone())),
+            );
+            self.draft.build = Some(build);
+            let Err(failure) = self.bench.build(self.draft, &selection)? else {
+                return Ok(Ok(()));
+            };
+            let tried = general.with(&setters);
+            let mut more = tried.lacking(repairs(&tried, self.options, &failure));
+            // A feature means the same on every target.
+            more.retain(|setter| {
+                !matches!(setter, Setter::CompilerFlag(_))
+                    && general.parts.iter().all(|part| part.exclude != *setter)
+            });
+            let is_last = more.is_empty() || failure.is_of_dependency;
+            first_failure.get_or_insert(failure);
+            if is_last {
+                break;
+            }
+            setters.append(&mut more);
+        }
+        self.draft.build = Some(general);
+        Ok(first_failure.map_or(Ok(()), Err))
     }
-    names
 }

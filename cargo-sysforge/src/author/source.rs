@@ -1,5 +1,7 @@
 //! This file turns a source, as a user names it, into one that is pinned by a hash or a commit.
 
+use super::dependency::{is_related, is_same_library};
+use super::identity::essence;
 use super::{pattern, tree};
 use crate::files::{replace, take_back};
 use anyhow::{Context, Result, bail, ensure};
@@ -34,6 +36,68 @@ pub struct DebianPackage {
     pub package: String,
     pub suite: String,
     pub homepage: Option<String>,
+    /// The development packages that Debian builds it with.
+    build_depends: Vec<String>,
+}
+
+impl DebianPackage {
+    /// The libraries that Debian builds it with.
+    pub fn libraries(&self) -> Vec<String> {
+        self.build_depends
+            .iter()
+            .map(|package| library_in(package))
+            .collect()
+    }
+
+    /// The one of its development packages that probably has the library `name`.
+    pub fn package_with(&self, name: &str) -> Option<&String> {
+        let ends_alike = |library: &str, name: &str| {
+            essence(library).len() > 2 && essence(name).ends_with(&essence(library))
+        };
+        let tests: [&dyn Fn(&str, &str) -> bool; 3] = [&is_same_library, &is_related, &ends_alike];
+        tests.iter().find_map(|test| {
+            self.build_depends
+                .iter()
+                .find(|package| test(&library_in(package), name))
+        })
+    }
+
+    /// Debian's name for the library `name`, and its source in the form `debian:PACKAGE/SUITE`.
+    pub fn source_of(&self, name: &str) -> Option<(String, String)> {
+        let usual = format!("lib{}-dev", name.to_lowercase().trim_start_matches("lib"));
+        let package = self.package_with(name).unwrap_or(&usual);
+        let records = with_agent(|agent| agent.debian_records(package, &self.suite)).ok()?;
+        let source = field(&records, "Package")?;
+        Some((
+            library_in(package),
+            format!("debian:{source}/{}", self.suite),
+        ))
+    }
+}
+
+/// `libfoo` for `libfoo-dev` and `libfoo-1.0-dev`.
+fn library_in(package: &str) -> String {
+    pattern!(r"(-?\d+\.\d+|-\d+)?-dev$")
+        .replace(package, "")
+        .into_owned()
+}
+
+/// The packages in a record's build dependencies whose names end in `-dev`.
+fn development_packages(record: &str) -> Vec<String> {
+    let mut packages = Vec::new();
+    for name in ["Build-Depends", "Build-Depends-Arch"] {
+        for entry in field(record, name).unwrap_or_default().split([',', '|']) {
+            let package = entry
+                .trim()
+                .split([' ', ':', '('])
+                .next()
+                .unwrap_or_default();
+            if package.ends_with("-dev") {
+                packages.push(package.to_owned());
+            }
+        }
+    }
+    packages
 }
 
 impl PinnedSource {
@@ -60,6 +124,13 @@ impl PinnedSource {
             sha256: with_agent(|agent| agent.hash(typed))?,
             debian: None,
         })
+    }
+
+    pub fn debian(&self) -> Option<&DebianPackage> {
+        match self {
+            Self::Archive { debian, .. } => debian.as_ref(),
+            Self::Git { .. } | Self::Directory(_) => None,
+        }
     }
 
     /// The source's file or directory, if that is on this machine.
@@ -185,14 +256,12 @@ impl PinnedSource {
 
     /// What the author of a recipe with this source should know.
     pub fn caveat(&self) -> Option<String> {
-        let Self::Archive { debian, .. } = self else {
-            return None;
-        };
+        let debian = self.debian()?;
         let mut caveat = String::from(
             "the archive is from this machine's Debian mirror, which may be private and drops old \
              versions. Add upstream's URL of the same file with `.mirror(URL)`.",
         );
-        if let Some(homepage) = &debian.as_ref()?.homepage {
+        if let Some(homepage) = &debian.homepage {
             caveat += &format!(" Look for it at {homepage}.");
         }
         Some(caveat)
@@ -272,6 +341,7 @@ fn pin_debian(typed: &str) -> Result<PinnedSource> {
             package: package.to_owned(),
             suite: suite.to_owned(),
             homepage: field(record, "Homepage").map(str::to_owned),
+            build_depends: development_packages(record),
         }),
         sha256: found.sha256,
     })

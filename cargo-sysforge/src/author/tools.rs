@@ -164,8 +164,9 @@ pub fn pkg_config(dirs: &[PathBuf], arguments: &[&str]) -> Vec<String> {
     split_words(&answer).unwrap_or_default()
 }
 
-/// The pkg-config module in `dirs` whose own `Libs` name the library `lib`.
-pub fn module_of(dirs: &[PathBuf], lib: &str) -> Option<String> {
+/// The pkg-config module in `dirs` whose own `Libs` name the library `lib`. What it requires is in
+/// `search_path`, which includes `dirs`.
+pub fn module_of(dirs: &[PathBuf], search_path: &[PathBuf], lib: &str) -> Option<String> {
     let flag = format!("-l{lib}");
     // A system has hundreds of modules, so pkg-config is asked only about those whose text fits.
     let mut candidates = Vec::new();
@@ -187,7 +188,7 @@ pub fn module_of(dirs: &[PathBuf], lib: &str) -> Option<String> {
     candidates.sort_by_key(|module| (!module.contains(lib), module.len()));
     candidates
         .into_iter()
-        .find(|module| pkg_config(dirs, &["--libs-only-l", module]).contains(&flag))
+        .find(|module| pkg_config(search_path, &["--libs-only-l", module]).contains(&flag))
 }
 
 /// The directories of a prefix that hold pkg-config's files.

@@ -150,24 +150,7 @@ fn has_string(array: &Array, wanted: &str) -> bool {
 fn write_and_test(dir: &Path, script: &str, manifest: &str) -> Result<()> {
     tree::write(&dir.join("build.rs"), script)?;
     tree::write(&dir.join("Cargo.toml"), manifest)?;
-    let manifest: DocumentMut = manifest.parse().context("cannot read Cargo.toml")?;
-    if script.contains("Bindings::") {
-        status("Generating", "the bindings to ship");
-        let features = existing_features(&manifest, &["bindgen", "vendored"]);
-        workbench::ship_bindings(dir, &features)??;
-    }
-    status("Testing", "the crate");
-    let features = existing_features(&manifest, &["vendored"]);
-    let mut test = workbench::cargo_on(dir, &["test", "--features", &features])?;
-    workbench::run(test.env("SYSFORGE_USE", "source"), "testing")??;
-    Ok(())
-}
-
-/// Those of the `wanted` features that the crate has, as a value for `--features`.
-fn existing_features(manifest: &DocumentMut, wanted: &[&str]) -> String {
-    let mut features = wanted.to_vec();
-    features.retain(|feature| array_at(manifest, &["features", feature]).is_some());
-    features.join(",")
+    workbench::ship_and_test(dir)
 }
 
 /// The contents of the files that an update may change.

@@ -27,6 +27,13 @@ impl Fetcher {
             )
         })
     }
+
+    /// What the suite's index says about the source package that makes the binary `package`.
+    pub(crate) fn debian_records(&self, package: &str, suite: &str) -> Result<String> {
+        let apt = Apt::new(self, package, suite)
+            .map_err(|failure| error!(Fetch, "{}", failure.reason))?;
+        apt.command("apt-cache", &["showsrc", package])?.read()
+    }
 }
 
 fn fetch(

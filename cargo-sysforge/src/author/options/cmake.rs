@@ -10,30 +10,47 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 /// What sysforge itself defines for a static build, as far as that may affect a project's options.
-const STANDARD_DEFINES: [&str; 3] = [
+const STANDARD_DEFINES: [&str; 4] = [
     "-DBUILD_SHARED_LIBS=OFF",
     "-DBUILD_TESTING=OFF",
     "-DCMAKE_POLICY_VERSION_MINIMUM=3.5",
+    "-DFETCHCONTENT_FULLY_DISCONNECTED=ON",
 ];
 
 /// Setting one option may bring others into being, so CMake is run up to this many times.
 const MOST_ROUNDS: usize = 4;
 
 /// Configures the `project` of the library `name`, which lies in `subdir` of its source.
-pub fn ask(project: &Path, subdir: &str, name: &str, scratch: &Path) -> Option<ProjectOptions> {
+pub fn ask(
+    project: &Path,
+    subdir: &str,
+    name: &str,
+    scratch: &Path,
+    prefixes: &[PathBuf],
+) -> Option<ProjectOptions> {
     let mut options = ProjectOptions::default();
-    // The tests are turned off before the first run in this directory, so that the options of a
-    // bundled test framework stay out of its cache.
-    let mut build_dir = CMakeBuildDir::new(project, scratch)?;
-    for option in test_options(project, scratch)? {
-        if let Some(setter) = option.leave_out() {
+    let mut build_dir = CMakeBuildDir::new(project, scratch, prefixes)?;
+    // This run may well fail, for want of a test framework. CMake writes its cache all the same, and
+    // the option that asks for the framework has been declared by then.
+    let mut cache = build_dir.configure();
+    for option in options_in(&cache) {
+        if option.subject() == Some(Subject::Tests)
+            && let Some(setter) = option.leave_out()
+        {
             build_dir.define(&option.name, switches::is_negated(&option.name));
             options.essential.push(setter);
         }
     }
+    if !options.essential.is_empty() {
+        // A bundled test framework's options must not be taken for the project's.
+        build_dir.forget_options(&cache);
+        cache = build_dir.configure();
+    }
 
-    for _ in 0..MOST_ROUNDS {
-        let cache = build_dir.configure();
+    for round in 0..MOST_ROUNDS {
+        if round > 0 {
+            cache = build_dir.configure();
+        }
         options.all = options_in(&cache);
         options.packages = packages_in(&cache);
         let known = options.lean.len();
@@ -55,6 +72,7 @@ pub fn ask(project: &Path, subdir: &str, name: &str, scratch: &Path) -> Option<P
         switches::is_about_this_processor(&option.name)
     }));
 
+    options.failure = build_dir.failure.take();
     let targets = CMakeTargets::read(&build_dir.file_api().join("reply"));
     if !targets.installs_archive() {
         options
@@ -63,19 +81,6 @@ pub fn ask(project: &Path, subdir: &str, name: &str, scratch: &Path) -> Option<P
     } else if targets.is_archives_only_worthwhile() {
         options.lean.push(Setter::ArchivesOnly);
     }
-    Some(options)
-}
-
-/// The project's options for its tests, with their defaults.
-///
-/// This run may well fail, for want of a test framework. CMake writes its cache all the same, and
-/// the option that asks for the framework has been declared by then.
-fn test_options(project: &Path, scratch: &Path) -> Option<Vec<ProjectOption>> {
-    let mut build_dir = CMakeBuildDir::new(project, scratch)?;
-    // Many projects would download their test framework.
-    build_dir.define("FETCHCONTENT_FULLY_DISCONNECTED", true);
-    let mut options = options_in(&build_dir.configure());
-    options.retain(|option| option.subject() == Some(Subject::Tests));
     Some(options)
 }
 
@@ -97,15 +102,22 @@ struct CMakeBuildDir<'a> {
     project: &'a Path,
     dir: TempDir,
     defines: Vec<String>,
+    /// What the last run has printed, if it has failed.
+    failure: Option<String>,
 }
 
 impl<'a> CMakeBuildDir<'a> {
-    fn new(project: &'a Path, scratch: &Path) -> Option<Self> {
-        let build_dir = Self {
+    fn new(project: &'a Path, scratch: &Path, prefixes: &[PathBuf]) -> Option<Self> {
+        let mut build_dir = Self {
             project,
             dir: TempDir::new_in(scratch).ok()?,
             defines: STANDARD_DEFINES.map(String::from).to_vec(),
+            failure: None,
         };
+        let prefixes = Vec::from_iter(prefixes.iter().map(|dir| dir.to_string_lossy()));
+        build_dir
+            .defines
+            .push(format!("-DCMAKE_PREFIX_PATH={}", prefixes.join(";")));
         // An empty file is a query, which CMake answers with the project's targets.
         tree::write(&build_dir.file_api().join("query/codemodel-v2"), "").ok()?;
         Some(build_dir)
@@ -120,22 +132,38 @@ impl<'a> CMakeBuildDir<'a> {
         self.defines.push(format!("-D{name}={value}"));
     }
 
+    /// Has the next run declare its options anew. The results of its slow checks stay.
+    fn forget_options(&mut self, cache: &str) {
+        for option in options_in(cache) {
+            self.defines.insert(0, format!("-U{}", option.name));
+        }
+    }
+
     /// Runs CMake, and returns the text of its cache, which even a failed run leaves.
-    fn configure(&self) -> String {
+    fn configure(&mut self) -> String {
         let mut cmake = tool("CMAKE", "cmake");
         cmake.arg(self.project).args(&self.defines);
-        let _ = cmake.current_dir(&self.dir).output();
+        self.failure = match cmake.current_dir(&self.dir).output() {
+            Ok(output) if !output.status.success() => {
+                Some(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+            }
+            _ => None,
+        };
+        self.defines.retain(|argument| !argument.starts_with("-U"));
         tree::text(&self.dir.path().join("CMakeCache.txt"))
     }
 }
 
 /// The project's own options in a cache.
 fn options_in(cache: &str) -> Vec<ProjectOption> {
-    let entry = pattern!(r"(?m)^(\w+):(?:BOOL=(.*)|STRING=(?i:(ON|OFF|AUTO)))$");
+    let entry = pattern!(r"(?m)((?:^//.*\n)*)^(\w+):(?:BOOL=(.*)|STRING=(?i:(ON|OFF|AUTO)))$");
     let mut options = Vec::new();
     for found in entry.captures_iter(cache) {
-        let (_, [name, value]) = found.extract();
-        if name.starts_with("CMAKE_") || name.starts_with("CPACK_") {
+        let (_, [comment, name, value]) = found.extract();
+        if name.starts_with("CMAKE_")
+            || name.starts_with("CPACK_")
+            || name.starts_with("FETCHCONTENT_")
+        {
             continue;
         }
         let is_on = match value.to_uppercase().as_str() {
@@ -145,8 +173,11 @@ fn options_in(cache: &str) -> Vec<ProjectOption> {
         };
         options.push(ProjectOption {
             name: name.to_owned(),
+            description: comment.to_owned(),
             is_on,
-            turn_on: Setter::turn_on(name),
+            is_certain: true,
+            is_advanced: cache.contains(&format!("\n{name}-ADVANCED:INTERNAL=1")),
+            turn_on: Setter::TurnOn(name.to_owned()),
             turn_off: Setter::TurnOff(name.to_owned()),
         });
     }

@@ -26,6 +26,7 @@ pub fn ask(project: &Path, build: &BuildDraft) -> Option<ProjectOptions> {
         all,
         lean,
         configure,
+        help,
         ..ProjectOptions::default()
     })
 }
@@ -74,10 +75,13 @@ fn option_in(entry: &str) -> Option<ProjectOption> {
     if matches!(name, "static" | "shared") || needs_value {
         return None;
     }
-    let is_on = match verb {
-        "disable" | "without" => Some(true),
-        _ if is_off_by_default(name, entry) => Some(false),
-        _ => None,
+    let stated = stated_default(entry);
+    let is_on = match (verb, stated) {
+        ("disable" | "without", _) => Some(true),
+        (_, Some(is_on)) => is_on,
+        // Where the help names no default, tests and extras are usually off. Anything else may be
+        // a dependency that is used if it is found.
+        _ => Switch::named(name).map(|_| false),
     };
     let [on, off] = match verb {
         "enable" | "disable" => ["enable", "disable"],
@@ -85,20 +89,21 @@ fn option_in(entry: &str) -> Option<ProjectOption> {
     };
     Some(ProjectOption {
         name: name.to_owned(),
+        description: entry.to_owned(),
         is_on,
+        is_certain: stated.is_some() && matches!(verb, "enable" | "with"),
+        is_advanced: false,
         turn_on: Setter::Arg(format!("--{on}-{name}")),
         turn_off: Setter::Arg(format!("--{off}-{name}")),
     })
 }
 
-fn is_off_by_default(name: &str, entry: &str) -> bool {
+/// The default that an entry names, which is `Some(None)` if that is to look for something.
+fn stated_default(entry: &str) -> Option<Option<bool>> {
     let default = pattern!(
-        r"(?i)default\W{0,4}(?:is\W+)?(yes|enabled?|on|no|disabled?|off|auto|check|test)\b"
+        r"(?i)default\W{0,4}(?:is\W+)?(?:(yes|enabled?|on)|(no|disabled?|off)|auto|check|test)\b|(disabled|off)\s+by\s+default"
     );
-    match default.captures(entry) {
-        Some(found) => ["no", "disable", "disabled", "off"].contains(&&*found[1].to_lowercase()),
-        // Where the help names no default, tests and extras are usually off. Anything else may be
-        // a dependency that is used if it is found.
-        None => Switch::named(name).is_some(),
-    }
+    let found = default.captures(entry)?;
+    let is_named = found.iter().skip(1).any(|word| word.is_some());
+    Some(is_named.then_some(found.get(1).is_some()))
 }

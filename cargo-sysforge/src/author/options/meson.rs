@@ -45,7 +45,10 @@ fn option_in(entry: &Value) -> Option<ProjectOption> {
     };
     Some(ProjectOption {
         name: name.to_owned(),
+        description: entry["description"].as_str().unwrap_or("").to_owned(),
         is_on,
+        is_certain: true,
+        is_advanced: false,
         turn_on: Setter::call("define", &[name, on]),
         turn_off: Setter::call("define", &[name, off]),
     })

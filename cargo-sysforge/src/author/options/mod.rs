@@ -3,12 +3,18 @@
 mod cmake;
 mod configure;
 mod meson;
+mod parts;
 mod switches;
 
-use super::build_draft::{BuildDraft, BuildSystem, Setter};
+pub use parts::about as part_about;
+
+use super::build_draft::{BuildDraft, BuildSystem, Part, Setter};
+use super::dependency::is_related;
 use super::identity::essence;
 use super::pattern;
+use super::sought::Sought;
 use super::workbench::Workbench;
+use std::path::PathBuf;
 use switches::{Subject, Switch};
 
 /// Words that occur in many errors, so they do not point to an option that ends in one.
@@ -20,13 +26,41 @@ const COMMON_WORDS: &[&str] = &[
 /// An option that is on or off.
 struct ProjectOption {
     name: String,
-    /// `None` where the build decides by what it finds.
+    description: String,
+    /// `None` where the build decides by what it finds, or does not say.
     is_on: Option<bool>,
+    /// Whether `is_on` is the project's own word. The help of a `configure` often only hints at it.
+    is_certain: bool,
+    /// Whether CMake hides it from most users.
+    is_advanced: bool,
     turn_on: Setter,
     turn_off: Setter,
 }
 
 impl ProjectOption {
+    fn as_part(&self, feature: String) -> Part {
+        let is_negated = switches::is_negated(&self.name);
+        let mut setters = [self.turn_on.clone(), self.turn_off.clone()];
+        if is_negated {
+            setters.reverse();
+        }
+        let [include, exclude] = setters;
+        let by_default = self.is_on.map(|is_on| is_on != is_negated);
+        // An option that can only turn a part off leaves the rest to what is found.
+        let is_automatic = self.is_certain && (by_default.is_none() || is_negated);
+        Part {
+            feature,
+            option: self.name.clone(),
+            description: self.description.clone(),
+            by_default,
+            is_stated: self.is_certain && !is_automatic && by_default == Some(true),
+            is_automatic,
+            include,
+            exclude,
+            needs: None,
+        }
+    }
+
     fn subject(&self) -> Option<Subject> {
         Some(Switch::named(&self.name)?.subject)
     }
@@ -82,16 +116,23 @@ pub struct ProjectOptions {
     pub lean: Vec<Setter>,
     /// `None` for other build systems, and if `autoreconf` fails.
     pub configure: Option<ConfigureScript>,
+    /// What `configure --help` prints.
+    pub help: String,
+    /// What CMake has printed, if it has stopped, and so may not have declared all options.
+    pub failure: Option<String>,
     /// The packages that CMake has found.
     packages: Vec<String>,
 }
 
 impl ProjectOptions {
     /// Asks the build system about the library `name`, in the workbench's copy of the source.
-    pub fn of(build: &BuildDraft, name: &str, bench: &Workbench) -> Self {
+    /// `prefixes` hold its dependencies.
+    pub fn of(build: &BuildDraft, name: &str, bench: &Workbench, prefixes: &[PathBuf]) -> Self {
         let project = bench.source().join(&build.subdir);
         let options = match build.system {
-            BuildSystem::CMake => cmake::ask(&project, &build.subdir, name, bench.scratch()),
+            BuildSystem::CMake => {
+                cmake::ask(&project, &build.subdir, name, bench.scratch(), prefixes)
+            }
             BuildSystem::Meson => meson::ask(&project),
             BuildSystem::Autotools => configure::ask(&project, build),
             BuildSystem::Make | BuildSystem::Cc => None,
@@ -99,23 +140,28 @@ impl ProjectOptions {
         options.unwrap_or_default()
     }
 
-    /// The setters that would leave out the dependency that has one of these names.
-    pub fn without_dependency(&self, names: &[&str]) -> Vec<Setter> {
-        let mut names: Vec<String> = names.iter().map(|name| essence(name)).collect();
-        names.retain(|name| !name.is_empty());
-        let is_dependency = |word: &String| names.contains(&essence(word));
-        let mut setters = leave_out(&self.all, |option| {
-            switches::words(&option.name).iter().any(is_dependency)
-        });
-        if setters.is_empty() {
-            for package in &self.packages {
-                if is_dependency(package) {
-                    let option = format!("CMAKE_DISABLE_FIND_PACKAGE_{package}");
-                    setters.push(Setter::turn_on(&option));
-                }
-            }
-        }
-        setters
+    /// The optional parts of the library `name`, whose build files look for `sought`.
+    pub fn parts(&self, name: &str, sought: &[Sought]) -> Vec<Part> {
+        parts::among(&self.all, name, sought)
+    }
+
+    /// A part for a package that CMake has found, and for which the project has no option.
+    pub fn part_for_package(&self, name: &str) -> Option<Part> {
+        let package = self
+            .packages
+            .iter()
+            .find(|package| is_related(package, name))?;
+        let option = format!("CMAKE_DISABLE_FIND_PACKAGE_{package}");
+        let option = ProjectOption {
+            description: String::new(),
+            is_on: Some(false),
+            is_certain: true,
+            is_advanced: false,
+            turn_on: Setter::TurnOn(option.clone()),
+            turn_off: Setter::TurnOff(option.clone()),
+            name: option,
+        };
+        Some(option.as_part(package.to_lowercase()))
     }
 
     /// The setters that would leave out the parts that the `output` of a failed build names.
@@ -139,12 +185,7 @@ impl ProjectOptions {
     /// The setters that leave out every part of the project that has an option. The options about
     /// the build itself keep their values.
     pub fn without_optional_parts(&self) -> Vec<Setter> {
-        let about_build = pattern!(
-            r"(?ix) install | static | shared | library | position | option.checking | silent
-            | tracking | libtool | gnu.ld | sysroot | soname | maintainer | largefile | year2038
-            | rpath | prefix | (pic|feature|package|dir|executable|found|inc|lib)$"
-        );
-        leave_out(&self.all, |option| !about_build.is_match(&option.name))
+        leave_out(&self.all, |option| !parts::is_about_the_build(&option.name))
     }
 }
 

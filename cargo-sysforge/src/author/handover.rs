@@ -1,0 +1,173 @@
+//! This file moves a crate from the workbench to its directory, and keeps what its author has
+//! edited there since an earlier run.
+//!
+//! A hidden directory in the crate holds the files as the last run wrote them. That tells the
+//! author's edits from ours, so that both can be merged.
+
+use super::tree;
+use crate::files::{replace, take_back};
+use anyhow::{Result, ensure};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use sysforge::internal::copy_tree;
+
+const RECORD: &str = ".sysforge-new";
+
+/// In the record: which source the crate is for, and whether it has passed its test.
+const SOURCE: &str = "source.txt";
+const UNFINISHED: &str = "unfinished.txt";
+
+/// The files that a crate cannot do without, and that may not be somebody else's.
+#[rustfmt::skip]
+const OWN_FILES: &[&str] = &[
+    "Cargo.toml", "Cargo.lock", "README.md", "build.rs", "wrapper.h", "bindings", "src/lib.rs", "src/shim.h",
+    "src/shim.cc", "tests/link.rs",
+];
+
+/// The directory of a crate.
+pub struct Destination {
+    pub dir: PathBuf,
+}
+
+/// What has come of merging with the author's edits.
+#[derive(Default)]
+pub struct Merged {
+    /// Whether the author has changed anything that the build depends on.
+    pub has_edits: bool,
+    /// The files that are left as the author has them, each with ours beside it as `FILE.new`.
+    pub conflicts: Vec<PathBuf>,
+}
+
+impl Destination {
+    fn record(&self, name: &str) -> PathBuf {
+        self.dir.join(RECORD).join(name)
+    }
+
+    /// Whether an earlier run has left a crate here that did not pass its test.
+    pub fn is_unfinished(&self) -> bool {
+        self.record(UNFINISHED).exists()
+    }
+
+    pub fn is_from_earlier_run(&self) -> bool {
+        self.record(SOURCE).exists()
+    }
+
+    /// Fails if a crate for `source` would overwrite anything but what a run for that source wrote.
+    /// Without a source, any run's will do.
+    pub fn check_free(&self, source: Option<&str>) -> Result<()> {
+        ensure!(
+            !self.dir.is_file(),
+            "{} is a file; name a directory with `--path`",
+            self.dir.display()
+        );
+        if self.is_from_earlier_run()
+            && source.is_none_or(|own| own == tree::text(&self.record(SOURCE)))
+        {
+            return Ok(());
+        }
+        for file in OWN_FILES {
+            let path = self.dir.join(file);
+            ensure!(
+                path.symlink_metadata().is_err(),
+                "{} exists, and is not overwritten. Name another directory with `--path`, or move \
+                 that crate to a new version with `cargo sysforge update`",
+                path.display()
+            );
+        }
+        Ok(())
+    }
+
+    pub fn set_finished(&self, is_finished: bool) -> Result<()> {
+        if is_finished {
+            take_back(&self.record(UNFINISHED));
+            return Ok(());
+        }
+        tree::write(
+            &self.record(UNFINISHED),
+            "This crate has not passed its test yet.\n",
+        )
+    }
+
+    /// Brings the files of the crate in `from` here. If a first run fails to, it leaves none of them.
+    pub fn receive(&self, from: &Path, source: &str) -> Result<Merged> {
+        // Files may have appeared here while the library was built.
+        self.check_free(Some(source))?;
+        let is_first = !self.is_from_earlier_run();
+        let mut created = Vec::new();
+        let outcome = self.merge_all(from, source, &mut created);
+        if outcome.is_err() && is_first {
+            created.push(self.dir.join(RECORD));
+            for path in created {
+                take_back(&path);
+            }
+        }
+        outcome
+    }
+
+    fn merge_all(&self, from: &Path, source: &str, created: &mut Vec<PathBuf>) -> Result<Merged> {
+        tree::write(&self.record(SOURCE), source)?;
+        self.set_finished(false)?;
+        for copy in crate::files::children(&from.join("vendor")) {
+            let to = self
+                .dir
+                .join("vendor")
+                .join(copy.file_name().unwrap_or_default());
+            if !to.exists() {
+                created.push(to.clone());
+                copy_tree(&copy, &to).inspect_err(|_| take_back(&to))?;
+            }
+        }
+        let mut names = tree::files(from);
+        names.retain(|name| !name.starts_with("vendor/"));
+        names.extend([".gitignore", ".github/workflows/ci.yml"].map(String::from));
+        let written = self.record("written");
+        for name in tree::files(&written) {
+            let file = self.dir.join(&name);
+            if !names.contains(&name) && fs::read(&file).ok() == fs::read(written.join(&name)).ok()
+            {
+                take_back(&file);
+                take_back(&written.join(name));
+            }
+        }
+        let mut merged = Merged::default();
+        for name in names {
+            let (ours, file) = (from.join(&name), self.dir.join(&name));
+            if !file.exists() {
+                created.push(file.clone());
+            }
+            merge(&ours, &file, &written.join(&name), &mut merged)?;
+            replace(&written.join(&name), File::open(ours)?)?;
+        }
+        Ok(merged)
+    }
+}
+
+/// Updates `file` to `ours`, where `base` is what the last run wrote.
+fn merge(ours: &Path, file: &Path, base: &Path, merged: &mut Merged) -> Result<()> {
+    let name = file.to_string_lossy();
+    let [new, present, old] = [ours, file, base].map(tree::text);
+    if !file.exists()
+        && base.exists()
+        && !OWN_FILES.iter().any(|own| file.ends_with(own))
+        && !name.contains("bindings")
+    {
+        // The author has removed a file that the crate can do without.
+        return Ok(());
+    }
+    if !file.exists() || base.exists() && present == old {
+        return replace(file, File::open(ours)?);
+    }
+    // Cargo brings a lock file up to date by itself. A file that no run wrote is the author's own.
+    if present == new || file.ends_with("Cargo.lock") || !base.exists() {
+        return Ok(());
+    }
+    merged.has_edits |= !name.ends_with(".md");
+    match diffy::merge(&old, &present, &new) {
+        Ok(text) if text == present => Ok(()),
+        Ok(text) => tree::write(file, &text),
+        Err(_) => {
+            merged.conflicts.push(file.to_owned());
+            replace(Path::new(&format!("{name}.new")), File::open(ours)?)
+        }
+    }
+}

@@ -1,0 +1,357 @@
+//! This file settles which other libraries a build gets, and which of its optional parts are on.
+//!
+//! The aim is the library's own defaults, without anything that only this machine happens to have.
+//! A part that the project turns on by itself stays on, and its library is provided. A part that
+//! the project takes only where it finds the library is on if that is at hand as a crate.
+
+use super::build_draft::{BuildDraft, Part, Setter};
+use super::dependency::{Dependency, PUBLISHED, Provider, Published, is_related, is_same_library};
+use super::draft::Draft;
+use super::installation::Installation;
+use super::needs::FoundLibrary;
+use super::options::{ProjectOptions, part_about};
+use super::sought::{self, NotFound, Sought};
+use super::source::DebianPackage;
+use super::{tools, tree};
+use anyhow::Result;
+use std::fmt;
+use std::path::Path;
+
+/// Where dependencies come from. That may mean to write another crate.
+pub trait Supplier {
+    /// Whether the user has said where the library `name` comes from.
+    fn has_source_for(&self, name: &str) -> bool;
+    /// Whether the user wants to go without it.
+    fn is_declined(&self, name: &str) -> bool;
+    /// The names that the user has given.
+    fn names(&self) -> Vec<String>;
+    /// Provides the library `name` for one that comes from `debian`, if that is set.
+    fn provide(&mut self, name: &str, debian: Option<&DebianPackage>) -> Result<Provider>;
+}
+
+/// The error for a library that nothing provides.
+#[derive(Debug)]
+pub struct Missing {
+    pub name: String,
+    /// The library that needs it.
+    pub user: String,
+    /// Whether that has an option to go without.
+    pub is_optional: bool,
+    /// What shows that it is needed.
+    pub evidence: String,
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            name,
+            user,
+            evidence,
+            ..
+        } = self;
+        write!(f, "{user} needs {name}, which nothing provides: {evidence}")
+    }
+}
+
+impl std::error::Error for Missing {}
+
+/// The choice of dependencies for one way to build a draft.
+pub struct Supply<'a> {
+    pub supplier: &'a mut dyn Supplier,
+    pub draft: &'a mut Draft,
+    /// What the author should know.
+    pub notes: &'a mut Vec<String>,
+}
+
+impl Supply<'_> {
+    /// Before the first build, gives it the libraries that are at hand and that it would take. It
+    /// turns off the parts of which it is already clear that they go without.
+    pub fn offer(&mut self, build: &mut BuildDraft, sought: &[Sought], code: &Path) -> Result<()> {
+        let headers = sought::included_headers(code);
+        let is_included = |published: &Published| {
+            headers
+                .iter()
+                .any(|header| header.starts_with(published.header))
+        };
+        for part in build.parts.clone() {
+            let Some(needed) = &part.needs else {
+                continue;
+            };
+            let name = needed.name.as_str();
+            let published = Published::named(name);
+            let is_wanted = part.by_default != Some(false) && !self.supplier.is_declined(name);
+            if self.supplier.has_source_for(name) || is_wanted && published.is_some_and(is_included)
+            {
+                self.provide(build, name, "")?;
+            } else if !is_wanted
+                || published.is_some()
+                || part.is_automatic
+                || self.debian_goes_without(&part)
+            {
+                build.turn(&part, false);
+            } else if part.is_stated && self.debian().is_some() {
+                self.provide_or_go_without(build, &part, name, "it is on by default")?;
+            }
+        }
+
+        let mut names = Vec::new();
+        for published in PUBLISHED {
+            let is_sought = sought
+                .iter()
+                .any(|library| is_same_library(&library.name, published.name));
+            if is_sought && is_included(published) {
+                names.push(published.name.to_owned());
+            }
+        }
+        for name in self.supplier.names() {
+            let is_in_code =
+                |header: &String| is_same_library(sought::library_of_header(header), &name);
+            if sought
+                .iter()
+                .any(|library| is_related(&library.name, &name))
+                || headers.iter().any(is_in_code)
+            {
+                names.push(name);
+            }
+        }
+        for name in names {
+            let is_settled =
+                part_about(&build.parts, &name).is_some() || self.supplier.is_declined(&name);
+            if !is_settled && !is_same_library(&name, &self.draft.name) {
+                self.provide(build, &name, "")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Provides the library that a build with this `log` has not found, and says whether there was one.
+    pub fn provide_missing(
+        &mut self,
+        build: &mut BuildDraft,
+        log: &str,
+        sought: &[Sought],
+        source: &Path,
+    ) -> Result<bool> {
+        let mut known = self.supplier.names();
+        known.extend(sought.iter().map(|library| library.name.clone()));
+        known.extend(PUBLISHED.iter().map(|published| published.name.to_owned()));
+        if let Some(debian) = self.debian() {
+            known.extend(debian.libraries());
+        }
+        known.retain(|name| !is_same_library(name, &self.draft.name));
+        let Some(NotFound { name, error }) =
+            sought::missing_in_log(log, &known, &tree::files(source))
+        else {
+            return Ok(false);
+        };
+        if self.draft.dependency(&name).is_some() || is_same_library(&name, &self.draft.name) {
+            return Ok(false);
+        }
+        match part_about(&build.parts, &name).map(|index| build.parts[index].clone()) {
+            Some(part) if build.has(&part.exclude) => self.provide(build, &name, &error)?,
+            Some(part) if self.supplier.is_declined(&name) => build.turn(&part, false),
+            Some(part) => self.provide_or_go_without(build, &part, &name, &error)?,
+            None => self.provide(build, &name, &error)?,
+        }
+        for dependency in &mut self.draft.dependencies {
+            dependency.is_needed_to_build |= dependency.names.contains(&name);
+        }
+        Ok(true)
+    }
+
+    /// After a build, turns off the parts whose libraries it did without, so that no other machine
+    /// turns them on. It also drops the published crates that were offered in vain.
+    pub fn pin_unused(&mut self, build: &mut BuildDraft, installation: &Installation) {
+        self.draft
+            .dependencies
+            .retain(|dependency| match dependency.provider {
+                Provider::Published(published) => {
+                    dependency.is_needed_to_build || installation.needs.uses(published)
+                }
+                _ => true,
+            });
+        for part in build.parts.clone() {
+            let Some(needed) = &part.needs else {
+                continue;
+            };
+            let is_about = |found: &FoundLibrary| {
+                found
+                    .part_in(&build.parts)
+                    .is_some_and(|own| own.feature == part.feature)
+            };
+            if self.draft.dependency(&needed.name).is_none()
+                && !installation.needs.others.iter().any(is_about)
+            {
+                build.turn(&part, false);
+            }
+        }
+    }
+
+    /// Turns off the use of a library that the build has found on this machine, if the project can
+    /// do without it and does not ask for it outright. Says whether it has.
+    pub fn turn_off(
+        &mut self,
+        build: &mut BuildDraft,
+        found: &FoundLibrary,
+        options: &ProjectOptions,
+    ) -> bool {
+        let name = found.name();
+        if Published::named(name).is_some() || self.supplier.has_source_for(name) {
+            return false;
+        }
+        if found.part_in(&build.parts).is_none() {
+            build.parts.extend(options.part_for_package(name));
+        }
+        let Some(mut part) = found.part_in(&build.parts).cloned() else {
+            return false;
+        };
+        part.needs.get_or_insert(found.as_sought());
+        let is_asked_for =
+            part.is_stated && !self.debian_goes_without(&part) && !self.supplier.is_declined(name);
+        if is_asked_for || build.has(&part.exclude) {
+            return false;
+        }
+        for own in &mut build.parts {
+            if own.feature == part.feature {
+                own.needs = Some(found.as_sought());
+            }
+        }
+        build.turn(&part, false);
+        true
+    }
+
+    /// Provides a library that the build has taken from this machine.
+    pub fn provide_found(&mut self, build: &mut BuildDraft, found: &FoundLibrary) -> Result<()> {
+        let evidence = format!(
+            "its build has taken lib{} from this machine, which others may lack",
+            found.lib
+        );
+        self.provide(build, found.name(), &evidence)
+    }
+
+    /// Gives the parts that are off the libraries that they need once a user turns them on.
+    pub fn complete_parts(&mut self, build: &BuildDraft) {
+        for part in &build.parts {
+            let Some(needed) = &part.needs else {
+                continue;
+            };
+            if self.draft.dependency(&needed.name).is_some() {
+                continue;
+            }
+            if part.is_stated && !self.supplier.is_declined(&needed.name) {
+                let feature = &part.feature;
+                self.notes.push(format!(
+                    "the feature `{feature}` is off, since the library can do without {0}; `--with \
+                     {0}=SOURCE` turns it on",
+                    needed.name
+                ));
+            }
+            let provider = match Published::named(&needed.name) {
+                Some(published) => Provider::Published(published),
+                None => of_the_system(needed),
+            };
+            self.add(Dependency::new(&needed.name, provider));
+        }
+    }
+
+    /// Those of `setters` that turn off no part whose library has been provided. To do so might
+    /// trade that library for another.
+    pub fn permitted(&self, build: &BuildDraft, mut setters: Vec<Setter>) -> Vec<Setter> {
+        for part in &build.parts {
+            if let Some(needed) = &part.needs
+                && self.draft.dependency(&needed.name).is_some()
+            {
+                setters.retain(|setter| *setter != part.exclude);
+            }
+        }
+        build.lacking(setters)
+    }
+
+    fn debian(&self) -> Option<&DebianPackage> {
+        self.draft.source.debian()
+    }
+
+    /// Whether the source is Debian's, and Debian builds it without the part's library.
+    fn debian_goes_without(&self, part: &Part) -> bool {
+        match (self.debian(), &part.needs) {
+            (Some(debian), Some(needed)) => debian.package_with(&needed.name).is_none(),
+            _ => false,
+        }
+    }
+
+    /// A part that is on by default is given up only if its library's own crate cannot be made.
+    fn provide_or_go_without(
+        &mut self,
+        build: &mut BuildDraft,
+        part: &Part,
+        name: &str,
+        evidence: &str,
+    ) -> Result<()> {
+        match self.provide(build, name, evidence) {
+            Err(error) if self.debian().is_some() && !self.supplier.has_source_for(name) => {
+                let cause = error.to_string();
+                let cause = cause.lines().next().unwrap_or_default();
+                self.notes
+                    .push(format!("there is no crate for {name}: {cause}"));
+                build.turn(part, false);
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Adds a dependency, or only its name if the draft has it under another.
+    fn add(&mut self, mut dependency: Dependency) {
+        let mut known = self.draft.dependencies.iter_mut();
+        match known.find(|known| known.library_name() == dependency.library_name()) {
+            Some(known) => known.names.append(&mut dependency.names),
+            None => self.draft.dependencies.push(dependency),
+        }
+    }
+
+    /// Adds a dependency, and turns on the part that needs it.
+    fn provide(&mut self, build: &mut BuildDraft, name: &str, evidence: &str) -> Result<()> {
+        let index = part_about(&build.parts, name);
+        if self.draft.dependency(name).is_none() {
+            let provider = match self.supplier.provide(name, self.draft.source.debian()) {
+                Ok(provider) => provider,
+                Err(mut error) => {
+                    // An error from a dependency's own dependency has been completed there.
+                    if let Some(missing) = error.downcast_mut::<Missing>()
+                        && missing.user.is_empty()
+                    {
+                        missing.user = self.draft.name.clone();
+                        missing.is_optional = index.is_some();
+                        missing.evidence = evidence.to_owned();
+                    }
+                    return Err(error);
+                }
+            };
+            let dependency = Dependency::new(name, provider);
+            self.add(dependency);
+        }
+        if let Some(index) = index {
+            build.parts[index].needs.get_or_insert(Sought {
+                name: name.to_owned(),
+                is_module: false,
+            });
+            let part = build.parts[index].clone();
+            build.turn(&part, true);
+        }
+        Ok(())
+    }
+}
+
+/// The machine's own library, by the module that this machine has for it if the project names none.
+pub fn of_the_system(library: &Sought) -> Provider {
+    let name = library.name.to_lowercase();
+    let lib = name.strip_prefix("lib").unwrap_or(&name).to_owned();
+    let mut module = library.is_module.then(|| library.name.clone());
+    if module.is_none() {
+        let names = [library.name.clone(), lib.clone(), format!("lib{lib}")];
+        let is_installed =
+            |name: &String| !tools::pkg_config(&[], &["--modversion", name]).is_empty();
+        module = names.into_iter().find(is_installed);
+    }
+    Provider::System { module, lib }
+}

@@ -1,0 +1,111 @@
+//! This file prepares Cargo for another target, and knows what projects need to be told about one.
+
+use super::build_draft::{BuildDraft, BuildSystem, Setter};
+use super::options::{ConfigureScript, ProjectOptions};
+use super::tools::{program, stdout_of};
+use super::{pattern, tree};
+use anyhow::{Context, Result, ensure};
+use cargo_config2::Config;
+use std::path::{Path, PathBuf};
+
+/// A target for which the crate is tried.
+#[derive(Clone)]
+pub struct CrossTarget {
+    pub triple: String,
+    /// The C compiler, where the user has named no linker. Cargo would link with the host's `cc`.
+    pub linker: Option<PathBuf>,
+    /// Whether Cargo has been told how to run the target's programs.
+    pub has_runner: bool,
+}
+
+impl CrossTarget {
+    /// Fails if Rust cannot build for the target here. It is `None` if it is the host.
+    pub fn new(typed: &str) -> Result<Option<Self>> {
+        let triple = typed.trim();
+        let config = Config::load().context("cannot read Cargo's configuration")?;
+        let mut rustc = program(config.build.rustc.as_deref().unwrap_or(Path::new("rustc")));
+        let Some(libraries) = stdout_of(rustc.args(["--print=target-libdir", "--target", triple]))
+        else {
+            anyhow::bail!(
+                "rustc knows no target {triple:?}; `rustc --print target-list` has the names"
+            );
+        };
+        ensure!(
+            Path::new(libraries.trim()).is_dir(),
+            "Rust's standard library for {triple} is not installed; run `rustup target add {triple}`"
+        );
+        let host = config.host_triple()?;
+        if host == triple {
+            return Ok(None);
+        }
+        let mut linker = None;
+        if config.linker(triple)?.is_none() && triple.contains("-linux-gnu") {
+            let mut build = cc::Build::new();
+            build.target(triple).host(host).opt_level(0).debug(false);
+            let compiler = build
+                .cargo_metadata(false)
+                .cargo_warnings(false)
+                .try_get_compiler();
+            linker = compiler.ok().map(|compiler| compiler.path().to_owned());
+        }
+        Ok(Some(Self {
+            triple: triple.to_owned(),
+            linker,
+            has_runner: config.runner(triple)?.is_some(),
+        }))
+    }
+}
+
+/// The start of the names of Cargo's variables for a target.
+pub fn cargo_variable(triple: &str) -> String {
+    format!(
+        "CARGO_TARGET_{}",
+        triple.to_uppercase().replace(['-', '.'], "_")
+    )
+}
+
+/// The target's processor, as `uname -m` names it there.
+pub fn machine(triple: &str) -> &str {
+    match triple.split('-').next().unwrap_or(triple) {
+        "powerpc64le" => "ppc64le",
+        "powerpc64" => "ppc64",
+        "powerpc" => "ppc",
+        "armv7" => "armv7l",
+        name if name.starts_with("riscv64") => "riscv64",
+        name => name,
+    }
+}
+
+/// The setters for a project that would ask this machine which processor it is built for.
+pub fn naming_processor(
+    build: &BuildDraft,
+    options: &ProjectOptions,
+    root: &Path,
+    triple: &str,
+) -> Vec<Setter> {
+    let mut setters = Vec::new();
+    if options.configure == Some(ConfigureScript::HandWritten)
+        && let Some(found) = pattern!(r"--(?:platform|arch|cpu|machine)=").find(&options.help)
+    {
+        setters.push(Setter::Arg(format!(
+            "{}{}",
+            found.as_str(),
+            machine(triple)
+        )));
+    }
+    if build.system == BuildSystem::Make {
+        let assignment = pattern!(r"(?m)^(\w+)\s*[:?]?=\s*\$\(shell uname -[mp]\s*\)");
+        for file in tree::library_files(root) {
+            if !tree::name(&file).contains("akefile") && tree::extension(&file) != "mk" {
+                continue;
+            }
+            for found in assignment.captures_iter(&tree::text(&root.join(&file))) {
+                let setter = Setter::call("var", &[&found[1], machine(triple)]);
+                if !setters.contains(&setter) {
+                    setters.push(setter);
+                }
+            }
+        }
+    }
+    setters
+}
