@@ -37,8 +37,6 @@ pub struct Part {
     pub by_default: Option<bool>,
     /// Whether the project says outright that the part is on.
     pub is_stated: bool,
-    /// Whether it is known to take the part only where it finds the library for it.
-    pub is_automatic: bool,
     pub include: Setter,
     pub exclude: Setter,
     pub needs: Option<Sought>,
@@ -168,9 +166,11 @@ impl BuildDraft {
                 (Setter::TurnOff(name), Some(_)) => {
                     following += &format!(".switch({name:?}, !{is_on})")
                 }
-                // Where the project's default is right, it is left to the project.
+                // Where the project's default is right, it is left to the project. But a user who
+                // asks for a part should get an error if its library is missing.
                 _ => {
-                    if part.by_default != Some(true) {
+                    if part.by_default != Some(true) || part.needs.is_some() && state == Some(false)
+                    {
                         following += &format!(".when({is_on}, |b| b{})", part.include.code());
                     }
                     if part.by_default != Some(false) && state.is_some() {

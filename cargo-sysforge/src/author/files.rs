@@ -7,6 +7,7 @@ use super::pattern;
 use super::targets::{cargo_variable, machine};
 use super::workbench::Selection;
 use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use sysforge::internal::typed_path;
 use toml_edit::InlineTable;
@@ -82,7 +83,10 @@ impl HelperLocation {
 pub fn lib(draft: &Draft) -> String {
     let name = &draft.name;
     let mut crates = String::new();
-    for dependency in &draft.dependencies {
+    // This is rustfmt's order.
+    let mut dependencies = Vec::from_iter(&draft.dependencies);
+    dependencies.sort_by_key(|dependency| dependency.package().map(|name| name.replace('-', "_")));
+    for dependency in dependencies {
         if let Some(package) = dependency.package() {
             if let Some(condition) = draft.condition_for(dependency) {
                 crates += &format!("#[cfg({condition})]\n");
@@ -94,8 +98,11 @@ pub fn lib(draft: &Draft) -> String {
         crates = format!("// Rust links a crate's library only if the crate is named.\n{crates}\n");
     }
     let mut imports = String::new();
-    for types in &draft.shared_types {
-        let root = types.package.replace('-', "_");
+    let roots = draft
+        .shared_types
+        .iter()
+        .map(|types| types.package.replace('-', "_"));
+    for root in BTreeSet::from_iter(roots) {
         imports += &format!("    #[allow(unused_imports)]\n    use {root}::*;\n");
     }
     format!(

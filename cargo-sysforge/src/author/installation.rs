@@ -56,7 +56,7 @@ impl Installation {
                 .as_ref()
                 .is_some_and(|lib| is_same_library(lib, &archive.name))
         };
-        let is_one_of_several = all.len() > 1 && all.iter().any(is_wanted);
+        let is_one_of_several = all.iter().any(is_wanted);
         if is_one_of_several {
             all = archives::in_link_order(&all, is_wanted);
         }

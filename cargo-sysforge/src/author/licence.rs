@@ -17,6 +17,9 @@ const CONFIDENCE: f32 = 0.85;
 /// How many of a header's first lines may hold its notice.
 const NOTICE_LINES: usize = 60;
 
+static STORE: LazyLock<Store> =
+    LazyLock::new(|| Store::load_inline().expect("the data is part of the crate"));
+
 /// The licence texts of the source at `root`: those at its top, and those that they point to. A
 /// text further down is a bundled helper's, unless it lies in the `project`'s own directory.
 pub fn texts(root: &Path, project: &str) -> Vec<PathBuf> {
@@ -87,7 +90,9 @@ fn of_texts(texts: &[String], notices: &[String]) -> Option<String> {
         .replace_all(&statements.to_lowercase(), " ")
         .into_owned();
     // The LGPL comes with the text of the GPL that it builds on.
-    if licences.iter().any(|name| name.starts_with("LGPL")) && !offers_choice(&statements) {
+    if licences.contains("LGPL-3.0") {
+        licences.remove("GPL-3.0");
+    } else if licences.iter().any(|name| name.starts_with("LGPL")) && !offers_choice(&statements) {
         licences.retain(|name| !name.starts_with("GPL"));
     }
 
@@ -151,26 +156,37 @@ fn tag_in(text: &str) -> Option<String> {
 
 /// The licences whose texts or standard notices are in `text`. GNU's have no `-only` or `-or-later`.
 fn recognised(text: &str) -> BTreeSet<String> {
-    static STORE: LazyLock<Store> =
-        LazyLock::new(|| Store::load_inline().expect("the data is part of the crate"));
     let mut names = BTreeSet::new();
     if text.trim().is_empty() {
         return names;
+    }
+    // The crate knows this licence only together with the GPL, and projects have it in a file alone.
+    if pattern!(r"^\s*GNU LESSER GENERAL PUBLIC LICENSE\s+Version 3,").is_match(text) {
+        return BTreeSet::from(["LGPL-3.0".to_owned()]);
     }
     let scanner = Scanner::new(&STORE)
         .confidence_threshold(CONFIDENCE)
         .shallow_limit(0.95)
         .optimize(true)
         .max_passes(4);
-    let result = scanner.scan(&TextData::new(text));
-    let mut found = Vec::from_iter(result.containing.iter().map(|part| part.license));
-    if found.len() < 2
+    let text = TextData::new(text);
+    let result = scanner.scan(&text);
+    let mut found = Vec::new();
+    for part in &result.containing {
+        let (start, end) = part.line_range;
+        found.extend(usual_name(
+            part.license.name,
+            part.score,
+            &text.with_view(start, end),
+        ));
+    }
+    if result.containing.len() < 2
         && let Some(whole) = result.license
     {
-        found = vec![whole];
+        found = Vec::from_iter(usual_name(whole.name, result.score, &text));
     }
-    for licence in found {
-        let name = licence.name.trim_end_matches('+');
+    for name in found {
+        let name = name.trim_end_matches('+');
         names.insert(
             name.trim_end_matches("-only")
                 .trim_end_matches("-or-later")
@@ -178,6 +194,32 @@ fn recognised(text: &str) -> BTreeSet<String> {
         );
     }
     names
+}
+
+/// SPDX lists many rare variants of the short licences. A text with a project's own names in it is
+/// often a little closer to one of those than to the licence that it is.
+fn usual_name<'a>(best: &'a str, score: f32, text: &TextData) -> Option<&'a str> {
+    const USUAL: [&str; 5] = ["BSD-2-Clause", "BSD-3-Clause", "ISC", "MIT", "Zlib"];
+    const CERTAIN: f32 = 0.97;
+    const NEARLY: f32 = 0.05;
+    if score >= CERTAIN || USUAL.contains(&best) {
+        return Some(best);
+    }
+    let scores = USUAL.map(|name| {
+        (
+            STORE
+                .get_original(name)
+                .map_or(0.0, |own| text.match_score(own)),
+            name,
+        )
+    });
+    let (usual_score, usual) = scores.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    if usual_score + NEARLY >= score {
+        return Some(usual);
+    }
+    let is_well_known =
+        spdx::license_id(best).is_some_and(|id| id.is_osi_approved() || id.is_fsf_free_libre());
+    is_well_known.then_some(best)
 }
 
 fn is_variant(first: &str, second: &str) -> bool {

@@ -167,7 +167,7 @@ fn remove_all(set: &mut BTreeSet<String>, unwanted: &BTreeSet<String>) -> bool {
 }
 
 /// Where the compiler finds a file. This is just the name if the compiler does not find it.
-fn compiler_file(name: &str) -> PathBuf {
+pub fn compiler_file(name: &str) -> PathBuf {
     let path = stdout_of(tool("CC", "cc").arg(format!("-print-file-name={name}")));
     path.as_deref().unwrap_or(name).trim().into()
 }

@@ -83,7 +83,11 @@ so a feature that is not a default one needs a build from source.
             .needs
             .as_ref()
             .and_then(|needed| draft.dependency(&needed.name));
-        let uses = needed.map(|needed| needed.origin()).unwrap_or_default();
+        let uses = match (needed, &part.needs) {
+            (Some(dependency), _) => dependency.origin(),
+            (None, Some(library)) => format!("the system's {}", library.name),
+            (None, None) => String::new(),
+        };
         text += &format!(
             "| `{}` | {default} | `{}` | {uses} |\n",
             part.feature, part.option

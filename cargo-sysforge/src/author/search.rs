@@ -128,9 +128,24 @@ impl<'a> BuildSearch<'a> {
         let mut prefixes = Vec::new();
         loop {
             let name = self.supply.draft.name.clone();
-            let options = ProjectOptions::of(system, &name, self.bench, &prefixes);
+            let mut options = ProjectOptions::of(system, &name, self.bench, &prefixes);
+            if let Some(lib) = &self.supply.draft.only_lib
+                && system.system == BuildSystem::Autotools
+            {
+                let project = self.bench.source().join(&system.subdir);
+                options.lean.append(&mut systems::stop_after(&project, lib));
+            }
             let mut build = system.with(&options.essential);
             build.parts = options.parts(&name, &self.sought);
+            if options.configure.is_some() {
+                for (variable, module) in sought::module_variables(&self.bench.source()) {
+                    let mut parts = build.parts.iter_mut();
+                    if let Some(part) = parts.find(|part| is_same_library(&part.feature, &variable))
+                    {
+                        part.needs.get_or_insert(module);
+                    }
+                }
+            }
             // If this stops for a dependency, the draft that is left has the build so far.
             self.supply.draft.build = Some(build.with(&options.lean));
             let known = self.supply.draft.dependencies.len();

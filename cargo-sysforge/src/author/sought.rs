@@ -8,6 +8,7 @@ use super::{pattern, tree};
 use regex::{Match, Regex};
 use std::collections::BTreeSet;
 use std::path::Path;
+use sysforge::internal::is_c_library_header;
 
 /// How many lines after the first error of a log may still belong to it.
 const ERROR_LINES: usize = 8;
@@ -20,7 +21,7 @@ const ERROR_WORDS: usize = 16;
 const NO_DEPENDENCIES: &[&str] = &[
     "", "atomic", "bison", "c", "cmake", "dl", "doxygen", "flex", "gcov", "gettext", "git", "gtest", "iconv",
     "intl", "m", "math", "network", "nsl", "openmp", "perl", "pkgconfig", "pthread", "pthreads", "python",
-    "pythoninterp", "resolv", "rt", "socket", "stdc", "thread", "threads", "util", "valgrind", "ws2",
+    "pythoninterp", "resolv", "rt", "socket", "stdc", "thread", "threads", "util", "valgrind", "windows", "ws",
 ];
 
 /// A library that a project's build files look for.
@@ -33,10 +34,15 @@ pub struct Sought {
 
 fn is_dependency(name: &str) -> bool {
     !NO_DEPENDENCIES.contains(&essence(name).as_str())
+        && !is_c_library_header(&format!("/include/{name}.h"))
 }
 
 /// The libraries that the files of `system` under `root` name.
 pub fn in_build_files(root: &Path, system: BuildSystem) -> Vec<Sought> {
+    in_text(&build_files(root, system), system)
+}
+
+fn build_files(root: &Path, system: BuildSystem) -> String {
     let mut text = String::new();
     for file in tree::library_files(root) {
         let (name, extension) = (tree::name(&file), tree::extension(&file));
@@ -51,7 +57,7 @@ pub fn in_build_files(root: &Path, system: BuildSystem) -> Vec<Sought> {
             text += &tree::text(&root.join(&file));
         }
     }
-    in_text(&text, system)
+    text
 }
 
 fn in_text(text: &str, system: BuildSystem) -> Vec<Sought> {
@@ -70,7 +76,9 @@ fn in_text(text: &str, system: BuildSystem) -> Vec<Sought> {
         ],
         BuildSystem::Autotools => [
             pattern!(r"PKG_CHECK_MODULES\(\s*\[?\w+\]?\s*,\s*\[?([\w.+-]+)"),
-            pattern!(r"(?:AC_CHECK_LIB\(|AC_SEARCH_LIBS\([^,]*,)\s*\[?([\w.+-]+)"),
+            pattern!(
+                r"(?:AC_CHECK_LIB\(|AC_SEARCH_LIBS\([^,]*,)\s*\[?([\w.+-]+)|AC_CHECK_HEADERS?\(\[?(\w+)\.h"
+            ),
         ],
         BuildSystem::Make | BuildSystem::Cc => [
             pattern!(r"(?i)pkg.config\)?(?: --[\w-]+)+ ([\w.+][\w.+-]*)"),
@@ -80,7 +88,8 @@ fn in_text(text: &str, system: BuildSystem) -> Vec<Sought> {
     let mut all: Vec<Sought> = Vec::new();
     for (calls, is_module) in [(modules, true), (others, false)] {
         for found in calls.captures_iter(text) {
-            let name = found[1].to_owned();
+            let (_, [name]) = found.extract();
+            let name = name.to_owned();
             if is_dependency(&name) && !all.iter().any(|known| is_same_library(&known.name, &name))
             {
                 all.push(Sought { name, is_module });
@@ -88,6 +97,21 @@ fn in_text(text: &str, system: BuildSystem) -> Vec<Sought> {
         }
     }
     all
+}
+
+/// The variable and the module of each pkg-config check in a `configure`'s sources. The option for a
+/// module is often named like its variable.
+pub fn module_variables(root: &Path) -> Vec<(String, Sought)> {
+    let check = pattern!(r"PKG_CHECK_MODULES\(\s*\[?(\w+)\]?\s*,\s*\[?([\w.+-]+)");
+    let text = build_files(root, BuildSystem::Autotools);
+    let found = check.captures_iter(&text).map(|found| found.extract().1);
+    let as_module = |name: &str| Sought {
+        name: name.to_owned(),
+        is_module: true,
+    };
+    found
+        .map(|[variable, module]| (variable.to_owned(), as_module(module)))
+        .collect()
 }
 
 /// The names in the `#include` lines of the C and C++ files under `root`.
@@ -154,8 +178,7 @@ fn name_in_error(
             .iter()
             .any(|file| tree::name(file).starts_with(name));
         let library = library_of_header(&found[1]);
-        let is_the_systems =
-            sysforge::internal::is_c_library_header(&format!("/include/{}", &found[1]));
+        let is_the_systems = is_c_library_header(&format!("/include/{}", &found[1]));
         let is_generated = name.contains("config") || name.contains("version");
         return (!is_own && !is_the_systems && !is_generated && library != "linux")
             .then(|| library.to_owned());

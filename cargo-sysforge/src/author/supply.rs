@@ -8,7 +8,7 @@ use super::build_draft::{BuildDraft, Part, Setter};
 use super::dependency::{Dependency, PUBLISHED, Provider, Published, is_related, is_same_library};
 use super::draft::Draft;
 use super::installation::Installation;
-use super::needs::FoundLibrary;
+use super::needs::{self, FoundLibrary};
 use super::options::{ProjectOptions, part_about};
 use super::sought::{self, NotFound, Sought};
 use super::source::DebianPackage;
@@ -85,11 +85,11 @@ impl Supply<'_> {
                 self.provide(build, name, "")?;
             } else if !is_wanted
                 || published.is_some()
-                || part.is_automatic
+                || !part.is_stated
                 || self.debian_goes_without(&part)
             {
                 build.turn(&part, false);
-            } else if part.is_stated && self.debian().is_some() {
+            } else if self.debian().is_some() {
                 self.provide_or_go_without(build, &part, name, "it is on by default")?;
             }
         }
@@ -231,6 +231,7 @@ impl Supply<'_> {
 
     /// Gives the parts that are off the libraries that they need once a user turns them on.
     pub fn complete_parts(&mut self, build: &BuildDraft) {
+        let mut turned_off = Vec::new();
         for part in &build.parts {
             let Some(needed) = &part.needs else {
                 continue;
@@ -238,19 +239,30 @@ impl Supply<'_> {
             if self.draft.dependency(&needed.name).is_some() {
                 continue;
             }
-            if part.is_stated && !self.supplier.is_declined(&needed.name) {
-                let feature = &part.feature;
-                self.notes.push(format!(
-                    "the feature `{feature}` is off, since the library can do without {0}; `--with \
-                     {0}=SOURCE` turns it on",
-                    needed.name
-                ));
+            if part.by_default != Some(false)
+                && !self.supplier.is_declined(&needed.name)
+                && Published::named(&needed.name).is_none()
+            {
+                turned_off.push(needed.name.to_lowercase());
             }
             let provider = match Published::named(&needed.name) {
                 Some(published) => Provider::Published(published),
                 None => of_the_system(needed),
             };
+            // A name that this machine cannot confirm is left to the project and its `.pc` file.
+            if let Provider::System { module: None, lib } = &provider
+                && !needs::compiler_file(&format!("lib{lib}.so")).is_absolute()
+            {
+                continue;
+            }
             self.add(Dependency::new(&needed.name, provider));
+        }
+        if !turned_off.is_empty() {
+            self.notes.push(format!(
+                "the library can do without {}, so the features for those are off. `--with \
+                 NAME=SOURCE` gives one a crate, and turns it on",
+                turned_off.join(", ")
+            ));
         }
     }
 

@@ -92,6 +92,8 @@ pub fn naming_processor(
             found.as_str(),
             machine(triple)
         )));
+        // Such a script may fall back on this machine's compiler, since it runs what it compiles.
+        setters.push(Setter::call("var", &["CC", "{cc} {cflags}"]));
     }
     if build.system == BuildSystem::Make {
         let assignment = pattern!(r"(?m)^(\w+)\s*[:?]?=\s*\$\(shell uname -[mp]\s*\)");

@@ -15,89 +15,124 @@ use std::collections::{BTreeMap, BTreeSet};
 /// With more such features than this, not all their combinations are shipped.
 const MOST_COMBINED: usize = 3;
 
-/// What the installed headers show of the features.
+/// What the installed headers and the build files show of the features.
 struct Signs {
-    /// The text of each installed header.
-    texts: BTreeMap<String, String>,
     /// The macros whose being defined, or whose value, may follow an option.
     macros: BTreeSet<String>,
-    /// The headers that the source has beside the installed ones, and those that a build file names.
-    optional_headers: Vec<String>,
+    /// The conditions under which a build file names such a macro or a public header.
+    conditions: BTreeSet<String>,
 }
 
 impl Signs {
     fn of(installation: &Installation, bench: &Workbench) -> Self {
         let source = bench.source();
         let source_files = tree::library_files(&source);
-        let mut build_files = String::new();
-        for file in &source_files {
-            if matches!(
-                tree::name(file),
-                "CMakeLists.txt" | "meson.build" | "Makefile.am"
-            ) {
-                build_files += &tree::text(&source.join(file));
-            }
-        }
-        let mut signs = Self {
-            texts: texts_of(installation),
-            macros: BTreeSet::new(),
-            optional_headers: Vec::new(),
-        };
-        let mut public_dirs = BTreeSet::new();
+        let reached = installation
+            .headers
+            .files_reached(&installation.api.includes);
+        let mut public_dirs = BTreeSet::from(["include"]);
+        let mut macros = BTreeSet::new();
         let mut tested = BTreeSet::new();
-        let mut configured = BTreeSet::new();
-        let mut defined = BTreeSet::new();
-        for (name, text) in &signs.texts {
+        let mut fixed = BTreeSet::new();
+        for header in installation
+            .headers
+            .all
+            .iter()
+            .filter(|header| reached.contains(&header.path))
+        {
+            let text = tree::text(&header.path);
             let is_original = |file: &&String| {
-                tree::name(file) == tree::name(name) && tree::text(&source.join(file)) == *text
+                tree::name(file) == tree::name(&header.name)
+                    && tree::text(&source.join(file)) == text
             };
             let original = source_files.iter().find(is_original);
             public_dirs.extend(original.map(|file| tree::directory(file)));
-            for line in pattern!(r"(?m)^[ \t]*#[ \t]*(?:el)?if.*").find_iter(text) {
-                tested.extend(
-                    pattern!(r"\w+")
-                        .find_iter(line.as_str())
-                        .map(|word| word.as_str()),
-                );
+            for line in pattern!(r"(?m)^[ \t]*#[ \t]*(?:el)?if.*").find_iter(&text) {
+                tested.extend(words(line.as_str()).map(str::to_owned));
             }
-            for found in
-                pattern!(r"#[ \t]*(define|undef)[ \t]+(\w+)([ \t]+\d)?").captures_iter(text)
-            {
-                let name = found.get(2).map_or("", |name| name.as_str());
+            for found in pattern!(r"#[ \t]*define[ \t]+(\w+)([ \t]+\d)?").captures_iter(&text) {
                 if original.is_some() {
-                    defined.insert(name);
-                } else if found.get(3).is_some() {
-                    signs.macros.insert(name.to_lowercase());
-                } else {
-                    configured.insert(name);
+                    fixed.insert(found[1].to_owned());
+                } else if found.get(2).is_some() {
+                    macros.insert(found[1].to_owned());
                 }
             }
         }
-        // A macro that no header defines may come from the flags in a `.pc` file.
-        for name in tested {
-            if configured.contains(name) || !defined.contains(name) {
-                signs.macros.insert(name.to_lowercase());
-            }
-        }
+        // What no original header defines comes from a generated one, or from a `.pc` file's flags.
+        macros.extend(
+            tested
+                .difference(&fixed)
+                .filter(|name| name.contains('_'))
+                .cloned(),
+        );
+
+        let mut public = macros.clone();
         for file in &source_files {
-            let is_public =
-                public_dirs.contains(tree::directory(file)) || file.starts_with("include/");
-            if tree::extension(file) == "h" && is_public && build_files.contains(tree::name(file)) {
-                signs.optional_headers.push(tree::stem(file).to_lowercase());
+            if tree::extension(file) == "h"
+                && (public_dirs.contains(tree::directory(file)) || file.starts_with("include/"))
+            {
+                public.insert(tree::name(file).to_owned());
             }
         }
-        signs
+        let mut conditions = BTreeSet::new();
+        for file in &source_files {
+            if matches!(
+                tree::name(file),
+                "CMakeLists.txt" | "meson.build" | "Makefile.am" | "configure.ac"
+            ) {
+                conditions.extend(conditions_around(&tree::text(&source.join(file)), &public));
+            }
+        }
+        Self { macros, conditions }
     }
 
-    fn point_to(&self, part: &Part) -> bool {
-        let mut names = vec![part.feature.trim_start_matches("with-").replace('-', "_")];
-        names.extend(part.needs.as_ref().map(|needed| needed.name.to_lowercase()));
-        let has_name = |text: &String| {
-            let text = format!("_{}_", text.replace('-', "_"));
-            names.iter().any(|name| text.contains(&format!("_{name}_")))
-        };
-        self.macros.iter().any(has_name) || self.optional_headers.iter().any(has_name)
+    /// The features of those `parts` that a sign points to. Of several, it points to the one with the
+    /// longest name.
+    fn suspects(&self, parts: &[Part]) -> BTreeSet<String> {
+        let mut suspects = BTreeSet::new();
+        for sign in self.macros.iter().chain(&self.conditions) {
+            let sign = format!(
+                "_{}_",
+                pattern!(r"[^a-z0-9]").replace_all(&sign.to_lowercase(), "_")
+            );
+            let name = |part: &Part| {
+                format!(
+                    "_{}_",
+                    part.feature.trim_start_matches("with-").replace('-', "_")
+                )
+            };
+            let named = parts.iter().filter(|part| sign.contains(&name(part)));
+            suspects.extend(
+                named
+                    .max_by_key(|part| part.feature.len())
+                    .map(|part| part.feature.clone()),
+            );
+        }
+        suspects
     }
+}
+
+/// The names in a line of C or of a build file. A file's name is one, with its extension.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    pattern!(r"\w[\w-]*(\.h\b)?")
+        .find_iter(line)
+        .map(|word| word.as_str())
+}
+
+/// The innermost `if` around each line of a build file that has one of `names`.
+fn conditions_around(text: &str, names: &BTreeSet<String>) -> Vec<String> {
+    let mut open = Vec::new();
+    let mut found = Vec::new();
+    for line in text.lines().map(str::trim) {
+        if pattern!(r"(?i)^if\b").is_match(line) {
+            open.push(line);
+        } else if pattern!(r"(?i)^(endif|fi)\b").is_match(line) {
+            open.pop();
+        } else if words(line).any(|word| names.contains(word)) {
+            found.extend(open.last().map(|condition| condition.to_string()));
+        }
+    }
+    found
 }
 
 fn texts_of(installation: &Installation) -> BTreeMap<String, String> {
@@ -115,12 +150,10 @@ pub fn find(
     installation: &Installation,
     notes: &mut Vec<String>,
 ) -> Result<()> {
-    let signs = Signs::of(installation, bench);
+    let suspects = Signs::of(installation, bench).suspects(draft.parts());
+    let texts = texts_of(installation);
     let defaults = draft.default_parts();
-    let mut suspects = draft.parts().to_vec();
-    suspects.retain(|part| signs.point_to(part));
-    for part in suspects {
-        let feature = part.feature;
+    for feature in suspects {
         let is_default = defaults.contains(&feature);
         status(
             "Building",
@@ -164,7 +197,7 @@ pub fn find(
             flags.retain(|flag| flag.starts_with("-D"));
             flags
         };
-        if texts_of(&other) != signs.texts || defines(&other) != defines(installation) {
+        if texts_of(&other) != texts || defines(&other) != defines(installation) {
             draft
                 .header_features
                 .push(HeaderFeature { feature, headers });

@@ -5,6 +5,7 @@ mod faults;
 mod formats;
 mod inspect;
 mod new;
+mod new_with_dependencies;
 mod outside;
 mod package;
 mod remote;

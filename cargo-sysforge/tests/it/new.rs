@@ -3,7 +3,7 @@
 use crate::sysforge;
 use testkit::{Run, Sandbox, cargo, cargo_lock, executable, require};
 
-fn command(sandbox: &Sandbox, arguments: &[&str]) -> Run {
+pub fn command(sandbox: &Sandbox, arguments: &[&str]) -> Run {
     let _lock = cargo_lock();
     Run::of(&mut sysforge(&sandbox.path(""), arguments))
 }
@@ -11,9 +11,14 @@ fn command(sandbox: &Sandbox, arguments: &[&str]) -> Run {
 /// What a program on the unedited crate `name` prints for `expression`. The program is built
 /// without libclang, and run outside Cargo.
 fn evaluate(sandbox: &Sandbox, name: &str, expression: &str) -> String {
+    evaluate_with(sandbox, name, "features = ['vendored']", expression)
+}
+
+/// The same, with these `options` for the dependency on the crate.
+pub fn evaluate_with(sandbox: &Sandbox, name: &str, options: &str, expression: &str) -> String {
     let tail = format!(
         "[dependencies]\n\
-         sys = {{ package = '{name}', path = '../{name}', features = ['vendored'] }}"
+         sys = {{ package = '{name}', path = '../{name}', {options} }}"
     );
     let main =
         format!("use sys::*;\nfn main() {{ print!(\"{{:?}}\", unsafe {{ {expression} }}) }}");
@@ -132,7 +137,8 @@ fn a_cmake_projects_tests_are_turned_off_in_the_recipe() {
     let recipe = recipe_for(&sandbox, "tested-1.0");
     let build = concat!(
         r#"CMake::new().switch("TESTED_SKIP_UNITTESTS",true)"#,
-        r#".turn_off(["TESTED_BUILD_TESTS","TESTED_EXAMPLES"]);"#,
+        r#".turn_off(["TESTED_BUILD_TESTS","TESTED_EXAMPLES"])"#,
+        r#".switch("TESTED_FAST",cfg!(feature="fast"));"#,
     );
     assert!(recipe.contains(build), "{recipe}");
 
@@ -266,17 +272,31 @@ fn update_moves_a_crate_or_leaves_it_as_it_was() {
 }
 
 #[test]
-fn a_source_that_does_not_build_leaves_a_draft_and_bad_input_leaves_nothing() {
+fn a_source_that_does_not_build_leaves_a_draft_to_mend_and_bad_input_leaves_nothing() {
+    require!("clang");
     let sandbox = Sandbox::new();
     sandbox
-        .write("needy-1.0/needy.c", "#include <absent/absent.h>\n")
-        .write("needy-1.0/needy.h", "");
-    command(&sandbox, &["new", "needy-1.0"]).fails(&["absent/absent.h", "The best draft is in"]);
-    assert!(
-        sandbox
-            .read("needy-sys/build.rs")
-            .contains("Cc::new().files([\"*.c\"])")
-    );
+        .write("needy-1.0/needy.c", "int needy(void) { return WIDTH; }\n")
+        .write("needy-1.0/needy.h", "int needy(void);\n");
+    command(&sandbox, &["new", "needy-1.0"]).fails(&["WIDTH", "The best draft is in"]);
+    let draft = sandbox.read("needy-sys/build.rs");
+    let mended = draft.replace("Cc::new()", r#"Cc::new().define("WIDTH", "8")"#);
+    sandbox.write("needy-sys/build.rs", &mended);
+    command(&sandbox, &["new", "needy-1.0"]).ok();
+    assert_eq!(sandbox.read("needy-sys/build.rs"), mended);
+    assert_eq!(evaluate(&sandbox, "needy-sys", "needy()"), "8");
+
+    for (option, value, cause) in [
+        ("--with", "side", "NAME=SOURCE"),
+        ("--with", "../side=x", "no library's name"),
+        ("--target", "z80", "rustc knows no target"),
+    ] {
+        command(
+            &sandbox,
+            &["new", "needy-1.0", "--path", "made", option, value],
+        )
+        .fails(&[cause]);
+    }
 
     command(&sandbox, &["new", "absent.tar.gz", "--path", "made"]).fails(&["absent.tar.gz"]);
     command(

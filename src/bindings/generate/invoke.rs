@@ -1,5 +1,6 @@
 //! Configuring bindgen from a recipe, and running it.
 
+use super::one_pattern;
 use crate::bindings::{Bindings, EnumStyle, starts_with_any};
 use crate::error::{Error, Result, error};
 use crate::host::packages::{Package, install_command};
@@ -151,8 +152,9 @@ fn with_item_filters(mut builder: Builder, bindings: &Bindings) -> Builder {
     for pattern in &bindings.allowed_files {
         builder = builder.allowlist_file(pattern);
     }
-    for pattern in &bindings.blocked {
-        builder = builder.blocklist_item(pattern);
+    // Many names are matched far more quickly as one pattern.
+    if !bindings.blocked.is_empty() {
+        builder = builder.blocklist_item(one_pattern(&bindings.blocked));
     }
     for pattern in &bindings.blocked_files {
         builder = builder.blocklist_file(pattern);

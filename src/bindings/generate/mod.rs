@@ -89,17 +89,21 @@ impl ItemFilter {
     }
 }
 
+fn one_pattern(alternatives: &[String]) -> String {
+    let mut groups = Vec::new();
+    for pattern in alternatives {
+        groups.push(format!("(?:{pattern})"));
+    }
+    groups.join("|")
+}
+
 /// The expression that matches a text if any of `patterns` fits the whole of it.
 fn any_of(patterns: &[String]) -> Result<Regex> {
     const NOTHING: &str = r"^[^\s\S]$";
-    let mut groups = Vec::new();
-    for pattern in patterns {
-        groups.push(format!("(?:{pattern})"));
-    }
-    let text = if groups.is_empty() {
+    let text = if patterns.is_empty() {
         NOTHING.to_owned()
     } else {
-        format!("^(?:{})$", groups.join("|"))
+        format!("^(?:{})$", one_pattern(patterns))
     };
     Regex::new(&text).map_err(|cause| {
         error!(

@@ -17,16 +17,24 @@ use crate::text::unique;
 use bindgen::callbacks::{DiscoveredItem, DiscoveredItemId, ParseCallbacks, SourceLocation};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use syn::{Fields, FnArg, ForeignItem, Item, ReturnType, Type};
 
 /// Where the recipe allows nothing by name, allows the items of the library's own headers.
 pub(super) fn allow_own_headers(bindings: &mut Bindings, preprocessed: &str) {
     if bindings.allows_all() {
+        // Each pattern is tried on each item, so a directory gets one for all its headers.
+        let mut patterns = Vec::new();
         for path in own_headers(bindings, preprocessed) {
-            bindings.allowed_files.push(regex::escape(&path));
+            patterns.push(match own_dir_with(bindings, &path) {
+                Some(dir) if path.starts_with(&(paths::text(dir) + "/")) => {
+                    regex::escape(&paths::text(dir)) + "/.*"
+                }
+                _ => regex::escape(&path),
+            });
         }
+        bindings.allowed_files = unique(patterns);
     }
 }
 
@@ -99,7 +107,7 @@ fn own_headers(bindings: &Bindings, preprocessed: &str) -> Vec<String> {
 /// A library owns every header in a directory of its own. In a directory of the system's, it is
 /// taken to own all but those of the C library and of the kernel.
 fn is_own_header(bindings: &Bindings, header: &str) -> bool {
-    if is_in_own_dir(bindings, header) {
+    if own_dir_with(bindings, header).is_some() {
         return true;
     }
     if is_c_library_header(header) {
@@ -115,11 +123,11 @@ fn is_own_header(bindings: &Bindings, header: &str) -> bool {
         && !kernel_dirs.iter().any(|dir| header.contains(dir))
 }
 
-/// Whether `header` is in an include directory of the library that is not also the system's.
-fn is_in_own_dir(bindings: &Bindings, header: &str) -> bool {
+/// The include directory of the library that has `header`, unless that is also the system's.
+fn own_dir_with<'a>(bindings: &'a Bindings, header: &str) -> Option<&'a PathBuf> {
     let dirs = &bindings.library.include_dirs;
     dirs.iter()
-        .any(|dir| Path::new(header).starts_with(dir) && !paths::is_default_dir(dir))
+        .find(|dir| Path::new(header).starts_with(dir) && !paths::is_default_dir(dir))
 }
 
 /// What bindgen makes of the headers while the C library's types are still let in.
@@ -139,7 +147,7 @@ impl FirstRun {
         let items = parse_rust(&invoke::run(builder)?)?.items;
         let mut c_library_types = Vec::new();
         for (name, header) in headers.take() {
-            if is_c_library_header(&header) && !is_in_own_dir(bindings, &header) {
+            if is_c_library_header(&header) && own_dir_with(bindings, &header).is_none() {
                 c_library_types.push(name);
             }
         }

@@ -66,11 +66,11 @@ fn help_text(project: &Path) -> Option<String> {
 
 /// The option that one entry of the help describes. The entry starts after its two dashes.
 fn option_in(entry: &str) -> Option<ProjectOption> {
-    let form = pattern!(r"^(enable|disable|with|without)-([a-z0-9][\w-]*)(=[A-Z<])?");
+    let form = pattern!(r"^(enable|disable|with|without)-([a-z0-9][\w-]*)(=\S)?");
     let found = form.captures(entry)?;
     let verb = &found[1];
     let name = &found[2];
-    let needs_value = found.get(3).is_some() && !entry.contains("auto");
+    let needs_value = found.get(3).is_some() && !pattern!(r"auto|^\S*(yes|no)\b").is_match(entry);
     // sysforge itself chooses the kind of library.
     if matches!(name, "static" | "shared") || needs_value {
         return None;

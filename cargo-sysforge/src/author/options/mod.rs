@@ -47,14 +47,13 @@ impl ProjectOption {
         let [include, exclude] = setters;
         let by_default = self.is_on.map(|is_on| is_on != is_negated);
         // An option that can only turn a part off leaves the rest to what is found.
-        let is_automatic = self.is_certain && (by_default.is_none() || is_negated);
+        let is_stated = self.is_certain && !is_negated && by_default == Some(true);
         Part {
             feature,
             option: self.name.clone(),
             description: self.description.clone(),
             by_default,
-            is_stated: self.is_certain && !is_automatic && by_default == Some(true),
-            is_automatic,
+            is_stated,
             include,
             exclude,
             needs: None,

@@ -49,6 +49,8 @@ fn is_no_part(option: &ProjectOption) -> bool {
         || option.is_unwanted()
         || option.is_advanced
         || subject.is_match(&option.name)
+        || pattern!(r"(?i)\b(arm64|aarch64|x86(_64)?|powerpc|power isa|instructions?|msvc)\b")
+            .is_match(&option.description)
 }
 
 /// The words that say what an option of the library `name` is about.
@@ -116,12 +118,12 @@ pub fn about(parts: &[Part], name: &str) -> Option<usize> {
             .split('-')
             .any(|word| is_same_library(word, name))
     };
+    // The name may be several words there, as "ROCm SMI" is for `rocm_smi64`.
     let is_described = |part: &Part| {
-        let letters = part
-            .description
-            .to_lowercase()
-            .replace(|c: char| !c.is_alphanumeric(), "");
-        essence(name).len() >= SHORTEST_IN_TEXT && letters.contains(&essence(name))
+        let words = Vec::from_iter(part.description.split(|c: char| !c.is_alphanumeric()));
+        let mut phrases = words.windows(1).chain(words.windows(2));
+        essence(name).len() >= SHORTEST_IN_TEXT
+            && phrases.any(|phrase| essence(&phrase.concat()) == essence(name))
     };
     let tests: [&dyn Fn(&Part) -> bool; 5] = [
         &|part| {
