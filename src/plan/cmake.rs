@@ -96,7 +96,8 @@ fn default_defines(request: &Request<'_>) -> Result<Definitions> {
     let target = &request.platform.target;
     let mut defines = Definitions::default();
     defines.add("CMAKE_INSTALL_PREFIX", &request.prefix);
-    defines.add("CMAKE_INSTALL_LIBDIR", "lib");
+    // Without a type, a project that declares it as a path would have CMake make it absolute.
+    defines.add("CMAKE_INSTALL_LIBDIR:PATH", "lib");
     defines.add("BUILD_SHARED_LIBS", on_or_off(!request.is_static));
     defines.add("BUILD_TESTING", "OFF");
     defines.add(

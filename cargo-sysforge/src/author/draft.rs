@@ -40,6 +40,8 @@ pub struct Draft {
     /// The headers from which the bindings are always made.
     pub headers: Vec<String>,
     pub header_features: Vec<HeaderFeature>,
+    /// The features that may change the headers, and that have no sets of their own.
+    pub untried_features: Vec<String>,
     pub left_out_headers: Vec<LeftOutHeader>,
     pub shared_types: Vec<SharedTypes>,
     pub define: Option<Define>,
@@ -96,6 +98,7 @@ impl Draft {
             is_cxx: false,
             headers: Vec::new(),
             header_features: Vec::new(),
+            untried_features: Vec::new(),
             left_out_headers: Vec::new(),
             shared_types: Vec::new(),
             define: None,
@@ -371,8 +374,13 @@ impl Draft {
                 code += &format!(".when(cfg!(feature = {feature:?}), |b| b.headers({headers:?}))");
             }
         }
-        if !self.header_features.is_empty() {
-            code += &format!(".by_features({:?})", self.header_feature_names());
+        // The default set would fit headers that have more, and lack their items. Headers that have
+        // less are refused by its checks.
+        let mut features = self.untried_features.clone();
+        features.retain(|feature| !self.default_parts().contains(feature));
+        features.splice(0..0, self.header_feature_names());
+        if !features.is_empty() {
+            code += &format!(".by_features({features:?})");
         }
         for tried in self.targets.iter().filter(|tried| tried.has_own_bindings) {
             code += &format!(

@@ -96,7 +96,7 @@ impl FailedAttempt {
     /// The most telling part of the failure, in one short line.
     pub fn gist(&self) -> String {
         let excerpt = self.excerpt();
-        let has_error = pattern!(r"error|Error|ERROR|\*\*\*");
+        let has_error = pattern!(r"error|Error|ERROR|: \*\*\* (No rule|\[)");
         let start = excerpt.iter().position(|line| has_error.is_match(line));
         let mut gist = match excerpt[start.unwrap_or(0)..] {
             // CMake gives the cause in the next line.

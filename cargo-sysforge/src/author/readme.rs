@@ -93,6 +93,13 @@ so a feature that is not a default one needs a build from source.
             part.feature, part.option
         );
     }
+    if !draft.untried_features.is_empty() {
+        let features = draft.untried_features.join("`, `");
+        text += &format!(
+            "\nThese may change the headers, and no bindings are shipped for that, so turn on \
+             `bindgen` if you change any of them: `{features}`.\n"
+        );
+    }
     text
 }
 

@@ -220,9 +220,14 @@ impl<'a> BuildSearch<'a> {
         let mut repairs_left = MOST_REPAIRS;
         let mut is_lean = true;
         loop {
-            let repairs = self
+            let project = self.bench.source().join(&build.subdir);
+            let mut repairs = self
                 .supply
                 .permitted(&build, repairs(&build, options, &failure));
+            let avoidance = build.lacking(systems::avoid_asides(&project, &failure.whole_log()));
+            if !avoidance.is_empty() {
+                repairs = avoidance;
+            }
             if !repairs.is_empty() && repairs_left > 0 {
                 repairs_left -= 1;
                 build.setters.extend(repairs);

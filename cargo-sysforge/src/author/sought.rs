@@ -154,10 +154,10 @@ pub fn missing_in_log(log: &str, known: &[String], own_files: &[String]) -> Opti
     // CMake's lines of progress may name optional packages, and it breaks its own messages.
     let error = Vec::from_iter(lines.filter(|line| !line.starts_with("-- "))).join(" ");
     let name = name_in_error(log, start, &error, known, own_files)?;
-    // The rest of the lines help only where the first is CMake's, which gives only the place.
+    // The rest of the lines help only where the first gives no more than the place.
     let telling = error
         .strip_prefix(start.as_str())
-        .filter(|_| start.as_str().ends_with(':'));
+        .filter(|_| start.as_str().trim_end().ends_with(':'));
     let words = telling.unwrap_or(start.as_str()).split_whitespace();
     let error = Vec::from_iter(words.take(ERROR_WORDS)).join(" ");
     Some(NotFound { name, error })
@@ -207,7 +207,7 @@ fn name_in_error(
     if !pattern!(r"(?i)not find|n't find|unable to find|not found|missing|required|requires|need|must have|no \w+ found").is_match(error) {
         return None;
     }
-    let message = if error.starts_with("CMake Error") {
+    let message = if start.as_str().trim_end().ends_with(':') {
         &error[start.len()..]
     } else {
         start.as_str()
@@ -283,6 +283,7 @@ mod tests {
                 ("meson.build:3:0: ERROR: Dependency \"@\" not found, tried pkgconfig", true),
                 ("configure: error: Package requirements (@ >= 1.2) were not met:", true),
                 ("configure: error: you must have @ installed", true),
+                ("configure: error: \n    @ is required", true),
                 ("a.c:1:10: fatal error: @/a.h: No such file or directory", true),
                 ("/usr/bin/ld: cannot find -l@: No such file", true),
                 ("a.c:1:10: fatal error: own.h: No such file or directory", false),

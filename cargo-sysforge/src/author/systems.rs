@@ -75,17 +75,51 @@ pub fn has_autoconf_script(project: &Path) -> bool {
 /// The setters that stop an Automake project after the directory of its library `lib`. Automake
 /// goes through the directories in order, so the later ones are not needed for it.
 pub fn stop_after(project: &Path, lib: &str) -> Vec<Setter> {
-    let makefile = tree::text(&project.join("Makefile.am")).replace("\\\n", " ");
-    let mut setters = Vec::new();
-    if let Some(list) = pattern!(r"(?m)^SUBDIRS\s*=([\w \t/-]*)").captures(&makefile) {
-        for dir in list[1].split_whitespace() {
-            setters.push(Setter::call("build_target_in", &[dir, "install"]));
-            if essence(dir) == essence(lib) {
-                return setters;
-            }
-        }
+    let dirs = automake_dirs(project);
+    match dirs.iter().position(|dir| essence(dir) == essence(lib)) {
+        Some(last) => dirs[..=last].iter().map(|dir| install_in(dir)).collect(),
+        None => Vec::new(),
     }
-    Vec::new()
+}
+
+/// The setters that keep an Automake project out of its documents, tests and the like, if its `log`
+/// shows that it has failed there.
+pub fn avoid_asides(project: &Path, log: &str) -> Vec<Setter> {
+    let is_aside = |dir: &str| tree::is_aside(&format!("{dir}/")) || matches!(dir, "man" | "po");
+    let dirs = automake_dirs(project);
+    let entered = pattern!(r"(?m)^Making \w+ in (\S+)").captures_iter(log);
+    let last = entered
+        .map(|found| found[1].to_owned())
+        .filter(|dir| dirs.contains(dir))
+        .last();
+    if !last.is_some_and(|dir| is_aside(&dir)) {
+        return Vec::new();
+    }
+    let mut setters = Vec::from_iter(
+        dirs.iter()
+            .filter(|dir| !is_aside(dir) && *dir != ".")
+            .map(|dir| install_in(dir)),
+    );
+    // This is the top directory's own part, such as its `.pc` file.
+    setters.push(Setter::call("build_target", &["install-am"]));
+    setters
+}
+
+/// The directories that an Automake project always goes through, in order.
+fn automake_dirs(project: &Path) -> Vec<String> {
+    let makefile = tree::text(&project.join("Makefile.am")).replace("\\\n", " ");
+    let list = pattern!(r"(?m)^SUBDIRS\s*=(.*)").captures(&makefile);
+    let words = list
+        .iter()
+        .flat_map(|list| list.extract::<1>().1[0].split_whitespace());
+    words
+        .filter(|word| project.join(word).is_dir())
+        .map(str::to_owned)
+        .collect()
+}
+
+fn install_in(dir: &str) -> Setter {
+    Setter::call("build_target_in", &[dir, "install"])
 }
 
 /// The likeliest directories for the project of the library `name`. Each has a file with one of

@@ -15,6 +15,10 @@ use std::collections::{BTreeMap, BTreeSet};
 /// With more such features than this, not all their combinations are shipped.
 const MOST_COMBINED: usize = 3;
 
+/// How many source files may be compiled to try features, and how many are tried at most.
+const MOST_FILES: usize = 100;
+const MOST_TRIED: usize = 6;
+
 /// What the installed headers and the build files show of the features.
 struct Signs {
     /// The macros whose being defined, or whose value, may follow an option.
@@ -153,6 +157,13 @@ pub fn find(
     let suspects = Signs::of(installation, bench).suspects(draft.parts());
     let texts = texts_of(installation);
     let defaults = draft.default_parts();
+    // Users are likelier to turn a feature on than off.
+    let mut suspects = Vec::from_iter(suspects);
+    suspects.sort_by_key(|feature| defaults.contains(feature));
+    let mut sources = tree::library_files(&bench.source());
+    sources.retain(|file| tree::is_source(file));
+    let affordable = (MOST_FILES / sources.len().max(1)).clamp(1, MOST_TRIED);
+    draft.untried_features = suspects.split_off(affordable.min(suspects.len()));
     for feature in suspects {
         let is_default = defaults.contains(&feature);
         status(
@@ -163,6 +174,7 @@ pub fn find(
         let other = match Installation::build(bench, draft, Some(&parts))? {
             Ok(other) => other,
             Err(failure) => {
+                draft.untried_features.push(feature.clone());
                 notes.push(format!(
                     "the feature `{feature}` may change the headers, but that could not be built here: {}",
                     failure.gist()
