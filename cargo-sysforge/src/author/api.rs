@@ -98,7 +98,11 @@ impl Headers {
         for dir in include_dirs(&flags, prefix) {
             for name in tree::library_files(&dir) {
                 let path = dir.join(&name).canonicalize().unwrap_or_default();
-                if tree::is_header(&name) && all.iter().all(|known| known.path != path) {
+                if tree::is_header(&name)
+                    && all
+                        .iter()
+                        .all(|known| known.path != path && known.name != name)
+                {
                     all.push(Header {
                         is_main: names.iter().any(|library| is_named_like(&name, library)),
                         name,

@@ -234,7 +234,7 @@ fn looks_like_grant(text: &str) -> bool {
 fn offers_choice(statements: &str) -> bool {
     let without_versions = pattern!(r"at your option any later").replace_all(statements, "");
     let choice = pattern!(
-        r"at your (option|choice)|dual licen|(choose|select) (one|either|between)|terms of either"
+        r"at your (option|choice)|dual licen|(choose|select) (one|either|between)|terms of either|alternatively"
     );
     choice.is_match(&without_versions)
 }

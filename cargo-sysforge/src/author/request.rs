@@ -234,12 +234,12 @@ impl Supplier for Request {
             is_optional: false,
             evidence: String::new(),
         };
-        let Some((library, source)) = debian.and_then(|debian| debian.source_of(name)) else {
+        let Some(library) = debian.and_then(|debian| debian.source_of(name)) else {
             return Err(missing.into());
         };
         self.make_sibling(Order {
-            source: &source,
-            wanted_as: Some(&library),
+            source: &library.source,
+            wanted_as: Some(&library.name),
             ..Order::default()
         })
     }

@@ -62,17 +62,26 @@ impl DebianPackage {
         })
     }
 
-    /// Debian's name for the library `name`, and its source in the form `debian:PACKAGE/SUITE`.
-    pub fn source_of(&self, name: &str) -> Option<(String, String)> {
+    /// Where Debian has the source of the library `name`.
+    pub fn source_of(&self, name: &str) -> Option<DebianLibrary> {
         let usual = format!("lib{}-dev", name.to_lowercase().trim_start_matches("lib"));
         let package = self.package_with(name).unwrap_or(&usual);
         let records = with_agent(|agent| agent.debian_records(package, &self.suite)).ok()?;
-        let source = field(&records, "Package")?;
-        Some((
-            library_in(package),
-            format!("debian:{source}/{}", self.suite),
-        ))
+        Some(DebianLibrary {
+            name: library_in(package),
+            source: format!("debian:{}/{}", field(&records, "Package")?, self.suite),
+            dependency_count: development_packages(&records).len(),
+        })
     }
+}
+
+/// A library that a Debian package is built with.
+pub struct DebianLibrary {
+    pub name: String,
+    /// In the form `debian:PACKAGE/SUITE`.
+    pub source: String,
+    /// How many libraries that source is itself built with.
+    pub dependency_count: usize,
 }
 
 /// `libfoo` for `libfoo-dev` and `libfoo-1.0-dev`.

@@ -17,6 +17,9 @@ use anyhow::Result;
 use std::fmt;
 use std::path::Path;
 
+/// A source that needs more libraries than this, as systemd does, is not built for an optional part.
+const MOST_DEPENDENCIES: usize = 6;
+
 /// Where dependencies come from. That may mean to write another crate.
 pub trait Supplier {
     /// Whether the user has said where the library `name` comes from.
@@ -148,7 +151,9 @@ impl Supply<'_> {
             return Ok(false);
         }
         match part_about(&build.parts, &name).map(|index| build.parts[index].clone()) {
-            Some(part) if build.has(&part.exclude) => self.provide(build, &name, &error)?,
+            Some(part) if build.state_of(&part) == Some(false) => {
+                self.provide_despite(build, &part, &name, &error)?
+            }
             Some(part) if self.supplier.is_declined(&name) => build.turn(&part, false),
             Some(part) => self.provide_or_go_without(build, &part, &name, &error)?,
             None => self.provide(build, &name, &error)?,
@@ -208,7 +213,7 @@ impl Supply<'_> {
         part.needs.get_or_insert(found.as_sought());
         let is_asked_for =
             part.is_stated && !self.debian_goes_without(&part) && !self.supplier.is_declined(name);
-        if is_asked_for || build.has(&part.exclude) {
+        if is_asked_for || build.state_of(&part) == Some(false) {
             return false;
         }
         for own in &mut build.parts {
@@ -226,7 +231,26 @@ impl Supply<'_> {
             "its build has taken lib{} from this machine, which others may lack",
             found.lib
         );
-        self.provide(build, found.name(), &evidence)
+        match found.part_in(&build.parts).cloned() {
+            Some(part) if build.state_of(&part) == Some(false) => {
+                self.provide_despite(build, &part, found.name(), &evidence)
+            }
+            _ => self.provide(build, found.name(), &evidence),
+        }
+    }
+
+    /// Provides a library that is needed although the `part` that seemed to be about it is off. That
+    /// option means something else, and goes back to the project.
+    fn provide_despite(
+        &mut self,
+        build: &mut BuildDraft,
+        part: &Part,
+        name: &str,
+        evidence: &str,
+    ) -> Result<()> {
+        build.parts.retain(|other| other.feature != part.feature);
+        build.setters.retain(|setter| *setter != part.exclude);
+        self.provide(build, name, evidence)
     }
 
     /// Gives the parts that are off the libraries that they need once a user turns them on.
@@ -291,7 +315,8 @@ impl Supply<'_> {
         }
     }
 
-    /// A part that is on by default is given up only if its library's own crate cannot be made.
+    /// A part that is on by default is given up only if Debian's source of its library is a large
+    /// project, or if no crate can be made of that.
     fn provide_or_go_without(
         &mut self,
         build: &mut BuildDraft,
@@ -299,6 +324,12 @@ impl Supply<'_> {
         name: &str,
         evidence: &str,
     ) -> Result<()> {
+        let source = self.debian().and_then(|debian| debian.source_of(name));
+        let is_large = source.is_some_and(|source| source.dependency_count > MOST_DEPENDENCIES);
+        if is_large && Published::named(name).is_none() && !self.supplier.has_source_for(name) {
+            build.turn(part, false);
+            return Ok(());
+        }
         match self.provide(build, name, evidence) {
             Err(error) if self.debian().is_some() && !self.supplier.has_source_for(name) => {
                 let cause = error.to_string();

@@ -190,7 +190,9 @@ fn packages_in(cache: &str) -> Vec<String> {
     let mut packages = Vec::new();
     for found in entry.captures_iter(cache) {
         let (_, [package]) = found.extract();
-        packages.push(package.to_owned());
+        if !package.ends_with("_INCLUDE") {
+            packages.push(package.to_owned());
+        }
     }
     packages
 }
