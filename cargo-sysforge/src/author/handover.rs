@@ -4,7 +4,7 @@
 //! A hidden directory in the crate holds the files as the last run wrote them. That tells the
 //! author's edits from ours, so that both can be merged.
 
-use super::tree;
+use super::{pattern, tree};
 use crate::files::{replace, take_back};
 use anyhow::{Result, ensure};
 use std::fs::{self, File};
@@ -162,12 +162,63 @@ fn merge(ours: &Path, file: &Path, base: &Path, merged: &mut Merged) -> Result<(
         return Ok(());
     }
     merged.has_edits |= !name.ends_with(".md");
-    match diffy::merge(&old, &present, &new) {
-        Ok(text) if text == present => Ok(()),
-        Ok(text) => tree::write(file, &text),
-        Err(_) => {
+    match merge_texts(&old, &present, &new) {
+        Some(text) if text == present => Ok(()),
+        Some(text) => tree::write(file, &text),
+        None => {
             merged.conflicts.push(file.to_owned());
             replace(Path::new(&format!("{name}.new")), File::open(ours)?)
+        }
+    }
+}
+
+/// Merges the author's changes to `base` with ours. Unlike in git, it is no conflict if the author
+/// has only added lines next to those that we have changed.
+fn merge_texts(base: &str, authors: &str, ours: &str) -> Option<String> {
+    let mut text = match diffy::merge(base, authors, ours) {
+        Ok(text) => return Some(text),
+        Err(with_markers) => with_markers,
+    };
+    let conflict =
+        pattern!(r"(?ms)^<{7} ours\n(.*?)^\|{7} original\n(.*?)^={7}\n(.*?)^>{7} theirs\n");
+    while let Some(found) = conflict.captures(&text) {
+        let (_, [authors, base, ours]) = found.extract();
+        let start = authors.rfind(base)?;
+        let (before, after) = (&authors[..start], &authors[start + base.len()..]);
+        if !before.is_empty() && !before.ends_with('\n') {
+            return None;
+        }
+        let resolved = format!("{before}{ours}{after}");
+        text.replace_range(found.get(0)?.range(), &resolved);
+    }
+    (!text.contains("<<<<<<< ours")).then_some(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::merge_texts;
+
+    #[test]
+    fn no_line_that_the_author_has_written_is_lost() {
+        let mut rng = testkit::Rng(1);
+        for _ in 0..500 {
+            let base = Vec::from_iter((0..6).map(|number| format!("line {number}\n")));
+            let (mut authors, mut ours) = (base.clone(), base.clone());
+            let (edited, changed) = (rng.below(6), rng.below(6));
+            ours[changed] = "ours\n".to_owned();
+            let is_added = rng.below(2) == 0;
+            if is_added {
+                authors.insert(edited + rng.below(2), "mine\n".to_owned());
+            } else {
+                authors[edited] = "mine\n".to_owned();
+            }
+            match merge_texts(&base.concat(), &authors.concat(), &ours.concat()) {
+                Some(text) => {
+                    assert!(text.contains("mine\n") && text.contains("ours\n"), "{text}");
+                    assert_eq!(text.lines().count(), authors.len(), "{text}");
+                }
+                None => assert!(!is_added && edited.abs_diff(changed) <= 1),
+            }
         }
     }
 }

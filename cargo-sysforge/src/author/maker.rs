@@ -6,9 +6,10 @@ use super::files::{self, HelperLocation};
 use super::handover::Destination;
 use super::installation::Installation;
 use super::manifest::{self, CrateManifest};
-use super::search::{BuildSearch, TargetSearch};
+use super::search::BuildSearch;
 use super::shim::Shim;
 use super::supply::{Supplier, Supply};
+use super::target_search::TargetSearch;
 use super::targets::CrossTarget;
 use super::tools::{includes, pkg_config};
 use super::workbench::{self, Selection, Workbench};
@@ -82,8 +83,10 @@ impl CrateMaker {
                 outcome = retried;
             }
         }
-        if let Err(error) = outcome {
-            return Err(error.context(Unfinished(dir.clone())));
+        match outcome {
+            // It is a dependency's draft that has to be mended.
+            Err(error) if error.is::<Unfinished>() => return Err(error),
+            outcome => outcome.context(Unfinished(dir.clone()))?,
         }
         destination.set_finished(true)?;
         let name = &self.draft.name;

@@ -28,6 +28,7 @@ mod sought;
 pub mod source;
 pub mod supply;
 mod systems;
+mod target_search;
 pub mod targets;
 pub mod tools;
 pub mod tree;

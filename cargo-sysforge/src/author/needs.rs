@@ -40,6 +40,8 @@ pub struct Needs {
     pub runtime_libs: Vec<String>,
     /// The archives of the draft's dependencies that they call, by their names after `-l`.
     pub provided: Vec<String>,
+    /// The rest of those archives.
+    uncalled: Vec<String>,
     /// Other libraries on this machine, which the build has found and used.
     pub others: Vec<FoundLibrary>,
     /// Symbols that no library on this machine defines.
@@ -91,6 +93,8 @@ impl Needs {
         for archive in provided {
             if remove_all(&mut undefined, &archive.symbols.defined) {
                 needs.provided.push(archive.name.clone());
+            } else {
+                needs.uncalled.push(archive.name.clone());
             }
         }
         for file in ALWAYS_LINKED {
@@ -122,6 +126,12 @@ impl Needs {
             .any(|lib| published.libs.contains(&lib.as_str()))
     }
 
+    /// Whether the dependency `name` has archives, and none of them is called.
+    pub fn goes_without(&self, name: &str) -> bool {
+        let has_it = |libs: &[String]| libs.iter().any(|lib| is_related(lib, name));
+        has_it(&self.uncalled) && !has_it(&self.provided)
+    }
+
     pub fn has_other(&self, lib: &str) -> bool {
         self.others.iter().any(|found| found.lib == lib)
     }
@@ -140,6 +150,17 @@ fn resolve_with_system(undefined: &mut BTreeSet<String>) -> Result<Vec<FoundLibr
         let provided = &Symbols::of(&library.file)?.defined & undefined;
         providers.push((library, provided));
     }
+    // A variant, such as one for wide characters, has the same symbols and a longer name.
+    let names = Vec::from_iter(
+        providers
+            .iter()
+            .map(|(library, provided)| (library.name.clone(), provided.clone())),
+    );
+    providers.retain(|(library, provided)| {
+        !names.iter().any(|(name, same)| {
+            same == provided && *name != library.name && library.name.starts_with(name)
+        })
+    });
     // A large library may hold a copy of a small one, so the smaller file wins a tie.
     providers.sort_by_key(|(library, provided)| {
         (Reverse(provided.len()), library.size, library.name.len())

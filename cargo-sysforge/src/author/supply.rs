@@ -92,7 +92,8 @@ impl Supply<'_> {
                 || self.debian_goes_without(&part)
             {
                 build.turn(&part, false);
-            } else if self.debian().is_some() {
+            } else if self.debian().is_some() && !is_on_this_machine(needed) {
+                // With this machine's copy, the first build shows whether the library uses it at all.
                 self.provide_or_go_without(build, &part, name, "it is on by default")?;
             }
         }
@@ -165,15 +166,19 @@ impl Supply<'_> {
     }
 
     /// After a build, turns off the parts whose libraries it did without, so that no other machine
-    /// turns them on. It also drops the published crates that were offered in vain.
+    /// turns them on. It also drops the crates that were offered in vain.
     pub fn pin_unused(&mut self, build: &mut BuildDraft, installation: &Installation) {
+        let needs = &installation.needs;
         self.draft
             .dependencies
-            .retain(|dependency| match dependency.provider {
-                Provider::Published(published) => {
-                    dependency.is_needed_to_build || installation.needs.uses(published)
+            .retain(|dependency| match &dependency.provider {
+                _ if dependency.is_needed_to_build => true,
+                Provider::Published(published) => needs.uses(published),
+                Provider::Sibling(sibling) => {
+                    self.supplier.has_source_for(&dependency.names[0])
+                        || !needs.goes_without(&sibling.links)
                 }
-                _ => true,
+                Provider::System { .. } => true,
             });
         for part in build.parts.clone() {
             let Some(needed) = &part.needs else {
@@ -271,14 +276,10 @@ impl Supply<'_> {
             }
             let provider = match Published::named(&needed.name) {
                 Some(published) => Provider::Published(published),
-                None => of_the_system(needed),
+                None if needed.is_module || is_on_this_machine(needed) => of_the_system(needed),
+                // A name that this machine cannot confirm is left to the project and its `.pc` file.
+                None => continue,
             };
-            // A name that this machine cannot confirm is left to the project and its `.pc` file.
-            if let Provider::System { module: None, lib } = &provider
-                && !needs::compiler_file(&format!("lib{lib}.so")).is_absolute()
-            {
-                continue;
-            }
             self.add(Dependency::new(&needed.name, provider));
         }
         if !turned_off.is_empty() {
@@ -397,4 +398,15 @@ pub fn of_the_system(library: &Sought) -> Provider {
         module = names.into_iter().find(is_installed);
     }
     Provider::System { module, lib }
+}
+
+fn is_on_this_machine(library: &Sought) -> bool {
+    match of_the_system(library) {
+        Provider::System {
+            module: Some(module),
+            ..
+        } => !tools::pkg_config(&[], &["--modversion", &module]).is_empty(),
+        Provider::System { lib, .. } => needs::compiler_file(&format!("lib{lib}.so")).is_absolute(),
+        _ => false,
+    }
 }

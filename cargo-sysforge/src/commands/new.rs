@@ -102,26 +102,15 @@ fn with_next_step(error: Error) -> Error {
         }
         return anyhow!("{text}.");
     }
-    if error.downcast_ref::<Unfinished>().is_none() {
+    let Some(Unfinished(dir)) = error.downcast_ref() else {
         return error;
-    }
-    // The outer contexts name the crates that were waiting for the one that has failed.
-    let mut drafts = Vec::new();
-    let mut causes = Vec::new();
-    for cause in error.chain().map(ToString::to_string) {
-        match cause
-            .strip_prefix("the crate in ")
-            .and_then(|rest| rest.strip_suffix(" is unfinished"))
-        {
-            Some(dir) => drafts.push(dir.to_owned()),
-            None => causes.push(cause),
-        }
-    }
+    };
+    let causes = Vec::from_iter(error.chain().skip(1).map(ToString::to_string));
     anyhow!(
         "{}\n\nThe best draft is in {}. Install what is missing or correct its build.rs, and go on \
          with:\n  {command}",
         causes.join(": "),
-        drafts.pop().unwrap_or_default()
+        dir.display()
     )
 }
 

@@ -10,7 +10,7 @@ const SELF_CONTAINED: &str = "features = ['vendored', 'static']";
 fn write_project(sandbox: &Sandbox, name: &str, lines: &str, header: &str, code: &str) {
     let project = format!(
         "cmake_minimum_required(VERSION 3.15)
-        project({name} C)
+        project(lib{name} C)
         add_library({name} {name}.c)
         target_include_directories({name} PRIVATE ${{CMAKE_BINARY_DIR}})
         {lines}
