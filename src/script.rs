@@ -112,7 +112,7 @@ impl Library {
 
 impl Installed {
     /// Links the library and its dependencies, and publishes `DEP_<LINKS>_ROOT`, `INCLUDE`,
-    /// `INCLUDE_DIRS`, `LIB`, `PROVIDES`, `VERSION`, `VERSION_REASON`, `STATIC`, `OBTAINED`, `DLOPEN`
+    /// `ALL_INCLUDE`, `LIB`, `PROVIDES`, `VERSION`, `VERSION_REASON`, `STATIC`, `OBTAINED`, `DLOPEN`
     /// and, for Windows, `DLLS`. [`Library::link`] does this too.
     pub fn link(&self) -> Result<()> {
         BuildScript::get()?.link(self)

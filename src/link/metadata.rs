@@ -41,7 +41,7 @@ pub(super) fn publish(platform: &Platform, library: &Installed, prefix: &str) ->
         directives::metadata(&key("include"), dir)?;
     }
     for (name, dirs) in &[
-        ("include_dirs", include_dirs),
+        ("all_include", include_dirs),
         ("lib", library.lib_dirs()),
         ("dlls", loader::dlls(platform, &link_order([library]))?),
     ] {

@@ -50,7 +50,7 @@ fn published(target: &Target, name: &str, links: &str) -> Installed {
     let mut installed = Installed::new(name, "", obtained);
     installed.version = value(links, "VERSION");
     installed.root = root(links);
-    installed.include_dirs = dirs(links, &["INCLUDE_DIRS"]);
+    installed.include_dirs = dirs(links, &["ALL_INCLUDE"]);
     if installed.include_dirs.is_empty() {
         installed.include_dirs = dirs(links, &["INCLUDE", "INCLUDE_DIR", "INCLUDE_PATH"]);
     }

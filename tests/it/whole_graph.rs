@@ -180,7 +180,7 @@ fn the_include_key_is_one_directory_with_the_dependencies_headers() {
     sandbox.sh(&format!(
         "echo '#include <top/a.h>' | cc -I{include} -fsyntax-only -xc -"
     ));
-    let dirs = Vec::from_iter(run.meta("include_dirs").split(':'));
+    let dirs = Vec::from_iter(run.meta("all_include").split(':'));
     assert!(
         dirs.len() == 3 && !dirs.contains(&"/usr/include"),
         "{dirs:?}"

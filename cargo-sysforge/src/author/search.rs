@@ -312,7 +312,8 @@ impl<'a> BuildSearch<'a> {
             // A library without an option may go with one that has.
             if turned_off.is_empty() {
                 for library in &found {
-                    self.supply.provide_found(&mut build, library)?;
+                    self.supply
+                        .provide_found(&mut build, library, !kept.contains(&library.lib))?;
                 }
             }
             if may_pin && (found.is_empty() || !turned_off.is_empty()) {

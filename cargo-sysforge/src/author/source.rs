@@ -54,7 +54,7 @@ impl DebianPackage {
         let ends_alike = |library: &str, name: &str| {
             essence(library).len() > 2 && essence(name).ends_with(&essence(library))
         };
-        let tests: [&dyn Fn(&str, &str) -> bool; 3] = [&is_same_library, &is_related, &ends_alike];
+        let tests = [is_same_library, is_related, ends_alike];
         tests.iter().find_map(|test| {
             self.build_depends
                 .iter()

@@ -89,7 +89,7 @@ impl Supply<'_> {
             } else if !is_wanted
                 || published.is_some()
                 || !part.is_stated
-                || self.debian_goes_without(&part)
+                || self.is_given_up(&part)
             {
                 build.turn(&part, false);
             } else if self.debian().is_some() && !is_on_this_machine(needed) {
@@ -217,7 +217,7 @@ impl Supply<'_> {
         };
         part.needs.get_or_insert(found.as_sought());
         let is_asked_for =
-            part.is_stated && !self.debian_goes_without(&part) && !self.supplier.is_declined(name);
+            part.is_stated && !self.is_given_up(&part) && !self.supplier.is_declined(name);
         if is_asked_for || build.state_of(&part) == Some(false) {
             return false;
         }
@@ -231,7 +231,12 @@ impl Supply<'_> {
     }
 
     /// Provides a library that the build has taken from this machine.
-    pub fn provide_found(&mut self, build: &mut BuildDraft, found: &FoundLibrary) -> Result<()> {
+    pub fn provide_found(
+        &mut self,
+        build: &mut BuildDraft,
+        found: &FoundLibrary,
+        may_go_without: bool,
+    ) -> Result<()> {
         let evidence = format!(
             "its build has taken lib{} from this machine, which others may lack",
             found.lib
@@ -239,6 +244,9 @@ impl Supply<'_> {
         match found.part_in(&build.parts).cloned() {
             Some(part) if build.state_of(&part) == Some(false) => {
                 self.provide_despite(build, &part, found.name(), &evidence)
+            }
+            Some(part) if may_go_without => {
+                self.provide_or_go_without(build, &part, found.name(), &evidence)
             }
             _ => self.provide(build, found.name(), &evidence),
         }
@@ -308,16 +316,19 @@ impl Supply<'_> {
         self.draft.source.debian()
     }
 
-    /// Whether the source is Debian's, and Debian builds it without the part's library.
-    fn debian_goes_without(&self, part: &Part) -> bool {
-        match (self.debian(), &part.needs) {
-            (Some(debian), Some(needed)) => debian.package_with(&needed.name).is_none(),
-            _ => false,
-        }
+    /// Whether the source is Debian's, and the part's library is not to be had from there: Debian
+    /// builds without it, or it is a large project.
+    fn is_given_up(&self, part: &Part) -> bool {
+        let (Some(debian), Some(needed)) = (self.debian(), &part.needs) else {
+            return false;
+        };
+        let source = debian
+            .package_with(&needed.name)
+            .and_then(|_| debian.source_of(&needed.name));
+        source.is_none_or(|source| source.dependency_count > MOST_DEPENDENCIES)
     }
 
-    /// A part that is on by default is given up only if Debian's source of its library is a large
-    /// project, or if no crate can be made of that.
+    /// For a source of Debian's, a part is also given up if no crate can be made of its library.
     fn provide_or_go_without(
         &mut self,
         build: &mut BuildDraft,
@@ -325,12 +336,6 @@ impl Supply<'_> {
         name: &str,
         evidence: &str,
     ) -> Result<()> {
-        let source = self.debian().and_then(|debian| debian.source_of(name));
-        let is_large = source.is_some_and(|source| source.dependency_count > MOST_DEPENDENCIES);
-        if is_large && Published::named(name).is_none() && !self.supplier.has_source_for(name) {
-            build.turn(part, false);
-            return Ok(());
-        }
         match self.provide(build, name, evidence) {
             Err(error) if self.debian().is_some() && !self.supplier.has_source_for(name) => {
                 let cause = error.to_string();
