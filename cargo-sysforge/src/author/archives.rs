@@ -1,9 +1,8 @@
 //! This file finds the static libraries that a build has installed, and their link order.
 
 use super::identity::essence;
-use super::tools::Symbols;
+use super::symbols::Symbols;
 use super::tree;
-use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use sysforge::internal::without_static_suffix;
@@ -39,7 +38,7 @@ pub fn any_defines(archives: &[StaticLib], symbol: &str) -> bool {
 
 /// The archives in `prefix`, starting with any that has the library's `name`. An archive is left
 /// out if it is empty, holds a program, or is a variant of an earlier one.
-pub fn installed(prefix: &Path, name: &str) -> Result<Vec<StaticLib>> {
+pub fn installed(prefix: &Path, name: &str) -> Vec<StaticLib> {
     let mut all = Vec::new();
     for file in tree::files(prefix) {
         let path = prefix.join(&file);
@@ -50,7 +49,7 @@ pub fn installed(prefix: &Path, name: &str) -> Result<Vec<StaticLib>> {
         {
             all.push(StaticLib {
                 name: without_static_suffix(lib).to_owned(),
-                symbols: Symbols::of(&path)?,
+                symbols: Symbols::of(&path),
                 path,
             });
         }
@@ -64,7 +63,7 @@ pub fn installed(prefix: &Path, name: &str) -> Result<Vec<StaticLib>> {
             kept.push(archive);
         }
     }
-    Ok(kept)
+    kept
 }
 
 pub fn has_shared_library(prefix: &Path) -> bool {

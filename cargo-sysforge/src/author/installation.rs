@@ -44,7 +44,7 @@ impl Installation {
     /// The attempt fails if no crate could use what is in `prefix`.
     fn examine(prefix: &Path, draft: &Draft, bench: &Workbench) -> Attempt<Self> {
         let name = draft.name.as_str();
-        let mut all = archives::installed(prefix, name)?;
+        let mut all = archives::installed(prefix, name);
         if all.is_empty() && archives::has_shared_library(prefix) {
             return Ok(Err(FailedAttempt::new(
                 "it installs only a shared library, and no option for a static one was found",
@@ -68,7 +68,7 @@ impl Installation {
         let mut search_path = own_pc_dirs.clone();
         for dependency in &draft.dependencies {
             let dir = prefix.with_file_name(dependency.library_name());
-            provided.append(&mut archives::installed(&dir, "")?);
+            provided.append(&mut archives::installed(&dir, ""));
             search_path.append(&mut pc_dirs(&dir));
             dependencies.push(dir);
         }
@@ -112,7 +112,7 @@ impl Installation {
         });
         Ok(Ok(Self {
             modules: modules_of(&archives),
-            needs: Needs::of(&archives, &provided)?,
+            needs: Needs::of(&archives, &provided),
             archives,
             headers,
             api,

@@ -27,6 +27,7 @@ pub mod shim;
 mod sought;
 pub mod source;
 pub mod supply;
+mod symbols;
 mod systems;
 mod target_search;
 pub mod targets;

@@ -5,8 +5,8 @@ use super::build_draft::Part;
 use super::dependency::{Published, is_related};
 use super::options::part_about;
 use super::sought::Sought;
-use super::tools::{Symbols, module_of, pkg_config, stdout_of, tool};
-use anyhow::Result;
+use super::symbols::Symbols;
+use super::tools::{module_of, pkg_config, stdout_of, tool};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -82,7 +82,7 @@ impl FoundLibrary {
 
 impl Needs {
     /// `provided` are the archives of the draft's dependencies.
-    pub fn of(archives: &[StaticLib], provided: &[StaticLib]) -> Result<Self> {
+    pub fn of(archives: &[StaticLib], provided: &[StaticLib]) -> Self {
         let mut undefined = BTreeSet::new();
         for archive in archives {
             undefined.extend(archive.symbols.used.clone());
@@ -98,14 +98,14 @@ impl Needs {
             }
         }
         for file in ALWAYS_LINKED {
-            resolve_with(file, &mut undefined)?;
+            resolve_with(file, &mut undefined);
         }
         for (lib, file) in RUNTIME_LIBS {
-            if resolve_with(file, &mut undefined)? {
+            if resolve_with(file, &mut undefined) {
                 needs.runtime_libs.push(lib.to_string());
             }
         }
-        needs.cxx = resolve_with("libstdc++.so", &mut undefined)?
+        needs.cxx = resolve_with("libstdc++.so", &mut undefined)
             || undefined.contains("__gxx_personality_v0");
         // The linker and the loader define such names.
         undefined.retain(|symbol| !symbol.starts_with("__") && !symbol.starts_with("_G"));
@@ -114,10 +114,10 @@ impl Needs {
         // would be taken for dependencies.
         let has_glibc = compiler_file("libc.so.6").is_absolute();
         if has_glibc && !undefined.is_empty() {
-            needs.others = resolve_with_system(&mut undefined)?;
+            needs.others = resolve_with_system(&mut undefined);
             needs.undefined = Vec::from_iter(undefined);
         }
-        Ok(needs)
+        needs
     }
 
     pub fn uses(&self, published: &Published) -> bool {
@@ -138,16 +138,16 @@ impl Needs {
 }
 
 /// Removes the symbols that one of the compiler's libraries defines, and says if there were any.
-fn resolve_with(file: &str, undefined: &mut BTreeSet<String>) -> Result<bool> {
-    let library = Symbols::of(&compiler_file(file))?;
-    Ok(remove_all(undefined, &library.defined))
+fn resolve_with(file: &str, undefined: &mut BTreeSet<String>) -> bool {
+    let library = Symbols::of(&compiler_file(file));
+    remove_all(undefined, &library.defined)
 }
 
 /// Removes the symbols that the system's libraries define, and returns those libraries.
-fn resolve_with_system(undefined: &mut BTreeSet<String>) -> Result<Vec<FoundLibrary>> {
+fn resolve_with_system(undefined: &mut BTreeSet<String>) -> Vec<FoundLibrary> {
     let mut providers = Vec::new();
     for library in shared_libraries() {
-        let provided = &Symbols::of(&library.file)?.defined & undefined;
+        let provided = &Symbols::of(&library.file).defined & undefined;
         providers.push((library, provided));
     }
     // A variant, such as one for wide characters, has the same symbols and a longer name.
@@ -177,7 +177,7 @@ fn resolve_with_system(undefined: &mut BTreeSet<String>) -> Result<Vec<FoundLibr
             });
         }
     }
-    Ok(found)
+    found
 }
 
 /// Says whether anything was removed.

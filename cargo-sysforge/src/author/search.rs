@@ -136,11 +136,12 @@ impl<'a> BuildSearch<'a> {
             let mut build = system.with(&options.essential);
             build.parts = options.parts(&name, &self.sought);
             if options.configure.is_some() {
-                for (variable, module) in sought::module_variables(&self.bench.source()) {
+                for (other_name, library) in sought::by_other_names(&self.bench.source()) {
                     let mut parts = build.parts.iter_mut();
-                    if let Some(part) = parts.find(|part| is_same_library(&part.feature, &variable))
+                    if let Some(part) =
+                        parts.find(|part| is_same_library(&part.feature, &other_name))
                     {
-                        part.needs.get_or_insert(module);
+                        part.needs.get_or_insert(library);
                     }
                 }
             }

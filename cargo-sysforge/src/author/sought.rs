@@ -76,9 +76,7 @@ fn in_text(text: &str, system: BuildSystem) -> Vec<Sought> {
         ],
         BuildSystem::Autotools => [
             pattern!(r"PKG_CHECK_MODULES\(\s*\[?\w+\]?\s*,\s*\[?([\w.+-]+)"),
-            pattern!(
-                r"(?:AC_CHECK_LIB\(|AC_SEARCH_LIBS\([^,]*,)\s*\[?([\w.+-]+)|AC_CHECK_HEADERS?\(\[?(\w+)\.h"
-            ),
+            pattern!(r"(?:AC_CHECK_LIB\(|AC_SEARCH_LIBS\([^,]*,)\s*\[?([\w.+-]+)"),
         ],
         BuildSystem::Make | BuildSystem::Cc => [
             pattern!(r"(?i)pkg.config\)?(?: --[\w-]+)+ ([\w.+][\w.+-]*)"),
@@ -99,19 +97,26 @@ fn in_text(text: &str, system: BuildSystem) -> Vec<Sought> {
     all
 }
 
-/// The variable and the module of each pkg-config check in a `configure`'s sources. The option for a
-/// module is often named like its variable.
-pub fn module_variables(root: &Path) -> Vec<(String, Sought)> {
-    let check = pattern!(r"PKG_CHECK_MODULES\(\s*\[?(\w+)\]?\s*,\s*\[?([\w.+-]+)");
+/// The libraries that a `configure` checks for, each with a name that its option may have: that of a
+/// module's variable, or of a header.
+pub fn by_other_names(root: &Path) -> Vec<(String, Sought)> {
     let text = build_files(root, BuildSystem::Autotools);
-    let found = check.captures_iter(&text).map(|found| found.extract().1);
-    let as_module = |name: &str| Sought {
-        name: name.to_owned(),
-        is_module: true,
-    };
-    found
-        .map(|[variable, module]| (variable.to_owned(), as_module(module)))
-        .collect()
+    let mut all = Vec::new();
+    for (check, is_module) in [
+        (
+            pattern!(r"PKG_CHECK_MODULES\(\s*\[?(\w+)\]?\s*,\s*\[?([\w.+-]+)"),
+            true,
+        ),
+        (pattern!(r"AC_CHECK_HEADERS?\(\[?((\w+))\.h"), false),
+    ] {
+        for found in check.captures_iter(&text) {
+            let name = found[2].to_owned();
+            if is_dependency(&name) {
+                all.push((found[1].to_owned(), Sought { name, is_module }));
+            }
+        }
+    }
+    all
 }
 
 /// The names in the `#include` lines of the C and C++ files under `root`.

@@ -1,7 +1,6 @@
-//! This file runs the programs that say something about a library: a compiler, nm and pkg-config.
+//! This file runs the programs that say something about a library: a compiler and pkg-config.
 
 use super::tree;
-use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsStr;
@@ -101,53 +100,6 @@ pub fn includes(headers: &[impl AsRef<str>]) -> String {
         code += &format!("#include <{}>\n", header.as_ref());
     }
     code
-}
-
-/// A library's global symbols, by their names in C.
-#[derive(Clone, Default)]
-pub struct Symbols {
-    pub defined: BTreeSet<String>,
-    /// The symbols that another library must define.
-    pub used: BTreeSet<String>,
-}
-
-impl Symbols {
-    /// Lists a static or a shared library. A file that nm cannot read has no symbols.
-    pub fn of(library: &Path) -> Result<Self> {
-        let mut nm = tool("NM", "nm");
-        nm.args(["-P", "-g"]);
-        if library.extension() != Some(OsStr::new("a")) {
-            nm.arg("-D");
-        }
-        nm.arg(library);
-        let output = nm.output().context("cannot run nm; install binutils")?;
-
-        let mut symbols = Self::default();
-        for line in String::from_utf8_lossy(&output.stdout).lines() {
-            let mut words = line.split(' ');
-            let (Some(symbol), Some(kind)) = (words.next(), words.next()) else {
-                continue;
-            };
-            let set = match kind {
-                "U" => &mut symbols.used,
-                // A weak use needs no definition.
-                "w" | "v" => continue,
-                _ => &mut symbols.defined,
-            };
-            set.insert(name_in_c(symbol).to_owned());
-        }
-        symbols.used.retain(|name| !symbols.defined.contains(name));
-        Ok(symbols)
-    }
-}
-
-/// A symbol without its version, and without the underscore that Apple's compilers add.
-fn name_in_c(symbol: &str) -> &str {
-    let name = symbol.split('@').next().unwrap_or(symbol);
-    if cfg!(target_vendor = "apple") {
-        return name.strip_prefix('_').unwrap_or(name);
-    }
-    name
 }
 
 /// The words of pkg-config's answer, when it looks in `dirs` first. A failure gives no words.
