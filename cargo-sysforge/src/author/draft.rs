@@ -45,7 +45,8 @@ pub struct Draft {
     pub left_out_headers: Vec<LeftOutHeader>,
     pub shared_types: Vec<SharedTypes>,
     pub define: Option<Define>,
-    /// Items on which bindgen and the compiler disagree.
+    /// The types and the other items on which bindgen and the compiler disagree.
+    pub hidden: Vec<String>,
     pub blocked: Vec<String>,
     pub has_shim: bool,
     /// Whether the bindings have types of the libc crate's.
@@ -102,6 +103,7 @@ impl Draft {
             left_out_headers: Vec::new(),
             shared_types: Vec::new(),
             define: None,
+            hidden: Vec::new(),
             blocked: Vec::new(),
             has_shim: false,
             uses_libc: true,
@@ -393,6 +395,9 @@ impl Draft {
         }
         for types in &self.shared_types {
             code += &format!(".block_file({:?})", types.files);
+        }
+        if !self.hidden.is_empty() {
+            code += &format!(".opaque({:?})", self.hidden.join("|"));
         }
         if !self.blocked.is_empty() {
             code += &format!(".block({:?})", self.blocked.join("|"));

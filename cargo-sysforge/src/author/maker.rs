@@ -249,13 +249,23 @@ impl CrateMaker {
     /// Generates the bindings that the crate ships.
     fn ship_bindings(&mut self) -> Result<()> {
         status("Generating", "the bindings to ship");
+        self.draft.hidden.clear();
         self.draft.blocked.clear();
         take_back(&self.bench.crate_dir().join("bindings"));
         while let Err(failure) = self.bench.ship_bindings(&self.draft, None)? {
-            let blocked = &self.draft.blocked;
+            let Draft {
+                hidden, blocked, ..
+            } = &mut self.draft;
             match failure.disputed_item() {
-                Some(item) if blocked.len() < MOST_BLOCKED && !blocked.contains(&item) => {
-                    self.draft.blocked.push(item);
+                // A type is only hidden, since others need it. For any other item that does nothing.
+                Some(item) if hidden.contains(&item) => {
+                    hidden.retain(|name| *name != item);
+                    blocked.push(item);
+                }
+                Some(item)
+                    if hidden.len() + blocked.len() < MOST_BLOCKED && !blocked.contains(&item) =>
+                {
+                    hidden.push(item)
                 }
                 _ => bail!("the bindings could not be made: {failure}"),
             }

@@ -116,9 +116,11 @@ fn left_out(draft: &Draft, bindings: &str) -> String {
             None => lists.push((heading, vec![&header.name])),
         }
     }
-    if !draft.blocked.is_empty() {
-        let heading = "Left out, as bindgen and the C compiler disagree on them".to_owned();
-        lists.push((heading, draft.blocked.iter().map(String::as_str).collect()));
+    for (remedy, names) in [("Left out", &draft.blocked), ("Opaque", &draft.hidden)] {
+        if !names.is_empty() {
+            let heading = format!("{remedy}, as bindgen and the C compiler disagree on them");
+            lists.push((heading, names.iter().map(String::as_str).collect()));
+        }
     }
     // The set starts with a line about itself, and then lists what it lacks.
     for comment in bindings

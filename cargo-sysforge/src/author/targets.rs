@@ -93,7 +93,9 @@ pub fn naming_processor(
             machine(triple)
         )));
         // Such a script may fall back on this machine's compiler, since it runs what it compiles.
-        setters.push(Setter::call("var", &["CC", "{cc} {cflags}"]));
+        for variable in ["CC", "LD"] {
+            setters.push(Setter::call("var", &[variable, "{cc} {cflags}"]));
+        }
     }
     if build.system == BuildSystem::Make {
         let assignment = pattern!(r"(?m)^(\w+)\s*[:?]?=\s*\$\(shell uname -[mp]\s*\)");
