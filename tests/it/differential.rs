@@ -244,8 +244,10 @@ impl World {
     /// Runs the recipe, and then the program.
     fn program(sandbox: &Sandbox) -> (Run, String) {
         let run = sandbox.run(&recipe()).ok();
-        let flags = run
-            .rustc_flags()
+        let mut flags = run.rustc_flags();
+        // The markers of the builds are whole archives, which only rustc is told in this way.
+        flags.retain(|flag| !flag.ends_with("-only-copy"));
+        let flags = flags
             .join(" ")
             .replace("native=", "")
             .replace("static=", "");

@@ -242,25 +242,25 @@ fn a_store_on_another_file_system_or_a_full_one_still_gives_the_build() {
     let on_tmpfs = |dir: &str, size: &str, then: &str| {
         sandbox.sh("rm -rf out store; mkdir out store");
         let mount = format!(
-            "mount -t tmpfs -o size={size} none {}; \"$0\" && {then}",
+            "mount -t tmpfs -o size={size} none {}; \"$0\" {then}",
             sandbox.at(dir)
         );
         sandbox
             .under(&["unshare", "-rm", "sh", "-c", &mount])
             .run(&from_archive())
     };
-    let roomy = on_tmpfs("store", "10m", "\"$0\"").ok();
+    let roomy = on_tmpfs("store", "10m", ">/dev/null && \"$0\"").ok();
     assert_eq!(
         (roomy.meta("obtained"), sandbox.value(&roomy)),
         ("store", 1)
     );
-    let full = on_tmpfs("store", "12k", "true").ok();
+    let full = on_tmpfs("store", "12k", "").ok();
     assert!(
         full.warnings().contains("No space left"),
         "{}",
         full.warnings()
     );
     assert_eq!(sandbox.value(&full), 1);
-    on_tmpfs("out", "24k", "true").fails(&["No space left"]);
+    on_tmpfs("out", "24k", "").fails(&["No space left"]);
     assert_eq!(sandbox.outcome(&from_archive()), got("built", 1));
 }

@@ -261,7 +261,7 @@ fn a_named_installation_gets_the_flags_of_the_systems_modules() {
         let with = sandbox.env("PKG_CONFIG_PATH", path.join(":"));
         let run = with.env("TINY_STATIC", is_static).run(&tiny()).ok();
         let expected = ["prefix", "one", "two"].map(|dir| sandbox.at(&format!("{dir}/include")));
-        assert_eq!(run.meta("include"), expected.join(":"));
+        assert_eq!(run.meta("all_include"), expected.join(":"));
     }
 }
 

@@ -180,7 +180,8 @@ fn what_rust_cannot_pass_is_left_out_and_listed() {
              Left out, as Rust cannot pass a long double as C does: \
              tiny_alias tiny_boxed tiny_calls tiny_variable \
              Left out, as Rust cannot pass a vector as C does: tiny_vector \
-             Opaque, as Rust cannot pass a long double as C does: tiny_callback tiny_table"
+             Opaque, as Rust cannot pass a long double as C does: tiny_callback tiny_table \
+             Opaque, as Rust cannot pass a vector as C does: tiny_lanes"
         );
     }
 }

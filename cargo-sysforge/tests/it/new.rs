@@ -110,6 +110,7 @@ fn a_meson_project_becomes_a_crate() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_makefile_project_becomes_a_crate() {
     require!("clang");
     assert_eq!(from_debian("giflib", "Make", "GifBitSize(255)"), "8");
@@ -172,7 +173,8 @@ fn a_configure_that_only_prints_its_usage_goes_without_the_standard_arguments() 
     let recipe = recipe_for(&sandbox, "terse-1.0");
     let build = concat!(
         "Autotools::new().in_source()",
-        r#".without_args(["--enable-static","--disable-shared"]);"#,
+        r#".without_args(["--enable-static","--disable-shared"])"#,
+        r#".when(!cfg!(feature="speed"),|b|b.arg("--disable-speed"));"#,
     );
     assert!(recipe.contains(build), "{recipe}");
 }

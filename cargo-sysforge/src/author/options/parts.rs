@@ -32,7 +32,7 @@ pub(super) fn is_about_the_build(name: &str) -> bool {
 
 /// Whether the option is for the project's developers or for other platforms, or chooses whose copy
 /// of a library is used. The project's default for it may differ between targets.
-fn is_no_part(option: &ProjectOption) -> bool {
+fn is_no_part(option: &ProjectOption, feature: &str) -> bool {
     let subject = pattern!(
         r"(?ix) (^|[_-]) (
             debug\w* | \w*test\w* | [atlm]san | ubsan | saniti[sz]\w* | coverage | l?g?cov | g?prof\w* | valgrind | fuzz\w*
@@ -48,7 +48,7 @@ fn is_no_part(option: &ProjectOption) -> bool {
         || option.subject().is_some()
         || option.is_unwanted()
         || option.is_advanced
-        || subject.is_match(&option.name)
+        || subject.is_match(feature)
         || pattern!(r"(?i)\b(arm64|aarch64|x86(_64)?|powerpc|power isa|instructions?|msvc)\b")
             .is_match(&option.description)
 }
@@ -73,7 +73,7 @@ pub(super) fn among(options: &[ProjectOption], name: &str, sought: &[Sought]) ->
     let mut parts: Vec<Part> = Vec::new();
     for option in options {
         let mut feature = subject_words(&option.name, name).join("-");
-        if is_no_part(option) || feature.is_empty() {
+        if is_no_part(option, &feature) || feature.is_empty() {
             continue;
         }
         if TAKEN.contains(&feature.as_str()) {
