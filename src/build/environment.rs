@@ -1,7 +1,7 @@
 //! The flags and variables that one run's commands are given.
 
 use super::run::{NEUTRAL_WORKSPACE, Run};
-use super::values;
+use super::{configure, values};
 use crate::error::{Result, bail};
 use crate::host::command::response_file;
 use crate::host::{env, fs, inherit, paths, program};
@@ -90,9 +90,13 @@ fn complete_compiler(run: &Run<'_>, compiler: &mut Compiler, own_flags: &[String
     // gcc would resolve each part of each system header's path, which makes two thirds of the
     // lookups that the watcher has to handle. The option against that goes with the program and not
     // with the flags, because a project may give the flags to another compiler, which would refuse
-    // it. A recipe's own script goes without, since it may run "$CC" as one word.
+    // it. A script that is written by hand goes without, since it may take "$CC" for one word.
     let is_plain_gcc = compiler.subcommand.is_empty() && tools::is_gcc(&compiler.program);
-    let is_script = matches!(run.plan.system, Some(System::Script(_)));
+    let is_script = match run.plan.system {
+        Some(System::Script(_)) => true,
+        Some(System::Autotools(_)) => configure::is_written_by_hand(&run.project),
+        _ => false,
+    };
     if run.watcher.is_some() && is_plain_gcc && !is_script {
         let option = "-fno-canonical-system-headers";
         compiler.subcommand.push(option.to_owned());

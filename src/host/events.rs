@@ -51,7 +51,7 @@ pub enum Event {
     /// same.
     ProgramFailed { excerpt: Vec<String> },
     /// The C compiler does not agree with the bindings that were generated for this item.
-    BindingsDisputed { item: String },
+    BindingsDisputed { item: String, is_type: bool },
     /// A library's build has failed, and has left this log.
     BuildFailed { library: String, log: PathBuf },
     /// The answer to a survey about one library: the fields of a `Record`.
@@ -105,7 +105,9 @@ impl Event {
                 seconds,
             } => line("ready", &[library, maker.name(), &seconds.to_string()]),
             Self::ProgramFailed { excerpt } => line("program failed", &[&excerpt.join("\n")]),
-            Self::BindingsDisputed { item } => line("bindings disputed", &[item]),
+            Self::BindingsDisputed { item, is_type } => {
+                line("bindings disputed", &[&is_type.to_string(), item])
+            }
             Self::BuildFailed { library, log } => line("build failed", &[library, &text(log)]),
             Self::Surveyed { script, record } => line("surveyed", &[script, &record.to_string()]),
         }
@@ -129,7 +131,6 @@ impl Event {
                 let excerpt = parts.split('\n').map(str::to_owned).collect();
                 return Some(Self::ProgramFailed { excerpt });
             }
-            "bindings disputed" => return Some(Self::BindingsDisputed { item: parts.into() }),
             "remark" => return Some(Self::Remark(parts.into())),
             _ => {}
         }
@@ -173,6 +174,10 @@ impl Event {
                     seconds: seconds.parse().ok()?,
                 }
             }
+            "bindings disputed" => Self::BindingsDisputed {
+                is_type: first.parse().ok()?,
+                item: rest.into(),
+            },
             "build failed" => Self::BuildFailed {
                 library: first,
                 log: rest.into(),
@@ -275,7 +280,10 @@ mod tests {
                 Event::ProgramFailed {
                     excerpt: text.split('\n').map(str::to_owned).collect(),
                 },
-                Event::BindingsDisputed { item: text.clone() },
+                Event::BindingsDisputed {
+                    item: text.clone(),
+                    is_type: true,
+                },
                 Event::ReadTree {
                     path: path.clone(),
                     stamp: "1-f".into(),

@@ -7,7 +7,7 @@ use crate::host::{binary, fs, paths, watches};
 use crate::platform::{Platform, Target, symbols};
 use crate::recipe::Library;
 use crate::record::{StoredEntry, Unshared};
-use crate::text::unique;
+use crate::text::{put_first, unique};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -242,8 +242,8 @@ impl Installed {
     /// The directories of its headers, then those of its dependencies.
     pub fn include_dirs(&self) -> Vec<PathBuf> {
         let mut libraries = link_order([self]);
-        built_first(&mut libraries[1..]);
-        let mut dirs = Vec::new();
+        let mut dirs = libraries.remove(0).include_dirs.clone();
+        built_first(&mut libraries);
         for library in libraries {
             dirs.extend_from_slice(&library.include_dirs);
         }
@@ -375,16 +375,8 @@ pub(crate) fn defined_value<'a>(line: &'a str, name: &str) -> Option<&'a str> {
 
 /// Puts `libraries` into the order in which to search their directories. A build's directories hold
 /// nothing else, while an installation's may well hold another copy of what was built.
-pub(crate) fn built_first(libraries: &mut [&Installed]) {
-    let mut built = 0;
-    for index in 0..libraries.len() {
-        if libraries[index].is_built() {
-            for place in (built..index).rev() {
-                libraries.swap(place, place + 1);
-            }
-            built += 1;
-        }
-    }
+pub(crate) fn built_first(libraries: &mut Vec<&Installed>) {
+    put_first(libraries, &|library| library.is_built());
 }
 
 /// The libraries and all that they depend on, each once, users before providers.

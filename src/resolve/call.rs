@@ -1,7 +1,8 @@
 //! What all the libraries of one public call, such as `link_all`, have in common.
 
-use super::choice::{Choice, Purpose};
+use super::choice::Choice;
 use super::demands::Demands;
+use super::purpose::Purpose;
 use crate::error::Result;
 use crate::host::survey::Survey;
 use crate::installed::Installed;

@@ -1,5 +1,7 @@
 //! What a library's variables and its recipe's preferences add up to. Nothing is searched for here.
 
+use super::demands::Demand;
+use super::purpose::Purpose;
 use super::user_source::{user_patch, user_source};
 use crate::error::{Result, bail};
 use crate::host::variable::Variable;
@@ -11,28 +13,6 @@ use crate::recipe::{Library, Patch, Setting};
 use crate::text::is_name;
 use std::fmt;
 use std::path::{Path, PathBuf};
-
-/// Why the recipes of a call are resolved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    /// The script wants to know where the libraries are.
-    Resolve,
-    /// They will be linked, so an installation that does not link is passed over.
-    Link,
-    /// Like `Link`, but the script can do without the library.
-    LinkIfPresent,
-    /// The recipe is no library, but a step such as a device link, and is never looked for on the
-    /// system. If it is not shared, its result stays under `OUT_DIR`.
-    #[cfg_attr(not(feature = "hip"), expect(dead_code))]
-    Step { is_shared: bool },
-}
-
-/// What a library's users ask of it. Each field names the user that asks.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Demand {
-    pub(super) source_for: Option<String>,
-    pub(super) static_for: Option<String>,
-}
 
 /// Where a library may come from. These are the values of `SYSFORGE_USE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

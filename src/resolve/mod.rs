@@ -11,6 +11,7 @@ mod demands;
 mod graph;
 mod names;
 mod places;
+mod purpose;
 mod search;
 #[cfg(feature = "bundled")]
 mod source;
@@ -19,7 +20,7 @@ mod user_source;
 
 pub(crate) use call::FETCH_DIR;
 pub(crate) use candidate::is_replaced;
-pub(crate) use choice::Purpose;
+pub(crate) use purpose::Purpose;
 
 use crate::error::Result;
 use crate::host::survey::Survey;

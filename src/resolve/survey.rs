@@ -2,8 +2,9 @@
 //! from, and what its sources are. Nothing is built.
 
 use super::candidate::{Candidate, candidates};
-use super::choice::{Mode, Purpose, Reason};
+use super::choice::{Mode, Reason};
 use super::graph::{Graph, Node};
+use super::purpose::Purpose;
 use crate::digest::parse_sha256;
 use crate::error::{Error, Result};
 use crate::fields::Fields;

@@ -54,7 +54,7 @@ pub(super) fn generate(
         rust: libc_imports(bindings, &rust) + &traits::add(bindings, &checked.rust)?,
         wrappers: read_wrappers(&wrappers.with_extension("c")),
     };
-    reconcile(bindings, prover, &mut set, omissions)?;
+    reconcile(bindings, prover, preprocessed, &mut set, omissions)?;
     Ok(set)
 }
 
@@ -111,19 +111,24 @@ fn read_wrappers(file: &Path) -> String {
 fn reconcile(
     bindings: &Bindings,
     prover: &Prover<'_>,
+    preprocessed: &str,
     set: &mut Set,
     omissions: &mut Omissions,
 ) -> Result<()> {
+    let known_words: BTreeSet<&str> = words(preprocessed).collect();
+    let mut first_dispute = None;
     for problem in prover.disagreements(&set.checks, false)? {
-        if !is_harmless(bindings, &problem) {
+        // A header may have a type for one compiler alone. Nothing can pass a value of it, except
+        // through another item, which has a check of its own.
+        let is_only_for_clang =
+            problem.is_about_type() && !known_words.contains(problem.item_name());
+        if !is_only_for_clang && !is_harmless(bindings, &problem) {
             events::emit(&Event::BindingsDisputed {
                 item: problem.item_name().to_owned(),
+                is_type: problem.is_about_type(),
             });
-            bail!(
-                Bindings,
-                "bindgen and the C compiler disagree: {problem}. \
-                 Hide that item with `Bindings::opaque` or `block`."
-            );
+            first_dispute.get_or_insert(problem);
+            continue;
         }
         set.checks = set.checks.replace(&format!("{}\n", problem.check), "");
         if let Some(name) = problem.constant() {
@@ -132,6 +137,13 @@ fn reconcile(
                 omissions.add(name, "their values depend on the compiler");
             }
         }
+    }
+    if let Some(problem) = first_dispute {
+        bail!(
+            Bindings,
+            "bindgen and the C compiler disagree: {problem}. \
+             Hide that item with `Bindings::opaque` or `block`."
+        );
     }
     Ok(())
 }

@@ -102,7 +102,7 @@ impl<'a> Apt<'a> {
         // The stamp names the mirror by a hash, since its address may hold a password. It has a
         // directory of its own, since apt deletes unknown files beside its lists.
         let stamp = self.lists.join("sysforge/mirror");
-        let mirrors = mirrors()?;
+        let mirrors = mirrors(self.scratch.path())?;
         if is_fresh(&stamp) {
             let stamped = fs::read_text(&stamp).unwrap_or_default();
             for mirror in &mirrors {
@@ -188,10 +188,15 @@ fn is_fresh(stamp: &Path) -> bool {
 }
 
 /// The machine's repositories that may be a Debian mirror, likeliest first.
-fn mirrors() -> Result<Vec<String>> {
+fn mirrors(scratch: &Path) -> Result<Vec<String>> {
     let format = "$(COMPONENT) $(RELEASE) $(REPO_URI)";
+    // The answer follows from the sources lists alone. With the machine's state in sight, apt would
+    // first read all its package lists, which takes most of a second.
     let targets = Command::fetcher("apt-get")
         .args(["indextargets", "--no-release-info", "--format", format])
+        .args(["-o", "Dir::State::status=/dev/null"])
+        .args(["-o", &format!("Dir::State::Lists={}", scratch.display())])
+        .args(["-o", &format!("Dir::Cache={}", scratch.display())])
         .read()?;
     let mut mirrors = Vec::new();
     for line in targets.lines() {

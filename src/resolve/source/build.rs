@@ -27,7 +27,7 @@ use crate::recipe::{Library, Need};
 use crate::record::{Record, RemoteReport};
 use crate::resolve::call::FETCH_DIR;
 use crate::resolve::candidate::Candidate;
-use crate::resolve::choice::Purpose;
+use crate::resolve::purpose::Purpose;
 use crate::resolve::search::Search;
 use crate::store::Store;
 use crate::store::entry::{self, EntryDir};
