@@ -1,5 +1,6 @@
 //! This file describes one way to build a source, and writes it as the argument of `build_with`.
 
+use super::options::part_about;
 use super::sought::Sought;
 use std::fmt;
 
@@ -139,6 +140,12 @@ impl BuildDraft {
         } else {
             part.by_default
         }
+    }
+
+    /// Whether the part that needs the library `name` is off by default.
+    pub fn goes_without(&self, name: &str) -> bool {
+        part_about(&self.parts, name)
+            .is_some_and(|index| self.state_of(&self.parts[index]) == Some(false))
     }
 
     /// Makes a part be on or off by default.

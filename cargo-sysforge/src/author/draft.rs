@@ -3,12 +3,16 @@
 use super::api::{Define, LeftOutHeader};
 use super::build_draft::{BuildDraft, BuildSystem, Part};
 use super::dependency::{Dependency, is_related, is_same_library};
+use super::failure::DisputedItem;
 use super::identity;
 use super::source::PinnedSource;
 use std::collections::BTreeSet;
 
 /// rustfmt breaks a chain of calls that is longer than this.
 const CHAIN_WIDTH: usize = 60;
+
+/// How many items are left out because bindgen gets them wrong, before the author is asked.
+const MOST_DISPUTED: usize = 8;
 
 /// A recipe in the making.
 pub struct Draft {
@@ -146,14 +150,15 @@ impl Draft {
         })
     }
 
+    pub fn dependency_of(&self, part: &Part) -> Option<&Dependency> {
+        self.dependency(&part.needs.as_ref()?.name)
+    }
+
     /// The features that bring a dependency in. There are none if it is always needed.
     pub fn features_needing(&self, dependency: &Dependency) -> Vec<&str> {
         let mut features = Vec::new();
         for part in self.parts() {
-            let needed = part
-                .needs
-                .as_ref()
-                .and_then(|needed| self.dependency(&needed.name));
+            let needed = self.dependency_of(part);
             if needed.is_some_and(|needed| needed.names == dependency.names) {
                 features.push(part.feature.as_str());
             }
@@ -184,6 +189,23 @@ impl Draft {
             let name = name.clone();
             self.left_out_headers.push(LeftOutHeader { name, reason });
         }
+    }
+
+    /// Keeps `items` out of the bindings, and says whether it is worth making those again.
+    pub fn leave_out_disputed(&mut self, items: &[DisputedItem]) -> bool {
+        let before = self.hidden.len() + self.blocked.len();
+        for item in items {
+            // A type is only hidden, since other items may need it.
+            let names = if item.is_type {
+                &mut self.hidden
+            } else {
+                &mut self.blocked
+            };
+            if !names.contains(&item.name) {
+                names.push(item.name.clone());
+            }
+        }
+        (before + 1..=MOST_DISPUTED).contains(&(self.hidden.len() + self.blocked.len()))
     }
 
     /// The library's name as an identifier in C and Rust.

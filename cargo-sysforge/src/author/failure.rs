@@ -22,9 +22,16 @@ pub struct FailedAttempt {
     step: Option<String>,
     /// What the program whose failure this is has printed around its first error.
     excerpt: Vec<String>,
-    disputed_item: Option<String>,
+    /// The items on which bindgen and the C compiler disagree, if that is the failure.
+    pub disputed: Vec<DisputedItem>,
     /// Whether it is the build script of another crate that has failed, which no recipe can mend.
     pub is_of_dependency: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct DisputedItem {
+    pub name: String,
+    pub is_type: bool,
 }
 
 impl FailedAttempt {
@@ -39,7 +46,7 @@ impl FailedAttempt {
             log: None,
             step: None,
             excerpt: Vec::new(),
-            disputed_item: None,
+            disputed: Vec::new(),
             is_of_dependency: false,
         };
         for event in events {
@@ -52,7 +59,12 @@ impl FailedAttempt {
                 {
                     failure.excerpt = excerpt
                 }
-                Event::BindingsDisputed { item } => failure.disputed_item = Some(item),
+                Event::BindingsDisputed { item, is_type } if pattern!(r"^\w+$").is_match(&item) => {
+                    failure.disputed.push(DisputedItem {
+                        name: item,
+                        is_type,
+                    })
+                }
                 _ => {}
             }
         }
@@ -75,13 +87,6 @@ impl FailedAttempt {
 
     pub fn excerpt(&self) -> Vec<&str> {
         self.excerpt.iter().map(|line| line.trim()).collect()
-    }
-
-    /// The item on which bindgen and the C compiler disagree, if that is the failure.
-    pub fn disputed_item(&self) -> Option<String> {
-        self.disputed_item
-            .clone()
-            .filter(|item| pattern!(r"^\w+$").is_match(item))
     }
 
     /// The message without the line that leads to the log, for a log that is about to be removed.

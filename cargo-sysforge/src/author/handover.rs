@@ -4,6 +4,7 @@
 //! A hidden directory in the crate holds the files as the last run wrote them. That tells the
 //! author's edits from ours, so that both can be merged.
 
+use super::targets::CrossTarget;
 use super::{pattern, tree};
 use crate::files::{replace, take_back};
 use anyhow::{Result, ensure};
@@ -13,8 +14,10 @@ use sysforge::internal::copy_tree;
 
 const RECORD: &str = ".sysforge-new";
 
-/// In the record: which source the crate is for, and whether it has passed its test.
+/// In the record: which source the crate is for, which other targets it has been tried for, and
+/// whether it has passed its test.
 const SOURCE: &str = "source.txt";
+const TARGETS: &str = "targets.txt";
 const UNFINISHED: &str = "unfinished.txt";
 
 /// The files that a crate cannot do without, and that may not be somebody else's.
@@ -48,6 +51,16 @@ impl Destination {
         self.record(UNFINISHED).exists()
     }
 
+    /// Whether an earlier run has left a crate here that has passed its test.
+    pub fn is_finished(&self) -> bool {
+        self.is_from_earlier_run() && !self.is_unfinished()
+    }
+
+    pub fn has_tried(&self, target: &CrossTarget) -> bool {
+        let triples = tree::text(&self.record(TARGETS));
+        triples.lines().any(|triple| triple == target.triple)
+    }
+
     pub fn is_from_earlier_run(&self) -> bool {
         self.record(SOURCE).exists()
     }
@@ -77,15 +90,12 @@ impl Destination {
         Ok(())
     }
 
-    pub fn set_finished(&self, is_finished: bool) -> Result<()> {
-        if is_finished {
-            take_back(&self.record(UNFINISHED));
-            return Ok(());
-        }
-        tree::write(
-            &self.record(UNFINISHED),
-            "This crate has not passed its test yet.\n",
-        )
+    /// Notes that the crate has passed its test, and has been tried for `targets`.
+    pub fn set_finished(&self, targets: &[CrossTarget]) -> Result<()> {
+        let triples = Vec::from_iter(targets.iter().map(|target| target.triple.as_str()));
+        tree::write(&self.record(TARGETS), &triples.join("\n"))?;
+        take_back(&self.record(UNFINISHED));
+        Ok(())
     }
 
     /// Brings the files of the crate in `from` here. If a first run fails to, it leaves none of them.
@@ -106,7 +116,10 @@ impl Destination {
 
     fn merge_all(&self, from: &Path, source: &str, created: &mut Vec<PathBuf>) -> Result<Merged> {
         tree::write(&self.record(SOURCE), source)?;
-        self.set_finished(false)?;
+        tree::write(
+            &self.record(UNFINISHED),
+            "This crate has not passed its test yet.\n",
+        )?;
         for copy in crate::files::children(&from.join("vendor")) {
             let to = self
                 .dir
@@ -115,6 +128,12 @@ impl Destination {
             if !to.exists() {
                 created.push(to.clone());
                 copy_tree(&copy, &to).inspect_err(|_| take_back(&to))?;
+            } else if copy.is_file() {
+                ensure!(
+                    fs::read(&to).ok() == fs::read(&copy).ok(),
+                    "{} is another file than the source, and is not overwritten; move it away",
+                    to.display()
+                );
             }
         }
         let mut names = tree::files(from);
@@ -157,11 +176,15 @@ fn merge(ours: &Path, file: &Path, base: &Path, merged: &mut Merged) -> Result<(
     if !file.exists() || base.exists() && present == old {
         return replace(file, File::open(ours)?);
     }
-    // Cargo brings a lock file up to date by itself. A file that no run wrote is the author's own.
-    if present == new || file.ends_with("Cargo.lock") || !base.exists() {
+    // Cargo brings a lock file up to date by itself.
+    if present == new || file.ends_with("Cargo.lock") {
         return Ok(());
     }
-    merged.has_edits |= !name.ends_with(".md");
+    merged.has_edits |= matches!(tree::extension(&name), "rs" | "toml" | "h" | "c" | "cc");
+    // A file that no run wrote is the author's own.
+    if !base.exists() {
+        return Ok(());
+    }
     match merge_texts(&old, &present, &new) {
         Some(text) if text == present => Ok(()),
         Some(text) => tree::write(file, &text),

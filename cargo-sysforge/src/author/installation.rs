@@ -6,7 +6,7 @@ use super::dependency::{PUBLISHED, Provider, is_same_library};
 use super::draft::{Draft, SharedTypes};
 use super::failure::{Attempt, FailedAttempt};
 use super::needs::Needs;
-use super::tools::{module_of, pc_dirs, pkg_config};
+use super::tools::{module_of, module_version, pc_dirs, pkg_config};
 use super::tree;
 use super::workbench::{Selection, Workbench};
 use std::collections::BTreeSet;
@@ -188,10 +188,6 @@ impl Installation {
             ));
         }
     }
-}
-
-fn module_version(pc_dirs: &[PathBuf], module: &str) -> String {
-    pkg_config(pc_dirs, &["--modversion", module]).concat()
 }
 
 /// Asks for `module` in at least the major and minor version of `version`.

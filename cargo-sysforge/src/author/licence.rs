@@ -295,6 +295,23 @@ mod tests {
     }
 
     #[test]
+    fn only_a_notice_says_whether_a_gnu_licence_has_later_versions() {
+        let texts = ["GNU LESSER GENERAL PUBLIC LICENSE\n Version 3, 29 June 2007".to_owned()];
+        let start =
+            " * You may use it under the terms of the GNU Lesser General Public\n * License";
+        for (notice, expected) in [
+            (
+                format!("{start}, version 3 or any later version."),
+                Some("LGPL-3.0-or-later"),
+            ),
+            (format!("{start} version 3."), Some("LGPL-3.0-only")),
+            (String::new(), None),
+        ] {
+            assert_eq!(of_texts(&texts, &[notice]).as_deref(), expected);
+        }
+    }
+
+    #[test]
     fn any_tag_gives_a_valid_expression_or_none() {
         let words = [
             "MIT", "GPL-2.0", "+", " OR ", " and ", " WITH ", "(", ")", " ", "Ours-1", "é",

@@ -11,7 +11,7 @@ use super::shim::Shim;
 use super::supply::{Supplier, Supply};
 use super::target_search::TargetSearch;
 use super::targets::CrossTarget;
-use super::tools::{includes, pkg_config};
+use super::tools::{includes, is_installed};
 use super::workbench::{self, Selection, Workbench};
 use super::{identity, licence, readme, tree, variants};
 use crate::files::{replace, take_back};
@@ -22,9 +22,6 @@ use std::path::PathBuf;
 
 /// With more headers than this, the recipe names one that includes them.
 const MOST_HEADERS: usize = 3;
-
-/// How many items are left out because bindgen gets them wrong, before the author is asked.
-const MOST_BLOCKED: usize = 8;
 
 pub struct CrateMaker {
     bench: Workbench,
@@ -62,9 +59,14 @@ impl CrateMaker {
     ) -> Result<Vec<String>> {
         let identity = self.draft.identity();
         let mut outcome = self.write_crate(supplier, targets);
+        let dir = &destination.dir;
+        // A draft must not take the place of a crate that works.
+        if outcome.is_err() && destination.is_finished() {
+            note(format!("the crate in {} is left as it was", dir.display()));
+            return outcome.map(|()| Vec::new());
+        }
         self.finish_files(destination)?;
         let merged = destination.receive(&self.bench.crate_dir(), &identity)?;
-        let dir = &destination.dir;
         for text in &self.notes {
             note(text);
         }
@@ -88,7 +90,7 @@ impl CrateMaker {
             Err(error) if error.is::<Unfinished>() => return Err(error),
             outcome => outcome.context(Unfinished(dir.clone()))?,
         }
-        destination.set_finished(true)?;
+        destination.set_finished(targets)?;
         let name = &self.draft.name;
         status(
             "Created",
@@ -253,21 +255,8 @@ impl CrateMaker {
         self.draft.blocked.clear();
         take_back(&self.bench.crate_dir().join("bindings"));
         while let Err(failure) = self.bench.ship_bindings(&self.draft, None)? {
-            let Draft {
-                hidden, blocked, ..
-            } = &mut self.draft;
-            match failure.disputed_item() {
-                // A type is only hidden, since others need it. For any other item that does nothing.
-                Some(item) if hidden.contains(&item) => {
-                    hidden.retain(|name| *name != item);
-                    blocked.push(item);
-                }
-                Some(item)
-                    if hidden.len() + blocked.len() < MOST_BLOCKED && !blocked.contains(&item) =>
-                {
-                    hidden.push(item)
-                }
-                _ => bail!("the bindings could not be made: {failure}"),
+            if !self.draft.leave_out_disputed(&failure.disputed) {
+                bail!("the bindings could not be made: {failure}");
             }
         }
         self.draft.uses_libc = self.bench.all_shipped_rust().contains("::libc::");
@@ -282,9 +271,8 @@ impl CrateMaker {
         self.bench
             .test(&self.draft, &selection)?
             .context("the crate's test failed")?;
-        let is_installed = |module: &String| !pkg_config(&[], &["--modversion", module]).is_empty();
         let has_header = |name: &String| self.bench.system_has_header(name);
-        if (self.draft.modules.iter().any(is_installed)
+        if (self.draft.modules.iter().any(|module| is_installed(module))
             || self.draft.required_header.iter().any(has_header))
             && let Err(failure) = self.bench.test(&self.draft, &Selection::default())?
         {

@@ -104,12 +104,7 @@ sysforge = {helper}
             text += "# The library's optional parts.\n";
         }
         for part in draft.parts() {
-            let needed = part
-                .needs
-                .as_ref()
-                .and_then(|needed| draft.dependency(&needed.name));
-            let optional = needed.filter(|needed| !draft.features_needing(needed).is_empty());
-            let package = optional.and_then(Dependency::package);
+            let package = draft.dependency_of(part).and_then(Dependency::package);
             text += &line(
                 &part.feature,
                 &[],

@@ -79,11 +79,7 @@ so a feature that is not a default one needs a build from source.
             Some(false) => "off",
             None => "off, unless the library turns it on",
         };
-        let needed = part
-            .needs
-            .as_ref()
-            .and_then(|needed| draft.dependency(&needed.name));
-        let uses = match (needed, &part.needs) {
+        let uses = match (draft.dependency_of(part), &part.needs) {
             (Some(dependency), _) => dependency.origin(),
             (None, Some(library)) => format!("the system's {}", library.name),
             (None, None) => String::new(),

@@ -12,7 +12,7 @@ use super::source::{DebianPackage, PinnedSource};
 use super::supply::{Missing, Supplier, of_the_system};
 use super::targets::CrossTarget;
 use super::workbench::Workbench;
-use crate::output::status;
+use crate::output::{note, status};
 use anyhow::{Context, Result, bail, ensure};
 use std::path::PathBuf;
 use sysforge::internal::redact;
@@ -120,6 +120,10 @@ impl Request {
         // The author may have mended the crate's own copy of the source.
         let copy = destination.dir.join("vendor").join(&name);
         if matches!(source, PinnedSource::Directory(_)) && copy.is_dir() {
+            note(format!(
+                "the crate's own copy of the source is used, {}",
+                copy.display()
+            ));
             source = PinnedSource::Directory(copy.to_string_lossy().into_owned());
             std::fs::remove_dir_all(bench.source())?;
             source.unpack(&bench.source())?;
@@ -148,11 +152,10 @@ impl Request {
 
     /// Whether a dependency's crate is there already, and has nothing more to be tried.
     fn is_usable(&self, crate_dir: &Destination) -> bool {
-        let readme = super::tree::text(&crate_dir.dir.join("README.md"));
         let has_targets = self
             .targets
             .iter()
-            .all(|target| readme.contains(&target.triple));
+            .all(|target| crate_dir.has_tried(target));
         self.finished.contains(&crate_dir.dir)
             || Sibling::read(&crate_dir.dir).is_some()
                 && !crate_dir.is_unfinished()

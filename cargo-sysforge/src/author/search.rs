@@ -6,7 +6,7 @@ use super::failure::{Attempt, FailedAttempt};
 use super::installation::Installation;
 use super::needs::FoundLibrary;
 use super::options::{ConfigureScript, ProjectOptions};
-use super::sought::{self, Sought};
+use super::sought::{self, NotFound, Sought};
 use super::supply::Supply;
 use super::workbench::Workbench;
 use super::{systems, tree};
@@ -150,9 +150,12 @@ impl<'a> BuildSearch<'a> {
             let known = self.supply.draft.dependencies.len();
             let code = self.code_dir();
             self.supply.offer(&mut build, &self.sought, &code)?;
-            if let Some(log) = &options.failure {
-                self.supply
-                    .provide_missing(&mut build, log, &self.sought, &self.bench.source())?;
+            // The project was asked with its defaults, so it may miss what is off by now.
+            if let Some(log) = &options.failure
+                && let Some(missing) = self.missing_in(log)
+                && !build.goes_without(&missing.name)
+            {
+                self.supply.provide_missing(&mut build, missing)?;
             }
             if options.failure.is_none() || self.supply.draft.dependencies.len() == known {
                 return Ok((build, options));
@@ -393,15 +396,16 @@ impl<'a> BuildSearch<'a> {
                 Err(failure) => failure,
             };
             status("Failed", failure.gist());
-            if !self.supply.provide_missing(
-                build,
-                &failure.whole_log(),
-                &self.sought,
-                &self.bench.source(),
-            )? {
-                return Ok(Err(failure));
+            match self.missing_in(&failure.whole_log()) {
+                Some(missing) => self.supply.provide_missing(build, missing)?,
+                None => return Ok(Err(failure)),
             }
         }
+    }
+
+    fn missing_in(&self, log: &str) -> Option<NotFound> {
+        self.supply
+            .missing_in(log, &self.sought, &self.bench.source())
     }
 
     fn dead_end(&self, build: BuildDraft, failure: FailedAttempt) -> DeadEnd {

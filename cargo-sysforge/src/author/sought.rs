@@ -42,7 +42,8 @@ pub fn in_build_files(root: &Path, system: BuildSystem) -> Vec<Sought> {
     in_text(&build_files(root, system), system)
 }
 
-fn build_files(root: &Path, system: BuildSystem) -> String {
+/// The text of all the files of `system` under `root`.
+pub fn build_files(root: &Path, system: BuildSystem) -> String {
     let mut text = String::new();
     for file in tree::library_files(root) {
         let (name, extension) = (tree::name(&file), tree::extension(&file));
@@ -50,11 +51,12 @@ fn build_files(root: &Path, system: BuildSystem) -> String {
             BuildSystem::CMake => name == "CMakeLists.txt" || extension == "cmake",
             BuildSystem::Meson => name == "meson.build",
             BuildSystem::Autotools => matches!(extension, "ac" | "m4") || name == "configure.in",
-            BuildSystem::Make => name.to_lowercase().ends_with("makefile") || extension == "mk",
+            BuildSystem::Make => name.to_lowercase().contains("makefile") || extension == "mk",
             BuildSystem::Cc => false,
         };
         if belongs {
             text += &tree::text(&root.join(&file));
+            text.push('\n');
         }
     }
     text

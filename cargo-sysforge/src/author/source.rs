@@ -37,7 +37,7 @@ pub struct DebianPackage {
     pub suite: String,
     pub homepage: Option<String>,
     /// The development packages that Debian builds it with.
-    build_depends: Vec<String>,
+    pub(super) build_depends: Vec<String>,
 }
 
 impl DebianPackage {

@@ -128,14 +128,8 @@ impl Supply<'_> {
         Ok(())
     }
 
-    /// Provides the library that a build with this `log` has not found, and says whether there was one.
-    pub fn provide_missing(
-        &mut self,
-        build: &mut BuildDraft,
-        log: &str,
-        sought: &[Sought],
-        source: &Path,
-    ) -> Result<bool> {
+    /// The library that a build with this `log` has not found, unless the draft has it already.
+    pub fn missing_in(&self, log: &str, sought: &[Sought], source: &Path) -> Option<NotFound> {
         let mut known = self.supplier.names();
         known.extend(sought.iter().map(|library| library.name.clone()));
         known.extend(PUBLISHED.iter().map(|published| published.name.to_owned()));
@@ -143,14 +137,15 @@ impl Supply<'_> {
             known.extend(debian.libraries());
         }
         known.retain(|name| !is_same_library(name, &self.draft.name));
-        let Some(NotFound { name, error }) =
-            sought::missing_in_log(log, &known, &tree::files(source))
-        else {
-            return Ok(false);
-        };
-        if self.draft.dependency(&name).is_some() || is_same_library(&name, &self.draft.name) {
-            return Ok(false);
-        }
+        let missing = sought::missing_in_log(log, &known, &tree::files(source))?;
+        let is_known = self.draft.dependency(&missing.name).is_some()
+            || is_same_library(&missing.name, &self.draft.name);
+        (!is_known).then_some(missing)
+    }
+
+    /// Provides a library that `build` has not found, or has it go without.
+    pub fn provide_missing(&mut self, build: &mut BuildDraft, missing: NotFound) -> Result<()> {
+        let NotFound { name, error } = missing;
         match part_about(&build.parts, &name).map(|index| build.parts[index].clone()) {
             Some(part) if build.state_of(&part) == Some(false) => {
                 self.provide_despite(build, &part, &name, &error)?
@@ -162,7 +157,7 @@ impl Supply<'_> {
         for dependency in &mut self.draft.dependencies {
             dependency.is_needed_to_build |= dependency.names.contains(&name);
         }
-        Ok(true)
+        Ok(())
     }
 
     /// After a build, turns off the parts whose libraries it did without, so that no other machine
@@ -303,9 +298,7 @@ impl Supply<'_> {
     /// trade that library for another.
     pub fn permitted(&self, build: &BuildDraft, mut setters: Vec<Setter>) -> Vec<Setter> {
         for part in &build.parts {
-            if let Some(needed) = &part.needs
-                && self.draft.dependency(&needed.name).is_some()
-            {
+            if self.draft.dependency_of(part).is_some() {
                 setters.retain(|setter| *setter != part.exclude);
             }
         }
@@ -349,6 +342,34 @@ impl Supply<'_> {
         }
     }
 
+    /// Fails if the library `name` may be what the project falls back on for want of another. That is
+    /// so if a part has been given up unasked, and Debian does not build the source with `name`.
+    fn check_no_trade(&self, build: &BuildDraft, name: &str) -> Result<()> {
+        let Some(debian) = self.debian() else {
+            return Ok(());
+        };
+        if debian.package_with(name).is_some() || self.supplier.has_source_for(name) {
+            return Ok(());
+        }
+        for part in &build.parts {
+            if let Some(lost) = &part.needs
+                && part.is_stated
+                && build.state_of(part) == Some(false)
+                && !self.supplier.is_declined(&lost.name)
+                && debian.package_with(&lost.name).is_some()
+            {
+                return Err(Missing {
+                    name: lost.name.to_lowercase(),
+                    user: self.draft.name.clone(),
+                    is_optional: true,
+                    evidence: format!("without it, the build would take {name} in its place"),
+                }
+                .into());
+            }
+        }
+        Ok(())
+    }
+
     /// Adds a dependency, or only its name if the draft has it under another.
     fn add(&mut self, mut dependency: Dependency) {
         let mut known = self.draft.dependencies.iter_mut();
@@ -362,6 +383,10 @@ impl Supply<'_> {
     fn provide(&mut self, build: &mut BuildDraft, name: &str, evidence: &str) -> Result<()> {
         let index = part_about(&build.parts, name);
         if self.draft.dependency(name).is_none() {
+            // Without evidence, the library is only offered, and the build has not asked for it.
+            if !evidence.is_empty() {
+                self.check_no_trade(build, name)?;
+            }
             let provider = match self.supplier.provide(name, self.draft.source.debian()) {
                 Ok(provider) => provider,
                 Err(mut error) => {
@@ -398,9 +423,7 @@ pub fn of_the_system(library: &Sought) -> Provider {
     let mut module = library.is_module.then(|| library.name.clone());
     if module.is_none() {
         let names = [library.name.clone(), lib.clone(), format!("lib{lib}")];
-        let is_installed =
-            |name: &String| !tools::pkg_config(&[], &["--modversion", name]).is_empty();
-        module = names.into_iter().find(is_installed);
+        module = names.into_iter().find(|name| tools::is_installed(name));
     }
     Provider::System { module, lib }
 }
@@ -410,8 +433,84 @@ fn is_on_this_machine(library: &Sought) -> bool {
         Provider::System {
             module: Some(module),
             ..
-        } => !tools::pkg_config(&[], &["--modversion", &module]).is_empty(),
+        } => tools::is_installed(&module),
         Provider::System { lib, .. } => needs::compiler_file(&format!("lib{lib}.so")).is_absolute(),
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::author::build_draft::BuildSystem;
+    use crate::author::source::PinnedSource;
+
+    /// Has every library, and has been told to go without those in the list.
+    struct Willing(&'static [&'static str]);
+
+    impl Supplier for Willing {
+        fn has_source_for(&self, _: &str) -> bool {
+            false
+        }
+
+        fn is_declined(&self, name: &str) -> bool {
+            self.0.contains(&name)
+        }
+
+        fn names(&self) -> Vec<String> {
+            Vec::new()
+        }
+
+        fn provide(&mut self, name: &str, _: Option<&DebianPackage>) -> Result<Provider> {
+            Ok(Provider::System {
+                module: None,
+                lib: name.to_owned(),
+            })
+        }
+    }
+
+    #[test]
+    fn no_library_takes_the_place_of_one_that_was_given_up_unasked() {
+        let part = Part {
+            feature: "strong".into(),
+            option: "STRONG".into(),
+            description: String::new(),
+            by_default: Some(true),
+            is_stated: true,
+            include: Setter::TurnOn("STRONG".into()),
+            exclude: Setter::TurnOff("STRONG".into()),
+            needs: Some(Sought {
+                name: "strong".into(),
+                is_module: false,
+            }),
+        };
+        for (needed, declined, missing) in [
+            ("weak", &[][..], Some("strong")),
+            ("weak", &["strong"], None),
+            ("usual", &[], None),
+        ] {
+            let debian = DebianPackage {
+                package: "top".into(),
+                suite: "stable".into(),
+                homepage: None,
+                build_depends: vec!["libstrong-dev".into(), "libusual-dev".into()],
+            };
+            let source = PinnedSource::Archive {
+                location: String::new(),
+                sha256: String::new(),
+                debian: Some(debian),
+            };
+            let mut build = BuildDraft::new(BuildSystem::CMake, "");
+            build.parts.push(part.clone());
+            build.turn(&part, false);
+            let mut supply = Supply {
+                supplier: &mut Willing(declined),
+                draft: &mut Draft::new("top".into(), "1".into(), source),
+                notes: &mut Vec::new(),
+            };
+            let error = supply.provide(&mut build, needed, "it was not found").err();
+            let named = error.map(|error| error.downcast::<Missing>().unwrap().name);
+            assert_eq!(named.as_deref(), missing, "{needed}");
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::build_draft::{BuildDraft, BuildSystem, Setter};
 use super::options::{ConfigureScript, ProjectOptions};
 use super::tools::{program, stdout_of};
-use super::{pattern, tree};
+use super::{pattern, sought};
 use anyhow::{Context, Result, ensure};
 use cargo_config2::Config;
 use std::path::{Path, PathBuf};
@@ -99,15 +99,10 @@ pub fn naming_processor(
     }
     if build.system == BuildSystem::Make {
         let assignment = pattern!(r"(?m)^(\w+)\s*[:?]?=\s*\$\(shell uname -[mp]\s*\)");
-        for file in tree::library_files(root) {
-            if !tree::name(&file).contains("akefile") && tree::extension(&file) != "mk" {
-                continue;
-            }
-            for found in assignment.captures_iter(&tree::text(&root.join(&file))) {
-                let setter = Setter::call("var", &[&found[1], machine(triple)]);
-                if !setters.contains(&setter) {
-                    setters.push(setter);
-                }
+        for found in assignment.captures_iter(&sought::build_files(root, BuildSystem::Make)) {
+            let setter = Setter::call("var", &[&found[1], machine(triple)]);
+            if !setters.contains(&setter) {
+                setters.push(setter);
             }
         }
     }

@@ -116,6 +116,15 @@ pub fn pkg_config(dirs: &[PathBuf], arguments: &[&str]) -> Vec<String> {
     split_words(&answer).unwrap_or_default()
 }
 
+/// The version of a module in `dirs` or on this machine. It is empty if there is no such module.
+pub fn module_version(dirs: &[PathBuf], module: &str) -> String {
+    pkg_config(dirs, &["--modversion", module]).concat()
+}
+
+pub fn is_installed(module: &str) -> bool {
+    !module_version(&[], module).is_empty()
+}
+
 /// The pkg-config module in `dirs` whose own `Libs` name the library `lib`. What it requires is in
 /// `search_path`, which includes `dirs`.
 pub fn module_of(dirs: &[PathBuf], search_path: &[PathBuf], lib: &str) -> Option<String> {

@@ -1,6 +1,6 @@
 //! This file runs Cargo on a crate, and keeps a new crate in a temporary directory until it works.
 
-use super::dependency::Provider;
+use super::dependency::{Provider, Sibling};
 use super::draft::Draft;
 use super::failure::{Attempt, FailedAttempt};
 use super::manifest::CrateManifest;
@@ -39,7 +39,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// For trials. They share the compiled helper with the run that generates bindings.
+    /// For trials, and for generating bindings.
     pub fn vendored() -> Self {
         Self {
             features: "bindgen,vendored",
@@ -233,7 +233,9 @@ impl Workbench {
     /// Runs the crate's test, or only links it for a target whose programs cannot be run.
     pub fn test(&self, draft: &Draft, selection: &Selection) -> Attempt<()> {
         self.write_crate(draft)?;
-        let mut test = self.cargo(&["test", "--test=link"])?;
+        // With this feature of the helper's, Cargo has no need to compile the helper and the crate's
+        // dependencies again. It is the crate's own `bindgen` that says whether libclang is used.
+        let mut test = self.cargo(&["test", "--test=link", "--features=sysforge/bindgen"])?;
         selection.apply(&mut test);
         if selection
             .target
@@ -269,8 +271,7 @@ impl Workbench {
 }
 
 fn package_name(dir: &Path) -> Option<String> {
-    let manifest: toml::Table = tree::text(&dir.join("Cargo.toml")).parse().ok()?;
-    Some(manifest.get("package")?.get("name")?.as_str()?.to_owned())
+    Some(Sibling::read(dir)?.package)
 }
 
 /// Cargo on the crate in `dir`, in the command's own target directory.

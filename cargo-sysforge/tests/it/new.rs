@@ -153,7 +153,9 @@ fn a_configure_that_only_prints_its_usage_goes_without_the_standard_arguments() 
     require!("clang");
     let sandbox = Sandbox::new();
     write_library(&sandbox, "terse");
+    // Some scripts of this kind take `CC` for the name of one file.
     let configure = r#"#!/bin/sh
+        command -v "${CC:-cc}" || exit 1
         for argument; do
             case $argument in
                 --prefix=*) echo "prefix = ${argument#*=}" >config.mk ;;
@@ -177,6 +179,32 @@ fn a_configure_that_only_prints_its_usage_goes_without_the_standard_arguments() 
         r#".when(!cfg!(feature="speed"),|b|b.arg("--disable-speed"));"#,
     );
     assert!(recipe.contains(build), "{recipe}");
+}
+
+#[test]
+#[ignore = "scripts/test-long runs it"]
+fn an_automake_project_is_kept_out_of_documents_that_fail() {
+    require!("clang", "autoreconf");
+    let sandbox = Sandbox::new();
+    let configure = "AC_INIT([wordy], [1.0])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nAC_PROG_RANLIB\n\
+        AC_CONFIG_FILES([Makefile lib/Makefile doc/Makefile])\nAC_OUTPUT\n";
+    let library =
+        "lib_LIBRARIES = libwordy.a\nlibwordy_a_SOURCES = wordy.c\ninclude_HEADERS = wordy.h\n";
+    sandbox
+        .write("wordy-1.0/configure.ac", configure)
+        .write("wordy-1.0/Makefile.am", "SUBDIRS = lib doc\n")
+        .write(
+            "wordy-1.0/doc/Makefile.am",
+            "all-local:\n\tabsent-typesetter\n",
+        )
+        .write("wordy-1.0/lib/Makefile.am", library)
+        .write("wordy-1.0/lib/wordy.h", "int wordy(void);\n")
+        .write("wordy-1.0/lib/wordy.c", "int wordy(void) { return 1; }\n");
+    let recipe = recipe_for(&sandbox, "wordy-1.0");
+    assert!(
+        recipe.contains(r#".build_target_in("lib","install")"#),
+        "{recipe}"
+    );
 }
 
 #[test]

@@ -234,3 +234,110 @@ fn another_target_gets_its_processor_named_and_bindings_of_its_own() {
             .contains("has passed the crate's test")
     );
 }
+
+#[test]
+#[ignore = "scripts/test-long runs it"]
+fn a_dependency_of_a_dependency_gets_its_crate_and_one_that_is_declined_gets_none() {
+    require!("cmake", "clang");
+    let sandbox = Sandbox::new();
+    write_side(&sandbox);
+    let code = "#include <side.h>\nint middle(void) { return side_make().value + 1; }";
+    let lines = "find_library(SIDE_LIBRARY side REQUIRED)";
+    write_project(&sandbox, "middle", lines, "int middle(void);", code);
+    let lines = r#"option(TOP_WITH_ABSENT "" ON)
+        if(TOP_WITH_ABSENT)
+            find_package(Absent REQUIRED)
+        endif()
+        find_library(MIDDLE_LIBRARY middle REQUIRED)"#;
+    let code = "#include <middle.h>\nint top(void) { return middle() + 1; }";
+    write_project(&sandbox, "top", lines, "int top(void);", code);
+    let mut arguments = vec!["new", "libtop-1.0", "--with", "middle=libmiddle-1.0"];
+    command(&sandbox, &arguments).fails(&["middle needs side", "--with side=SOURCE"]);
+    arguments.extend(["--with", "side=libside-1.0"]);
+    command(&sandbox, &arguments).fails(&["libtop needs absent", "`--without absent`"]);
+    arguments.extend(["--without", "absent"]);
+    command(&sandbox, &arguments).ok();
+    assert!(
+        sandbox
+            .read("libtop-sys/README.md")
+            .contains("| `absent` | off |")
+    );
+    assert_eq!(
+        evaluate_with(&sandbox, "libtop-sys", SELF_CONTAINED, "top()"),
+        "9"
+    );
+}
+
+#[test]
+#[ignore = "scripts/test-long runs it"]
+fn a_later_run_loses_neither_a_finished_crate_nor_an_edit_that_it_cannot_merge() {
+    require!("cmake", "clang");
+    let sandbox = Sandbox::new();
+    write_project(
+        &sandbox,
+        "top",
+        "",
+        "int top(void);",
+        "int top(void) { return 1; }",
+    );
+    command(&sandbox, &["new", "libtop-1.0"]).ok();
+    let project = "libtop-sys/vendor/libtop/CMakeLists.txt";
+    let working = sandbox.read(project);
+    sandbox.write(
+        project,
+        format!("{working}\nfind_package(Absent REQUIRED)\n"),
+    );
+    let state = || sandbox.sh("find libtop-sys -type f | sort | xargs sha256sum");
+    let before = state();
+    command(&sandbox, &["new", "libtop-1.0"]).fails(&["is left as it was", "libtop needs absent"]);
+    assert_eq!(state(), before);
+
+    sandbox.write(
+        project,
+        format!("{working}\noption(TOP_EXAMPLES \"\" ON)\n"),
+    );
+    sandbox.sh("sed -i 's/CMake::new()/CMake::new().define(\"MINE\", \"1\")/' libtop-sys/build.rs");
+    let edited = sandbox.read("libtop-sys/build.rs");
+    command(&sandbox, &["new", "libtop-1.0"]).fails(&["cannot be merged", "build.rs.new"]);
+    assert_eq!(sandbox.read("libtop-sys/build.rs"), edited);
+    assert!(
+        sandbox
+            .read("libtop-sys/build.rs.new")
+            .contains("TOP_EXAMPLES")
+    );
+}
+
+#[test]
+#[ignore = "scripts/test-long runs it"]
+fn a_feature_with_a_library_and_a_header_of_its_own_is_linked_and_moves_with_update() {
+    require!("cmake", "clang");
+    let sandbox = Sandbox::new();
+    let lines = r#"option(TOP_WITH_MORE "" OFF)
+        if(TOP_WITH_MORE)
+            add_library(topmore more.c)
+            install(TARGETS topmore)
+            install(FILES include/more.h DESTINATION include)
+        endif()"#;
+    write_project(
+        &sandbox,
+        "top",
+        lines,
+        "int top(void);",
+        "int top(void) { return 1; }",
+    );
+    sandbox
+        .write("libtop-1.0/include/more.h", "int top_more(void);\n")
+        .write("libtop-1.0/more.c", "int top_more(void) { return 2; }\n");
+    command(&sandbox, &["new", "libtop-1.0"]).ok();
+    sandbox.sh("mv libtop-1.0 libtop-1.1
+        echo 'static inline int top_new(void) { return 3; }' >>libtop-1.1/include/more.h");
+    command(&sandbox, &["update", "libtop-1.1", "--path", "libtop-sys"]).ok();
+    let with_more = "features = ['vendored', 'more']";
+    let value = evaluate_with(
+        &sandbox,
+        "libtop-sys",
+        with_more,
+        "(top(), top_more(), top_new())",
+    );
+    assert_eq!(value, "(1, 2, 3)");
+}

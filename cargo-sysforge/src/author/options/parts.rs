@@ -36,9 +36,9 @@ fn is_no_part(option: &ProjectOption, feature: &str) -> bool {
     let subject = pattern!(
         r"(?ix) (^|[_-]) (
             debug\w* | \w*test\w* | [atlm]san | ubsan | saniti[sz]\w* | coverage | l?g?cov | g?prof\w* | valgrind | fuzz\w*
-            | lint | tidy | warn\w* | picky | pedantic | strict | error | \w*flags? | lto | ipo | ccache | optimi[sz]\w*
+            | lint | tidy | warn\w* | pedantic | strict | error | \w*flags? | lto | ipo | ccache | optimi[sz]\w*
             | dev(el|eloper)? | readme | verbose | visibility | versioning | version | symvers | pkg.?config | cmake
-            | harden\w* | unity | strip | framework | deterministic | textrelcheck | biarch | pie | embedded | c99 | cxx\w*
+            | harden\w* | unity | strip | framework | deterministic | pie | embedded | c99 | cxx\w*
             | sse\w* | ssse3 | avx\w* | mmx | neon | simd | altivec | vector | asm | assembly | x86\w* | arm\w* | ppc\w* | mips\w*
             | win(32|dows)? | msvc | mingw | uwp | apple | darwin | macos\w* | osx | ios | android | commoncrypto
             | system | bundled | builtin | external | internal | vendored | require\w* | force
