@@ -63,6 +63,14 @@ impl Journal {
         })
     }
 
+    /// For each library, which version the script took, from where, and why.
+    pub fn accounts(&self) -> Vec<&str> {
+        self.texts(|event| match event {
+            Event::Account(text) => Some(text),
+            _ => None,
+        })
+    }
+
     fn texts(&self, text_of: fn(&Event) -> Option<&String>) -> Vec<&str> {
         let mut texts = Vec::new();
         for text in self.events.iter().filter_map(text_of) {
@@ -156,8 +164,10 @@ pub fn latest_journals(target_dir: &Path) -> Vec<Journal> {
     }
     let mut out_dirs = Vec::new();
     for profile in profiles {
-        for script in children(&profile.join("build")) {
-            out_dirs.push(script.join("out"));
+        for dir in children(&profile.join("build")) {
+            // Cargo has two layouts: `build/CRATE-HASH/out` and `build/CRATE/HASH/out`.
+            out_dirs.push(dir.join("out"));
+            out_dirs.extend(children(&dir).iter().map(|unit| unit.join("out")));
         }
     }
     out_dirs.sort_by_cached_key(|dir| dir.join(JOURNAL).metadata().ok()?.modified().ok());

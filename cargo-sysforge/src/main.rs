@@ -1,6 +1,7 @@
 //! `cargo sysforge` starts here: this file parses the arguments, and runs the chosen subcommand.
 
 mod author;
+mod aws;
 mod commands;
 mod config;
 mod digest;
@@ -89,8 +90,9 @@ fn run() -> anyhow::Result<ExitCode> {
     // The build script that asks for a download has the variables already, and its directory is
     // not the user's.
     if !matches!(command, Command::InternalDownload(_)) {
+        let config = config::CargoConfig::read()?;
         // SAFETY: no other thread has been started.
-        unsafe { config::adopt_cargo_env() }?;
+        unsafe { config.adopt_env() };
     }
     match command {
         Command::Doctor(command) => command.run(),

@@ -1,13 +1,16 @@
 //! This module gives the command access to remote caches. Unlike a build script, the command can
 //! sign requests, and so reach private buckets.
 
+use crate::aws::Profile;
 use crate::output;
-use anyhow::{Context, Result, bail, ensure};
-use rusty_s3::{Credentials, S3Action, UrlStyle};
+use anyhow::{Context, Result, ensure};
+use rusty_s3::{S3Action, UrlStyle};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
-use sysforge::internal::{Agent, Bucket, HELPER_LOCATION_VARIABLE, Method, Remote, Store, setting};
+use sysforge::internal::{
+    Agent, AwsAccess, Bucket, HELPER_LOCATION_VARIABLE, Method, Remote, Store, setting,
+};
 
 /// How long a signed URL is valid. It is used at once, but the server's clock may be ahead.
 const LIFETIME: Duration = Duration::from_secs(15 * 60);
@@ -28,7 +31,17 @@ pub fn named(locations: &[String]) -> Result<Vec<Remote>> {
 
 /// Reads one location, as the user has written it.
 pub fn parse(typed: &str) -> Result<Remote> {
-    Remote::parse(typed, Some(presign))
+    let mut profile = Profile::default();
+    // A mistake in AWS's files is no reason for another kind of remote to fail.
+    if typed.to_lowercase().starts_with("s3://") {
+        profile = Profile::read()?;
+    }
+    let access = AwsAccess {
+        presign,
+        region: profile.get("region"),
+        endpoint: profile.get("endpoint_url"),
+    };
+    Remote::parse(typed, Some(&access))
         .with_context(|| format!("the remote cache {}", Remote::label_of(typed)))
 }
 
@@ -38,7 +51,7 @@ fn presign(bucket: &Bucket, method: Method, object: &str) -> Result<Option<Strin
 
 /// The result is `None` if the user has no credentials.
 fn signed_url(bucket: &Bucket, method: Method, object: &str) -> Result<Option<String>> {
-    let Some(credentials) = credentials()? else {
+    let Some(credentials) = Profile::read()?.credentials()? else {
         return Ok(None);
     };
     // Without the slash, the bucket's name would replace the last part of the endpoint's path.
@@ -57,20 +70,6 @@ fn signed_url(bucket: &Bucket, method: Method, object: &str) -> Result<Option<St
         Method::Put => bucket.put_object(Some(&credentials), object).sign(LIFETIME),
     };
     Ok(Some(url.into()))
-}
-
-fn credentials() -> Result<Option<Credentials>> {
-    match (
-        setting("AWS_ACCESS_KEY_ID")?,
-        setting("AWS_SECRET_ACCESS_KEY")?,
-    ) {
-        (Some(id), Some(secret)) => Ok(Some(match setting("AWS_SESSION_TOKEN")? {
-            Some(token) => Credentials::new_with_token(id, secret, token),
-            None => Credentials::new(id, secret),
-        })),
-        (None, None) => Ok(None),
-        _ => bail!("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither"),
-    }
 }
 
 /// Download one file of a remote cache for a build script, which verifies it itself
@@ -95,6 +94,8 @@ impl Download {
         let remote = parse(&location)?;
         let scratch = self.file.with_file_name("");
         let agent = Agent::new(&Store::open()?, "remote cache", &scratch)?;
-        Ok(agent.help_script(&remote, &self.name, &self.file)?.into())
+        let answer = agent.help_script(&remote, &self.name, &self.file)?;
+        output::remark(answer.reason);
+        Ok(answer.status.into())
     }
 }

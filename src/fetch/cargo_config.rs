@@ -4,12 +4,24 @@
 //! scripts, and `cargo config get` is unstable. A whole TOML parser would add seconds to every
 //! user's first build, so only the ways to write a one-line string are understood.
 
+use crate::host::command::Command;
 use crate::host::{cargo, env, fs, paths};
-use crate::text::json_string;
+use crate::text::split_json_string;
 use std::path::{Path, PathBuf};
 
+/// How many files are read in all, since files may include each other.
+const MOST_FILES: usize = 200;
+
 pub(super) fn proxy() -> Option<String> {
-    let proxy = http_setting("proxy")?.value;
+    let proxy = match http_setting("proxy") {
+        Some(setting) => setting.value,
+        // Cargo falls back on this too.
+        None => {
+            let git = Command::fetcher("git").args(["config", "--get", "http.proxy"]);
+            // Cargo looks at no repository's own configuration.
+            git.dir(Path::new("/")).read().ok()?.trim().to_owned()
+        }
+    };
     // An empty value turns off the proxy that a file further up has set.
     if proxy.is_empty() { None } else { Some(proxy) }
 }
@@ -32,14 +44,27 @@ fn http_setting(key: &str) -> Option<CargoSetting> {
         let base_dir = invocation_dir().unwrap_or_default();
         return Some(CargoSetting { value, base_dir });
     }
-    for dir in config_dirs() {
-        let text =
-            fs::read_text(&dir.join("config")).or_else(|_| fs::read_text(&dir.join("config.toml")));
-        if let Ok(text) = text
-            && let Some(value) = toml_string(&text, &format!("http.{key}"))
-        {
+    // This is a stack, with the file that takes precedence on top.
+    let mut unread = Vec::new();
+    for dir in config_dirs().iter().rev() {
+        for name in ["config", "config.toml"] {
+            if dir.join(name).is_file() {
+                unread.push(dir.join(name));
+                break;
+            }
+        }
+    }
+    for _ in 0..MOST_FILES {
+        let file = unread.pop()?;
+        let text = fs::read_text(&file).unwrap_or_default();
+        let text = text.trim_start_matches('\u{feff}');
+        let dir = file.parent()?;
+        if let Some(value) = toml_string(text, &format!("http.{key}")) {
             let base_dir = dir.with_file_name("");
             return Some(CargoSetting { value, base_dir });
+        }
+        for name in includes(text) {
+            unread.push(dir.join(name));
         }
     }
     None
@@ -95,7 +120,7 @@ fn toml_string(toml: &str, wanted: &str) -> Option<String> {
             let key = format!("{table}{}", bare_key(key));
             let value = value.trim();
             if key == wanted {
-                return unquoted(value);
+                return Some(split_string(value)?.0);
             }
             if let Some(inline_table) = value.strip_prefix('{')
                 && let Some(inner_key) = wanted.strip_prefix(&format!("{key}."))
@@ -111,17 +136,93 @@ fn bare_key(key: &str) -> String {
     key.replace([' ', '\t', '"', '\''], "")
 }
 
-/// The string at the start of `value`. TOML writes it as JSON does, or literally in single quotes.
-fn unquoted(value: &str) -> Option<String> {
+/// The paths in a file's `include`. Those are its only strings, whether it has tables or not.
+fn includes(toml: &str) -> Vec<String> {
+    let mut paths = Vec::new();
+    let mut table = String::new();
+    let mut is_in_array = false;
+    for line in toml.lines() {
+        let mut rest = line.trim();
+        if !is_in_array {
+            if let Some((name, _)) = rest
+                .strip_prefix('[')
+                .and_then(|header| header.split_once(']'))
+            {
+                table = bare_key(name);
+                continue;
+            }
+            let Some((key, value)) = rest.split_once('=') else {
+                continue;
+            };
+            match (table.as_str(), bare_key(key).as_str()) {
+                ("", "include") => is_in_array = true,
+                ("[include", "path") => {}
+                _ => continue,
+            }
+            rest = value;
+        }
+        while let Some(at) = rest.find(['"', '\'', '#', ']']) {
+            is_in_array &= !rest[at..].starts_with(']');
+            let Some((path, after)) = split_string(&rest[at..]) else {
+                break;
+            };
+            paths.push(path);
+            rest = after;
+        }
+    }
+    paths
+}
+
+/// The string at the start of `value`, and what follows it. TOML writes a string as JSON does, or
+/// literally in single quotes.
+fn split_string(value: &str) -> Option<(String, &str)> {
     match value.strip_prefix('\'') {
-        Some(literal) => Some(literal.split_once('\'')?.0.to_owned()),
-        None => json_string(value),
+        Some(literal) => {
+            let (text, after) = literal.split_once('\'')?;
+            Some((text.to_owned(), after))
+        }
+        None => split_json_string(value),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::toml_string;
+    use super::{includes, toml_string};
+
+    #[test]
+    fn included_files_are_found_in_order_in_each_spelling() {
+        let mut rng = testkit::Rng(1);
+        for _ in 0..300 {
+            let names = ["a.toml", "../b #].toml", "é=.toml"];
+            let paths = Vec::from_iter((0..rng.below(4)).map(|_| rng.pick(&names)));
+            let (start, forms, end) = rng.pick(&[
+                (
+                    "include = [",
+                    &[
+                        "'@',",
+                        " # 'no'\r\n \"@\",\n",
+                        "{ path = '@', optional = true },",
+                    ][..],
+                    "] # 'no'",
+                ),
+                (
+                    "# include = ['no']\n",
+                    &[
+                        "[[include]]\npath = '@'\n",
+                        "[[ include ]]\noptional = true\npath=\"@\" # 'no'\n",
+                    ],
+                    "",
+                ),
+            ]);
+            let items: String = paths
+                .iter()
+                .map(|path| rng.pick(forms).replace('@', path))
+                .collect();
+            let toml =
+                format!("{start}{items}{end}\npaths = ['no']\n[env]\ninclude = 'no'\npath = 'no'");
+            assert_eq!(includes(&toml), paths, "{toml}");
+        }
+    }
 
     #[test]
     fn a_key_is_found_in_each_of_its_spellings_and_in_no_other_table() {

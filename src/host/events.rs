@@ -31,6 +31,8 @@ pub enum Event {
     Warning(String),
     /// Something that is worth knowing, and too common for a warning.
     Remark(String),
+    /// Which version of a library was taken, from where, and why.
+    Account(String),
     /// The result depends on a file, or on all files in a directory. See [`fs::tree_stamp`].
     ReadTree { path: PathBuf, stamp: String },
     /// The result depends on whether anything is at the path. See [`fs::entry_stamp`].
@@ -94,6 +96,7 @@ impl Event {
             } => line("started", &[crate_name, crate_version, &text(out_dir)]),
             Self::Warning(message) => line("warning", &[message]),
             Self::Remark(message) => line("remark", &[message]),
+            Self::Account(message) => line("account", &[message]),
             Self::ReadTree { path, stamp } => line("read tree", &[stamp, &text(path)]),
             Self::LookedAt { path, stamp } => line("looked at", &[stamp, &text(path)]),
             Self::FoundProgram { name, path } => line("found program", &[name, &text(path)]),
@@ -131,6 +134,7 @@ impl Event {
                 let excerpt = parts.split('\n').map(str::to_owned).collect();
                 return Some(Self::ProgramFailed { excerpt });
             }
+            "account" => return Some(Self::Account(parts.into())),
             "remark" => return Some(Self::Remark(parts.into())),
             _ => {}
         }
@@ -277,6 +281,7 @@ mod tests {
                 },
                 Event::Warning(text.clone()),
                 Event::Remark(text.clone()),
+                Event::Account(text.clone()),
                 Event::ProgramFailed {
                     excerpt: text.split('\n').map(str::to_owned).collect(),
                 },

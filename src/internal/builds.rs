@@ -1,6 +1,6 @@
 //! This module lets the command share stored builds, and copy them out of the store.
 
-use super::Agent;
+use super::{Agent, HelperAnswer};
 use crate::error::Result;
 use crate::fetch::remote::publish::{Pushed, Signer};
 use crate::fetch::remote::{Remote, RemoteSession};
@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 impl Agent {
-    /// Uploads a stored build. Unless `replaces` is set, a signed build that the remote has stays.
+    /// Uploads a stored build. Unless `replaces` is set, a build of it that the remote has stays.
     pub fn push(
         &self,
         remote: &Remote,
@@ -39,15 +39,12 @@ impl Agent {
     ) -> Result<bool> {
         let fetcher = self.fetcher.online();
         let session = RemoteSession::new(remote, &fetcher)?;
-        let Ok(Some(theirs)) = session.sound_content(&entry.id, Some(signer)) else {
-            return Ok(false);
-        };
-        Ok(entry.manifest()?.content() == Some(&theirs))
+        let theirs = session.sound_contents(&session.uploads_of(&entry.id), Some(signer));
+        Ok(theirs.contains(&entry.verify()?))
     }
 
-    /// Downloads one of a remote's files for a build script, and returns the exit status that tells
-    /// the script the outcome.
-    pub fn help_script(&self, remote: &Remote, name: &str, file: &Path) -> Result<u8> {
+    /// Downloads one of a remote's files for a build script.
+    pub fn help_script(&self, remote: &Remote, name: &str, file: &Path) -> Result<HelperAnswer> {
         remote.download_for_script(name, file, &self.fetcher)
     }
 

@@ -9,8 +9,9 @@ mod upkeep;
 
 pub use crate::fetch::apt::DebianSource;
 pub use crate::fetch::remote::Remote;
-pub use crate::fetch::remote::bucket::{Bucket, Method};
+pub use crate::fetch::remote::bucket::{AwsAccess, Bucket, Method};
 pub use crate::fetch::remote::helper::{HELPER_LOCATION_VARIABLE, HELPER_VARIABLE};
+pub use crate::fetch::remote::helper_service::HelperAnswer;
 pub use crate::fetch::remote::publish::{Pushed, Signer};
 pub use crate::fields::Fields;
 pub use crate::host::env::{EXPORTED_VARIABLE, without_exported};

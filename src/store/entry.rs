@@ -26,7 +26,7 @@ pub(crate) const ADVICE: &str = "advice.txt";
 const INPUTS: &str = "inputs.txt";
 const READ_SET: &str = "read.txt";
 const FILES: &str = "files.txt";
-const MANIFEST: &str = "manifest.txt";
+pub(crate) const MANIFEST: &str = "manifest.txt";
 
 /// The id of the key that has these inputs.
 pub(crate) fn key_id(inputs: &Fields) -> KeyId {
@@ -67,10 +67,18 @@ impl EntryDir {
         manifest.add("format", id.format().number());
         manifest.add("id", &id);
         manifest.add("files", hash::of_bytes(&files));
-        manifest.add("bytes", tree::size(&dir));
-        manifest.add("seconds", format!("{seconds:.1}"));
         fs::write(&dir.join(MANIFEST), manifest.to_string())?;
-        Ok(Self { id, path: dir })
+        let entry = Self { id, path: dir };
+        entry.add_measurements(seconds)?;
+        Ok(entry)
+    }
+
+    /// Writes the entry's size into its manifest, and how long its build took.
+    pub(crate) fn add_measurements(&self, seconds: f64) -> Result<()> {
+        let mut manifest = self.manifest()?.without_measurements();
+        manifest.add("bytes", tree::size(&self.path));
+        manifest.add("seconds", format!("{seconds:.1}"));
+        fs::write(&self.path.join(MANIFEST), manifest.to_string())
     }
 
     /// What the entry says about itself.
@@ -165,6 +173,17 @@ impl EntryManifest {
     /// The hash that the installed files should have.
     pub fn content(&self) -> Option<&str> {
         self.0.get("files")
+    }
+
+    /// The fields that are the same wherever the same files were built.
+    pub(crate) fn without_measurements(&self) -> Fields {
+        let mut fields = Fields::default();
+        for (name, value) in self.0.iter() {
+            if name != "bytes" && name != "seconds" {
+                fields.add(name, value);
+            }
+        }
+        fields
     }
 
     /// The size of the whole entry.

@@ -201,7 +201,10 @@ impl World {
                 entry?,
                 self.rng.pick(&["prefix/lib/*.a", "read.txt"])
             ),
-            13 | 14 => PUSH_AND_FORGET.to_owned(),
+            13 | 14 => {
+                sandbox.copy_builds_to_remote();
+                "rm -r store".to_owned()
+            }
             15 => {
                 "for file in remote/v3/tiny-*.gz; do [ ! -e $file ] || truncate -s 200 $file; done"
                     .to_owned()
@@ -255,16 +258,6 @@ impl World {
         (run, printed)
     }
 }
-
-/// Moves the store's builds to the remote cache, in its documented layout.
-const PUSH_AND_FORGET: &str = r#"mkdir -p remote/v3
-    for entry in store/v3/builds/*; do
-        id=${entry##*/}; index=remote/v3/${id%.*}.txt
-        tar -czf remote/v3/$id.tar.gz -C $entry .
-        [ -e $index ] || echo "key: ${id%.*}" >$index
-        printf 'read set: %s\n' "$(sed 's/$/\\n/' $entry/read.txt | tr -d '\n')" >>$index
-    done
-    rm -r store"#;
 
 fn compare(seed: u64, steps: usize) {
     require!("cmake");

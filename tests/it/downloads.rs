@@ -446,8 +446,21 @@ fn cargos_own_proxy_and_certificates_are_used() {
         "home/.cargo/config.toml",
         format!("http.proxy = \"127.0.0.1:{}\"", proxy.port),
     );
-    fetch_from(&sandbox, &url).ok();
-    assert!(sandbox.read("proxy.log").contains("Request ("));
+    let requests = || {
+        fetch_from(&sandbox, &url).ok();
+        sandbox.read("proxy.log").matches("Request (").count()
+    };
+    assert_eq!(requests(), 1);
+    sandbox.sh(
+        "cd home/.cargo; mv config.toml net.toml; echo \"include = ['net.toml']\" >config.toml",
+    );
+    assert_eq!(requests(), 2);
+    sandbox.sh("rm -r home/.cargo");
+    sandbox.write(
+        "home/.gitconfig",
+        format!("[http]\nproxy = 127.0.0.1:{}", proxy.port),
+    );
+    assert_eq!(requests(), 3);
 }
 
 #[test]

@@ -436,3 +436,36 @@ fn an_installation_without_a_symbol_of_a_pattern_is_passed_over_with_the_recipes
         .run(&recipe)
         .fails(&["TINY_DIR", "it is older than 3.0"]);
 }
+
+#[test]
+fn a_script_says_in_one_line_what_it_takes_and_why_before_it_builds() {
+    let recipe = script! { tiny().link()?; };
+    let account = |sandbox: &Sandbox| {
+        let stdout = sandbox.run(&recipe).stdout;
+        let lines = Vec::from_iter(
+            stdout
+                .lines()
+                .filter_map(|line| line.strip_prefix("sysforge: ")),
+        );
+        assert_eq!(lines.len(), 1, "{stdout}");
+        lines[0].to_owned()
+    };
+    let sandbox = Sandbox::new();
+    let from_source = sandbox.env("SYSFORGE_USE", "source");
+    assert_eq!(
+        account(&from_source.env("CFLAGS", "-Dtiny_value=(")),
+        "tiny 1.0 is built from source, because of SYSFORGE_USE=source"
+    );
+    account(&from_source);
+    assert!(
+        account(&sandbox)
+            .starts_with("tiny 1.0 comes from an earlier build in the store, because ")
+    );
+    sandbox.sh("cp -r out/sysforge/prefix/tiny installed");
+    let named = account(&sandbox.env("TINY_DIR", sandbox.path("installed")));
+    let place = format!(
+        "comes from an installation at {}, because TINY_DIR names it",
+        sandbox.at("installed")
+    );
+    assert!(named.ends_with(&place), "{named}");
+}

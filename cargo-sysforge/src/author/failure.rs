@@ -86,7 +86,8 @@ impl FailedAttempt {
     }
 
     pub fn excerpt(&self) -> Vec<&str> {
-        self.excerpt.iter().map(|line| line.trim()).collect()
+        let lines = self.excerpt.iter().map(|line| line.trim());
+        lines.filter(|line| !line.is_empty()).collect()
     }
 
     /// The message without the line that leads to the log, for a log that is about to be removed.

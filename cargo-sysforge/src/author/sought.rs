@@ -211,7 +211,7 @@ fn name_in_error(
         let (_, [name]) = found.extract();
         return is_dependency(name).then(|| name.to_owned());
     }
-    if !pattern!(r"(?i)not find|n't find|unable to find|not found|missing|required|requires|need|must have|no \w+ found").is_match(error) {
+    if !pattern!(r"(?i)not find|n't find|unable to find|not found|missing|required|requires|need|must have|does not exist|no \w+ found").is_match(error) {
         return None;
     }
     let message = if start.as_str().trim_end().ends_with(':') {
@@ -290,6 +290,7 @@ mod tests {
                 ("meson.build:3:0: ERROR: Dependency \"@\" not found, tried pkgconfig", true),
                 ("configure: error: Package requirements (@ >= 1.2) were not met:", true),
                 ("configure: error: you must have @ installed", true),
+                ("FATAL ERROR: @/a.h does not exist.", true),
                 ("configure: error: \n    @ is required", true),
                 ("a.c:1:10: fatal error: @/a.h: No such file or directory", true),
                 ("/usr/bin/ld: cannot find -l@: No such file", true),

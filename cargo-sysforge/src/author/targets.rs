@@ -4,8 +4,8 @@ use super::build_draft::{BuildDraft, BuildSystem, Setter};
 use super::options::{ConfigureScript, ProjectOptions};
 use super::tools::{program, stdout_of};
 use super::{pattern, sought};
+use crate::config::CargoConfig;
 use anyhow::{Context, Result, ensure};
-use cargo_config2::Config;
 use std::path::{Path, PathBuf};
 
 /// A target for which the crate is tried.
@@ -22,10 +22,9 @@ impl CrossTarget {
     /// Fails if Rust cannot build for the target here. It is `None` if it is the host.
     pub fn new(typed: &str) -> Result<Option<Self>> {
         let triple = typed.trim();
-        let config = Config::load().context("cannot read Cargo's configuration")?;
-        let mut rustc = program(config.build.rustc.as_deref().unwrap_or(Path::new("rustc")));
-        let Some(libraries) = stdout_of(rustc.args(["--print=target-libdir", "--target", triple]))
-        else {
+        let config = CargoConfig::read()?;
+        let ask_rustc = |arguments: &[&str]| stdout_of(program(config.rustc()).args(arguments));
+        let Some(libraries) = ask_rustc(&["--print=target-libdir", "--target", triple]) else {
             anyhow::bail!(
                 "rustc knows no target {triple:?}; `rustc --print target-list` has the names"
             );
@@ -34,12 +33,19 @@ impl CrossTarget {
             Path::new(libraries.trim()).is_dir(),
             "Rust's standard library for {triple} is not installed; run `rustup target add {triple}`"
         );
-        let host = config.host_triple()?;
+        let host = ask_rustc(&["--print=host-tuple"]).context("cannot run rustc")?;
+        let host = host.trim();
         if host == triple {
             return Ok(None);
         }
+        let cfgs = ask_rustc(&["--print=cfg", "--target", triple]).unwrap_or_default();
+        let cfgs = Vec::from_iter(cfgs.lines().filter_map(|line| line.parse().ok()));
+        let is_set = |key: &str| {
+            let variable = format!("{}_{}", cargo_variable(triple), key.to_uppercase());
+            std::env::var_os(variable).is_some() || config.target_has(triple, &cfgs, key)
+        };
         let mut linker = None;
-        if config.linker(triple)?.is_none() && triple.contains("-linux-gnu") {
+        if !is_set("linker") && triple.contains("-linux-gnu") {
             let mut build = cc::Build::new();
             build.target(triple).host(host).opt_level(0).debug(false);
             let compiler = build
@@ -51,7 +57,7 @@ impl CrossTarget {
         Ok(Some(Self {
             triple: triple.to_owned(),
             linker,
-            has_runner: config.runner(triple)?.is_some(),
+            has_runner: is_set("runner"),
         }))
     }
 }

@@ -6,7 +6,7 @@ use crate::output::{self, line};
 use crate::project::{self, JSON_MESSAGES};
 use anyhow::{Context, Result, ensure};
 use indicatif::{MultiProgress, ProgressBar};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -67,6 +67,16 @@ impl Build {
         }
         for script in &run.scripts {
             show_hidden_warnings(script);
+        }
+        // A crate's script may run twice, once for the host and once for the target.
+        let mut accounts = BTreeSet::new();
+        for ScriptRun { journal, .. } in &run.scripts {
+            for text in journal.accounts() {
+                accounts.insert(format!("{}: {text}", journal.crate_name));
+            }
+        }
+        for text in accounts {
+            output::status("Using", text);
         }
         ensure!(run.is_built, "cargo build failed");
         Ok(())

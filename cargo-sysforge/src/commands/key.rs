@@ -3,14 +3,18 @@
 use crate::digest;
 use crate::output::line;
 use crate::project::{self, Project};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use std::collections::BTreeSet;
 use sysforge::internal::Provenance;
 
 /// Print one digest of the project's native builds, to name a CI cache of the store
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  echo \"key=$(cargo sysforge key)\" >>\"$GITHUB_OUTPUT\"")]
+#[command(after_help = "Example:\n  cargo build && key=$(cargo sysforge key --built)")]
 pub struct Key {
+    /// Name the builds that the store has now, so that the digest also changes when a new compiler
+    /// or header has made a library be built again
+    #[arg(long)]
+    built: bool,
     #[command(flatten)]
     project: Project,
 }
@@ -35,6 +39,12 @@ impl Key {
                 );
             };
             parts.insert(format!("{key} {}\n", recipe.dependencies.join(" ")));
+            if self.built {
+                let entry = recipe.entry.as_ref().with_context(|| {
+                    format!("{} is not built yet; run `cargo build` with the same features and variables first", recipe.name)
+                })?;
+                parts.insert(format!("{} {}\n", entry.id, entry.content));
+            }
         }
         line(digest::of_text(&String::from_iter(parts)));
         Ok(())

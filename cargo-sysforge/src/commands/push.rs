@@ -24,7 +24,7 @@ pub struct Push {
     /// Upload only to this directory or URL
     #[arg(long, value_name = "REMOTE")]
     to: Vec<String>,
-    /// Replace a signed build that the remote has
+    /// Replace a build that the remote has
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -158,9 +158,9 @@ impl Uploader {
         let label = remote.label();
         match self.agent.push(remote, entry, signer, self.replaces)? {
             Pushed::Uploaded => output::status("Pushed", format!("{id} to {label}")),
-            Pushed::Kept => output::status("Kept", format!("the signed {id} in {label}")),
+            Pushed::Kept => output::status("Kept", format!("{id} in {label}")),
             Pushed::KeptAnother => output::warn(format!(
-                "{label} keeps its signed {id}, whose files are not this machine's, so what was \
+                "{label} keeps its {id}, whose files are not this machine's, so what was \
                  built on it here may serve nobody else; `--force` replaces it"
             )),
         }

@@ -1,8 +1,8 @@
 //! `cargo sysforge sbom` describes a project's native libraries in CycloneDX's format.
 
 use crate::author::pattern;
-use crate::output;
 use crate::project::{self, Project};
+use crate::{digest, output};
 use anyhow::{Context, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -50,16 +50,32 @@ impl Sbom {
             "name": "cargo-sysforge",
             "version": env!("CARGO_PKG_VERSION"),
         });
-        output::json(&json!({
+        let mut bom = json!({
             "bomFormat": "CycloneDX",
             "specVersion": "1.5",
             "version": 1,
             "metadata": { "tools": { "components": [tool] } },
             "components": components,
             "dependencies": dependencies,
-        }));
+        });
+        bom["serialNumber"] = serial_number(&bom).into();
+        output::json(&bom);
         Ok(())
     }
+}
+
+/// A UUID that follows from the document, so that the same build is always described alike.
+fn serial_number(bom: &Value) -> String {
+    let hash = digest::of_text(&bom.to_string());
+    // The fixed digits say that it is a UUID from a hash.
+    format!(
+        "urn:uuid:{}-{}-5{}-8{}-{}",
+        &hash[..8],
+        &hash[8..12],
+        &hash[12..15],
+        &hash[15..18],
+        &hash[18..30]
+    )
 }
 
 /// The `bom-ref` that tells `recipe` from the rest of `all`. It may end in a number, because one

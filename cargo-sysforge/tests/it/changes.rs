@@ -1,7 +1,7 @@
 //! What Cargo hides or cannot see, and the command shows.
 
 use crate::{App, sysforge};
-use testkit::{Run, Sandbox, cargo, cargo_lock};
+use testkit::{Run, Sandbox, cargo, cargo_lock, checkout};
 
 #[test]
 fn explain_names_the_file_that_caused_a_miss() {
@@ -131,4 +131,38 @@ fn build_shows_the_warnings_of_a_git_dependency() {
             format.ends_with("json")
         );
     }
+}
+
+#[test]
+fn a_build_ends_with_each_librarys_origin_and_doctor_finds_it_in_cargos_new_layout() {
+    let app = App::new();
+    let told = app.build().ok().stderr;
+    let last = Vec::from_iter(told.lines().rev().take(2));
+    let expected = [
+        "tiny 1.0 was built from source, because no installed copy will do (pkg-config",
+        "headers 2.0 was built from source, because the recipe looks for no installed copy",
+    ];
+    assert!(
+        last[0].contains(expected[0]) && last[1].contains(expected[1]),
+        "{told}"
+    );
+
+    let out = app.sandbox.sh(&format!(
+        "dirname $(grep -l '{}' '{}'/debug/build/app*/out/sysforge/journal.txt)",
+        app.sandbox.at("app"),
+        checkout().join("target/nested").display()
+    ));
+    // Only a nightly Cargo writes this layout, and it would compile everything again.
+    app.sandbox.sh(&format!(
+        "mkdir -p new/debug/build/app/0123/out; cp -r '{out}' new/debug/build/app/0123/out"
+    ));
+    let report = app
+        .env("CARGO_TARGET_DIR", &app.sandbox.at("new"))
+        .run(&["doctor"])
+        .ok()
+        .stdout;
+    assert!(
+        report.contains("its last build is out of date, as its directory has moved"),
+        "{report}"
+    );
 }

@@ -151,7 +151,7 @@ fn push_fails_unless_every_remote_has_every_build() {
         .fails(&["answered with something else", "not every build"]);
     assert_eq!(
         app.sandbox
-            .sh("ls -A directory directory/v3 | grep -c '^[th.]'"),
+            .sh("ls -A directory directory/v3 | grep -v 'latest' | grep -c '^[th.]'"),
         "4"
     );
 }
@@ -178,7 +178,7 @@ fn a_remote_that_is_slow_in_any_way_is_given_up() {
     );
     assert_eq!(endless_head.requests().len(), 1);
     // Opening a pipe hangs as a dead mount does.
-    sandbox.sh("mkdir -p hung/v3; for id in $(ls store/v3/builds); do mkfifo hung/v3/${id%.*}.txt; done; rm -r store");
+    sandbox.sh("mkdir -p hung/v3; for id in $(ls store/v3/builds); do mkfifo hung/v3/${id%.*}.latest.txt; done; rm -r store");
     assert!(
         sandbox
             .env("SYSFORGE_REMOTE_CACHE", sandbox.path("hung"))

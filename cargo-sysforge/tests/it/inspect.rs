@@ -142,6 +142,17 @@ fn the_bill_of_materials_is_valid_and_complete() {
     assert!(validation.passed(), "{validation:?}");
 
     let bom: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let serial = |app: &App| {
+        app.json(&["sbom"])["serialNumber"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    assert_eq!(bom["serialNumber"], serial(&app));
+    assert_ne!(
+        bom["serialNumber"],
+        serial(&app.env("PATCH_SHA", &"0".repeat(64)))
+    );
     let (headers, tiny) = (&bom["components"][0], &bom["components"][1]);
     assert_eq!(
         [&tiny["version"], &tiny["licenses"][0]["expression"]],

@@ -1,5 +1,6 @@
 //! The command, on a small project with every kind of source, and on the real crates.
 
+mod at_once;
 mod changes;
 mod faults;
 mod formats;

@@ -1,13 +1,15 @@
 //! key, exec and env.
 
 use crate::{App, sysforge};
-use testkit::{Run, cargo_lock, checkout, require};
+use std::process::Command;
+use testkit::{Run, cargo_lock, checkout, require, toolchain};
 
 #[test]
 fn the_key_follows_the_builds_and_not_the_store() {
     let app = App::new();
     let key = |app: &App| app.run(&["key"]).ok().stdout;
     let before = key(&app);
+    app.run(&["key", "--built"]).fails(&["is not built yet"]);
     app.build().ok();
     assert_eq!((before.len(), &key(&app)), (65, &before));
     assert_ne!(key(&app.env("APP_CFLAGS", "-O1")), before);
@@ -16,6 +18,53 @@ fn the_key_follows_the_builds_and_not_the_store() {
     assert_eq!(key(&app), before);
     app.sandbox.sh("sed -i s/patched/changed/ app/local.patch");
     assert_ne!(key(&app), before);
+}
+
+#[test]
+fn the_manuals_workflow_names_another_cache_after_an_update_and_fails_with_the_command() {
+    require!(toolchain("actionlint/bin/actionlint"));
+    let app = App::new();
+    let sandbox = &app.sandbox;
+    let app = app.env(
+        "APP_CFLAGS",
+        &format!("-include {}", sandbox.at("runner.h")),
+    );
+    let key_with = |header: &str| {
+        sandbox.write("runner.h", header);
+        app.build().ok();
+        app.run(&["key", "--built"]).ok().stdout
+    };
+    let first = key_with("/* 1 */");
+    assert_ne!(key_with("/* 2 */"), first);
+    assert_eq!(key_with("/* 1 */"), first);
+
+    let manual = std::fs::read_to_string(checkout().join("docs/teams.md")).unwrap();
+    let steps = manual
+        .split("```yaml\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    let job = "on: push\njobs:\n  build:\n    runs-on: ubuntu-latest\n    steps:\n";
+    let indented: String = steps
+        .lines()
+        .map(|line| format!("      {line}\n"))
+        .collect();
+    sandbox.write("ci.yml", format!("{job}{indented}"));
+    Run::of(Command::new(toolchain("actionlint/bin/actionlint")).arg(sandbox.path("ci.yml"))).ok();
+    let script = steps
+        .split("run: |\n")
+        .nth(1)
+        .unwrap()
+        .split("\n- ")
+        .next()
+        .unwrap();
+    let script = format!("cargo() {{ return 1; }}\n{script}");
+    let mut step = Command::new("bash");
+    step.args(["-ec", &script])
+        .env("GITHUB_OUTPUT", sandbox.path("output"));
+    assert!(!Run::of(&mut step).success && !sandbox.path("output").exists());
 }
 
 #[test]

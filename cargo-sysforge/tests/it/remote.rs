@@ -51,8 +51,8 @@ fn papi_and_rdma_core_link_on_a_second_machine_without_make_or_cmake() {
         assert_eq!(second.run(&script).ok().meta("obtained"), "store");
     }
     assert_eq!(
-        server.read("access.log").matches("\"PUT ").count(),
-        6,
+        server.sh("grep -c 'PUT .*tar.gz' access.log"),
+        "3",
         "only `push` may write"
     );
 }
@@ -120,7 +120,7 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
     push(&app, "good");
     push(&app.env("APP_CFLAGS", "-O1"), "other");
     app.sandbox.sh("for copy in altered swapped cut unlisted; do cp -r good $copy; done
-        cp other/v3/tiny-*.gz swapped/v3/tiny-*.gz; truncate -s 300 cut/v3/tiny-*.gz; echo '<html>' | tee unlisted/v3/tiny-*.txt
+        cp other/v3/tiny-*.gz swapped/v3/tiny-*.gz; truncate -s 300 cut/v3/tiny-*.gz; echo '<html>' | tee unlisted/v3/tiny-*.latest.txt
         mkdir x; tar -xf good/v3/tiny-*.gz -C x; echo >>x/prefix/include/tiny.h; tar -czf altered/v3/tiny-*.gz -C x .");
     let dripping = Server::start(|_, _, stream| {
         let _ = stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n");

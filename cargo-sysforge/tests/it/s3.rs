@@ -2,33 +2,44 @@
 
 use crate::App;
 use crate::signatures::make_key;
-use testkit::{Daemon, Run, cargo, cargo_lock, require, toolchain};
+use testkit::{Daemon, Run, Sandbox, cargo, cargo_lock, require, toolchain};
+
+pub const SECRET: &str = "s3cr/et+";
 
 const IDENTITIES: &str = r#"[
     {"name": "ci", "credentials": [{"accessKey": "writer", "secretKey": "s3cr/et+"}], "actions": ["Admin", "Read", "Write"]},
     {"name": "dev", "credentials": [{"accessKey": "reader", "secretKey": "s3cr/et+"}], "actions": ["Read"]},
+    {"name": "drop", "credentials": [{"accessKey": "blind", "secretKey": "s3cr/et+"}], "actions": ["Write"]},
     {"name": "anonymous", "actions": ["Read:public"]}]"#;
+
+/// A server with the buckets `private` and `public`.
+pub fn server_with_buckets(sandbox: &Sandbox) -> Daemon {
+    let server = Daemon::s3(sandbox, IDENTITIES);
+    sandbox.sh(&format!(
+        "for name in private public; do
+            curl -fsS --retry 30 --retry-delay 1 --retry-all-errors -X PUT --aws-sigv4 aws:amz:us-east-1:s3 -u writer:{SECRET} http://127.0.0.1:{}/$name
+        done",
+        server.port
+    ));
+    server
+}
 
 #[test]
 fn builds_travel_through_private_and_public_buckets() {
     require!(toolchain("seaweedfs/bin/weed"), "minisign", "curl");
     let app = App::new();
-    let server = Daemon::s3(&app.sandbox, IDENTITIES);
+    let server = server_with_buckets(&app.sandbox);
     let endpoint = format!("http://127.0.0.1:{}", server.port);
-    app.sandbox.sh(&format!(
-        "for name in private public; do
-            curl -fsS --retry 30 --retry-delay 1 --retry-all-errors -X PUT --aws-sigv4 aws:amz:us-east-1:s3 -u writer:s3cr/et+ {endpoint}/$name
-        done"
-    ));
     let key = make_key(&app.sandbox, "team");
     let app = app
         .env("AWS_ENDPOINT_URL", &endpoint)
+        .env("AWS_SHARED_CREDENTIALS_FILE", &app.sandbox.at("absent"))
         .env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
     let private = app.env("SYSFORGE_REMOTE_CACHE", "s3://private/our team/native/");
     let with_id = |id: &str| {
         private
             .env("AWS_ACCESS_KEY_ID", id)
-            .env("AWS_SECRET_ACCESS_KEY", "s3cr/et+")
+            .env("AWS_SECRET_ACCESS_KEY", SECRET)
     };
     let (writer, reader) = (with_id("writer"), with_id("reader"));
     let cargo_build = |app: &App| {
@@ -49,8 +60,10 @@ fn builds_travel_through_private_and_public_buckets() {
     app.build().ok();
     reader
         .run(&["push", "--sign", "../team.key"])
-        .fails(&["HTTP 403"]);
+        .fails(&["HTTP 403", "AccessDenied"]);
     writer.run(&["push", "--sign", "../team.key"]).ok();
+    // This one cannot see that the builds are there, and signed.
+    with_id("blind").run(&["push"]).ok();
     writer
         .run(&["push", "--sign", "../team.key", "--to", "s3://public"])
         .ok();
@@ -89,7 +102,36 @@ fn builds_travel_through_private_and_public_buckets() {
         plain.stderr
     );
 
-    private.forget_builds().run(&["pull"]).fails(&["HTTP 403"]);
+    private
+        .forget_builds()
+        .run(&["pull"])
+        .fails(&["HTTP 403", "no credentials were sent"]);
+    let config = format!(
+        "[profile team]\r\nendpoint_url = {endpoint}\r\ns3 =\r\n  addressing_style = path\r\n[profile sso]\r\nsso_session = x"
+    );
+    let keys = format!(
+        "\u{feff}# ours\n[team]\naws_access_key_id=reader ; mine\nAWS_SECRET_ACCESS_KEY = {SECRET}"
+    );
+    app.sandbox
+        .write("aws/config", config)
+        .write("aws/keys", keys);
+    let with_profile = |name: &str| {
+        private
+            .env("AWS_CONFIG_FILE", &app.sandbox.at("aws/config"))
+            .env("AWS_SHARED_CREDENTIALS_FILE", &app.sandbox.at("aws/keys"))
+            .env("AWS_PROFILE", name)
+    };
+    with_profile("sso")
+        .run(&["pull"])
+        .fails(&["export-credentials"]);
+    with_profile("other")
+        .run(&["pull"])
+        .fails(&["AWS_PROFILE names `other`"]);
+    with_profile("team")
+        .env("AWS_ENDPOINT_URL", "")
+        .run(&["pull"])
+        .ok();
+    app.forget_builds();
     let wrong = reader
         .env("AWS_SECRET_ACCESS_KEY", "wrong")
         .run(&["pull", "--allow-missing"]);

@@ -174,7 +174,8 @@ fn a_build_from_elsewhere_is_signed_only_on_the_word_of_a_trusted_key() {
 #[test]
 fn a_push_notices_that_the_remote_holds_something_else() {
     require!("minisign", "nginx");
-    let (app, _) = team();
+    let (app, key) = team();
+    let app = app.env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
     let sandbox = &app.sandbox;
     // This build differs each time.
     sandbox
@@ -193,6 +194,14 @@ fn a_push_notices_that_the_remote_holds_something_else() {
         let told = stamped.run(&["push", "--sign", "../team.key"]).ok().stderr;
         assert!(told.contains(expected), "{told}");
     }
+    let files = || sandbox.sh("cat store/v3/builds/tiny-*/files.txt");
+    let own = files();
+    stamped
+        .run(&["push", "--sign", "../team.key", "--force"])
+        .ok();
+    assert_eq!(sandbox.sh("grep -l 'replaced by' good/v3/* | wc -l"), "1");
+    stamped.forget_builds().run(&["pull"]).ok();
+    assert_eq!(files(), own);
 
     let overwritten = "location ~ gz$ { if ($request_method = GET) { return 200 other; } }";
     let nginx = Daemon::nginx(
@@ -203,7 +212,7 @@ fn a_push_notices_that_the_remote_holds_something_else() {
     let url = format!("http://127.0.0.1:{}", nginx.port);
     stamped
         .run(&["push", "--sign", "../team.key", "--to", &url])
-        .fails(&["do not match"]);
+        .fails(&["answered with something else"]);
 }
 
 #[test]
@@ -216,7 +225,7 @@ fn keys_are_read_as_people_paste_them() {
     );
     let is_signed_by = |name: &str| {
         sandbox.sh(&format!(
-            "minisign -Vqm good/v3/tiny-*.gz -p {name}.pub && echo y || :"
+            "for file in good/v3/tiny-*.gz; do minisign -Vqm $file -p {name}.pub 2>/dev/null && echo y || :; done"
         )) == "y"
     };
     app.run(&["push", "--sign", "../locked.key"])
@@ -230,7 +239,7 @@ fn keys_are_read_as_people_paste_them() {
     app.env("SYSFORGE_SIGNING_KEY", &secret.replace('\n', "\\n"))
         .run(&["push"])
         .ok();
-    assert!(is_signed_by("team"));
+    assert!(is_signed_by("team") && is_signed_by("locked"));
     assert!(app.run(&["push"]).ok().stderr.contains("Kept") && is_signed_by("team"));
     app.run(&["push", "--sign"])
         .fails(&["SYSFORGE_SIGNING_KEY"]);
@@ -273,8 +282,7 @@ fn a_feature_set_that_cannot_verify_uses_nothing_unverified() {
         make_key(&sandbox, "team"),
     );
     sandbox.run(&light).ok();
-    sandbox.sh("mkdir -p remote/v3; cd store/v3/builds; id=$(ls); tar -czf ../../../remote/v3/$id.tar.gz -C $id .; rm -r ../trust
-        printf 'key: %s\\nread set: \\n' ${id%.*} >../../../remote/v3/${id%.*}.txt");
+    sandbox.copy_builds_to_remote().sh("rm -r store/v3/trust");
     let sharing = sandbox.env("SYSFORGE_REMOTE_CACHE", sandbox.path("remote"));
     let keyed = sharing.env("SYSFORGE_REMOTE_CACHE_KEYS", &key);
     assert_eq!(

@@ -74,4 +74,17 @@ fn cargos_configuration_names_the_store() {
             .stdout
             .contains(&app.sandbox.at("app/native"))
     );
+
+    let naming = |dir: &str| {
+        format!("[env]\nSYSFORGE_CACHE_DIR = {{ value = '{dir}', relative = true, force = true }}")
+    };
+    let includes = "include = ['first.toml', { path = 'absent.toml', optional = true }, { path = 'more/last.toml' }]";
+    app.sandbox
+        .write("app/.cargo/config.toml", includes)
+        .write("app/.cargo/first.toml", naming("first"))
+        .write("app/.cargo/more/last.toml", "include = ['inner.toml']")
+        .write("app/.cargo/more/inner.toml", naming("inner"));
+    app.build().ok();
+    assert!(app.sandbox.path("app/inner/v3").exists());
+    assert!(app.run(&["list"]).ok().stdout.contains("tiny"));
 }

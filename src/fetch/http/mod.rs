@@ -100,7 +100,9 @@ impl Client {
                 (301..=303, Some(location)) if upload.is_none() => {
                     address = address.follow(location)?;
                 }
-                _ if self.is_s3 => return Err(refusal::from_s3(reply)),
+                _ if self.is_s3 => {
+                    return Err(refusal::from_s3(reply, url.contains("X-Amz-Signature=")));
+                }
                 _ => return Err(refusal::from_server(&reply, self.limits.silence)),
             }
         }

@@ -30,29 +30,74 @@ pub(super) fn from_server(reply: &Reply, longest_wait: Duration) -> Failure {
 }
 
 /// S3 uses one status for many causes, and names the cause in the body.
-pub(super) fn from_s3(mut reply: Reply) -> Failure {
-    let failure = from_status(reply.status);
+pub(super) fn from_s3(mut reply: Reply, is_signed: bool) -> Failure {
     let mut bytes = Vec::new();
     // If the body cannot be read, the status has to do.
-    let _ = Read::take(&mut *reply.body, 2048).read_to_end(&mut bytes);
-    let body = String::from_utf8_lossy(&bytes);
-    let Some((_, rest)) = body.split_once("<Code>") else {
-        return failure;
-    };
-    let code = rest.split('<').next().unwrap_or("");
-    let advice = match code {
-        "InvalidAccessKeyId"
-        | "SignatureDoesNotMatch"
-        | "ExpiredToken"
-        | "InvalidToken"
-        | "RequestTimeTooSkewed" => "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the clock",
-        "NoSuchBucket" => "check the bucket's name and AWS_ENDPOINT_URL",
-        "PermanentRedirect" | "AuthorizationQueryParametersError" => {
-            "set AWS_REGION to the bucket's region"
+    let _ = Read::take(&mut *reply.body, 4096).read_to_end(&mut bytes);
+    s3_failure(reply.status, &String::from_utf8_lossy(&bytes), is_signed)
+}
+
+fn s3_failure(status: u16, body: &str, is_signed: bool) -> Failure {
+    let mut failure = from_status(status);
+    let code = element(body, "Code");
+    let message = element(body, "Message");
+    if !code.is_empty() {
+        failure.reason += &format!(" ({code}: {message})");
+    }
+    // A signed URL that is too old or too new gets the same code as a missing permission.
+    let is_untimely = code == "AccessDenied"
+        && (message.contains("expired")
+            || message.contains("not valid yet")
+            || message.contains("not yet valid"));
+    let region = element(body, "Region");
+    let advice = match code.as_str() {
+        "RequestTimeTooSkewed" => "check this machine's clock".to_owned(),
+        _ if is_untimely => "check this machine's clock".to_owned(),
+        "InvalidAccessKeyId" | "SignatureDoesNotMatch" | "ExpiredToken" | "InvalidToken" => {
+            "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE".to_owned()
         }
-        _ => return failure,
+        "NoSuchBucket" => "check the bucket's name and AWS_ENDPOINT_URL".to_owned(),
+        _ if !region.is_empty() => format!("set AWS_REGION={region}"),
+        "PermanentRedirect"
+        | "AuthorizationQueryParametersError"
+        | "AuthorizationHeaderMalformed" => "set AWS_REGION to the bucket's region".to_owned(),
+        _ => String::new(),
     };
-    Failure::permanent(format!("{} ({code}); {advice}", failure.reason))
+    if !advice.is_empty() {
+        return Failure::permanent(format!("{}; {advice}", failure.reason));
+    }
+    if failure.kind == FailureKind::Forbidden {
+        if !is_signed {
+            failure.reason += "; no credentials were sent";
+        }
+        // Only this code may stand for a missing file.
+        if !code.is_empty() && code != "AccessDenied" {
+            failure.kind = FailureKind::Permanent;
+        }
+    }
+    failure
+}
+
+/// The text of the first element with this `name`, on one line. It is empty if there is none.
+fn element(xml: &str, name: &str) -> String {
+    let Some((_, rest)) = xml.split_once(&format!("<{name}>")) else {
+        return String::new();
+    };
+    let mut text = rest
+        .split('<')
+        .next()
+        .unwrap_or("")
+        .replace(char::is_control, " ");
+    for (entity, character) in [
+        ("&#39;", "'"),
+        ("&apos;", "'"),
+        ("&#34;", "\""),
+        ("&quot;", "\""),
+        ("&amp;", "&"),
+    ] {
+        text = text.replace(entity, character);
+    }
+    text
 }
 
 fn from_status(status: u16) -> Failure {
@@ -87,4 +132,68 @@ fn requested_wait(header: &str) -> Option<Duration> {
     }
     let date = httpdate::parse_http_date(header).ok()?;
     date.duration_since(SystemTime::now()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn s3s_reason_is_told_and_only_a_missing_file_or_permission_is_a_miss() {
+        use FailureKind::*;
+        let cases = [
+            (404, "NoSuchKey", "No such key", Absent, ""),
+            (403, "AccessDenied", "Access Denied", Forbidden, ""),
+            (
+                403,
+                "AccessDenied",
+                "Request has expired",
+                Permanent,
+                "clock",
+            ),
+            (
+                403,
+                "AccessDenied",
+                "Request is not valid yet",
+                Permanent,
+                "clock",
+            ),
+            (403, "AllAccessDisabled", "Disabled", Permanent, ""),
+            (
+                400,
+                "Any",
+                "Wrong</Message><Region>eu-west-1</Region><Message>",
+                Permanent,
+                "AWS_REGION=eu-west-1",
+            ),
+            (400, "Novel", "it&#39;s\nnew", Permanent, "it's new"),
+            (503, "SlowDown", "Reduce your rate", Transient, ""),
+        ];
+        let mut rng = testkit::Rng(1);
+        for _ in 0..300 {
+            let (status, code, message, kind, words) = rng.pick(&cases);
+            let space = rng.pick(&["", "\r\n  ", "<Key>é</Key>"]);
+            let body = format!(
+                "<Error>{space}<Code>{code}</Code>{space}<Message>{message}</Message></Error>"
+            );
+            let failure = s3_failure(status, &body, true);
+            assert_eq!(failure.kind, kind, "{body}");
+            assert!(
+                failure.reason.contains(code) && failure.reason.contains(words),
+                "{failure:?}"
+            );
+            assert!(!failure.reason.contains("no credentials"));
+            let cut: String = body.chars().take(rng.below(body.len())).collect();
+            assert!(
+                s3_failure(status, &cut, true)
+                    .reason
+                    .starts_with(&format!("HTTP {status}"))
+            );
+        }
+        assert!(
+            s3_failure(403, "", false)
+                .reason
+                .ends_with("no credentials were sent")
+        );
+    }
 }

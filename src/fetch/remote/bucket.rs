@@ -33,11 +33,26 @@ pub enum Method {
 /// signs takes longer to compile than all of sysforge, so only `cargo sysforge` has this function.
 pub type Presign = fn(&Bucket, Method, &str) -> Result<Option<String>, String>;
 
+/// What `cargo sysforge` knows of the user's AWS account, and a build script does not.
+#[derive(Clone)]
+pub struct AwsAccess {
+    /// Signs a request.
+    pub presign: Presign,
+    /// The region in the user's profile.
+    pub region: Option<String>,
+    /// The server in the user's profile.
+    pub endpoint: Option<String>,
+}
+
 impl Bucket {
-    /// `after_scheme` is what follows `s3://`.
-    pub(super) fn parse(after_scheme: &str) -> Result<Self> {
-        let region = either_setting("AWS_REGION", "AWS_DEFAULT_REGION")?;
-        let endpoint = either_setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")?;
+    /// `after_scheme` is what follows `s3://`. Variables come before the profile in `access`.
+    pub(super) fn parse(after_scheme: &str, access: Option<&AwsAccess>) -> Result<Self> {
+        let mut region = either_setting("AWS_REGION", "AWS_DEFAULT_REGION")?;
+        let mut endpoint = either_setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")?;
+        if let Some(access) = access {
+            region = region.or(access.region.clone());
+            endpoint = endpoint.or(access.endpoint.clone());
+        }
         Self::new(after_scheme, endpoint, region)
     }
 

@@ -50,6 +50,7 @@ pub(super) fn download(
 impl Remote {
     /// Whether the user has credentials for this bucket, which the build script cannot use.
     pub(crate) fn needs_pull(&self) -> bool {
-        self.is_bucket() && env::unwatched("AWS_ACCESS_KEY_ID").is_some() && program().is_none()
+        let credentials = env::unwatched("AWS_ACCESS_KEY_ID").or(env::unwatched("AWS_PROFILE"));
+        self.is_bucket() && credentials.is_some() && program().is_none()
     }
 }

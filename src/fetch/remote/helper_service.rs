@@ -8,19 +8,32 @@ use crate::error::Result;
 use crate::fetch::{FailureKind, Fetcher};
 use std::path::Path;
 
+/// What the helper tells the script about a download that is no error.
+pub struct HelperAnswer {
+    /// The helper's exit status.
+    pub status: u8,
+    /// What to print, which says why there is no file.
+    pub reason: String,
+}
+
 impl Remote {
-    /// Copies the remote's file `name` to `file`, and returns the exit status for the script.
+    /// Copies the remote's file `name` to `file`, and returns the script's answer.
     pub(crate) fn download_for_script(
         &self,
         name: &str,
         file: &Path,
         fetcher: &Fetcher,
-    ) -> Result<u8> {
-        match transfer::download(self, name, file, fetcher) {
-            Ok(()) => Ok(0),
-            Err(failure) if failure.kind == FailureKind::Absent => Ok(ABSENT),
-            Err(failure) if failure.kind == FailureKind::Forbidden => Ok(FORBIDDEN),
-            Err(failure) => Err(as_error(failure)),
-        }
+    ) -> Result<HelperAnswer> {
+        let Err(failure) = transfer::download(self, name, file, fetcher) else {
+            let reason = String::new();
+            return Ok(HelperAnswer { status: 0, reason });
+        };
+        let status = match failure.kind {
+            FailureKind::Absent => ABSENT,
+            FailureKind::Forbidden => FORBIDDEN,
+            _ => return Err(as_error(failure)),
+        };
+        let reason = failure.reason;
+        Ok(HelperAnswer { status, reason })
     }
 }

@@ -1,6 +1,6 @@
 //! This module reads the locations of remote caches, as people type them.
 
-use super::bucket::{Bucket, Presign};
+use super::bucket::{AwsAccess, Bucket, Presign};
 use crate::error::{Result, bail};
 use crate::fetch::is_http;
 use crate::host::{settings, typed};
@@ -26,13 +26,13 @@ pub(super) enum RemoteKind {
 }
 
 impl RemoteKind {
-    fn parse(typed: &str) -> Result<Self> {
+    fn parse(typed: &str, access: Option<&AwsAccess>) -> Result<Self> {
         if is_http(typed) {
             return Ok(Self::Server(typed.to_owned()));
         }
         if let Some((scheme, rest)) = typed.split_once("://") {
             if scheme.eq_ignore_ascii_case("s3") {
-                return Ok(Self::Bucket(Bucket::parse(rest)?));
+                return Ok(Self::Bucket(Bucket::parse(rest, access)?));
             }
             if scheme != "file" {
                 bail!(Config, "`{scheme}` is not supported; {FORMS}");
@@ -57,13 +57,13 @@ impl Remote {
         }
     }
 
-    /// Reads one location. Without `presign`, a bucket is read through `cargo sysforge` if that has
+    /// Reads one location. Without `access`, a bucket is read through `cargo sysforge` if that has
     /// started the build, and is otherwise taken to be public.
-    pub fn parse(typed: &str, presign: Option<Presign>) -> Result<Self> {
+    pub fn parse(typed: &str, access: Option<&AwsAccess>) -> Result<Self> {
         Ok(Self {
             typed: typed.to_owned(),
-            kind: RemoteKind::parse(typed)?,
-            presign,
+            kind: RemoteKind::parse(typed, access)?,
+            presign: access.map(|access| access.presign),
         })
     }
 

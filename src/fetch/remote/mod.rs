@@ -1,12 +1,13 @@
 //! A remote cache shares store entries between machines, as archives in a directory, on an HTTP
-//! server or in a bucket. A server cannot be asked for a listing, so each key has an index of its
-//! entries' read sets.
+//! server or in a bucket. Each push of an entry is an *upload*, whose files are named after a hash of
+//! the archive and of its signer. So a push never overwrites another's, and needs to read nothing.
 
 pub(crate) mod bucket;
 mod deadline;
 pub(crate) mod helper;
 #[cfg(feature = "internal")]
-mod helper_service;
+pub(crate) mod helper_service;
+mod index;
 mod location;
 #[cfg(feature = "internal")]
 pub(crate) mod publish;
@@ -18,6 +19,7 @@ mod server;
 mod signature;
 mod transfer;
 
+pub(crate) use index::IndexWalk;
 pub use location::Remote;
 
 use super::{Failure, FailureKind, Fetcher, unpack};
@@ -25,17 +27,16 @@ use crate::error::{Error, Result, bail, error};
 use crate::fields::Fields;
 use crate::host::fs::{self, Scratch};
 use crate::key::{EntryFormat, EntryId, KeyId};
-use crate::store::entry::EntryDir;
+use crate::store::entry::{self, EntryDir};
 use crate::store::trust::{PublicKeys, Voucher};
 use deadline::Deadline;
-use std::cell::Cell;
+use index::UploadId;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-/// How many entries an index names. Older ones drop out.
-const MOST_VARIANTS: usize = 32;
-
-/// The most bytes that an index or a signature may have.
+/// The most bytes that any file but an archive may have.
 const LARGEST_TEXT: u64 = 32 << 20;
 
 /// The longest that a download may wait for an answer. A lower `SYSFORGE_TIMEOUT` shortens that.
@@ -47,9 +48,11 @@ const TIMEOUTS_PER_ARCHIVE: u32 = 20;
 /// One of the files in a remote cache.
 #[derive(Clone, Copy)]
 enum RemoteFile<'a> {
-    Index(&'a KeyId),
-    Archive(&'a EntryId),
-    Signature(&'a EntryId),
+    /// The [index](index)'s pointer for these bits.
+    Pointer(&'a KeyId, &'a str),
+    Description(&'a KeyId, UploadId),
+    Archive(&'a Upload),
+    Signature(&'a Upload),
 }
 
 impl RemoteFile<'_> {
@@ -57,10 +60,26 @@ impl RemoteFile<'_> {
     fn name(self) -> String {
         let dir = EntryFormat::Current.dir();
         match self {
-            Self::Index(key) => format!("{dir}/{key}.txt"),
-            Self::Archive(id) => format!("{dir}/{id}.tar.gz"),
-            Self::Signature(id) => format!("{dir}/{id}.tar.gz.minisig"),
+            Self::Pointer(key, bits) => format!("{dir}/{key}.latest{bits}.txt"),
+            Self::Description(key, id) => format!("{dir}/{key}.{id}.txt"),
+            Self::Archive(upload) => format!("{dir}/{}", upload.archive_name()),
+            Self::Signature(upload) => format!("{dir}/{}.minisig", upload.archive_name()),
         }
+    }
+}
+
+/// An upload, as its description has it. That is not signed, and only says where to look.
+pub(crate) struct Upload {
+    id: UploadId,
+    entry: EntryId,
+    pub(crate) read_set: Fields,
+    /// How long the build took. In the archive, it would make the same build differ each time.
+    seconds: f64,
+}
+
+impl Upload {
+    fn archive_name(&self) -> String {
+        format!("{}.{}.tar.gz", self.entry, self.id)
     }
 }
 
@@ -69,11 +88,11 @@ pub(crate) struct RemoteSession<'a> {
     remote: &'a Remote,
     fetcher: &'a Fetcher,
     scratch: Scratch,
-    was_forbidden: Cell<bool>,
-    has_stalled: Cell<bool>,
+    refusal: OnceLock<String>,
+    has_stalled: AtomicBool,
 }
 
-/// What a remote cache has for an entry.
+/// What a remote cache has for an upload.
 pub(crate) enum Offer {
     Nothing,
     /// There is an archive, but no trusted key has signed it. The text says what is wrong.
@@ -92,42 +111,64 @@ impl<'a> RemoteSession<'a> {
             remote,
             fetcher,
             scratch: Scratch::new(&fetcher.state_dir)?,
-            was_forbidden: Cell::new(false),
-            has_stalled: Cell::new(false),
+            refusal: OnceLock::new(),
+            has_stalled: AtomicBool::new(false),
         })
     }
 
-    /// Whether a file that seemed absent may only have been withheld for want of permission.
-    pub(crate) fn was_forbidden(&self) -> bool {
-        self.was_forbidden.get()
+    /// The answer for a file that seemed absent, and may only have been withheld.
+    pub(crate) fn refusal(&self) -> Option<&String> {
+        self.refusal.get()
     }
 
     /// Whether the remote has used up a deadline, or has taken long to fail. It would most likely
     /// do so again.
     pub(crate) fn has_stalled(&self) -> bool {
-        self.has_stalled.get()
+        self.has_stalled.load(Ordering::Relaxed)
     }
 
-    /// The read sets of the key's entries, the latest first.
-    pub(crate) fn index(&self, key: &KeyId) -> Result<Vec<Fields>> {
-        let index = RemoteFile::Index(key);
-        let Some(text) = self.text(index)? else {
-            return Ok(Vec::new());
+    /// The next of the key's uploads on this `walk`.
+    pub(crate) fn next_upload(&self, key: &KeyId, walk: &mut IndexWalk) -> Result<Option<Upload>> {
+        while let Some(id) = walk.next(&|bits| self.pointer(key, bits))? {
+            let text = self.text(RemoteFile::Description(key, id))?;
+            let description = Fields::parse(&text.unwrap_or_default());
+            // Without a read set, the upload has been replaced or removed.
+            if let Some(read_set) = description.get("read set") {
+                let read_set = Fields::parse(read_set);
+                let seconds = description.get("seconds").unwrap_or_default();
+                return Ok(Some(Upload {
+                    id,
+                    entry: entry::id(key, &read_set),
+                    read_set,
+                    seconds: seconds.parse().unwrap_or(0.0),
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn pointer(&self, key: &KeyId, bits: &str) -> Result<Option<UploadId>> {
+        let file = RemoteFile::Pointer(key, bits);
+        let Some(text) = self.text(file)? else {
+            return Ok(None);
         };
-        read_sets_in(&text, key).ok_or_else(|| error!(Fetch, "{} is damaged", index.name()))
+        match UploadId::parse(&text) {
+            Some(id) => Ok(Some(id)),
+            None => bail!(Fetch, "{} is damaged", file.name()),
+        }
     }
 
-    /// Downloads the entry `id`. If there are `keys`, one of them must have signed it.
-    pub(crate) fn offer(&self, id: &EntryId, keys: Option<&PublicKeys>) -> Result<Offer> {
-        let Some(file) = self.download(RemoteFile::Archive(id))? else {
+    /// Downloads an archive. If there are `keys`, one of them must have signed it.
+    pub(crate) fn offer(&self, upload: &Upload, keys: Option<&PublicKeys>) -> Result<Offer> {
+        let Some(file) = self.download(RemoteFile::Archive(upload))? else {
             return Ok(Offer::Nothing);
         };
         let mut voucher = None;
         if let Some(keys) = keys {
-            let Some(text) = self.text(RemoteFile::Signature(id))? else {
+            let Some(text) = self.text(RemoteFile::Signature(upload))? else {
                 return Ok(Offer::Refused("is not signed"));
             };
-            match signature::signer(&file, &text, id, keys) {
+            match signature::signer(&file, &text, &upload.archive_name(), keys) {
                 Ok(key) => voucher = Some(Voucher::SignedBy(key.to_owned())),
                 Err(fault) => return Ok(Offer::Refused(fault)),
             }
@@ -135,8 +176,8 @@ impl<'a> RemoteSession<'a> {
         Ok(Offer::Archive { file, voucher })
     }
 
-    /// Unpacks the archive that was offered for `id`. The caller must still check the entry.
-    pub(crate) fn unpack(&self, id: &EntryId, archive: &Path) -> Result<EntryDir> {
+    /// Unpacks the archive that was offered for `upload`. The caller must still check the entry.
+    pub(crate) fn unpack(&self, upload: &Upload, archive: &Path) -> Result<EntryDir> {
         let path = self.new_scratch_path();
         unpack::unpack(fs::open(archive)?, &path, self.fetcher.limits)?;
         for part in fs::list(&path)? {
@@ -146,8 +187,17 @@ impl<'a> RemoteSession<'a> {
                 bail!(Fetch, "it is damaged, as {name} is a link");
             }
         }
-        let id = id.clone();
-        Ok(EntryDir { id, path })
+        let id = upload.entry.clone();
+        let entry = EntryDir { id, path };
+        // The description is not signed, so it may have promised another read set.
+        if entry.read_set()? != upload.read_set {
+            bail!(
+                Fetch,
+                "it was built from other inputs than its description says"
+            );
+        }
+        entry.add_measurements(upload.seconds)?;
+        Ok(entry)
     }
 
     fn new_scratch_path(&self) -> PathBuf {
@@ -191,12 +241,12 @@ impl<'a> RemoteSession<'a> {
         match failure.kind {
             FailureKind::Absent => Ok(None),
             FailureKind::Forbidden => {
-                self.was_forbidden.set(true);
+                self.refusal.get_or_init(|| failure.reason);
                 Ok(None)
             }
             kind => {
                 if kind == FailureKind::Transient && started.elapsed() > timeout / 10 {
-                    self.has_stalled.set(true);
+                    self.has_stalled.store(true, Ordering::Relaxed);
                 }
                 Err(as_error(failure))
             }
@@ -206,17 +256,4 @@ impl<'a> RemoteSession<'a> {
 
 fn as_error(failure: Failure) -> Error {
     error!(Fetch, "{}", failure.reason)
-}
-
-/// Parses an index. The result is `None` if the text is not the index of `key`.
-fn read_sets_in(index: &str, key: &KeyId) -> Option<Vec<Fields>> {
-    let index = Fields::parse(index);
-    if index.get("key") != Some(key.as_str()) {
-        return None;
-    }
-    let mut read_sets = Vec::new();
-    for text in index.all("read set").take(MOST_VARIANTS) {
-        read_sets.push(Fields::parse(text));
-    }
-    Some(read_sets)
 }

@@ -2,14 +2,16 @@
 
 use super::bucket::Method;
 use super::deadline::Deadline;
+use super::index::UploadId;
 use super::location::{Remote, RemoteKind};
-use super::{MOST_VARIANTS, Offer, RemoteFile, RemoteSession};
-use super::{as_error, read_sets_in, server, signature};
+use super::{IndexWalk, Offer, RemoteFile, RemoteSession, Upload, as_error, server, signature};
 use crate::error::{At, Result, bail, error};
-use crate::fetch::{Failure, Fetcher};
+use crate::fetch::{Failure, FailureKind, Fetcher};
 use crate::fields::Fields;
 use crate::host::fs::{self, Scratch};
-use crate::key::{EntryId, KeyId};
+use crate::host::hash;
+use crate::host::tree::{self, Scope};
+use crate::key::EntryId;
 use crate::store::entry::{self, EntryDir};
 use crate::store::trust::PublicKeys;
 use flate2::Compression;
@@ -19,8 +21,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-/// How often an entry or an index is written, if another machine's push keeps overwriting it.
-const MOST_WRITES: usize = 4;
+/// The wait before a busy server is sent a file again.
+const PAUSE: Duration = Duration::from_millis(500);
 
 /// A secret key of minisign's.
 pub trait Signer {
@@ -36,21 +38,20 @@ pub trait Signer {
 pub enum Pushed {
     /// The build was uploaded.
     Uploaded,
-    /// The remote had a signed build with the same files, which stays.
+    /// The remote had a build with the same files, which stays.
     Kept,
-    /// The remote had a signed build with the same id and other files, which stays.
+    /// The remote had a build with the same id and other files, which stays.
     KeptAnother,
 }
 
 impl RemoteSession<'_> {
-    /// Uploads a stored entry. Unless `replaces` is set, a signed build that the remote has stays.
+    /// Uploads a stored entry. Unless `replaces` is set, a build of it that the remote has stays.
     pub(crate) fn push(
         &self,
         entry: &EntryDir,
         signer: Option<&dyn Signer>,
         replaces: bool,
     ) -> Result<Pushed> {
-        let id = &entry.id;
         let content = entry
             .verify()
             .map_err(|error| error.context("the stored build is damaged: "))?;
@@ -60,122 +61,129 @@ impl RemoteSession<'_> {
                 .run(Path::new(""), create)
                 .map_err(as_error)?;
         }
-        let earlier_signature = self.download(RemoteFile::Signature(id))?;
-        let mut kept = None;
-        if !replaces && earlier_signature.is_some() {
-            kept = self.sound_content(id, signer)?;
-        }
-        if kept.is_none() {
-            let archive = self.pack(entry)?;
-            match signer {
-                Some(signer) => {
-                    self.upload_signed(id, &archive, signer, earlier_signature.as_deref())?;
-                }
-                None => self.upload(RemoteFile::Archive(id), &archive)?,
+        let earlier = self.uploads_of(&entry.id);
+        if !replaces {
+            let contents = self.sound_contents(&earlier, signer);
+            if contents.contains(&content) {
+                return Ok(Pushed::Kept);
+            }
+            if !contents.is_empty() {
+                return Ok(Pushed::KeptAnother);
             }
         }
-        self.add_to_index(id.key(), &entry.read_set()?)?;
-        Ok(match kept {
-            None => Pushed::Uploaded,
-            Some(theirs) if theirs == content => Pushed::Kept,
-            Some(_) => Pushed::KeptAnother,
-        })
+        let own = self.add_upload(entry, signer)?;
+        for other in earlier {
+            if replaces && other.id != own {
+                let description = RemoteFile::Description(entry.id.key(), other.id);
+                self.upload_text(description, &format!("replaced by: {own}\n"))?;
+            }
+        }
+        Ok(Pushed::Uploaded)
     }
 
-    /// The hash of the files in the remote's entry `id`. It is `None` if that entry is absent or
-    /// damaged, or if there is a `signer` whose signature it lacks.
-    pub(crate) fn sound_content(
+    /// The remote's uploads of the entry `id`, as far as they can be read. Credentials that may write
+    /// need not be allowed to read, and any other trouble shows when a file is sent.
+    pub(crate) fn uploads_of(&self, id: &EntryId) -> Vec<Upload> {
+        let mut uploads = Vec::new();
+        let mut walk = IndexWalk::new();
+        while let Ok(Some(upload)) = self.next_upload(id.key(), &mut walk) {
+            if upload.entry == *id {
+                uploads.push(upload);
+            }
+        }
+        uploads
+    }
+
+    /// The hashes of the files in those `uploads` that are whole, and that any `signer` has signed.
+    pub(crate) fn sound_contents(
         &self,
-        id: &EntryId,
+        uploads: &[Upload],
         signer: Option<&dyn Signer>,
-    ) -> Result<Option<String>> {
-        let keys = signer.map(only_key_of);
-        if let Offer::Archive { file, .. } = self.offer(id, keys.as_ref())?
-            && let Ok(entry) = self.unpack(id, &file)
+    ) -> Vec<String> {
+        let keys = signer.map(|signer| PublicKeys(vec![signer.public_key()]));
+        let mut contents = Vec::new();
+        for upload in uploads {
+            if let Ok(Offer::Archive { file, .. }) = self.offer(upload, keys.as_ref())
+                && let Ok(entry) = self.unpack(upload, &file)
+                && let Ok(content) = entry.verify()
+            {
+                contents.push(content);
+            }
+        }
+        contents
+    }
+
+    /// Writes each file after those that it leads to, so that no reader finds half an upload.
+    fn add_upload(&self, entry: &EntryDir, signer: Option<&dyn Signer>) -> Result<UploadId> {
+        let archive = self.pack(entry)?;
+        let archive_hash = hash::of_file(&archive)?;
+        let public_key = signer.map(Signer::public_key).unwrap_or_default();
+        let Some(id) = UploadId::parse(&hash::of_bytes(format!("{archive_hash} {public_key}")))
+        else {
+            unreachable!("a hash has 64 hex digits");
+        };
+        let upload = Upload {
+            id,
+            entry: entry.id.clone(),
+            read_set: entry.read_set()?,
+            seconds: entry.manifest()?.seconds().unwrap_or(0.0),
+        };
+        if let Some(signer) = signer {
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+            let name_field = signature::name_field(&upload.archive_name());
+            let comment = format!("timestamp:{}\t{name_field}\thashed", now.as_secs());
+            let text = signer
+                .sign(fs::open(&archive)?, &comment)
+                .map_err(|cause| error!(Config, "cannot sign: {cause}"))?;
+            self.upload_text(RemoteFile::Signature(&upload), &text)?;
+        }
+        self.upload(RemoteFile::Archive(&upload), &archive)?;
+        if let Ok(Some(copy)) = self.download(RemoteFile::Archive(&upload))
+            && hash::of_file(&copy)? != archive_hash
         {
-            return Ok(entry.verify().ok());
+            bail!(
+                Fetch,
+                "it took {}, and then answered with something else; check that it stores what is \
+                 sent with PUT",
+                upload.archive_name()
+            );
         }
-        Ok(None)
+
+        let key = entry.id.key();
+        let mut description = Fields::default();
+        description.add("seconds", upload.seconds);
+        description.add("read set", &upload.read_set);
+        self.upload_text(RemoteFile::Description(key, id), &description.to_string())?;
+        for bits in id.pointers() {
+            self.upload_text(RemoteFile::Pointer(key, &bits), &format!("{id}\n"))?;
+        }
+        Ok(id)
     }
 
-    /// Makes the entry's archive, which leaves out the build's log.
+    /// Makes the entry's archive. That has the same bytes on every machine that has built the same
+    /// files, so the remote holds it once however often it is pushed.
     fn pack(&self, entry: &EntryDir) -> Result<PathBuf> {
-        let archive = self.scratch.path().join("archive");
-        let mut parts = fs::list(&entry.path)?;
-        parts.retain(|part| !part.ends_with(entry::LOG));
-        write_archive(&archive, &parts).at("write", &archive)?;
-        Ok(archive)
-    }
-
-    /// The signature is uploaded first. If the archive then fails, the `earlier` signature is put
-    /// back, so that the archive which the remote still has stays usable.
-    fn upload_signed(
-        &self,
-        id: &EntryId,
-        archive: &Path,
-        signer: &dyn Signer,
-        earlier: Option<&Path>,
-    ) -> Result<()> {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let name_field = signature::name_field(id);
-        let comment = format!("timestamp:{}\t{name_field}\thashed", now.as_secs());
-        let text = signer
-            .sign(fs::open(archive)?, &comment)
-            .map_err(|cause| error!(Config, "cannot sign: {cause}"))?;
-        for _ in 0..MOST_WRITES {
-            self.upload_text(RemoteFile::Signature(id), &text)?;
-            if let Err(error) = self.upload(RemoteFile::Archive(id), archive) {
-                if let Some(earlier) = earlier {
-                    let _ = self.upload(RemoteFile::Signature(id), earlier);
-                }
-                return Err(error);
+        let manifest = self.new_scratch_path();
+        fs::write(
+            &manifest,
+            entry.manifest()?.without_measurements().to_string(),
+        )?;
+        let path = self.new_scratch_path();
+        let file = File::create(&path).at("create", &path)?;
+        let mut archive = tar::Builder::new(GzEncoder::new(file, Compression::default()));
+        archive.follow_symlinks(false);
+        archive.mode(tar::HeaderMode::Deterministic);
+        tree::walk(&entry.path, Scope::All, &mut |file, name, _| {
+            let is_manifest = name == Path::new(entry::MANIFEST);
+            let file = if is_manifest { &manifest } else { file };
+            if name != Path::new(entry::LOG) {
+                archive.append_path_with_name(file, name).at("pack", file)?;
             }
-            // Another machine's push may have replaced one of the two files.
-            let offer = self.offer(id, Some(&only_key_of(signer)))?;
-            if !matches!(offer, Offer::Refused(_)) {
-                return Ok(());
-            }
-        }
-        bail!(
-            Fetch,
-            "the archive and the signature that it answers with do not match; push again once no \
-             other machine does"
-        )
-    }
-
-    /// Puts the read set `own` first in the key's index. Remotes have no locks, so the index is
-    /// read back to see whether another machine's push has overwritten it.
-    fn add_to_index(&self, key: &KeyId, own: &Fields) -> Result<()> {
-        let file = RemoteFile::Index(key);
-        let mut others = Vec::new();
-        if let Some(text) = self.text(file)? {
-            // A damaged index is replaced.
-            others = read_sets_in(&text, key).unwrap_or_default();
-        }
-        for _ in 0..MOST_WRITES {
-            others.retain(|other| other != own);
-            others.truncate(MOST_VARIANTS - 1);
-            let mut index = Fields::default();
-            index.add("key", key);
-            index.add("read set", own);
-            index.add_all("read set", &others);
-            self.upload_text(file, &index.to_string())?;
-            // Credentials that may write need not be allowed to read.
-            let Some(text) = self.text(file)? else {
-                return Ok(());
-            };
-            match read_sets_in(&text, key) {
-                Some(listed) if listed.contains(own) => return Ok(()),
-                Some(listed) => others = listed,
-                None => break,
-            }
-        }
-        bail!(
-            Fetch,
-            "it took {}, and then answered with something else; check that it stores what is sent \
-             with PUT",
-            file.name()
-        )
+            Ok(())
+        })?;
+        let encoder = archive.into_inner().at("write", &path)?;
+        encoder.finish().at("write", &path)?;
+        Ok(path)
     }
 
     fn upload_text(&self, to: RemoteFile<'_>, text: &str) -> Result<()> {
@@ -185,12 +193,21 @@ impl RemoteSession<'_> {
     }
 
     fn upload(&self, to: RemoteFile<'_>, file: &Path) -> Result<()> {
-        let remote = self.remote.clone();
-        let fetcher = self.fetcher.clone();
-        let name = to.name();
-        let from = file.to_owned();
-        let transfer = Box::new(move || put(&remote, &name, &from, &fetcher));
-        self.upload_deadline().run(file, transfer).map_err(as_error)
+        let mut retries = self.fetcher.limits.retries;
+        loop {
+            let remote = self.remote.clone();
+            let fetcher = self.fetcher.clone();
+            let name = to.name();
+            let from = file.to_owned();
+            let transfer = Box::new(move || put(&remote, &name, &from, &fetcher));
+            match self.upload_deadline().run(file, transfer) {
+                Err(failure) if failure.kind == FailureKind::Transient && retries > 0 => {
+                    retries -= 1;
+                    std::thread::sleep(failure.retry_after.max(PAUSE));
+                }
+                outcome => return outcome.map_err(as_error),
+            }
+        }
     }
 
     /// An upload may take any time, as long as it keeps up the least rate.
@@ -200,28 +217,6 @@ impl RemoteSession<'_> {
             most_for_bytes: Duration::MAX,
         }
     }
-}
-
-fn only_key_of(signer: &dyn Signer) -> PublicKeys {
-    PublicKeys(vec![signer.public_key()])
-}
-
-/// Writes a tar.gz file that has `parts` at its top.
-fn write_archive(path: &Path, parts: &[PathBuf]) -> io::Result<()> {
-    let encoder = GzEncoder::new(File::create(path)?, Compression::default());
-    let mut archive = tar::Builder::new(encoder);
-    archive.follow_symlinks(false);
-    archive.mode(tar::HeaderMode::Deterministic);
-    for part in parts {
-        let name = fs::file_name(part);
-        if part.is_dir() {
-            archive.append_dir_all(name, part)?;
-        } else {
-            archive.append_path_with_name(part, name)?;
-        }
-    }
-    archive.into_inner()?.finish()?;
-    Ok(())
 }
 
 /// Replaces the remote's file `name` with `file`, whole or not at all.

@@ -1,6 +1,5 @@
 //! This module checks the signature of an entry's archive, which is in minisign's format.
 
-use crate::key::EntryId;
 use crate::store::trust::PublicKeys;
 use minisign_verify::{PublicKey, Signature, StreamVerifier};
 use std::fs::File;
@@ -9,16 +8,16 @@ use std::path::Path;
 
 /// The field of the trusted comment that ties a signature to its entry. The minisign program writes
 /// the same field, so users can sign archives with that too.
-pub(super) fn name_field(id: &EntryId) -> String {
-    format!("file:{id}.tar.gz")
+pub(super) fn name_field(archive_name: &str) -> String {
+    format!("file:{archive_name}")
 }
 
-/// Finds which of `keys` has signed `archive` as the entry `id`. `text` is the signature's file.
+/// Finds which of `keys` has signed `archive` under this `name`. `text` is the signature's file.
 /// An error says what is wrong with the entry, as the rest of a sentence about it.
 pub(super) fn signer<'a>(
     archive: &Path,
     text: &str,
-    id: &EntryId,
+    name: &str,
     keys: &'a PublicKeys,
 ) -> Result<&'a str, &'static str> {
     let Ok(signature) = Signature::decode(text) else {
@@ -40,7 +39,7 @@ pub(super) fn signer<'a>(
             return Err("does not match its signature");
         }
         let mut fields = signature.trusted_comment().split('\t');
-        if !fields.any(|field| field == name_field(id)) {
+        if !fields.any(|field| field == name_field(name)) {
             return Err("was signed as another entry");
         }
         return Ok(encoded);

@@ -1,5 +1,6 @@
 //! The libraries of one call and their dependencies, each either at hand or still to be built.
 
+mod account;
 #[cfg(feature = "bundled")]
 mod from_source;
 #[cfg(feature = "bundled")]
@@ -8,8 +9,11 @@ mod schedule;
 use super::call::PublicCall;
 use super::choice::Mode;
 use super::names;
+use super::purpose::Purpose;
 use super::search::{Search, declarations_only};
 use crate::error::Result;
+use crate::host::cargo;
+use crate::host::events::{self, Event};
 use crate::installed::{Installed, Obtained};
 use crate::key::Key;
 use crate::probe::dep_crate;
@@ -68,9 +72,33 @@ impl<'a> Graph<'a> {
         for recipe in self.call.recipes {
             self.add(recipe)?;
         }
+        // `cargo build -vv` shows this at once, so the user need not wait for a build to see why.
+        if cargo::is_build_script() {
+            for account in self.accounts() {
+                println!("sysforge: {account}");
+            }
+        }
         #[cfg(feature = "bundled")]
         schedule::build_pending(self)?;
+        for account in self.accounts() {
+            events::emit(&Event::Account(account));
+        }
         Ok(())
+    }
+
+    /// A line for each library that no earlier call has told about.
+    fn accounts(&self) -> Vec<String> {
+        let mut accounts = Vec::new();
+        if let Purpose::Step { .. } = self.call.purpose {
+            return accounts;
+        }
+        for node in &self.nodes {
+            let name = &node.search.recipe.name;
+            if self.earlier.iter().all(|other| other.recipe.name != *name) {
+                accounts.push(node.account());
+            }
+        }
+        accounts
     }
 
     pub(super) fn index_of(&self, recipe: &Library) -> Option<usize> {

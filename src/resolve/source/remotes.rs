@@ -3,16 +3,14 @@
 
 use super::product::Product;
 use super::reuse::{Earlier, Reuse, Suitability, suitability, was_watched};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::fetch::Fetcher;
-use crate::fetch::remote::{Offer, Remote, RemoteSession};
+use crate::fetch::remote::{IndexWalk, Offer, Remote, RemoteSession, Upload};
 use crate::host::events::{self, Maker};
 use crate::host::{directives, locked};
 use crate::key::KeyId;
 use crate::reads::BuiltAgainst;
 use crate::record::RemoteReport;
-use crate::store::entry;
-use crate::text::put_first;
 
 /// One round through the remote caches, for one library.
 pub(super) struct RemoteSearch<'a> {
@@ -24,6 +22,13 @@ pub(super) struct RemoteSearch<'a> {
     /// store.
     pub(super) only_looks: bool,
     pub(super) report: &'a mut RemoteReport,
+}
+
+/// What is wrong with the uploads that would have suited. It matters only if no other serves.
+#[derive(Default)]
+struct Faults {
+    of_signatures: Vec<&'static str>,
+    damage: Option<Error>,
 }
 
 impl RemoteSearch<'_> {
@@ -71,13 +76,16 @@ impl RemoteSearch<'_> {
         if session.has_stalled() {
             locked(stalled).push(typed.clone());
         }
-        if session.was_forbidden() && matches!(outcome, Ok(Earlier::Missing | Earlier::Undecided)) {
+        if let Some(refusal) = session.refusal()
+            && matches!(outcome, Ok(Earlier::Missing | Earlier::Undecided))
+            && self.report.provider.is_none()
+        {
             let meaning = if remote.needs_pull() {
                 "a private bucket is read by `cargo sysforge pull` and `cargo sysforge build`"
             } else {
                 "either it has no such build, or it wants other credentials"
             };
-            let miss = format!("{}, which answered HTTP 403: {meaning}", remote.label());
+            let miss = format!("{}, which answered {refusal}: {meaning}", remote.label());
             self.add_miss(miss, remote.needs_pull());
         }
         outcome
@@ -89,52 +97,71 @@ impl RemoteSearch<'_> {
         session: &RemoteSession<'_>,
         key_id: &KeyId,
     ) -> Result<Earlier> {
-        let mut read_sets = session.index(key_id)?;
-        put_first(&mut read_sets, &was_watched);
         let mut outcome = Earlier::Missing;
-        for read in read_sets {
-            match suitability(self.product, &read, self.libraries, false)? {
-                Suitability::Rejected(rejection) => {
-                    // A remote is expected to have other machines' builds, so only a report names
-                    // them.
-                    if self.only_looks {
-                        let miss = format!("a build in {}, as {rejection}", remote.label());
-                        self.add_miss(miss, false);
+        let mut unwatched = Vec::new();
+        let mut faults = Faults::default();
+        let mut walk = IndexWalk::new();
+        while let Some(upload) = session.next_upload(key_id, &mut walk)? {
+            match suitability(self.product, &upload.read_set, self.libraries, false)? {
+                // A remote is expected to have other machines' builds, so only a report names them.
+                Suitability::Rejected(rejection) if self.only_looks => {
+                    let miss = format!("a build in {}, as {rejection}", remote.label());
+                    self.add_miss(miss, false);
+                }
+                Suitability::Rejected(_) => {}
+                Suitability::Undecided if !self.only_looks => outcome = Earlier::Undecided,
+                // A build that is only taken on trust is the last choice.
+                _ if !was_watched(&upload.read_set) => unwatched.push(upload),
+                _ => {
+                    if let Some(taken) = self.take(remote, session, &upload, &mut faults)? {
+                        return Ok(taken);
                     }
-                    continue;
-                }
-                Suitability::Undecided if !self.only_looks => {
-                    outcome = Earlier::Undecided;
-                    continue;
-                }
-                Suitability::Undecided | Suitability::Suits => {}
-            }
-            let id = entry::id(key_id, &read);
-            match session.offer(&id, self.reuse.public_keys.as_ref())? {
-                Offer::Nothing => {}
-                Offer::Refused(fault) => {
-                    self.add_miss(
-                        format!("the build in {}, which {fault}", remote.label()),
-                        true,
-                    );
-                }
-                Offer::Archive { .. } if self.only_looks => {
-                    self.report.provider = Some(remote.label());
-                    return Ok(Earlier::Missing);
-                }
-                Offer::Archive { file, voucher } => {
-                    let entry = session.unpack(&id, &file)?;
-                    // The index is not signed, so it may have promised another read set.
-                    if entry.read_set()? != read {
-                        bail!(Fetch, "it was built from other inputs than the index says");
-                    }
-                    let installed = self.product.lay_out(&entry, Maker::RemoteCache)?;
-                    self.product.store.add_build(&entry, voucher.as_ref());
-                    return Ok(Earlier::Found(Box::new(installed)));
                 }
             }
         }
-        Ok(outcome)
+        for upload in &unwatched {
+            if let Some(taken) = self.take(remote, session, upload, &mut faults)? {
+                return Ok(taken);
+            }
+        }
+        for fault in faults.of_signatures {
+            let miss = format!("the build in {}, which {fault}", remote.label());
+            self.add_miss(miss, true);
+        }
+        match faults.damage {
+            Some(error) => Err(error),
+            None => Ok(outcome),
+        }
+    }
+
+    /// Downloads an upload that suits this machine. The result is `None` if the search has to go on.
+    fn take(
+        &mut self,
+        remote: &Remote,
+        session: &RemoteSession<'_>,
+        upload: &Upload,
+        faults: &mut Faults,
+    ) -> Result<Option<Earlier>> {
+        match session.offer(upload, self.reuse.public_keys.as_ref())? {
+            Offer::Nothing => {}
+            Offer::Refused(fault) => faults.of_signatures.push(fault),
+            Offer::Archive { .. } if self.only_looks => {
+                self.report.provider = Some(remote.label());
+                return Ok(Some(Earlier::Missing));
+            }
+            Offer::Archive { file, voucher } => {
+                let laid_out = session.unpack(upload, &file).and_then(|entry| {
+                    let installed = self.product.lay_out(&entry, Maker::RemoteCache)?;
+                    self.product.store.add_build(&entry, voucher.as_ref());
+                    Ok(installed)
+                });
+                match laid_out {
+                    Ok(installed) => return Ok(Some(Earlier::Found(Box::new(installed)))),
+                    Err(error) => faults.damage = Some(error),
+                }
+            }
+        }
+        Ok(None)
     }
 
     fn add_miss(&mut self, miss: String, is_warning: bool) {

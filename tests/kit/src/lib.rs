@@ -3,6 +3,7 @@
 
 mod cargo;
 mod platforms;
+mod remote;
 mod sandbox;
 mod servers;
 

@@ -177,7 +177,7 @@ impl ProjectOptions {
         let complaints = words_in_complaints(output);
         leave_out(&self.all, |option| {
             let last_word = switches::words(&option.name).pop().unwrap_or_default();
-            complaints.contains(&essence(&last_word))
+            complaints.contains(&essence(&last_word)) && !parts::is_about_the_build(&option.name)
         })
     }
 
