@@ -29,32 +29,17 @@
 //!
 //! # What happens
 //!
-//! [`Library::link`] takes the first of these:
-//!
-//! 1. The installation in `UTF8PROC_DIR`. If that is set and unusable, it is an error.
-//! 2. The system's, through pkg-config, if its version fits.
-//! 3. An earlier build in this machine's store, or else in `SYSFORGE_REMOTE_CACHE`.
-//! 4. A new build. The archive is fetched, checked against its hash and unpacked, patches are
-//!    applied, and CMake runs with the target's compiler. The result enters the store under a key
-//!    made of everything that could change it.
-//!
-//! So the first build on a machine takes a few seconds, and `cargo clean`, `--release`, clippy and
-//! other projects then reuse it. A failure shows the first real error and the path of the log. If
+//! [`Library::link`] takes an installed copy if one will do. Otherwise it fetches the archive,
+//! checks its hash, and has CMake build it with the target's compiler. That build is kept outside
+//! the target directory, so `cargo clean`, `--release`, clippy and other projects reuse it. If
 //! nothing works, the error lists each attempt and its fix.
 //!
-//! [`Bindings`] then copies the Rust declarations that the crate ships, after having the C
-//! compiler prove them against the header in use, so users need no libclang.
+//! [`Bindings`] then copies the Rust declarations that the crate ships, after having the C compiler
+//! prove them against the header in use, so users need no libclang.
 //!
-//! # What users can say
-//!
-//! The recipe gets all of these without another line. `docs/variables.md` has the whole list.
-//!
-//! | Variable | Meaning |
-//! |---|---|
-//! | `SYSFORGE_USE=system` | never build: the one switch that a packager needs |
-//! | `UTF8PROC_DIR`, `UTF8PROC_STATIC` | an installation, and how to link |
-//! | `SYSFORGE_UTF8PROC_SOURCE`, `SYSFORGE_UTF8PROC_PATCHES` | another source, and more patches |
-//! | `SYSFORGE_ORIGINS=/shared/sources,apt` | where sources come from, on a machine without internet |
+//! The crate's users can choose with variables such as `UTF8PROC_DIR`, for which the recipe needs
+//! no line. The manual in the repository's `docs` directory describes those, starting with
+//! `users.md`.
 //!
 //! # Going further
 //!

@@ -87,6 +87,30 @@ impl Library {
     /// lists.
     ///
     /// Calls from several threads take turns. To build libraries side by side, use [`link_all`].
+    ///
+    /// # The trial link
+    ///
+    /// Before Cargo is told, the target's linker links an empty program against every member of the
+    /// library's archives, with the `RUSTFLAGS` that the real program will get. Nothing is run. If
+    /// that fails, the next way to get the library is tried, unless the user has named this one.
+    /// After [`resolve`](Self::resolve) the choice is settled, so [`Installed::link`] can only
+    /// fail.
+    ///
+    /// | The linker finds | Result |
+    /// |---|---|
+    /// | a named library that is absent | refused, with the package that probably has it |
+    /// | a duplicate symbol, or an object without `-fPIC` | refused. It is a warning if one of up to eight entry points links without it |
+    /// | undefined symbols that [`Lib::provides`](crate::Lib::provides) assigns to a library | refused, with that library's name |
+    /// | undefined symbols of a C++ library | that library is linked |
+    /// | other undefined symbols | accepted, as an archive may call back into Rust |
+    /// | that it fails for another reason | accepted unproven, which `cargo sysforge build` reports |
+    ///
+    /// The linker searches its own directories, `LIBRARY_PATH`, the `-L` directories in
+    /// `RUSTFLAGS`, `OUT_DIR`, and those in other crates' `DEP_*` variables. It does not know a
+    /// directory that the script prints by itself, so name such a library with [`libs`](Self::libs)
+    /// and not with [`system_libs`](Self::system_libs). Of archives above 64 MiB in all, only a
+    /// part is tried. Libraries of separate calls are not tried together. A trial that has passed
+    /// with nothing but stored archives and the C library is not repeated.
     pub fn link(&self) -> Result<Installed> {
         BuildScript::get()?.resolve_and_link(self, Purpose::Link)
     }
@@ -111,9 +135,21 @@ impl Library {
 }
 
 impl Installed {
-    /// Links the library and its dependencies, and publishes `DEP_<LINKS>_ROOT`, `INCLUDE`,
-    /// `ALL_INCLUDE`, `LIB`, `PROVIDES`, `VERSION`, `VERSION_REASON`, `STATIC`, `OBTAINED`, `DLOPEN`
-    /// and, for Windows, `DLLS`. [`Library::link`] does this too.
+    /// Links the library and its dependencies, as [`Library::link`] does too. The build scripts of
+    /// dependent crates then get these variables, each with `DEP_<LINKS>_` in front.
+    ///
+    /// | Variable | Value |
+    /// |---|---|
+    /// | `INCLUDE` | one directory, for one `-I`, with the library's headers and those of its dependencies |
+    /// | `ALL_INCLUDE`, `LIB` | the real directories, separated as in `PATH`. The compiler's own include directories are left out, unless there is no other |
+    /// | `PROVIDES` | the pkg-config modules and libraries that the crate links, separated by spaces |
+    /// | `ROOT`, `VERSION` | where known |
+    /// | `VERSION_REASON` | why that version was built, where the recipe has earlier pins |
+    /// | `STATIC` | `1` or `0` |
+    /// | `OBTAINED` | `prefix`, `system`, `store`, `remote-cache`, `built` or `none` |
+    /// | `DLOPEN` | `1` if it is loaded at run time. `OBTAINED` is then `none` |
+    /// | `DLLS` | for Windows, the DLLs that a program needs beside it, if any |
+    /// | `RPATH` | what [`rpath`](crate::rpath) reads |
     pub fn link(&self) -> Result<()> {
         BuildScript::get()?.link(self)
     }

@@ -1,4 +1,7 @@
 //! The fresh directory in which one build runs.
+//!
+//! It is in `OUT_DIR/sysforge/work`, or in the temporary directory if that path is long or has odd
+//! characters. A failed build's directory stays until the next attempt.
 
 use crate::error::{At, Result, bail};
 use crate::host::{cargo, env, fs, paths};

@@ -1,4 +1,10 @@
-//! The policy on what child processes inherit. `docs/guarantees.md` states it for users.
+//! The policy on what child processes inherit.
+//!
+//! Compilers and build tools get only what is listed here, so `DESTDIR`, `MAKEFLAGS` and Cargo's
+//! `TARGET` or `DEBUG` never reach a Makefile. git, apt and curl inherit everything but the
+//! variables that name a repository, since their results are verified. Everything is inherited by
+//! pkg-config when it looks for a system library, by the linker in a trial link, and by the
+//! compiler when the cc crate asks what kind it is.
 
 use super::{env, paths, settings, watches};
 use crate::error::Result;

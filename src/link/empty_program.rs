@@ -1,4 +1,8 @@
 //! Links an empty program with further arguments, in the way that the real program will be linked.
+//!
+//! rustc makes the link, since only it knows which linker it has the compiler run, and with which
+//! options. The target's C compiler stands in for MSVC, Apple's systems and WebAssembly, and in a
+//! cross build for which Cargo names no compiler as the linker.
 
 use crate::error::Result;
 use crate::host::command::{Command, response_file};

@@ -3,6 +3,9 @@
 //! Cargo puts a directory that rustc searches on that path only if its name starts with the
 //! directory of the final programs, such as `target/debug`. With `build.build-dir`, `OUT_DIR` is
 //! elsewhere. So the directory gets a second name, which starts there and climbs out with `..`.
+//!
+//! If several target directories share one build directory, that works only for the one in which
+//! the script ran. `crate::rpath` works for all.
 
 use crate::host::{cargo, paths};
 use crate::platform::Platform;

@@ -1,4 +1,10 @@
 //! Checks that a library was made for the target's system, processor and C library.
+//!
+//! A shared library names its C library. An archive is taken to be glibc's if it lies in a
+//! `-linux-gnu` directory or beside a glibc `.so`, or calls functions that only glibc has. For
+//! Windows, MinGW's runtime and MSVC's two are told apart, and MSVC's debug runtimes are refused,
+//! since rustc never links them. For Apple's systems the linker is asked, since only it tells macOS
+//! from iOS.
 
 use crate::error::{Result, bail};
 use crate::host::binary::{self, Bytecode, Elf, Format, Signature};

@@ -9,8 +9,38 @@
 //! which needs no watcher. A build is reused only if all the answers are the same.
 //!
 //! A read set should also match on a teammate's machine. So it has symbols for the directories
-//! that differ between machines (*places*) and for the compilers (*roles*). `docs/store.md`
-//! describes its lines.
+//! that differ between machines (*places*) and for the compilers (*roles*).
+//!
+//! The places are the crate's directory, `OUT_DIR`, the home directory, an installed dependency's,
+//! and those in `CPATH`, `C_INCLUDE_PATH`, `CPLUS_INCLUDE_PATH` and `LIBRARY_PATH`. If the
+//! installed files mention such a path, or the build left the directory through `..` or a link, the
+//! place is `fixed` and not `movable`, and the build is reused only with that very path.
+//!
+//! # The lines of `read.txt`
+//!
+//! Most are `QUESTION: ANSWER SUBJECT`. The answer is `absent` where there is nothing.
+//!
+//! | Question | Subject | Answer |
+//! |---|---|---|
+//! | `file` | a path that was opened or run | its hash, or `directory` with its real path if that differs |
+//! | `path` | a path that was only examined | `directory`, `executable`, `special`, or a file's size |
+//! | `link` | the same, without following a link | the link's target, or as for `path` |
+//! | `listing`, `pattern` | a directory, or a pattern of the recipe's | a hash of the names |
+//! | `tree` | a path that the recipe names, where nothing can watch | a hash of all that is there |
+//! | `libraries`, `packages` | `DIRECTORY//NAME/NAME`, as CMake 3.17 or later searched it | the entries that could be meant |
+//! | `providers` | a directory whose `.pc` files pkgconf has all read | those with a `Provides` line |
+//! | `program`, `tool` | a name | where `PATH` leads. A `tool` that this machine lacks is not compared |
+//! | `package on path` | a CMake package | the installations on `PATH` that may have it |
+//! | `shared library` | a file's name | where the loader finds it outside the system's directories |
+//! | `compiler` | `<cc>` or `<c++>` | the hash of the target's compiler, wherever it is installed |
+//! | `variable` | `PYTHONPATH`, `PYTHONHOME` or `PERL5LIB` | a hash of its directories |
+//!
+//! | Other line | Records |
+//! |---|---|
+//! | `library: HASH NAME` | the files of a dependency that was built from source |
+//! | `instructions: NAME…`, `processor: HASH` | what a processor must be able to do, and which kind it must be |
+//! | `place: STATE SYMBOL=PATH` | the path that a symbol stood for |
+//! | `unwatched: REASON`, `private: REASON` | why the build is kept in `OUT_DIR/sysforge/store`. `SYSFORGE_TRUST_KEY` lifts the first |
 
 mod answers;
 mod compare;

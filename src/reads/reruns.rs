@@ -3,6 +3,10 @@
 //! Cargo's `rerun-if-changed` can watch only what exists, and Cargo reads all of a directory that
 //! it watches. So Cargo gets the files that the build has read, and the quiet directories in which
 //! it missed something. The rest goes to the journal, which `cargo sysforge build` checks.
+//!
+//! Package managers install files with old times. So Cargo also watches the system's package
+//! database, conda's history, and an installation's directories and links if they hold at most
+//! 5,000 entries.
 
 use super::Surroundings;
 use super::answers::{Answers, fixed_part};

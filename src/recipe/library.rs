@@ -271,6 +271,26 @@ impl Library {
 impl Library {
     /// A pkg-config module, with an optional range: `"libfoo >= 1.2, < 2"`.
     /// With several calls all must be found, and the first gives the version.
+    ///
+    /// Cargo hands libraries on to dependent crates, and linker flags only to the package's own
+    /// programs. So the flags in a `.pc` file become libraries where they can:
+    ///
+    /// | In the file | In every program |
+    /// |---|---|
+    /// | `-lNAME`, `-l:FILE`, a path, `-Bstatic` | that file, or those that a linker script names |
+    /// | `--whole-archive`, `-force_load` | the whole archive |
+    /// | `--undefined`, `-u`, `--no-as-needed` | a small object that uses the symbol, or the shared library |
+    /// | `--start-group` | a linker script that has GNU ld search the archives again |
+    /// | `-fopenmp`, `-pthread`, `-fsanitize=`, `--coverage` | the compiler's runtime |
+    /// | `-rpath` | a directory for [`rpath`](crate::rpath) |
+    ///
+    /// Flags that change only size, speed or hardening go to the package's own programs. Any other,
+    /// such as `--wrap`, goes there too, with a warning, unless the package has `links`. Then the
+    /// library is refused until the flag is in `RUSTFLAGS` or in
+    /// [`optional_linker_flags`](Self::optional_linker_flags).
+    ///
+    /// sysforge itself reads the files of `NAME_DIR` and of a build, since pkg-config may not be
+    /// installed.
     pub fn pkg_config(mut self, module: impl Into<String>) -> Self {
         self.modules.push(module.into());
         self
@@ -429,6 +449,9 @@ impl Library {
 
     /// The build system. Without one, the source is installed as it is, which suits prebuilt
     /// archives, header-only libraries and data.
+    ///
+    /// The prefix that the library is compiled with does not exist. One that reads files under its
+    /// prefix at run time has to be configured for the system's directories.
     pub fn build_with(mut self, build: impl Into<Build>) -> Self {
         self.build = Some(build.into());
         self

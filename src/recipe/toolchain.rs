@@ -5,6 +5,24 @@
 /// Without options, native code is optimised and has no debug info in every Cargo profile, so
 /// all profiles share one build.
 ///
+/// What Rust's side of the toolchain is told, the C side gets too, and the other way round. Where
+/// that cannot be done, the error says what to set.
+///
+/// | Named | Result |
+/// |---|---|
+/// | a sysroot in `RUSTFLAGS` | the C compiler and libclang get it |
+/// | a sysroot in `CFLAGS` | libclang gets it. If the link needs it, the error gives the flag for `RUSTFLAGS`, since a script cannot set another package's linker flags |
+/// | a sanitizer in `RUSTFLAGS` | the library is compiled with it |
+/// | a sanitizer in `CFLAGS` | its runtime is linked. The memory sanitizer must see all code, so it needs clang and `-Zsanitizer=memory` |
+/// | `-Clinker-plugin-lto` | clang compiles the library to bitcode, so calls can be inlined into Rust. gcc gives machine code, with a warning |
+/// | `-flto` in `CFLAGS`, or by the project | the stored archives hold machine code |
+/// | a C++ compiler with its own library | that library is linked, and not the one that `cc` would find |
+/// | header directories that a wrapper adds | libclang gets them |
+///
+/// An installed archive with only LTO bytecode in any member is refused, unless it is clang's and
+/// the linker reads that. Sanitizers are for ELF systems only, and of their combinations only gcc's
+/// `address` with `undefined` is tested.
+///
 /// ```
 /// use sysforge::{Library, Toolchain};
 ///

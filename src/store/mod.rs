@@ -1,7 +1,48 @@
-//! The store keeps downloads by hash and builds by key. `docs/store.md` describes the format.
+//! The store keeps downloads by hash and builds by key.
 //!
 //! Nothing here is trusted for being present. Everything arrives by rename and is checked on use,
 //! so locks only save work.
+//!
+//! # Format 3
+//!
+//! ```text
+//! v1/downloads/SHA256               an archive or a patch
+//! v1/downloads/git-COMMIT.pack      one commit's objects, as a git pack
+//! v1/locks/KEY
+//! v1/tmp/                           what is being written or removed, and apt's indexes
+//! v3/builds/ID/inputs.txt           the key's inputs
+//! v3/builds/ID/read.txt             the read set, as `crate::reads` describes it
+//! v3/builds/ID/manifest.txt         format, id, the hash of files.txt, bytes, seconds
+//! v3/builds/ID/files.txt            each entry's kind, hash and name
+//! v3/builds/ID/build.log            only on the machine that made the build
+//! v3/builds/ID/advice.txt           the project's switch for a static library, if one was found
+//! v3/builds/ID/prefix/              the installed files
+//! v3/trust/ID                       the hash of files.txt, and a public key or "a local build"
+//! v3/hashes/                        the hashes of large files, by path, inode, size and times
+//! v3/proofs/HASH                    empty: a trial link or a check of bindings has passed
+//! v1/CACHEDIR.TAG, v3/CACHEDIR.TAG  so that backups skip these, and nothing beside them
+//! ```
+//!
+//! `KEY` is the library's name and the first 128 bits of the SHA-256 of `inputs.txt`. `ID` is
+//! `KEY.VARIANT`, where the variant is as many bits of the hash of `read.txt`. The text files are
+//! `name: value` lines, with `\\` and `\n` escaped. An item's modification time is its last use. A
+//! build with no note in `v3/trust` is not used while signatures are required.
+//!
+//! A library is configured for the prefix `/proc/sysforge/NAME` and installed through `DESTDIR`.
+//! That prefix is short and fixed, which avoids the failures of long paths and spaces, and nobody
+//! can create it. Where Windows is the host or the target, `/Windows/sysforge/NAME` serves for
+//! that, and the entry still says `/proc/sysforge`. In the copy in `OUT_DIR/sysforge/prefix/NAME`,
+//! the prefix is replaced in text files and links.
+//!
+//! # Formats 1 and 2
+//!
+//! Format 1 has its builds in `v1/builds/KEY`, without a `read.txt`. Format 2 has the layout above
+//! in `v2`, with 64 bits in a variant, and read sets of only what compilers have read. Nothing
+//! shows whether such a build is still right, so the library is built once more, from the download
+//! that the store has. The old builds are still listed, verified and evicted.
+//!
+//! Releases of any format can share a store or a remote cache. They share downloads and locks, and
+//! an older one never looks in a newer one's directory.
 
 pub(crate) mod entry;
 mod hashes;

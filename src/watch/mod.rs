@@ -10,6 +10,9 @@
 //!
 //! The result is [`Observed`]. Only Linux on x86_64 and AArch64 has a watcher, and even there a
 //! container or an emulator may be an [`obstacle`].
+//!
+//! A compiler cache's hit must have the same read set as a miss. So ccache's direct mode is turned
+//! off, and each file is preprocessed once more before sccache's server gets it.
 
 // The hosts without a watcher use only a part of these types.
 #![cfg_attr(

@@ -5,8 +5,12 @@
 //! share a build. So these tools and their own files are left out.
 //!
 //! Everything else counts. A tool that is missing here therefore costs a rebuild on a machine with
-//! another version of it, and never gives a wrong program. `docs/watching.md` has the table for
-//! users.
+//! another version of it, and never gives a wrong program.
+//!
+//! The parts of a compiler, such as `cc1`, are left out too, as the compiler, the assembler and the
+//! linker count by their content. A package that a build imports into Python counts. Where
+//! pkg-config is installed decides what it finds, so its place counts on a machine that has it. The
+//! same holds for Python and Perl if the build used a file of theirs, such as `Python.h`.
 
 use crate::host::program::which_in;
 use crate::host::{env, fs, paths};

@@ -1,6 +1,16 @@
 //! A remote cache shares store entries between machines, as archives in a directory, on an HTTP
 //! server or in a bucket. Each push of an entry is an *upload*, whose files are named after a hash of
 //! the archive and of its signer. So a push never overwrites another's, and needs to read nothing.
+//!
+//! ```text
+//! v3/ID.UPLOAD.tar.gz          the entry, without its log and its manifest's bytes and seconds
+//! v3/ID.UPLOAD.tar.gz.minisig  its signature, whose trusted comment has `file:ID.UPLOAD.tar.gz`
+//! v3/KEY.UPLOAD.txt            the description: `seconds` and `read set`, or else `replaced by`
+//! v3/KEY.latestBITS.txt        a pointer of the index, which holds an UPLOAD
+//! ```
+//!
+//! `UPLOAD` is 32 hex digits of the SHA-256 of the archive's hash, a space, and any signer's public
+//! key.
 
 pub(crate) mod bucket;
 mod deadline;

@@ -12,6 +12,9 @@ use std::path::Path;
 /// that rejects one of the last four by name, is run again without it. For a script that only
 /// prints its usage, there is [`without_args`](Self::without_args).
 ///
+/// Where the Makefile ignores `DESTDIR`, `make install` is run again with the project's own
+/// variable for that, or with `prefix`.
+///
 /// ```
 /// let build = sysforge::Autotools::new().autoreconf().arg("--disable-docs");
 /// ```

@@ -9,6 +9,10 @@ use std::path::Path;
 /// arguments that name another platform come from the `cmake` crate, as does the generator on
 /// Windows without Ninja.
 ///
+/// Ninja before 1.13, and any Ninja on macOS, cannot share Cargo's jobs while it runs. It gets
+/// those that are free when it starts. If some are taken and make is installed, make is used
+/// instead.
+///
 /// The project's own options keep their defaults. Of CMake's standard ones, `BUILD_SHARED_LIBS`
 /// follows the kind of link, and `BUILD_TESTING` is off.
 ///

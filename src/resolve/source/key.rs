@@ -1,4 +1,22 @@
 //! Making a build's key, from everything that is known about it before it runs.
+//!
+//! The key holds:
+//!
+//! - the format, the name, the version, the target, and the number of sysforge's rules for running
+//!   a build;
+//! - the source's hash, commit or tree hash, and each patch's hash, in order. For a directory in
+//!   which make has run, it also has the names of the files edited since;
+//! - every command, with placeholders in place of paths, the hashes of the recipe's variables, and
+//!   what the build is allowed;
+//! - the flags, and the compiler's version, header directories and predefined macros under them.
+//!   These include the C library's version, and tell processors apart under `-march=native`;
+//! - the hashes of the inherited variables that count;
+//! - each dependency's key, or for an installed one the hashes of its libraries and required
+//!   headers, and what it depends on in turn;
+//! - the recipe's `key_input`s.
+//!
+//! It does not hold the project's path, URLs, `PATH`, job counts, the launcher or the Cargo
+//! profile.
 
 use super::dependency::Dependencies;
 use super::secrets;

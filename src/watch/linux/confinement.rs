@@ -5,6 +5,11 @@
 //!
 //! What the build is allowed to write is remembered. Reading such a file back is no input of the
 //! build, so it must not get into the read set.
+//!
+//! A build may write in its workspace, and to devices and pipes. It may make files and directories
+//! of its own in `/tmp`, `/var/tmp`, `/dev/shm` and `TMPDIR`, which are removed after it. It may
+//! write anywhere below `TMPDIR`, or `/tmp` if that is unset, except in a home, crate or store that
+//! lies there.
 
 use super::boundary::{MOST_LINKS, tidy};
 use super::kernel::{Change, Decision};

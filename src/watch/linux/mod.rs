@@ -6,6 +6,12 @@
 //!
 //! A build makes hundreds of thousands of these calls, and a process waits during each. Cargo does
 //! not optimise build scripts, so the code that handles a call avoids allocations and iterators.
+//!
+//! ptrace works on the old kernels of clusters, and tells how each process ended. A seccomp
+//! listener is faster, but a signal can make a lookup fail under it, which only a tracer on x86_64
+//! can undo. So the listener is an addition there, from Linux 6.6 on. The tracer also refuses
+//! writes and connections, since Landlock is missing from old kernels and cannot say what it
+//! refused.
 
 mod boundary;
 mod confinement;
