@@ -5,7 +5,7 @@ use super::purpose::Purpose;
 use super::user_source::{user_patch, user_source};
 use crate::error::{Result, bail};
 use crate::host::variable::Variable;
-use crate::host::{env, settings, watches};
+use crate::host::{cargo, env, settings, watches};
 use crate::platform::Target;
 use crate::probe::Linkage;
 use crate::probe::prefix::InstallDirs;
@@ -40,6 +40,8 @@ pub(super) enum Reason {
     Dlopen,
     HasNoSource,
     PrefersSource,
+    /// The same, where the crate's `vendored` feature is on.
+    Vendored,
     /// The library of this name uses it, and prefers its source.
     UserPrefersSource(String),
     Default,
@@ -56,6 +58,7 @@ impl fmt::Display for Reason {
             Self::Dlopen => f.write_str("its being loaded when the program runs"),
             Self::HasNoSource => f.write_str("its having no source"),
             Self::PrefersSource => f.write_str("the recipe's preference for source"),
+            Self::Vendored => f.write_str("the `vendored` feature"),
             Self::UserPrefersSource(user) => write!(f, "the preference for source of {user}"),
             Self::Default => f.write_str("the default order"),
         }
@@ -311,6 +314,9 @@ impl<'a> Variables<'a> {
                 Choice::new(Mode::Auto, Reason::HasNoSource)
             }
             (None, Some(all)) => all,
+            (None, None) if self.recipe.prefer_source && cargo::feature("vendored") => {
+                Choice::new(Mode::Source, Reason::Vendored)
+            }
             (None, None) if self.recipe.prefer_source => {
                 Choice::new(Mode::Source, Reason::PrefersSource)
             }

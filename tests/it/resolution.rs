@@ -457,6 +457,15 @@ fn a_script_says_in_one_line_what_it_takes_and_why_before_it_builds() {
         "tiny 1.0 is built from source, because of SYSFORGE_USE=source"
     );
     account(&from_source);
+    let vendoring = sandbox.env("CARGO_FEATURE_VENDORED", "1");
+    let told = vendoring
+        .run(&script! { tiny().follow_features().link()?; })
+        .ok()
+        .stdout;
+    assert!(
+        told.contains("because of the `vendored` feature\n"),
+        "{told}"
+    );
     assert!(
         account(&sandbox)
             .starts_with("tiny 1.0 comes from an earlier build in the store, because ")

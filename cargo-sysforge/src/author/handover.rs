@@ -14,10 +14,11 @@ use sysforge::internal::copy_tree;
 
 const RECORD: &str = ".sysforge-new";
 
-/// In the record: which source the crate is for, which other targets it has been tried for, and
-/// whether it has passed its test.
+/// In the record: which source the crate is for, which other targets it has been tried for,
+/// whether our recipe has worked, and whether the crate has passed its test with the author's edits.
 const SOURCE: &str = "source.txt";
 const TARGETS: &str = "targets.txt";
+const WORKING: &str = "working.txt";
 const UNFINISHED: &str = "unfinished.txt";
 
 /// The files that a crate cannot do without, and that may not be somebody else's.
@@ -51,9 +52,16 @@ impl Destination {
         self.record(UNFINISHED).exists()
     }
 
-    /// Whether an earlier run has left a crate here that has passed its test.
-    pub fn is_finished(&self) -> bool {
-        self.is_from_earlier_run() && !self.is_unfinished()
+    /// Whether an earlier run has written a recipe here that worked without the author's help.
+    pub fn has_working_recipe(&self) -> bool {
+        self.record(WORKING).exists()
+    }
+
+    pub fn set_has_working_recipe(&self) -> Result<()> {
+        tree::write(
+            &self.record(WORKING),
+            "The recipe has worked as it was written.\n",
+        )
     }
 
     pub fn has_tried(&self, target: &CrossTarget) -> bool {

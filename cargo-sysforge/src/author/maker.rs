@@ -61,12 +61,15 @@ impl CrateMaker {
         let mut outcome = self.write_crate(supplier, targets);
         let dir = &destination.dir;
         // A draft must not take the place of a crate that works.
-        if outcome.is_err() && destination.is_finished() {
+        if outcome.is_err() && destination.has_working_recipe() {
             note(format!("the crate in {} is left as it was", dir.display()));
             return outcome.map(|()| Vec::new());
         }
         self.finish_files(destination)?;
         let merged = destination.receive(&self.bench.crate_dir(), &identity)?;
+        if outcome.is_ok() {
+            destination.set_has_working_recipe()?;
+        }
         for text in &self.notes {
             note(text);
         }

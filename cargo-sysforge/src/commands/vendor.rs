@@ -87,5 +87,10 @@ fn print_configuration(dir: &Path) -> Result<()> {
     line(format!(
         "[env]\nSYSFORGE_ORIGINS = {{ value = {value}, relative = {is_relative} }}"
     ));
+    if env::var_os("SYSFORGE_ORIGINS").is_some() {
+        output::note(
+            "SYSFORGE_ORIGINS is set here, and a value in the environment comes before that file's",
+        );
+    }
     Ok(())
 }

@@ -188,6 +188,10 @@ fn a_build_with_an_optional_library_is_only_for_machines_that_have_it() {
         assert!(on_a_new_machine(has_library).contains("Built tiny"));
         app.run(&["push"]).ok();
     }
+    // Of the pointers that lead to no upload, each is now damaged.
+    sandbox.sh(r#"cd remote/v3; for file in tiny-*.latest?*.txt; do
+        other=$(echo $file | sed 's/0.txt$/x/; s/1.txt$/0.txt/; s/x$/1.txt/'); [ -e $other ] || echo '<html>' >$other
+    done"#);
     for has_library in [true, false] {
         assert!(on_a_new_machine(has_library).contains("Reused tiny from the remote cache"));
         let lacking = format!("file: absent {}", sandbox.at("sdk/optional.h"));

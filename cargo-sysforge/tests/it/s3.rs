@@ -64,6 +64,9 @@ fn builds_travel_through_private_and_public_buckets() {
     writer.run(&["push", "--sign", "../team.key"]).ok();
     // This one cannot see that the builds are there, and signed.
     with_id("blind").run(&["push"]).ok();
+    with_id("blind")
+        .run(&["push", "--force"])
+        .fails(&["credentials that can read"]);
     writer
         .run(&["push", "--sign", "../team.key", "--to", "s3://public"])
         .ok();
@@ -131,6 +134,19 @@ fn builds_travel_through_private_and_public_buckets() {
         .env("AWS_ENDPOINT_URL", "")
         .run(&["pull"])
         .ok();
+    // A request for another server would end at this closed port.
+    let nowhere = format!("http://127.0.0.1:{}", testkit::free_port());
+    let plain = cargo_build(
+        &with_profile("team")
+            .env("AWS_ENDPOINT_URL", "")
+            .env("https_proxy", &nowhere)
+            .env("no_proxy", "127.0.0.1"),
+    );
+    assert!(
+        plain.stderr.contains("only the command reads that"),
+        "{}",
+        plain.stderr
+    );
     app.forget_builds();
     let wrong = reader
         .env("AWS_SECRET_ACCESS_KEY", "wrong")

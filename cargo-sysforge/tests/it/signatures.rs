@@ -196,10 +196,17 @@ fn a_push_notices_that_the_remote_holds_something_else() {
     }
     let files = || sandbox.sh("cat store/v3/builds/tiny-*/files.txt");
     let own = files();
+    stamped.run(&["push", "--force"]).ok();
+    assert_eq!(
+        sandbox.sh("grep -l 'replaced by' good/v3/* | wc -l"),
+        "0",
+        "only its signer replaces a signed build"
+    );
     stamped
         .run(&["push", "--sign", "../team.key", "--force"])
         .ok();
-    assert_eq!(sandbox.sh("grep -l 'replaced by' good/v3/* | wc -l"), "1");
+    // Those are the first tiny, and the unsigned copies of both libraries.
+    assert_eq!(sandbox.sh("grep -l 'replaced by' good/v3/* | wc -l"), "3");
     stamped.forget_builds().run(&["pull"]).ok();
     assert_eq!(files(), own);
 

@@ -3,7 +3,7 @@
 use crate::error::{Result, bail};
 use crate::fetch::is_http;
 use crate::fetch::origins::join_url;
-use crate::host::settings;
+use crate::host::{env, fs, paths, settings, typed};
 use crate::text::is_name;
 
 /// `s3://NAME/PREFIX`, with what AWS's variables say about it.
@@ -98,6 +98,13 @@ impl Bucket {
         })
     }
 
+    /// Whether the user's profile may put the bucket on another server than this one, Amazon's.
+    /// There, a bucket of the same name may be a stranger's.
+    pub(super) fn may_be_elsewhere(&self) -> bool {
+        self.endpoint.contains(".amazonaws.com")
+            && aws_file("AWS_CONFIG_FILE", "config").contains("endpoint_url")
+    }
+
     /// The name in the bucket of the remote cache's file `name`.
     pub(super) fn object(&self, name: &str) -> String {
         if self.prefix.is_empty() {
@@ -117,6 +124,26 @@ impl Bucket {
         };
         join_url(&base, &self.object(name))
     }
+}
+
+/// Whether the user seems to have credentials, which only the command can use.
+pub(super) fn has_credentials() -> bool {
+    env::unwatched("AWS_ACCESS_KEY_ID")
+        .or(env::unwatched("AWS_PROFILE"))
+        .is_some()
+        || aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials").contains("[default]")
+}
+
+/// The text of the file that `variable` names, or else of `~/.aws/NAME`.
+fn aws_file(variable: &str, name: &str) -> String {
+    let path = match env::unwatched(variable) {
+        Some(path) => typed::typed_path(&path),
+        None => paths::home_dir()
+            .unwrap_or_default()
+            .join(".aws")
+            .join(name),
+    };
+    fs::read_text(&path).unwrap_or_default()
 }
 
 fn either_setting(preferred: &str, other: &str) -> Result<Option<String>> {

@@ -1,6 +1,7 @@
 //! A build script cannot sign a request to a bucket, and may have no HTTP client. If
 //! `cargo sysforge` has started the build, the script has that program download for it.
 
+use super::bucket;
 use super::location::Remote;
 use crate::fetch::{Failure, FailureKind};
 use crate::host::command::Command;
@@ -50,7 +51,6 @@ pub(super) fn download(
 impl Remote {
     /// Whether the user has credentials for this bucket, which the build script cannot use.
     pub(crate) fn needs_pull(&self) -> bool {
-        let credentials = env::unwatched("AWS_ACCESS_KEY_ID").or(env::unwatched("AWS_PROFILE"));
-        self.is_bucket() && credentials.is_some() && program().is_none()
+        self.is_bucket() && bucket::has_credentials() && program().is_none()
     }
 }

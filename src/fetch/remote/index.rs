@@ -6,9 +6,9 @@
 //! bits. If two uploads write one pointer, either may win. The other is still found through its
 //! pointer at the first bit in which the two ids differ.
 
-use crate::error::Result;
 use std::collections::VecDeque;
 use std::fmt;
+use std::time::Duration;
 
 /// Two uploads of one key hide each other only if this many of their leading bits are equal.
 const DEPTH: usize = 24;
@@ -52,8 +52,8 @@ impl fmt::Display for UploadId {
     }
 }
 
-/// Reads the pointer for some bits. The result is `None` if the remote lacks it.
-pub(super) type ReadPointer<'a> = &'a (dyn Fn(&str) -> Result<Option<UploadId>> + Sync);
+/// Reads the pointer for some bits. The result is `None` if that cannot be had.
+pub(super) type ReadPointer<'a> = &'a (dyn Fn(&str) -> Option<UploadId> + Sync);
 
 /// A walk through one key's pointers. The latest upload comes first, and takes one request.
 pub(crate) struct IndexWalk {
@@ -62,6 +62,8 @@ pub(crate) struct IndexWalk {
     found: Vec<UploadId>,
     /// How many of `found` have been handed out.
     taken: usize,
+    /// How long it has waited for the remote.
+    pub(super) waited: Duration,
 }
 
 impl IndexWalk {
@@ -70,34 +72,35 @@ impl IndexWalk {
             unread: VecDeque::from([String::new()]),
             found: Vec::new(),
             taken: 0,
+            waited: Duration::ZERO,
         }
     }
 
-    pub(super) fn next(&mut self, read: ReadPointer<'_>) -> Result<Option<UploadId>> {
+    pub(super) fn next(&mut self, read: ReadPointer<'_>) -> Option<UploadId> {
         if self.taken == MOST_UPLOADS {
-            return Ok(None);
+            return None;
         }
         while self.taken == self.found.len() {
             if self.unread.is_empty() {
-                return Ok(None);
+                return None;
             }
-            self.read_more(read)?;
+            self.read_more(read);
         }
         self.taken += 1;
-        Ok(Some(self.found[self.taken - 1]))
+        Some(self.found[self.taken - 1])
     }
 
-    fn read_more(&mut self, read: ReadPointer<'_>) -> Result<()> {
+    fn read_more(&mut self, read: ReadPointer<'_>) {
         let count = self.unread.len().min(AT_ONCE);
         let batch = Vec::from_iter(self.unread.drain(..count));
-        let mut answers = vec![Ok(None); count];
+        let mut answers = vec![None; count];
         std::thread::scope(|scope| {
             for (bits, answer) in batch.iter().zip(&mut answers) {
                 scope.spawn(move || *answer = read(bits));
             }
         });
         for (bits, answer) in batch.iter().zip(answers) {
-            let Some(id) = answer? else { continue };
+            let Some(id) = answer else { continue };
             if id.bits(bits.len()) != *bits {
                 continue;
             }
@@ -108,7 +111,6 @@ impl IndexWalk {
                 self.unread.push_back(other.bits(count));
             }
         }
-        Ok(())
     }
 }
 
@@ -139,7 +141,7 @@ mod tests {
             }
             let mut walk = IndexWalk::new();
             let mut found = Vec::new();
-            while let Some(id) = walk.next(&|bits| Ok(remote.get(bits).copied())).unwrap() {
+            while let Some(id) = walk.next(&|bits| remote.get(bits).copied()) {
                 found.push(id);
             }
             assert_eq!(found[0], remote[""]);

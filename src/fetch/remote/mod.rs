@@ -1,6 +1,6 @@
 //! A remote cache shares store entries between machines, as archives in a directory, on an HTTP
 //! server or in a bucket. Each push of an entry is an *upload*, whose files are named after a hash of
-//! the archive and of its signer. So a push never overwrites another's, and needs to read nothing.
+//! the archive and of its signer. So a push needs to read nothing, and still destroys no other's.
 //!
 //! ```text
 //! v3/ID.UPLOAD.tar.gz          the entry, without its log and its manifest's bytes and seconds
@@ -88,6 +88,19 @@ pub(crate) struct Upload {
 }
 
 impl Upload {
+    /// The result is `None` if the upload has been replaced or removed.
+    fn described(key: &KeyId, id: UploadId, text: &str) -> Option<Self> {
+        let description = Fields::parse(text);
+        let read_set = Fields::parse(description.get("read set")?);
+        let seconds = description.get("seconds").unwrap_or_default();
+        Some(Self {
+            id,
+            entry: entry::id(key, &read_set),
+            read_set,
+            seconds: seconds.parse().unwrap_or(0.0),
+        })
+    }
+
     fn archive_name(&self) -> String {
         format!("{}.{}.tar.gz", self.entry, self.id)
     }
@@ -99,6 +112,7 @@ pub(crate) struct RemoteSession<'a> {
     fetcher: &'a Fetcher,
     scratch: Scratch,
     refusal: OnceLock<String>,
+    index_failure: OnceLock<Error>,
     has_stalled: AtomicBool,
 }
 
@@ -122,6 +136,7 @@ impl<'a> RemoteSession<'a> {
             fetcher,
             scratch: Scratch::new(&fetcher.state_dir)?,
             refusal: OnceLock::new(),
+            index_failure: OnceLock::new(),
             has_stalled: AtomicBool::new(false),
         })
     }
@@ -137,35 +152,53 @@ impl<'a> RemoteSession<'a> {
         self.has_stalled.load(Ordering::Relaxed)
     }
 
-    /// The next of the key's uploads on this `walk`.
-    pub(crate) fn next_upload(&self, key: &KeyId, walk: &mut IndexWalk) -> Result<Option<Upload>> {
-        while let Some(id) = walk.next(&|bits| self.pointer(key, bits))? {
-            let text = self.text(RemoteFile::Description(key, id))?;
-            let description = Fields::parse(&text.unwrap_or_default());
-            // Without a read set, the upload has been replaced or removed.
-            if let Some(read_set) = description.get("read set") {
-                let read_set = Fields::parse(read_set);
-                let seconds = description.get("seconds").unwrap_or_default();
-                return Ok(Some(Upload {
-                    id,
-                    entry: entry::id(key, &read_set),
-                    read_set,
-                    seconds: seconds.parse().unwrap_or(0.0),
-                }));
-            }
-        }
-        Ok(None)
+    /// Why a walk may have missed uploads.
+    pub(crate) fn index_failure(&self) -> Option<&Error> {
+        self.index_failure.get()
     }
 
-    fn pointer(&self, key: &KeyId, bits: &str) -> Result<Option<UploadId>> {
-        let file = RemoteFile::Pointer(key, bits);
-        let Some(text) = self.text(file)? else {
-            return Ok(None);
-        };
-        match UploadId::parse(&text) {
-            Some(id) => Ok(Some(id)),
-            None => bail!(Fetch, "{} is damaged", file.name()),
+    /// The next of the key's uploads on this `walk`. A file that fails hides only what it leads to.
+    pub(crate) fn next_upload(&self, key: &KeyId, walk: &mut IndexWalk) -> Option<Upload> {
+        let started = Instant::now();
+        let end = started + self.fetcher.limits.silence.saturating_sub(walk.waited);
+        let mut upload = None;
+        while upload.is_none()
+            && let Some(id) = walk.next(&|bits| self.pointer(key, bits, end))
+        {
+            let text = self.index_text(RemoteFile::Description(key, id), end);
+            upload = Upload::described(key, id, &text.unwrap_or_default());
         }
+        walk.waited += started.elapsed();
+        upload
+    }
+
+    fn pointer(&self, key: &KeyId, bits: &str, end: Instant) -> Option<UploadId> {
+        let file = RemoteFile::Pointer(key, bits);
+        let id = UploadId::parse(&self.index_text(file, end)?);
+        if id.is_none() {
+            let _ = self
+                .index_failure
+                .set(error!(Fetch, "{} is damaged", file.name()));
+        }
+        id
+    }
+
+    /// A file of the index, unless it is absent, fails, or is asked for after the walk's `end`.
+    fn index_text(&self, file: RemoteFile<'_>, end: Instant) -> Option<String> {
+        if Instant::now() > end {
+            self.has_stalled.store(true, Ordering::Relaxed);
+            let _ = self.index_failure.set(error!(
+                Fetch,
+                "its index takes too long; SYSFORGE_TIMEOUT sets the wait"
+            ));
+        }
+        if self.has_stalled() {
+            return None;
+        }
+        self.text(file).unwrap_or_else(|error| {
+            let _ = self.index_failure.set(error);
+            None
+        })
     }
 
     /// Downloads an archive. If there are `keys`, one of them must have signed it.

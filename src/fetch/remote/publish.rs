@@ -72,11 +72,8 @@ impl RemoteSession<'_> {
             }
         }
         let own = self.add_upload(entry, signer)?;
-        for other in earlier {
-            if replaces && other.id != own {
-                let description = RemoteFile::Description(entry.id.key(), other.id);
-                self.upload_text(description, &format!("replaced by: {own}\n"))?;
-            }
+        if replaces {
+            self.retire(&earlier, &own, signer)?;
         }
         Ok(Pushed::Uploaded)
     }
@@ -86,7 +83,7 @@ impl RemoteSession<'_> {
     pub(crate) fn uploads_of(&self, id: &EntryId) -> Vec<Upload> {
         let mut uploads = Vec::new();
         let mut walk = IndexWalk::new();
-        while let Ok(Some(upload)) = self.next_upload(id.key(), &mut walk) {
+        while let Some(upload) = self.next_upload(id.key(), &mut walk) {
             if upload.entry == *id {
                 uploads.push(upload);
             }
@@ -114,7 +111,7 @@ impl RemoteSession<'_> {
     }
 
     /// Writes each file after those that it leads to, so that no reader finds half an upload.
-    fn add_upload(&self, entry: &EntryDir, signer: Option<&dyn Signer>) -> Result<UploadId> {
+    fn add_upload(&self, entry: &EntryDir, signer: Option<&dyn Signer>) -> Result<Upload> {
         let archive = self.pack(entry)?;
         let archive_hash = hash::of_file(&archive)?;
         let public_key = signer.map(Signer::public_key).unwrap_or_default();
@@ -149,15 +146,50 @@ impl RemoteSession<'_> {
             );
         }
 
-        let key = entry.id.key();
+        self.describe(&upload)?;
+        for bits in id.pointers() {
+            let pointer = RemoteFile::Pointer(entry.id.key(), &bits);
+            self.upload_text(pointer, &format!("{id}\n"))?;
+        }
+        Ok(upload)
+    }
+
+    fn describe(&self, upload: &Upload) -> Result<()> {
         let mut description = Fields::default();
         description.add("seconds", upload.seconds);
         description.add("read set", &upload.read_set);
-        self.upload_text(RemoteFile::Description(key, id), &description.to_string())?;
-        for bits in id.pointers() {
-            self.upload_text(RemoteFile::Pointer(key, &bits), &format!("{id}\n"))?;
+        let file = RemoteFile::Description(upload.entry.key(), upload.id);
+        self.upload_text(file, &description.to_string())
+    }
+
+    /// Has readers pass over the `earlier` uploads in favour of `own`. One that another key has
+    /// signed stays, since that key's users could not take ours.
+    fn retire(&self, earlier: &[Upload], own: &Upload, signer: Option<&dyn Signer>) -> Result<()> {
+        let key = own.entry.key();
+        if let Some(error) = self.index_failure() {
+            return Err(error
+                .clone()
+                .context("the build was added, but cannot replace others: "));
         }
-        Ok(id)
+        if self.text(RemoteFile::Description(key, own.id))?.is_none() {
+            bail!(
+                Fetch,
+                "the build was added, but to replace others takes credentials that can read"
+            );
+        }
+        let keys = PublicKeys(Vec::from_iter(signer.map(Signer::public_key)));
+        for other in earlier {
+            if other.id != own.id
+                && (self.text(RemoteFile::Signature(other))?.is_none()
+                    || matches!(self.offer(other, Some(&keys))?, Offer::Archive { .. }))
+            {
+                let text = format!("replaced by: {}\n", own.id);
+                self.upload_text(RemoteFile::Description(key, other.id), &text)?;
+            }
+        }
+        // Another machine may be retiring ours right now. If each ends by describing its own, the
+        // last one's stays.
+        self.describe(own)
     }
 
     /// Makes the entry's archive. That has the same bytes on every machine that has built the same

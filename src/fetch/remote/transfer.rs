@@ -24,6 +24,14 @@ pub(super) fn download(
     {
         return helper::download(&program, remote, name, file);
     }
+    if let (RemoteKind::Bucket(bucket), None) = (&remote.kind, remote.presign)
+        && bucket.may_be_elsewhere()
+    {
+        return Err(Failure::permanent(
+            "your AWS configuration names a server, and only the command reads that; run `cargo \
+             sysforge pull`, or set AWS_ENDPOINT_URL",
+        ));
+    }
     server::get(remote, name, file, fetcher)
 }
 

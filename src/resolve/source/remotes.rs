@@ -101,7 +101,7 @@ impl RemoteSearch<'_> {
         let mut unwatched = Vec::new();
         let mut faults = Faults::default();
         let mut walk = IndexWalk::new();
-        while let Some(upload) = session.next_upload(key_id, &mut walk)? {
+        while let Some(upload) = session.next_upload(key_id, &mut walk) {
             match suitability(self.product, &upload.read_set, self.libraries, false)? {
                 // A remote is expected to have other machines' builds, so only a report names them.
                 Suitability::Rejected(rejection) if self.only_looks => {
@@ -128,7 +128,7 @@ impl RemoteSearch<'_> {
             let miss = format!("the build in {}, which {fault}", remote.label());
             self.add_miss(miss, true);
         }
-        match faults.damage {
+        match faults.damage.or(session.index_failure().cloned()) {
             Some(error) => Err(error),
             None => Ok(outcome),
         }
