@@ -53,7 +53,8 @@ pub enum Event {
     /// same.
     ProgramFailed { excerpt: Vec<String> },
     /// The C compiler does not agree with the bindings that were generated for this item.
-    BindingsDisputed { item: String, is_type: bool },
+    /// `is_needed` says that other items may name it.
+    BindingsDisputed { item: String, is_needed: bool },
     /// A library's build has failed, and has left this log.
     BuildFailed { library: String, log: PathBuf },
     /// The answer to a survey about one library: the fields of a `Record`.
@@ -108,8 +109,8 @@ impl Event {
                 seconds,
             } => line("ready", &[library, maker.name(), &seconds.to_string()]),
             Self::ProgramFailed { excerpt } => line("program failed", &[&excerpt.join("\n")]),
-            Self::BindingsDisputed { item, is_type } => {
-                line("bindings disputed", &[&is_type.to_string(), item])
+            Self::BindingsDisputed { item, is_needed } => {
+                line("bindings disputed", &[&is_needed.to_string(), item])
             }
             Self::BuildFailed { library, log } => line("build failed", &[library, &text(log)]),
             Self::Surveyed { script, record } => line("surveyed", &[script, &record.to_string()]),
@@ -179,7 +180,7 @@ impl Event {
                 }
             }
             "bindings disputed" => Self::BindingsDisputed {
-                is_type: first.parse().ok()?,
+                is_needed: first.parse().ok()?,
                 item: rest.into(),
             },
             "build failed" => Self::BuildFailed {
@@ -287,7 +288,7 @@ mod tests {
                 },
                 Event::BindingsDisputed {
                     item: text.clone(),
-                    is_type: true,
+                    is_needed: true,
                 },
                 Event::ReadTree {
                     path: path.clone(),

@@ -180,23 +180,3 @@ fn each_combination_of_features_has_a_set_of_its_own() {
         assert_eq!(sandbox.read("out/tiny.rs").contains("tiny_more"), has_more);
     }
 }
-
-#[test]
-fn a_type_that_only_clang_sees_does_no_harm_but_such_a_function_is_an_error() {
-    require!("clang", "gcc");
-    let recipe = script! {
-        Bindings::new(&tiny().link()?).header("tiny.h").portable().generate(true).write("tiny.rs")?;
-    };
-    let with = |declaration: &str| {
-        let sandbox = Sandbox::new().env("CC", "gcc");
-        let header = format!("int tiny_value(void);\n#ifdef __clang__\n{declaration}\n#endif\n");
-        sandbox.write("crate/tiny/tiny.h", header);
-        sandbox
-    };
-    let sandbox = with("typedef union { int bits[4]; float lanes[4]; } tiny_view;");
-    sandbox.run(&recipe).ok();
-    assert!(sandbox.read("out/tiny.rs").contains("pub fn tiny_value"));
-    with("int tiny_more(void);")
-        .run(&recipe)
-        .fails(&["the function `tiny_more` is missing"]);
-}

@@ -193,19 +193,22 @@ impl Draft {
 
     /// Keeps `items` out of the bindings, and says whether it is worth making those again.
     pub fn leave_out_disputed(&mut self, items: &[DisputedItem]) -> bool {
-        let before = self.hidden.len() + self.blocked.len();
-        for item in items {
-            // A type is only hidden, since other items may need it.
-            let names = if item.is_type {
+        let was_hidden = self.hidden.clone();
+        let mut has_changed = false;
+        for DisputedItem { name, is_needed } in items {
+            // What others need is only hidden, unless that has not helped.
+            let names = if *is_needed && !was_hidden.contains(name) {
                 &mut self.hidden
             } else {
+                self.hidden.retain(|hidden| hidden != name);
                 &mut self.blocked
             };
-            if !names.contains(&item.name) {
-                names.push(item.name.clone());
+            if !names.contains(name) {
+                names.push(name.clone());
+                has_changed = true;
             }
         }
-        (before + 1..=MOST_DISPUTED).contains(&(self.hidden.len() + self.blocked.len()))
+        has_changed && self.hidden.len() + self.blocked.len() <= MOST_DISPUTED
     }
 
     /// The library's name as an identifier in C and Rust.

@@ -31,7 +31,7 @@ pub struct FailedAttempt {
 #[derive(Clone, Debug)]
 pub struct DisputedItem {
     pub name: String,
-    pub is_type: bool,
+    pub is_needed: bool,
 }
 
 impl FailedAttempt {
@@ -59,10 +59,12 @@ impl FailedAttempt {
                 {
                     failure.excerpt = excerpt
                 }
-                Event::BindingsDisputed { item, is_type } if pattern!(r"^\w+$").is_match(&item) => {
+                Event::BindingsDisputed { item, is_needed }
+                    if pattern!(r"^\w+$").is_match(&item) =>
+                {
                     failure.disputed.push(DisputedItem {
                         name: item,
-                        is_type,
+                        is_needed,
                     })
                 }
                 _ => {}

@@ -62,6 +62,7 @@ impl TargetSearch<'_> {
         };
         let mut setters =
             targets::naming_processor(&general, self.options, &self.bench.source(), &target.triple);
+        let names_processor = !setters.is_empty();
         let mut first_failure = None;
         for _ in 0..=MOST_REPAIRS {
             let mut build = general.clone();
@@ -81,6 +82,10 @@ impl TargetSearch<'_> {
                 !matches!(setter, Setter::CompilerFlag(_))
                     && general.parts.iter().all(|part| part.exclude != *setter)
             });
+            // That is safe only for a script that has been told the processor.
+            if more.is_empty() && names_processor && self.options.configure.is_some() {
+                more = tried.lacking(targets::configuring_with_host_compiler());
+            }
             let is_last = more.is_empty() || failure.is_of_dependency;
             first_failure.get_or_insert(failure);
             if is_last {

@@ -82,6 +82,16 @@ pub fn machine(triple: &str) -> &str {
     }
 }
 
+/// The setters for a hand-written `configure` that runs what it compiles. It gets this machine's
+/// compiler, and only make gets the target's.
+pub fn configuring_with_host_compiler() -> Vec<Setter> {
+    vec![
+        Setter::call("env", &["CC", "cc"]),
+        Setter::call("var", &["CC", "{cc} {cflags}"]),
+        Setter::call("var", &["LD", "{cc} {cflags}"]),
+    ]
+}
+
 /// The setters for a project that would ask this machine which processor it is built for.
 pub fn naming_processor(
     build: &BuildDraft,
@@ -98,10 +108,6 @@ pub fn naming_processor(
             found.as_str(),
             machine(triple)
         )));
-        // Such a script may fall back on this machine's compiler, since it runs what it compiles.
-        for variable in ["CC", "LD"] {
-            setters.push(Setter::call("var", &[variable, "{cc} {cflags}"]));
-        }
     }
     if build.system == BuildSystem::Make {
         let assignment = pattern!(r"(?m)^(\w+)\s*[:?]?=\s*\$\(shell uname -[mp]\s*\)");

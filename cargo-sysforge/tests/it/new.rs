@@ -208,16 +208,19 @@ fn an_automake_project_is_kept_out_of_documents_that_fail() {
 }
 
 #[test]
-fn a_complaint_in_the_builds_log_gets_its_compiler_flag() {
+fn a_complaint_gets_its_compiler_flag_and_a_disputed_type_is_left_out() {
     require!("clang");
     let sandbox = Sandbox::new();
     write_library(&sandbox, "aged");
+    // bindgen misses the alignment of such a typedef.
+    sandbox.sh("echo 'typedef __attribute__((aligned(16))) union { int i[4]; } aged_lanes;' >>aged-1.0/aged.h");
     let makefile = "libaged.a: aged.c\n\
         \t$(CC) $(CFLAGS) -Werror -Wmissing-prototypes -c aged.c\n\
         \t$(AR) rcs $@ aged.o\n";
     sandbox.write("aged-1.0/Makefile", makefile);
     let recipe = recipe_for(&sandbox, "aged-1.0");
     assert!(recipe.contains(r#".cflags(["-w"])"#), "{recipe}");
+    assert!(recipe.contains(r#".block("aged_lanes")"#), "{recipe}");
 }
 
 #[test]

@@ -54,7 +54,7 @@ pub(super) fn generate(
         rust: libc_imports(bindings, &rust) + &traits::add(bindings, &checked.rust)?,
         wrappers: read_wrappers(&wrappers.with_extension("c")),
     };
-    reconcile(bindings, prover, preprocessed, &mut set, omissions)?;
+    reconcile(bindings, prover, &mut set, omissions)?;
     Ok(set)
 }
 
@@ -111,21 +111,15 @@ fn read_wrappers(file: &Path) -> String {
 fn reconcile(
     bindings: &Bindings,
     prover: &Prover<'_>,
-    preprocessed: &str,
     set: &mut Set,
     omissions: &mut Omissions,
 ) -> Result<()> {
-    let known_words: BTreeSet<&str> = words(preprocessed).collect();
     let mut first_dispute = None;
     for problem in prover.disagreements(&set.checks, false)? {
-        // A header may have a type for one compiler alone. Nothing can pass a value of it, except
-        // through another item, which has a check of its own.
-        let is_only_for_clang =
-            problem.is_about_type() && !known_words.contains(problem.item_name());
-        if !is_only_for_clang && !is_harmless(bindings, &problem) {
+        if !is_harmless(bindings, &problem) {
             events::emit(&Event::BindingsDisputed {
                 item: problem.item_name().to_owned(),
-                is_type: problem.is_about_type(),
+                is_needed: is_named_by_others(&set.rust, problem.item_name()),
             });
             first_dispute.get_or_insert(problem);
             continue;
@@ -146,6 +140,21 @@ fn reconcile(
         );
     }
     Ok(())
+}
+
+/// Whether `rust` has the type `name` anywhere but in its own declaration.
+fn is_named_by_others(rust: &str, name: &str) -> bool {
+    for line in rust.lines() {
+        let mut previous = "";
+        for word in words(line) {
+            if word == name && !["struct", "union", "type", "impl", "for", "fn"].contains(&previous)
+            {
+                return true;
+            }
+            previous = word;
+        }
+    }
+    false
 }
 
 fn is_harmless(bindings: &Bindings, problem: &Disagreement) -> bool {

@@ -62,15 +62,6 @@ impl Disagreement {
             .trim_start_matches("union ")
     }
 
-    /// Whether the check is about a type, which other items may need.
-    #[cfg(feature = "bindgen")]
-    pub(crate) fn is_about_type(&self) -> bool {
-        !matches!(
-            Check::parse(&self.check),
-            Check::Constant(_) | Check::Function { .. } | Check::Variable { .. } | Check::Other(_)
-        )
-    }
-
     /// The name of the constant that the check is about, if it is about one.
     pub(crate) fn constant(&self) -> Option<&str> {
         match Check::parse(&self.check) {

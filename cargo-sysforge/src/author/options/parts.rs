@@ -37,7 +37,7 @@ fn is_no_part(option: &ProjectOption, feature: &str) -> bool {
         r"(?ix) (^|[_-]) (
             debug\w* | \w*test\w* | [atlm]san | ubsan | saniti[sz]\w* | coverage | l?g?cov | g?prof\w* | valgrind | fuzz\w*
             | lint | tidy | warn\w* | pedantic | strict | error | \w*flags? | lto | ipo | ccache | optimi[sz]\w*
-            | dev(el|eloper)? | readme | verbose | visibility | versioning | version | symvers | pkg.?config | cmake
+            | dev(el|eloper)? | readme | verbose | visibility | versioning | version | symvers | pkg.?config | package.config | cmake | cpack
             | harden\w* | unity | strip | framework | deterministic | pie | embedded | c99 | cxx\w*
             | sse\w* | ssse3 | avx\w* | mmx | neon | simd | altivec | vector | asm | assembly | x86\w* | arm\w* | ppc\w* | mips\w*
             | win(32|dows)? | msvc | mingw | uwp | apple | darwin | macos\w* | osx | ios | android | commoncrypto
