@@ -1,7 +1,6 @@
 //! What a library's variables and its recipe's preferences add up to. Nothing is searched for here.
 
-use super::demands::Demand;
-use super::purpose::Purpose;
+use super::purpose::{Demand, Purpose};
 use super::user_source::{user_patch, user_source};
 use crate::error::{Result, bail};
 use crate::host::variable::Variable;

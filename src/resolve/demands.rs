@@ -1,16 +1,9 @@
 //! What `vendored` and `static` on one library ask of the libraries below it.
 
 use super::choice::{Choice, Mode};
-use super::purpose::Purpose;
+use super::purpose::{Demand, Purpose};
 use crate::platform::Target;
 use crate::recipe::Library;
-
-/// What a library's users ask of it. Each field names the user that asks.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Demand {
-    pub(super) source_for: Option<String>,
-    pub(super) static_for: Option<String>,
-}
 
 /// The demand on each library of a call. It is worked out before any library is looked for, since a
 /// library may be reached first by way of a user that demands nothing.

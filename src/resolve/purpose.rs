@@ -1,4 +1,4 @@
-//! What a script means to do with the libraries that it resolves.
+//! What a script means to do with the libraries that it resolves, and what they ask of each other.
 
 /// Why the recipes of a call are resolved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,4 +13,11 @@ pub(crate) enum Purpose {
     /// system. If it is not shared, its result stays under `OUT_DIR`.
     #[cfg_attr(not(feature = "hip"), expect(dead_code))]
     Step { is_shared: bool },
+}
+
+/// What a library's users ask of it. Each field names the user that asks.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Demand {
+    pub(super) source_for: Option<String>,
+    pub(super) static_for: Option<String>,
 }

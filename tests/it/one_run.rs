@@ -83,13 +83,10 @@ fn the_cmake_and_autotools_crates_neither_add_to_the_output_nor_take_from_it() {
     for system in ["cmake", "autotools"] {
         let sandbox = sandbox.env("SYSTEM", system).env("SYSFORGE_REBUILD", "all");
         let run = sandbox.run(&recipe).ok();
-        let is_watch = |line: &&str| line.is_empty() || line.starts_with("cargo::rerun-if");
-        for (number, line) in run
-            .stdout
-            .lines()
-            .filter(|line| !is_watch(line))
-            .enumerate()
-        {
+        let is_ours = |line: &&str| {
+            line.is_empty() || line.starts_with("cargo::rerun-if") || line.starts_with("sysforge: ")
+        };
+        for (number, line) in run.stdout.lines().filter(|line| !is_ours(line)).enumerate() {
             assert_eq!(line, number.to_string());
         }
         assert_eq!(run.stderr, "");
