@@ -60,11 +60,12 @@ fn generating_for_aarch64_gives_the_same_bindings() {
         sandbox
             .target(AARCH64)
             .env(&format!("{name}_DIR"), sandbox.path("arm"))
+            .env("SYSFORGE_SHIP_BINDINGS", sandbox.path("sets"))
             .run(&script)
             .ok();
         for stem in stems.split(' ') {
             sandbox.sh(&format!(
-                "cmp out/{stem}.rs '{}/{package}/bindings/{series}/{stem}.rs'",
+                "cmp sets/*/{stem}.rs '{}/{package}/bindings/{series}/{stem}.rs'",
                 checkout().display()
             ));
         }

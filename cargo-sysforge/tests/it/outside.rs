@@ -38,14 +38,7 @@ fn the_manuals_workflow_names_another_cache_after_an_update_and_fails_with_the_c
     assert_ne!(key_with("/* 2 */"), first);
     assert_eq!(key_with("/* 1 */"), first);
 
-    let manual = std::fs::read_to_string(checkout().join("docs/teams.md")).unwrap();
-    let steps = manual
-        .split("```yaml\n")
-        .nth(1)
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
+    let steps = testkit::manual_block("teams.md", "yaml");
     let job = "on: push\njobs:\n  build:\n    runs-on: ubuntu-latest\n    steps:\n";
     let indented: String = steps
         .lines()

@@ -324,14 +324,7 @@ fn an_unwatched_build_is_reported_and_usable_and_is_pushed_only_on_trust() {
 fn the_manuals_nginx_example_works_as_printed_and_a_put_follows_a_redirect() {
     require!("nginx", "openssl");
     let app = App::new();
-    let manual = std::fs::read_to_string(checkout().join("docs/teams.md")).unwrap();
-    let example = manual
-        .split("```nginx\n")
-        .nth(1)
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
+    let example = testkit::manual_block("teams.md", "nginx");
     app.sandbox
         .sh("echo \"ci:$(openssl passwd -apr1 secret)\" >native.users");
     let moved = "location ~ ^/moved/(.*) { absolute_redirect off; return 307 /native/$1; }";

@@ -123,10 +123,13 @@ pub fn build_script(package: &str, arguments: &[&str]) -> Script {
     let crate_dir = Path::new(artifact["manifest_path"].as_str().unwrap())
         .parent()
         .map(Path::to_owned);
-    Script {
-        program: artifact["filenames"][0].as_str().unwrap().into(),
-        crate_dir,
+    // Once the lock is gone, another test may run `cargo clean`.
+    let original = Path::new(artifact["filenames"][0].as_str().unwrap());
+    let program = kept_dir(&digest(original), original).join("build-script");
+    if !program.exists() {
+        fs::hard_link(original, &program).unwrap();
     }
+    Script { program, crate_dir }
 }
 
 fn rlib(artifact: &Value) -> PathBuf {
@@ -219,9 +222,7 @@ fn library(features: Option<&'static str>) -> PathBuf {
 /// them once the lock is gone. Returns the last one.
 fn keep_libraries(name: &str, built: &[Value]) -> PathBuf {
     let last = rlib(built.last().unwrap());
-    let builds = target_dir().join("kept").join(name);
-    let dir = builds.join(digest(last.metadata().unwrap().modified().unwrap()));
-    fs::create_dir_all(&dir).unwrap();
+    let dir = kept_dir(name, &last);
     for artifact in built {
         for file in artifact["filenames"].as_array().unwrap() {
             let file = Path::new(file.as_str().unwrap());
@@ -236,6 +237,15 @@ fn keep_libraries(name: &str, built: &[Value]) -> PathBuf {
             }
         }
     }
+    dir.join(last.file_name().unwrap())
+}
+
+/// A directory for this build of `file`, which Cargo does not touch. Those of earlier builds with
+/// the same `name` are removed.
+fn kept_dir(name: &str, file: &Path) -> PathBuf {
+    let builds = target_dir().join("kept").join(name);
+    let dir = builds.join(digest(file.metadata().unwrap().modified().unwrap()));
+    fs::create_dir_all(&dir).unwrap();
     // A test program that runs beside this one may still be using a recent build.
     for entry in fs::read_dir(builds).unwrap().flatten() {
         let age = entry.metadata().unwrap().modified().unwrap().elapsed();
@@ -243,7 +253,7 @@ fn keep_libraries(name: &str, built: &[Value]) -> PathBuf {
             fs::remove_dir_all(entry.path()).unwrap();
         }
     }
-    dir.join(last.file_name().unwrap())
+    dir
 }
 
 /// The libraries that Cargo compiles for sysforge with these features, its own included.

@@ -28,6 +28,13 @@ pub fn checkout() -> PathBuf {
         .to_owned()
 }
 
+/// The first block of code in this `language` on a page of the manual.
+pub fn manual_block(page: &str, language: &str) -> String {
+    let text = std::fs::read_to_string(checkout().join("docs").join(page)).unwrap();
+    let (_, rest) = text.split_once(&format!("```{language}\n")).unwrap();
+    rest.split_once("```").unwrap().0.to_owned()
+}
+
 /// A directory that `scripts/test-data` fills.
 pub fn data(name: &str) -> String {
     checkout()
