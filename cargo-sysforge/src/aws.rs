@@ -6,12 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use ini::{Ini, ParseOption};
 use rusty_s3::Credentials;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::{env, fs, io};
-use sysforge::internal::{setting, typed_path};
+use std::{fs, io};
+use sysforge::internal::{AwsFile, setting};
 
 /// The settings of the profile that `AWS_PROFILE` names, or of the default one.
-#[derive(Default)]
 pub struct Profile {
     /// It is `None` unless the user has named the profile.
     name: Option<String>,
@@ -28,8 +26,8 @@ impl Profile {
         let mut is_known = false;
         // What the second file says counts for more.
         for file in [
-            read_file("AWS_CONFIG_FILE", "config")?,
-            read_file("AWS_SHARED_CREDENTIALS_FILE", "credentials")?,
+            read_file(AwsFile::Config)?,
+            read_file(AwsFile::Credentials)?,
         ] {
             for (heading, section) in &file {
                 let words = Vec::from_iter(heading.unwrap_or_default().split_whitespace());
@@ -100,12 +98,9 @@ impl Profile {
     }
 }
 
-/// The file that `variable` names, or else `~/.aws/NAME`. A missing one is empty.
-fn read_file(variable: &str, name: &str) -> Result<Ini> {
-    let path: PathBuf = match setting(variable)? {
-        Some(typed) => typed_path(&typed),
-        None => env::home_dir().unwrap_or_default().join(".aws").join(name),
-    };
+/// A missing file is empty.
+fn read_file(file: AwsFile) -> Result<Ini> {
+    let path = file.path();
     let context = || format!("cannot read {}", path.display());
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),

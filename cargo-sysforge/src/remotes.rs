@@ -4,9 +4,10 @@
 use crate::aws::Profile;
 use crate::output;
 use anyhow::{Context, Result, ensure};
-use rusty_s3::{S3Action, UrlStyle};
+use rusty_s3::{Credentials, S3Action, UrlStyle};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 use sysforge::internal::{
     Agent, AwsAccess, Bucket, HELPER_LOCATION_VARIABLE, Method, Remote, Store, setting,
@@ -31,29 +32,36 @@ pub fn named(locations: &[String]) -> Result<Vec<Remote>> {
 
 /// Reads one location, as the user has written it.
 pub fn parse(typed: &str) -> Result<Remote> {
-    let mut profile = Profile::default();
+    let context = || format!("the remote cache {}", Remote::label_of(typed));
+    let mut access = AwsAccess::default();
     // A mistake in AWS's files is no reason for another kind of remote to fail.
     if typed.to_lowercase().starts_with("s3://") {
-        profile = Profile::read()?;
+        access = aws_access().with_context(context)?;
     }
-    let access = AwsAccess {
-        presign,
+    Remote::parse(typed, Some(&access)).with_context(context)
+}
+
+fn aws_access() -> Result<AwsAccess> {
+    let profile = Profile::read()?;
+    let mut access = AwsAccess {
+        presign: None,
         region: profile.get("region"),
         endpoint: profile.get("endpoint_url"),
     };
-    Remote::parse(typed, Some(&access))
-        .with_context(|| format!("the remote cache {}", Remote::label_of(typed)))
+    if let Some(credentials) = profile.credentials()? {
+        access.presign = Some(Arc::new(move |bucket, method, object| {
+            signed_url(&credentials, bucket, method, object).map_err(|error| format!("{error:#}"))
+        }));
+    }
+    Ok(access)
 }
 
-fn presign(bucket: &Bucket, method: Method, object: &str) -> Result<Option<String>, String> {
-    signed_url(bucket, method, object).map_err(|error| format!("{error:#}"))
-}
-
-/// The result is `None` if the user has no credentials.
-fn signed_url(bucket: &Bucket, method: Method, object: &str) -> Result<Option<String>> {
-    let Some(credentials) = Profile::read()?.credentials()? else {
-        return Ok(None);
-    };
+fn signed_url(
+    credentials: &Credentials,
+    bucket: &Bucket,
+    method: Method,
+    object: &str,
+) -> Result<String> {
     // Without the slash, the bucket's name would replace the last part of the endpoint's path.
     let endpoint = format!("{}/", bucket.endpoint)
         .parse()
@@ -66,10 +74,10 @@ fn signed_url(bucket: &Bucket, method: Method, object: &str) -> Result<Option<St
     let bucket =
         rusty_s3::Bucket::new(endpoint, style, bucket.name.clone(), bucket.region.clone())?;
     let url = match method {
-        Method::Get => bucket.get_object(Some(&credentials), object).sign(LIFETIME),
-        Method::Put => bucket.put_object(Some(&credentials), object).sign(LIFETIME),
+        Method::Get => bucket.get_object(Some(credentials), object).sign(LIFETIME),
+        Method::Put => bucket.put_object(Some(credentials), object).sign(LIFETIME),
     };
-    Ok(Some(url.into()))
+    Ok(url.into())
 }
 
 /// Download one file of a remote cache for a build script, which verifies it itself

@@ -8,11 +8,18 @@ use crate::host::command::Command;
 use crate::host::{cargo, env, fs, paths};
 use crate::text::split_json_string;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 /// How many files are read in all, since files may include each other.
 const MOST_FILES: usize = 200;
 
+/// The answer is kept, since it takes a run of git, and one build may make dozens of requests.
 pub(super) fn proxy() -> Option<String> {
+    static PROXY: OnceLock<Option<String>> = OnceLock::new();
+    PROXY.get_or_init(find_proxy).clone()
+}
+
+fn find_proxy() -> Option<String> {
     let proxy = match http_setting("proxy") {
         Some(setting) => setting.value,
         // Cargo falls back on this too.

@@ -9,7 +9,7 @@ mod upkeep;
 
 pub use crate::fetch::apt::DebianSource;
 pub use crate::fetch::remote::Remote;
-pub use crate::fetch::remote::bucket::{AwsAccess, Bucket, Method};
+pub use crate::fetch::remote::bucket::{AwsAccess, AwsFile, Bucket, Method};
 pub use crate::fetch::remote::helper::{HELPER_LOCATION_VARIABLE, HELPER_VARIABLE};
 pub use crate::fetch::remote::helper_service::HelperAnswer;
 pub use crate::fetch::remote::publish::{Pushed, Signer};

@@ -48,11 +48,12 @@ fn every_push_succeeds_and_every_build_stays_signed() {
         machine(number, "pushers").build().ok();
     }
 
-    for (remote, user) in [
-        (sandbox.at("directory"), "writer"),
-        (format!("http://127.0.0.1:{}", nginx.port), "writer"),
-        ("s3://private/seeing".to_owned(), "writer"),
-        ("s3://private/blind".to_owned(), "blind"),
+    for (remote, user, flag) in [
+        (sandbox.at("directory"), "writer", None),
+        (sandbox.at("directory"), "writer", Some("--force")),
+        (format!("http://127.0.0.1:{}", nginx.port), "writer", None),
+        ("s3://private/seeing".to_owned(), "writer", None),
+        ("s3://private/blind".to_owned(), "blind", None),
     ] {
         sandbox.sh("rm -rf ready pullers; mkdir ready");
         let mut pushes = Vec::new();
@@ -62,7 +63,8 @@ fn every_push_succeeds_and_every_build_stays_signed() {
             if number < MACHINES - 2 {
                 push.args(["--sign", "../team.key"]);
             }
-            push.env("CARGO", sandbox.at("bin/gate"))
+            push.args(flag)
+                .env("CARGO", sandbox.at("bin/gate"))
                 .env("AWS_ACCESS_KEY_ID", user);
             pushes.push(push);
         }

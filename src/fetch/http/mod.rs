@@ -32,8 +32,17 @@ pub(super) struct Client {
     pub(super) is_token_in_doubt: bool,
     /// Whether a hop may use plain HTTP beyond this machine.
     pub(super) allow_plain: bool,
-    /// Whether the server is S3, which takes credentials only as a signed URL.
-    pub(super) is_s3: bool,
+    pub(super) protocol: Protocol,
+}
+
+/// How a server takes credentials, and how it says why it refuses.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Protocol {
+    Http,
+    /// S3 takes credentials only as a signed URL.
+    S3 {
+        is_signed: bool,
+    },
 }
 
 /// One request, which the transport sends without following a redirect.
@@ -70,7 +79,7 @@ impl Client {
             token: None,
             is_token_in_doubt: false,
             allow_plain: true,
-            is_s3: false,
+            protocol: Protocol::Http,
         }
     }
 
@@ -100,10 +109,12 @@ impl Client {
                 (301..=303, Some(location)) if upload.is_none() => {
                     address = address.follow(location)?;
                 }
-                _ if self.is_s3 => {
-                    return Err(refusal::from_s3(reply, url.contains("X-Amz-Signature=")));
+                _ => {
+                    return Err(match self.protocol {
+                        Protocol::Http => refusal::from_server(&reply, self.limits.silence),
+                        Protocol::S3 { is_signed } => refusal::from_s3(reply, is_signed),
+                    });
                 }
-                _ => return Err(refusal::from_server(&reply, self.limits.silence)),
             }
         }
         Err(Failure::permanent(format!(
@@ -146,7 +157,7 @@ impl Client {
 
     /// The credentials for `address`, in an exchange that began at `first`.
     fn authorization(&self, address: &Address, first: &Address) -> Option<Authorization> {
-        if self.is_s3 {
+        if self.protocol != Protocol::Http {
             return None;
         }
         if address.origin() == first.origin() {

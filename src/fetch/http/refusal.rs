@@ -44,6 +44,10 @@ fn s3_failure(status: u16, body: &str, is_signed: bool) -> Failure {
     if !code.is_empty() {
         failure.reason += &format!(" ({code}: {message})");
     }
+    // Servers differ in which of these they answer a stranger with.
+    if !is_signed && matches!(status, 400 | 401 | 403) {
+        failure.reason += "; no credentials were sent";
+    }
     // A signed URL that is too old or too new gets the same code as a missing permission.
     let is_untimely = code == "AccessDenied"
         && (message.contains("expired")
@@ -66,14 +70,9 @@ fn s3_failure(status: u16, body: &str, is_signed: bool) -> Failure {
     if !advice.is_empty() {
         return Failure::permanent(format!("{}; {advice}", failure.reason));
     }
-    if failure.kind == FailureKind::Forbidden {
-        if !is_signed {
-            failure.reason += "; no credentials were sent";
-        }
-        // Only this code may stand for a missing file.
-        if !code.is_empty() && code != "AccessDenied" {
-            failure.kind = FailureKind::Permanent;
-        }
+    // Only this code may stand for a missing file.
+    if failure.kind == FailureKind::Forbidden && !code.is_empty() && code != "AccessDenied" {
+        failure.kind = FailureKind::Permanent;
     }
     failure
 }
@@ -190,10 +189,9 @@ mod tests {
                     .starts_with(&format!("HTTP {status}"))
             );
         }
-        assert!(
-            s3_failure(403, "", false)
-                .reason
-                .ends_with("no credentials were sent")
-        );
+        for status in [400, 401, 403] {
+            let reason = s3_failure(status, "", false).reason;
+            assert!(reason.ends_with("no credentials were sent"), "{reason}");
+        }
     }
 }

@@ -3,8 +3,10 @@
 use crate::error::{Result, bail};
 use crate::fetch::is_http;
 use crate::fetch::origins::join_url;
-use crate::host::{env, fs, paths, settings, typed};
+use crate::host::{env, fs, settings, typed};
 use crate::text::is_name;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 /// `s3://NAME/PREFIX`, with what AWS's variables say about it.
 #[derive(Clone, Debug)]
@@ -18,6 +20,8 @@ pub struct Bucket {
     /// The bucket's region.
     pub region: String,
     prefix: String,
+    /// Whether the user has named `endpoint`. If not, it is Amazon's.
+    is_endpoint_named: bool,
 }
 
 /// What a URL is signed for.
@@ -29,15 +33,15 @@ pub enum Method {
     Put,
 }
 
-/// Gives the signed URL of an object, or `None` where the user has no credentials. The crate that
-/// signs takes longer to compile than all of sysforge, so only `cargo sysforge` has this function.
-pub type Presign = fn(&Bucket, Method, &str) -> Result<Option<String>, String>;
+/// Gives the signed URL of an object. The crate that signs takes longer to compile than all of
+/// sysforge, so only `cargo sysforge` has such a function.
+pub type Presign = Arc<dyn Fn(&Bucket, Method, &str) -> Result<String, String> + Send + Sync>;
 
 /// What `cargo sysforge` knows of the user's AWS account, and a build script does not.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct AwsAccess {
-    /// Signs a request.
-    pub presign: Presign,
+    /// Signs a request with the user's credentials, if there are any.
+    pub presign: Option<Presign>,
     /// The region in the user's profile.
     pub region: Option<String>,
     /// The server in the user's profile.
@@ -87,7 +91,8 @@ impl Bucket {
         };
         // Amazon's certificate does not cover a name with a dot, and other servers seldom have a
         // host for each bucket.
-        let is_path_style = endpoint.is_some() || name.contains(['.', '_']);
+        let is_endpoint_named = endpoint.is_some();
+        let is_path_style = is_endpoint_named || name.contains(['.', '_']);
         let endpoint = endpoint.unwrap_or(format!("https://s3.{region}.{domain}"));
         Ok(Self {
             endpoint: endpoint.trim_end_matches('/').to_owned(),
@@ -95,14 +100,14 @@ impl Bucket {
             name: name.to_owned(),
             region,
             prefix: prefix.trim_matches('/').to_owned(),
+            is_endpoint_named,
         })
     }
 
     /// Whether the user's profile may put the bucket on another server than this one, Amazon's.
     /// There, a bucket of the same name may be a stranger's.
     pub(super) fn may_be_elsewhere(&self) -> bool {
-        self.endpoint.contains(".amazonaws.com")
-            && aws_file("AWS_CONFIG_FILE", "config").contains("endpoint_url")
+        !self.is_endpoint_named && AwsFile::Config.has_line_starting("endpoint_url")
     }
 
     /// The name in the bucket of the remote cache's file `name`.
@@ -131,19 +136,33 @@ pub(super) fn has_credentials() -> bool {
     env::unwatched("AWS_ACCESS_KEY_ID")
         .or(env::unwatched("AWS_PROFILE"))
         .is_some()
-        || aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials").contains("[default]")
+        || AwsFile::Credentials.has_line_starting("[default]")
 }
 
-/// The text of the file that `variable` names, or else of `~/.aws/NAME`.
-fn aws_file(variable: &str, name: &str) -> String {
-    let path = match env::unwatched(variable) {
-        Some(path) => typed::typed_path(&path),
-        None => paths::home_dir()
-            .unwrap_or_default()
-            .join(".aws")
-            .join(name),
-    };
-    fs::read_text(&path).unwrap_or_default()
+/// One of the two files in which AWS's tools keep profiles.
+#[derive(Clone, Copy)]
+pub enum AwsFile {
+    /// `~/.aws/config`
+    Config,
+    /// `~/.aws/credentials`
+    Credentials,
+}
+
+impl AwsFile {
+    /// Where the file is, which a variable may say.
+    pub fn path(self) -> PathBuf {
+        let (variable, usual) = match self {
+            Self::Config => ("AWS_CONFIG_FILE", "~/.aws/config"),
+            Self::Credentials => ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
+        };
+        typed::typed_path(env::unwatched(variable).as_deref().unwrap_or(usual))
+    }
+
+    fn has_line_starting(self, start: &str) -> bool {
+        let text = fs::read_text(&self.path()).unwrap_or_default();
+        let mut lines = text.trim_start_matches('\u{feff}').lines();
+        lines.any(|line| line.trim_start().starts_with(start))
+    }
 }
 
 fn either_setting(preferred: &str, other: &str) -> Result<Option<String>> {

@@ -34,8 +34,14 @@ impl UploadId {
         format!("{:0128b}", self.0)[..count].to_owned()
     }
 
+    /// Whether this upload writes the pointer for `bits`.
+    pub(super) fn starts_with(self, bits: &str) -> bool {
+        self.bits(bits.len()) == bits
+    }
+
     /// The bits of each of its pointers, in the order in which to write them. The one without any
-    /// comes last, so that a reader who sees it finds the others too.
+    /// comes last, so that a reader who sees it finds the others too. While several pushes run, a
+    /// reader may miss an upload for a moment, but not once they have ended.
     #[cfg(any(test, feature = "internal"))]
     pub(super) fn pointers(self) -> Vec<String> {
         let mut pointers = Vec::new();
@@ -52,7 +58,7 @@ impl fmt::Display for UploadId {
     }
 }
 
-/// Reads the pointer for some bits. The result is `None` if that cannot be had.
+/// Reads the pointer for some bits. The result is an id that starts with them, or `None`.
 pub(super) type ReadPointer<'a> = &'a (dyn Fn(&str) -> Option<UploadId> + Sync);
 
 /// A walk through one key's pointers. The latest upload comes first, and takes one request.
@@ -101,9 +107,6 @@ impl IndexWalk {
         });
         for (bits, answer) in batch.iter().zip(answers) {
             let Some(id) = answer else { continue };
-            if id.bits(bits.len()) != *bits {
-                continue;
-            }
             self.found.push(id);
             // Any other upload with these bits parts from this one at one of the later bits.
             for count in bits.len() + 1..=DEPTH {

@@ -1,6 +1,6 @@
 //! This module reads the locations of remote caches, as people type them.
 
-use super::bucket::{AwsAccess, Bucket, Presign};
+use super::bucket::{AwsAccess, Bucket};
 use crate::error::{Result, bail};
 use crate::fetch::is_http;
 use crate::host::{settings, typed};
@@ -15,7 +15,8 @@ pub struct Remote {
     /// The location as the user has written it, which may hold a password.
     pub(super) typed: String,
     pub(super) kind: RemoteKind,
-    pub(super) presign: Option<Presign>,
+    /// Only the command has this.
+    pub(super) access: Option<AwsAccess>,
 }
 
 #[derive(Clone)]
@@ -63,7 +64,7 @@ impl Remote {
         Ok(Self {
             typed: typed.to_owned(),
             kind: RemoteKind::parse(typed, access)?,
-            presign: access.map(|access| access.presign),
+            access: access.cloned(),
         })
     }
 

@@ -174,7 +174,7 @@ impl<'a> RemoteSession<'a> {
 
     fn pointer(&self, key: &KeyId, bits: &str, end: Instant) -> Option<UploadId> {
         let file = RemoteFile::Pointer(key, bits);
-        let id = UploadId::parse(&self.index_text(file, end)?);
+        let id = UploadId::parse(&self.index_text(file, end)?).filter(|id| id.starts_with(bits));
         if id.is_none() {
             let _ = self
                 .index_failure

@@ -1,9 +1,9 @@
 //! This module reaches a remote cache over HTTP, on a plain server or in a bucket.
 
-use super::bucket::Method;
+use super::bucket::{Method, Presign};
 use super::location::{Remote, RemoteKind};
 use crate::error::Result;
-use crate::fetch::http::{Client, could_own_token};
+use crate::fetch::http::{Client, Protocol, could_own_token};
 use crate::fetch::origins::join_url;
 use crate::fetch::{Failure, Fetcher};
 use crate::host::settings;
@@ -30,12 +30,18 @@ pub(super) fn client(remote: &Remote, fetcher: &Fetcher) -> Result<Client> {
     let is_token_in_doubt = Remote::listed()?
         .iter()
         .any(|other| could_own_token(other, &remote.typed));
+    let protocol = if remote.is_bucket() {
+        let is_signed = presign(remote).is_some();
+        Protocol::S3 { is_signed }
+    } else {
+        Protocol::Http
+    };
     Ok(Client {
         is_token_in_doubt,
         limits: fetcher.limits,
         token: token.map(|token| token.as_str().trim_start_matches("Bearer ").to_owned()),
         allow_plain: settings::switch("SYSFORGE_REMOTE_CACHE_ALLOW_HTTP")?,
-        is_s3: remote.is_bucket(),
+        protocol,
     })
 }
 
@@ -46,11 +52,12 @@ pub(super) fn url(remote: &Remote, method: Method, name: &str) -> Result<String,
         RemoteKind::Server(base) => return Ok(join_url(base, name)),
         RemoteKind::Bucket(bucket) => bucket,
     };
-    if let Some(presign) = remote.presign
-        && let Some(signed) =
-            presign(bucket, method, &bucket.object(name)).map_err(Failure::permanent)?
-    {
-        return Ok(signed);
+    match presign(remote) {
+        Some(presign) => presign(bucket, method, &bucket.object(name)).map_err(Failure::permanent),
+        None => Ok(bucket.public_url(name)),
     }
-    Ok(bucket.public_url(name))
+}
+
+fn presign(remote: &Remote) -> Option<&Presign> {
+    remote.access.as_ref()?.presign.as_ref()
 }

@@ -17,14 +17,16 @@ pub(super) fn download(
     if let RemoteKind::Directory(dir) = &remote.kind {
         return copy_from_dir(dir, name, file, fetcher);
     }
-    // Only the command has a way to presign, and the command must not call itself.
+    // The command must not call itself.
+    let is_script = remote.access.is_none();
     if (remote.is_bucket() || !server::HAS_CLIENT)
-        && remote.presign.is_none()
+        && is_script
         && let Some(program) = helper::program()
     {
         return helper::download(&program, remote, name, file);
     }
-    if let (RemoteKind::Bucket(bucket), None) = (&remote.kind, remote.presign)
+    if let RemoteKind::Bucket(bucket) = &remote.kind
+        && is_script
         && bucket.may_be_elsewhere()
     {
         return Err(Failure::permanent(
