@@ -188,7 +188,7 @@ fn merge(ours: &Path, file: &Path, base: &Path, merged: &mut Merged) -> Result<(
     if present == new || file.ends_with("Cargo.lock") {
         return Ok(());
     }
-    merged.has_edits |= matches!(tree::extension(&name), "rs" | "toml" | "h" | "c" | "cc");
+    merged.has_edits |= tree::extension(&name) != "md";
     // A file that no run wrote is the author's own.
     if !base.exists() {
         return Ok(());

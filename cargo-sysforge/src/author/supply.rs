@@ -85,7 +85,7 @@ impl Supply<'_> {
             let is_wanted = part.by_default != Some(false) && !self.supplier.is_declined(name);
             if self.supplier.has_source_for(name) || is_wanted && published.is_some_and(is_included)
             {
-                self.provide(build, name, "")?;
+                self.add_provided(build, name, "")?;
             } else if !is_wanted
                 || published.is_some()
                 || !part.is_stated
@@ -122,7 +122,7 @@ impl Supply<'_> {
             let is_settled =
                 part_about(&build.parts, &name).is_some() || self.supplier.is_declined(&name);
             if !is_settled && !is_same_library(&name, &self.draft.name) {
-                self.provide(build, &name, "")?;
+                self.add_provided(build, &name, "")?;
             }
         }
         Ok(())
@@ -147,7 +147,7 @@ impl Supply<'_> {
     pub fn provide_missing(&mut self, build: &mut BuildDraft, missing: NotFound) -> Result<()> {
         let NotFound { name, error } = missing;
         match part_about(&build.parts, &name).map(|index| build.parts[index].clone()) {
-            Some(part) if build.state_of(&part) == Some(false) => {
+            Some(part) if build.goes_without(&name) => {
                 self.provide_despite(build, &part, &name, &error)?
             }
             Some(part) if self.supplier.is_declined(&name) => build.turn(&part, false),
@@ -379,14 +379,19 @@ impl Supply<'_> {
         }
     }
 
-    /// Adds a dependency, and turns on the part that needs it.
+    /// Provides a library that the build has asked for, as `evidence` says.
     fn provide(&mut self, build: &mut BuildDraft, name: &str, evidence: &str) -> Result<()> {
+        if self.draft.dependency(name).is_none() {
+            self.check_no_trade(build, name)?;
+        }
+        self.add_provided(build, name, evidence)
+    }
+
+    /// Adds a dependency, and turns on the part that needs it. `evidence` is for the error if it
+    /// cannot be had.
+    fn add_provided(&mut self, build: &mut BuildDraft, name: &str, evidence: &str) -> Result<()> {
         let index = part_about(&build.parts, name);
         if self.draft.dependency(name).is_none() {
-            // Without evidence, the library is only offered, and the build has not asked for it.
-            if !evidence.is_empty() {
-                self.check_no_trade(build, name)?;
-            }
             let provider = match self.supplier.provide(name, self.draft.source.debian()) {
                 Ok(provider) => provider,
                 Err(mut error) => {

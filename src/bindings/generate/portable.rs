@@ -143,6 +143,10 @@ impl FirstRun {
         let builder = invoke::configure(bindings, prover)?
             .header(prover.header().display().to_string())
             .wrap_static_fns_path(prover.dir.join("survey"))
+            // Only the items' types are read, and these take a good part of bindgen's time.
+            .formatter(bindgen::Formatter::None)
+            .derive_debug(false)
+            .derive_default(false)
             .parse_callbacks(Box::new(TypeHeaders(Rc::clone(&headers))));
         let items = parse_rust(&invoke::run(builder)?)?.items;
         let mut c_library_types = Vec::new();
