@@ -121,7 +121,7 @@ impl<'a> BuildSearch<'a> {
     }
 
     /// Asks the project for its options, and gives it the dependencies that are at hand. A project
-    /// that stops for want of one is asked again once it has that.
+    /// that has missed any is asked again once it has more.
     fn first_draft(&mut self, system: &BuildDraft) -> Result<(BuildDraft, ProjectOptions)> {
         let mut prefixes = Vec::new();
         loop {
@@ -135,6 +135,9 @@ impl<'a> BuildSearch<'a> {
             }
             let mut build = system.with(&options.essential);
             build.parts = options.parts(&name, &self.sought);
+            let missed = options.parts_for_missed_packages(&build.parts, &self.sought);
+            let has_missed_any = options.failure.is_some() || !missed.is_empty();
+            build.parts.extend(missed);
             if options.configure.is_some() {
                 for (other_name, library) in sought::by_other_names(&self.bench.source()) {
                     let mut parts = build.parts.iter_mut();
@@ -157,7 +160,7 @@ impl<'a> BuildSearch<'a> {
             {
                 self.supply.provide_missing(&mut build, missing)?;
             }
-            if options.failure.is_none() || self.supply.draft.dependencies.len() == known {
+            if !has_missed_any || self.supply.draft.dependencies.len() == known {
                 return Ok((build, options));
             }
             self.supply.draft.build = Some(build);

@@ -117,7 +117,7 @@ fn a_makefile_project_becomes_a_crate() {
 }
 
 #[test]
-fn a_cmake_projects_tests_are_turned_off_in_the_recipe() {
+fn a_cmake_projects_tests_and_the_packages_that_it_does_without_are_turned_off() {
     require!("cmake", "clang");
     let sandbox = Sandbox::new();
     write_library(&sandbox, "tested");
@@ -131,6 +131,8 @@ fn a_cmake_projects_tests_are_turned_off_in_the_recipe() {
         endif()
         option(TESTED_EXAMPLES "" ON)
         option(TESTED_FAST "" ON)
+        find_package(Doxygen)
+        find_package(Spice QUIET)
         add_library(tested tested.c)
         install(TARGETS tested)
         install(FILES tested.h DESTINATION include)"#;
@@ -139,9 +141,11 @@ fn a_cmake_projects_tests_are_turned_off_in_the_recipe() {
     let build = concat!(
         r#"CMake::new().switch("TESTED_SKIP_UNITTESTS",true)"#,
         r#".turn_off(["TESTED_BUILD_TESTS","TESTED_EXAMPLES"])"#,
-        r#".switch("TESTED_FAST",cfg!(feature="fast"));"#,
+        r#".switch("TESTED_FAST",cfg!(feature="fast"))"#,
+        r#".switch("CMAKE_DISABLE_FIND_PACKAGE_Spice",!cfg!(feature="spice"));"#,
     );
     assert!(recipe.contains(build), "{recipe}");
+    assert!(sandbox.read("made/README.md").contains("| `spice` | off |"));
 
     // The crate is laid out by rustfmt's defaults.
     assert!(!sandbox.path("made/rustfmt.toml").exists());

@@ -17,6 +17,20 @@ const STANDARD_DEFINES: [&str; 4] = [
     "-DFETCHCONTENT_FULLY_DISCONNECTED=ON",
 ];
 
+/// Has CMake end by writing its two lists of what `find_package` was asked for, each into a file of
+/// its name.
+const LIST_PACKAGES: &str = r#"
+function(sysforge_list_packages)
+  foreach(list PACKAGES_FOUND PACKAGES_NOT_FOUND)
+    get_property(packages GLOBAL PROPERTY ${list})
+    file(WRITE "${CMAKE_BINARY_DIR}/${list}" "${packages}")
+  endforeach()
+endfunction()
+if(NOT CMAKE_VERSION VERSION_LESS 3.19)
+  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL sysforge_list_packages)
+endif()
+"#;
+
 /// Setting one option may bring others into being, so CMake is run up to this many times.
 const MOST_ROUNDS: usize = 4;
 
@@ -52,7 +66,6 @@ pub fn ask(
             cache = build_dir.configure();
         }
         options.all = options_in(&cache);
-        options.packages = packages_in(&cache);
         let known = options.lean.len();
         for option in &options.all {
             if let Some(switch) = Switch::named(&option.name)
@@ -72,6 +85,8 @@ pub fn ask(
         switches::is_about_this_processor(&option.name)
     }));
 
+    options.found_packages = build_dir.packages("PACKAGES_FOUND");
+    options.missed_packages = build_dir.packages("PACKAGES_NOT_FOUND");
     options.failure = build_dir.failure.take();
     let targets = CMakeTargets::read(&build_dir.file_api().join("reply"));
     if !targets.installs_archive() {
@@ -118,6 +133,10 @@ impl<'a> CMakeBuildDir<'a> {
         build_dir
             .defines
             .push(format!("-DCMAKE_PREFIX_PATH={}", prefixes.join(";")));
+        let script = build_dir.dir.path().join("list-packages.cmake");
+        tree::write(&script, LIST_PACKAGES).ok()?;
+        let include = format!("-DCMAKE_PROJECT_INCLUDE={}", script.display());
+        build_dir.defines.push(include);
         // An empty file is a query, which CMake answers with the project's targets.
         tree::write(&build_dir.file_api().join("query/codemodel-v2"), "").ok()?;
         Some(build_dir)
@@ -125,6 +144,12 @@ impl<'a> CMakeBuildDir<'a> {
 
     fn file_api(&self) -> PathBuf {
         self.dir.path().join(".cmake/api/v1")
+    }
+
+    /// The packages in one of the lists of [`LIST_PACKAGES`], as of the last run that has worked.
+    fn packages(&self, list: &str) -> Vec<String> {
+        let text = tree::text(&self.dir.path().join(list));
+        text.split_terminator(';').map(str::to_owned).collect()
     }
 
     fn define(&mut self, name: &str, is_on: bool) {
@@ -182,19 +207,6 @@ fn options_in(cache: &str) -> Vec<ProjectOption> {
         });
     }
     options
-}
-
-/// The packages that `find_package` has found, according to a cache.
-fn packages_in(cache: &str) -> Vec<String> {
-    let entry = pattern!(r"(?m)^(?:FIND_PACKAGE_MESSAGE_DETAILS_(\w+):|(\w+)_DIR:PATH=/)");
-    let mut packages = Vec::new();
-    for found in entry.captures_iter(cache) {
-        let (_, [package]) = found.extract();
-        if !package.ends_with("_INCLUDE") {
-            packages.push(package.to_owned());
-        }
-    }
-    packages
 }
 
 /// A project's targets, as CMake's file API describes them.

@@ -9,7 +9,7 @@ mod switches;
 pub use parts::about as part_about;
 
 use super::build_draft::{BuildDraft, BuildSystem, Part, Setter};
-use super::dependency::is_related;
+use super::dependency::{is_related, is_same_library};
 use super::identity::essence;
 use super::pattern;
 use super::sought::Sought;
@@ -119,8 +119,9 @@ pub struct ProjectOptions {
     pub help: String,
     /// What CMake has printed, if it has stopped, and so may not have declared all options.
     pub failure: Option<String>,
-    /// The packages that CMake has found.
-    packages: Vec<String>,
+    /// The packages that CMake has looked for and found, and those that it has done without.
+    found_packages: Vec<String>,
+    missed_packages: Vec<String>,
 }
 
 impl ProjectOptions {
@@ -146,21 +147,28 @@ impl ProjectOptions {
 
     /// A part for a package that CMake has found, and for which the project has no option.
     pub fn part_for_package(&self, name: &str) -> Option<Part> {
-        let package = self
-            .packages
-            .iter()
-            .find(|package| is_related(package, name))?;
-        let option = format!("CMAKE_DISABLE_FIND_PACKAGE_{package}");
-        let option = ProjectOption {
-            description: String::new(),
-            is_on: Some(false),
-            is_certain: true,
-            is_advanced: false,
-            turn_on: Setter::TurnOn(option.clone()),
-            turn_off: Setter::TurnOff(option.clone()),
-            name: option,
-        };
-        Some(option.as_part(package.to_lowercase()))
+        let mut found = self.found_packages.iter();
+        Some(package_part(
+            found.find(|package| is_related(package, name))?,
+        ))
+    }
+
+    /// Parts for the libraries that CMake has missed, and that none of `parts` is about. Without
+    /// them, the project would take such a library on a machine that has it.
+    pub fn parts_for_missed_packages(&self, parts: &[Part], sought: &[Sought]) -> Vec<Part> {
+        let mut added = Vec::new();
+        for package in &self.missed_packages {
+            // A tool is a package too, and is not among `sought`.
+            let library = sought
+                .iter()
+                .find(|library| is_same_library(&library.name, package));
+            if library.is_some() && part_about(parts, package).is_none() {
+                let mut part = package_part(package);
+                part.needs = library.cloned();
+                added.push(part);
+            }
+        }
+        added
     }
 
     /// The setters that would leave out the parts that the `output` of a failed build names.
@@ -186,6 +194,21 @@ impl ProjectOptions {
     pub fn without_optional_parts(&self) -> Vec<Setter> {
         leave_out(&self.all, |option| !parts::is_about_the_build(&option.name))
     }
+}
+
+/// The part that consists in letting CMake look for `package`.
+fn package_part(package: &str) -> Part {
+    let option = format!("CMAKE_DISABLE_FIND_PACKAGE_{package}");
+    let option = ProjectOption {
+        description: String::new(),
+        is_on: Some(false),
+        is_certain: true,
+        is_advanced: false,
+        turn_on: Setter::TurnOn(option.clone()),
+        turn_off: Setter::TurnOff(option.clone()),
+        name: option,
+    };
+    option.as_part(package.to_lowercase())
 }
 
 /// The [`essence`] of each uncommon word in the lines of `output` that complain.
