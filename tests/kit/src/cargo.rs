@@ -10,6 +10,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 
+/// sysforge and its dependencies as one shared library. The tests compile hundreds of scripts, and
+/// most of the time for each would go into linking it statically.
+const SHARED: &str = "liblinked.so";
+
 /// A compiled build script.
 #[derive(Clone)]
 pub struct Script {
@@ -208,7 +212,21 @@ fn library(features: Option<&'static str>) -> PathBuf {
                 .args(["build", "--package", "sysforge"])
                 .args(choice),
         );
-        keep_libraries(features.unwrap_or("all"), &built)
+        let library = keep_libraries(features.unwrap_or("all"), &built);
+        let shared = library.with_file_name(SHARED);
+        if !shared.exists() {
+            // Some tests run as a user who may not read Rust's own directory.
+            let copy = r#"cp -n "$(rustc --print=target-libdir)"/libstd-*.so "$0""#;
+            Run::of(
+                Command::new("sh")
+                    .args(["-c", copy])
+                    .arg(library.parent().unwrap()),
+            )
+            .ok();
+            let flags = ["--crate-name=linked", "--crate-type=dylib"];
+            compile_beside(&library, "extern crate sysforge;", &flags, &shared);
+        }
+        library
     };
     LIBRARIES
         .lock()
@@ -285,28 +303,34 @@ fn compile(features: Option<&'static str>, body: &str) -> Script {
     let dir = library.parent().unwrap();
     let program = dir.join(digest(&source));
     if !program.exists() {
-        let scratch = tempfile::tempdir_in(dir).unwrap();
-        fs::write(scratch.path().join("script.rs"), source).unwrap();
-        let mut rustc = Command::new("rustc");
-        rustc.current_dir(scratch.path()).args([
-            "--edition=2024",
-            "-Cstrip=debuginfo",
-            "script.rs",
-            "--extern",
-        ]);
-        Run::of(
-            rustc
-                .arg(format!("sysforge={}", library.display()))
-                .arg("-L")
-                .arg(dir),
-        )
-        .ok();
-        // Another test may have been quicker, and be running its copy, which must stay in place.
-        let linked = fs::hard_link(scratch.path().join("script"), &program);
-        assert!(program.exists(), "{linked:?}");
+        let source = format!("{source}\nextern crate linked;");
+        compile_beside(&library, &source, &["--crate-name=script"], &program);
     }
     Script {
         program,
         crate_dir: None,
     }
+}
+
+/// Compiles `source` on the kept `library`, as the file `to` in the same directory.
+fn compile_beside(library: &Path, source: &str, flags: &[&str], to: &Path) {
+    let dir = library.parent().unwrap();
+    let scratch = tempfile::tempdir_in(dir).unwrap();
+    let name = to.file_name().unwrap();
+    fs::write(scratch.path().join("source.rs"), source).unwrap();
+    let mut rustc = Command::new("rustc");
+    rustc
+        .current_dir(scratch.path())
+        .args(["--edition=2024", "-Cstrip=debuginfo", "-Cprefer-dynamic"])
+        .args(flags)
+        .args(["source.rs", "-o"])
+        .arg(name)
+        .arg(format!("-Clink-arg=-Wl,-rpath,{}", dir.display()))
+        .arg(format!("--extern=sysforge={}", library.display()))
+        .arg("-L")
+        .arg(dir);
+    Run::of(&mut rustc).ok();
+    // Another test may have been quicker, and be running its copy, which must stay in place.
+    let linked = fs::hard_link(scratch.path().join(name), to);
+    assert!(to.exists(), "{linked:?}");
 }
