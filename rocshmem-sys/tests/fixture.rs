@@ -258,6 +258,7 @@ fn a_prebuilt_library_is_checked_and_gives_the_targets() {
 const CALL_ONE: &str = "unsafe extern \"C\" { safe fn shim_rocshmem_n_pes() -> i32; } fn main() { print!(\"{}\", shim_rocshmem_n_pes()) }";
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_shared_library_in_rocm_gives_the_host_api() {
     require!("clang++-15", "hipcc", "cmake");
     let sandbox = with_rocm(&Sandbox::new(), "clang++-15", "-Qunused-arguments");
@@ -369,6 +370,7 @@ fn a_later_commit_links_what_its_options_bring_and_gives_its_version() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn objects_from_the_new_offload_driver_keep_their_kernels() {
     require!("clang++-19", "clang++-15", "hipcc", "cmake");
     let sandbox = with_rocm(

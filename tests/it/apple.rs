@@ -147,6 +147,7 @@ fn an_installation_may_have_a_tbd_file_and_frameworks() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn an_archive_needs_libcxx_and_the_recipes_frameworks_and_must_be_for_macos() {
     require!("clang", toolchain("zig.ready"));
     let sandbox = for_macos();

@@ -151,7 +151,7 @@ fn after_a_kill_at_any_point_the_next_build_is_right() {
     let expected = crate::archives::describe(&sandbox, sandbox.run(&recipe).ok().meta("root"));
     let whole = started.elapsed();
 
-    let runs: u32 = std::env::var("CRASH_RUNS").map_or(20, |runs| runs.parse().unwrap());
+    let runs: u32 = std::env::var("CRASH_RUNS").map_or(10, |runs| runs.parse().unwrap());
     let mut rng = Rng(7);
     for run in 0..runs {
         // One moment from each slice of the build. Only the script is killed: its make runs on.

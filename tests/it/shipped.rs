@@ -7,6 +7,7 @@ use testkit::{
 };
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn shipped_bindings_are_what_the_documented_command_generates() {
     require!("clang", "cmake", data("papi-7.1"), data("papi-7.2"));
     let sandbox = Sandbox::new();

@@ -57,6 +57,7 @@ fn component_lists_are_checked_before_anything_is_fetched() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn the_utilities_list_lmsensors_rocm_smi_and_every_other_component_that_needs_no_sdk() {
     require!(
         "/usr/include/sensors/sensors.h",

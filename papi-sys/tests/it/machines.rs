@@ -68,6 +68,7 @@ const WRITE_FIVE_BYTES: &str = r#"#include <papi.h>
     }"#;
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn it_cross_compiles_and_counts_on_aarch64() {
     require!("aarch64-linux-gnu-gcc", "qemu-aarch64");
     // The host's libpapi-dev must be passed over without being told to.

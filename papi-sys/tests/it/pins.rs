@@ -18,6 +18,7 @@ fn with_builds_of(version: &str) -> Sandbox {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_vendor_directory_with_only_the_earlier_pin_builds_offline() {
     let sandbox = Sandbox::new()
         .env("CARGO_FEATURE_IO", "1")

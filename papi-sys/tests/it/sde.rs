@@ -52,6 +52,7 @@ int main(void) {
 }"#;
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn an_applications_papi_counts_the_events_of_all_its_libraries() {
     require!("/usr/include/sde_lib.h");
     let sandbox = from_source()
