@@ -74,6 +74,7 @@ fn generating_for_aarch64_gives_the_same_bindings() {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn docs_build_whole_without_network_or_writable_source_and_home() {
     require_namespaces!();
     let (root, home) = (checkout(), std::env::var("HOME").unwrap());

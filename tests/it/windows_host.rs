@@ -78,6 +78,7 @@ fn script(sandbox: &Sandbox, out: &str) -> Command {
 }
 
 #[test]
+#[ignore = "scripts/test-long runs it"]
 fn a_download_is_patched_built_stored_and_used_as_a_prefix() {
     require!(
         toolchain("windows-std.ready"),
