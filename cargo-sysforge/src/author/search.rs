@@ -160,11 +160,20 @@ impl<'a> BuildSearch<'a> {
             {
                 self.supply.provide_missing(&mut build, missing)?;
             }
-            if !has_missed_any || self.supply.draft.dependencies.len() == known {
-                return Ok((build, options));
+            if has_missed_any && self.supply.draft.dependencies.len() > known {
+                self.supply.draft.build = Some(build);
+                prefixes = self.bench.dependency_prefixes(self.supply.draft)?;
+                continue;
             }
-            self.supply.draft.build = Some(build);
-            prefixes = self.bench.dependency_prefixes(self.supply.draft)?;
+            // CMake lists the packages at the project's end, which the defaults did not reach.
+            if options.failure.is_some() {
+                options.list_packages(&build, self.bench, &prefixes);
+                for part in options.parts_for_missed_packages(&build.parts, &self.sought) {
+                    build.turn(&part, self.supply.draft.dependency_of(&part).is_some());
+                    build.parts.push(part);
+                }
+            }
+            return Ok((build, options));
         }
     }
 

@@ -147,7 +147,7 @@ impl Supply<'_> {
     pub fn provide_missing(&mut self, build: &mut BuildDraft, missing: NotFound) -> Result<()> {
         let NotFound { name, error } = missing;
         match part_about(&build.parts, &name).map(|index| build.parts[index].clone()) {
-            Some(part) if build.goes_without(&name) => {
+            Some(part) if build.state_of(&part) == Some(false) => {
                 self.provide_despite(build, &part, &name, &error)?
             }
             Some(part) if self.supplier.is_declined(&name) => build.turn(&part, false),

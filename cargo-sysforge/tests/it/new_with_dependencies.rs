@@ -248,6 +248,7 @@ fn a_dependency_of_a_dependency_gets_its_crate_and_one_that_is_declined_gets_non
         if(TOP_WITH_ABSENT)
             find_package(Absent REQUIRED)
         endif()
+        find_package(Spice QUIET)
         find_library(MIDDLE_LIBRARY middle REQUIRED)"#;
     let code = "#include <middle.h>\nint top(void) { return middle() + 1; }";
     write_project(&sandbox, "top", lines, "int top(void);", code);
@@ -257,14 +258,47 @@ fn a_dependency_of_a_dependency_gets_its_crate_and_one_that_is_declined_gets_non
     command(&sandbox, &arguments).fails(&["libtop needs absent", "`--without absent`"]);
     arguments.extend(["--without", "absent"]);
     command(&sandbox, &arguments).ok();
-    assert!(
-        sandbox
-            .read("libtop-sys/README.md")
-            .contains("| `absent` | off |")
-    );
+    // With its defaults, the project stops before it looks for Spice.
+    let readme = sandbox.read("libtop-sys/README.md");
+    for row in ["| `absent` | off |", "| `spice` | off |"] {
+        assert!(readme.contains(row), "{readme}");
+    }
     assert_eq!(
         evaluate_with(&sandbox, "libtop-sys", SELF_CONTAINED, "top()"),
         "9"
+    );
+}
+
+#[test]
+#[ignore = "scripts/test-long runs it"]
+fn an_option_that_comes_with_a_provided_package_becomes_a_feature() {
+    require!("cmake", "clang");
+    let sandbox = Sandbox::new();
+    write_side(&sandbox);
+    let lines = r#"set(CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR})
+        find_package(Side)
+        if(Side_FOUND)
+            target_compile_definitions(top PRIVATE WITH_SIDE)
+            option(TOP_DOUBLED "" OFF)
+            target_compile_definitions(top PRIVATE DOUBLED=$<BOOL:${TOP_DOUBLED}>)
+        endif()"#;
+    let code = "#ifdef WITH_SIDE
+        #include <side.h>
+        int top(void) { return side_make().value << DOUBLED; }
+        #else
+        int top(void) { return 0; }
+        #endif";
+    write_project(&sandbox, "top", lines, "int top(void);", code);
+    let module = "find_library(SIDE_LIBRARY side)
+        include(FindPackageHandleStandardArgs)
+        find_package_handle_standard_args(Side REQUIRED_VARS SIDE_LIBRARY)";
+    sandbox.write("libtop-1.0/FindSide.cmake", module);
+    let arguments = ["new", "libtop-1.0", "--with", "side=libside-1.0"];
+    command(&sandbox, &arguments).ok();
+    let doubled = "features = ['vendored', 'doubled']";
+    assert_eq!(
+        evaluate_with(&sandbox, "libtop-sys", doubled, "top()"),
+        "14"
     );
 }
 

@@ -1,7 +1,7 @@
 //! This file learns a CMake project's options from its cache, and its targets from the file API.
 
 use super::switches::{self, Subject, Switch};
-use super::{ProjectOption, ProjectOptions, leave_out};
+use super::{Packages, ProjectOption, ProjectOptions, leave_out};
 use crate::author::build_draft::Setter;
 use crate::author::tools::tool;
 use crate::author::{pattern, systems, tree};
@@ -85,8 +85,7 @@ pub fn ask(
         switches::is_about_this_processor(&option.name)
     }));
 
-    options.found_packages = build_dir.packages("PACKAGES_FOUND");
-    options.missed_packages = build_dir.packages("PACKAGES_NOT_FOUND");
+    options.packages = build_dir.packages();
     options.failure = build_dir.failure.take();
     let targets = CMakeTargets::read(&build_dir.file_api().join("reply"));
     if !targets.installs_archive() {
@@ -97,6 +96,25 @@ pub fn ask(
         options.lean.push(Setter::ArchivesOnly);
     }
     Some(options)
+}
+
+/// The packages that the `project` looks for once these `setters` have changed its options.
+pub fn packages_with(
+    project: &Path,
+    setters: &[Setter],
+    scratch: &Path,
+    prefixes: &[PathBuf],
+) -> Option<Packages> {
+    let mut build_dir = CMakeBuildDir::new(project, scratch, prefixes)?;
+    for setter in setters {
+        match setter {
+            Setter::TurnOn(name) => build_dir.define(name, true),
+            Setter::TurnOff(name) => build_dir.define(name, false),
+            _ => {}
+        }
+    }
+    build_dir.configure();
+    Some(build_dir.packages())
 }
 
 /// The setter that gives `option` its value for a lean static build, unless it has that value.
@@ -146,10 +164,16 @@ impl<'a> CMakeBuildDir<'a> {
         self.dir.path().join(".cmake/api/v1")
     }
 
-    /// The packages in one of the lists of [`LIST_PACKAGES`], as of the last run that has worked.
-    fn packages(&self, list: &str) -> Vec<String> {
-        let text = tree::text(&self.dir.path().join(list));
-        text.split_terminator(';').map(str::to_owned).collect()
+    /// The lists of [`LIST_PACKAGES`], as of the last run that has got to the project's end.
+    fn packages(&self) -> Packages {
+        let read = |list: &str| {
+            let text = tree::text(&self.dir.path().join(list));
+            text.split_terminator(';').map(str::to_owned).collect()
+        };
+        Packages {
+            found: read("PACKAGES_FOUND"),
+            missed: read("PACKAGES_NOT_FOUND"),
+        }
     }
 
     fn define(&mut self, name: &str, is_on: bool) {

@@ -119,9 +119,14 @@ pub struct ProjectOptions {
     pub help: String,
     /// What CMake has printed, if it has stopped, and so may not have declared all options.
     pub failure: Option<String>,
-    /// The packages that CMake has looked for and found, and those that it has done without.
-    found_packages: Vec<String>,
-    missed_packages: Vec<String>,
+    packages: Packages,
+}
+
+/// What a CMake project has looked for with `find_package`.
+#[derive(Default)]
+struct Packages {
+    found: Vec<String>,
+    missed: Vec<String>,
 }
 
 impl ProjectOptions {
@@ -140,6 +145,14 @@ impl ProjectOptions {
         options.unwrap_or_default()
     }
 
+    /// Asks a CMake project for its packages again, with the options that `build` has by now.
+    pub fn list_packages(&mut self, build: &BuildDraft, bench: &Workbench, prefixes: &[PathBuf]) {
+        let project = bench.source().join(&build.subdir);
+        let setters = build.with(&self.lean).setters;
+        let packages = cmake::packages_with(&project, &setters, bench.scratch(), prefixes);
+        self.packages = packages.unwrap_or_default();
+    }
+
     /// The optional parts of the library `name`, whose build files look for `sought`.
     pub fn parts(&self, name: &str, sought: &[Sought]) -> Vec<Part> {
         parts::among(&self.all, name, sought)
@@ -147,7 +160,7 @@ impl ProjectOptions {
 
     /// A part for a package that CMake has found, and for which the project has no option.
     pub fn part_for_package(&self, name: &str) -> Option<Part> {
-        let mut found = self.found_packages.iter();
+        let mut found = self.packages.found.iter();
         Some(package_part(
             found.find(|package| is_related(package, name))?,
         ))
@@ -157,7 +170,7 @@ impl ProjectOptions {
     /// them, the project would take such a library on a machine that has it.
     pub fn parts_for_missed_packages(&self, parts: &[Part], sought: &[Sought]) -> Vec<Part> {
         let mut added = Vec::new();
-        for package in &self.missed_packages {
+        for package in &self.packages.missed {
             // A tool is a package too, and is not among `sought`.
             let library = sought
                 .iter()
