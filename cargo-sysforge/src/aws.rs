@@ -100,7 +100,7 @@ impl Profile {
 
 /// A missing file is empty.
 fn read_file(file: AwsFile) -> Result<Ini> {
-    let path = file.path();
+    let path = file.path()?;
     let context = || format!("cannot read {}", path.display());
     let text = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),

@@ -119,8 +119,9 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
     };
     push(&app, "good");
     push(&app.env("APP_CFLAGS", "-O1"), "other");
-    app.sandbox.sh("for copy in altered swapped cut unlisted; do cp -r good $copy; done
+    app.sandbox.sh("for copy in altered swapped cut unlisted astray; do cp -r good $copy; done
         cp other/v3/tiny-*.gz swapped/v3/tiny-*.gz; truncate -s 300 cut/v3/tiny-*.gz; echo '<html>' | tee unlisted/v3/tiny-*.latest.txt
+        (cd astray/v3; rm tiny-*.gz; top=$(basename tiny-*.latest.txt .txt); printf f%031d 0 >${top}0.txt; printf %032d 0 >${top}1.txt)
         mkdir x; tar -xf good/v3/tiny-*.gz -C x; echo >>x/prefix/include/tiny.h; tar -czf altered/v3/tiny-*.gz -C x .");
     let dripping = Server::start(|_, _, stream| {
         let _ = stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n");
@@ -137,6 +138,8 @@ fn a_remote_that_is_down_slow_or_corrupt_costs_a_warning_and_a_build() {
         (app.sandbox.at("swapped"), "built from other inputs"),
         (app.sandbox.at("cut"), "damaged"),
         (app.sandbox.at("unlisted"), ".txt is damaged"),
+        // Its pointers hold ids that do not start with their bits.
+        (app.sandbox.at("astray"), ".txt is damaged"),
         (app.sandbox.at("absent"), "no such directory"),
         (
             format!("http://127.0.0.1:{}", testkit::free_port()),

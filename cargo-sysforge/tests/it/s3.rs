@@ -120,7 +120,11 @@ fn builds_travel_through_private_and_public_buckets() {
         .write("aws/keys", keys);
     let with_profile = |name: &str| {
         private
-            .env("AWS_CONFIG_FILE", &app.sandbox.at("aws/config"))
+            // Quotes survive in a file of variables.
+            .env(
+                "AWS_CONFIG_FILE",
+                &format!("'{}' ", app.sandbox.at("aws/config")),
+            )
             .env("AWS_SHARED_CREDENTIALS_FILE", &app.sandbox.at("aws/keys"))
             .env("AWS_PROFILE", name)
     };
@@ -136,6 +140,11 @@ fn builds_travel_through_private_and_public_buckets() {
         .ok();
     // A request for another server would end at this closed port.
     let nowhere = format!("http://127.0.0.1:{}", testkit::free_port());
+    with_profile("team")
+        .env("AWS_ENDPOINT_URL", &nowhere)
+        .forget_builds()
+        .run(&["pull"])
+        .fails(&["refused"]);
     let plain = cargo_build(
         &with_profile("team")
             .env("AWS_ENDPOINT_URL", "")

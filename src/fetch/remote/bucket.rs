@@ -150,16 +150,20 @@ pub enum AwsFile {
 
 impl AwsFile {
     /// Where the file is, which a variable may say.
-    pub fn path(self) -> PathBuf {
+    pub fn path(self) -> Result<PathBuf> {
         let (variable, usual) = match self {
             Self::Config => ("AWS_CONFIG_FILE", "~/.aws/config"),
             Self::Credentials => ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials"),
         };
-        typed::typed_path(env::unwatched(variable).as_deref().unwrap_or(usual))
+        Ok(match settings::setting(variable)? {
+            Some(value) => typed::typed_path(value.as_str()),
+            None => typed::typed_path(usual),
+        })
     }
 
     fn has_line_starting(self, start: &str) -> bool {
-        let text = fs::read_text(&self.path()).unwrap_or_default();
+        let text = self.path().and_then(|path| fs::read_text(&path));
+        let text = text.unwrap_or_default();
         let mut lines = text.trim_start_matches('\u{feff}').lines();
         lines.any(|line| line.trim_start().starts_with(start))
     }
