@@ -246,8 +246,7 @@ fn a_groups_store_records_every_members_use_and_an_unreadable_one_is_an_error() 
     }
     let recipe = script! { tiny().source(archive()).link()?; };
     sandbox.sh(&format!(
-        "cp '{}' script; cp '{COMMAND}' command; mkdir -m 2775 store; chgrp 61000 store",
-        recipe.program.display()
+        "cp '{COMMAND}' command; mkdir -m 2775 store; chgrp 61000 store"
     ));
     let as_user = |id: u32, command: &str| {
         let words =
@@ -255,7 +254,8 @@ fn a_groups_store_records_every_members_use_and_an_unreadable_one_is_an_error() 
         sandbox.sh("rm -rf out; mkdir -m 777 out");
         sandbox.under(&["sh", "-c", &words]).run(&recipe)
     };
-    let (script, command) = (sandbox.at("script"), sandbox.at("command"));
+    let script = recipe.copy_into(&sandbox.path("scripts"));
+    let (script, command) = (script.display().to_string(), sandbox.at("command"));
     as_user(61001, &script).ok();
     sandbox.sh("touch -d '40 days ago' store/v3/builds/* store/v1/downloads/*");
     assert_eq!(as_user(61002, &script).ok().meta("obtained"), "store");

@@ -22,6 +22,27 @@ pub struct Script {
     pub crate_dir: Option<PathBuf>,
 }
 
+impl Script {
+    /// Copies a script from [`compile_script`] and its shared libraries into `dir`, for a user who
+    /// may read neither the checkout nor Rust's own directory. Returns the copy's path.
+    pub fn copy_into(&self, dir: &Path) -> PathBuf {
+        let copy = dir.join(self.program.file_name().unwrap());
+        if !copy.exists() {
+            // A file that this process has written may still be open in another thread's child, and
+            // could then not be run.
+            let (kept, program) = (self.program.parent().unwrap(), &self.program);
+            let words = format!(r#"mkdir -p "$0"; cp -n "$1"/{SHARED} "$1"/libstd-*.so "$2" "$0""#);
+            Run::of(
+                Command::new("sh")
+                    .args(["-c", &words])
+                    .args([dir, kept, program]),
+            )
+            .ok();
+        }
+        copy
+    }
+}
+
 fn target_dir() -> PathBuf {
     let dir = checkout().join("target/nested");
     fs::create_dir_all(dir.join("kept")).unwrap();
@@ -215,7 +236,7 @@ fn library(features: Option<&'static str>) -> PathBuf {
         let library = keep_libraries(features.unwrap_or("all"), &built);
         let shared = library.with_file_name(SHARED);
         if !shared.exists() {
-            // Some tests run as a user who may not read Rust's own directory.
+            // A script finds both of its shared libraries beside itself.
             let copy = r#"cp -n "$(rustc --print=target-libdir)"/libstd-*.so "$0""#;
             Run::of(
                 Command::new("sh")
@@ -325,7 +346,7 @@ fn compile_beside(library: &Path, source: &str, flags: &[&str], to: &Path) {
         .args(flags)
         .args(["source.rs", "-o"])
         .arg(name)
-        .arg(format!("-Clink-arg=-Wl,-rpath,{}", dir.display()))
+        .arg("-Clink-arg=-Wl,-rpath,$ORIGIN")
         .arg(format!("--extern=sysforge={}", library.display()))
         .arg("-L")
         .arg(dir);

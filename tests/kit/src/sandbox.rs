@@ -113,6 +113,8 @@ pub struct Sandbox {
     dir: Arc<tempfile::TempDir>,
     variables: BTreeMap<String, String>,
     wrapper: Vec<String>,
+    /// Whether the wrapper changes to a user who may be unable to read the checkout.
+    is_other_user: bool,
 }
 
 impl Default for Sandbox {
@@ -134,6 +136,7 @@ impl Sandbox {
             dir,
             variables: BTreeMap::new(),
             wrapper: Vec::new(),
+            is_other_user: false,
         };
         sandbox.sh(&format!(
             "chmod 755 . && mkdir crate out home origin bin && cp -r '{}/tests/fixtures/tiny' crate",
@@ -206,12 +209,16 @@ impl Sandbox {
     pub fn unprivileged(&self) -> Self {
         self.sh("chmod -R a+rwX out");
         if self.sh("id -u") == "0" {
-            self.under(&[
+            let nobody = [
                 "setpriv",
                 "--reuid=65534",
                 "--regid=65534",
                 "--clear-groups",
-            ])
+            ];
+            Self {
+                is_other_user: true,
+                ..self.under(&nobody)
+            }
         } else {
             self.clone()
         }
@@ -350,6 +357,11 @@ impl Sandbox {
     }
 
     pub fn command(&self, script: &Script) -> Command {
+        let program = if self.is_other_user {
+            script.copy_into(&self.path("scripts"))
+        } else {
+            script.program.clone()
+        };
         let mut words = self
             .wrapper
             .iter()
@@ -358,7 +370,7 @@ impl Sandbox {
                     .filter(|_| word == &self.wrapper[0])
                     .unwrap_or(word.into())
             })
-            .chain([script.program.clone()]);
+            .chain([program]);
         let mut command = Command::new(words.next().unwrap());
         let crate_dir = script
             .crate_dir
