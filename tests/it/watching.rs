@@ -1,7 +1,7 @@
 //! Whatever any process of a build looks up counts, also where it finds nothing.
 
 use crate::got;
-use testkit::{Sandbox, Script, require, script};
+use testkit::{Sandbox, Script, require, require_namespaces, script};
 
 /// `tiny`, built with CMake if `CMAKE_LINES` is set, and else with make.
 pub(crate) fn recipe() -> Script {
@@ -330,7 +330,7 @@ fn on_other_processor(sandbox: &Sandbox, edit: &str) -> Sandbox {
 
 #[test]
 fn a_build_that_may_have_chosen_instructions_stays_on_processors_that_have_them() {
-    require!("unshare");
+    require_namespaces!();
     const FEWER: &str = "s/ (sse4_2|asimd)( |$)/ /";
     const MORE: &str = "s/^(flags|Features).*/& avx_next/";
     for (command, on_lesser, on_greater) in [
@@ -358,7 +358,7 @@ fn a_build_that_may_have_chosen_instructions_stays_on_processors_that_have_them(
 
 #[test]
 fn a_build_that_went_on_after_a_kill_or_a_full_disk_is_not_stored() {
-    require!("unshare");
+    require_namespaces!();
     let is_rebuilt = |sandbox: &Sandbox, warning: &str, script: &Sandbox| {
         let run = script.run(&recipe()).ok();
         assert!(run.warnings().contains(warning), "{}", run.warnings());
