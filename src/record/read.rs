@@ -63,6 +63,7 @@ impl Record {
     }
 
     /// The version that would be linked.
+    #[cfg(feature = "internal")]
     pub fn version(&self) -> Option<&str> {
         let version = if self.provenance.is_installed() {
             &self.found_version
@@ -81,6 +82,7 @@ impl Record {
     }
 }
 
+#[cfg(feature = "internal")]
 impl SourceRecord {
     pub fn url(&self) -> Option<&str> {
         match self {
