@@ -1,5 +1,4 @@
-//! The command reads a record back from the lines that a build script has sent, and asks it
-//! questions.
+//! The command reads a record back from the lines that a build script has sent.
 
 use super::{
     Miss, PinRecord, Provenance, Record, RemoteReport, SourceRecord, StoredEntry, Unshared,
@@ -60,49 +59,6 @@ impl Record {
             usable_pins,
             version_reason: optional(fields, "version because"),
         })
-    }
-
-    /// The version that would be linked.
-    #[cfg(feature = "internal")]
-    pub fn version(&self) -> Option<&str> {
-        let version = if self.provenance.is_installed() {
-            &self.found_version
-        } else {
-            &self.pin.version
-        };
-        version.as_deref().filter(|version| !version.is_empty())
-    }
-
-    /// The most exact name of the library's build: the stored entry's id, or else the key's.
-    pub fn build_name(&self) -> Option<&str> {
-        match &self.entry {
-            Some(entry) => Some(entry.id.as_str()),
-            None => Some(self.key.as_ref()?.id.as_str()),
-        }
-    }
-}
-
-#[cfg(feature = "internal")]
-impl SourceRecord {
-    pub fn url(&self) -> Option<&str> {
-        match self {
-            Self::Archive(Archive { url, .. }) | Self::Git(Git { url, .. }) => Some(url),
-            Self::Directory(_) | Self::File(_) => None,
-        }
-    }
-
-    pub fn sha256(&self) -> Option<&str> {
-        match self {
-            Self::Archive(archive) => Some(&archive.sha256),
-            _ => None,
-        }
-    }
-
-    pub fn commit(&self) -> Option<&str> {
-        match self {
-            Self::Git(git) => Some(&git.commit),
-            _ => None,
-        }
     }
 }
 
@@ -267,14 +223,12 @@ mod tests {
     fn a_record_is_read_back_whole_with_and_without_a_stored_entry() {
         let mut record = unbuilt();
         assert_eq!(Record::from_fields(&record.to_fields()).unwrap(), record);
-        assert_eq!(record.build_name(), Some("z-1"));
         record.entry = Some(StoredEntry {
             id: EntryId::parse("z-1.3"),
             content: "4".into(),
             private_dir: Some("/out/store".into()),
         });
         assert_eq!(Record::from_fields(&record.to_fields()).unwrap(), record);
-        assert_eq!(record.build_name(), Some("z-1.3"));
     }
 
     #[test]
