@@ -85,7 +85,8 @@ impl Supply<'_> {
             let is_wanted = part.by_default != Some(false) && !self.supplier.is_declined(name);
             if self.supplier.has_source_for(name) || is_wanted && published.is_some_and(is_included)
             {
-                self.add_provided(build, name, "")?;
+                let evidence = format!("its part `{}` takes it", part.feature);
+                self.add_provided(build, name, &evidence)?;
             } else if !is_wanted
                 || published.is_some()
                 || !part.is_stated
@@ -122,7 +123,7 @@ impl Supply<'_> {
             let is_settled =
                 part_about(&build.parts, &name).is_some() || self.supplier.is_declined(&name);
             if !is_settled && !is_same_library(&name, &self.draft.name) {
-                self.add_provided(build, &name, "")?;
+                self.add_provided(build, &name, "its source names it")?;
             }
         }
         Ok(())
