@@ -113,7 +113,7 @@ pub(super) fn proven(bindings: &Bindings, prover: &Prover<'_>, stem: &str) -> Re
     let target = prover.platform.target.triple();
     let differences = match shelf.fit(prover)? {
         Fit::Found { mut set, proof } => {
-            set.correct_versions(prover, &proof)?;
+            set.correct_constants(prover, &proof)?;
             return Ok(*set);
         }
         Fit::Lacking { differences } => differences,

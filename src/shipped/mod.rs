@@ -7,6 +7,7 @@
 
 pub(crate) mod declarations;
 pub(crate) mod label;
+mod literals;
 pub(crate) mod prove;
 #[cfg(feature = "bundled")]
 mod required;

@@ -2,7 +2,7 @@
 
 use super::label::{self, Label};
 use super::prove::Prover;
-use super::versions;
+use super::{literals, versions};
 use crate::error::{Result, bail};
 use crate::host::{fs, watches};
 use crate::installed::ProvenSet;
@@ -126,13 +126,15 @@ impl Shelf {
 }
 
 impl Set {
-    /// Gives the version macros in which the set differs the values of the header in use.
-    pub(crate) fn correct_versions(
+    /// Gives the constants in which a set may differ the values of the header in use. Those are the
+    /// version macros, the strings and the floats.
+    pub(crate) fn correct_constants(
         &mut self,
         prover: &Prover<'_>,
         proof: &ProvenSet,
     ) -> Result<()> {
-        self.rust = versions::correct(prover, &self.rust, &proof.version_macros)?;
+        let rust = versions::correct(prover, &self.rust, &proof.version_macros)?;
+        self.rust = literals::correct(prover, rust)?;
         Ok(())
     }
 }

@@ -149,6 +149,39 @@ fn a_signed_bit_field_is_read_with_its_sign() {
 }
 
 #[test]
+fn strings_and_floats_get_the_headers_values() {
+    require!("clang", "aarch64-linux-gnu-gcc", "x86_64-w64-mingw32-gcc");
+    let long = "x".repeat(300);
+    let sandbox = shipping(&format!(
+        "#define tiny_version \"1.9\"\n#define tiny_long \"{long}\"\n#define tiny_gone \"old\"
+        #define tiny_number \"old\"\n#define tiny_ratio 1.5\n#define tiny_tenth 0.1f
+        #define tiny_huge 1.0\nstatic const float tiny_scale = 2;\n"
+    ));
+    let installed = format!(
+        "#define tiny_minor \"10\"\n#define tiny_version (\"1.\" tiny_minor \"\\\"\\n\\xe9\")
+        #define tiny_long \"{long}y\"\n#define tiny_number 5\n#define tiny_ratio (-1 / 4.0)
+        #define tiny_tenth 0.1f\n#define tiny_huge __builtin_inf()\nstatic const float tiny_scale = 3;\n"
+    );
+    let program = r#"include!(concat!(env!("OUT_DIR"), "/tiny.rs"));
+        fn main() {
+            print!("{} {} ", tiny_version.escape_ascii(), tiny_long.len());
+            print!("{} {} ", tiny_gone.escape_ascii(), tiny_number.escape_ascii());
+            print!("{tiny_ratio} {tiny_tenth} {tiny_huge} {tiny_scale}");
+        }"#;
+    let expected = r#"1.10\"\n\xe9\x00 302 old\x00 old\x00 -0.25 0.1 inf 3"#;
+    for compiler in ["gcc", "clang"] {
+        let with = sandbox.env("CC", compiler).env("CFLAGS", "-flto -Werror");
+        let run = on_header(&with, &installed).ok();
+        assert_eq!(sandbox.rust(&run, program), expected, "{compiler}");
+    }
+    let native = sandbox.read("out/tiny.rs");
+    for target in [crate::AARCH64, "x86_64-pc-windows-gnu"] {
+        sandbox.target(target).run(&recipe()).ok();
+        assert_eq!(sandbox.read("out/tiny.rs"), native, "{target}");
+    }
+}
+
+#[test]
 fn what_rust_cannot_pass_is_left_out_and_listed() {
     require!("clang");
     let header = "#include <math.h>

@@ -312,7 +312,7 @@ impl<'a> Prover<'a> {
 
     /// The bytes of an object that holds the data of `code` as they are. There are none if the code
     /// does not compile.
-    fn plain_object(&self, code: &str) -> Result<Vec<u8>> {
+    pub(super) fn plain_object(&self, code: &str) -> Result<Vec<u8>> {
         let (source, object) = (self.dir.join("data.c"), self.dir.join("data.o"));
         fs::write(&source, code)?;
         let without_lto = match self.compiler.family {
