@@ -3,6 +3,7 @@
 use super::run::Run;
 use super::{environment, makefile};
 use crate::error::Result;
+use crate::host::settings::OFFLINE_SETTINGS;
 use crate::host::{cargo, inherit, paths, program};
 use crate::plan::{NETWORK_VARIABLE, WRITE_VARIABLE};
 use crate::recipe::System;
@@ -102,7 +103,7 @@ pub(super) fn advice_after_failure(run: &Run<'_>, log: &str) -> Option<String> {
 fn network_advice(run: &Run<'_>) -> String {
     if run.plan.permissions.is_offline {
         return format!(
-            "{HOW_TO_PIN_A_PART}\nSYSFORGE_OFFLINE or CARGO_NET_OFFLINE forbids the network, \
+            "{HOW_TO_PIN_A_PART}\n{OFFLINE_SETTINGS} forbids the network, \
              whatever the recipe allows."
         );
     }

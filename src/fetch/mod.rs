@@ -10,7 +10,7 @@ mod limits;
 mod tree;
 
 #[cfg(feature = "source")]
-mod cargo_config;
+mod cargo_http;
 #[cfg(feature = "source")]
 pub(crate) mod git;
 #[cfg(feature = "source")]

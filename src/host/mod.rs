@@ -5,6 +5,7 @@ pub(crate) mod binary;
 #[cfg(feature = "source")]
 pub(crate) mod capture;
 pub(crate) mod cargo;
+pub(crate) mod cargo_config;
 pub(crate) mod command;
 pub(crate) mod directives;
 pub(crate) mod env;

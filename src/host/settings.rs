@@ -1,7 +1,7 @@
 //! Reading the variables that users set, under their names for the target too.
 
 use super::variable::Variable;
-use super::{env, watches};
+use super::{cargo_config, env, watches};
 use crate::error::{Result, bail};
 
 /// The names under which a variable may be set, the most specific first.
@@ -75,9 +75,18 @@ pub(crate) fn switch(name: &str) -> Result<bool> {
     }
 }
 
-/// Whether the user has ruled out the network.
+/// The settings that [`is_offline`] reads, for messages.
+#[cfg(feature = "bundled")]
+pub(crate) const OFFLINE_SETTINGS: &str =
+    "SYSFORGE_OFFLINE, CARGO_NET_OFFLINE or Cargo's net.offline";
+
+/// Whether the user has ruled out the network. Either variable comes before Cargo's files, so that
+/// sources can come from a mirror while crates are vendored.
 pub(crate) fn is_offline() -> Result<bool> {
-    Ok(switch("SYSFORGE_OFFLINE")? || switch("CARGO_NET_OFFLINE")?)
+    if setting("SYSFORGE_OFFLINE")?.is_some() || setting("CARGO_NET_OFFLINE")?.is_some() {
+        return Ok(switch("SYSFORGE_OFFLINE")? || switch("CARGO_NET_OFFLINE")?);
+    }
+    Ok(cargo_config::get("net.offline").is_some_and(|found| found.value == "true"))
 }
 
 /// Reads a variable as cc, cmake and pkg-config read theirs: `NAME_<target>`, then `TARGET_NAME` in

@@ -3,11 +3,13 @@
 
 mod json;
 mod pattern;
+mod toml;
 mod url;
 mod words;
 
 pub(crate) use json::{json_string, split_json_string};
 pub(crate) use pattern::{nearest, wildcard};
+pub(crate) use toml::toml_values;
 pub use url::redact;
 pub(crate) use url::{is_remote, percent_decode};
 pub use words::split_words;

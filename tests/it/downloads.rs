@@ -114,8 +114,17 @@ fn offline_makes_no_request() {
             "DIR/tiny.tar.gz",
         ]);
     }
+    sandbox.write("home/.cargo/config.toml", "include = ['net.toml']");
+    sandbox.write("home/.cargo/net.toml", "[net]\noffline = true # vendored");
+    let not_asked = format!("{}: not asked", server.url);
+    online
+        .run(&from_archive())
+        .fails(&["net.offline", &not_asked]);
     assert_eq!(server.requests().len(), 0);
-    online.run(&from_archive()).ok();
+    online
+        .env("SYSFORGE_OFFLINE", "0")
+        .run(&from_archive())
+        .ok();
     assert_eq!(
         online
             .env("SYSFORGE_OFFLINE", "1")

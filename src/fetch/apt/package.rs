@@ -4,6 +4,7 @@ use super::{Apt, download};
 use crate::error::{Result, error};
 use crate::fetch::{Failure, Fetcher};
 use crate::host::fs::Scratch;
+use crate::host::settings::OFFLINE_SETTINGS;
 use std::path::Path;
 
 /// A source package whose archive is in the store.
@@ -43,8 +44,7 @@ fn fetch(
     file: &Path,
 ) -> Result<DebianSource, Failure> {
     if fetcher.limits.offline {
-        let reason = "SYSFORGE_OFFLINE or CARGO_NET_OFFLINE is set";
-        return Err(Failure::permanent(reason));
+        return Err(Failure::permanent(format!("{OFFLINE_SETTINGS} is set")));
     }
     let sha256 = download(fetcher, package, suite, "", file)?;
     fetcher.store.add_download(&sha256, file);

@@ -4,7 +4,7 @@ use super::login::GitLogin;
 use super::{Repository, with_config};
 use crate::digest::parse_commit;
 use crate::error::{Error, Result};
-use crate::fetch::{Failure, FailureKind, Fetcher, cargo_config, is_http};
+use crate::fetch::{Failure, FailureKind, Fetcher, cargo_http, is_http};
 use crate::host::command::Command;
 use crate::host::{env, fs, typed};
 use crate::recipe::Git;
@@ -120,12 +120,12 @@ fn with_cargo_settings(mut git: Command) -> Command {
     let is_set = |name: &str| env::unwatched(name).is_some();
     if !is_set("all_proxy")
         && !is_set("ALL_PROXY")
-        && let Some(proxy) = cargo_config::proxy()
+        && let Some(proxy) = cargo_http::proxy()
     {
         git = git.env("all_proxy", proxy);
     }
     if !is_set("GIT_SSL_CAINFO")
-        && let Some(file) = cargo_config::certificates()
+        && let Some(file) = cargo_http::certificates()
     {
         git = git.env("GIT_SSL_CAINFO", file);
     }

@@ -2,7 +2,7 @@
 
 use super::{Authorization, FELL_SILENT, HttpRequest, Reply, USER_AGENT, unsendable, untrusted};
 use crate::error::{ErrorKind, Result};
-use crate::fetch::{Failure, FailureKind, cargo_config};
+use crate::fetch::{Failure, FailureKind, cargo_http};
 use crate::host::command::Command;
 use crate::host::{cargo, env, fs, paths};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -96,7 +96,7 @@ fn option(name: &str, value: &str) -> Result<String, Failure> {
 /// The file of CA certificates. curl takes only one, so `SSL_CERT_FILE` and Cargo's are joined.
 fn certificates() -> Result<Option<PathBuf>> {
     let from_variable = env::unwatched("SSL_CERT_FILE").map(PathBuf::from);
-    match (from_variable, cargo_config::certificates()) {
+    match (from_variable, cargo_http::certificates()) {
         (Some(first), Some(second)) if first != second => {
             let both = cargo::own_dir("fetch")?.join(fs::random_name());
             let text = format!("{}\n{}", fs::read_text(&first)?, fs::read_text(&second)?);

@@ -1,7 +1,7 @@
 //! This module chooses the proxy for a request: from the environment, as curl does, or else from
 //! Cargo's configuration.
 
-use crate::fetch::{Failure, cargo_config};
+use crate::fetch::{Failure, cargo_http};
 use crate::host::env;
 use std::net::IpAddr;
 
@@ -46,7 +46,7 @@ pub(super) fn for_request(scheme: &str, host: &str) -> Option<Proxy> {
             return Some(Proxy::new(variable, value.trim()));
         }
     }
-    Some(Proxy::new("Cargo's http.proxy", &cargo_config::proxy()?))
+    Some(Proxy::new("Cargo's http.proxy", &cargo_http::proxy()?))
 }
 
 /// Whether the list `no_proxy` has `host`, a domain above it, or a network that it is in.

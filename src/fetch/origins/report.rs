@@ -8,6 +8,7 @@ use super::wanted::{OriginPlace, Wanted};
 use crate::error::{Error, error};
 use crate::fetch::FailureKind;
 use crate::fetch::fetcher::{Fetcher, Origin};
+use crate::host::settings::OFFLINE_SETTINGS;
 use crate::text::indent_rest;
 
 pub(super) fn not_found(fetcher: &Fetcher, wanted: &Wanted, outcomes: &[PlaceOutcome]) -> Error {
@@ -15,7 +16,7 @@ pub(super) fn not_found(fetcher: &Fetcher, wanted: &Wanted, outcomes: &[PlaceOut
     text += &failed_places(fetcher, wanted, outcomes);
     text += &origins_without_the_file(fetcher, outcomes);
     if fetcher.limits.offline {
-        text += "  the network was not used: SYSFORGE_OFFLINE or CARGO_NET_OFFLINE is set\n";
+        text += &format!("  the network was not used: {OFFLINE_SETTINGS} is set\n");
     } else if !wanted.from_user && !fetcher.may_reach_upstream() {
         text += "  `upstream` is not in SYSFORGE_ORIGINS\n";
     }
@@ -43,7 +44,8 @@ fn failed_places(fetcher: &Fetcher, wanted: &Wanted, outcomes: &[PlaceOutcome]) 
     text
 }
 
-/// One line for each directory or server that has the file under none of its names.
+/// One line for each directory or server that has the file under none of its names, or could not be
+/// asked.
 fn origins_without_the_file(fetcher: &Fetcher, outcomes: &[PlaceOutcome]) -> String {
     let mut text = String::new();
     for origin in &fetcher.origins {
@@ -58,6 +60,9 @@ fn origins_without_the_file(fetcher: &Fetcher, outcomes: &[PlaceOutcome]) -> Str
             }
             Origin::Server(base) if is_absent_under(base, outcomes) => {
                 text += &format!("  {base}: not there (HTTP 404)\n");
+            }
+            Origin::Server(base) if fetcher.limits.offline => {
+                text += &format!("  {base}: not asked\n");
             }
             _ => {}
         }

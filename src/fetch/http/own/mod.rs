@@ -5,7 +5,7 @@ mod wire;
 
 use super::address::Address;
 use super::{Authorization, HttpRequest, Reply, USER_AGENT, unsendable};
-use crate::fetch::{Failure, cargo_config, is_http};
+use crate::fetch::{Failure, cargo_http, is_http};
 use base64::Engine;
 use faults::{BodyWithAdvice, MarkingResolver};
 use std::io::Seek;
@@ -140,7 +140,7 @@ fn tls_config() -> &'static TlsConfig {
     static TLS: OnceLock<TlsConfig> = OnceLock::new();
     TLS.get_or_init(|| {
         let mut found = rustls_native_certs::load_native_certs().certs;
-        if let Some(file) = cargo_config::certificates() {
+        if let Some(file) = cargo_http::certificates() {
             found.append(&mut rustls_native_certs::load_certs_from_paths(Some(&file), None).certs);
         }
         let mut roots = Vec::new();
