@@ -4,7 +4,8 @@
 //! does not exist yet, so the journal gets more, and `cargo sysforge build` compares that.
 
 use super::events::{self, Event};
-use super::{cargo, env, fs, locked, paths, typed};
+use super::{cargo, directives, env, fs, locked, paths, typed};
+use crate::text::has_password;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -23,6 +24,7 @@ const PACKAGE_DATABASES: &[&str] = &[
 static WATCHED: Mutex<Watched> = Mutex::new(Watched {
     directives: BTreeSet::new(),
     installed_dirs: BTreeSet::new(),
+    with_password: BTreeSet::new(),
     prints_at_exit: false,
 });
 
@@ -30,11 +32,23 @@ struct Watched {
     directives: BTreeSet<String>,
     /// The directories whose surroundings [`watch_installed`] has already examined.
     installed_dirs: BTreeSet<String>,
+    /// The variables about whose password the user has been warned.
+    with_password: BTreeSet<String>,
     prints_at_exit: bool,
 }
 
+/// Cargo writes a watched variable's value to the target directory, which is often cached or shared.
+/// So one with a password is not watched, and the script runs each time instead.
 pub(crate) fn watch_variable(name: &str) {
-    watch(format!("rerun-if-env-changed={name}"));
+    if !env::unwatched(name).is_some_and(|value| has_password(&value)) {
+        watch(format!("rerun-if-env-changed={name}"));
+    } else if cargo::is_build_script() && locked(&WATCHED).with_password.insert(name.to_owned()) {
+        rerun_next_time();
+        directives::warn(format!(
+            "{name} holds a password, which Cargo must not record, so this crate is compiled again \
+             in every build. To avoid that, put the login in ~/.netrc."
+        ));
+    }
 }
 
 /// Watches a file or a whole directory. A path that is missing or in `OUT_DIR` is left out, because

@@ -11,7 +11,7 @@ pub(crate) use json::{json_string, split_json_string};
 pub(crate) use pattern::{nearest, wildcard};
 pub(crate) use toml::toml_values;
 pub use url::redact;
-pub(crate) use url::{is_remote, percent_decode};
+pub(crate) use url::{has_password, is_remote, percent_decode};
 pub use words::split_words;
 pub(crate) use words::{escape_for_pc, is_name, is_plain_word, quoted};
 

@@ -12,6 +12,20 @@ pub fn redact(text: &str) -> String {
     clean + rest
 }
 
+/// Whether a URL in `text` has a login that may be secret. A token often stands in place of the
+/// user's name, but not with SSH, as in `ssh://git@host`.
+pub(crate) fn has_password(text: &str) -> bool {
+    let mut rest = text;
+    while let Some((before, after_scheme)) = rest.split_once("://") {
+        rest = skip_login(after_scheme);
+        let login = &after_scheme[..after_scheme.len() - rest.len()];
+        if login.contains(':') || (!login.is_empty() && !before.ends_with("ssh")) {
+            return true;
+        }
+    }
+    false
+}
+
 /// Skips the `user:password@` at the start of `text`, which follows a URL's scheme.
 fn skip_login(text: &str) -> &str {
     let url = text.split(char::is_whitespace).next().unwrap_or("");
@@ -76,6 +90,9 @@ mod tests {
             let clean = format!("see https://{rest}");
             assert_eq!(redact(&format!("see https://me:{password}@{rest}")), clean);
             assert_eq!(redact(&clean), clean);
+            assert!(has_password(&format!("{clean} ssh://me:{password}@{rest}")));
+            assert!(has_password(&format!("https://token@{rest}")));
+            assert!(!has_password(&format!("git+ssh://git@{rest} {clean}")));
         }
     }
 

@@ -1,7 +1,7 @@
 //! What only shows under Cargo itself.
 
 use std::process::Command;
-use testkit::{Run, Sandbox, cargo, cargo_lock};
+use testkit::{Run, Sandbox, Server, cargo, cargo_lock, require};
 
 const RECIPE: &str = r#"use sysforge::*;
 fn main() -> Result<()> {
@@ -102,6 +102,42 @@ fn a_step_whose_feature_is_off_names_the_feature() {
         .env("SYSFORGE_TINY_SOURCE", source)
         .env("SYSFORGE_CACHE_DIR", "off");
     Run::of(&mut build).fails(&["needs the `archive` feature"]);
+}
+
+#[test]
+fn a_password_stays_out_of_cargos_files_and_its_variable_still_counts() {
+    require!("curl");
+    let sandbox = Sandbox::new().with_archive();
+    sys_crate(&sandbox, "login-sys", "'curl'");
+    let server = Server::serving(std::fs::read(sandbox.path("origin/tiny.tar.gz")).unwrap());
+    let hash = sandbox.sha256("origin/tiny.tar.gz");
+    let plain = format!("{}/tiny.tar.gz#sha256={hash}", server.url);
+    let with_login = plain.replace("://", "://me:made-up-secret@");
+    let build = |source: &str| {
+        let mut command = cargo(&sandbox.path("login-sys"));
+        command
+            .args(["check", "-v"])
+            .env("SYSFORGE_TINY_SOURCE", source)
+            .env("SYSFORGE_CACHE_DIR", sandbox.path("store"));
+        Run::of(&mut command)
+    };
+    let files_with = |text: &str| {
+        sandbox.sh(&format!(
+            "cd '{}/target/nested/debug'
+            grep -rlF '{text}' .fingerprint/login-sys-* build/login-sys-*/ \"$OLDPWD/store\" || true",
+            testkit::checkout().display()
+        ))
+    };
+    let _lock = cargo_lock();
+    build(&plain).ok();
+    assert!(files_with(&plain).contains(".fingerprint"));
+    assert!(build(&with_login).ok().stderr.contains("~/.netrc"));
+    assert_eq!(files_with("made-up-secret"), "");
+    build(&with_login.replace(&hash, &"0".repeat(64))).fails(&["wrong content"]);
+    assert_eq!(files_with("made-up-secret"), "");
+
+    build(&plain).ok();
+    assert!(build(&plain).ok().stderr.contains("Fresh login-sys"));
 }
 
 /// `cargo run` in the sandbox's directory `dir`, with the shared target directory reached through a
