@@ -1,4 +1,4 @@
-//! Giving a set's strings and floats the values that they have in the header in use.
+//! Giving a set's string and float macros the values that they have in the header in use.
 //!
 //! C cannot assert such a value. A difference is also no reason to refuse a set, since it is mostly
 //! a version, a date or a path. So the compiler puts each value in an object file after a marker,
@@ -14,8 +14,7 @@ const MARKER_LENGTH: usize = 28;
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
     String,
-    F32,
-    F64,
+    Float,
 }
 
 /// A constant of the set that is a string or a float.
@@ -28,7 +27,8 @@ struct Literal<'a> {
     value: &'a str,
 }
 
-/// Returns `rust` with the header's values. A constant that the header lacks stays as it is.
+/// Returns `rust` with the header's values. A constant stays as it is unless the header has a macro
+/// for a literal of its kind.
 pub(super) fn correct(prover: &Prover<'_>, rust: String) -> Result<String> {
     let mut literals = Vec::new();
     for (index, line) in rust.lines().enumerate() {
@@ -56,25 +56,20 @@ pub(super) fn correct(prover: &Prover<'_>, rust: String) -> Result<String> {
     Ok(corrected)
 }
 
-/// An object with the data of those `literals` that the header has.
+/// The bytes of objects with the data of `literals`, less those that do not compile.
 fn compile(prover: &Prover<'_>, literals: &[Literal<'_>]) -> Result<Vec<u8>> {
-    const INCLUDE: &str = "#include \"headers.h\"\n";
-    let mut data = String::new();
+    let mut code = "#include \"headers.h\"\n".to_owned();
     for literal in literals {
-        data += &literal.data();
+        code += &literal.data();
     }
-    let object = prover.plain_object(&format!("{INCLUDE}{data}"))?;
-    if !object.is_empty() {
-        return Ok(object);
+    let mut object = prover.plain_object(&code)?;
+    // The errors do not tell which are at fault, since gcc also blames the line after a bad one.
+    if object.is_empty() && literals.len() > 1 {
+        let (first, second) = literals.split_at(literals.len() / 2);
+        object = compile(prover, first)?;
+        object.append(&mut compile(prover, second)?);
     }
-    let failures = prover.failures("", &data)?;
-    let mut code = INCLUDE.to_owned();
-    for (index, literal) in literals.iter().enumerate() {
-        if !failures.contains_key(&index) {
-            code += &literal.data();
-        }
-    }
-    prover.plain_object(&code)
+    Ok(object)
 }
 
 impl<'a> Literal<'a> {
@@ -83,8 +78,7 @@ impl<'a> Literal<'a> {
         let (name, rest) = line.strip_prefix("pub const ")?.split_once(": ")?;
         let (rust_type, value) = rest.strip_suffix(';')?.split_once(" = ")?;
         let kind = match rust_type {
-            "f32" => Kind::F32,
-            "f64" => Kind::F64,
+            "f64" => Kind::Float,
             _ if rust_type.starts_with("&[u8; ") => Kind::String,
             _ => return None,
         };
@@ -100,21 +94,23 @@ impl<'a> Literal<'a> {
         format!("sysforge-literal-{}.", self.line)
     }
 
-    /// One line of C for a record with the marker, the value's size in four bytes, and the value.
+    /// C for a record with the marker, the value's size in four bytes, and the value.
     fn data(&self) -> String {
         let Self { line, name, .. } = self;
         let (member, size) = match self.kind {
-            // A number could fill an array too, but it has no first element.
-            Kind::String => (
-                format!("char value[sizeof({name}) / sizeof(({name})[0])]"),
-                format!("sizeof({name})"),
-            ),
-            Kind::F32 | Kind::F64 => ("double value".to_owned(), "sizeof(double)".to_owned()),
+            // A number or a null pointer could fill an array too, but has no address.
+            Kind::String => {
+                let size = format!("sizeof(*&({name}))");
+                (format!("char sf_value[{size}]"), size)
+            }
+            Kind::Float => ("double sf_value".to_owned(), "sizeof(double)".to_owned()),
         };
         format!(
-            "const struct {{ char marker[{MARKER_LENGTH}]; unsigned char size[4]; {member}; }} \
+            "#ifdef {name}\n\
+             const struct {{ char sf_marker[{MARKER_LENGTH}]; unsigned char sf_size[4]; {member}; }} \
              sf_literal{line} = {{ \"{}\", {{ {size} & 255, {size} >> 8 & 255, \
-             {size} >> 16 & 255 }}, {name} }};\n",
+             {size} >> 16 & 255 }}, ({name}) }};\n\
+             #endif\n",
             self.marker()
         )
     }
@@ -148,12 +144,9 @@ impl<'a> Literal<'a> {
             return None;
         }
         // Bits serve for an infinity and a NaN too, which have no literal.
-        let (rust_type, bits) = match self.kind {
-            Kind::F32 => ("f32", u64::from((value as f32).to_bits())),
-            _ => ("f64", value.to_bits()),
-        };
+        let bits = value.to_bits();
         Some(format!(
-            "pub const {name}: {rust_type} = {rust_type}::from_bits({bits:#x});"
+            "pub const {name}: f64 = f64::from_bits({bits:#x});"
         ))
     }
 }

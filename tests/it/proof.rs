@@ -155,22 +155,32 @@ fn strings_and_floats_get_the_headers_values() {
     let sandbox = shipping(&format!(
         "#define tiny_version \"1.9\"\n#define tiny_long \"{long}\"\n#define tiny_gone \"old\"
         #define tiny_number \"old\"\n#define tiny_ratio 1.5\n#define tiny_tenth 0.1f
-        #define tiny_huge 1.0\nstatic const float tiny_scale = 2;\n"
+        #define tiny_null \"old\"\n#define tiny_empty 1.5\n#define tiny_huge 1.0\n"
     ));
     let installed = format!(
         "#define tiny_minor \"10\"\n#define tiny_version (\"1.\" tiny_minor \"\\\"\\n\\xe9\")
         #define tiny_long \"{long}y\"\n#define tiny_number 5\n#define tiny_ratio (-1 / 4.0)
-        #define tiny_tenth 0.1f\n#define tiny_huge __builtin_inf()\nstatic const float tiny_scale = 3;\n"
+        #define tiny_null ((char *)0)\n#define tiny_empty\n#define size 3
+        #define tiny_tenth 0.1f\n#define tiny_huge __builtin_inf()\n"
     );
     let program = r#"include!(concat!(env!("OUT_DIR"), "/tiny.rs"));
         fn main() {
             print!("{} {} ", tiny_version.escape_ascii(), tiny_long.len());
             print!("{} {} ", tiny_gone.escape_ascii(), tiny_number.escape_ascii());
-            print!("{tiny_ratio} {tiny_tenth} {tiny_huge} {tiny_scale}");
+            print!("{} {tiny_empty} ", tiny_null.escape_ascii());
+            print!("{tiny_ratio} {tiny_tenth} {tiny_huge}");
         }"#;
-    let expected = r#"1.10\"\n\xe9\x00 302 old\x00 old\x00 -0.25 0.1 inf 3"#;
-    for compiler in ["gcc", "clang"] {
-        let with = sandbox.env("CC", compiler).env("CFLAGS", "-flto -Werror");
+    let expected = r#"1.10\"\n\xe9\x00 302 old\x00 old\x00 old\x00 1.5 -0.25 0.1 inf"#;
+    for (compiler, flags, rustflags) in [
+        ("gcc", "-flto -Werror", ""),
+        (
+            "clang",
+            "-flto -fwhole-program-vtables",
+            "-Clinker-plugin-lto",
+        ),
+    ] {
+        let with = sandbox.env("CC", compiler).env("CFLAGS", flags);
+        let with = with.env("CARGO_ENCODED_RUSTFLAGS", rustflags);
         let run = on_header(&with, &installed).ok();
         assert_eq!(sandbox.rust(&run, program), expected, "{compiler}");
     }

@@ -315,12 +315,18 @@ impl<'a> Prover<'a> {
     pub(super) fn plain_object(&self, code: &str) -> Result<Vec<u8>> {
         let (source, object) = (self.dir.join("data.c"), self.dir.join("data.o"));
         fs::write(&source, code)?;
-        let without_lto = match self.compiler.family {
-            Family::Msvc => "-GL-",
-            _ => "-fno-lto",
+        let without_lto: &[&str] = match self.compiler.family {
+            Family::Msvc => &["-GL-"],
+            // clang refuses these two options without link-time optimisation.
+            Family::Clang => &[
+                "-fno-lto",
+                "-fno-sanitize=cfi",
+                "-fno-whole-program-vtables",
+            ],
+            Family::Gcc | Family::ClangCl => &["-fno-lto"],
         };
         let files = self.compiler.object_arguments(&source, &object);
-        let mut command = self.command()?.args(["-w", without_lto]).args(files);
+        let mut command = self.command()?.arg("-w").args(without_lto).args(files);
         if !command.output()?.status.success() {
             // The headers are not to blame if the compiler makes no object at all.
             fs::write(&source, "int sf_nothing;\n")?;
