@@ -62,6 +62,17 @@ enum Command {
     InternalDownload(remotes::Download),
 }
 
+impl Command {
+    /// Whether the command is run in order to download. A project whose crates are vendored often
+    /// has `net.offline` in Cargo's configuration, which must not stop such a command.
+    fn is_for_fetching(&self) -> bool {
+        matches!(
+            self,
+            Self::Vendor(_) | Self::Pull(_) | Self::New(_) | Self::Update(_) | Self::Pin(_)
+        )
+    }
+}
+
 fn main() -> ExitCode {
     let outcome = match run() {
         Ok(status) => output::finish().and(Ok(status)),
@@ -93,6 +104,10 @@ fn run() -> anyhow::Result<ExitCode> {
         let config = config::CargoConfig::read()?;
         // SAFETY: no other thread has been started.
         unsafe { config.adopt_env() };
+    }
+    if command.is_for_fetching() && std::env::var_os("SYSFORGE_OFFLINE").is_none() {
+        // SAFETY: no other thread has been started.
+        unsafe { std::env::set_var("SYSFORGE_OFFLINE", "0") };
     }
     match command {
         Command::Doctor(command) => command.run(),

@@ -65,9 +65,10 @@ fn cargo_home() -> Option<PathBuf> {
 fn config_dirs() -> Vec<PathBuf> {
     let home = cargo_home();
     let crate_dir = cargo::in_crate(Path::new(""));
-    // A downloaded crate's own configuration is not the user's.
+    // A downloaded or vendored crate's own configuration is not the user's.
     let own_crate_dir = match &home {
         Some(home) if crate_dir.starts_with(home) => None,
+        _ if crate_dir.join(".cargo-checksum.json").exists() => None,
         _ => Some(crate_dir),
     };
     let mut dirs = Vec::new();

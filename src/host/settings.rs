@@ -78,7 +78,7 @@ pub(crate) fn switch(name: &str) -> Result<bool> {
 /// The settings that [`is_offline`] reads, for messages.
 #[cfg(feature = "bundled")]
 pub(crate) const OFFLINE_SETTINGS: &str =
-    "SYSFORGE_OFFLINE, CARGO_NET_OFFLINE or Cargo's net.offline";
+    "SYSFORGE_OFFLINE, CARGO_NET_OFFLINE or Cargo's net.offline (unless SYSFORGE_OFFLINE=0)";
 
 /// Whether the user has ruled out the network. Either variable comes before Cargo's files, so that
 /// sources can come from a mirror while crates are vendored.

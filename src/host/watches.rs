@@ -45,8 +45,8 @@ pub(crate) fn watch_variable(name: &str) {
     } else if cargo::is_build_script() && locked(&WATCHED).with_password.insert(name.to_owned()) {
         rerun_next_time();
         directives::warn(format!(
-            "{name} holds a password, which Cargo must not record, so this crate is compiled again \
-             in every build. To avoid that, put the login in ~/.netrc."
+            "{name} has a login in a URL, which Cargo must not record, so this crate is compiled \
+             in every build. To avoid that, move the login from the URL to ~/.netrc."
         ));
     }
 }

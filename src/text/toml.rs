@@ -74,7 +74,8 @@ impl<'a> Scanner<'a> {
         for quotes in ["\"\"\"", "'''", "'"] {
             if let Some(open) = self.rest.strip_prefix(quotes) {
                 let (text, rest) = open.split_once(quotes)?;
-                self.rest = rest;
+                // A string in triple quotes may end with a quote of its own.
+                self.rest = rest.trim_start_matches(['"', '\'']);
                 return Some(text.to_owned());
             }
         }
@@ -191,6 +192,7 @@ mod tests {
             "http = { debug = true, proxy = VALUE }",
             "[target.'cfg(a = \"]\")']\nflags = [\n['a'],\n]\n[http]\nproxy = VALUE",
             "a = \"\"\"\n[http]\nproxy = 'no'\n\"\"\"\nhttp . proxy = VALUE",
+            "a = [\"\"\"b=\"c\"\"\"\"]\n[http]\nproxy = VALUE",
             "not TOML\n[http]\nproxy = VALUE",
         ];
         let mut rng = testkit::Rng(1);

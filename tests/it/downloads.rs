@@ -121,10 +121,8 @@ fn offline_makes_no_request() {
         .run(&from_archive())
         .fails(&["net.offline", &not_asked]);
     assert_eq!(server.requests().len(), 0);
-    online
-        .env("SYSFORGE_OFFLINE", "0")
-        .run(&from_archive())
-        .ok();
+    let overruled = online.env("SYSFORGE_OFFLINE", "0");
+    overruled.run(&from_archive()).ok();
     assert_eq!(
         online
             .env("SYSFORGE_OFFLINE", "1")
@@ -133,6 +131,10 @@ fn offline_makes_no_request() {
         got("built", 2)
     );
     assert_eq!(server.requests().len(), 1);
+
+    // Cargo does not read the configuration that a vendored crate brings along.
+    sandbox.sh("rm -r store; mv home/.cargo crate; touch crate/.cargo-checksum.json");
+    online.run(&from_archive()).ok();
 }
 
 #[test]

@@ -44,16 +44,20 @@ fn a_vendored_project_builds_with_no_store_and_no_network() {
 
     app.sandbox.sh("rm -r store; mv 'app/third party' origin");
     let nginx = Daemon::nginx(&app.sandbox, "", "");
-    assert!(
-        app.env(
-            "SYSFORGE_ORIGINS",
-            &format!("http://127.0.0.1:{}", nginx.port)
-        )
-        .build()
-        .ok()
-        .stderr
-        .contains("Built tiny")
+    let served = app.env(
+        "SYSFORGE_ORIGINS",
+        &format!("http://127.0.0.1:{}", nginx.port),
     );
+    assert!(served.build().ok().stderr.contains("Built tiny"));
+
+    // Cargo's own setting stops a build from downloading, and not the command that is run for that.
+    app.sandbox
+        .write("app/.cargo/config.toml", "net.offline = true")
+        .sh("rm -r store");
+    served.build().fails(&["SYSFORGE_OFFLINE=0"]);
+    let explicit = served.env("SYSFORGE_OFFLINE", "1");
+    explicit.run(&["vendor", "again"]).fails(&["not asked"]);
+    served.run(&["vendor", "again"]).ok();
 }
 
 #[test]
