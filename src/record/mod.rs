@@ -1,7 +1,7 @@
 //! A record is what a build script tells `cargo sysforge` about one library. Scripts only write
 //! records, and only the command reads them.
 
-#[cfg(feature = "internal")]
+#[cfg(any(test, feature = "internal"))]
 mod queries;
 #[cfg(any(test, feature = "internal"))]
 mod read;

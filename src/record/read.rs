@@ -223,12 +223,24 @@ mod tests {
     fn a_record_is_read_back_whole_with_and_without_a_stored_entry() {
         let mut record = unbuilt();
         assert_eq!(Record::from_fields(&record.to_fields()).unwrap(), record);
+        assert_eq!(record.build_name(), Some("z-1"));
         record.entry = Some(StoredEntry {
             id: EntryId::parse("z-1.3"),
             content: "4".into(),
             private_dir: Some("/out/store".into()),
         });
         assert_eq!(Record::from_fields(&record.to_fields()).unwrap(), record);
+        assert_eq!(record.build_name(), Some("z-1.3"));
+    }
+
+    #[test]
+    fn a_record_of_a_build_gives_its_pin() {
+        let record = unbuilt();
+        assert_eq!(record.version(), Some("1.3"));
+        let source = record.pin.source.unwrap();
+        assert_eq!(source.url(), Some("https://h/z.tgz"));
+        assert_eq!(source.sha256(), Some("00"));
+        assert_eq!(source.commit(), None);
     }
 
     #[test]
